@@ -1,0 +1,66 @@
+interface Call<Item, Result> {
+  item: Item;
+  weight: number;
+  resolve: (result: Result) => void;
+  reject: (error: unknown) => void;
+}
+
+export interface BatcherOptions<Item, Result> {
+  /** Gives one result for each item, in order. */
+  flush: (items: Item[]) => Promise<Result[]>;
+  /** A batch weighs at most 1, unless it holds a single item. */
+  weigh: (item: Item) => number;
+  /** Whether some items may have caused this error. If so, the batch is split until only they fail. */
+  blamesItems?: (error: unknown) => boolean;
+  onIdle?: () => void;
+}
+
+/** Batches by occupancy: calls that arrive during a flush join the next, so an idle system adds no delay. */
+export class Batcher<Item, Result> {
+  readonly #options: BatcherOptions<Item, Result>;
+  #waiting: Call<Item, Result>[] = [];
+  #flushing = false;
+
+  constructor(options: BatcherOptions<Item, Result>) {
+    this.#options = options;
+  }
+
+  add(item: Item): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ item, weight: this.#options.weigh(item), resolve, reject });
+      if (this.#flushing) return;
+      this.#flushing = true;
+      // Calls read in the same turn of the event loop go together.
+      setImmediate(() => void this.#drain());
+    });
+  }
+
+  async #drain(): Promise<void> {
+    while (this.#waiting.length > 0) await this.#flush(this.#takeBatch());
+    this.#flushing = false;
+    this.#options.onIdle?.();
+  }
+
+  #takeBatch(): Call<Item, Result>[] {
+    let weight = 0;
+    const overflow = this.#waiting.findIndex((call) => (weight += call.weight) > 1);
+    return this.#waiting.splice(0, overflow === -1 ? Infinity : Math.max(1, overflow));
+  }
+
+  async #flush(calls: Call<Item, Result>[]): Promise<void> {
+    try {
+      const results = await this.#options.flush(calls.map((call) => call.item));
+      calls.forEach((call, index) => call.resolve(results[index]!));
+    } catch (error) {
+      if (!this.#options.blamesItems?.(error)) {
+        // The store itself is failing. Those in line hear so now, not after one time-out each.
+        for (const call of [...calls, ...this.#waiting.splice(0)]) call.reject(error);
+      } else if (calls.length === 1) {
+        calls[0]!.reject(error);
+      } else {
+        await this.#flush(calls.slice(0, calls.length >> 1));
+        await this.#flush(calls.slice(calls.length >> 1));
+      }
+    }
+  }
+}

@@ -1,0 +1,68 @@
+import { isIP } from 'node:net';
+import ipaddr from 'ipaddr.js';
+
+type Address = ipaddr.IPv4 | ipaddr.IPv6;
+
+export const MAX_URL_BYTES = 8192;
+
+const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
+const HOST_NAME = /^[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?$/;
+const HINT = 'unless SENDWELL_ALLOW_DESTINATIONS lists it';
+
+const within = (address: Address, range: [Address, number]) =>
+  address.kind() === range[0].kind() && address.match(range);
+
+// ipaddr.js calls unassigned IPv6 space, ::127.0.0.1 included, ordinary unicast.
+const isPublic = (address: Address) =>
+  address.range() === 'unicast' && (address.kind() === 'ipv4' || within(address, GLOBAL_IPV6));
+
+const bareHost = (hostname: string) => hostname.replace(/^\[|\]$|\.$/g, '');
+
+/** Decides where deliveries may go: public HTTPS, and whatever the operator has listed. */
+export class DestinationGuard {
+  readonly #names = new Set<string>();
+  readonly #ranges: [Address, number][] = [];
+
+  /** Throws on an entry that is no CIDR, address or host name. */
+  constructor(allowed: string[]) {
+    for (const entry of allowed.map((each) => bareHost(each.toLowerCase()))) {
+      if (isIP(entry)) this.#ranges.push([ipaddr.parse(entry), isIP(entry) === 4 ? 32 : 128]);
+      else if (isIP(entry.split('/')[0]!) && ipaddr.isValidCIDR(entry)) this.#ranges.push(ipaddr.parseCIDR(entry));
+      else if (HOST_NAME.test(entry) && !/^[\d.]+$/.test(entry)) this.#names.add(entry);
+      else throw new Error(`"${entry}" is not a CIDR, an address or a host name`);
+    }
+  }
+
+  /** Why nothing may be sent to this scheme and host, as far as can be told without DNS. */
+  checkOrigin(protocol: string, hostname: string): string | undefined {
+    if (protocol !== 'https:' && protocol !== 'http:') return 'Destination URL must use HTTPS';
+    const host = bareHost(hostname);
+    if (this.#names.has(host)) return undefined;
+    const literal = host === 'localhost' || host.endsWith('.localhost') ? '127.0.0.1' : host;
+    if (isIP(literal)) return this.checkAddress(protocol, host, literal);
+    if (host.length > 253) return 'The host name is longer than 253 characters';
+    return protocol === 'http:' ? `Destination URL must use HTTPS, ${HINT}` : undefined;
+  }
+
+  /** Why no connection may be made to this address of the host. */
+  checkAddress(protocol: string, hostname: string, ip: string): string | undefined {
+    // ipaddr.js reads the dotted form ::1.2.3.4 as a mapped address, which it is not.
+    const address = /^::[\d.]+\.\d+$/.test(ip) ? ipaddr.parse('::') : ipaddr.process(ip);
+    if (this.#names.has(bareHost(hostname)) || this.#ranges.some((range) => within(address, range))) return undefined;
+    if (!isPublic(address)) return `The destination is not a public address, and is refused ${HINT}`;
+    return protocol === 'http:' ? `Destination URL must use HTTPS, ${HINT}` : undefined;
+  }
+
+  /** The parsed URL, or why it is refused. */
+  checkUrl(input: string): URL | string {
+    if (input.length > MAX_URL_BYTES) return 'At most 8 KB';
+    // The URL parser would drop or replace these without a word, and so change the destination.
+    if (/[\p{Cc}\p{Surrogate}]/u.test(input.trim())) return 'Must not hold control characters';
+    const url = URL.parse(input);
+    if (!url) return 'Must be a full URL, such as https://example.com/hook';
+    if (url.href.length > MAX_URL_BYTES) return 'At most 8 KB';
+    if (url.username || url.password) return 'Must not hold credentials: send them in a header';
+    if (url.port === '0') return 'Port 0 cannot be reached';
+    return this.checkOrigin(url.protocol, url.hostname) ?? url;
+  }
+}

@@ -1,0 +1,58 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import { DAY } from './time.ts';
+
+export const ROTATION_OVERLAP_MS = DAY;
+
+const PREFIX = 'whsec_';
+
+export interface RotatingSecret {
+  current: string;
+  previous: string | null;
+  rotatedAt: number;
+}
+
+/** Kept as one sealed JSON document for each project. */
+export interface ProjectSecrets {
+  webhook: RotatingSecret;
+  assertion: RotatingSecret;
+  qstash: { current: string; next: string };
+}
+
+const newSecret = () => PREFIX + randomBytes(32).toString('base64');
+
+export const newQstashKey = () => `sig_${randomBytes(24).toString('base64url')}`;
+
+export const newProjectSecrets = (): ProjectSecrets => ({
+  webhook: { current: newSecret(), previous: null, rotatedAt: 0 },
+  assertion: { current: newSecret(), previous: null, rotatedAt: 0 },
+  qstash: { current: newQstashKey(), next: newQstashKey() },
+});
+
+/** The replaced secret, for as long as it still signs. */
+export const overlappingSecret = (secret: RotatingSecret, now: number) =>
+  now < secret.rotatedAt + ROTATION_OVERLAP_MS ? secret.previous : null;
+
+export const rotateSecret = (secret: RotatingSecret, now: number): RotatingSecret => ({
+  current: newSecret(),
+  previous: secret.current,
+  rotatedAt: now,
+});
+
+export const secretBytes = (secret: string) => Buffer.from(secret.slice(PREFIX.length), 'base64');
+
+/** An assertion has one signature, so the old secret goes on signing while verifiers add the new. */
+export const assertionKey = (secret: RotatingSecret, now: number) =>
+  secretBytes(overlappingSecret(secret, now) ?? secret.current);
+
+/** The Standard Webhooks headers, with a signature for each secret that signs now. */
+export function webhookHeaders(secret: RotatingSecret, id: string, body: Uint8Array, now: number) {
+  const timestamp = String(Math.floor(now / 1000));
+  const sign = (key: string) =>
+    `v1,${createHmac('sha256', secretBytes(key)).update(`${id}.${timestamp}.`).update(body).digest('base64')}`;
+  const previous = overlappingSecret(secret, now);
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': timestamp,
+    'webhook-signature': previous ? `${sign(secret.current)} ${sign(previous)}` : sign(secret.current),
+  };
+}
