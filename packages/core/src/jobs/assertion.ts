@@ -1,0 +1,40 @@
+import { createHash, createHmac } from 'node:crypto';
+import type { Authority } from './schemas.ts';
+
+const LIFETIME_SECONDS = 60;
+const HEADER = encode({ alg: 'HS256', typ: 'JWT' });
+
+export interface AssertionClaims {
+  /** The acting user. */
+  sub: string;
+  /** The operation. */
+  aud: string;
+  job_id: string;
+  attempt: number;
+  original_request_id: string;
+  authority: Authority;
+  method: string;
+  /** The request target as sent, with the base URL's path and the query. */
+  path: string;
+  /** In lower-case hex; that of no bytes when there is no body. */
+  body_sha256: string;
+  iat: number;
+  exp: number;
+}
+
+export type AssertedCall = Omit<AssertionClaims, 'body_sha256' | 'iat' | 'exp'>;
+
+/** Signed with node:crypto, since JWT libraries go through WebCrypto's thread pool on every attempt. */
+export function signAssertion(call: AssertedCall, body: Uint8Array | null, key: Uint8Array, now: Date): string {
+  const iat = Math.floor(now.getTime() / 1000);
+  const body_sha256 = createHash('sha256')
+    .update(body ?? '')
+    .digest('hex');
+  const claims: AssertionClaims = { ...call, body_sha256, iat, exp: iat + LIFETIME_SECONDS };
+  const signed = `${HEADER}.${encode(claims)}`;
+  return `${signed}.${createHmac('sha256', key).update(signed).digest('base64url')}`;
+}
+
+function encode(value: object): string {
+  return Buffer.from(JSON.stringify(value)).toString('base64url');
+}

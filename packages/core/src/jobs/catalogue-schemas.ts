@@ -1,0 +1,37 @@
+import { z } from 'zod';
+
+export const operationSettingsSchema = z.strictObject({
+  max_attempts: z.int().min(1).max(50).nullish(),
+  timeout_seconds: z.int().min(1).max(900).nullish(),
+  backoff: z.strictObject({ initial_ms: z.int32().min(1).nullish(), max_ms: z.int32().min(1).nullish() }).nullish(),
+});
+
+export const catalogueInputSchema = z.strictObject({
+  base_url: z.string(),
+  openapi: z.union([z.string(), z.record(z.string(), z.unknown())], 'Give an object, or JSON or YAML text'),
+  triggers: z.record(z.string(), z.array(z.string())).nullish(),
+  settings: z.record(z.string(), operationSettingsSchema.nullable()).nullish(),
+});
+
+/** All that enqueueing and delivery need to know of one background operation. */
+export const operationSchema = z.object({
+  operation_id: z.string(),
+  method: z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE']),
+  path: z.string(),
+  query: z.array(z.object({ name: z.string(), style: z.enum(['exploded', 'comma', 'space', 'pipe', 'deep']) })),
+  max_attempts: z.int(),
+  timeout_seconds: z.number(),
+  backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
+});
+
+/** The answer of `PUT` and `GET /v1/operations`: what was registered, and the targets found in it. */
+export const catalogueSchema = catalogueInputSchema.extend({
+  operations: z.array(operationSchema),
+  updated_at: z.iso.datetime(),
+});
+
+export type OperationSettings = z.infer<typeof operationSettingsSchema>;
+export type CatalogueInput = z.input<typeof catalogueInputSchema>;
+export type Operation = z.infer<typeof operationSchema>;
+export type QueryStyle = Operation['query'][number]['style'];
+export type RegisteredCatalogue = z.infer<typeof catalogueSchema>;
