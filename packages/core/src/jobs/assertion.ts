@@ -25,8 +25,8 @@ export interface AssertionClaims {
 export type AssertedCall = Omit<AssertionClaims, 'body_sha256' | 'iat' | 'exp'>;
 
 /** Signed with node:crypto, since JWT libraries go through WebCrypto's thread pool on every attempt. */
-export function signAssertion(call: AssertedCall, body: Uint8Array | null, key: Uint8Array, now: Date): string {
-  const iat = Math.floor(now.getTime() / 1000);
+export function signAssertion(call: AssertedCall, body: Uint8Array | null, key: Uint8Array, now: number): string {
+  const iat = Math.floor(now / 1000);
   const body_sha256 = createHash('sha256')
     .update(body ?? '')
     .digest('hex');

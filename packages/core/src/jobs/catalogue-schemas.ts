@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { backoff, maxAttempts, timeoutSeconds, timestamp } from '../fields.ts';
 
 export const operationSettingsSchema = z.strictObject({
-  max_attempts: z.int().min(1).max(50).nullish(),
-  timeout_seconds: z.int().min(1).max(900).nullish(),
-  backoff: z.strictObject({ initial_ms: z.int32().min(1).nullish(), max_ms: z.int32().min(1).nullish() }).nullish(),
+  max_attempts: maxAttempts.nullish(),
+  timeout_seconds: timeoutSeconds.nullish(),
+  backoff: backoff.nullish(),
 });
 
 export const catalogueInputSchema = z.strictObject({
@@ -27,7 +28,7 @@ export const operationSchema = z.object({
 /** The answer of `PUT` and `GET /v1/operations`: what was registered, and the targets found in it. */
 export const catalogueSchema = catalogueInputSchema.extend({
   operations: z.array(operationSchema),
-  updated_at: z.iso.datetime(),
+  updated_at: timestamp,
 });
 
 export type OperationSettings = z.infer<typeof operationSettingsSchema>;

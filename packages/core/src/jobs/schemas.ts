@@ -1,13 +1,18 @@
 import { z } from 'zod';
+import * as field from '../fields.ts';
+import { stringifyJson } from '../json.ts';
 
-export const MAX_JOB_REQUEST_BYTES = 16 * 1024;
-export const MAX_ERROR_BODY_BYTES = 8 * 1024;
+export const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
+export const MAX_ERROR_BODY_BYTES = 8 * field.KB;
 export const MAX_CHAIN_JOBS = 1000;
 
-const name = z.string().min(1).max(512);
-const time = z.iso.datetime({ offset: true });
+export const JOB_STATUSES = ['pending', 'running', 'retrying', 'succeeded', 'dead', 'cancelled'] as const;
 
-export const jobStatusSchema = z.enum(['pending', 'running', 'retrying', 'succeeded', 'dead', 'cancelled']);
+const name = field.key;
+const time = field.timestamp;
+const values = field.jsonObject(MAX_JOB_REQUEST_BYTES);
+
+export const jobStatusSchema = z.enum(JOB_STATUSES);
 
 export const terminalReasonSchema = z.enum([
   'exhausted',
@@ -24,38 +29,48 @@ export const authoritySchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('cron'), user_id: name, cron_job_name: name }),
 ]);
 
-export const jobRequestSchema = z.strictObject({
-  path_params: z.record(z.string(), z.unknown()).nullish(),
-  query: z.record(z.string(), z.unknown()).nullish(),
-  body: z.unknown().optional(),
-});
+export const jobRequestSchema = z
+  .strictObject({ path_params: values.nullish(), query: values.nullish(), body: z.unknown().optional() })
+  .refine((request) => Buffer.byteLength(stringifyJson(request)) <= MAX_JOB_REQUEST_BYTES, 'At most 16 KB');
 
 /** A root job names its caller and authority; a child names only `parent_job_id`. */
-export const enqueueJobSchema = z.strictObject({
-  operation_id: name,
-  request: jobRequestSchema.nullish(),
-  run_at: time.nullish(),
-  delay_ms: z.number().min(0).nullish(),
-  priority: z.int32().nullish(),
-  dedupe_key: name.nullish(),
-  concurrency_key: name.nullish(),
-  enqueued_by_operation_id: name.nullish(),
-  authority: authoritySchema.nullish(),
-  original_request_id: name.nullish(),
-  parent_job_id: name.nullish(),
-});
+export const enqueueJobSchema = z
+  .strictObject({
+    operation_id: name,
+    request: jobRequestSchema.nullish(),
+    run_at: field.instant.nullish(),
+    delay_ms: field.integer(0, field.MAX_DELAY_MS).nullish(),
+    priority: field.priority.nullish(),
+    dedupe_key: field.key.nullish(),
+    concurrency_key: field.key.nullish(),
+    enqueued_by_operation_id: name.nullish(),
+    authority: authoritySchema.nullish(),
+    original_request_id: name.nullish(),
+    parent_job_id: name.nullish(),
+  })
+  .superRefine((job, context) => {
+    const refuse = (path: string, message: string) => context.addIssue({ code: 'custom', path: [path], message });
+    if (job.run_at && job.delay_ms != null) refuse('delay_ms', 'Give run_at or delay_ms, not both');
+    for (const path of ['enqueued_by_operation_id', 'authority', 'original_request_id'] as const) {
+      if (job.parent_job_id && job[path]) refuse(path, 'A child inherits this from its parent_job_id');
+      if (!job.parent_job_id && !job[path] && path !== 'original_request_id') {
+        refuse(path, 'Required, unless parent_job_id is given');
+      }
+    }
+  });
 
 /** The `job` member of a schedule. */
 export const cronJobSchema = z.strictObject({ operation_id: name, request: jobRequestSchema.nullish(), user_id: name });
 
 export const jobFilterSchema = z.strictObject({
-  status: jobStatusSchema.optional(),
+  status: field.word(JOB_STATUSES).optional(),
   operation_id: name.optional(),
   user_id: name.optional(),
   original_request_id: name.optional(),
   parent_job_id: name.optional(),
-  created_after: time.optional(),
-  created_before: time.optional(),
+  created_after: field.instantText.optional(),
+  created_before: field.instantText.optional(),
+  ...field.paging('job'),
 });
 
 export const cancelChainSchema = z.strictObject({ original_request_id: name });
@@ -95,6 +110,8 @@ export type TerminalReason = z.infer<typeof terminalReasonSchema>;
 export type Authority = z.infer<typeof authoritySchema>;
 export type JobRequest = z.infer<typeof jobRequestSchema>;
 export type EnqueueJobInput = z.input<typeof enqueueJobSchema>;
+export type EnqueueJob = z.output<typeof enqueueJobSchema>;
+export type JobFilter = z.output<typeof jobFilterSchema>;
 export type CronJob = z.infer<typeof cronJobSchema>;
 export type JobFilterInput = z.input<typeof jobFilterSchema>;
 export type Job = z.infer<typeof jobSchema>;

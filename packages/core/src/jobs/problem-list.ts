@@ -1,0 +1,38 @@
+import type { z } from 'zod';
+import { invalid, Refusal, type Problems } from '../errors.ts';
+import { validate } from '../validate.ts';
+
+const MAX_PROBLEMS = 1000;
+const MAX_TEXT = 300;
+
+const shorten = (text: string) => (text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
+
+/** Gathers the problems of one input, so that a single refusal lists them all. */
+export class ProblemList {
+  readonly #messages = new Map<string, Set<string>>();
+  #count = 0;
+
+  add(path: string, message: string): undefined {
+    const key = shorten(path);
+    this.#messages.set(key, (this.#messages.get(key) ?? new Set<string>()).add(shorten(message)));
+    if (++this.#count === MAX_PROBLEMS) this.throwIfAny();
+  }
+
+  /** The parsed value, or undefined once its problems are noted. */
+  check<Schema extends z.ZodType>(schema: Schema, value: unknown, under?: string): z.output<Schema> | undefined {
+    try {
+      return validate(schema, value, under ?? 'json');
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      for (const [path, messages] of Object.entries(error.details as Problems)) {
+        for (const message of messages) this.add(under && path !== under ? `${under}.${path}` : path, message);
+      }
+      return undefined;
+    }
+  }
+
+  throwIfAny(): void {
+    if (this.#count === 0) return;
+    throw invalid(Object.fromEntries([...this.#messages].map(([path, messages]) => [path, [...messages]])));
+  }
+}
