@@ -1,0 +1,54 @@
+import type { CancelReason, Kind, Method } from './model.ts';
+
+/** What may change under a running attempt: a cancel, or a dedupe hit. */
+export interface Standing {
+  revision: number;
+  cancel_reason: CancelReason | null;
+  due_at: number;
+}
+
+/** Columns that only the policies of rows with `details` need. Times are RFC 3339. */
+export interface ClaimFacts {
+  schedule_id: string | null;
+  replayed_from: string | null;
+  operation_id: string | null;
+  user_id: string | null;
+  original_request_id: string | null;
+  scheduled_at: string | null;
+  scheduled_as: string | null;
+  created_at: string;
+  started_at: string | null;
+}
+
+/** A delivery in one deliverer's hands. Its result counts only while the row still holds `claim_token`. */
+export interface Claim extends Standing {
+  id: string;
+  project_id: string;
+  /** Rises when the project's secrets or catalogue change. */
+  project_revision: number;
+  claim_token: number;
+  kind: Kind;
+  queue: string;
+  origin: string;
+  url: string;
+  method: Method;
+  payload: Buffer;
+  content_type: string | null;
+  traceparent: string | null;
+  priority: number;
+  concurrency_key: string;
+  attempts_made: number;
+  max_attempts: number;
+  timeout_ms: number;
+  backoff_initial_ms: number;
+  backoff_max_ms: number;
+  crashes: number;
+  expires_at: number | null;
+  details: unknown;
+  /** Null when `details` is. */
+  facts: ClaimFacts | null;
+}
+
+/** The same across retries; another once the payload is replaced, so that a receiver does not drop it as a repeat. */
+export const webhookId = (claim: Pick<Claim, 'id' | 'revision'>) =>
+  claim.revision === 0 ? claim.id : `${claim.id}_${claim.revision}`;

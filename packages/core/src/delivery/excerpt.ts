@@ -1,0 +1,49 @@
+export const REDACTED = '[REDACTED]';
+
+/** Shorter values hide nothing, and masking them would shred the text. */
+const MIN_SECRET_LENGTH = 4;
+
+/** The ways in which a server commonly echoes a header value, or the credential after its scheme. */
+function echoesOf(value: string): Buffer[] {
+  const parts = [value.trim(), /^\w+ +(\S+)$/.exec(value.trim())?.[1] ?? ''].filter(
+    (part) => part.length >= MIN_SECRET_LENGTH,
+  );
+  const spellings = parts.flatMap((part) => {
+    const json = JSON.stringify(part).slice(1, -1);
+    return [part, json, json.replaceAll('/', '\\/'), encodeURIComponent(part)];
+  });
+  return [...new Set(spellings)].flatMap((spelling) => [Buffer.from(spelling), Buffer.from(spelling, 'latin1')]);
+}
+
+function maskOf(body: Buffer, length: number, secrets: string[]): Uint8Array {
+  const mask = new Uint8Array(length);
+  for (const echo of secrets.flatMap(echoesOf)) {
+    for (let at = body.indexOf(echo); at !== -1 && at < length; at = body.indexOf(echo, at + echo.length)) {
+      mask.fill(1, at, at + echo.length);
+    }
+    // A response that broke off may end inside an echo.
+    for (
+      let at = Math.max(0, body.length - echo.length + 1);
+      at < length && at <= body.length - MIN_SECRET_LENGTH;
+      at++
+    ) {
+      if (body.compare(echo, 0, body.length - at, at) === 0) mask.fill(1, at);
+    }
+  }
+  return mask;
+}
+
+/** The start of a response as storable text. `body` should run past `maxBytes`, so that an echo across the cut is seen. */
+export function excerptOf(body: Buffer, secrets: string[], maxBytes: number): string | null {
+  if (body.length === 0) return null;
+  const mask = maskOf(body, Math.min(body.length, maxBytes), secrets);
+  let text = '';
+  for (let start = 0; start < mask.length;) {
+    const next = mask.indexOf(mask[start] ? 0 : 1, start);
+    const end = next === -1 ? mask.length : next;
+    text += mask[start] ? REDACTED : body.toString('utf8', start, end);
+    start = end;
+  }
+  const storable = text.replaceAll('\0', '\uFFFD');
+  return storable.slice(0, new TextEncoder().encodeInto(storable, new Uint8Array(maxBytes)).read);
+}

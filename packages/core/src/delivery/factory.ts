@@ -1,0 +1,160 @@
+import { IdSource } from '../ids.ts';
+import { stringifyJson } from '../json.ts';
+import type { Keyring } from '../keyring.ts';
+import { type Clock, HOUR, SECOND } from '../time.ts';
+import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method } from './model.ts';
+import { sealPayload } from './payload.ts';
+
+export const DEFAULTS = {
+  max_attempts: 10,
+  timeout_ms: 30 * SECOND,
+  backoff_initial_ms: 5 * SECOND,
+  backoff_max_ms: 6 * HOUR,
+};
+
+/** Stored as given. Times are Unix milliseconds. */
+interface Extras {
+  content_type?: string;
+  details?: object;
+  dedupe_key?: string;
+  /** Shown to the caller. The delivery is due then, or now if that has passed. */
+  scheduled_at?: number;
+  scheduled_as?: string;
+  expires_at?: number;
+  schedule_id?: string;
+  /** Unique for each schedule, so that no occurrence is made twice. */
+  occurrence_at?: number;
+  replayed_from?: string;
+  traceparent?: string;
+  operation_id?: string;
+  user_id?: string;
+  original_request_id?: string;
+  parent_job_id?: string;
+}
+
+type Tuning = typeof DEFAULTS & { method: Method; queue: string; priority: number; concurrency_key: string };
+
+/** What a front door asks the engine to deliver. The URL has passed the guard. */
+export interface DeliverySpec extends Extras, Partial<Tuning> {
+  kind: Kind;
+  url: URL;
+  headers?: Record<string, string>;
+  body?: Buffer | string;
+  secrets?: unknown;
+  metadata?: object;
+}
+
+export interface NewDelivery extends Extras, Tuning {
+  id: string;
+  project_id: string;
+  kind: Kind;
+  origin: string;
+  host: string;
+  url: string;
+  payload: Buffer;
+  header_names?: string[];
+  /** JSON text, so that no number in it is rounded. */
+  metadata?: string;
+  created_at: number;
+}
+
+/** Turns specs into rows: an id, defaults and a sealed payload. */
+export class DeliveryFactory {
+  readonly #ids = new IdSource();
+  readonly #keyring: Keyring;
+  readonly #clock: Clock;
+
+  constructor(keyring: Keyring, clock: Clock) {
+    this.#keyring = keyring;
+    this.#clock = clock;
+  }
+
+  build(projectId: string, spec: DeliverySpec): NewDelivery {
+    const now = Math.floor(this.#clock.now());
+    return {
+      id: this.#ids.next(ID_PREFIX[spec.kind], now),
+      project_id: projectId,
+      kind: spec.kind,
+      queue: spec.queue ?? DEFAULT_QUEUE,
+      origin: spec.url.origin,
+      host: spec.url.hostname,
+      url: spec.url.href,
+      method: spec.method ?? 'POST',
+      payload: sealPayload(this.#keyring, projectId, spec),
+      content_type: spec.content_type,
+      header_names: spec.headers && Object.keys(spec.headers),
+      metadata: spec.metadata && stringifyJson(spec.metadata),
+      details: spec.details,
+      priority: spec.priority ?? 0,
+      concurrency_key: spec.concurrency_key ?? '',
+      dedupe_key: spec.dedupe_key,
+      max_attempts: spec.max_attempts ?? DEFAULTS.max_attempts,
+      timeout_ms: spec.timeout_ms ?? DEFAULTS.timeout_ms,
+      backoff_initial_ms: spec.backoff_initial_ms ?? DEFAULTS.backoff_initial_ms,
+      backoff_max_ms: spec.backoff_max_ms ?? DEFAULTS.backoff_max_ms,
+      scheduled_at: spec.scheduled_at,
+      scheduled_as: spec.scheduled_as,
+      expires_at: spec.expires_at,
+      schedule_id: spec.schedule_id,
+      occurrence_at: spec.occurrence_at,
+      replayed_from: spec.replayed_from,
+      traceparent: spec.traceparent,
+      operation_id: spec.operation_id,
+      user_id: spec.user_id,
+      original_request_id: spec.original_request_id,
+      parent_job_id: spec.parent_job_id,
+      created_at: now,
+    };
+  }
+}
+
+const dateOrNull = (at: number | undefined) => (at === undefined ? null : new Date(at));
+
+/** The row as it will stand once inserted, for answers that are written in the same commit. */
+export function rowOf(delivery: NewDelivery): Delivery {
+  const created = new Date(delivery.created_at);
+  const due = new Date(Math.max(delivery.scheduled_at ?? 0, delivery.created_at));
+  return {
+    id: delivery.id,
+    project_id: delivery.project_id,
+    kind: delivery.kind,
+    status: due > created ? 'scheduled' : 'queued',
+    queue: delivery.queue,
+    origin: delivery.origin,
+    host: delivery.host,
+    url: delivery.url,
+    method: delivery.method,
+    content_type: delivery.content_type ?? null,
+    header_names: delivery.header_names ?? null,
+    details: delivery.details ?? null,
+    priority: delivery.priority,
+    concurrency_key: delivery.concurrency_key,
+    dedupe_key: delivery.dedupe_key ?? null,
+    max_attempts: delivery.max_attempts,
+    timeout_ms: delivery.timeout_ms,
+    backoff_initial_ms: delivery.backoff_initial_ms,
+    backoff_max_ms: delivery.backoff_max_ms,
+    attempts_made: 0,
+    attempts_recorded: 0,
+    revision: 0,
+    cancel_reason: null,
+    response_status: null,
+    end_reason: null,
+    end_message: null,
+    schedule_id: delivery.schedule_id ?? null,
+    replayed_from: delivery.replayed_from ?? null,
+    operation_id: delivery.operation_id ?? null,
+    user_id: delivery.user_id ?? null,
+    original_request_id: delivery.original_request_id ?? null,
+    parent_job_id: delivery.parent_job_id ?? null,
+    scheduled_at: dateOrNull(delivery.scheduled_at),
+    scheduled_as: delivery.scheduled_as ?? null,
+    due_at: due,
+    expires_at: dateOrNull(delivery.expires_at),
+    created_at: created,
+    updated_at: created,
+    started_at: null,
+    last_started_at: null,
+    finished_at: null,
+  };
+}

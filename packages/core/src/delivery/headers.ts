@@ -1,0 +1,71 @@
+import { KB } from '../fields.ts';
+
+const MAX_HEADERS = 100;
+const MAX_HEADER_BYTES = 32 * KB;
+
+const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const FIELD_VALUE = /^[\t -~\x80-\xff]*$/;
+
+const CONNECTION_HEADERS = new Set([
+  'connection',
+  'content-length',
+  'expect',
+  'host',
+  'keep-alive',
+  'proxy-authenticate',
+  'proxy-authorization',
+  'proxy-connection',
+  'te',
+  'trailer',
+  'transfer-encoding',
+  'upgrade',
+]);
+
+const OWN_HEADER = /^(sendwell-|webhook-(id|timestamp|signature)$)/;
+
+export const headerValueProblem = (value: string) =>
+  FIELD_VALUE.test(value)
+    ? undefined
+    : 'A header value must not hold line breaks, control characters or text outside Latin-1';
+
+function nameProblem(name: string): string | undefined {
+  if (!TOKEN.test(name) || name === '__proto__') return 'Not a valid header name';
+  if (CONNECTION_HEADERS.has(name)) return 'This header belongs to the connection, and cannot be set';
+  return OWN_HEADER.test(name) ? 'Sendwell sets this header itself' : undefined;
+}
+
+/** What is wrong with headers meant for a destination: by name, or under undefined for the whole set. */
+export function* headerProblems(
+  headers: Record<string, string>,
+): Generator<[name: string | undefined, problem: string]> {
+  const entries = Object.entries(headers);
+  if (entries.length > MAX_HEADERS) return yield [undefined, `At most ${MAX_HEADERS} headers`];
+  const bytes = entries.reduce((sum, [name, value]) => sum + name.length + value.length, 0);
+  if (bytes > MAX_HEADER_BYTES) return yield [undefined, 'At most 32 KB of headers'];
+  const seen = new Set<string>();
+  for (const [name, value] of entries) {
+    const lowerName = name.toLowerCase();
+    const repeat = seen.has(lowerName) ? 'Given twice, in different letter case' : undefined;
+    const problem = nameProblem(lowerName) ?? headerValueProblem(value) ?? repeat;
+    if (problem) yield [name, problem];
+    seen.add(lowerName);
+  }
+}
+
+/** Overrides replace stored headers of the same name, in any letter case. */
+export function mergeHeaders(
+  stored: Record<string, string>,
+  overrides: Record<string, string>,
+): Record<string, string> {
+  const replaced = new Set(Object.keys(overrides).map((name) => name.toLowerCase()));
+  return {
+    ...Object.fromEntries(Object.entries(stored).filter(([name]) => !replaced.has(name.toLowerCase()))),
+    ...overrides,
+  };
+}
+
+const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
+
+/** W3C Trace Context has a receiver ignore a header that it cannot parse. */
+export const validTraceparent = (header: unknown) =>
+  typeof header === 'string' && TRACEPARENT.test(header) ? header : undefined;

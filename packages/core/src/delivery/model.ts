@@ -1,0 +1,103 @@
+// The one row behind every front door. Fields that mirror columns keep the columns' names.
+
+export const ID_PREFIX = {
+  request: 'req',
+  callback: 'cbk',
+  job: 'job',
+  message: 'msg',
+  message_callback: 'mcb',
+} as const;
+
+export type Kind = keyof typeof ID_PREFIX;
+
+export const isBillable = (kind: Kind) => kind !== 'callback' && kind !== 'message_callback';
+
+/** `blocked` is due work that waits its turn in a line. Callers see it as queued. */
+export const WAITING = ['scheduled', 'queued', 'blocked'] as const;
+export const FINISHED = ['succeeded', 'failed', 'cancelled'] as const;
+export const STATUSES = [...WAITING, 'delivering', ...FINISHED] as const;
+
+export type Status = (typeof STATUSES)[number];
+
+export const isFinished = (status: Status) => (FINISHED as readonly Status[]).includes(status);
+
+export const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
+export type Method = (typeof METHODS)[number];
+
+export const DEFAULT_QUEUE = 'default';
+export const CALLBACK_QUEUE = 'sendwell/callbacks';
+
+export type CancelReason = 'cancelled-by-admin' | 'cancelled-by-chain';
+
+export type FailureReason =
+  | 'exhausted'
+  | 'permanent-status'
+  | 'rejected-by-endpoint'
+  | 'auth-unresolvable'
+  | 'expired'
+  | 'crashed'
+  | 'undeliverable';
+
+export type EndReason = FailureReason | CancelReason;
+
+export interface Delivery {
+  id: string;
+  project_id: string;
+  kind: Kind;
+  status: Status;
+  queue: string;
+  origin: string;
+  host: string;
+  url: string;
+  method: string;
+  content_type: string | null;
+  header_names: unknown;
+  /** What only this kind's policy and routes understand. Not encrypted. */
+  details: unknown;
+  priority: number;
+  /** Empty when there is none. */
+  concurrency_key: string;
+  dedupe_key: string | null;
+  max_attempts: number;
+  timeout_ms: number;
+  backoff_initial_ms: number;
+  backoff_max_ms: number;
+  /** Attempts spent from the current budget. */
+  attempts_made: number;
+  /** Attempts on record, over all budgets. */
+  attempts_recorded: number;
+  /** Rises each time the payload is replaced. */
+  revision: number;
+  /** Set while a cancel waits for the running attempt to end. */
+  cancel_reason: string | null;
+  response_status: number | null;
+  end_reason: string | null;
+  end_message: string | null;
+  schedule_id: string | null;
+  replayed_from: string | null;
+  operation_id: string | null;
+  user_id: string | null;
+  original_request_id: string | null;
+  parent_job_id: string | null;
+  scheduled_at: Date | null;
+  /** `scheduled_at` as the caller spelled it. */
+  scheduled_as: string | null;
+  due_at: Date;
+  expires_at: Date | null;
+  created_at: Date;
+  updated_at: Date;
+  started_at: Date | null;
+  last_started_at: Date | null;
+  finished_at: Date | null;
+}
+
+export interface Attempt {
+  number: number;
+  succeeded: boolean;
+  response_status: number | null;
+  error: string | null;
+  excerpt: string | null;
+  retry: unknown;
+  started_at: Date;
+  finished_at: Date;
+}

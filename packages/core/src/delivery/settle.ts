@@ -1,0 +1,93 @@
+import type { Claim, Standing } from './claim.ts';
+import type { EndReason, FailureReason, Status } from './model.ts';
+import type { Retry } from './retry.ts';
+
+export const MAX_CRASHES = 5;
+
+export interface Report {
+  started_at: number;
+  finished_at: number;
+  response_status: number | null;
+  error: string | null;
+  excerpt: string | null;
+}
+
+/** How a claim ended. Those with a report spend an attempt. */
+export type Outcome =
+  | { type: 'succeeded'; report: Report }
+  | { type: 'retryable'; report: Report; retry: Retry }
+  | { type: 'rejected'; report: Report; reason: FailureReason }
+  | { type: 'abandoned'; reason: FailureReason; message: string }
+  | { type: 'handed-back'; resumeAt?: number }
+  | { type: 'crashed' };
+
+/** The row's next state. */
+export interface Settlement {
+  status: Exclude<Status, 'delivering' | 'blocked'>;
+  /** For work that waits again. */
+  due_at?: number;
+  attempts_made: number;
+  crashes: number;
+  end_reason?: EndReason;
+  end_message?: string;
+  attempt?: Report & { number: number; succeeded: boolean; retry: Retry | null };
+}
+
+type Budget = Pick<Claim, 'revision' | 'attempts_made' | 'max_attempts' | 'crashes' | 'expires_at'>;
+
+export const EXPIRED = {
+  type: 'abandoned',
+  reason: 'expired',
+  message: 'expires_at passed before it could be delivered',
+} as const;
+
+const counted = (attempts: number) => `${attempts} attempt${attempts === 1 ? '' : 's'}`;
+
+/** The state machine's one decision. `standing` is the row as it is now, which a cancel or a dedupe hit may have changed. */
+export function settle(claim: Budget, standing: Standing, outcome: Outcome, now: number): Settlement {
+  const number = claim.attempts_made + 1;
+  const attempt =
+    'report' in outcome
+      ? { number, succeeded: outcome.type === 'succeeded', retry: null, ...outcome.report }
+      : undefined;
+  const spent = { attempts_made: attempt ? number : claim.attempts_made, crashes: claim.crashes, attempt };
+  const waitUntil = (due_at: number) => ({
+    status: due_at > now ? ('scheduled' as const) : ('queued' as const),
+    due_at,
+  });
+  const fail = (end_reason: FailureReason, end_message: string): Settlement => ({
+    ...spent,
+    status: 'failed',
+    end_reason,
+    end_message,
+  });
+  const refreshed = standing.revision !== claim.revision;
+
+  if (outcome.type === 'succeeded' && (!refreshed || standing.cancel_reason)) return { status: 'succeeded', ...spent };
+  if (standing.cancel_reason) return { ...spent, status: 'cancelled', end_reason: standing.cancel_reason };
+  if (refreshed || outcome.type === 'succeeded')
+    return { attempt, attempts_made: 0, crashes: 0, ...waitUntil(standing.due_at) };
+
+  switch (outcome.type) {
+    case 'rejected':
+      return fail(outcome.reason, outcome.report.error ?? 'The destination refused it');
+    case 'abandoned':
+      return fail(outcome.reason, outcome.message);
+    case 'handed-back':
+      return { ...spent, ...waitUntil(outcome.resumeAt ?? standing.due_at) };
+    case 'crashed': {
+      const crashes = claim.crashes + 1;
+      if (crashes < MAX_CRASHES) return { ...spent, crashes, ...waitUntil(standing.due_at) };
+      return { ...fail('crashed', `A deliverer crashed during this delivery ${crashes} times`), crashes };
+    }
+    case 'retryable': {
+      const { retry, report } = outcome;
+      const dueAt = report.finished_at + retry.selected_delay_ms;
+      if (number >= claim.max_attempts) return fail('exhausted', `Gave up after ${counted(number)}: ${report.error}`);
+      if (claim.expires_at !== null && dueAt > claim.expires_at) {
+        return fail('expired', `The next attempt would start after expires_at: ${report.error}`);
+      }
+      return { ...spent, attempt: { ...attempt!, retry }, ...waitUntil(dueAt) };
+    }
+  }
+}

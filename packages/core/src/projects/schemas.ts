@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { integer, text, timestamp, word } from '../fields.ts';
+
+const planInput = z.strictObject({
+  monthly_requests: integer(0, Number.MAX_SAFE_INTEGER).nullish(),
+  max_schedules: integer(0, 1_000_000_000).nullish(),
+  history_retention_days: integer(1, 36_500).nullish(),
+});
+
+export type PlanInput = z.output<typeof planInput>;
+
+export const projectInput = z.strictObject({ name: text(200), plan: planInput.nullish() });
+
+export const projectPatch = z.strictObject({
+  name: text(200).nullish(),
+  plan: planInput.nullish().describe('An omitted limit is kept, and null clears one'),
+});
+
+export const apiKeyInput = z.strictObject({ name: text(200).nullish() });
+
+export const rotationInput = z.strictObject({ secret: word(['webhook', 'assertion']).nullish() });
+
+export const planObject = z.object({
+  monthly_requests: z.int().nullable(),
+  max_schedules: z.int().nullable(),
+  history_retention_days: z.int(),
+});
+
+export const projectObject = z.object({ id: z.string(), name: z.string(), plan: planObject, created_at: timestamp });
+
+const shownOnce = { api_key: z.string().nullable().describe('Shown once: null when an idempotent call is repeated') };
+
+export const createdProject = projectObject.extend(shownOnce);
+
+export const apiKeyObject = z.object({
+  id: z.string(),
+  name: z.string().nullable(),
+  last_four: z.string(),
+  created_at: timestamp,
+  revoked_at: timestamp.nullable(),
+});
+
+export const createdApiKey = apiKeyObject.extend(shownOnce);
+
+export const deletedObject = z.object({ id: z.string(), deleted: z.literal(true) });
+
+const secretPair = z.object({ current: z.string(), previous: z.string().nullable() });
+
+export const signingSecretsObject = secretPair.extend({ assertion: secretPair });
+
+const meter = z.object({ used: z.int(), limit: z.int().nullable() });
+
+export const usageObject = z.object({
+  project_id: z.string(),
+  plan: planObject,
+  period_start: timestamp,
+  resets_at: timestamp,
+  monthly_requests: meter,
+  schedules: meter,
+});
+
+export type Plan = z.output<typeof planObject>;

@@ -1,0 +1,59 @@
+import { SECOND } from '../time.ts';
+
+export interface Rate {
+  limit: number;
+  periodMs: number;
+}
+
+export interface RateState {
+  /** Recent starts as [time, count], oldest first. */
+  starts: [number, number][];
+  /** When the pace allows the next start. */
+  nextAt: number;
+}
+
+export const UNUSED_RATE: RateState = { starts: [], nextAt: 0 };
+
+/** A deliverer that comes this late may still use the starts that it missed. */
+const CATCH_UP_MS = 25;
+/** Starts this close, as a share of the period, are logged as one at the later time. It bounds the log. */
+const MERGE_SHARE = 0.005;
+
+// Two rules hold together. A log of starts keeps every window of one period within the limit. A pace spreads
+// them over the period, or over a second if that is shorter, so that jitter cannot pile two bursts into one window.
+const spacingOf = (rate: Rate) => Math.min(rate.periodMs, SECOND) / rate.limit;
+
+const recent = (rate: Rate, state: RateState, now: number) => state.starts.filter(([at]) => at + rate.periodMs > now);
+
+const paceAt = (state: RateState, now: number) =>
+  state.starts.length === 0 ? now : Math.max(state.nextAt, now - CATCH_UP_MS);
+
+const total = (starts: RateState['starts']) => starts.reduce((sum, [, count]) => sum + count, 0);
+
+/** How many attempts may start now. */
+export function rateAllowance(rate: Rate, state: RateState, now: number): number {
+  const byPace = Math.floor((now - paceAt(state, now)) / spacingOf(rate)) + 1;
+  return Math.max(0, Math.min(byPace, rate.limit - total(recent(rate, state, now))));
+}
+
+export function spendRate(rate: Rate, state: RateState, count: number, now: number): RateState {
+  const starts = recent(rate, state, now);
+  const bucketOf = (at: number) => Math.floor(at / (rate.periodMs * MERGE_SHARE));
+  const last = starts.at(-1);
+  if (last && bucketOf(last[0]) === bucketOf(now)) starts[starts.length - 1] = [now, last[1] + count];
+  else starts.push([now, count]);
+  return { starts, nextAt: paceAt(state, now) + count * spacingOf(rate) };
+}
+
+/** The first moment at which an attempt may start. */
+export function rateOpensAt(rate: Rate, state: RateState, now: number): number {
+  const starts = recent(rate, state, now);
+  let opensAt = Math.max(now, state.nextAt);
+  let used = total(starts);
+  for (const [at, count] of starts) {
+    if (used < rate.limit) break;
+    used -= count;
+    opensAt = Math.max(opensAt, at + rate.periodMs);
+  }
+  return opensAt;
+}

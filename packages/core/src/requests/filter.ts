@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { invalid } from '../errors.ts';
+import * as field from '../fields.ts';
+import { MAX_URL_BYTES } from '../guard.ts';
+import { validate } from '../validate.ts';
+import { REQUEST_STATUSES } from './objects.ts';
+
+const METADATA = 'metadata.';
+const MAX_METADATA_FILTERS = 10;
+
+const normalised = (parse: (text: string) => string | undefined, problem: string) =>
+  field.text(MAX_URL_BYTES).transform((text, context) => {
+    const value = parse(text.trim());
+    if (!value) context.addIssue(problem);
+    return value ?? z.NEVER;
+  });
+
+/** Gives `name` or `name:port`, spelled as a parsed URL spells them. */
+function parseHost(text: string): string | undefined {
+  const url = /^[^/?#@]+$/.test(text) ? URL.parse(`http://${text}`) : null;
+  return url ? url.hostname + (/:\d+$/.exec(text)?.[0] ?? '') : undefined;
+}
+
+const statuses = z.preprocess(
+  (value: string | string[]) => (typeof value === 'string' ? value.split(',') : value),
+  z.array(field.word(REQUEST_STATUSES)).min(1).max(20),
+);
+
+/** Beside these, `metadata.<key>` matches a top-level value of the metadata. */
+export const filterFields = z.strictObject({
+  status: statuses.optional().describe('One status, or a comma list'),
+  queue: field.queueName.optional(),
+  schedule_id: field.text(64).optional(),
+  host: normalised(parseHost, 'Must be a host name, with or without a port').optional(),
+  url: normalised((text) => URL.parse(text)?.href, 'Must be a full URL').optional(),
+  dedupe_key: field.key.optional(),
+  response_status: field.integerText(100, 999).optional(),
+  created_after: field.instantText.optional(),
+  created_before: field.instantText.optional(),
+  completed_after: field.instantText.optional(),
+  completed_before: field.instantText.optional(),
+});
+
+export type RequestFilter = z.output<typeof filterFields> & { metadata?: [key: string, value: string][] };
+
+const metadataValue = z
+  .union([z.string(), z.number(), z.boolean()], { error: 'Must be one text, number or boolean' })
+  .transform(String)
+  .refine(field.isStorable, 'Must not hold a NUL character or half of a surrogate pair');
+
+/** Reads the filters of a query string or of a bulk call. Problems are keyed under `parent`, if given. */
+export function readFilter(input: Record<string, unknown>, parent?: string): RequestFilter {
+  const read = <Schema extends z.ZodType>(schema: Schema, entries: [string, unknown][]) => {
+    const value = Object.fromEntries(entries);
+    if (!parent) return validate(schema, value);
+    return validate(z.record(z.string(), schema), { [parent]: value })[parent] as z.output<Schema>;
+  };
+  const entries = Object.entries(input);
+  const isMetadata = ([name]: [string, unknown]) => name.startsWith(METADATA) && field.isStorable(name);
+  const filter = read(
+    filterFields,
+    entries.filter((entry) => !isMetadata(entry)),
+  );
+  const metadata = Object.entries(read(z.record(z.string(), metadataValue), entries.filter(isMetadata)));
+  if (metadata.length > MAX_METADATA_FILTERS)
+    throw invalid({ [parent ?? 'metadata']: [`At most ${MAX_METADATA_FILTERS} metadata filters`] });
+  if (metadata.length === 0) return filter;
+  return { ...filter, metadata: metadata.map(([name, value]) => [name.slice(METADATA.length), value]) };
+}

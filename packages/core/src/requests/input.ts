@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { headerProblems, headerValueProblem } from '../delivery/headers.ts';
+import { METHODS } from '../delivery/model.ts';
+import * as field from '../fields.ts';
+
+export const MAX_BODY_BYTES = field.MIB;
+export const MAX_BATCH_REQUESTS = 1000;
+export const MAX_BATCH_BYTES = 16 * field.MIB;
+
+export const destinationHeaders = z.record(z.string(), z.string()).superRefine((headers, context) => {
+  for (const [name, message] of headerProblems(headers)) {
+    context.addIssue({ code: 'custom', message, path: name === undefined ? [] : [name] });
+  }
+});
+
+export const contentType = field
+  .text(256)
+  .refine((value) => !headerValueProblem(value), 'Must be a valid header value');
+
+const url = z.string().describe('HTTPS and public, unless SENDWELL_ALLOW_DESTINATIONS lists the host');
+
+/** What to send and how. A schedule's request has these fields too. */
+export const requestContent = {
+  url,
+  method: field.word(METHODS).nullish(),
+  headers: destinationHeaders.nullish(),
+  body: z.unknown().optional().describe('Any JSON value. No number in it is rounded'),
+  raw_body: z.string().nullish().describe('Sent as UTF-8, byte for byte'),
+  raw_body_base64: z.string().nullish(),
+  content_type: contentType.nullish(),
+  max_attempts: field.maxAttempts.nullish(),
+  timeout_seconds: field.timeoutSeconds.nullish(),
+  backoff: field.backoff.nullish(),
+  queue: field.queueName.nullish(),
+  metadata: field.jsonObject(16 * field.KB).nullish(),
+  priority: field.priority.nullish(),
+  dedupe_key: field.key.nullish(),
+  concurrency_key: field.key.nullish(),
+  callback_url: url.nullish(),
+  failure_callback_url: url.nullish(),
+};
+
+const timing = { delay: field.duration.nullish(), scheduled_at: field.instant.nullish() };
+
+export const requestInput = z.strictObject({ ...requestContent, ...timing, expires_at: field.instant.nullish() });
+
+const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_REQUESTS} requests`;
+
+// The size is checked first, so that an oversized batch is refused before its items are read.
+export const batchInput = z.strictObject({
+  requests: z.preprocess((items: z.input<typeof requestInput>[], context) => {
+    if (Array.isArray(items) && items.length > MAX_BATCH_REQUESTS) context.addIssue(BATCH_SIZE);
+    return items;
+  }, z.array(requestInput).min(1, BATCH_SIZE).max(MAX_BATCH_REQUESTS)),
+});
+
+export const moveInput = z.strictObject(timing);
+
+export const replayInput = z.strictObject({ url: url.nullish(), headers: destinationHeaders.nullish() });
+
+export type RequestInput = z.output<typeof requestInput>;

@@ -1,0 +1,192 @@
+// The objects that the API answers with, and the views that make them from rows.
+import { z } from 'zod';
+import { REDACTED } from '../delivery/excerpt.ts';
+import type { NewDelivery } from '../delivery/factory.ts';
+import type { Attempt, Delivery } from '../delivery/model.ts';
+import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
+import { pageOf, timestamp } from '../fields.ts';
+import { iso, isoOrNull, SECOND } from '../time.ts';
+import type { CallbackUrls } from './callbacks.ts';
+
+export const REQUEST_STATUSES = ['scheduled', 'queued', 'delivering', 'succeeded', 'failed', 'cancelled'] as const;
+export type RequestStatus = (typeof REQUEST_STATUSES)[number];
+
+const common = {
+  id: z.string(),
+  replayed_from_request_id: z.string().nullable(),
+  status: z.enum(REQUEST_STATUSES),
+  scheduled_at: timestamp.nullable(),
+  created_at: timestamp,
+};
+
+export const enqueuedRequest = z.object({ ...common, project_id: z.string(), deduped: z.boolean() });
+
+export const requestSummary = z.object({
+  ...common,
+  schedule_id: z.string().nullable(),
+  url: z.string(),
+  method: z.string(),
+  queue: z.string(),
+  started_at: timestamp.nullable(),
+  completed_at: timestamp.nullable(),
+  attempt_count: z.int(),
+  response_status: z.int().nullable().describe('Of the latest attempt'),
+  failure_reason: z.string().nullable(),
+  error_message: z.string().nullable().describe('Why it failed for good'),
+});
+
+export const requestPage = pageOf(requestSummary).extend({
+  history_retention_days: z.int(),
+  history_cutoff_at: timestamp,
+  has_hidden_history: z.boolean(),
+});
+
+export const retryObject = z.object({
+  reason: z.enum(RETRY_REASONS),
+  retry_after_raw: z.string().nullable(),
+  retry_after_truncated: z.boolean(),
+  retry_after_escaped: z.boolean(),
+  retry_after_status: z.enum(['valid', 'invalid', 'capped']).nullable(),
+  retry_after_delay_ms: z.int().nullable(),
+  backoff_delay_ms: z.int(),
+  selected_delay_ms: z.int(),
+  delay_source: z.enum(['exponential_backoff', 'retry_after']),
+  next_attempt_at: timestamp,
+});
+
+export const attemptObject = z.object({
+  attempt_number: z.int(),
+  status: z.enum(['succeeded', 'failed']),
+  response_status_code: z.int().nullable(),
+  error_message: z.string().nullable(),
+  response_excerpt: z.string().nullable(),
+  duration_ms: z.int(),
+  started_at: timestamp,
+  completed_at: timestamp,
+  retry: retryObject.nullable(),
+});
+
+export const requestDetail = requestSummary.extend({
+  max_attempts: z.int(),
+  timeout_seconds: z.int(),
+  backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
+  metadata: z.record(z.string(), z.unknown()),
+  content_type: z.string().nullable(),
+  headers: z.record(z.string(), z.literal(REDACTED)),
+  priority: z.int(),
+  dedupe_key: z.string().nullable(),
+  concurrency_key: z.string().nullable(),
+  callback_url: z.string().nullable(),
+  failure_callback_url: z.string().nullable(),
+  expires_at: timestamp.nullable(),
+  next_attempt_at: timestamp.nullable(),
+  cancel_requested: z.boolean(),
+  updated_at: timestamp,
+  cancelled_at: timestamp.nullable(),
+  attempts: z.array(attemptObject),
+});
+
+export type EnqueuedRequest = z.output<typeof enqueuedRequest>;
+export type RequestSummary = z.output<typeof requestSummary>;
+export type RequestDetail = z.output<typeof requestDetail>;
+export type AttemptObject = z.output<typeof attemptObject>;
+
+export type SummaryRow = Pick<
+  Delivery,
+  | 'id'
+  | 'status'
+  | 'url'
+  | 'method'
+  | 'queue'
+  | 'replayed_from'
+  | 'schedule_id'
+  | 'attempts_made'
+  | 'response_status'
+  | 'end_reason'
+  | 'end_message'
+  | 'scheduled_at'
+  | 'scheduled_as'
+  | 'due_at'
+  | 'created_at'
+  | 'started_at'
+  | 'finished_at'
+>;
+
+export function requestStatus(row: Pick<Delivery, 'status' | 'due_at'>, now: number): RequestStatus {
+  return row.status === 'blocked' || (row.status === 'scheduled' && row.due_at.getTime() <= now)
+    ? 'queued'
+    : row.status;
+}
+
+/** `hit` is the live request that the dedupe key matched. */
+export const viewEnqueued = (delivery: NewDelivery, hit?: Delivery): EnqueuedRequest => ({
+  id: hit?.id ?? delivery.id,
+  project_id: delivery.project_id,
+  replayed_from_request_id: delivery.replayed_from ?? null,
+  status: (delivery.scheduled_at ?? 0) > delivery.created_at ? 'scheduled' : 'queued',
+  scheduled_at: delivery.scheduled_as ?? isoOrNull(delivery.scheduled_at),
+  created_at: iso(hit?.created_at ?? delivery.created_at),
+  deduped: hit !== undefined,
+});
+
+export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
+  id: row.id,
+  replayed_from_request_id: row.replayed_from,
+  schedule_id: row.schedule_id,
+  url: row.url,
+  method: row.method,
+  queue: row.queue,
+  status: requestStatus(row, now),
+  scheduled_at: row.scheduled_as ?? isoOrNull(row.scheduled_at),
+  created_at: iso(row.created_at),
+  started_at: isoOrNull(row.started_at),
+  completed_at: row.status === 'cancelled' ? null : isoOrNull(row.finished_at),
+  attempt_count: row.attempts_made,
+  response_status: row.response_status,
+  failure_reason: row.status === 'failed' ? row.end_reason : null,
+  error_message: row.end_message,
+});
+
+export const viewAttempt = (attempt: Attempt): AttemptObject => ({
+  attempt_number: attempt.number,
+  status: attempt.succeeded ? 'succeeded' : 'failed',
+  response_status_code: attempt.response_status,
+  error_message: attempt.error,
+  response_excerpt: attempt.excerpt,
+  duration_ms: attempt.finished_at.getTime() - attempt.started_at.getTime(),
+  started_at: iso(attempt.started_at),
+  completed_at: iso(attempt.finished_at),
+  retry: attempt.retry as Retry | null,
+});
+
+export const redactedHeaders = (names: string[]) => Object.fromEntries(names.map((name) => [name, REDACTED] as const));
+
+export interface DetailRow extends Delivery {
+  metadata: Record<string, unknown>;
+  attempts: Attempt[];
+}
+
+export function viewDetail(row: DetailRow, now: number): RequestDetail {
+  const summary = viewSummary(row, now);
+  const callbacks = (row.kind === 'request' ? row.details : null) as CallbackUrls | null;
+  return {
+    ...summary,
+    max_attempts: row.max_attempts,
+    timeout_seconds: Math.ceil(row.timeout_ms / SECOND),
+    backoff: { initial_ms: row.backoff_initial_ms, max_ms: row.backoff_max_ms },
+    metadata: row.metadata,
+    content_type: row.content_type,
+    headers: redactedHeaders((row.header_names as string[] | null) ?? []),
+    priority: row.priority,
+    dedupe_key: row.dedupe_key,
+    concurrency_key: row.concurrency_key || null,
+    callback_url: callbacks?.callback_url ?? null,
+    failure_callback_url: callbacks?.failure_callback_url ?? null,
+    expires_at: isoOrNull(row.expires_at),
+    next_attempt_at: summary.status === 'scheduled' || summary.status === 'queued' ? iso(row.due_at) : null,
+    cancel_requested: row.cancel_reason !== null,
+    updated_at: iso(row.updated_at),
+    cancelled_at: row.status === 'cancelled' ? isoOrNull(row.finished_at) : null,
+    attempts: row.attempts.map(viewAttempt),
+  };
+}

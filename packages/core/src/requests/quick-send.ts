@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import type { DeliverySpec } from '../delivery/factory.ts';
+import { headerProblems } from '../delivery/headers.ts';
+import { METHODS } from '../delivery/model.ts';
+import * as field from '../fields.ts';
+import { validate } from '../validate.ts';
+import { contentType } from './input.ts';
+import { collecting, guardedUrl, readTiming, type SpecContext } from './spec.ts';
+
+const FORWARD = 'sendwell-forward-';
+
+export const quickSendHeaders = z.strictObject({
+  'sendwell-method': field.word(METHODS).optional(),
+  'sendwell-delay': field.duration.optional(),
+  'sendwell-scheduled-at': field.instant.optional(),
+  'sendwell-max-attempts': field.integerText(1, 50).optional(),
+  'sendwell-timeout': field.duration
+    .refine((ms) => ms >= 1000 && ms <= 900_000 && ms % 1000 === 0, 'Must be 1 to 900 whole seconds')
+    .optional(),
+  'sendwell-queue': field.queueName.optional(),
+  'content-type': contentType.optional(),
+});
+
+/** A proxy in front of the api may have merged the two slashes of the destination's scheme. */
+export const destinationInPath = (rest: string) => rest.replace(/^(https?):\/(?!\/)/i, '$1://');
+
+/** `headers` has lower-case names, as Node gives them. */
+export function quickSendSpec(
+  destination: string,
+  headers: Record<string, unknown>,
+  body: Buffer,
+  context: SpecContext,
+): DeliverySpec {
+  const given: Record<string, unknown> = {};
+  let forwarded: Record<string, string> | undefined;
+  for (const name in headers) {
+    if (name.startsWith(FORWARD)) forwarded = { ...forwarded, [name.slice(FORWARD.length)]: String(headers[name]) };
+    else if (name.startsWith('sendwell-') || name === 'content-type') given[name] = headers[name];
+  }
+  const options = validate(quickSendHeaders, given);
+  const method = options['sendwell-method'];
+  return collecting((report) => {
+    for (const [name, problem] of forwarded ? headerProblems(forwarded) : []) report(FORWARD + (name ?? '*'), problem);
+    if ((method === 'GET' || method === 'HEAD') && body.length > 0) report('body', `A ${method} request takes no body`);
+    const timing = { delay: options['sendwell-delay'], scheduled_at: options['sendwell-scheduled-at'] };
+    const reportHeader = (name: string, problem: string) => report(`sendwell-${name.replace('_', '-')}`, problem);
+    const { scheduled_at, scheduled_as } = readTiming(timing, context.now, reportHeader);
+    return {
+      kind: 'request',
+      url: guardedUrl(context.guard, destinationInPath(destination), 'url'),
+      method,
+      headers: forwarded,
+      body,
+      content_type: forwarded?.['content-type'] ?? options['content-type'],
+      queue: options['sendwell-queue'],
+      max_attempts: options['sendwell-max-attempts'],
+      timeout_ms: options['sendwell-timeout'],
+      scheduled_at,
+      scheduled_as,
+      traceparent: context.traceparent,
+    };
+  });
+}

@@ -1,0 +1,43 @@
+import type { DeliverySpec } from '../delivery/factory.ts';
+import { headerProblems, mergeHeaders } from '../delivery/headers.ts';
+import type { Delivery, Method } from '../delivery/model.ts';
+import type { Payload } from '../delivery/payload.ts';
+import { invalid } from '../errors.ts';
+
+export interface ReplayOverrides {
+  url?: URL;
+  headers?: Record<string, string> | null;
+}
+
+/** A new delivery like a finished one: due now, with no expiry, dedupe key or schedule. */
+export function replaySpec(
+  source: Delivery & { metadata?: object },
+  payload: Payload,
+  overrides: ReplayOverrides = {},
+): DeliverySpec {
+  const url = overrides.url ?? new URL(source.url);
+  // Stored headers are credentials for their own origin.
+  const headers = mergeHeaders(url.origin === source.origin ? payload.headers : {}, overrides.headers ?? {});
+  const [excess] = overrides.headers ? headerProblems(headers) : [];
+  if (excess) throw invalid({ headers: [`${excess[1]}, the stored ones included`] });
+  const contentType = Object.entries(headers).find(([name]) => name.toLowerCase() === 'content-type')?.[1];
+  return {
+    kind: source.kind,
+    url,
+    method: source.method as Method,
+    headers,
+    body: payload.body,
+    secrets: payload.secrets,
+    content_type: contentType ?? source.content_type ?? undefined,
+    metadata: source.metadata && Object.keys(source.metadata).length > 0 ? source.metadata : undefined,
+    details: source.details ?? undefined,
+    queue: source.queue,
+    priority: source.priority,
+    concurrency_key: source.concurrency_key,
+    max_attempts: source.max_attempts,
+    timeout_ms: source.timeout_ms,
+    backoff_initial_ms: source.backoff_initial_ms,
+    backoff_max_ms: source.backoff_max_ms,
+    replayed_from: source.id,
+  };
+}

@@ -1,0 +1,127 @@
+import type { DeliverySpec } from '../delivery/factory.ts';
+import { invalid, type Problems } from '../errors.ts';
+import { MAX_DELAY_MS } from '../fields.ts';
+import type { DestinationGuard } from '../guard.ts';
+import { stringifyJson } from '../json.ts';
+import { notBefore, SECOND } from '../time.ts';
+import type { CallbackUrls } from './callbacks.ts';
+import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
+
+export interface SpecContext {
+  guard: DestinationGuard;
+  now: number;
+  traceparent?: string;
+}
+
+type Report = (field: string, problem: string) => void;
+
+/** Runs `read`, and throws one 422 with all that it reported. */
+export function collecting<Result>(read: (report: Report) => Result): Result {
+  let problems: Problems | undefined;
+  const result = read((field, problem) => ((problems ??= {})[field] ??= []).push(problem));
+  if (problems) throw invalid(problems);
+  return result;
+}
+
+export function guardedUrl(guard: DestinationGuard, input: string, field: string): URL {
+  const url = guard.checkUrl(input);
+  if (typeof url === 'string') throw invalid({ [field]: [url] });
+  return url;
+}
+
+export function readTiming(
+  { delay, scheduled_at }: Pick<RequestInput, 'delay' | 'scheduled_at'>,
+  now: number,
+  report: Report,
+) {
+  if (!scheduled_at) return { scheduled_at: delay ? Math.ceil(now + delay) : undefined, scheduled_as: undefined };
+  if (delay != null) report('delay', 'Give either delay or scheduled_at');
+  if (scheduled_at.at > now + MAX_DELAY_MS) report('scheduled_at', 'At most 10 years ahead');
+  const { at, text } = notBefore(scheduled_at, Math.floor(now));
+  return { scheduled_at: at, scheduled_as: text };
+}
+
+function decodeBase64(text: string, report: Report): Buffer {
+  const digits = text.replace(/\s/g, '').replace(/={1,2}$/, '');
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) report('raw_body_base64', 'Not valid base64');
+  return Buffer.from(digits, 'base64');
+}
+
+function readBody(input: RequestInput, report: Report): { body?: Buffer | string; isJson?: true } {
+  const takesBody = input.method !== 'GET' && input.method !== 'HEAD';
+  const given = (['body', 'raw_body', 'raw_body_base64'] as const).filter((field) => input[field] != null);
+  // Null is a JSON value and is sent as one, except where it can only mean that the field is not in use.
+  const field = given[0] ?? (input.body === null && takesBody ? 'body' : undefined);
+  if (!field) return {};
+  if (given[1]) report(given[1], 'Give only one of body, raw_body and raw_body_base64');
+  if (input.raw_body && /\p{Surrogate}/u.test(input.raw_body)) {
+    report('raw_body', 'Half of a surrogate pair has no UTF-8 form: use raw_body_base64');
+  }
+  const body =
+    field === 'body' ? stringifyJson(input.body) : (input.raw_body ?? decodeBase64(input.raw_body_base64!, report));
+  if (!takesBody && body.length > 0) report(field, `A ${input.method} request takes no body`);
+  if (Buffer.byteLength(body) > MAX_BODY_BYTES) report(field, 'At most 1 MiB');
+  return field === 'body' ? { body, isJson: true } : { body };
+}
+
+function readContentType({ headers, content_type }: RequestInput, report: Report): string | undefined {
+  const [name, value] =
+    (headers && Object.entries(headers).find(([each]) => each.toLowerCase() === 'content-type')) ?? [];
+  if (value && content_type && value !== content_type)
+    report(`headers.${name}`, 'Differs from content_type: give only one');
+  return content_type ?? value;
+}
+
+function readCallbacks(input: RequestInput, guard: DestinationGuard, report: Report): CallbackUrls | undefined {
+  let urls: CallbackUrls | undefined;
+  for (const field of ['callback_url', 'failure_callback_url'] as const) {
+    const url = input[field] == null ? undefined : guard.checkUrl(input[field]);
+    if (typeof url === 'string') report(field, url);
+    else if (url) urls = { ...urls, [field]: url.href };
+  }
+  return urls;
+}
+
+function readRequest(input: RequestInput, { guard, now, traceparent }: SpecContext, report: Report): DeliverySpec {
+  const url = guard.checkUrl(input.url);
+  if (typeof url === 'string') report('url', url);
+  const { body, isJson } = readBody(input, report);
+  const { scheduled_at, scheduled_as } = readTiming(input, now, report);
+  return {
+    kind: 'request',
+    url: url as URL,
+    method: input.method ?? undefined,
+    headers: input.headers ?? undefined,
+    body,
+    content_type: readContentType(input, report) ?? (isJson && 'application/json'),
+    metadata: input.metadata ?? undefined,
+    details: readCallbacks(input, guard, report),
+    queue: input.queue ?? undefined,
+    priority: input.priority ?? undefined,
+    dedupe_key: input.dedupe_key ?? undefined,
+    concurrency_key: input.concurrency_key ?? undefined,
+    max_attempts: input.max_attempts ?? undefined,
+    timeout_ms: input.timeout_seconds ? input.timeout_seconds * SECOND : undefined,
+    backoff_initial_ms: input.backoff?.initial_ms ?? undefined,
+    backoff_max_ms: input.backoff?.max_ms ?? undefined,
+    scheduled_at,
+    scheduled_as,
+    expires_at: input.expires_at?.at,
+    traceparent,
+  };
+}
+
+/** Applies the rules that span fields or need the guard. Problems are keyed under `prefix`, such as `request.`. */
+export const requestSpec = (input: RequestInput, context: SpecContext, prefix = '') =>
+  collecting((report) => readRequest(input, context, (field, problem) => report(prefix + field, problem)));
+
+export const batchSpecs = (inputs: RequestInput[], context: SpecContext) =>
+  collecting((report) => {
+    const dedupeKeys = new Set<string>();
+    return inputs.map((input, index) => {
+      const reportItem: Report = (field, problem) => report(`requests.${index}.${field}`, problem);
+      if (input.dedupe_key && dedupeKeys.has(input.dedupe_key)) reportItem('dedupe_key', 'Given twice in this batch');
+      if (input.dedupe_key) dedupeKeys.add(input.dedupe_key);
+      return readRequest(input, context, reportItem);
+    });
+  });
