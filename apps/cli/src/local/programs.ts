@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { cacheFolder } from './folders.ts';
-import { unpackSystemPackage } from './system-packages.ts';
+import { unpackSystemPackages } from './system-packages.ts';
 
 export interface Program {
   title: string;
   executable: string;
   /** Folders off the PATH where an installation under `root` keeps the executable, best first. */
   foldersUnder?: (root: string) => string[];
-  /** Its name to each package manager. */
+  /** What to ask each package manager for. */
   packages: { 'apt-get': string; dnf: string; apk: string; pacman: string; brew: string };
 }
 
@@ -56,7 +56,7 @@ export async function findProgram(program: Program, onProgress?: (line: string) 
   if (!existsSync(root)) {
     if (manager !== 'apt-get') throw missing('is not installed');
     onProgress?.(`${title} is not installed. Fetching it from the system's packages into ${root}...`);
-    await unpackSystemPackage(packages[manager], root).catch((error: Error) => {
+    await unpackSystemPackages(packages[manager].split(' '), root).catch((error: Error) => {
       throw missing(`is not installed, and fetching it failed (${error.message.trim().split('\n').at(-1)})`);
     });
   }

@@ -10,7 +10,7 @@ const REDIS: Program = {
   title: 'Redis',
   executable: 'redis-server',
   // Debian's redis-server is a link to a program in redis-tools.
-  packages: { 'apt-get': 'redis-server', dnf: 'redis', apk: 'redis', pacman: 'valkey', brew: 'redis' },
+  packages: { 'apt-get': 'redis-server redis-tools', dnf: 'redis', apk: 'redis', pacman: 'valkey', brew: 'redis' },
 };
 
 export interface LocalRedis extends LocalServer {

@@ -8,10 +8,10 @@ const run = promisify(execFile);
 const STEP_TIMEOUT_MS = 300_000;
 
 /**
- * Unpacks a Debian package, and the dependencies that the system lacks, into `target`. apt verifies them against the
+ * Unpacks Debian packages, and the dependencies that the system lacks, into `target`. apt verifies them against the
  * system's own sources and keys but works in private folders, so this needs no root and installs nothing.
  */
-export async function unpackSystemPackage(name: string, target: string): Promise<void> {
+export async function unpackSystemPackages(names: string[], target: string): Promise<void> {
   await mkdir(dirname(target), { recursive: true });
   const work = await mkdtemp(`${target}-`);
   try {
@@ -23,7 +23,7 @@ export async function unpackSystemPackage(name: string, target: string): Promise
       run('apt-get', ['-qq', ...flags, ...args], { cwd: archives, timeout: STEP_TIMEOUT_MS });
 
     await apt('update');
-    await apt('install', '--download-only', '--reinstall', '--no-install-recommends', name);
+    await apt('install', '--download-only', '--reinstall', '--no-install-recommends', ...names);
     for (const file of await readdir(archives)) {
       if (file.endsWith('.deb')) await run('dpkg-deb', ['--extract', join(archives, file), root]);
     }

@@ -1,0 +1,25 @@
+export interface Service {
+  close(): Promise<void>;
+}
+
+/** npm passes on a Ctrl-C that the terminal has already sent us, so one key press can arrive twice. */
+const ECHO_MS = 1000;
+
+/** Starts a service, and closes it and exits on SIGTERM or SIGINT. Pressing Ctrl-C again stops the wait. */
+export async function runUntilSignal(start: () => Promise<Service>): Promise<never> {
+  const signalled = new Promise<undefined>((resolve) => {
+    let firstAt: number | undefined;
+    const onSignal = (signal: NodeJS.Signals) => {
+      firstAt ??= performance.now();
+      if (signal === 'SIGINT' && performance.now() - firstAt > ECHO_MS) process.exit(130);
+      resolve(undefined);
+    };
+    process.on('SIGTERM', onSignal).on('SIGINT', onSignal);
+  });
+
+  // A start may be waiting for a database that is down, and has nothing to lose yet.
+  const service = await Promise.race([start(), signalled]);
+  await signalled;
+  await service?.close();
+  process.exit(0);
+}
