@@ -1,0 +1,120 @@
+import { z } from 'zod';
+import { REDACTED } from '../delivery/excerpt.ts';
+import { METHODS } from '../delivery/model.ts';
+import * as field from '../fields.ts';
+import { cronJobSchema } from '../jobs/schemas.ts';
+import { requestContent } from '../requests/input.ts';
+import { MISSED_RUN_POLICIES } from './plan-runs.ts';
+import { timingSchema } from './timing.ts';
+
+export const SCHEDULE_PREFIX = 'sch';
+export const SCHEDULE_STATUSES = ['active', 'paused'] as const;
+export const OVERLAP_POLICIES = ['allow', 'skip'] as const;
+export const RUN_OUTCOMES = ['enqueued', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'] as const;
+
+const scheduledRequest = z.strictObject({
+  ...requestContent,
+  retry: field.integer(0, 49).nullish().describe('Stands for max_attempts - 1'),
+});
+
+const name = field.text(512);
+
+const options = {
+  key: field.key.nullish().describe('Creating a schedule with an existing key updates that schedule'),
+  job: cronJobSchema.nullish().describe('In place of request'),
+  missed_runs: field.word(MISSED_RUN_POLICIES).nullish(),
+  overlap: field.word(OVERLAP_POLICIES).nullish(),
+};
+
+export const scheduleInput = z.strictObject({
+  name,
+  timing: timingSchema,
+  request: scheduledRequest.nullish(),
+  ...options,
+});
+
+export const schedulePatch = z.strictObject({
+  name: name.nullish(),
+  timing: timingSchema.nullish(),
+  request: scheduledRequest
+    .extend({ url: requestContent.url.nullish() })
+    .nullish()
+    .describe('Fields that are left out keep their values; null restores the default'),
+  ...options,
+});
+
+export const scheduleFilter = z.strictObject({
+  status: field.word(SCHEDULE_STATUSES).optional(),
+  key: field.key.optional(),
+  ...field.paging(SCHEDULE_PREFIX),
+});
+
+export const previewInput = z.strictObject({
+  timing: timingSchema,
+  after: field.instant
+    .refine(({ at }) => at >= 0 && at < Date.UTC(5000, 0), 'Must lie in the years 1970 to 4999')
+    .nullish(),
+  count: field.integer(1, 100).nullish().describe('Default 5'),
+});
+
+export const schedulePreview = z.object({ runs: z.array(field.timestamp) });
+
+const common = {
+  id: z.string(),
+  name: z.string(),
+  key: z.string().nullable(),
+  timing: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('cron'), expression: z.string(), timezone: z.string() }),
+    z.object({ type: z.literal('interval'), every_seconds: z.int() }),
+  ]),
+  status: z.enum(SCHEDULE_STATUSES),
+  missed_runs: z.enum(MISSED_RUN_POLICIES),
+  overlap: z.enum(OVERLAP_POLICIES),
+  next_run_at: field.timestamp.nullable(),
+  last_run_at: field.timestamp.nullable(),
+  last_run_outcome: z.enum(RUN_OUTCOMES).nullable(),
+  created_at: field.timestamp,
+  updated_at: field.timestamp,
+};
+
+export const scheduleSummary = z.object({
+  ...common,
+  kind: z.enum(['request', 'job']),
+  url: z.string().describe("For a job, its operation's URL when the schedule was saved"),
+  retry: z.int(),
+});
+
+export const schedulePage = field.pageOf(scheduleSummary);
+
+/** Valid as input too, so that a schedule can be read, edited and written back. */
+const shownRequest = z.object({
+  url: z.string(),
+  method: z.enum(METHODS),
+  body: z.unknown(),
+  headers: z.record(z.string(), z.literal(REDACTED)),
+  retry: z.int(),
+  timeout_seconds: z.int(),
+  queue: z.string(),
+  raw_body: z.string().optional(),
+  raw_body_base64: z.string().optional(),
+  content_type: z.string().optional(),
+  backoff: field.backoff.optional(),
+  metadata: z.record(z.string(), z.unknown()).optional(),
+  priority: z.int().optional(),
+  dedupe_key: z.string().optional(),
+  concurrency_key: z.string().optional(),
+  callback_url: z.string().optional(),
+  failure_callback_url: z.string().optional(),
+});
+
+export const scheduleDetail = z.object({ ...common, request: shownRequest.nullable(), job: cronJobSchema.nullable() });
+
+export const deletedSchedule = z.object({ id: z.string(), deleted: z.literal(true) });
+
+export type OverlapPolicy = (typeof OVERLAP_POLICIES)[number];
+export type RunOutcome = (typeof RUN_OUTCOMES)[number];
+export type ScheduleInput = z.output<typeof scheduleInput>;
+export type SchedulePatch = z.output<typeof schedulePatch>;
+export type ScheduleFilter = z.output<typeof scheduleFilter>;
+export type ScheduleSummary = z.output<typeof scheduleSummary>;
+export type ScheduleDetail = z.output<typeof scheduleDetail>;
