@@ -1,4 +1,4 @@
-import type { CancelReason, Kind, Method } from './model.ts';
+import type { Attempt, CancelReason, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, or a dedupe hit. */
 export interface Standing {
@@ -18,6 +18,7 @@ export interface ClaimFacts {
   scheduled_as: string | null;
   created_at: string;
   started_at: string | null;
+  last_attempt: (Omit<Attempt, 'started_at' | 'finished_at'> & { started_at: string; finished_at: string }) | null;
 }
 
 /** A delivery in one deliverer's hands. Its result counts only while the row still holds `claim_token`. */

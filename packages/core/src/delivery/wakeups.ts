@@ -41,6 +41,14 @@ export const lineKey = (line: Line) => `${line.project_id}\n${line.queue}\n${lin
 
 export const lineOf = ({ project_id, queue, concurrency_key }: Line): Line => ({ project_id, queue, concurrency_key });
 
+export const placeOf = ({ project_id, queue, origin, priority }: Omit<Place, 'due_at'>, due_at: number): Place => ({
+  project_id,
+  queue,
+  origin,
+  priority,
+  due_at,
+});
+
 export const comparePositions = (a: Position, b: Position) => b.priority - a.priority || a.due_at - b.due_at;
 
 /** Keeps the first place of each lane. */
@@ -55,15 +63,17 @@ export function firstPlaces(places: Iterable<Place>): Place[] {
 }
 
 /** The wake-ups for rows that have just begun to wait. */
-export function wakeupsFor(
-  rows: Iterable<LaneId & { id: string; priority: number; due_at?: number }>,
+export function wakeupsFor<Row extends LaneId & { id: string; priority: number }>(
+  rows: Row[],
   now: number,
+  dueAtOf: (row: Row) => number,
 ): Wakeups {
   const places: Place[] = [];
   const timers: Timer[] = [];
-  for (const { id, project_id, queue, origin, priority, due_at = now } of rows) {
-    if (due_at > now) timers.push({ id, due_at });
-    else places.push({ project_id, queue, origin, priority, due_at });
+  for (const row of rows) {
+    const due_at = dueAtOf(row);
+    if (due_at > now) timers.push({ id: row.id, due_at });
+    else places.push(placeOf(row, due_at));
   }
   return { places: firstPlaces(places), timers };
 }

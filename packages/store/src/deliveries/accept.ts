@@ -1,0 +1,74 @@
+import { assertSameTarget } from '@sendwell/core/delivery/dedupe';
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import type { Delivery } from '@sendwell/core/delivery/model';
+import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { conflict } from '@sendwell/core/errors';
+import type { Store } from '../open.ts';
+import { type Answer, type Idempotency, sealReceipt } from '../receipts.ts';
+import type { Sql } from '../sql.ts';
+import { wakeupsAfterChange } from './columns.ts';
+import { insertDeliveries } from './insert.ts';
+import { lockDedupeHits, refreshDeliveries } from './refresh.ts';
+
+export interface Accepted {
+  delivery: NewDelivery;
+  /** The live row that its dedupe key matched, as it stands after taking the new payload. */
+  hit?: Delivery;
+  /** Set by a `check` to leave the delivery out. */
+  dropped?: boolean;
+}
+
+/** One caller's deliveries: all are stored or none. */
+export interface AcceptCall {
+  deliveries: NewDelivery[];
+  idempotency?: Idempotency;
+  /** Runs in the transaction before the insert, and may throw a refusal. It may run more than once. */
+  check?(sql: Sql, accepted: Accepted[]): Promise<void>;
+  answer(accepted: Accepted[]): Answer;
+}
+
+const dedupeId = (row: Pick<Delivery | NewDelivery, 'kind' | 'dedupe_key'>) => `${row.kind} ${row.dedupe_key}`;
+
+async function refreshHits(sql: Sql, projectId: string, keyed: NewDelivery[]): Promise<Map<string, Delivery>> {
+  const incoming = new Map(keyed.map((delivery) => [dedupeId(delivery), delivery]));
+  // The batcher splits the batch on a refusal, until the calls that share a key go one after the other.
+  if (incoming.size < keyed.length) throw conflict('The same dedupe_key is given twice');
+  const hits = (await lockDedupeHits(sql, projectId, keyed)).map((live) => {
+    const delivery = incoming.get(dedupeId(live))!;
+    assertSameTarget(live, delivery);
+    return { liveId: live.id, delivery };
+  });
+  const refreshed = hits.length > 0 ? await refreshDeliveries(sql, hits) : [];
+  return new Map(refreshed.map((row) => [dedupeId(row), row]));
+}
+
+/** Commits the calls of one project together. Plain calls cost one statement between them. */
+export function acceptCalls(
+  store: Store,
+  projectId: string,
+  calls: AcceptCall[],
+): Promise<{ answers: Answer[]; wakeups: Wakeups }> {
+  const keyed = calls.flatMap((call) => call.deliveries.filter((delivery) => delivery.dedupe_key !== undefined));
+
+  async function write(sql: Sql) {
+    const hits = keyed.length > 0 ? await refreshHits(sql, projectId, keyed) : undefined;
+    const fresh: NewDelivery[] = [];
+    const answers: Answer[] = [];
+    for (const call of calls) {
+      const accepted = call.deliveries.map((delivery): Accepted => ({
+        delivery,
+        hit: delivery.dedupe_key === undefined ? undefined : hits?.get(dedupeId(delivery)),
+      }));
+      if (call.check) await call.check(sql, accepted);
+      for (const { delivery, hit, dropped } of accepted) if (!hit && !dropped) fresh.push(delivery);
+      answers.push(call.answer(accepted));
+    }
+    const receipts = calls.flatMap(({ idempotency }, index) =>
+      idempotency ? sealReceipt(store.keyring, idempotency, answers[index]!) : [],
+    );
+    const inserted = await insertDeliveries(sql, fresh, receipts);
+    return { answers, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
+  }
+
+  return keyed.length > 0 || calls.some((call) => call.check) ? store.db.transaction(write) : write(store.db);
+}

@@ -1,0 +1,59 @@
+import type { Attempt, Delivery, Kind } from '@sendwell/core/delivery/model';
+import { parseCarriedJson } from '@sendwell/core/json';
+import type { DetailRow } from '@sendwell/core/requests/objects';
+import type { Sql } from '../sql.ts';
+import { DELIVERY_COLUMNS } from './columns.ts';
+
+/** Names one delivery. Every read and write by a caller is scoped by its project and its front door's kind. */
+export interface DeliveryRef {
+  projectId: string;
+  kind: Kind;
+  id: string;
+}
+
+export interface FullDelivery extends Delivery {
+  metadata: Record<string, unknown>;
+  payload: Buffer;
+}
+
+export const IS_REF = 'project_id = $1 AND kind = $2 AND id = $3';
+export const refValues = (ref: DeliveryRef) => [ref.projectId, ref.kind, ref.id];
+
+/** Metadata is read as text, so that no number in it is rounded. */
+export const METADATA_TEXT = `coalesce(metadata::text, '{}') AS metadata`;
+
+export const withParsedMetadata = <Row extends { metadata: string }>(row: Row) => ({
+  ...row,
+  metadata: parseCarriedJson(row.metadata) as Record<string, unknown>,
+});
+
+export async function findDelivery(sql: Sql, ref: DeliveryRef): Promise<Delivery | undefined> {
+  return (await sql.query<Delivery>(`SELECT ${DELIVERY_COLUMNS} FROM delivery WHERE ${IS_REF}`, refValues(ref)))[0];
+}
+
+export async function findFullDelivery(sql: Sql, ref: DeliveryRef): Promise<FullDelivery | undefined> {
+  const [row] = await sql.query<Delivery & { metadata: string; payload: Buffer }>(
+    `SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE ${IS_REF}`,
+    refValues(ref),
+  );
+  return row && withParsedMetadata(row);
+}
+
+/** A dedupe key that is refreshed for ever gathers attempts without end. */
+const MAX_ATTEMPTS_SHOWN = 200;
+
+/** The latest attempts, oldest first, as of the moment when `row` was read. */
+export const attemptsOf = (sql: Sql, row: Pick<Delivery, 'id' | 'attempts_recorded'>) =>
+  sql.query<Attempt>('SELECT * FROM attempt WHERE delivery_id = $1 AND sequence BETWEEN $2 AND $3 ORDER BY sequence', [
+    row.id,
+    row.attempts_recorded - MAX_ATTEMPTS_SHOWN + 1,
+    row.attempts_recorded,
+  ]);
+
+export async function findDetail(sql: Sql, ref: DeliveryRef): Promise<DetailRow | undefined> {
+  const [row] = await sql.query<Delivery & { metadata: string }>(
+    `SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT} FROM delivery WHERE ${IS_REF}`,
+    refValues(ref),
+  );
+  return row && { ...withParsedMetadata(row), attempts: await attemptsOf(sql, row) };
+}

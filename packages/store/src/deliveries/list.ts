@@ -1,0 +1,123 @@
+import {
+  type Delivery,
+  FINISHED,
+  ID_PREFIX,
+  isFinished,
+  type Kind,
+  type Status,
+  STATUSES,
+} from '@sendwell/core/delivery/model';
+import { idCeiling, idFloor } from '@sendwell/core/ids';
+import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
+import type { RequestFilter } from '@sendwell/core/requests/filter';
+import type { RequestStatus } from '@sendwell/core/requests/objects';
+import { Parameters, type Sql } from '../sql.ts';
+import { DELIVERY_COLUMNS } from './columns.ts';
+
+export interface Listing {
+  projectId: string;
+  kind: Kind;
+  filter?: RequestFilter;
+  /** Work that finished before this is left out. */
+  cutoff?: Date;
+  /** The id to go on after. */
+  cursor?: string;
+  limit: number;
+  oldestFirst?: boolean;
+  /** Conditions of a front door's own. */
+  where?(parameters: Parameters): string[];
+  /** By default, those of a `Delivery`. They must include `id`. */
+  columns?: string;
+}
+
+/** A value typed in a query string matches that text, and the number or boolean that it spells. */
+function metadataDocuments(key: string, text: string): string[] {
+  const isScalar = /^(true|false|-?(0|[1-9]\d{0,40})(\.\d{1,40})?)$/.test(text);
+  return [text, ...(isScalar ? [parseCarriedJson(text)] : [])].map((value) => stringifyJson({ [key]: value }));
+}
+
+function filterConditions(filter: RequestFilter, prefix: string, parameters: Parameters): string[] {
+  const value = (each: unknown) => parameters.add(each);
+  const conditions = (['queue', 'schedule_id', 'dedupe_key', 'response_status'] as const)
+    .filter((column) => filter[column] !== undefined)
+    .map((column) => `${column} = ${value(filter[column])}`);
+  if (filter.url) {
+    const url = value(filter.url);
+    // The second test is spelled so that the planner does not take it for a further, independent filter.
+    conditions.push(
+      `hashtextextended(url, 0) = hashtextextended(${url}, 0) AND nullif(url = ${url}, false) IS NOT NULL`,
+    );
+  }
+  if (filter.host) {
+    const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host)!;
+    conditions.push(`host = ${value(host)}`);
+    const origins = ['http', 'https'].map((scheme) => new URL(`${scheme}://${filter.host}`).origin);
+    if (port) conditions.push(`origin = ANY (${value(origins)})`);
+  }
+  if (filter.created_after) conditions.push(`id >= ${value(idFloor(prefix, filter.created_after.at + 1))}`);
+  if (filter.created_before) conditions.push(`id < ${value(idFloor(prefix, filter.created_before.at))}`);
+  if (filter.completed_after) conditions.push(`finished_at > ${value(new Date(filter.completed_after.at))}`);
+  if (filter.completed_before) {
+    const { at } = filter.completed_before;
+    conditions.push(`finished_at < ${value(new Date(at))} AND id < ${value(idFloor(prefix, at))}`);
+  }
+  for (const [key, text] of filter.metadata ?? []) {
+    conditions.push(
+      `(${metadataDocuments(key, text)
+        .map((document) => `metadata @> ${value(document)}`)
+        .join(' OR ')})`,
+    );
+  }
+  return conditions;
+}
+
+/** The condition under which a row of this stored status shows one of the wanted statuses; undefined if it never does. */
+function statusCondition(status: Status, wanted: RequestStatus[] | undefined): string | undefined {
+  const plain = `status = '${status}'`;
+  if (!wanted) return plain;
+  if (status !== 'scheduled') return wanted.includes(status === 'blocked' ? 'queued' : status) ? plain : undefined;
+  if (wanted.includes('queued'))
+    return wanted.includes(status) ? plain : `${plain} AND due_at <= statement_timestamp()`;
+  return wanted.includes(status) ? `${plain} AND due_at > statement_timestamp()` : undefined;
+}
+
+/** One index range for each stored status, merged by id. The cost follows the page's size, not its depth or the table's. */
+export function listStatement(listing: Listing): { text: string; values: unknown[] } {
+  const { filter = {}, columns = DELIVERY_COLUMNS } = listing;
+  const parameters = new Parameters();
+  const prefix = ID_PREFIX[listing.kind];
+  const [after, before] = listing.oldestFirst ? [listing.cursor, undefined] : [undefined, listing.cursor];
+  const conditions = [
+    `project_id = ${parameters.add(listing.projectId)} AND kind = ${parameters.add(listing.kind)}`,
+    `id > ${parameters.add(after ?? prefix)} AND id < ${parameters.add(before ?? idCeiling(prefix))}`,
+    ...filterConditions(filter, prefix, parameters),
+    ...(listing.where?.(parameters) ?? []),
+  ].join(' AND ');
+  const order = `ORDER BY id ${listing.oldestFirst ? 'ASC' : 'DESC'} LIMIT ${parameters.add(listing.limit)}`;
+  const statuses =
+    filter.completed_after || filter.completed_before ? FINISHED.filter((each) => each !== 'cancelled') : STATUSES;
+  let cutoff: string | undefined;
+  const ranges = statuses.flatMap((status) => {
+    const condition = statusCondition(status, filter.status);
+    if (!condition) return [];
+    const visible =
+      listing.cutoff && isFinished(status) ? `AND finished_at >= ${(cutoff ??= parameters.add(listing.cutoff))}` : '';
+    return `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} ${visible} ${order})`;
+  });
+  const ids = ranges.join(' UNION ALL ') || `(SELECT id FROM delivery WHERE false AND ${conditions})`;
+  const text = `SELECT ${columns} FROM delivery WHERE id = ANY (ARRAY(SELECT id FROM (${ids}) AS page ${order})) ${order}`;
+  return { text, values: parameters.values };
+}
+
+export function listDeliveries<Row = Delivery>(sql: Sql, listing: Listing): Promise<Row[]> {
+  const { text, values } = listStatement(listing);
+  return sql.query<Row>(text, values);
+}
+
+export async function hasFinishedBefore(sql: Sql, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {
+  const [oldest] = await sql.query<{ at: Date | null }>(
+    'SELECT min(finished_at) AS at FROM delivery WHERE project_id = $1 AND kind = $2 AND finished_at IS NOT NULL',
+    [projectId, kind],
+  );
+  return oldest!.at !== null && oldest!.at < cutoff;
+}

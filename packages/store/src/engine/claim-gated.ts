@@ -1,0 +1,104 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import { comparePositions, laneKey, type Line, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { admit, type Candidate, type LanePull } from '@sendwell/core/queues/admit';
+import { type Database, lock, prepared, type Sql, toMs } from '../sql.ts';
+import { type Claimant, claimColumns, type LaneResult, lanesOf, NEXT_IN_LANE, TAKE_AND_START } from './claim-sql.ts';
+import { frontOf, isBusy, releaseLines } from './lines.ts';
+import { allowanceOf, type ClosedQueue, readLimits, spendAllowance } from './queue-limits.ts';
+
+const CANDIDATES = prepared(
+  'gated-candidates',
+  `WITH line AS MATERIALIZED (
+    SELECT lane.number, lane.project_id, lane.queue, lane.ordered, next.id, next.priority, next.due_at, next.concurrency_key, next.bytes
+    FROM ${lanesOf('$1')}, LATERAL (${NEXT_IN_LANE}) AS next
+    WHERE (SELECT deleted_at IS NULL FROM project WHERE id = lane.project_id)
+  )
+  SELECT number::int - 1 AS lane, id, priority, ${toMs('due_at')} AS due_at, concurrency_key, bytes,
+    CASE WHEN concurrency_key = '' AND NOT ordered THEN true WHEN ${isBusy('line')} THEN false ELSE id = ${frontOf('line')} END AS has_turn
+  FROM line`,
+);
+
+const CLAIM_AND_PARK = prepared(
+  'claim-and-park',
+  `WITH parked AS (UPDATE delivery SET status = 'blocked' WHERE id = ANY ($4))
+  UPDATE delivery d SET ${TAKE_AND_START} WHERE d.id = ANY ($3) RETURNING ${claimColumns()}`,
+);
+
+export interface GatedPull {
+  projectId: string;
+  lanes: LanePull[];
+  /** Lines whose front may have changed. They are released first, so that a key changes hands in one transaction. */
+  lines: Line[];
+}
+
+export interface GatedResult {
+  lanes: LaneResult[];
+  closed: ClosedQueue[];
+  wakeups: Wakeups;
+}
+
+/** Moves each lane's position back to any front that was just released in it, and keeps the places of other lanes. */
+async function release(
+  sql: Sql,
+  { projectId, lanes, lines }: GatedPull,
+): Promise<{ lanes: LanePull[]; wakeups: Wakeups }> {
+  if (lines.length === 0) return { lanes, wakeups: {} };
+  const released = await releaseLines(sql, projectId, lines);
+  const places = new Map(released.places.map((place) => [laneKey(place), place]));
+  const moved = lanes.map((lane) => {
+    const place = places.get(laneKey(lane));
+    places.delete(laneKey(lane));
+    return place && comparePositions(place, lane) < 0
+      ? { ...lane, priority: place.priority, due_at: place.due_at }
+      : lane;
+  });
+  return { lanes: moved, wakeups: { places: [...places.values()], lines: released.lines } };
+}
+
+const idsOf = (candidates: Candidate[]) => candidates.map((candidate) => candidate.id);
+
+/**
+ * Claims work that a queue's limits or a line apply to. One lock for the project, taken before anything is read,
+ * puts all such claims and releases in sequence across deliverers.
+ */
+export const claimGated = (db: Database, claimant: Claimant, pull: GatedPull) =>
+  db.transaction(async (sql): Promise<GatedResult> => {
+    await lock(sql, `gate ${pull.projectId}`);
+    const { lanes, wakeups } = await release(sql, pull);
+    if (lanes.length === 0) return { lanes: [], closed: [], wakeups };
+
+    const queues = await readLimits(sql, pull.projectId, [...new Set(lanes.map((lane) => lane.queue))]);
+    const allowances = new Map(queues.map((queue) => [queue.name, allowanceOf(queue)]));
+    const looks = lanes.map((lane) => {
+      const room = Math.min(lane.room, allowances.get(lane.queue) ?? Infinity);
+      const ordered = queues.some((queue) => queue.name === lane.queue && queue.ordered);
+      return { ...lane, ordered, room: room && room + lane.lookahead };
+    });
+    const candidates = looks.some((look) => look.room > 0)
+      ? await sql.query<Candidate>(CANDIDATES, [JSON.stringify(looks)])
+      : [];
+    const { claim, park, left } = admit(lanes, candidates, allowances);
+    const values = [claimant.deliverer, claimant.token, idsOf(claim), idsOf(park)];
+    const claimed = claim.length + park.length > 0 ? await sql.query<Claim>(CLAIM_AND_PARK, values) : [];
+    const claims = new Map(claimed.map((each) => [each.id, each]));
+
+    const closed: ClosedQueue[] = [];
+    for (const queue of queues) {
+      const started = claim.filter((candidate) => lanes[candidate.lane]!.queue === queue.name).length;
+      const closure = await spendAllowance(sql, pull.projectId, queue, started);
+      if (closure) closed.push(closure);
+    }
+    const results = looks.map((look, index): LaneResult => {
+      const ofLane = (all: Candidate[]) => all.filter((candidate) => candidate.lane === index);
+      const seen = ofLane(candidates);
+      const next = left.get(index) ?? (seen.length === look.room ? (seen.at(-1) ?? look) : undefined);
+      return {
+        claims: ofLane(claim).map((candidate) => claims.get(candidate.id)!),
+        next: next && { priority: next.priority, due_at: next.due_at },
+        gated:
+          allowances.has(look.queue) || seen.length === 0 || seen.some((candidate) => candidate.concurrency_key !== ''),
+        parked: ofLane(park).length,
+      };
+    });
+    return { lanes: results, closed, wakeups };
+  });

@@ -1,0 +1,23 @@
+import { describeError } from '@sendwell/core/errors';
+import pg from 'pg';
+
+/** Postgres could not be reached, or was too busy to answer. A write that ends so may still have committed. */
+export class StoreUnavailable extends Error {
+  override name = 'StoreUnavailable';
+
+  constructor(cause: unknown) {
+    super(`Postgres is unavailable: ${describeError(cause).message}`, { cause });
+  }
+}
+
+// Classes of SQLSTATE: connection, transaction state, authorisation, catalogue, resources, lock, operator, system.
+const OUTAGE_STATE = /^(08|25|28|3D|53|55|57|58)/;
+
+/** Whether the server refused this statement for what it holds, and the connection is still sound. */
+export const isStatementError = (error: unknown): error is pg.DatabaseError =>
+  error instanceof pg.DatabaseError && !OUTAGE_STATE.test(error.code ?? '08');
+
+export const violates = (error: unknown, constraint: string) =>
+  isStatementError(error) && error.constraint === constraint;
+
+export const isDeadlock = (error: unknown) => isStatementError(error) && error.code === '40P01';

@@ -1,0 +1,47 @@
+import { DeliveryFactory } from '@sendwell/core/delivery/factory';
+import { Keyring } from '@sendwell/core/keyring';
+import type { Settings } from '@sendwell/core/settings';
+import type { Clock } from '@sendwell/core/time';
+import { DatabaseClock } from './clock.ts';
+import { registerKey } from './encryption/register-key.ts';
+import { migrate } from './migrate.ts';
+import { Database } from './sql.ts';
+
+export interface Store {
+  db: Database;
+  clock: Clock;
+  keyring: Keyring;
+  factory: DeliveryFactory;
+  installationId: string;
+  close(): Promise<void>;
+}
+
+const POOL_SIZE = 10;
+
+/** Migrates the database, checks the encryption key and reads the clock. */
+export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryptionKeys'>): Promise<Store> {
+  await migrate(settings.databaseUrl);
+  const db = new Database(settings.databaseUrl, { size: POOL_SIZE });
+  const keyring = new Keyring(settings.encryptionKeys);
+  const clock = new DatabaseClock(db);
+  const close = () => {
+    clock.stop();
+    return db.close();
+  };
+  try {
+    await registerKey(db, keyring);
+    await clock.start();
+    const [installation] = await db.query<{ id: string }>('SELECT id FROM installation');
+    return {
+      db,
+      clock,
+      keyring,
+      factory: new DeliveryFactory(keyring, clock),
+      installationId: installation!.id,
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

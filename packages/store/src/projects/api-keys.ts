@@ -1,0 +1,67 @@
+import { newId } from '@sendwell/core/ids';
+import { hashApiKey } from '@sendwell/core/projects/project';
+import type { Store } from '../open.ts';
+import type { Orm } from '../prisma.ts';
+import { lock, prepared, type Sql } from '../sql.ts';
+import { insertProject, type ProjectRow } from './projects.ts';
+
+export interface ApiKeyRow {
+  id: string;
+  name: string | null;
+  last_four: string;
+  created_at: Date;
+  revoked_at: Date | null;
+}
+
+export async function insertApiKey(
+  sql: Sql,
+  projectId: string,
+  key: string,
+  { name, fromSetting = false }: { name?: string | null; fromSetting?: boolean } = {},
+) {
+  const [row] = await sql.query<ApiKeyRow>(
+    'INSERT INTO api_key (id, project_id, hash, last_four, name, from_setting) VALUES ($1, $2, $3, $4, $5, $6) RETURNING *',
+    [newId('key'), projectId, hashApiKey(key), key.slice(-4), name, fromSetting],
+  );
+  return row!;
+}
+
+const PROJECT_BY_KEY = prepared(
+  'project-by-key',
+  `SELECT p.id, p.name, monthly_requests, max_schedules, history_retention_days, p.created_at
+   FROM api_key k JOIN project p ON p.id = k.project_id
+   WHERE k.hash = $1 AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,
+);
+
+export const findProjectByKey = async (sql: Sql, key: string) =>
+  (await sql.query<ProjectRow>(PROJECT_BY_KEY, [hashApiKey(key)]))[0];
+
+export const listApiKeys = (
+  prisma: Orm,
+  project_id: string,
+  cursor: string | undefined,
+  take: number,
+): Promise<ApiKeyRow[]> =>
+  prisma.apiKey.findMany({ where: { project_id, id: { lt: cursor } }, orderBy: { id: 'desc' }, take });
+
+export async function revokeApiKey(prisma: Orm, project_id: string, id: string): Promise<ApiKeyRow | null> {
+  await prisma.apiKey.updateMany({ where: { project_id, id, revoked_at: null }, data: { revoked_at: new Date() } });
+  return prisma.apiKey.findFirst({ where: { project_id, id } });
+}
+
+/**
+ * Makes sure that the default project exists with this key, and revokes the key that the setting held before.
+ * A key that is already known changes nothing, so an old process that restarts cannot bring one back.
+ * Returns whether the key works.
+ */
+export const ensureDefaultKey = (store: Store, key: string) =>
+  store.db.transaction(async (sql) => {
+    await lock(sql, 'default project');
+    const known = await sql.query('SELECT FROM api_key WHERE hash = $1', [hashApiKey(key)]);
+    if (known.length > 0) return (await findProjectByKey(sql, key)) !== undefined;
+    const [existing] = await sql.query<{ id: string }>('SELECT id FROM project WHERE is_default');
+    const project = existing ?? (await insertProject(sql, store.keyring, { name: 'default', isDefault: true }));
+    await sql.query('UPDATE api_key SET revoked_at = now() WHERE from_setting AND revoked_at IS NULL');
+    await insertApiKey(sql, project.id, key, { name: 'SENDWELL_API_KEY', fromSetting: true });
+    return true;
+  });

@@ -1,0 +1,63 @@
+import { newId } from '@sendwell/core/ids';
+import type { Keyring } from '@sendwell/core/keyring';
+import type { Project } from '@sendwell/core/projects/project';
+import type { PlanInput } from '@sendwell/core/projects/schemas';
+import { newProjectSecrets } from '@sendwell/core/signing';
+import type { Orm } from '../prisma.ts';
+import type { Sql } from '../sql.ts';
+
+export interface ProjectRow {
+  id: string;
+  name: string;
+  monthly_requests: bigint | number | null;
+  max_schedules: number | null;
+  history_retention_days: number | null;
+  created_at: Date;
+}
+
+/** History is as long as the plan says, but never longer than the data is kept. */
+export const toProject = (row: ProjectRow, retentionDays: number): Project => ({
+  id: row.id,
+  name: row.name,
+  plan: {
+    monthly_requests: row.monthly_requests === null ? null : Number(row.monthly_requests),
+    max_schedules: row.max_schedules,
+    history_retention_days: Math.min(row.history_retention_days ?? retentionDays, retentionDays),
+  },
+  created_at: row.created_at,
+});
+
+export async function insertProject(
+  sql: Sql,
+  keyring: Keyring,
+  { name, plan, isDefault = false }: { name: string; plan?: PlanInput | null; isDefault?: boolean },
+) {
+  const id = newId('prj');
+  const secrets = keyring.sealText(JSON.stringify(newProjectSecrets()), id);
+  const [row] = await sql.query<ProjectRow>(
+    `INSERT INTO project (id, name, is_default, secrets, monthly_requests, max_schedules, history_retention_days)
+     VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *`,
+    [id, name, isDefault, secrets, plan?.monthly_requests, plan?.max_schedules, plan?.history_retention_days],
+  );
+  return row!;
+}
+
+export const findProject = (prisma: Orm, id: string): Promise<ProjectRow | null> =>
+  prisma.project.findFirst({ where: { id, deleted_at: null } });
+
+export const listProjects = (prisma: Orm, cursor: string | undefined, take: number): Promise<ProjectRow[]> =>
+  prisma.project.findMany({ where: { deleted_at: null, id: { lt: cursor } }, orderBy: { id: 'desc' }, take });
+
+/** What is undefined is kept. */
+export async function updateProject(
+  prisma: Orm,
+  id: string,
+  data: PlanInput & { name?: string },
+): Promise<ProjectRow | undefined> {
+  return (await prisma.project.updateManyAndReturn({ where: { id, deleted_at: null }, data }))[0];
+}
+
+export async function markProjectDeleted(prisma: Orm, id: string): Promise<boolean> {
+  const data = { deleted_at: new Date(), is_default: false };
+  return (await prisma.project.updateMany({ where: { id, deleted_at: null }, data })).count > 0;
+}

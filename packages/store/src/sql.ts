@@ -1,0 +1,133 @@
+import pg from 'pg';
+import { isDeadlock, isStatementError, StoreUnavailable } from './errors.ts';
+
+/** A statement that each connection parses once. */
+export interface Prepared {
+  name: string;
+  text: string;
+}
+
+export const prepared = (name: string, text: string): Prepared => ({ name, text });
+
+export interface Sql {
+  query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]>;
+}
+
+/** A timestamp from Unix milliseconds, and back. Numbers cost far less to pass than dates. */
+export const fromMs = (expression: string) => `to_timestamp(${expression}::float8 / 1000)`;
+export const toMs = (expression: string) => `(date_part('epoch', ${expression}) * 1000)`;
+
+/** Collects the values of a statement that is built from parts. */
+export class Parameters {
+  readonly values: unknown[] = [];
+
+  /** Returns the value's placeholder. */
+  add(value: unknown): string {
+    return `$${this.values.push(value)}`;
+  }
+}
+
+// The server gives up just before the client does, so that a slow statement is rolled back and not merely abandoned.
+// A frozen process loses its transaction, and with it its locks. A 2xx must mean "on disk", whatever the server's default.
+const SESSION = `
+  SET statement_timeout = '4s'; SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '10s';
+  SET jit = off; SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC';
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
+const QUERY_TIMEOUT_MS = 5000;
+const CONNECT_TIMEOUT_MS = 4000;
+const DEADLOCK_TRIES = 3;
+
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
+
+class Connection implements Sql {
+  isSound = true;
+  readonly client: pg.PoolClient;
+
+  constructor(client: pg.PoolClient) {
+    this.client = client;
+  }
+
+  async query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {
+    const { name, text } = typeof statement === 'string' ? { name: undefined, text: statement } : statement;
+    try {
+      return (await this.client.query({ name, text, values })).rows as Row[];
+    } catch (error) {
+      if (isStatementError(error)) throw error;
+      this.isSound = false;
+      throw new StoreUnavailable(error);
+    }
+  }
+}
+
+/** A pool whose every wait is bounded. Failures to reach Postgres come out as `StoreUnavailable`. */
+export class Database implements Sql {
+  readonly pool: pg.Pool;
+
+  constructor(url: string, options: { size: number; session?: string }) {
+    this.pool = new pg.Pool({
+      connectionString: url,
+      application_name: 'sendwell',
+      max: options.size,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      query_timeout: QUERY_TIMEOUT_MS,
+      idleTimeoutMillis: 60_000,
+      keepAlive: true,
+      types,
+      // oxlint-disable-next-line typescript/no-misused-promises -- the pool awaits it, though its types do not say so
+      onConnect: async (client) => {
+        // A lost connection also fails the next statement on it, which is where it is handled.
+        client.on('error', () => {});
+        await client.query(SESSION + (options.session ?? ''));
+      },
+    });
+    this.pool.on('error', () => {});
+  }
+
+  query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {
+    return this.#withConnection((connection) => connection.query<Row>(statement, values));
+  }
+
+  /** `work` runs again if its transaction is chosen to end a deadlock. */
+  transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
+    return this.#withConnection(async (connection) => {
+      await connection.query('BEGIN');
+      try {
+        const result = await work(connection);
+        await connection.query('COMMIT');
+        return result;
+      } catch (error) {
+        if (connection.isSound) await connection.query('ROLLBACK');
+        throw error;
+      }
+    });
+  }
+
+  /** Does not wait for a server that has stopped answering. */
+  async close(): Promise<void> {
+    await Promise.race([this.pool.end(), new Promise((resolve) => setTimeout(resolve, 1000).unref())]);
+  }
+
+  async #withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    for (let tries = 1; ; tries++) {
+      const client = await this.pool.connect().catch((error: unknown) => {
+        throw new StoreUnavailable(error);
+      });
+      const connection = new Connection(client);
+      try {
+        return await work(connection);
+      } catch (error) {
+        if (!isDeadlock(error) || tries === DEADLOCK_TRIES) throw error;
+      } finally {
+        client.release(!connection.isSound);
+      }
+    }
+  }
+}
+
+const LOCK = prepared('lock', 'SELECT pg_advisory_xact_lock(hashtextextended($1, 0))');
+
+/** Holds a named lock until the transaction ends. Statements after this one see all that the last holder wrote. */
+export async function lock(sql: Sql, name: string): Promise<void> {
+  await sql.query(LOCK, [name]);
+}
