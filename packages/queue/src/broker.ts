@@ -1,0 +1,104 @@
+import { describeError } from '@sendwell/core/errors';
+import type { Log } from '@sendwell/core/log';
+import { Queue, type Processor, Worker, type WorkerOptions } from 'bullmq';
+import { Redis, type RedisOptions } from 'ioredis';
+
+const RECONNECT = { connectTimeout: 2000, retryStrategy: (tries: number) => Math.min(tries * 100, 1000) };
+
+// A producer never waits for Redis: what it cannot say now, the sweep says later.
+const PRODUCER: RedisOptions = {
+  ...RECONNECT,
+  enableOfflineQueue: false,
+  maxRetriesPerRequest: 0,
+  commandTimeout: 2000,
+  socketTimeout: 3000,
+};
+
+// BullMQ needs a worker's commands to wait for the connection. It blocks for 10 s at most, so longer silence is a dead link.
+const CONSUMER: RedisOptions = { ...RECONNECT, maxRetriesPerRequest: null, socketTimeout: 12_000 };
+
+const WARN_EVERY_MS = 30_000;
+
+/** This process's BullMQ queues and workers. Nothing here waits for Redis, at start or at stop. */
+export class Broker {
+  readonly #url: string;
+  readonly #prefix: string;
+  readonly #log: Log;
+  readonly #producer: Redis;
+  #consumer: Redis | undefined;
+  readonly #queues = new Map<string, Queue>();
+  readonly #workers: Pick<Worker, 'close'>[] = [];
+  #warnedAt = -Infinity;
+  #closed = false;
+
+  constructor(url: string, installationId: string, log: Log) {
+    this.#url = url;
+    this.#prefix = `sendwell:${installationId}`;
+    this.#log = log;
+    this.#producer = new Redis(url, PRODUCER).on('error', this.report);
+  }
+
+  get isReady(): boolean {
+    return this.#producer.status === 'ready';
+  }
+
+  /** Logs trouble with Redis, but not each of its many echoes. */
+  readonly report = (error: unknown): void => {
+    if (this.#closed || performance.now() - this.#warnedAt < WARN_EVERY_MS) return;
+    this.#warnedAt = performance.now();
+    this.#log.warn(
+      { error: describeError(error) },
+      'Redis is failing; due work goes out with the sweep until it is back',
+    );
+  };
+
+  /** Waits a moment for the first connection, so that the first wake-ups of a healthy start are not dropped. */
+  async connect(): Promise<void> {
+    if (this.isReady) return;
+    await new Promise((resolve) => {
+      this.#producer.once('ready', resolve).once('error', resolve);
+      setTimeout(resolve, 500).unref();
+    });
+  }
+
+  queue<Data>(name: string): Queue<Data> {
+    if (!this.#queues.has(name)) {
+      const options = { skipVersionCheck: true, skipWaitingForReady: true, skipMetasUpdate: true };
+      this.#queues.set(
+        name,
+        new Queue(name, { connection: this.#producer, prefix: this.#prefix, ...options }).on('error', this.report),
+      );
+    }
+    return this.#queues.get(name) as Queue<Data>;
+  }
+
+  work<Data>(
+    name: string,
+    processor: Processor<Data, void>,
+    options: Omit<WorkerOptions, 'connection'>,
+  ): Worker<Data, void> {
+    this.#consumer ??= new Redis(this.#url, CONSUMER).on('error', this.report);
+    const shared = { connection: this.#consumer, prefix: this.#prefix, skipVersionCheck: true, runRetryDelay: 1000 };
+    const worker = new Worker<Data, void>(name, processor, { ...shared, ...options }).on('error', this.report);
+    this.#workers.push(worker);
+    return worker;
+  }
+
+  /** True for the first caller in each period, and again as soon as Redis has lost its data. */
+  async firstToSay(name: string, periodMs: number): Promise<boolean> {
+    return (await this.#producer.set(`${this.#prefix}:said:${name}`, 1, 'PX', periodMs, 'NX')) === 'OK';
+  }
+
+  /** Leaves the jobs in hand to end by themselves, and the wake-ups that follow to other deliverers. */
+  async stopWorking(): Promise<void> {
+    const closing = Promise.allSettled(this.#workers.splice(0).map((worker) => worker.close(true)));
+    await Promise.race([closing, new Promise((resolve) => setTimeout(resolve, 1000).unref())]);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.stopWorking();
+    this.#producer.disconnect();
+    this.#consumer?.disconnect();
+  }
+}
