@@ -1,0 +1,15 @@
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import type { Log } from '@sendwell/core/log';
+import type { Settings } from '@sendwell/core/settings';
+import type { Broker } from '@sendwell/queue/broker';
+import type { Store } from '@sendwell/store/open';
+
+/** What the deliverer's parts share. */
+export interface DelivererContext {
+  settings: Settings;
+  log: Log;
+  store: Store;
+  broker: Broker;
+  /** Acts on what a committed write has made possible: at once for due work, and through Redis for later work. */
+  wake: (wakeups: Wakeups) => void;
+}

@@ -1,0 +1,126 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import type { Kind } from '@sendwell/core/delivery/model';
+import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
+import { describeError } from '@sendwell/core/errors';
+import { UnknownKeyError } from '@sendwell/core/keyring';
+import { SECOND } from '@sendwell/core/time';
+import { StoreUnavailable } from '@sendwell/store/errors';
+import type { DelivererContext } from './context.ts';
+import type { Destinations } from './gate/destinations.ts';
+import type { Admitted } from './gate/gate.ts';
+import { outcomeOf, secretsOf } from './outcome.ts';
+import { Parcels } from './parcels.ts';
+import type { Parcel, Policy } from './policies/policy.ts';
+import type { Recorder } from './recorder.ts';
+import type { Response } from './send/exchange.ts';
+import type { Sender } from './send/sender.ts';
+
+/** How long a claim waits when this deliverer lacks what it takes to send it. Another may have it. */
+const UNABLE_PAUSE_MS = 5 * SECOND;
+
+interface Ending {
+  outcome: Outcome;
+  parcel?: Parcel;
+  response?: Response;
+}
+
+export interface CourierParts {
+  context: DelivererContext;
+  policies: Record<Kind, Policy>;
+  sender: Sender;
+  recorder: Recorder;
+  destinations: Destinations;
+  /** Called once for each claim, with no settlement if its result did not count. */
+  onSettled: (claim: Claim, settlement: Settlement | undefined) => void;
+}
+
+/** Takes a claim to its end: prepare, send, judge, record. Its promises never reject. */
+export class Courier {
+  readonly #parts: CourierParts;
+  readonly #parcels: Parcels;
+  #complainedAt = -Infinity;
+
+  constructor(parts: CourierParts) {
+    this.#parts = parts;
+    this.#parcels = new Parcels(parts.context.store);
+  }
+
+  async deliver(admitted: Admitted): Promise<void> {
+    const ending = await this.#attempt(admitted).catch((error: unknown) => this.#unable(admitted.claim, error));
+    await this.#record(admitted.claim, ending);
+  }
+
+  /** Ends a claim without sending it. */
+  async conclude(claim: Claim, outcome: Outcome): Promise<void> {
+    const opening = claim.details ? this.#parcels.open(claim) : Promise.resolve(undefined);
+    await this.#record(
+      claim,
+      await opening.then(
+        (parcel) => ({ outcome, parcel }),
+        (error: unknown) => this.#unable(claim, error),
+      ),
+    );
+  }
+
+  async #attempt({ claim, destination, probe }: Admitted): Promise<Ending> {
+    const { context, policies, sender, destinations } = this.#parts;
+    const policy = policies[claim.kind];
+    const parcel = await this.#parcels.open(claim);
+    const prepared = await policy.prepare(parcel, context.store.clock.now());
+    if ('reason' in prepared) return { parcel, outcome: { type: 'abandoned', ...prepared } };
+    const started_at = context.store.clock.now();
+    if (claim.expires_at !== null && started_at > claim.expires_at) return { parcel, outcome: EXPIRED };
+
+    const keepBytes = (status: number) => {
+      const needed = policy.responseBytes?.(parcel) ?? 0;
+      // Past the excerpt by the longest escaped secret, so that an echo across the cut is still found.
+      return status < 300
+        ? needed
+        : Math.max(needed, policy.excerptBytes + 3 * Math.max(0, ...secretsOf(prepared).map((each) => each.length)));
+    };
+    const { url, method, headers, body } = prepared;
+    const exchange = await sender.send({ url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes });
+    const finished_at = Math.max(started_at, context.store.clock.now());
+    if (exchange.failure?.type === 'aborted') return { parcel, outcome: { type: 'handed-back' } };
+    destinations.observe(destination, claim.id, exchange);
+    // A probe that never connected sent nothing, so holding spends no attempt of anyone's.
+    if (probe && exchange.failure?.type === 'unreachable') return { parcel, outcome: { type: 'handed-back' } };
+    return {
+      parcel,
+      response: exchange.response,
+      outcome: outcomeOf({ policy, parcel, prepared, exchange, started_at, finished_at }),
+    };
+  }
+
+  #unable(claim: Claim, error: unknown): Ending {
+    const { log, store } = this.#parts.context;
+    if (performance.now() - this.#complainedAt > UNABLE_PAUSE_MS) {
+      this.#complainedAt = performance.now();
+      const level = error instanceof UnknownKeyError || error instanceof StoreUnavailable ? 'warn' : 'error';
+      log[level](
+        { id: claim.id, error: describeError(error) },
+        'A delivery cannot be prepared; it waits and spends no attempt',
+      );
+    }
+    return { outcome: { type: 'handed-back', resumeAt: store.clock.now() + UNABLE_PAUSE_MS } };
+  }
+
+  async #record(claim: Claim, { outcome, parcel, response }: Ending): Promise<void> {
+    const { context, policies, recorder, onSettled } = this.#parts;
+    const followUps = (settlement: Settlement) => {
+      const specs =
+        claim.details &&
+        parcel &&
+        policies[claim.kind].followUps?.(parcel, settlement, response, context.store.clock.now());
+      return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
+    };
+    const settlement = await recorder.record(claim, outcome, followUps).catch((error: unknown) => {
+      context.log.error(
+        { id: claim.id, error: describeError(error) },
+        'A result was not recorded; the delivery will be repeated',
+      );
+      return undefined;
+    });
+    onSettled(claim, settlement);
+  }
+}

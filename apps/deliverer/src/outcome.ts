@@ -1,0 +1,64 @@
+import { excerptOf } from '@sendwell/core/delivery/excerpt';
+import { backoffMs, planRetry, type Verdict } from '@sendwell/core/delivery/retry';
+import type { Outcome, Report } from '@sendwell/core/delivery/settle';
+import { STATUS_CODES } from 'node:http';
+import type { Parcel, Policy, Prepared } from './policies/policy.ts';
+import type { Exchange } from './send/exchange.ts';
+
+/** Our own headers that are no secret, and whose values are common words or numbers. */
+const PUBLIC_HEADERS = new Set([
+  'content-type',
+  'traceparent',
+  'webhook-id',
+  'webhook-timestamp',
+  'sendwell-request-id',
+]);
+
+export const secretsOf = (prepared: Prepared) =>
+  Object.entries(prepared.headers).flatMap(([name, value]) => (PUBLIC_HEADERS.has(name) ? [] : value));
+
+export interface Attempted {
+  policy: Policy;
+  parcel: Parcel;
+  prepared: Prepared;
+  exchange: Exchange;
+  started_at: number;
+  finished_at: number;
+}
+
+function verdictOf({ policy, parcel, exchange }: Attempted): Verdict {
+  if (exchange.response) return policy.judge(exchange.response, parcel);
+  return exchange.failure.type === 'refused'
+    ? { type: 'final', reason: 'undeliverable' }
+    : { type: 'retry', reason: 'network_error' };
+}
+
+function describeStatus(status: number): string {
+  const redirect = status >= 300 && status < 400 ? '; redirects are not followed' : '';
+  return `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd() + redirect;
+}
+
+/** Judges an exchange by its kind's policy, and writes its report. */
+export function outcomeOf(attempted: Attempted): Outcome {
+  const { policy, parcel, prepared, exchange, started_at, finished_at } = attempted;
+  const { response, failure } = exchange;
+  const verdict = verdictOf(attempted);
+  const report: Report = {
+    started_at,
+    finished_at,
+    response_status: response?.status ?? null,
+    error: null,
+    excerpt: null,
+  };
+  if (verdict.type === 'success') return { type: 'succeeded', report };
+
+  report.error = response ? describeStatus(response.status) : failure.message;
+  report.excerpt = response ? excerptOf(response.body, secretsOf(prepared), policy.excerptBytes) : null;
+  if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };
+  const backoff = Math.ceil(policy.retryDelayMs?.(parcel) ?? backoffMs(parcel.claim, Math.random()));
+  return {
+    type: 'retryable',
+    report,
+    retry: planRetry(verdict.reason, backoff, response?.headers['retry-after'], finished_at),
+  };
+}

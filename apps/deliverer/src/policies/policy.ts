@@ -1,0 +1,63 @@
+import { type Claim, webhookId } from '@sendwell/core/delivery/claim';
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import type { FailureReason, Method } from '@sendwell/core/delivery/model';
+import type { Payload } from '@sendwell/core/delivery/payload';
+import type { Verdict } from '@sendwell/core/delivery/retry';
+import type { Settlement } from '@sendwell/core/delivery/settle';
+import { type ProjectSecrets, webhookHeaders } from '@sendwell/core/signing';
+import type { Response } from '../send/exchange.ts';
+
+/** A claim with its secrets opened. */
+export interface Parcel {
+  claim: Claim;
+  payload: Payload;
+  secrets: ProjectSecrets;
+}
+
+export interface Prepared {
+  /** As a parsed URL spells it. */
+  url: string;
+  method: Method;
+  /** All of them, the stored ones included. Echoes of their values are redacted from the excerpt. */
+  headers: Record<string, string>;
+  body: Buffer;
+}
+
+/** It can never be sent, and fails with no attempt. */
+export interface Undeliverable {
+  reason: FailureReason;
+  message: string;
+}
+
+/** All that differs between the kinds of delivery. */
+export interface Policy {
+  /** How much of a failed response goes on record. */
+  excerptBytes: number;
+  /** How much of any response `followUps` needs. */
+  responseBytes?(parcel: Parcel): number;
+  /** A throw hands the claim back for a few seconds, and spends nothing. */
+  prepare(parcel: Parcel, now: number): Prepared | Undeliverable | Promise<Prepared | Undeliverable>;
+  judge(response: Response, parcel: Parcel): Verdict;
+  /** In place of the exponential backoff. */
+  retryDelayMs?(parcel: Parcel): number;
+  /** Deliveries to commit with this result. Asked only of rows that have `details`, after every kind of outcome. */
+  followUps?(parcel: Parcel, settlement: Settlement, response: Response | undefined, now: number): DeliverySpec[];
+}
+
+/** The stored headers, with the content type and the trace context. */
+export function storedHeaders({ claim, payload }: Parcel): Record<string, string> {
+  const headers: Record<string, string> = {};
+  if (claim.content_type) headers['content-type'] = claim.content_type;
+  if (claim.traceparent) headers.traceparent = claim.traceparent;
+  for (const name in payload.headers) headers[name.toLowerCase()] = payload.headers[name]!;
+  return headers;
+}
+
+/** The stored headers, with Sendwell's own and the Standard Webhooks signature of `body`. */
+export function signedHeaders(parcel: Parcel, body: Buffer, now: number): Record<string, string> {
+  const { claim, secrets } = parcel;
+  const headers = Object.assign(storedHeaders(parcel), webhookHeaders(secrets.webhook, webhookId(claim), body, now));
+  headers['sendwell-request-id'] = claim.id;
+  headers['sendwell-attempt'] = String(claim.attempts_made + 1);
+  return headers;
+}

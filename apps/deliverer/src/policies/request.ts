@@ -1,0 +1,49 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import { isFinished } from '@sendwell/core/delivery/model';
+import { judgeStatus } from '@sendwell/core/delivery/retry';
+import type { Settlement } from '@sendwell/core/delivery/settle';
+import { KB } from '@sendwell/core/fields';
+import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
+import type { SummaryRow } from '@sendwell/core/requests/objects';
+import { type Policy, signedHeaders } from './policy.ts';
+
+const dateOrNull = (text: string | null) => (text === null ? null : new Date(text));
+
+function finishedRow(claim: Claim, settlement: Settlement, now: number): SummaryRow {
+  const facts = claim.facts!;
+  return {
+    ...claim,
+    ...facts,
+    status: settlement.status,
+    attempts_made: settlement.attempts_made,
+    response_status: (settlement.attempt ?? facts.last_attempt)?.response_status ?? null,
+    end_reason: settlement.end_reason ?? null,
+    end_message: settlement.end_message ?? null,
+    scheduled_at: dateOrNull(facts.scheduled_at),
+    due_at: new Date(claim.due_at),
+    created_at: new Date(facts.created_at),
+    started_at: settlement.attempt || facts.last_attempt ? dateOrNull(facts.started_at) : null,
+    finished_at: new Date(now),
+  };
+}
+
+/** Requests, and the callbacks that report on them. */
+export const requestPolicy: Policy = {
+  excerptBytes: KB,
+
+  prepare(parcel, now) {
+    const { url, method } = parcel.claim;
+    return { url, method, headers: signedHeaders(parcel, parcel.payload.body, now), body: parcel.payload.body };
+  },
+
+  judge: (response) => judgeStatus(response.status),
+
+  followUps({ claim }, settlement, _response, now) {
+    if (!isFinished(settlement.status)) return [];
+    const last = settlement.attempt ?? claim.facts!.last_attempt;
+    const attempt = last
+      ? { ...last, started_at: new Date(last.started_at), finished_at: new Date(last.finished_at) }
+      : undefined;
+    return callbacksFor(finishedRow(claim, settlement, now), claim.details as CallbackUrls, attempt);
+  },
+};

@@ -1,0 +1,26 @@
+import { SECOND } from '@sendwell/core/time';
+import type { Custody } from './custody.ts';
+import type { Recorder } from './recorder.ts';
+import type { Sender } from './send/sender.ts';
+
+/** With the flush, it fits in the 30 s that Kubernetes allows by default. */
+export const DRAIN_MS = 20 * SECOND;
+const FLUSH_MS = 5 * SECOND;
+
+async function within(ms: number, work: Promise<void>): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const expiry = new Promise<false>((resolve) => (timer = setTimeout(resolve, ms, false)));
+  return Promise.race([work.then(() => true), expiry]).finally(() => clearTimeout(timer));
+}
+
+/** Lets attempts finish, hands back those that do not, and tells whether every result reached Postgres. */
+export async function drain(
+  { custody, sender, recorder }: { custody: Custody; sender: Sender; recorder: Recorder },
+  drainMs: number,
+): Promise<boolean> {
+  await within(drainMs, custody.emptied());
+  sender.abort();
+  const flushed = await within(FLUSH_MS, custody.emptied());
+  recorder.giveUp();
+  return flushed;
+}
