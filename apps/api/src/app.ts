@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { notFound } from '@sendwell/core/errors';
+import express, { type ErrorRequestHandler, type Express, type RequestHandler } from 'express';
+import { mountAdmin } from './admin/mount.ts';
+import { requireAdminToken } from './auth/bearer.ts';
+import type { ApiContext } from './context.ts';
+import { answer, sendAnswer, sendError } from './http/envelope.ts';
+import { mountRoutes } from './http/mount.ts';
+import { mountOpenApi } from './openapi/mount.ts';
+import { mountQstash } from './qstash/mount.ts';
+import { routeTable } from './routes.ts';
+
+export function createApp(context: ApiContext): Express {
+  const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
+  const routes = routeTable(context);
+  const sendOk: RequestHandler = (_req, res) => sendAnswer(res, answer(200, { status: 'ok' }), randomUUID());
+
+  mountRoutes(context, app, '/v1', routes.project, (req) => context.projectKeys.authenticate(req));
+  mountQstash(context, app);
+  mountRoutes(context, app, '/v1', routes.admin, async (req) => void requireAdminToken(context.settings, req));
+  mountAdmin(context, app, routes);
+  mountOpenApi(app, routes);
+
+  app.get('/healthz', sendOk);
+  // Redis is not asked: the api accepts work without it.
+  app.get('/readyz', (_req, _res, next) => context.store.db.query('SELECT 1').then(() => next()), sendOk);
+
+  app.use((req, _res, next) => next(notFound(`route: ${req.method} ${req.path.slice(0, 200)}`)));
+  app.use(((error, _req, res, _next) =>
+    res.headersSent ? res.destroy() : sendError(res, error, context.log)) satisfies ErrorRequestHandler);
+  return app;
+}

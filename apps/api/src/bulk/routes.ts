@@ -1,0 +1,4 @@
+import type { ApiContext } from '../context.ts';
+import type { Route } from '../http/route.ts';
+
+export const bulkRoutes = (_context: ApiContext): Route[] => [];

@@ -1,0 +1,43 @@
+import { createHash, hash } from 'node:crypto';
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import { type Answer, holdReceipt, type Idempotency, writeReceipt } from '@sendwell/store/receipts';
+import type { Sql } from '@sendwell/store/sql';
+import type { Request } from 'express';
+import type { ApiContext } from '../context.ts';
+
+export function idempotencyOf(req: Request, owner: string, body: Buffer): Idempotency | undefined {
+  const key = req.headers['idempotency-key'];
+  if (!key) return undefined;
+  const options = Object.entries(req.headers)
+    .filter(([name]) => name.startsWith('sendwell-'))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  const input = createHash('sha256')
+    .update(JSON.stringify([req.method, req.originalUrl, options]))
+    .update(body);
+  return { owner, key_hash: hash('sha256', String(key), 'base64url'), fingerprint: input.digest('base64url') };
+}
+
+export interface Done {
+  answer: Answer;
+  /** What a repeat is told, if not the same. */
+  repeat?: Answer;
+  wakeups?: Wakeups;
+}
+
+/** Runs `work` in a transaction that also keeps its answer under the idempotency key. A repeat gets that answer. */
+export async function commitOnce(
+  { store, wakeups }: ApiContext,
+  idempotency: Idempotency | undefined,
+  work: (sql: Sql) => Promise<Done>,
+): Promise<Answer> {
+  const done = await store.db.transaction(async (sql): Promise<Done> => {
+    if (!idempotency) return work(sql);
+    const { answer } = await holdReceipt(sql, store.keyring, idempotency);
+    if (answer) return { answer };
+    const first = await work(sql);
+    await writeReceipt(sql, store.keyring, idempotency, { answer: first.repeat ?? first.answer });
+    return first;
+  });
+  if (done.wakeups) wakeups.publish(done.wakeups);
+  return done.answer;
+}

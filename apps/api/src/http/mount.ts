@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import { parse as parseQuery } from 'node:querystring';
+import { validTraceparent } from '@sendwell/core/delivery/headers';
+import { notFound } from '@sendwell/core/errors';
+import { isStorable, KB } from '@sendwell/core/fields';
+import type { Project } from '@sendwell/core/projects/project';
+import { validate } from '@sendwell/core/validate';
+import { StoreUnavailable } from '@sendwell/store/errors';
+import { type Answer, findAnswer } from '@sendwell/store/receipts';
+import type { IRouter, Request } from 'express';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { sendAnswer, sendError } from './envelope.ts';
+import { idempotencyOf } from './idempotency.ts';
+import { readJson } from './json-body.ts';
+import type { Call, Route } from './route.ts';
+
+const DEFAULT_MAX_BYTES = 64 * KB;
+const NOTHING = z.strictObject({});
+
+function readQuery(schema: z.ZodType | undefined, url: string): unknown {
+  const start = url.indexOf('?');
+  if (start === -1 && !schema) return undefined;
+  return validate(schema ?? NOTHING, start === -1 ? {} : { ...parseQuery(url.slice(start + 1)) }, 'query');
+}
+
+async function dispatch<Caller extends Project | undefined>(
+  context: ApiContext,
+  route: Route<Caller>,
+  req: Request,
+  project: Caller,
+  bytes: Buffer,
+  requestId: string,
+): Promise<Answer> {
+  const idempotency = route.idempotent ? idempotencyOf(req, project?.id ?? 'admin', bytes) : undefined;
+  try {
+    const params = req.params as Call<Caller>['params'];
+    if (!Object.values(params).every(isStorable)) throw notFound('route');
+    const query = route.raw ? undefined : readQuery(route.query, req.url);
+    const body = route.raw || req.method === 'GET' ? undefined : validate(route.body ?? NOTHING, readJson(bytes));
+    const traceparent = validTraceparent(req.headers.traceparent);
+    return await route.handle({ project, params, query, body, bytes, idempotency, requestId, traceparent, req });
+  } catch (error) {
+    // A repeat shows itself by colliding with its receipt, or by failing a check that the first call passed.
+    if (!idempotency || error instanceof StoreUnavailable) throw error;
+    const first = await findAnswer(context.store.db, context.store.keyring, idempotency);
+    if (first) return first;
+    throw error;
+  }
+}
+
+/** Serves routes under `prefix`. `authenticate` throws, or gives the project that a call acts for. */
+export function mountRoutes<Caller extends Project | undefined>(
+  context: ApiContext,
+  router: IRouter,
+  prefix: string,
+  routes: Route<Caller>[],
+  authenticate: (req: Request) => Promise<Caller>,
+): void {
+  for (const route of routes) {
+    const [start, rest] = (prefix + route.path).split('*');
+    // A pattern with no group, because express would decode what a group takes.
+    const path = rest ? new RegExp(`^${start}`) : start!;
+    router[route.method](path, async (req, res) => {
+      const requestId = randomUUID();
+      try {
+        const project = await authenticate(req);
+        const use = (bytes: Buffer) => dispatch(context, route, req, project, bytes, requestId);
+        sendAnswer(res, await context.bodies.withBody(req, route.maxBytes ?? DEFAULT_MAX_BYTES, use), requestId);
+      } catch (error) {
+        sendError(res, error, context.log, requestId);
+      }
+    });
+  }
+}

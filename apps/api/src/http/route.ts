@@ -1,0 +1,56 @@
+import type { IncomingMessage } from 'node:http';
+import type { Project } from '@sendwell/core/projects/project';
+import type { Answer, Idempotency } from '@sendwell/store/receipts';
+import type { z } from 'zod';
+
+type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
+
+/** One call to a route, with its input read and valid. */
+export interface Call<Caller, Query = undefined, Body = undefined> {
+  project: Caller;
+  /** The `:name` parts of the path, decoded and storable. */
+  params: Record<string, string> & { id: string };
+  query: Query;
+  body: Body;
+  bytes: Buffer;
+  /** Present when the route is `idempotent` and the caller sent a key. The handler must store its answer under it. */
+  idempotency: Idempotency | undefined;
+  requestId: string;
+  traceparent: string | undefined;
+  req: IncomingMessage;
+}
+
+/** A route of /v1. The same schemas check its input and describe it in the OpenAPI document. */
+export interface Route<Caller = Project, Query = z.ZodType | undefined, Body = z.ZodType | undefined> {
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete';
+  /** Under /v1, such as `/requests/:id`. A last part `*name` takes the rest of the path, which is not decoded. */
+  path: string;
+  operationId: string;
+  summary: string;
+  /** Without it, any query parameter is refused. */
+  query?: Query;
+  /** Further query parameters, which the handler checks itself. */
+  filters?: z.ZodObject;
+  /** Without it, a body must be empty or `{}`, unless `raw` is set. */
+  body?: Body;
+  /** The body and the query are not ours to read. Gives the schema of the headers that are. */
+  raw?: z.ZodObject;
+  /** Default 64 KB. */
+  maxBytes?: number;
+  idempotent?: boolean;
+  /** The schema of `data` for each 2xx status. */
+  answers: Record<number, z.ZodType>;
+  handle(call: Call<Caller, Parsed<Query>, Parsed<Body>>): Promise<Answer>;
+}
+
+export type AdminRoute = Route<undefined>;
+
+const definer =
+  <Caller>() =>
+  <Query extends z.ZodType | undefined = undefined, Body extends z.ZodType | undefined = undefined>(
+    definition: Route<Caller, Query, Body>,
+  ) =>
+    definition as Route<Caller>;
+
+export const route = definer<Project>();
+export const adminRoute = definer<undefined>();

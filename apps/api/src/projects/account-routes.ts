@@ -1,0 +1,70 @@
+import { rotationInput, signingSecretsObject, usageObject } from '@sendwell/core/projects/schemas';
+import { overlappingSecret, type ProjectSecrets, rotateSecret, type RotatingSecret } from '@sendwell/core/signing';
+import { iso, utcMonth } from '@sendwell/core/time';
+import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
+import { readUsage } from '@sendwell/store/projects/usage';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { commitOnce } from '../http/idempotency.ts';
+import { route, type Route } from '../http/route.ts';
+import { countSchedules } from '../schedules/routes.ts';
+
+function viewSecrets(secrets: ProjectSecrets, now: number) {
+  const pair = (secret: RotatingSecret) => ({ current: secret.current, previous: overlappingSecret(secret, now) });
+  return { ...pair(secrets.webhook), assertion: pair(secrets.assertion) };
+}
+
+/** What a project may know of itself. */
+export function accountRoutes(context: ApiContext): Route[] {
+  const { db, keyring, clock } = context.store;
+  return [
+    route({
+      method: 'get',
+      path: '/signing-secrets',
+      operationId: 'getSigningSecrets',
+      summary: 'Show the secrets that sign deliveries and job assertions',
+      answers: { 200: signingSecretsObject },
+      handle: async ({ project }) => answer(200, viewSecrets(await readSecrets(db, keyring, project.id), clock.now())),
+    }),
+    route({
+      method: 'post',
+      path: '/signing-secrets/rotate',
+      operationId: 'rotateSigningSecret',
+      summary: 'Replace a secret. The old one signs for 24 more hours',
+      body: rotationInput,
+      idempotent: true,
+      answers: { 200: signingSecretsObject },
+      handle: ({ project, body, idempotency }) =>
+        commitOnce(context, idempotency, async (sql) => {
+          const [name, now] = [body.secret ?? 'webhook', clock.now()];
+          const secrets = await changeSecrets(sql, keyring, project.id, (old) => ({
+            ...old,
+            [name]: rotateSecret(old[name], now),
+          }));
+          return { answer: answer(200, viewSecrets(secrets, now)) };
+        }),
+    }),
+    route({
+      method: 'get',
+      path: '/usage',
+      operationId: 'getUsage',
+      summary: "Show this month's use against the plan",
+      answers: { 200: usageObject },
+      async handle({ project }) {
+        const now = clock.now();
+        const [monthly_requests, schedules] = await Promise.all([
+          readUsage(db, project.id, now),
+          countSchedules(context, project.id),
+        ]);
+        return answer(200, {
+          project_id: project.id,
+          plan: project.plan,
+          period_start: iso(utcMonth(now).start),
+          resets_at: iso(utcMonth(now).end),
+          monthly_requests,
+          schedules: { used: schedules, limit: project.plan.max_schedules },
+        });
+      },
+    }),
+  ];
+}

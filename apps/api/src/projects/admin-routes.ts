@@ -1,0 +1,158 @@
+import { invalid, notFound } from '@sendwell/core/errors';
+import { pageOf, paging, toPage } from '@sendwell/core/fields';
+import { newApiKey } from '@sendwell/core/projects/project';
+import * as schemas from '@sendwell/core/projects/schemas';
+import { insertApiKey, listApiKeys, revokeApiKey, type ApiKeyRow } from '@sendwell/store/projects/api-keys';
+import * as projects from '@sendwell/store/projects/projects';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { commitOnce, type Done } from '../http/idempotency.ts';
+import { type AdminRoute, adminRoute } from '../http/route.ts';
+
+const NO_PLAN = { monthly_requests: null, max_schedules: null, history_retention_days: null };
+
+const viewKey = ({ id, name, last_four, created_at, revoked_at }: ApiKeyRow) => ({
+  id,
+  name,
+  last_four,
+  created_at,
+  revoked_at,
+});
+
+const shownOnce = (created: object, api_key: string): Done => ({
+  answer: answer(201, { ...created, api_key }),
+  repeat: answer(201, { ...created, api_key: null }),
+});
+
+export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
+  const { store, prisma, settings, projectKeys } = context;
+
+  function view(row: projects.ProjectRow | null | undefined) {
+    if (!row) throw notFound('project');
+    return projects.toProject(row, settings.retentionDays);
+  }
+
+  const existing = async (id: string) => view(await projects.findProject(prisma, id));
+
+  function checkPlan(plan: schemas.PlanInput | null | undefined): void {
+    if ((plan?.history_retention_days ?? 0) <= settings.retentionDays) return;
+    throw invalid({
+      'plan.history_retention_days': [`At most SENDWELL_RETENTION_DAYS, which is ${settings.retentionDays}`],
+    });
+  }
+
+  return [
+    adminRoute({
+      method: 'post',
+      path: '/admin/projects',
+      operationId: 'createProject',
+      summary: 'Create a project with its first API key',
+      body: schemas.projectInput,
+      idempotent: true,
+      answers: { 201: schemas.createdProject },
+      handle({ body, idempotency }) {
+        checkPlan(body.plan);
+        return commitOnce(context, idempotency, async (sql) => {
+          const [project, key] = [await projects.insertProject(sql, store.keyring, body), newApiKey()];
+          await insertApiKey(sql, project.id, key);
+          return shownOnce(view(project), key);
+        });
+      },
+    }),
+    adminRoute({
+      method: 'get',
+      path: '/admin/projects',
+      operationId: 'listProjects',
+      summary: 'List projects',
+      query: z.strictObject(paging('prj')),
+      answers: { 200: pageOf(schemas.projectObject) },
+      async handle({ query: { cursor, limit } }) {
+        return answer(
+          200,
+          toPage(await projects.listProjects(prisma, cursor, limit + 1), limit, view, (row) => row.id),
+        );
+      },
+    }),
+    adminRoute({
+      method: 'get',
+      path: '/admin/projects/:id',
+      operationId: 'getProject',
+      summary: 'Show a project',
+      answers: { 200: schemas.projectObject },
+      handle: async ({ params }) => answer(200, await existing(params.id)),
+    }),
+    adminRoute({
+      method: 'patch',
+      path: '/admin/projects/:id',
+      operationId: 'updateProject',
+      summary: "Change a project's name or plan",
+      body: schemas.projectPatch,
+      answers: { 200: schemas.projectObject },
+      async handle({ params, body: { name, plan } }) {
+        checkPlan(plan);
+        await projects.updateProject(prisma, params.id, {
+          name: name ?? undefined,
+          ...(plan === null ? NO_PLAN : plan),
+        });
+        projectKeys.forget();
+        return answer(200, await existing(params.id));
+      },
+    }),
+    adminRoute({
+      method: 'delete',
+      path: '/admin/projects/:id',
+      operationId: 'deleteProject',
+      summary: 'Delete a project with its keys, its waiting work and its history',
+      answers: { 200: schemas.deletedObject },
+      async handle({ params }) {
+        if (!(await projects.markProjectDeleted(prisma, params.id))) throw notFound('project');
+        projectKeys.forget();
+        return answer(200, { id: params.id, deleted: true });
+      },
+    }),
+    adminRoute({
+      method: 'post',
+      path: '/admin/projects/:id/keys',
+      operationId: 'createApiKey',
+      summary: 'Create another API key',
+      body: schemas.apiKeyInput,
+      idempotent: true,
+      answers: { 201: schemas.createdApiKey },
+      async handle({ params, body, idempotency }) {
+        const [project, key] = [await existing(params.id), newApiKey()];
+        return commitOnce(context, idempotency, async (sql) =>
+          shownOnce(viewKey(await insertApiKey(sql, project.id, key, body)), key),
+        );
+      },
+    }),
+    adminRoute({
+      method: 'get',
+      path: '/admin/projects/:id/keys',
+      operationId: 'listApiKeys',
+      summary: "List a project's API keys",
+      query: z.strictObject(paging('key')),
+      answers: { 200: pageOf(schemas.apiKeyObject) },
+      async handle({ params, query: { cursor, limit } }) {
+        const keys = await listApiKeys(prisma, (await existing(params.id)).id, cursor, limit + 1);
+        return answer(
+          200,
+          toPage(keys, limit, viewKey, (row) => row.id),
+        );
+      },
+    }),
+    adminRoute({
+      method: 'delete',
+      path: '/admin/projects/:id/keys/:key_id',
+      operationId: 'revokeApiKey',
+      summary: 'Revoke an API key',
+      answers: { 200: schemas.apiKeyObject },
+      async handle({ params }) {
+        const key = await revokeApiKey(prisma, (await existing(params.id)).id, params.key_id!);
+        if (!key) throw notFound('API key');
+        projectKeys.forget();
+        return answer(200, viewKey(key));
+      },
+    }),
+  ];
+}

@@ -1,0 +1,88 @@
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import { MIB } from '@sendwell/core/fields';
+import type { Project } from '@sendwell/core/projects/project';
+import { batchInput, MAX_BATCH_BYTES, MAX_BODY_BYTES, requestInput } from '@sendwell/core/requests/input';
+import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
+import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
+import { batchSpecs, requestSpec, type SpecContext } from '@sendwell/core/requests/spec';
+import type { Accepted } from '@sendwell/store/deliveries/accept';
+import type { Answer } from '@sendwell/store/receipts';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { type Call, route, type Route } from '../http/route.ts';
+
+/** Room for a 1 MiB body in which JSON spells each byte as a six-character escape. */
+const MAX_REQUEST_BYTES = 7 * MIB;
+const QUICK_SEND = '/send/';
+
+type AnyCall = Call<Project, unknown, unknown>;
+
+export const specContext = ({ settings, store }: ApiContext, call: AnyCall): SpecContext => ({
+  guard: settings.guard,
+  now: store.clock.now(),
+  traceparent: call.traceparent,
+});
+
+const answerOne = ([one]: Accepted[]) => answer(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit));
+
+const answerBatch = (accepted: Accepted[]) =>
+  answer(201, { items: accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit)) });
+
+function acceptRequests(
+  { intake, store }: ApiContext,
+  { project, idempotency }: AnyCall,
+  specs: DeliverySpec[],
+  toAnswer: (accepted: Accepted[]) => Answer,
+) {
+  const deliveries = specs.map((spec) => store.factory.build(project.id, spec));
+  return intake.accept(project.id, { deliveries, idempotency, answer: toAnswer });
+}
+
+export const acceptRequest = (context: ApiContext, call: AnyCall, spec: DeliverySpec) =>
+  acceptRequests(context, call, [spec], answerOne);
+
+export const createRoutes = (context: ApiContext): Route[] => [
+  route({
+    method: 'post',
+    path: '/requests',
+    operationId: 'createRequest',
+    summary: 'Accept a request for delivery',
+    body: requestInput,
+    maxBytes: MAX_REQUEST_BYTES,
+    idempotent: true,
+    answers: { 201: enqueuedRequest, 200: enqueuedRequest.describe('The dedupe key matched a live request') },
+    handle: (call) => acceptRequest(context, call, requestSpec(call.body, specContext(context, call))),
+  }),
+  route({
+    method: 'post',
+    path: '/requests/batch',
+    operationId: 'createRequestBatch',
+    summary: 'Accept up to 1,000 requests, all or none',
+    body: batchInput,
+    maxBytes: MAX_BATCH_BYTES,
+    idempotent: true,
+    answers: { 201: z.object({ items: z.array(enqueuedRequest) }) },
+    handle: (call) =>
+      acceptRequests(context, call, batchSpecs(call.body.requests, specContext(context, call)), answerBatch),
+  }),
+  route({
+    method: 'post',
+    path: `${QUICK_SEND}*url`,
+    operationId: 'quickSend',
+    summary: 'Forward this body to the URL that follows, unencoded, in the path',
+    raw: quickSendHeaders,
+    maxBytes: MAX_BODY_BYTES,
+    idempotent: true,
+    answers: { 201: enqueuedRequest },
+    handle(call) {
+      const url = call.req.url!;
+      const destination = url.slice(url.indexOf(QUICK_SEND) + QUICK_SEND.length);
+      return acceptRequest(
+        context,
+        call,
+        quickSendSpec(destination, call.req.headers, call.bytes, specContext(context, call)),
+      );
+    },
+  }),
+];

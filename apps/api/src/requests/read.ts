@@ -1,0 +1,74 @@
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import { notFound } from '@sendwell/core/errors';
+import { paging, toPage } from '@sendwell/core/fields';
+import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
+import { filterFields, readFilter } from '@sendwell/core/requests/filter';
+import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
+import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
+import { hasFinishedBefore, listDeliveries } from '@sendwell/store/deliveries/list';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+
+export const requestRef = (project: Project, id: string): DeliveryRef => ({
+  projectId: project.id,
+  kind: 'request',
+  id,
+});
+
+export async function readDetail({ store }: ApiContext, project: Project, id: string) {
+  const row = await findDetail(store.db, requestRef(project, id));
+  if (!row || isHidden(row, project, store.clock.now())) throw notFound('request');
+  return viewDetail(row, store.clock.now());
+}
+
+// `metadata.<key>` is a family of names, so the filters are read in a second step.
+const listQuery = z.looseObject(paging(ID_PREFIX.request));
+
+export const readRoutes = (context: ApiContext): Route[] => [
+  route({
+    method: 'get',
+    path: '/requests',
+    operationId: 'listRequests',
+    summary: 'List requests, newest first. `metadata.<key>=value` filters too',
+    query: listQuery,
+    filters: filterFields,
+    answers: { 200: requestPage },
+    async handle({ project, query: { limit, cursor, ...filters } }) {
+      const { db, clock } = context.store;
+      const now = clock.now();
+      const cutoff = historyCutoff(project, now);
+      const [rows, has_hidden_history] = await Promise.all([
+        listDeliveries(db, {
+          projectId: project.id,
+          kind: 'request',
+          filter: readFilter(filters),
+          cutoff,
+          cursor,
+          limit: limit + 1,
+        }),
+        hasFinishedBefore(db, project.id, 'request', cutoff),
+      ]);
+      return answer(200, {
+        ...toPage(
+          rows,
+          limit,
+          (row) => viewSummary(row, now),
+          (row) => row.id,
+        ),
+        history_retention_days: project.plan.history_retention_days,
+        history_cutoff_at: cutoff.toISOString(),
+        has_hidden_history,
+      });
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/requests/:id',
+    operationId: 'getRequest',
+    summary: 'Show a request with its attempts',
+    answers: { 200: requestDetail },
+    handle: async ({ project, params }) => answer(200, await readDetail(context, project, params.id)),
+  }),
+];

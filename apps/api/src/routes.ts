@@ -1,0 +1,31 @@
+import { bulkRoutes } from './bulk/routes.ts';
+import type { ApiContext } from './context.ts';
+import type { AdminRoute, Route } from './http/route.ts';
+import { jobRoutes } from './jobs/routes.ts';
+import { accountRoutes } from './projects/account-routes.ts';
+import { projectAdminRoutes } from './projects/admin-routes.ts';
+import { queueRoutes } from './queues/routes.ts';
+import { changeRoutes } from './requests/change.ts';
+import { createRoutes } from './requests/create.ts';
+import { readRoutes } from './requests/read.ts';
+import { scheduleRoutes } from './schedules/routes.ts';
+
+export interface RouteTable {
+  project: Route[];
+  admin: AdminRoute[];
+}
+
+/** All of /v1. Express tries routes in order, so the busiest stand first. */
+export const routeTable = (context: ApiContext): RouteTable => ({
+  project: [
+    createRoutes,
+    jobRoutes,
+    readRoutes,
+    changeRoutes,
+    bulkRoutes,
+    scheduleRoutes,
+    queueRoutes,
+    accountRoutes,
+  ].flatMap((routes) => routes(context)),
+  admin: projectAdminRoutes(context),
+});

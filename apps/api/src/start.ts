@@ -1,0 +1,49 @@
+import type { Log } from '@sendwell/core/log';
+import type { Settings } from '@sendwell/core/settings';
+import { Broker } from '@sendwell/queue/broker';
+import { WakeupPublisher } from '@sendwell/queue/wakeups';
+import { openStore } from '@sendwell/store/open';
+import { createPrisma } from '@sendwell/store/prisma';
+import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
+import { createApp } from './app.ts';
+import { ProjectKeys } from './auth/project-keys.ts';
+import { BodyReader } from './http/body-reader.ts';
+import { closeServer, createServer, listen } from './http/server.ts';
+import { Intake } from './intake.ts';
+
+export interface Api {
+  url: string;
+  close(): Promise<void>;
+}
+
+/** The api's composition root. */
+export async function startApi(settings: Settings, { log }: { log: Log }): Promise<Api> {
+  const store = await openStore(settings);
+  const broker = new Broker(settings.redisUrl, store.installationId, log);
+  const closeStores = async () => void (await Promise.all([broker.close(), store.close()]));
+  try {
+    if (settings.apiKey && !(await ensureDefaultKey(store, settings.apiKey))) {
+      log.warn({}, 'SENDWELL_API_KEY holds a key that was revoked, and it stays revoked. Set a new one');
+    }
+    const wakeups = new WakeupPublisher(broker, store.clock);
+    const app = createApp({
+      settings,
+      log,
+      store,
+      prisma: createPrisma(store.db),
+      broker,
+      wakeups,
+      intake: new Intake(store, wakeups, () => {}),
+      projectKeys: new ProjectKeys(store.db, settings.retentionDays),
+      bodies: new BodyReader(),
+    });
+    await broker.connect();
+    const server = createServer(app);
+    const url = await listen(server, settings.host, settings.port, 'PORT');
+    log.info({ url }, 'The api is ready');
+    return { url, close: () => closeServer(server).then(closeStores) };
+  } catch (error) {
+    await closeStores();
+    throw error;
+  }
+}

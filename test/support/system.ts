@@ -1,0 +1,99 @@
+import { randomBytes } from 'node:crypto';
+import { startApi } from '@sendwell/api/start';
+import { loadSettings } from '@sendwell/core/settings';
+import { startDeliverer } from '@sendwell/deliverer/start';
+import pg from 'pg';
+import supertest from 'supertest';
+import { startReceiver } from './receiver.ts';
+import { until } from './until.ts';
+
+const secret = () => randomBytes(24).toString('hex');
+
+/** A new, empty database on the test server. */
+export async function createDatabase() {
+  const name = `test_${randomBytes(6).toString('hex')}`;
+  const admin = new pg.Client(process.env.TEST_DATABASE_URL);
+  await admin.connect();
+  await admin.query(`CREATE DATABASE ${name}`);
+  await admin.end();
+  return Object.assign(new URL(process.env.TEST_DATABASE_URL), { pathname: `/${name}` }).href;
+}
+
+/** The settings of a new installation, as a process would get them. */
+export const testEnv = async (overrides = {}) => ({
+  DATABASE_URL: overrides.DATABASE_URL ?? (await createDatabase()),
+  REDIS_URL: process.env.TEST_REDIS_URL,
+  PORT: '0',
+  SENDWELL_API_KEY: secret(),
+  SENDWELL_ADMIN_TOKEN: secret(),
+  SENDWELL_ENCRYPTION_KEY: randomBytes(32).toString('base64'),
+  SENDWELL_ALLOW_DESTINATIONS: '127.0.0.0/8',
+  ...overrides,
+});
+
+/** `get(path)`, `post(path, body)` and so on give supertest requests that carry the token. */
+export function clientFor(url, token) {
+  const call = (method) => (path, body) =>
+    supertest(url)[method](path).set('Authorization', `Bearer ${token}`).send(body);
+  const client = {
+    token,
+    ...Object.fromEntries(['get', 'post', 'put', 'patch', 'delete'].map((method) => [method, call(method)])),
+    /** Creates a request and gives its id. */
+    send: async (request) => (await client.post('/v1/requests', request).expect(201)).body.data.id,
+    detail: async (id) => (await client.get(`/v1/requests/${id}`).expect(200)).body.data,
+    /** Waits until the request has the status, and gives its detail. */
+    reaches: (id, status, options) =>
+      until(async () => {
+        const detail = await client.detail(id);
+        if (detail.status !== status) throw new Error(`Not ${status}: ${JSON.stringify(detail)}`);
+        return detail;
+      }, options),
+  };
+  return client;
+}
+
+/** An api and deliverers in this process, on a database of their own. It is also a client of the default project. */
+export async function startSystem({ env: overrides = {}, deliverers = 1 } = {}) {
+  const env = await testEnv(overrides);
+  const logs = [];
+  const levels = ['debug', 'info', 'warn', 'error'];
+  const log = Object.fromEntries(
+    levels.map((level) => [level, (fields, message) => logs.push({ level, message, ...fields })]),
+  );
+  const running = new Set();
+  const keep = (part) => {
+    const stop = part.close;
+    const close = async (options) => running.delete(close) && stop({ drainMs: 0, ...options });
+    running.add(close);
+    return Object.assign(part, { close });
+  };
+  const addApi = async (more) => keep(await startApi(loadSettings({ ...env, ...more }), { log }));
+  const addDeliverer = async (more) => keep(await startDeliverer(loadSettings({ ...env, ...more }), { log }));
+  const api = await addApi();
+  const pool = new pg.Pool({ connectionString: env.DATABASE_URL, max: 2 }).on('error', () => {});
+  const admin = clientFor(api.url, env.SENDWELL_ADMIN_TOKEN);
+  return {
+    ...clientFor(api.url, env.SENDWELL_API_KEY),
+    url: api.url,
+    env,
+    logs,
+    admin,
+    api,
+    deliverers: await Promise.all(Array.from({ length: deliverers }, () => addDeliverer())),
+    addApi,
+    addDeliverer,
+    /** Runs SQL on the system's database and gives the rows. */
+    sql: async (text, values) => (await pool.query(text, values)).rows,
+    /** A receiver that closes with the system. */
+    receiver: async (respond, options) => keep(await startReceiver(respond, options)),
+    /** A client of a new project, with its `id`. */
+    async project(plan) {
+      const { id, api_key } = (await admin.post('/v1/admin/projects', { name: 'test', plan }).expect(201)).body.data;
+      return { id, ...clientFor(api.url, api_key) };
+    },
+    async close() {
+      await Promise.all([...running].map((close) => close()));
+      await pool.end();
+    },
+  };
+}
