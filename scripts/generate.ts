@@ -1,12 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { whenChanged } from './when-changed.ts';
 
-if (existsSync('prisma/schema.prisma'))
-  await whenChanged(['prisma', 'package-lock.json'], 'packages/store/src/generated', () =>
-    execFileSync('node_modules/.bin/prisma', ['generate', '--schema', 'prisma', '--no-hints'], {
-      stdio: ['ignore', 'ignore', 'inherit'],
-      // Prisma downloads a schema engine that `generate` never runs, unless it is told of an executable to use instead.
-      env: { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' },
-    }),
-  );
+await whenChanged(['prisma', 'package-lock.json'], 'packages/store/src/generated', () =>
+  execFileSync('node_modules/.bin/prisma', ['generate', '--schema', 'prisma', '--no-hints'], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+    // Prisma downloads a schema engine that `generate` never runs, unless it is told of an executable to use instead.
+    env: { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' },
+  }),
+);

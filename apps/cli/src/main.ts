@@ -2,8 +2,10 @@
 import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { addClientCommands } from './client/commands.ts';
+import { addServerCommands } from './server/commands.ts';
 
 const program = new Command('sendwell').description(manifest.description).version(manifest.version);
+addServerCommands(program);
 addClientCommands(program);
 
 try {

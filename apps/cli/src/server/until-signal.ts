@@ -1,9 +1,18 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+
 export interface Service {
   close(): Promise<void>;
 }
 
 /** npm passes on a Ctrl-C that the terminal has already sent us, so one key press can arrive twice. */
 const ECHO_MS = 1000;
+const LAST_LINES_MS = 1000;
+
+/** Gives the reader of our output a moment to take the last lines. */
+async function flushOutput(): Promise<void> {
+  await nextTurn();
+  await Promise.race([new Promise((resolve) => process.stdout.write('', resolve)), sleep(LAST_LINES_MS)]);
+}
 
 /** Starts a service, and closes it and exits on SIGTERM or SIGINT. Pressing Ctrl-C again stops the wait. */
 export async function runUntilSignal(start: () => Promise<Service>): Promise<never> {
@@ -21,5 +30,6 @@ export async function runUntilSignal(start: () => Promise<Service>): Promise<nev
   const service = await Promise.race([start(), signalled]);
   await signalled;
   await service?.close();
+  await flushOutput();
   process.exit(0);
 }

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { runUntilSignal } from './until-signal.ts';
+
+const SETTINGS_HELP = `
+Settings come from the environment. DATABASE_URL, REDIS_URL and SENDWELL_ENCRYPTION_KEY are required.`;
+
+const DEV_HELP = `
+Settings:
+  PORT               The API's port (default 8080)
+  SENDWELL_DATA_DIR  Where data and keys are kept (default ~/.local/share/sendwell)`;
+
+async function configure() {
+  const [{ loadSettings }, { createLog }] = await Promise.all([import('@sendwell/core/settings'), import('./log.ts')]);
+  const settings = loadSettings(process.env);
+  return [settings, { log: createLog(settings) }] as const;
+}
+
+/** Registers the commands that run Sendwell itself. Each imports its code when it runs, so no other pays for it. */
+export function addServerCommands(program: Command): void {
+  const command = (name: string, description: string) =>
+    program.command(name).description(description).helpGroup('Server:');
+
+  command('dev', 'Run everything on loopback, with a private Postgres and Redis')
+    .addHelpText('after', DEV_HELP)
+    .action(() => runUntilSignal(async () => (await import('./dev.ts')).startDev(process.env)));
+
+  command('api', 'Serve the HTTP API and the console')
+    .addHelpText('after', SETTINGS_HELP)
+    .action(() =>
+      runUntilSignal(async () => {
+        const configured = await configure();
+        return (await import('@sendwell/api/start')).startApi(...configured);
+      }),
+    );
+
+  command('deliverer', 'Deliver requests, fire schedules and do upkeep')
+    .addHelpText('after', SETTINGS_HELP)
+    .action(() =>
+      runUntilSignal(async () => {
+        const configured = await configure();
+        return (await import('@sendwell/deliverer/start')).startDeliverer(...configured);
+      }),
+    );
+
+  command('migrate', 'Apply migrations to the database at DATABASE_URL').action(async () => {
+    const { loadDatabaseUrl } = await import('@sendwell/core/settings');
+    const { migrate } = await import('@sendwell/store/migrate');
+    const applied = await migrate(loadDatabaseUrl(process.env));
+    console.log(applied.map((name) => `Applied ${name}`).join('\n') || 'The database is up to date.');
+  });
+}

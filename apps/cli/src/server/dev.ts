@@ -1,0 +1,62 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { startApi } from '@sendwell/api/start';
+import { startDeliverer } from '@sendwell/deliverer/start';
+import { dataFolder } from '../local/folders.ts';
+import { freePort, isAddressInUse, probePort } from '../local/free-port.ts';
+import { startStores } from '../local/stores.ts';
+import { type Arrival, type Receiver, startReceiver } from '../receiver.ts';
+import { enterDataFolder } from './data-lock.ts';
+import { showArrival, showSettlement, showWelcome } from './dev-output.ts';
+import { loadDevSettings } from './dev-settings.ts';
+import { createLog } from './log.ts';
+import type { Service } from './until-signal.ts';
+
+/** Someone is waiting at the terminal, and an attempt that is cut short is repeated at the next start. */
+const DRAIN_MS = 2000;
+
+/** Takes the same port as last time when it can, because stored requests and schedules are aimed at it. */
+async function startBuiltInReceiver(dir: string): Promise<Receiver> {
+  const portFile = join(dir, 'receiver-port');
+  const onArrival = (arrival: Arrival) => {
+    showArrival(arrival);
+    return 200;
+  };
+  const receiver = await readFile(portFile, 'utf8')
+    .then((port) => startReceiver(Number(port), onArrival))
+    .catch(async () => startReceiver(await freePort(), onArrival));
+  await writeFile(portFile, new URL(receiver.url).port, { mode: 0o600 });
+  return receiver;
+}
+
+function abandon(error: Error): never {
+  console.error(error.message);
+  process.exit(1);
+}
+
+/** The whole product in one process. If a step fails the process exits, and its stores stop with it. */
+export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
+  const dir = dataFolder(env);
+  const lock = await enterDataFolder(dir);
+  const chosen = await loadDevSettings(env, dir);
+  await probePort(chosen.port).catch((error: unknown) => {
+    if (!isAddressInUse(error)) throw error;
+    throw new Error(`Port ${chosen.port} is already in use. Stop what is using it, or set PORT to another.`);
+  });
+
+  const stores = await startStores({ dir, onProgress: console.error, onUnexpectedExit: abandon });
+  const settings = { ...chosen, databaseUrl: stores.postgres.url, redisUrl: stores.redis.url };
+  const log = createLog(settings);
+  const receiver = await startBuiltInReceiver(dir);
+  const api = await startApi(settings, { log });
+  const deliverer = await startDeliverer(settings, { log, onSettled: showSettlement });
+  showWelcome({ ...settings, apiUrl: api.url, receiverUrl: receiver.url, dir });
+
+  return {
+    async close() {
+      await Promise.all([api.close(), deliverer.close({ drainMs: DRAIN_MS })]);
+      await Promise.all([receiver.close(), stores.stop()]);
+      await lock.close();
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { freePort } from '@sendwell/cli/local/free-port';
+import { spawnSendwell } from './support/binary.ts';
+import { latch, startReceiver } from './support/receiver.ts';
+import { clientFor, createDatabase, testEnv } from './support/system.ts';
+
+const cleanups = [];
+afterEach(() => Promise.all(cleanups.splice(0).map((cleanup) => cleanup())));
+
+function run(command, env) {
+  const running = spawnSendwell([command], env);
+  cleanups.push(() => running.stop('SIGKILL'));
+  return running;
+}
+
+test('api and deliverer start together on an empty database, and SIGTERM lets an attempt finish', async () => {
+  const env = await testEnv();
+  const answer = latch();
+  const receiver = await startReceiver(() => answer);
+  cleanups.push(receiver.close);
+  const [api, deliverer] = [run('api', env), run('deliverer', env)];
+  const [, url] = await api.prints(/"url":"(.+?)"/);
+  const client = clientFor(url, env.SENDWELL_API_KEY);
+
+  const id = await client.send({ url: receiver.url });
+  await receiver.received();
+  const stopped = deliverer.stop();
+  expect((await client.detail(id)).status).toBe('delivering');
+  answer.open(200);
+
+  expect(await stopped).toBe(0);
+  expect((await client.detail(id)).status).toBe('succeeded');
+  const lines = deliverer.stdout.trim().split('\n');
+  expect(lines.map((line) => JSON.parse(line))).toContainEqual(
+    expect.objectContaining({ level: 'info', id, response_status: 200 }),
+  );
+  expect(await api.stop('SIGINT')).toBe(0);
+  expect(api.stderr + deliverer.stderr).toBe('');
+});
+
+test('migrate needs only DATABASE_URL, and says what it did', async () => {
+  const env = { DATABASE_URL: await createDatabase() };
+  const first = run('migrate', env);
+  expect(await first.exited).toBe(0);
+  expect(first.stdout).toMatch(/^Applied \d+_engine$/m);
+  const second = run('migrate', env);
+  expect(await second.exited).toBe(0);
+  expect(second.stdout).toBe('The database is up to date.\n');
+});
+
+test.each([
+  ['api', 'SENDWELL_ENCRYPTION_KEY', async () => 'short'],
+  ['deliverer', 'REDIS_URL', async () => ''],
+  ['migrate', 'DATABASE_URL', async () => `postgresql://user:hush@127.0.0.1:${await freePort()}/none`],
+])('%s stops at a bad %s with one line that names it', async (command, name, value) => {
+  const refused = run(command, await testEnv({ DATABASE_URL: process.env.TEST_DATABASE_URL, [name]: await value() }));
+  expect(await refused.exited).toBe(1);
+  expect(refused.stderr).toMatch(new RegExp(`^${name}.*\n$`));
+  expect(refused.stderr).not.toContain('hush');
+});
