@@ -1,0 +1,97 @@
+import { CORE_SCHEMA, load, mergeTag } from 'js-yaml';
+import { tooLarge } from '../errors.ts';
+import { MIB } from '../fields.ts';
+import { ExactNumber, stringifyJson } from '../json.ts';
+import type { ProblemList } from './problem-list.ts';
+
+export const MAX_DOCUMENT_BYTES = 5 * MIB;
+
+const MAX_EXPANDED_SIZE = 2 * MAX_DOCUMENT_BYTES;
+const MAX_MERGED_KEYS = 200_000;
+const MAX_REF_HOPS = 32;
+const VERSION = /^3(\.[01](\.\d+.*)?)?$/;
+
+export type Members = Record<string, unknown>;
+
+export const isMembers = (value: unknown): value is Members =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+
+/** Aliases share their target, so parsing is cheap; this walks them as copies and gives up at the limit. */
+function expandsTooFar(root: unknown): boolean {
+  let size = 0;
+  const waiting = [root];
+  while (waiting.length > 0 && size <= MAX_EXPANDED_SIZE) {
+    const node = waiting.pop();
+    if (typeof node === 'string') size += node.length;
+    if (typeof node !== 'object' || node === null) continue;
+    if (!Array.isArray(node)) size += Object.keys(node).reduce((sum, key) => sum + key.length, 0);
+    for (const member of Array.isArray(node) ? (node as unknown[]) : Object.values(node)) {
+      size += 3;
+      waiting.push(member);
+    }
+  }
+  return size > MAX_EXPANDED_SIZE;
+}
+
+/** JSON text is YAML too. */
+function parseText(text: string, problems: ProblemList): unknown {
+  let root: unknown;
+  try {
+    root = load(text, { schema: CORE_SCHEMA.withTags(mergeTag), maxTotalMergeKeys: MAX_MERGED_KEYS });
+  } catch (error) {
+    return problems.add('openapi', `Not valid JSON or YAML: ${(error as Error).message.split('\n', 1)[0]}`);
+  }
+  return expandsTooFar(root) ? problems.add('openapi', 'Its YAML aliases expand to more than 10 MB') : root;
+}
+
+/** The document, or undefined once it is noted why it cannot be read. */
+export function readDocument(source: string | Members, problems: ProblemList): Members | undefined {
+  if (Buffer.byteLength(typeof source === 'string' ? source : stringifyJson(source)) > MAX_DOCUMENT_BYTES) {
+    throw tooLarge('openapi: The document is larger than 5 MB');
+  }
+  const root = typeof source === 'string' ? parseText(source, problems) : source;
+  if (root === undefined) return undefined;
+  if (!isMembers(root)) return problems.add('openapi', 'Must be the OpenAPI document itself, not its name or address');
+  // Unquoted in YAML, 3.0 and 3.1 are numbers.
+  const { openapi: version } = root;
+  if (!((typeof version === 'string' || typeof version === 'number') && VERSION.test(String(version)))) {
+    problems.add('openapi.openapi', 'Must be version 3.0 or 3.1');
+  }
+  return root;
+}
+
+function pointTo(root: Members, ref: string): unknown {
+  let pointer: string;
+  try {
+    pointer = decodeURIComponent(ref);
+  } catch {
+    return undefined;
+  }
+  let node: unknown = root;
+  for (const token of pointer.split('/').slice(1)) {
+    const key = token.replaceAll('~1', '/').replaceAll('~0', '~');
+    if (typeof node !== 'object' || node === null || !Object.hasOwn(node, key)) return undefined;
+    node = (node as Members)[key];
+  }
+  return node;
+}
+
+/** Follows local `$ref`s on demand and copies nothing, so recursive or fanned-out schemas cost nothing. */
+export function refFollower(root: Members, problems: ProblemList) {
+  const targets = new Map<string, unknown>();
+  return (start: unknown, at: string): Members | undefined => {
+    let node = start;
+    for (let hops = 0; hops <= MAX_REF_HOPS; hops++) {
+      if (!isMembers(node)) return problems.add(at, 'Must be an object');
+      const ref = node.$ref;
+      if (typeof ref !== 'string') return node;
+      if (!ref.startsWith('#/')) return problems.add(at, `Only local $refs are followed. Bundle this one: ${ref}`);
+      if (!targets.has(ref)) targets.set(ref, pointTo(root, ref));
+      node = targets.get(ref);
+      if (node === undefined) return problems.add(at, `The $ref points at nothing: ${ref}`);
+    }
+    return problems.add(at, `The $ref is circular, or more than ${MAX_REF_HOPS} deep`);
+  };
+}
+
+export type FollowRef = ReturnType<typeof refFollower>;
