@@ -3,7 +3,7 @@ import { Keyring } from '@sendwell/core/keyring';
 import type { Settings } from '@sendwell/core/settings';
 import type { Clock } from '@sendwell/core/time';
 import { DatabaseClock } from './clock.ts';
-import { registerKey } from './encryption/register-key.ts';
+import { announceKey, registerKey } from './encryption/register-key.ts';
 import { migrate } from './migrate.ts';
 import { Database } from './sql.ts';
 
@@ -21,8 +21,9 @@ const POOL_SIZE = 10;
 /** Migrates the database, checks the encryption key and reads the clock. */
 export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryptionKeys'>): Promise<Store> {
   await migrate(settings.databaseUrl);
-  const db = new Database(settings.databaseUrl, { size: POOL_SIZE });
   const keyring = new Keyring(settings.encryptionKeys);
+  // The clock's readings keep a connection open, so even an idle process is seen to use its key.
+  const db = new Database(settings.databaseUrl, { size: POOL_SIZE, session: announceKey(keyring) });
   const clock = new DatabaseClock(db);
   const close = () => {
     clock.stop();
