@@ -17,7 +17,10 @@ export function createApp(context: ApiContext): Express {
 
   mountRoutes(context, app, '/v1', routes.project, (req) => context.projectKeys.authenticate(req));
   mountQstash(context, app);
-  mountRoutes(context, app, '/v1', routes.admin, async (req) => void requireAdminToken(context.settings, req));
+  mountRoutes(context, app, '/v1', routes.admin, async (req) => {
+    requireAdminToken(context.settings, req);
+    return undefined;
+  });
   mountAdmin(context, app, routes);
   mountOpenApi(app, routes);
 

@@ -20,7 +20,9 @@ export interface Api {
 export async function startApi(settings: Settings, { log }: { log: Log }): Promise<Api> {
   const store = await openStore(settings);
   const broker = new Broker(settings.redisUrl, store.installationId, log);
-  const closeStores = async () => void (await Promise.all([broker.close(), store.close()]));
+  const closeStores = async () => {
+    await Promise.all([broker.close(), store.close()]);
+  };
   try {
     if (settings.apiKey && !(await ensureDefaultKey(store, settings.apiKey))) {
       log.warn({}, 'SENDWELL_API_KEY holds a key that was revoked, and it stays revoked. Set a new one');

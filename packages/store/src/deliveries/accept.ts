@@ -23,7 +23,7 @@ export interface AcceptCall {
   deliveries: NewDelivery[];
   idempotency?: Idempotency;
   /** Runs in the transaction before the insert, and may throw a refusal. It may run more than once. */
-  check?(sql: Sql, accepted: Accepted[]): Promise<void>;
+  check?: (sql: Sql, accepted: Accepted[]) => Promise<void>;
   answer(accepted: Accepted[]): Answer;
 }
 

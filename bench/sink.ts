@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import http from 'node:http';
+import https from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Unix milliseconds, with a fraction. */
+export const now = () => performance.timeOrigin + performance.now();
+
+export interface SinkOptions {
+  /** Any address in 127.0.0.0/8. */
+  host?: string;
+  port?: number;
+  tls?: { key: Buffer; cert: Buffer };
+  /** Called once the body has been read and dropped. By default it answers 200. */
+  respond?: (req: http.IncomingMessage, res: http.ServerResponse) => void;
+}
+
+export type Sink = Awaited<ReturnType<typeof startSink>>;
+
+/** A loopback receiver that notes when each path first arrived. */
+export async function startSink({
+  host = '127.0.0.1',
+  port = 0,
+  tls,
+  respond = (_req, res) => res.end('ok'),
+}: SinkOptions = {}) {
+  const arrivals = new Map<string, number>();
+  const handle: http.RequestListener = (req, res) => {
+    req.resume().on('end', () => {
+      if (!arrivals.has(req.url!)) arrivals.set(req.url!, now());
+      respond(req, res);
+    });
+  };
+  const options = { keepAliveTimeout: 60_000, ...tls };
+  const server = tls ? https.createServer(options, handle) : http.createServer(options, handle);
+  await once(server.listen({ host, port, backlog: 4096 }), 'listening');
+  return {
+    url: `http${tls ? 's' : ''}://${host}:${(server.address() as AddressInfo).port}`,
+    arrivals,
+    /** Resolves to the time of the last arrival, once this many different paths have come. */
+    async received(count: number, seconds = 180): Promise<number> {
+      await waitUntil(
+        () => arrivals.size >= count,
+        seconds,
+        () => `${arrivals.size} of ${count} arrived`,
+      );
+      return [...arrivals.values()].at(-1)!;
+    },
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+export async function waitUntil(
+  check: () => boolean | Promise<boolean>,
+  seconds: number,
+  describe: () => string,
+): Promise<void> {
+  const deadline = now() + seconds * 1000;
+  while (!(await check())) {
+    if (now() > deadline) throw new Error(`After ${seconds} s: ${describe()}`);
+    await sleep(20);
+  }
+}
