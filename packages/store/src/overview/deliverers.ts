@@ -1,0 +1,15 @@
+import type { Pulse } from '../engine/heartbeat.ts';
+import type { Sql } from '../sql.ts';
+import { IS_LIVE, IS_REMEMBERED } from './gauges.ts';
+
+export interface DelivererHealth extends Pulse {
+  is_live: boolean;
+  started_at: Date;
+  heartbeat_at: Date;
+}
+
+export const readDeliverers = (sql: Sql) =>
+  sql.query<DelivererHealth>(
+    `SELECT id, host, pid, slots, in_flight, started_at, heartbeat_at, ${IS_LIVE} AS is_live
+     FROM deliverer WHERE ${IS_REMEMBERED} ORDER BY is_live DESC, started_at DESC LIMIT 200`,
+  );

@@ -1,0 +1,82 @@
+import { HEARTBEAT_TIMEOUT_MS } from '../engine/heartbeat.ts';
+import { type Sql, toMs } from '../sql.ts';
+
+/** `queued` is all work that is due and not blocked, also what no deliverer has promoted yet. */
+export type Backlog = Record<'scheduled' | 'queued' | 'blocked' | 'delivering', number>;
+
+export interface Gauges {
+  backlog: Backlog;
+  /** A state held too many rows to count, so its figure comes from a sample of the table. */
+  is_estimate: boolean;
+  /** 0 when nothing is due. Work in a paused queue, or blocked in a line, waits on purpose and is left out. */
+  oldest_due_ms: number;
+  deliverers: { live: number; dead: number };
+}
+
+const COUNT_UP_TO = 50_000;
+const SAMPLE_PAGES = 2000;
+const MAX_LANES = 5000;
+
+/** A deliverer that died counts as dead for this long, and is then forgotten. */
+export const IS_REMEMBERED = `heartbeat_at > now() - interval '15 minutes'`;
+export const IS_LIVE = `heartbeat_at > now() - interval '${HEARTBEAT_TIMEOUT_MS} ms'`;
+
+const FUTURE = `status = 'scheduled' AND due_at > now()`;
+const OVERDUE = `status = 'scheduled' AND due_at <= now()`;
+
+// Each order is that of the state's own index, which keeps the planner from scanning the table.
+const count = (rows: string, order: string) =>
+  `(SELECT count(*) FROM (SELECT FROM delivery WHERE ${rows} ORDER BY ${order} LIMIT $1) AS counted)`;
+
+// A lane is ordered by priority first, so each of its priorities has an oldest row of its own.
+const firstQueued = (condition: string) => `
+  SELECT project_id, queue, origin, -priority AS rank, due_at FROM delivery WHERE status = 'queued' AND ${condition}
+  ORDER BY project_id, queue, origin, -priority, due_at LIMIT 1`;
+
+const isOpen = (row: string) =>
+  `(SELECT paused FROM queue WHERE project_id = ${row}.project_id AND name = ${row}.queue) IS NOT TRUE`;
+
+const COUNT = `
+  WITH RECURSIVE head AS (
+    (${firstQueued('true')})
+    UNION ALL
+    SELECT next.* FROM head, LATERAL (
+      ${firstQueued('(project_id, queue, origin, -priority) > (head.project_id, head.queue, head.origin, head.rank)')}
+    ) AS next
+  ),
+  oldest AS (
+    SELECT due_at FROM (SELECT * FROM head LIMIT ${MAX_LANES}) AS lane WHERE ${isOpen('lane')}
+    UNION ALL
+    (SELECT due_at FROM (SELECT project_id, queue, due_at FROM delivery WHERE ${OVERDUE} ORDER BY due_at LIMIT 1000) AS timer
+     WHERE ${isOpen('timer')} LIMIT 1)
+  )
+  SELECT ${count(FUTURE, 'due_at')} AS scheduled,
+    ${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin, -priority')} AS queued,
+    ${count(`status = 'blocked'`, 'project_id, concurrency_key, queue')} AS blocked,
+    ${count(`status = 'delivering'`, 'project_id, queue, concurrency_key')} AS delivering,
+    greatest(0, round(${toMs('now() - (SELECT min(due_at) FROM oldest)')})) AS oldest_due_ms,
+    (SELECT count(*) FROM deliverer WHERE ${IS_LIVE}) AS live,
+    (SELECT count(*) FROM deliverer WHERE ${IS_REMEMBERED} AND NOT ${IS_LIVE}) AS dead`;
+
+const scaled = (rows: string) => `round(count(*) FILTER (WHERE ${rows}) / (SELECT share FROM sample))`;
+
+// The same pages are drawn each time, so that a backlog that stands still does not seem to move.
+const ESTIMATE = `
+  WITH sample AS (
+    SELECT least(1, ${SAMPLE_PAGES} * current_setting('block_size')::float8 / pg_relation_size('delivery')) AS share
+  )
+  SELECT ${scaled(FUTURE)} AS scheduled, ${scaled(`status = 'queued' OR ${OVERDUE}`)} AS queued,
+    ${scaled(`status = 'blocked'`)} AS blocked, ${scaled(`status = 'delivering'`)} AS delivering
+  FROM delivery TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0)`;
+
+/** The state of the whole installation, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
+export async function readGauges(sql: Sql, countUpTo = COUNT_UP_TO): Promise<Gauges> {
+  const [row] = await sql.query<Backlog & Gauges['deliverers'] & { oldest_due_ms: number }>(COUNT, [countUpTo]);
+  const { oldest_due_ms, live, dead, ...backlog } = row!;
+  const large = (Object.keys(backlog) as (keyof Backlog)[]).filter((state) => backlog[state] >= countUpTo);
+  if (large.length > 0) {
+    const [estimate] = await sql.query<Backlog>(ESTIMATE);
+    for (const state of large) backlog[state] = Math.max(backlog[state], estimate![state]);
+  }
+  return { backlog, is_estimate: large.length > 0, oldest_due_ms, deliverers: { live, dead } };
+}
