@@ -1,0 +1,118 @@
+import { ERROR_STATUS } from '@sendwell/core/errors';
+import { STATUS_CODES } from 'node:http';
+import { z } from 'zod';
+import manifest from '../../../../package.json' with { type: 'json' };
+import type { AdminRoute, Route } from '../http/route.ts';
+import type { RouteTable } from '../routes.ts';
+
+export type Schema = z.core.JSONSchema.JSONSchema;
+
+/** As input, even for answers: that form leaves objects open, so a generated client survives a new field. */
+function schemaOf(type: z.ZodType): Schema {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' });
+  return schema;
+}
+
+const envelope = (success: boolean, data: Schema, error: Schema): Schema => ({
+  type: 'object',
+  required: ['success', 'data', 'error', 'meta', 'request_id'],
+  properties: { success: { const: success }, data, error, meta: { type: 'null' }, request_id: { type: 'string' } },
+});
+
+const asJson = (schema: Schema) => ({ 'application/json': { schema } });
+
+const errorObject = z.object({
+  code: z.enum(Object.keys(ERROR_STATUS)),
+  message: z.string(),
+  details: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('Messages by field path, or the figures of a plan limit'),
+});
+
+function parametersOf(place: 'query' | 'header', type: z.ZodType | undefined) {
+  const { properties = {}, required = [] } = type ? schemaOf(type) : {};
+  return Object.entries(properties as Record<string, Schema>).map(([name, schema]) => ({
+    name,
+    in: place as string,
+    required: required.includes(name),
+    schema,
+  }));
+}
+
+const PATH_PARAMETER = /[:*](\w+)/g;
+
+const IDEMPOTENCY = z.object({
+  'Idempotency-Key': z.string().optional().describe('For 24 hours, a repeat gets the first answer'),
+});
+
+function bodyOf(route: Route | AdminRoute) {
+  if (route.raw) return { required: false, content: { '*/*': { schema: {} } } };
+  return route.body && { required: !route.body.safeParse({}).success, content: asJson(schemaOf(route.body)) };
+}
+
+function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken') {
+  const inPath = [...route.path.matchAll(PATH_PARAMETER)].map(([, name]) => ({
+    name: name!,
+    in: 'path',
+    required: true,
+    schema: { type: 'string' } as Schema,
+  }));
+  const answers = Object.entries(route.answers).map(([status, data]) => {
+    const description = data.description ?? STATUS_CODES[status]!;
+    return [status, { description, content: asJson(envelope(true, schemaOf(data), { type: 'null' })) }] as const;
+  });
+  return {
+    operationId: route.operationId,
+    summary: route.summary,
+    tags: [route.path.split('/')[1]!.replace('send', 'requests')],
+    security: [{ [security]: [] }],
+    parameters: [
+      ...inPath,
+      ...[route.query, route.filters].flatMap((type) => parametersOf('query', type)),
+      ...[route.raw, route.idempotent ? IDEMPOTENCY : undefined]
+        .flatMap((type) => parametersOf('header', type))
+        .filter(({ name }) => name !== 'content-type'),
+    ],
+    requestBody: bodyOf(route),
+    responses: { ...Object.fromEntries(answers), default: { $ref: '#/components/responses/Error' } } as Responses,
+  };
+}
+
+type Responses = Record<string, { description?: string; content?: ReturnType<typeof asJson>; $ref?: string }>;
+export type Operation = ReturnType<typeof operationOf>;
+export type OpenApiDocument = ReturnType<typeof openApiDocument>;
+
+/** Describes /v1 from the route table, whose schemas are the ones that validate. */
+export function openApiDocument(routes: RouteTable) {
+  const paths: Record<string, Record<string, Operation>> = {};
+  const add = (route: Route | AdminRoute, operation: Operation) => {
+    (paths[`/v1${route.path.replace(PATH_PARAMETER, '{$1}')}`] ??= {})[route.method] = operation;
+  };
+  for (const route of routes.project) add(route, operationOf(route, 'apiKey'));
+  for (const route of routes.admin) add(route, operationOf(route, 'adminToken'));
+  const codes = Object.entries(ERROR_STATUS).map(([code, status]) => `${status} ${code}`);
+  return {
+    openapi: '3.1.0',
+    info: {
+      title: 'Sendwell',
+      version: manifest.version,
+      description: manifest.description,
+      license: { name: 'MIT', identifier: 'MIT' },
+    },
+    servers: [{ url: '/' }],
+    paths,
+    components: {
+      securitySchemes: {
+        apiKey: { type: 'http', scheme: 'bearer', description: "A project's API key" },
+        adminToken: { type: 'http', scheme: 'bearer', description: 'SENDWELL_ADMIN_TOKEN' },
+      },
+      responses: {
+        Error: {
+          description: codes.join(', '),
+          content: asJson(envelope(false, { type: 'null' }, schemaOf(errorObject))),
+        },
+      },
+    },
+  };
+}
