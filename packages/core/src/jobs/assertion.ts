@@ -1,8 +1,8 @@
-import { createHash, createHmac } from 'node:crypto';
+import { createHash } from 'node:crypto';
+import { signJwt } from '../jwt.ts';
 import type { Authority } from './schemas.ts';
 
 const LIFETIME_SECONDS = 60;
-const HEADER = encode({ alg: 'HS256', typ: 'JWT' });
 
 export interface AssertionClaims {
   /** The acting user. */
@@ -24,17 +24,11 @@ export interface AssertionClaims {
 
 export type AssertedCall = Omit<AssertionClaims, 'body_sha256' | 'iat' | 'exp'>;
 
-/** Signed with node:crypto, since JWT libraries go through WebCrypto's thread pool on every attempt. */
 export function signAssertion(call: AssertedCall, body: Uint8Array | null, key: Uint8Array, now: number): string {
   const iat = Math.floor(now / 1000);
   const body_sha256 = createHash('sha256')
     .update(body ?? '')
     .digest('hex');
   const claims: AssertionClaims = { ...call, body_sha256, iat, exp: iat + LIFETIME_SECONDS };
-  const signed = `${HEADER}.${encode(claims)}`;
-  return `${signed}.${createHmac('sha256', key).update(signed).digest('base64url')}`;
-}
-
-function encode(value: object): string {
-  return Buffer.from(JSON.stringify(value)).toString('base64url');
+  return signJwt(claims, key);
 }
