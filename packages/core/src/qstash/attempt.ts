@@ -1,0 +1,50 @@
+// What an attempt carries, and what its answer means.
+import { hash, randomUUID } from 'node:crypto';
+import type { Claim } from '../delivery/claim.ts';
+import { judgeStatus, retryReason, type Verdict } from '../delivery/retry.ts';
+import { signJwt } from '../jwt.ts';
+import { SECOND } from '../time.ts';
+import { type MessageDetails, publishedUrl } from './message.ts';
+
+const SIGNATURE_SECONDS = 300;
+const NON_RETRYABLE_STATUS = 489;
+
+export function signMessage(key: string, url: string, body: Uint8Array, now: number): string {
+  const iat = Math.floor(now / SECOND);
+  // QStash pads the hash, and some verifiers compare it as it stands.
+  const digest = `${hash('sha256', body, 'base64url')}=`;
+  const claims = {
+    iss: 'Upstash',
+    sub: url,
+    iat,
+    nbf: 0,
+    exp: iat + SIGNATURE_SECONDS,
+    jti: randomUUID(),
+    body: digest,
+  };
+  return signJwt(claims, Buffer.from(key));
+}
+
+export function attemptHeaders(
+  claim: Pick<Claim, 'id' | 'url' | 'details' | 'attempts_made'>,
+  body: Uint8Array,
+  key: string,
+  now: number,
+): Record<string, string> {
+  const { scheduleId, topicName } = claim.details as MessageDetails;
+  return {
+    'upstash-signature': signMessage(key, publishedUrl(claim), body, now),
+    'upstash-message-id': claim.id,
+    'upstash-retried': String(claim.attempts_made),
+    ...(scheduleId && { 'upstash-schedule-id': scheduleId }),
+    ...(topicName && { 'upstash-topic-name': topicName }),
+  };
+}
+
+/** Every status but 2xx is retried, unless the destination asks for no more. */
+export function judgeMessage(status: number, headers: Record<string, unknown>): Verdict {
+  if (judgeStatus(status).type === 'success') return { type: 'success' };
+  const asksToStop = String(headers['upstash-nonretryable-error']).toLowerCase() === 'true';
+  if (status === NON_RETRYABLE_STATUS && asksToStop) return { type: 'final', reason: 'rejected-by-endpoint' };
+  return { type: 'retry', reason: retryReason(status) };
+}

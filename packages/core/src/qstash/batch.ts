@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { invalid, type Problems, Refusal } from '../errors.ts';
+import { MAX_BATCH_REQUESTS } from '../requests/input.ts';
+import type { SpecContext } from '../requests/spec.ts';
+import { validate } from '../validate.ts';
+import { resourceName } from './flow.ts';
+import { type Message, readMessage } from './message.ts';
+import { OptionHeaders } from './options.ts';
+
+const SIZE = `A batch holds at most ${MAX_BATCH_REQUESTS} messages`;
+
+const items = z.array(
+  z.strictObject({
+    destination: z.string(),
+    headers: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'Must be text')).nullish(),
+    body: z
+      .string()
+      .refine((body) => !/\p{Surrogate}/u.test(body), 'Half of a surrogate pair has no UTF-8 form')
+      .nullish(),
+    queue: resourceName.nullish(),
+  }),
+);
+
+function atIndex(index: number, error: unknown): unknown {
+  if (!(error instanceof Refusal)) return error;
+  if (!error.details) return new Refusal(error.code, `${index}: ${error.message}`);
+  const problems = Object.entries(error.details as Problems).map(([path, texts]) => [`${index}.${path}`, texts]);
+  return invalid(Object.fromEntries(problems) as Problems);
+}
+
+/** One bad message refuses the batch, naming its index. */
+export function readBatch(json: unknown, callerIp: string | undefined, context: SpecContext): Message[] {
+  if (Array.isArray(json) && json.length > MAX_BATCH_REQUESTS) throw invalid({ json: [SIZE] });
+  return validate(items, json).map(({ destination, headers, body, queue }, index) => {
+    try {
+      const publish = { destination, queueName: queue ?? undefined, body: Buffer.from(body ?? ''), callerIp };
+      return readMessage({ ...publish, headers: new OptionHeaders(headers ?? {}) }, context);
+    } catch (error) {
+      throw atIndex(index, error);
+    }
+  });
+}
