@@ -1,5 +1,31 @@
+import { KB } from '@sendwell/core/fields';
+import { attemptHeaders, judgeMessage } from '@sendwell/core/qstash/attempt';
+import { messageCallbacks } from '@sendwell/core/qstash/callbacks';
+import type { MessageDetails } from '@sendwell/core/qstash/message';
+import { retryDelayMs } from '@sendwell/core/qstash/retry-delay';
+import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import type { DelivererContext } from '../context.ts';
-import type { Policy } from './policy.ts';
-import { requestPolicy } from './request.ts';
+import { type Policy, storedHeaders } from './policy.ts';
 
-export const messagePolicy = (_context: DelivererContext): Policy => requestPolicy;
+/** Messages of the QStash protocol, and their callbacks. Only a message with callbacks has secrets. */
+export const messagePolicy = (_context: DelivererContext): Policy => ({
+  excerptBytes: KB,
+
+  responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
+
+  prepare(parcel, now) {
+    const { claim, payload, secrets } = parcel;
+    const headers = Object.assign(
+      storedHeaders(parcel),
+      attemptHeaders(claim, payload.body, secrets.qstash.current, now),
+    );
+    return { url: claim.url, method: claim.method, headers, body: payload.body };
+  },
+
+  judge: (response) => judgeMessage(response.status, response.headers),
+
+  retryDelayMs: ({ claim }) => retryDelayMs((claim.details as MessageDetails).retryDelay, claim.attempts_made),
+
+  followUps: ({ claim, payload }, settlement, response, now) =>
+    messageCallbacks(claim, payload, settlement, response, now),
+});
