@@ -1,4 +1,13 @@
 import type { ApiContext } from '../context.ts';
 import type { Route } from '../http/route.ts';
+import { changeJobRoutes } from './change.ts';
+import { enqueueRoute } from './enqueue.ts';
+import { operationRoutes } from './operations.ts';
+import { readJobRoutes } from './read.ts';
 
-export const jobRoutes = (_context: ApiContext): Route[] => [];
+export const jobRoutes = (context: ApiContext): Route[] => [
+  enqueueRoute(context),
+  ...readJobRoutes(context),
+  ...changeJobRoutes(context),
+  ...operationRoutes(context),
+];

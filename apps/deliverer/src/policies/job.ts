@@ -1,5 +1,62 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import { Refusal } from '@sendwell/core/errors';
+import { signAssertion } from '@sendwell/core/jobs/assertion';
+import type { Catalogue, ResolvedCall } from '@sendwell/core/jobs/catalogue';
+import { judgeJob } from '@sendwell/core/jobs/judge';
+import { type JobRequest, MAX_ERROR_BODY_BYTES } from '@sendwell/core/jobs/schemas';
+import { type JobDetails, requestOf } from '@sendwell/core/jobs/spec';
+import { stringifyJson } from '@sendwell/core/json';
+import { assertionKey } from '@sendwell/core/signing';
+import { Catalogues } from '@sendwell/store/jobs/catalogues';
 import type { DelivererContext } from '../context.ts';
-import type { Policy } from './policy.ts';
-import { requestPolicy } from './request.ts';
+import { type Parcel, type Policy, type Prepared, signedHeaders, type Undeliverable } from './policy.ts';
 
-export const jobPolicy = (_context: DelivererContext): Policy => requestPolicy;
+function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): ResolvedCall | Undeliverable {
+  const { operation_id, schedule_id } = claim.facts!;
+  try {
+    // A schedule's job has no caller to refuse when it fires, so its edge is checked here.
+    return schedule_id
+      ? catalogue.admit((claim.details as JobDetails).enqueued_by_operation_id, operation_id!, request)
+      : catalogue.resolve(operation_id!, request);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { reason: 'permanent-status', message: error.message };
+  }
+}
+
+function sign(parcel: Parcel, { operation, url }: ResolvedCall, request: JobRequest, now: number): Prepared {
+  const { claim, secrets } = parcel;
+  const { authority } = claim.details as JobDetails;
+  const body = Buffer.from(request.body === undefined ? '' : stringifyJson(request.body));
+  const headers = signedHeaders(parcel, body, now);
+  if (body.length > 0) headers['content-type'] = 'application/json';
+  const call = {
+    sub: authority.user_id,
+    aud: operation.operation_id,
+    job_id: claim.id,
+    attempt: claim.attempts_made + 1,
+    original_request_id: claim.facts!.original_request_id!,
+    authority,
+    method: operation.method,
+    path: url.pathname + url.search,
+  };
+  headers['sendwell-assertion'] = signAssertion(call, body, assertionKey(secrets.assertion, now), now);
+  return { url: url.href, method: operation.method, headers, body };
+}
+
+/** A job finds its route in the catalogue as it is now, and proves on whose behalf it calls. */
+export function jobPolicy({ store }: DelivererContext): Policy {
+  const catalogues = new Catalogues();
+  return {
+    excerptBytes: MAX_ERROR_BODY_BYTES,
+
+    async prepare(parcel, now) {
+      const { claim, payload } = parcel;
+      const request = requestOf(payload.body);
+      const call = resolve(await catalogues.at(store.db, claim.project_id, claim.project_revision), claim, request);
+      return 'reason' in call ? call : sign(parcel, call, request, now);
+    },
+
+    judge: ({ status, headers, body }) => judgeJob(status, headers['x-jobs-retry']?.toString(), body),
+  };
+}

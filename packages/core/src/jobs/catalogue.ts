@@ -12,18 +12,20 @@ export interface CatalogueTable {
   triggers: [caller: string, targets: string[]][];
 }
 
+export const NO_CATALOGUE: CatalogueTable = { baseUrl: '', operations: [], triggers: [] };
+
 export interface ResolvedCall {
   operation: Operation;
   url: URL;
 }
 
 export class Catalogue {
-  readonly #baseUrl: string;
+  readonly baseUrl: string;
   readonly #operations: Map<string, Operation>;
   readonly #triggers: Map<string, Set<string>>;
 
   constructor(table: CatalogueTable) {
-    this.#baseUrl = table.baseUrl;
+    this.baseUrl = table.baseUrl;
     this.#operations = new Map(table.operations.map((operation) => [operation.operation_id, operation]));
     this.#triggers = new Map(table.triggers.map(([caller, targets]) => [caller, new Set(targets)]));
   }
@@ -32,12 +34,15 @@ export class Catalogue {
   resolve(operationId: string, request: JobRequest, at = ''): ResolvedCall {
     const operation = this.#operations.get(operationId);
     if (!operation) {
-      throw invalid({ [`${at}operation_id`]: [`The catalogue has no operation ${operationId} tagged background`] });
+      const problem = this.baseUrl
+        ? `The catalogue has no operation ${operationId} tagged background`
+        : 'This project has no catalogue yet: register one with PUT /v1/operations';
+      throw invalid({ [`${at}operation_id`]: [problem] });
     }
     if (request.body != null && (operation.method === 'GET' || operation.method === 'HEAD')) {
       throw invalid({ [`${at}request.body`]: [`${operationId} is a ${operation.method}, which takes no body`] });
     }
-    return { operation, url: buildUrl(this.#baseUrl, operation, request, `${at}request`) };
+    return { operation, url: buildUrl(this.baseUrl, operation, request, `${at}request`) };
   }
 
   /** As `resolve`, and a 403 unless the trigger map lets this caller enqueue the operation. */

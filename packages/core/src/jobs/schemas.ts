@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
 import { stringifyJson } from '../json.ts';
+import { attemptObject } from '../requests/objects.ts';
 
 export const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
 export const MAX_ERROR_BODY_BYTES = 8 * field.KB;
@@ -104,6 +105,12 @@ export const jobSchema = z.object({
 });
 
 export const enqueuedJobSchema = z.object({ job: jobSchema, deduped: z.boolean() });
+export const changedJobSchema = z.object({ job: jobSchema });
+export const jobDetailSchema = z.object({ job: jobSchema, attempts: z.array(attemptObject) });
+export const cancelledChainSchema = z.object({
+  count: z.int().describe('Waiting jobs that were cancelled'),
+  running: z.int().describe('Running jobs, which finish but are not retried'),
+});
 
 export type JobStatus = z.infer<typeof jobStatusSchema>;
 export type TerminalReason = z.infer<typeof terminalReasonSchema>;
@@ -116,3 +123,5 @@ export type CronJob = z.infer<typeof cronJobSchema>;
 export type JobFilterInput = z.input<typeof jobFilterSchema>;
 export type Job = z.infer<typeof jobSchema>;
 export type EnqueuedJob = z.infer<typeof enqueuedJobSchema>;
+export type JobDetail = z.infer<typeof jobDetailSchema>;
+export type CancelledChain = z.infer<typeof cancelledChainSchema>;

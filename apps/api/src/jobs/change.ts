@@ -1,0 +1,83 @@
+import { conflict } from '@sendwell/core/errors';
+import { cancelChainSchema, cancelledChainSchema, changedJobSchema } from '@sendwell/core/jobs/schemas';
+import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
+import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
+import { cancelChain } from '@sendwell/store/jobs/chains';
+import { findJob } from '@sendwell/store/jobs/read';
+import { reviveIfEnded } from '@sendwell/store/jobs/revive';
+import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { commitOnce } from '../http/idempotency.ts';
+import { route, type Route } from '../http/route.ts';
+import { openJob, visibleJob } from './read.ts';
+
+export function changeJobRoutes(context: ApiContext): Route[] {
+  const { store } = context;
+
+  async function currentJob(sql: Sql, projectId: string, id: string) {
+    const row = await findJob(sql, projectId, id);
+    return row && openJob(store, row);
+  }
+
+  async function wrongStatus(sql: Sql, projectId: string, id: string, rule: string) {
+    return conflict(`${rule}, and this one is ${(await currentJob(sql, projectId, id))?.status ?? 'gone'}`);
+  }
+
+  return [
+    route({
+      method: 'post',
+      path: '/jobs/:id/retry',
+      operationId: 'retryJob',
+      summary: 'Run a dead or cancelled job again, with a fresh budget',
+      idempotent: true,
+      answers: { 200: changedJobSchema },
+      async handle({ project, params, idempotency }) {
+        const { id } = await visibleJob(store, project, params.id);
+        return commitOnce(context, idempotency, async (sql) => {
+          const row = await reviveIfEnded(sql, project.id, id);
+          if (!row) throw await wrongStatus(sql, project.id, id, 'Only a dead or cancelled job can be retried');
+          return { answer: answer(200, { job: openJob(store, row) }), wakeups: wakeupsAfterChange([row]) };
+        });
+      },
+    }),
+    route({
+      method: 'post',
+      path: '/jobs/:id/cancel',
+      operationId: 'cancelJob',
+      summary: 'Cancel a pending or retrying job',
+      idempotent: true,
+      answers: { 200: changedJobSchema },
+      async handle({ project, params, idempotency }) {
+        const { id } = await visibleJob(store, project, params.id);
+        const cancellation: Cancellation = {
+          projectId: project.id,
+          ids: [id],
+          reason: 'cancelled-by-admin',
+          running: 'skip',
+        };
+        return commitOnce(context, idempotency, async (sql) => {
+          const { rows, wakeups } = await cancelDeliveries(sql, store.factory, cancellation);
+          if (rows.length === 0)
+            throw await wrongStatus(sql, project.id, id, 'Only a pending or retrying job can be cancelled');
+          return { answer: answer(200, { job: await currentJob(sql, project.id, id) }), wakeups };
+        });
+      },
+    }),
+    route({
+      method: 'post',
+      path: '/jobs/cancel-chain',
+      operationId: 'cancelChain',
+      summary: 'Cancel the jobs of a chain, and refuse their children',
+      body: cancelChainSchema,
+      idempotent: true,
+      answers: { 200: cancelledChainSchema },
+      handle: ({ project, body, idempotency }) =>
+        commitOnce(context, idempotency, async (sql) => {
+          const { rows, wakeups } = await cancelChain(sql, store.factory, project.id, body.original_request_id);
+          const count = rows.filter((row) => row.status === 'cancelled').length;
+          return { answer: answer(200, { count, running: rows.length - count }), wakeups };
+        }),
+    }),
+  ];
+}

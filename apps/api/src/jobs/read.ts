@@ -1,0 +1,57 @@
+import { openPayload } from '@sendwell/core/delivery/payload';
+import { notFound } from '@sendwell/core/errors';
+import { pageOf, toPage } from '@sendwell/core/fields';
+import { type Job, jobDetailSchema, jobFilterSchema, jobSchema } from '@sendwell/core/jobs/schemas';
+import { requestOf } from '@sendwell/core/jobs/spec';
+import { viewJob } from '@sendwell/core/jobs/view';
+import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
+import { viewAttempt } from '@sendwell/core/requests/objects';
+import { attemptsOf } from '@sendwell/store/deliveries/find';
+import { hasFinishedBefore } from '@sendwell/store/deliveries/list';
+import { findJob, type JobRow, listJobs } from '@sendwell/store/jobs/read';
+import type { Store } from '@sendwell/store/open';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+
+export const openJob = ({ keyring }: Store, row: JobRow): Job =>
+  viewJob(row, requestOf(openPayload(keyring, row.project_id, row.payload).body), row.last_attempt);
+
+export async function visibleJob(store: Store, project: Project, id: string): Promise<JobRow> {
+  const row = await findJob(store.db, project.id, id);
+  if (!row || isHidden(row, project, store.clock.now())) throw notFound('job');
+  return row;
+}
+
+export const readJobRoutes = ({ store }: ApiContext): Route[] => [
+  route({
+    method: 'get',
+    path: '/jobs',
+    operationId: 'listJobs',
+    summary: 'List jobs, newest first',
+    query: jobFilterSchema,
+    answers: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
+    async handle({ project, query }) {
+      const cutoff = historyCutoff(project, store.clock.now());
+      const [rows, has_hidden_history] = await Promise.all([
+        listJobs(store.db, project.id, query, cutoff),
+        hasFinishedBefore(store.db, project.id, 'job', cutoff),
+      ]);
+      const view = (row: JobRow) => openJob(store, row);
+      return answer(200, { ...toPage(rows, query.limit, view, (row) => row.id), has_hidden_history });
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/jobs/:id',
+    operationId: 'getJob',
+    summary: 'Show a job with its attempts',
+    answers: { 200: jobDetailSchema },
+    async handle({ project, params }) {
+      const row = await visibleJob(store, project, params.id);
+      const attempts = await attemptsOf(store.db, row);
+      return answer(200, { job: openJob(store, row), attempts: attempts.map(viewAttempt) });
+    },
+  }),
+];

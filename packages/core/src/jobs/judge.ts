@@ -1,0 +1,19 @@
+import { judgeStatus, retryReason, type Verdict } from '../delivery/retry.ts';
+
+function saysAuthUnresolvable(body: Buffer): boolean {
+  try {
+    return (JSON.parse(new TextDecoder().decode(body)) as { code?: unknown } | null)?.code === 'auth_unresolvable';
+  } catch {
+    return false;
+  }
+}
+
+/** As for a request, except that the endpoint may overrule what a failure means. A 2xx always succeeds. */
+export function judgeJob(status: number, retryHeader: string | undefined, body: Buffer): Verdict {
+  const verdict = judgeStatus(status);
+  if (verdict.type === 'success') return verdict;
+  const wish = retryHeader?.toLowerCase();
+  if (wish === 'never') return { type: 'final', reason: 'rejected-by-endpoint' };
+  if (wish === 'always') return { type: 'retry', reason: retryReason(status) };
+  return status === 401 && saysAuthUnresolvable(body) ? { type: 'final', reason: 'auth-unresolvable' } : verdict;
+}

@@ -1,0 +1,69 @@
+// A chain is the jobs that share an original_request_id. It grows and is cancelled under the project's dedupe lock:
+// an enqueue takes that lock before any row, so a second lock of our own could only deadlock with it.
+import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
+import { conflict, overPlan } from '@sendwell/core/errors';
+import { MAX_CHAIN_JOBS } from '@sendwell/core/jobs/schemas';
+import type { Accepted } from '../deliveries/accept.ts';
+import { cancelDeliveries } from '../deliveries/cancel.ts';
+import { lockDedupeKeys } from '../deliveries/refresh.ts';
+import { prepared, type Sql } from '../sql.ts';
+
+const STANDING = prepared(
+  'chain-standing',
+  `SELECT ARRAY(
+    SELECT (SELECT count(*)::int FROM delivery WHERE project_id = $1 AND original_request_id = chain.id)
+    FROM unnest($2::text[]) WITH ORDINALITY AS chain(id, number) ORDER BY number
+  ) AS sizes, EXISTS (
+    SELECT FROM unnest($3::text[]) AS parent(id) WHERE (SELECT details ? 'chain_cancelled' FROM delivery WHERE id = parent.id)
+  ) AS cancelled`,
+);
+
+const chainFull = (used: number, requested: number) =>
+  overPlan(`A chain holds at most ${MAX_CHAIN_JOBS} jobs`, {
+    resource: 'chain_jobs',
+    used,
+    limit: MAX_CHAIN_JOBS,
+    requested,
+    resets_at: null,
+  });
+
+/** The `check` of one project's enqueues: no chain outgrows its limit, and no job of a cancelled chain has a child. */
+export async function checkChains(sql: Sql, accepted: Accepted[]): Promise<void> {
+  const projectId = accepted[0]!.delivery.project_id;
+  const parents = new Set(accepted.flatMap(({ delivery }) => delivery.parent_job_id ?? []));
+  const growth = new Map<string, number>();
+  for (const { delivery, hit } of accepted) {
+    const chain = delivery.original_request_id!;
+    if (!hit) growth.set(chain, (growth.get(chain) ?? 0) + 1);
+  }
+  await lockDedupeKeys(sql, projectId);
+  const [standing] = await sql.query<{ sizes: number[]; cancelled: boolean }>(STANDING, [
+    projectId,
+    [...growth.keys()],
+    [...parents],
+  ]);
+  if (standing!.cancelled) throw conflict("The parent job's chain has been cancelled");
+  [...growth.values()].forEach((added, index) => {
+    const size = standing!.sizes[index]!;
+    if (size + added > MAX_CHAIN_JOBS) throw chainFull(size, added);
+  });
+}
+
+const MEMBERS = `
+  SELECT id FROM delivery WHERE project_id = $1 AND original_request_id = $2 AND NOT details ? 'chain_cancelled'`;
+
+const MARK = `UPDATE delivery SET details = details || '{"chain_cancelled": true}' WHERE id = ANY ($1)`;
+
+/** Cancels a chain's waiting jobs, keeps its running ones from retrying, and bars children. Call it in a transaction. */
+export async function cancelChain(sql: Sql, factory: DeliveryFactory, projectId: string, originalRequestId: string) {
+  await lockDedupeKeys(sql, projectId);
+  const ids = (await sql.query<{ id: string }>(MEMBERS, [projectId, originalRequestId])).map((row) => row.id);
+  const cancelled = await cancelDeliveries(sql, factory, {
+    projectId,
+    ids,
+    reason: 'cancelled-by-chain',
+    running: 'mark',
+  });
+  await sql.query(MARK, [ids]);
+  return cancelled;
+}
