@@ -1,6 +1,14 @@
+import { countSchedules as count } from '@sendwell/store/schedules/find';
+import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { ApiContext } from '../context.ts';
 import type { Route } from '../http/route.ts';
+import { controlRoutes } from './control.ts';
+import { readRoutes } from './read.ts';
+import { writeRoutes } from './write.ts';
 
-export const scheduleRoutes = (_context: ApiContext): Route[] => [];
+export function scheduleRoutes(context: ApiContext): Route[] {
+  const tools = scheduleTools(context.store, context.settings.guard);
+  return [writeRoutes, readRoutes, controlRoutes].flatMap((routes) => routes(context, tools));
+}
 
-export const countSchedules = async (_context: ApiContext, _projectId: string) => 0;
+export const countSchedules = ({ store }: ApiContext, projectId: string) => count(store.db, projectId);

@@ -1,0 +1,70 @@
+import { notFound } from '@sendwell/core/errors';
+import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
+import { deletedSchedule, scheduleDetail, scheduleInput, schedulePatch } from '@sendwell/core/schedules/schemas';
+import { viewScheduleDetail } from '@sendwell/core/schedules/views';
+import { MIB } from '@sendwell/core/fields';
+import { deleteSchedule } from '@sendwell/store/schedules/delete';
+import { lockSchedule } from '@sendwell/store/schedules/find';
+import { saveSchedule } from '@sendwell/store/schedules/save';
+import type { ScheduleTools } from '@sendwell/store/schedules/tools';
+import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { commitOnce } from '../http/idempotency.ts';
+import { route, type Route } from '../http/route.ts';
+import { define, type Draft, patched } from './define.ts';
+import { found, scopeOf } from './scope.ts';
+
+/** As for a request: a 1 MiB body may be spelled in six-character escapes. */
+const MAX_SCHEDULE_BYTES = 7 * MIB;
+
+async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
+  const definition = await define(sql, tools, scope.project_id, draft, existing);
+  const schedule = await saveSchedule(sql, tools, scope, definition, existing);
+  return answer(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
+}
+
+export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] => [
+  route({
+    method: 'post',
+    path: '/schedules',
+    operationId: 'createSchedule',
+    summary: 'Create a schedule, or replace the one that has this key',
+    body: scheduleInput,
+    maxBytes: MAX_SCHEDULE_BYTES,
+    idempotent: true,
+    answers: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
+    handle: ({ project, body, idempotency }) =>
+      commitOnce(context, idempotency, async (sql) => {
+        const scope = scopeOf(project);
+        const existing = body.key ? await lockSchedule(sql, scope, { key: body.key }) : undefined;
+        return { answer: await save(sql, tools, scope, body, existing) };
+      }),
+  }),
+  route({
+    method: 'patch',
+    path: '/schedules/:id',
+    operationId: 'updateSchedule',
+    summary: 'Change some fields of a schedule',
+    body: schedulePatch,
+    maxBytes: MAX_SCHEDULE_BYTES,
+    answers: { 200: scheduleDetail },
+    handle: ({ project, params, body }) =>
+      context.store.db.transaction(async (sql) => {
+        const scope = scopeOf(project);
+        const existing = found(await lockSchedule(sql, scope, { id: params.id }));
+        return save(sql, tools, scope, patched(tools, existing, body), existing);
+      }),
+  }),
+  route({
+    method: 'delete',
+    path: '/schedules/:id',
+    operationId: 'deleteSchedule',
+    summary: 'Delete a schedule. Occurrences that it has already made go on',
+    answers: { 200: deletedSchedule },
+    async handle({ project, params: { id } }) {
+      if (!(await deleteSchedule(context.prisma, scopeOf(project), { id }))) throw notFound('schedule');
+      return answer(200, { id, deleted: true });
+    },
+  }),
+];

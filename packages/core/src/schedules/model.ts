@@ -1,0 +1,62 @@
+import { parseJson, stringifyJson } from '../json.ts';
+import type { Keyring } from '../keyring.ts';
+import type { Calendar } from './calendar.ts';
+import type { MissedRunPolicy } from './plan-runs.ts';
+import type { OverlapPolicy, RunOutcome } from './schemas.ts';
+import type { Timing } from './timing.ts';
+
+/** Whose schedules a call may see. Each door has its own keys. */
+export interface ScheduleScope {
+  project_id: string;
+  door: 'v1' | 'qstash';
+}
+
+export type ScheduleKind = 'request' | 'job' | 'message';
+
+interface Settings {
+  key: string | null;
+  name: string;
+  kind: ScheduleKind;
+  timing: Timing;
+  missed_runs: MissedRunPolicy;
+  overlap: OverlapPolicy;
+  /** With `retry`, what a list shows without opening the template. */
+  url: string;
+  retry: number;
+}
+
+/** What a front door saves. Only the kind knows the template's shape, which is any JSON. */
+export interface ScheduleDefinition extends Settings {
+  template: object;
+}
+
+export interface ScheduleHead extends Settings, ScheduleScope {
+  id: string;
+  anchor_at: Date;
+  /** Null while paused. */
+  next_run_at: Date | null;
+  last_run_at: Date | null;
+  last_run_outcome: RunOutcome | null;
+  created_at: Date;
+  updated_at: Date;
+}
+
+export interface Schedule extends ScheduleHead {
+  template: Uint8Array;
+}
+
+export const sealTemplate = (keyring: Keyring, projectId: string, template: object) =>
+  keyring.sealText(stringifyJson(template), projectId);
+
+export const openTemplate = (keyring: Keyring, schedule: Schedule) =>
+  parseJson(keyring.openText(schedule.template, schedule.project_id));
+
+export const seriesOf = (calendar: Calendar, schedule: Pick<Schedule, 'timing' | 'anchor_at'>) =>
+  calendar.series(schedule.timing, schedule.anchor_at.getTime());
+
+/** Where a new, retimed or resumed schedule starts: after now, and after its last run even if clocks disagree. */
+export const firstRun = (
+  calendar: Calendar,
+  schedule: Pick<Schedule, 'timing' | 'anchor_at' | 'last_run_at'>,
+  now: number,
+) => new Date(seriesOf(calendar, schedule).after(Math.max(now, schedule.last_run_at?.getTime() ?? 0)));

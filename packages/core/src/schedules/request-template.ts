@@ -1,0 +1,58 @@
+import { REDACTED } from '../delivery/excerpt.ts';
+import { DEFAULTS } from '../delivery/factory.ts';
+import type { RequestInput } from '../requests/input.ts';
+import { collecting } from '../requests/spec.ts';
+import type { SchedulePatch } from './schemas.ts';
+
+/** A request as the caller gave it, less its nulls, and with `retry` turned into `max_attempts`. */
+export type RequestTemplate = { [Field in keyof RequestInput]: NonNullable<RequestInput[Field]> };
+
+type Given = NonNullable<SchedulePatch['request']>;
+type Report = (field: string, problem: string) => void;
+
+export const retryOf = ({ max_attempts = DEFAULTS.max_attempts }: { max_attempts?: number }) => max_attempts - 1;
+
+const originOf = (url: string) => URL.parse(url)?.origin;
+
+/** Header values can be kept without being seen, so they must never follow a schedule to another origin. */
+function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | undefined, report: Report) {
+  const known = new Map(Object.entries(stored?.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]));
+  const restore = (name: string) => {
+    const value = known.get(name.toLowerCase());
+    if (value === undefined) report(`headers.${name}`, `There is no stored value for ${REDACTED} to keep`);
+    else if (originOf(stored!.url) !== originOf(template.url)) {
+      report(`headers.${name}`, 'The URL has a new origin, so the stored value is not kept: give it again');
+    }
+    return value ?? '';
+  };
+  return Object.fromEntries(
+    Object.entries(template.headers ?? {}).map(([name, value]) => [name, value === REDACTED ? restore(name) : value]),
+  );
+}
+
+/** Builds the template that replaces `stored`, if there is one. */
+export function requestTemplate({ retry, ...given }: Given, stored?: RequestTemplate): RequestTemplate {
+  return collecting((reportAt) => {
+    const report: Report = (field, problem) => reportAt(`request.${field}`, problem);
+    const template = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null)) as RequestTemplate;
+    if (given.url == null) report('url', 'Required');
+    if (retry != null) {
+      template.max_attempts ??= retry + 1;
+      if (template.max_attempts !== retry + 1) report('retry', 'Differs from max_attempts - 1: give only one');
+    }
+    return { ...template, headers: restoreHeaders(template, stored, report) };
+  });
+}
+
+/** The stored request with a patch laid over it. A field of the patch also displaces those that it cannot stand beside. */
+export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
+  const kept: Given = { ...stored };
+  const url = patch.url ?? stored.url;
+  const hasBody = (patch.body ?? patch.raw_body ?? patch.raw_body_base64) != null;
+  if (hasBody || patch.method === 'GET' || patch.method === 'HEAD') {
+    kept.body = kept.raw_body = kept.raw_body_base64 = undefined;
+  }
+  if (patch.retry !== undefined) kept.max_attempts = undefined;
+  if (originOf(url) !== originOf(stored.url)) kept.headers = undefined;
+  return { ...kept, ...patch, url };
+}

@@ -1,0 +1,23 @@
+import type { RunOutcome } from '@sendwell/core/schedules/schemas';
+import { fromMs, prepared, type Sql } from '../sql.ts';
+
+export interface Advance {
+  id: string;
+  /** Null pauses the schedule. */
+  next: number | null;
+  /** With `outcome`, the latest run that was decided, if any was. */
+  ran?: number;
+  outcome?: RunOutcome;
+}
+
+const ADVANCE = prepared(
+  'advance-schedules',
+  `UPDATE schedule SET next_run_at = ${fromMs('a.next')}, last_run_at = greatest(${fromMs('a.ran')}, last_run_at),
+     last_run_outcome = coalesce(a.outcome, last_run_outcome)
+   FROM json_to_recordset($1) AS a(id text, next float8, ran float8, outcome text)
+   WHERE schedule.id = a.id AND schedule.id = ANY ($2)`,
+);
+
+export async function advanceSchedules(sql: Sql, advances: Advance[]): Promise<void> {
+  await sql.query(ADVANCE, [JSON.stringify(advances), advances.map(({ id }) => id)]);
+}

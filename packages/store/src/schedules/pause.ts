@@ -1,0 +1,24 @@
+import { firstRun, type Schedule, type ScheduleScope } from '@sendwell/core/schedules/model';
+import { lockSchedule, type ScheduleRef } from './find.ts';
+import type { ScheduleTools } from './tools.ts';
+
+/** A paused schedule has no next run, so paused time leaves nothing to catch up. Saying it twice changes nothing. */
+export function setSchedulePaused(
+  { store, calendar }: ScheduleTools,
+  scope: ScheduleScope,
+  ref: ScheduleRef,
+  paused: boolean,
+): Promise<Schedule | undefined> {
+  return store.db.transaction(async (sql) => {
+    const schedule = await lockSchedule(sql, scope, ref);
+    if (!schedule || paused === (schedule.next_run_at === null)) return schedule;
+    const now = store.clock.now();
+    const change = { next_run_at: paused ? null : firstRun(calendar, schedule, now), updated_at: new Date(now) };
+    await sql.query('UPDATE schedule SET next_run_at = $2, updated_at = $3 WHERE id = $1', [
+      schedule.id,
+      change.next_run_at,
+      change.updated_at,
+    ]);
+    return { ...schedule, ...change };
+  });
+}
