@@ -36,7 +36,7 @@ export const resourceName = field
 
 export const flowKey = field.key.regex(/^\P{Cc}*$/u, 'Must not hold control characters');
 
-export const parallelism = field.integerText(1, MAX_LIMIT);
+const parallelism = field.integerText(1, MAX_LIMIT);
 
 /** The limits by name, as a header or a query gives them. */
 export const flowLimitFields = z
@@ -69,3 +69,19 @@ export const flowLimits = z
 /** The name that the caller knows an engine's queue by, if it is one of this family. */
 export const nameUnder = (prefix: string, queue: string) =>
   queue.startsWith(prefix) ? queue.slice(prefix.length) : undefined;
+
+/** The gate that a stored message went through, if any. It may have been deleted since. */
+export const gateOfRow = ({ queue }: { queue: string }): Gate[] => (queue === OPEN_QUEUE ? [] : [{ name: queue }]);
+
+export const queueInput = z.strictObject({
+  queueName: resourceName,
+  parallelism: parallelism.nullish(),
+  paused: z.boolean().nullish(),
+});
+
+const isSet = field
+  .word(['true', 'false'])
+  .optional()
+  .transform((flag) => flag === 'true');
+
+export const unpinQuery = z.strictObject({ parallelism: isSet, rate: isSet });

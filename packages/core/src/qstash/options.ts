@@ -94,7 +94,7 @@ export class OptionHeaders {
   }
 
   refuseRest(): void {
-    const names = [...this.#unread.keys()];
+    const names = [...this.#unread.keys()].filter((name) => name !== 'content-type');
     const workflow = names.find((name) => name.startsWith('upstash-workflow-'));
     if (workflow) throw invalid({ [workflow]: ['Upstash Workflow is not supported'] });
     for (const name of names) {

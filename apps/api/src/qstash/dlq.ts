@@ -1,0 +1,126 @@
+import { notFound } from '@sendwell/core/errors';
+import type { Project } from '@sendwell/core/projects/project';
+import { type DlqFilter, dlqFilter, readFilter } from '@sendwell/core/qstash/filters';
+import { gateOfRow } from '@sendwell/core/qstash/flow';
+import { type OpenedMessage, viewDeadLetter } from '@sendwell/core/qstash/objects';
+import { replaySpec } from '@sendwell/core/requests/replay';
+import { deadLetters, takeFromDlq } from '@sendwell/store/qstash/dlq';
+import { setUpGates } from '@sendwell/store/qstash/gates';
+import { readMessages } from '@sendwell/store/qstash/read';
+import { type Selection, selectMessages } from '@sendwell/store/qstash/select';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { readJson } from '../http/json-body.ts';
+import { visibleTo } from './messages.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+const DEFAULT_COUNT = 100;
+
+const filterOf = ({ query, bytes }: Call) => readFilter(dlqFilter, query, readJson(bytes));
+
+const selectionOf = (context: ApiContext, project: Project, filter: DlqFilter): Selection => ({
+  ...visibleTo(context, project),
+  ...deadLetters(),
+  filter,
+  cursor: filter.cursor?.id,
+  limit: filter.count ?? filter.dlqIds?.length ?? DEFAULT_COUNT,
+});
+
+async function remove(context: ApiContext, project: Project, filter: DlqFilter) {
+  const { db } = context.store;
+  const selection = selectionOf(context, project, filter);
+  const found = await selectMessages(db, { ...selection, limit: selection.limit + 1 });
+  const ids = found.slice(0, selection.limit).map((each) => each.id);
+  const taken = await takeFromDlq(db, project.id, ids);
+  return { deleted: taken.size, cursor: found.length > ids.length ? ids.at(-1) : undefined };
+}
+
+/** A message leaves the queue in the commit that makes its successor, so that two callers cannot both retry it. */
+async function republish(
+  { store, intake }: ApiContext,
+  projectId: string,
+  messages: OpenedMessage[],
+): Promise<string[]> {
+  const ids = messages.map((message) => message.id);
+  await setUpGates(store.db, projectId, messages.flatMap(gateOfRow));
+  const specs = messages.map(({ labels, ...row }) =>
+    replaySpec({ ...row, metadata: labels ? { labels } : {} }, row.payload),
+  );
+  const { json } = await intake.accept(projectId, {
+    deliveries: specs.map((spec) => store.factory.build(projectId, spec)),
+    async check(sql, accepted) {
+      const taken = await takeFromDlq(sql, projectId, ids);
+      for (const each of accepted) each.dropped = !taken.has(each.delivery.replayed_from!);
+    },
+    answer: (accepted) =>
+      answer(
+        200,
+        accepted.flatMap(({ delivery, dropped }) => (dropped ? [] : delivery.id)),
+      ),
+  });
+  return JSON.parse(json) as string[];
+}
+
+/** Oldest first, which keeps their order. The cursor's mark is the time of the first call. */
+async function retry(context: ApiContext, project: Project, filter: DlqFilter) {
+  const since = filter.cursor?.mark ?? Math.ceil(context.store.clock.now());
+  const selection = {
+    ...selectionOf(context, project, filter),
+    ...deadLetters(filter.dlqIds ? undefined : since),
+    oldestFirst: true,
+  };
+  const retried: string[] = [];
+  do {
+    const { messages, cursor } = await readMessages(context.store, selection);
+    retried.push(...(await republish(context, project.id, messages)));
+    selection.cursor = cursor;
+    selection.limit -= messages.length;
+  } while (selection.cursor && selection.limit > 0);
+  if (filter.dlqIds && retried.length === 0) throw notFound('message in the dead-letter queue');
+  return {
+    responses: retried.map((messageId) => ({ messageId })),
+    cursor: selection.cursor && `${selection.cursor}.${since}`,
+  };
+}
+
+export function dlqRoutes(context: ApiContext): Route[] {
+  async function list(project: Project, filter: DlqFilter) {
+    const { messages, cursor } = await readMessages(context.store, selectionOf(context, project, filter));
+    return { messages: messages.map(viewDeadLetter), cursor };
+  }
+
+  const bulk = (
+    method: Route['method'],
+    path: string,
+    act: (project: Project, filter: DlqFilter) => Promise<object>,
+  ): Route => ({
+    method,
+    path,
+    takes: 'query',
+    handle: async (call) => answer(200, await act(call.project, filterOf(call))),
+  });
+
+  return [
+    bulk('GET', 'dlq', list),
+    bulk('DELETE', 'dlq', (project, filter) => remove(context, project, filter)),
+    bulk('POST', 'dlq/retry', (project, filter) => retry(context, project, filter)),
+    {
+      method: 'GET',
+      path: `dlq/${NAME}`,
+      async handle({ project, params: [id] }) {
+        const { messages } = await list(project, { dlqIds: [id] });
+        if (!messages[0]) throw notFound('message in the dead-letter queue');
+        return answer(200, messages[0]);
+      },
+    },
+    {
+      method: 'DELETE',
+      path: `dlq/${NAME}`,
+      async handle({ project, params: [id] }) {
+        const result = await remove(context, project, { dlqIds: [id] });
+        if (result.deleted === 0) throw notFound('message in the dead-letter queue');
+        return answer(200, result);
+      },
+    },
+  ];
+}

@@ -1,0 +1,78 @@
+import { parse as parseQuery } from 'node:querystring';
+import { FLOW_PREFIX, flowKey, flowLimitFields, unpinQuery } from '@sendwell/core/qstash/flow';
+import { SECOND } from '@sendwell/core/time';
+import { validate } from '@sendwell/core/validate';
+import {
+  pinFlow,
+  readGlobalParallelism,
+  readPins,
+  resetRate,
+  setFlowPaused,
+  unpinFlow,
+} from '@sendwell/store/qstash/flows';
+import { findQueue, type QueueRow } from '@sendwell/store/qstash/queues';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import type { Call, Route } from './route.ts';
+
+/** A key may hold slashes. */
+const KEY = 'flowControl/([^?]+)';
+
+const queueOf = ({ params }: Call) => FLOW_PREFIX + validate(flowKey, params[0], 'flowControlKey');
+
+/** The rate's window slides, so its period begins at the oldest start that still counts. A key never used has zeros. */
+function viewCounters(queue: QueueRow | undefined, now: number) {
+  const periodMs = queue?.rate_period_ms ?? 0;
+  const starts = queue?.rate_state?.starts.filter(([at]) => at + periodMs > now) ?? [];
+  return {
+    waitListSize: queue?.waiting ?? 0,
+    parallelismMax: queue?.parallelism ?? 0,
+    parallelismCount: queue?.running ?? 0,
+    rateMax: queue?.rate_limit ?? 0,
+    rateCount: starts.reduce((sum, [, count]) => sum + count, 0),
+    ratePeriod: periodMs / SECOND,
+    ratePeriodStart: Math.floor((starts[0]?.[0] ?? now) / SECOND),
+    isPaused: queue?.paused ?? false,
+  };
+}
+
+export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
+  const action = (name: string, act: (projectId: string, queue: string, query: object) => Promise<unknown>): Route => ({
+    method: 'POST',
+    path: `${KEY}/${name}`,
+    takes: name.endsWith('pin') ? 'query' : undefined,
+    async handle(call) {
+      await act(call.project.id, queueOf(call), { ...parseQuery(call.query) });
+      return answer(200, {});
+    },
+  });
+
+  return [
+    action('pause', (projectId, queue) => setFlowPaused(db, projectId, queue, true)),
+    action('resume', (projectId, queue) => setFlowPaused(db, projectId, queue, false)),
+    action('pin', (projectId, queue, query) =>
+      pinFlow(db, projectId, queue, validate(flowLimitFields, query, 'query')),
+    ),
+    action('unpin', (projectId, queue, query) => unpinFlow(db, projectId, queue, validate(unpinQuery, query, 'query'))),
+    action('resetRate', (projectId, queue) => resetRate(db, projectId, queue)),
+    {
+      method: 'GET',
+      path: KEY,
+      async handle(call) {
+        const queue = await findQueue(db, call.project.id, queueOf(call));
+        const pins = await readPins(db, call.project.id, queueOf(call));
+        return answer(200, {
+          flowControlKey: call.params[0],
+          ...viewCounters(queue, clock.now()),
+          isPinnedParallelism: pins.parallelism,
+          isPinnedRate: pins.rate,
+        });
+      },
+    },
+    {
+      method: 'GET',
+      path: 'globalParallelism',
+      handle: async ({ project }) => answer(200, await readGlobalParallelism(db, project.id)),
+    },
+  ];
+}

@@ -1,0 +1,62 @@
+import { notFound } from '@sendwell/core/errors';
+import { resourceName } from '@sendwell/core/qstash/flow';
+import { endpointsToAdd, endpointsToRemove, withEndpoints, withoutEndpoints } from '@sendwell/core/qstash/groups';
+import type { Endpoint } from '@sendwell/core/qstash/message';
+import { guardedUrl } from '@sendwell/core/requests/spec';
+import { validate } from '@sendwell/core/validate';
+import { changeGroup, findGroups, type Group } from '@sendwell/store/qstash/groups';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { readJson } from '../http/json-body.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
+  name,
+  endpoints,
+  createdAt: created_at.getTime(),
+  updatedAt: updated_at.getTime(),
+});
+
+export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
+  async function shrink({ project, params: [name] }: Call, keep: (endpoints: Endpoint[]) => Endpoint[]) {
+    if (!(await changeGroup(db, project.id, name, keep))) throw notFound('URL group');
+    return answer(200, {});
+  }
+
+  return [
+    {
+      method: 'GET',
+      path: 'topics',
+      handle: async ({ project }) => answer(200, (await findGroups(db, project.id)).map(viewGroup)),
+    },
+    {
+      method: 'GET',
+      path: `topics/${NAME}`,
+      async handle({ project, params: [name] }) {
+        const [group] = await findGroups(db, project.id, [name]);
+        if (!group) throw notFound('URL group');
+        return answer(200, viewGroup(group));
+      },
+    },
+    { method: 'DELETE', path: `topics/${NAME}`, handle: (call) => shrink(call, () => []) },
+    {
+      method: 'POST',
+      path: `topics/${NAME}/endpoints`,
+      async handle({ project, params, bytes }) {
+        const name = validate(resourceName, params[0], 'name');
+        const { endpoints } = validate(endpointsToAdd, readJson(bytes));
+        endpoints.forEach(({ url }, index) => guardedUrl(settings.guard, url, `endpoints.${index}.url`));
+        await changeGroup(db, project.id, name, (stored) => withEndpoints(stored, endpoints));
+        return answer(200, {});
+      },
+    },
+    {
+      method: 'DELETE',
+      path: `topics/${NAME}/endpoints`,
+      handle(call) {
+        const { endpoints } = validate(endpointsToRemove, readJson(call.bytes));
+        return shrink(call, (stored) => withoutEndpoints(stored, endpoints));
+      },
+    },
+  ];
+}

@@ -1,0 +1,59 @@
+import type { Project } from '@sendwell/core/projects/project';
+import { eventsOf, type LogEvent } from '@sendwell/core/qstash/events';
+import { type LogFilter, logFilter, readFilter } from '@sendwell/core/qstash/filters';
+import { viewLogSubject } from '@sendwell/core/qstash/objects';
+import { attemptsByMessage, mayHaveEvents } from '@sendwell/store/qstash/logs';
+import { PAGE_BYTES, readMessages } from '@sendwell/store/qstash/read';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { readJson } from '../http/json-body.ts';
+import { visibleTo } from './messages.ts';
+import type { Route } from './route.ts';
+
+const DEFAULT_COUNT = 100;
+
+/** The newest message first, and each one's newest event first. A cursor's mark is the next event of its message. */
+async function readLog(context: ApiContext, project: Project, filter: LogFilter) {
+  const { count = DEFAULT_COUNT, state: states, fromDate } = filter;
+  const [resume, before] = typeof filter.cursor === 'number' ? [undefined, filter.cursor] : [filter.cursor, undefined];
+  const toDate = before === undefined ? filter.toDate : Math.min(before, filter.toDate ?? before);
+  const isWanted = ({ state, time }: LogEvent) =>
+    (states?.includes(state) ?? true) && time >= (fromDate ?? 0) && time <= (toDate ?? Infinity);
+
+  const { messages, cursor } = await readMessages(context.store, {
+    ...visibleTo(context, project),
+    // The dates are those of events, and a message that was published before `fromDate` may have some.
+    filter: { ...filter, fromDate: undefined, toDate },
+    where: mayHaveEvents(states, fromDate),
+    // A longer text sorts after the id, which puts that message itself on this page.
+    cursor: resume?.mark === undefined ? resume?.id : `${resume.id}.`,
+    limit: count,
+  });
+  const attempts = await attemptsByMessage(context.store.db, messages);
+
+  const events: object[] = [];
+  let bytes = 0;
+  for (const message of messages) {
+    const subject = viewLogSubject(message);
+    const size = JSON.stringify(subject).length;
+    const all = eventsOf(message, attempts.get(message.id)!);
+    const last = message.id === resume?.id ? resume.mark! : Infinity;
+    for (const [index, event] of [...all.entries()].reverse()) {
+      if (index > last || !isWanted(event)) continue;
+      if (events.length === count || bytes > PAGE_BYTES) return { events, cursor: `${message.id}.${index}` };
+      events.push({ ...event, ...subject });
+      bytes += size;
+    }
+  }
+  return { events, cursor };
+}
+
+export const logRoutes = (context: ApiContext): Route[] => [
+  {
+    method: 'GET',
+    path: '(?:events|logs)',
+    takes: 'query',
+    handle: async ({ project, query, bytes }) =>
+      answer(200, await readLog(context, project, readFilter(logFilter, query, readJson(bytes)))),
+  },
+];

@@ -1,0 +1,97 @@
+import { notFound } from '@sendwell/core/errors';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import { cancelFilter, type MessageFilter, readFilter } from '@sendwell/core/qstash/filters';
+import { viewMessage } from '@sendwell/core/qstash/objects';
+import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
+import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
+import { moveIfWaiting } from '@sendwell/store/deliveries/move';
+import { readMessages } from '@sendwell/store/qstash/read';
+import { selectMessages } from '@sendwell/store/qstash/select';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { readJson } from '../http/json-body.ts';
+import { NAME, type Route } from './route.ts';
+
+const CANCELS_PER_STEP = 1000;
+
+/** The project's messages within its plan's history. */
+export const visibleTo = ({ store }: ApiContext, project: Project) => ({
+  projectId: project.id,
+  cutoff: historyCutoff(project, store.clock.now()),
+});
+
+/** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
+async function cancelMessages(
+  { store, wakeups }: ApiContext,
+  projectId: string,
+  filter: MessageFilter,
+): Promise<number> {
+  let cancelled = 0;
+  let ids: string[] = [];
+  do {
+    const found = await selectMessages(store.db, {
+      projectId,
+      filter,
+      status: ['scheduled', 'queued', 'delivering'],
+      cursor: ids.at(-1),
+      limit: CANCELS_PER_STEP,
+    });
+    ids = found.map((each) => each.id);
+    const step = await store.db.transaction((sql) =>
+      cancelDeliveries(sql, store.factory, { projectId, ids, reason: 'cancelled-by-admin', running: 'mark' }),
+    );
+    wakeups.publish(step.wakeups);
+    cancelled += step.rows.length;
+  } while (ids.length === CANCELS_PER_STEP);
+  return cancelled;
+}
+
+export function messageRoutes(context: ApiContext): Route[] {
+  const { store, wakeups } = context;
+
+  async function readOne(project: Project, id: string) {
+    const { messages } = await readMessages(store, {
+      ...visibleTo(context, project),
+      filter: { messageId: [id] },
+      limit: 1,
+    });
+    if (!messages[0]) throw notFound('message');
+    return messages[0];
+  }
+
+  return [
+    {
+      method: 'GET',
+      path: `messages/${NAME}`,
+      handle: async ({ project, params: [id] }) => answer(200, viewMessage(await readOne(project, id))),
+    },
+    {
+      method: 'POST',
+      path: `messages/${NAME}/retry`,
+      async handle({ project, params: [id] }) {
+        const moved = await moveIfWaiting(store.db, { projectId: project.id, kind: 'message', id }, {});
+        if (!moved) throw notFound('waiting message');
+        wakeups.publish(wakeupsAfterChange([moved]));
+        return answer(200, { messageId: id });
+      },
+    },
+    {
+      method: 'DELETE',
+      path: `messages/${NAME}`,
+      async handle({ project, params: [id] }) {
+        const cancelled = await cancelMessages(context, project.id, { messageId: [id] });
+        if (cancelled === 0) await readOne(project, id);
+        return answer(200, { cancelled });
+      },
+    },
+    {
+      method: 'DELETE',
+      path: 'messages',
+      takes: 'query',
+      async handle({ project, query, bytes }) {
+        const filter = readFilter(cancelFilter, query, readJson(bytes));
+        return answer(200, { cancelled: await cancelMessages(context, project.id, filter) });
+      },
+    },
+  ];
+}

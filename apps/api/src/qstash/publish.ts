@@ -1,0 +1,131 @@
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import { notFound } from '@sendwell/core/errors';
+import { readBatch } from '@sendwell/core/qstash/batch';
+import { resourceName } from '@sendwell/core/qstash/flow';
+import {
+  checkFanOut,
+  dedupeKey,
+  endpointsOf,
+  gatesOf,
+  type Message,
+  messageSpec,
+  type Publish,
+  readMessage,
+} from '@sendwell/core/qstash/message';
+import { OptionHeaders } from '@sendwell/core/qstash/options';
+import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
+import type { SpecContext } from '@sendwell/core/requests/spec';
+import { validate } from '@sendwell/core/validate';
+import type { Accepted } from '@sendwell/store/deliveries/accept';
+import { claimDedupeKeys } from '@sendwell/store/qstash/dedupe';
+import { setUpGates } from '@sendwell/store/qstash/gates';
+import { groupsFor } from '@sendwell/store/qstash/groups';
+import type { Answer } from '@sendwell/store/receipts';
+import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { readJson } from '../http/json-body.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+interface Receipt {
+  messageId: string;
+  url: string;
+  deduplicated?: true;
+}
+
+/** A message to one endpoint. */
+interface Copy {
+  delivery: NewDelivery;
+  url: string;
+  key: string | undefined;
+}
+
+export const guardAndTime = ({ settings, store }: ApiContext): SpecContext => ({
+  guard: settings.guard,
+  now: store.clock.now(),
+});
+
+export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
+  destination,
+  queueName,
+  headers: new OptionHeaders(req.headers),
+  body: bytes,
+  callerIp: req.socket.remoteAddress,
+});
+
+/** Pairs each message with its endpoints, or refuses them all. */
+export async function resolveEndpoints(sql: Sql, projectId: string, messages: Message[]) {
+  const groups = await groupsFor(sql, projectId, messages);
+  const parts = messages.map((message) => {
+    const endpoints = endpointsOf(message, groups);
+    if (!endpoints) throw notFound(`URL group: ${message.destination}. A URL must begin with https://`);
+    return { message, endpoints };
+  });
+  checkFanOut(parts);
+  return parts;
+}
+
+/** Commits all of the messages or none. `toAnswer` gets a receipt for each, or a list of them for a URL group. */
+async function publish(
+  { store, intake }: ApiContext,
+  projectId: string,
+  messages: Message[],
+  toAnswer: (receipts: (Receipt | Receipt[])[]) => Answer,
+): Promise<Answer> {
+  const parts = await resolveEndpoints(store.db, projectId, messages);
+  await setUpGates(store.db, projectId, messages.flatMap(gatesOf));
+  const now = store.clock.now();
+  const byMessage = parts.map(({ message, endpoints }) =>
+    endpoints.map((endpoint): Copy => ({
+      delivery: store.factory.build(projectId, messageSpec(message, endpoint, now)),
+      url: endpoint.url,
+      key: dedupeKey(message, endpoint),
+    })),
+  );
+  const copies = byMessage.flat();
+  const claims = copies.flatMap(({ key, delivery }) => (key === undefined ? [] : { key, id: delivery.id }));
+  let holders: Map<string, string>;
+
+  function receiptOf({ delivery, url, key }: Copy): Receipt {
+    const messageId = key === undefined ? delivery.id : holders.get(key)!;
+    return { messageId, url, deduplicated: messageId === delivery.id ? undefined : true };
+  }
+
+  async function dropDuplicates(sql: Sql, accepted: Accepted[]): Promise<void> {
+    holders = await claimDedupeKeys(sql, projectId, claims);
+    accepted.forEach((each, index) => (each.dropped = receiptOf(copies[index]!).deduplicated));
+  }
+
+  return intake.accept(projectId, {
+    deliveries: copies.map((copy) => copy.delivery),
+    check: claims.length > 0 ? dropDuplicates : undefined,
+    answer: () =>
+      toAnswer(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(receiptOf) : receiptOf(own[0]!)))),
+  });
+}
+
+const answerOne = (receipts: (Receipt | Receipt[])[]) =>
+  answer(receipts.flat().every((receipt) => receipt.deduplicated) ? 202 : 201, receipts[0]);
+
+export function publishRoutes(context: ApiContext): Route[] {
+  const publishOne = (call: Call, queueName?: string) =>
+    publish(context, call.project.id, [readMessage(publishOf(call, queueName), guardAndTime(context))], answerOne);
+  return [
+    { method: 'POST', path: 'publish', takes: 'destination', handle: (call) => publishOne(call) },
+    {
+      method: 'POST',
+      path: `enqueue/${NAME}`,
+      takes: 'destination',
+      handle: (call) => publishOne(call, validate(resourceName, call.params[0], 'queueName')),
+    },
+    {
+      method: 'POST',
+      path: 'batch',
+      maxBytes: MAX_BATCH_BYTES,
+      handle({ project, bytes, req }) {
+        const messages = readBatch(readJson(bytes), req.socket.remoteAddress, guardAndTime(context));
+        return publish(context, project.id, messages, (receipts) => answer(201, receipts));
+      },
+    },
+  ];
+}

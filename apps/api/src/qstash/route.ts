@@ -1,0 +1,28 @@
+import type { IncomingMessage } from 'node:http';
+import type { Project } from '@sendwell/core/projects/project';
+import type { Answer } from '@sendwell/store/receipts';
+
+export interface Call {
+  project: Project;
+  /** What the pattern's groups took, percent-decoded. */
+  params: [string, string];
+  /** The query string, if the route takes one. */
+  query: string;
+  /** The destination as it stands in the raw URL, its query included, if the route takes one. */
+  destination: string;
+  bytes: Buffer;
+  req: IncomingMessage;
+}
+
+export interface Route {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  /** A pattern for the raw path after `/v2/`. */
+  path: string;
+  /** What may follow the path. Only a route with a destination takes option headers. */
+  takes?: 'query' | 'destination';
+  maxBytes?: number;
+  handle(call: Call): Promise<Answer>;
+}
+
+/** One segment of a path. */
+export const NAME = '([^/?]+)';
