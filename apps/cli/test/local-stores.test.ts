@@ -1,4 +1,5 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { spawn } from 'node:child_process';
+import { mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
@@ -74,4 +75,19 @@ test('Redis comes back from a crash with its data, or empty when asked', async (
   expect(await redis('get kept')).toBe('42');
   await stores.redis.restartEmpty();
   expect(await redis('get kept')).toBeNull();
+});
+
+test('Postgres starts although another process now has the id in its lock file', async () => {
+  await sql('create table survivor as select 7 as answer');
+  await stores.postgres.crash();
+  await stores.stop();
+  const lockFile = join(dir, 'postgres/data/postmaster.pid');
+  const stranger = spawn('sleep', ['60'], { uid: (await stat(lockFile)).uid, cwd: '/' });
+  try {
+    await writeFile(lockFile, (await readFile(lockFile, 'utf8')).replace(/^\d+/, String(stranger.pid)));
+    stores = await startStores({ dir });
+    expect(await sql('select * from survivor')).toEqual([{ answer: 7 }]);
+  } finally {
+    stranger.kill();
+  }
 });

@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync } from 'node:fs';
-import { chown, mkdir, rename, rm } from 'node:fs/promises';
+import { chown, mkdir, readFile, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { isRoot } from './folders.ts';
-import { freePort, LOOPBACK } from './free-port.ts';
+import { freePort, LOOPBACK, probePort } from './free-port.ts';
 import { keptSecret } from './kept-secret.ts';
 import { entriesOf, findProgram, type FoundProgram, type Program, siblingOf } from './programs.ts';
 import { type LocalServer, type LocalServerOptions, startServerProcess } from './server-process.ts';
@@ -85,6 +85,18 @@ async function createCluster(dir: string, postgres: FoundProgram, throwaway: boo
   await rename(join(dir, draft), join(dir, 'data'));
 }
 
+/**
+ * Postgres believes its lock file for as long as any process has that id, which after a reboot may be a stranger.
+ * A server that is really there still holds the port that the file names.
+ */
+async function removeStaleLock(lockFile: string): Promise<void> {
+  const [, , , port = 0] = (await readFile(lockFile, 'utf8').catch(() => '')).split('\n');
+  await probePort(Number(port)).then(
+    () => rm(lockFile, { force: true }),
+    () => {},
+  );
+}
+
 /** Starts a private Postgres: on loopback, behind a generated password. Its URL is a superuser's. */
 export async function startPostgres(options: LocalServerOptions): Promise<LocalServer> {
   const { throwaway = false, onProgress, onUnexpectedExit } = options;
@@ -95,6 +107,7 @@ export async function startPostgres(options: LocalServerOptions): Promise<LocalS
   const password = await keptSecret(join(dir, 'password'));
   if (isRoot()) for (const path of [dir, join(dir, 'password')]) await chown(path, NOBODY, NOBODY);
   if (!existsSync(join(dir, 'data'))) await createCluster(dir, postgres, throwaway);
+  await removeStaleLock(join(dir, 'data/postmaster.pid'));
 
   const port = await freePort();
   const flags = Object.entries({ ...SETTINGS, port, fsync: !throwaway }).map(([name, value]) => `--${name}=${value}`);

@@ -34,8 +34,15 @@ function abandon(error: Error): never {
   process.exit(1);
 }
 
+/** npm passes signals on, but a SIGKILL of `npm start` would leave us behind, holding the port and the data. */
+function endWithParent(): void {
+  const parent = process.ppid;
+  setInterval(() => process.ppid === parent || process.exit(1), 200).unref();
+}
+
 /** The whole product in one process. If a step fails the process exits, and its stores stop with it. */
 export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
+  if (env.npm_lifecycle_event === 'start') endWithParent();
   const dir = dataFolder(env);
   const lock = await enterDataFolder(dir);
   const chosen = await loadDevSettings(env, dir);
