@@ -10,6 +10,8 @@ import type { Answer } from '@sendwell/store/receipts';
 const ROWS_PER_WRITE = 1000;
 const BYTES_PER_WRITE = 8 * MIB;
 
+export type AcceptListener = (deliveries: AcceptCall['deliveries']) => void;
+
 const weigh = (call: AcceptCall) =>
   call.deliveries.reduce((weight, each) => weight + 1 / ROWS_PER_WRITE + each.payload.length / BYTES_PER_WRITE, 0);
 
@@ -17,10 +19,10 @@ const weigh = (call: AcceptCall) =>
 export class Intake {
   readonly #store: Store;
   readonly #wakeups: WakeupPublisher;
-  readonly #onAccepted: (call: AcceptCall) => void;
+  readonly #onAccepted: AcceptListener | undefined;
   readonly #batchers = new Map<string, Batcher<AcceptCall, Answer>>();
 
-  constructor(store: Store, wakeups: WakeupPublisher, onAccepted: (call: AcceptCall) => void) {
+  constructor(store: Store, wakeups: WakeupPublisher, onAccepted?: AcceptListener) {
     this.#store = store;
     this.#wakeups = wakeups;
     this.#onAccepted = onAccepted;
@@ -44,7 +46,7 @@ export class Intake {
       flush: async (calls) => {
         const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
         this.#wakeups.publish(wakeups);
-        calls.forEach(this.#onAccepted);
+        for (const call of calls) this.#onAccepted?.(call.deliveries);
         return answers;
       },
     });

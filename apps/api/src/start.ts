@@ -5,19 +5,24 @@ import { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { openStore } from '@sendwell/store/open';
 import { createPrisma } from '@sendwell/store/prisma';
 import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
+import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
 import { ProjectKeys } from './auth/project-keys.ts';
 import { BodyReader } from './http/body-reader.ts';
 import { closeServer, createServer, listen } from './http/server.ts';
-import { Intake } from './intake.ts';
+import { type AcceptListener, Intake } from './intake.ts';
 
 export interface Api {
   url: string;
+  sql: Sql;
   close(): Promise<void>;
 }
 
 /** The api's composition root. */
-export async function startApi(settings: Settings, { log }: { log: Log }): Promise<Api> {
+export async function startApi(
+  settings: Settings,
+  { log, onAccepted }: { log: Log; onAccepted?: AcceptListener },
+): Promise<Api> {
   const store = await openStore(settings);
   const broker = new Broker(settings.redisUrl, store.installationId, log);
   const closeStores = async () => {
@@ -35,7 +40,7 @@ export async function startApi(settings: Settings, { log }: { log: Log }): Promi
       prisma: createPrisma(store.db),
       broker,
       wakeups,
-      intake: new Intake(store, wakeups, () => {}),
+      intake: new Intake(store, wakeups, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       bodies: new BodyReader(),
     });
@@ -43,7 +48,7 @@ export async function startApi(settings: Settings, { log }: { log: Log }): Promi
     const server = createServer(app);
     const url = await listen(server, settings.host, settings.port, 'PORT');
     log.info({ url }, 'The api is ready');
-    return { url, close: () => closeServer(server).then(closeStores) };
+    return { url, sql: store.db, close: () => closeServer(server).then(closeStores) };
   } catch (error) {
     await closeStores();
     throw error;

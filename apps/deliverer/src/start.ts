@@ -10,6 +10,7 @@ import { WakeupPublisher, workDue } from '@sendwell/queue/wakeups';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
 import { openStore } from '@sendwell/store/open';
+import type { Sql } from '@sendwell/store/sql';
 import { Alarm } from './alarm.ts';
 import { logSettlements, type SettlementListener } from './attempt-log.ts';
 import type { DelivererContext } from './context.ts';
@@ -35,6 +36,7 @@ import { sweepDuty } from './upkeep/sweep.ts';
 import { takeOverDuties } from './upkeep/take-overs.ts';
 
 export interface Deliverer {
+  sql: Sql;
   /** Stops taking work, and finishes or hands back its attempts. */
   close(options?: { drainMs?: number }): Promise<void>;
 }
@@ -129,6 +131,7 @@ export async function startDeliverer(
   log.info({ id: custody.id, slots: slots.total }, 'The deliverer is ready');
 
   return {
+    sql: store.db,
     async close({ drainMs = DRAIN_MS } = {}) {
       custody.stopClaiming();
       alarm.stop();

@@ -1,5 +1,9 @@
+import type { Log } from '@sendwell/core/log';
+import type { Settings } from '@sendwell/core/settings';
+import type { Sql } from '@sendwell/store/sql';
 import type { Command } from 'commander';
-import { runUntilSignal } from './until-signal.ts';
+import { runUntilSignal, type Service } from './until-signal.ts';
+import { withMetrics } from './with-metrics.ts';
 
 const SETTINGS_HELP = `
 Settings come from the environment. DATABASE_URL, REDIS_URL and SENDWELL_ENCRYPTION_KEY are required.`;
@@ -9,11 +13,17 @@ Settings:
   PORT               The API's port (default 8080)
   SENDWELL_DATA_DIR  Where data and keys are kept (default ~/.local/share/sendwell)`;
 
-async function configure() {
-  const [{ loadSettings }, { createLog }] = await Promise.all([import('@sendwell/core/settings'), import('./log.ts')]);
-  const settings = loadSettings(process.env);
-  return [settings, { log: createLog(settings) }] as const;
-}
+type Start = (settings: Settings, options: { log: Log }) => Promise<Service & { sql: Sql }>;
+
+const serve = (load: () => Promise<Start>) =>
+  runUntilSignal(async () => {
+    const [{ loadSettings }, { createLog }] = await Promise.all([
+      import('@sendwell/core/settings'),
+      import('./log.ts'),
+    ]);
+    const settings = loadSettings(process.env);
+    return withMetrics(settings, async (hooks) => (await load())(settings, { log: createLog(settings), ...hooks }));
+  });
 
 /** Registers the commands that run Sendwell itself. Each imports its code when it runs, so no other pays for it. */
 export function addServerCommands(program: Command): void {
@@ -26,21 +36,11 @@ export function addServerCommands(program: Command): void {
 
   command('api', 'Serve the HTTP API and the console')
     .addHelpText('after', SETTINGS_HELP)
-    .action(() =>
-      runUntilSignal(async () => {
-        const configured = await configure();
-        return (await import('@sendwell/api/start')).startApi(...configured);
-      }),
-    );
+    .action(() => serve(async () => (await import('@sendwell/api/start')).startApi));
 
   command('deliverer', 'Deliver requests, fire schedules and do upkeep')
     .addHelpText('after', SETTINGS_HELP)
-    .action(() =>
-      runUntilSignal(async () => {
-        const configured = await configure();
-        return (await import('@sendwell/deliverer/start')).startDeliverer(...configured);
-      }),
-    );
+    .action(() => serve(async () => (await import('@sendwell/deliverer/start')).startDeliverer));
 
   command('migrate', 'Apply migrations to the database at DATABASE_URL').action(async () => {
     const { loadDatabaseUrl } = await import('@sendwell/core/settings');

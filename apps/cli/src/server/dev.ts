@@ -11,6 +11,7 @@ import { showArrival, showSettlement, showWelcome } from './dev-output.ts';
 import { loadDevSettings } from './dev-settings.ts';
 import { createLog } from './log.ts';
 import type { Service } from './until-signal.ts';
+import { withMetrics } from './with-metrics.ts';
 
 /** Someone is waiting at the terminal, and an attempt that is cut short is repeated at the next start. */
 const DRAIN_MS = 2000;
@@ -55,13 +56,25 @@ export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
   const settings = { ...chosen, databaseUrl: stores.postgres.url, redisUrl: stores.redis.url };
   const log = createLog(settings);
   const receiver = await startBuiltInReceiver(dir);
-  const api = await startApi(settings, { log });
-  const deliverer = await startDeliverer(settings, { log, onSettled: showSettlement });
-  showWelcome({ ...settings, apiUrl: api.url, receiverUrl: receiver.url, dir });
+  const apps = await withMetrics(settings, async ({ onAccepted, onSettled }) => {
+    const api = await startApi(settings, { log, onAccepted });
+    const deliverer = await startDeliverer(settings, {
+      log,
+      onSettled(claim, settlement) {
+        showSettlement(claim, settlement);
+        onSettled?.(claim, settlement);
+      },
+    });
+    showWelcome({ ...settings, apiUrl: api.url, receiverUrl: receiver.url, dir });
+    return {
+      sql: api.sql,
+      close: () => Promise.all([api.close(), deliverer.close({ drainMs: DRAIN_MS })]).then(() => {}),
+    };
+  });
 
   return {
     async close() {
-      await Promise.all([api.close(), deliverer.close({ drainMs: DRAIN_MS })]);
+      await apps.close();
       await Promise.all([receiver.close(), stores.stop()]);
       await lock.close();
     },
