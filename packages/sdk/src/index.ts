@@ -4,4 +4,26 @@ export { type Middleware, requireDelivery, requireJob } from './receiver/express
 export { type Incoming, type RequestParts, VerificationError, type VerificationFailure } from './receiver/incoming.ts';
 export { type VerifiedJob, verifyJob, type VerifyJobOptions } from './receiver/job.ts';
 export type { Secrets, VerifyOptions } from './receiver/secrets.ts';
+export { Sendwell, SendwellAdmin, type SendwellAdminOptions, type SendwellOptions } from './client.ts';
+export {
+  ConflictError,
+  ConnectionError,
+  type ErrorCode,
+  ForbiddenError,
+  NotFoundError,
+  PayloadTooLargeError,
+  type PlanLimit,
+  PlanLimitError,
+  SendwellError,
+  ServerError,
+  UnauthorizedError,
+  ValidationError,
+} from './errors.ts';
+export type { List } from './list.ts';
+export type { CallOptions, ConnectionOptions, CreateOptions } from './transport.ts';
+export type * from './types/common.ts';
 export type * from './types/jobs.ts';
+export type * from './types/projects.ts';
+export type * from './types/queues.ts';
+export type * from './types/requests.ts';
+export type * from './types/schedules.ts';

@@ -20,15 +20,14 @@ export function decodeJson(text: string): unknown {
   return LONG_NUMBER.test(text) ? withBigints(parseCarriedJson(text)) : JSON.parse(text);
 }
 
-const bigintAsDigits = (_key: string, value: unknown) =>
-  typeof value === 'bigint' ? new ExactNumber(String(value)).toJSON() : value;
-
-/** `JSON.stringify`, except that a bigint is written as its digits. */
-export function encodeJson(value: unknown): string {
-  try {
-    return stringifyJson(value);
-  } catch {
-    // A replacer slows every value down, so only input that holds a bigint pays for one.
-    return stringifyJson(JSON.parse(JSON.stringify(value, bigintAsDigits)));
+function exactly(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return new ExactNumber(String(value)).toJSON();
+  // Either would be written as null, and a null delay or time means "send now".
+  if ((typeof value === 'number' && !Number.isFinite(value)) || (value === null && this[key] instanceof Date)) {
+    throw new TypeError(`${key} is ${String(this[key])}, which JSON cannot hold`);
   }
+  return value;
 }
+
+/** `JSON.stringify`, except that a bigint is written as its digits, and NaN or an invalid date is refused. */
+export const encodeJson = (value: unknown): string => stringifyJson(JSON.parse(JSON.stringify(value, exactly)));

@@ -1,0 +1,83 @@
+import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
+import { describeError } from '@sendwell/core/errors';
+import type { ErrorCode, ErrorFacts } from './errors.ts';
+import { decodeJson } from './json.ts';
+
+/** With these, no byte of the call has left this machine. */
+const NEVER_CONNECTED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
+
+export interface Outgoing {
+  method: string;
+  headers: Record<string, string>;
+  body: string | Uint8Array | undefined;
+  redirect: 'manual';
+  signal: AbortSignal;
+}
+
+/** The part of `fetch` that the SDK uses. */
+export type Fetch = (
+  url: string,
+  init: Outgoing & RequestInit,
+) => Promise<{ status: number; headers: { get(name: string): string | null }; text(): Promise<string> }>;
+
+/** `unsent` and `passing` failures may go away by themselves; only the first surely had no effect. */
+export type Outcome = { data: unknown } | { failure: ErrorFacts; kind: 'unsent' | 'passing' | 'lasting' };
+
+interface Envelope {
+  success?: unknown;
+  data?: unknown;
+  error?: { code: ErrorCode; message: string; details?: unknown } | null;
+  request_id?: string;
+}
+
+function readEnvelope(text: string): Envelope {
+  try {
+    return (decodeJson(text) ?? {}) as Envelope;
+  } catch {
+    return {};
+  }
+}
+
+function judge(url: string, status: number, retryAfter: string | null, text: string): Outcome {
+  const { success, data, error, request_id: requestId } = readEnvelope(text);
+  if (success === true && status < 300) return { data };
+  const refusal = success === false && typeof error?.message === 'string' ? error : undefined;
+  const hint =
+    status >= 300 && status < 400 ? 'a redirect, which is never followed' : "an answer that is not Sendwell's";
+  const retryAfterMs = readRetryAfter(retryAfter ?? undefined, Date.now()).retry_after_delay_ms ?? undefined;
+  const facts = refusal ?? { code: 'unexpected_response', message: `${new URL(url).origin} gave ${status}, ${hint}` };
+  // Sendwell's own 429 is a plan limit, which waiting a moment does not lift.
+  const passing = status >= 500 || (!refusal && (status === 408 || status === 429));
+  return { failure: { ...facts, status, requestId, retryAfterMs }, kind: passing ? 'passing' : 'lasting' };
+}
+
+/** One try of a call. It rejects only when the caller's `signal` aborts. */
+export async function exchange(
+  fetch: Fetch,
+  url: string,
+  outgoing: Pick<Outgoing, 'method' | 'headers' | 'body'>,
+  { timeoutMs, signal }: { timeoutMs: number; signal: AbortSignal | undefined },
+): Promise<Outcome> {
+  signal?.throwIfAborted();
+  const controller = new AbortController();
+  const abort = () => controller.abort();
+  const timer = setTimeout(abort, Math.min(timeoutMs, 2 ** 31 - 1));
+  signal?.addEventListener('abort', abort);
+  try {
+    const init = { ...outgoing, redirect: 'manual', signal: controller.signal } as Outgoing & RequestInit;
+    const response = await fetch(url, init);
+    return judge(url, response.status, response.headers.get('retry-after'), await response.text());
+  } catch (cause) {
+    signal?.throwIfAborted();
+    const { origin } = new URL(url);
+    if (controller.signal.aborted) {
+      return { failure: { code: 'timeout', message: `No answer from ${origin} in ${timeoutMs} ms` }, kind: 'passing' };
+    }
+    const { message, code = '' } = describeError((cause as Error).cause ?? cause);
+    const failure = { code: 'connection_failed', message: `No answer from ${origin}: ${message}`, cause } as const;
+    return { failure, kind: NEVER_CONNECTED.has(code) ? 'unsent' : 'passing' };
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+}

@@ -1,0 +1,20 @@
+import { type CallOptions, type CreateOptions, Resource } from '../transport.ts';
+import type { RotationInput, SigningSecrets, Usage } from '../types/projects.ts';
+
+export class ProjectSecrets extends Resource {
+  async get(options?: CallOptions): Promise<SigningSecrets> {
+    return this.read('/signing-secrets', options);
+  }
+
+  /** The old secret goes on signing for 24 hours. */
+  async rotate(input: RotationInput = {}, options?: CreateOptions): Promise<SigningSecrets> {
+    return this.post('/signing-secrets/rotate', 'key', input, options);
+  }
+}
+
+export class ProjectUsage extends Resource {
+  /** This month's use, against the plan. */
+  async get(options?: CallOptions): Promise<Usage> {
+    return this.read('/usage', options);
+  }
+}

@@ -1,0 +1,56 @@
+import { type List, listOf } from '../list.ts';
+import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type {
+  CancelledChain,
+  Catalogue,
+  CatalogueInput,
+  ChildJobInput,
+  EnqueuedJob,
+  Job,
+  JobDetail,
+  JobFilter,
+  JobPage,
+  RootJobInput,
+} from '../types/jobs.ts';
+
+export class Jobs extends Resource {
+  async enqueue(job: RootJobInput | ChildJobInput, options?: CreateOptions): Promise<EnqueuedJob> {
+    return this.post('/jobs', 'key', job, options);
+  }
+
+  /** Newest first. */
+  list(filter?: JobFilter, options?: CallOptions): List<Job, JobPage> {
+    return listOf(this.transport, '/jobs', filter, options);
+  }
+
+  async get(id: string, options?: CallOptions): Promise<JobDetail> {
+    return this.read(route`/jobs/${id}`, options);
+  }
+
+  /** Makes a dead or cancelled job pending again, with a fresh budget. */
+  async retry(id: string, options?: CreateOptions): Promise<{ job: Job }> {
+    return this.post(route`/jobs/${id}/retry`, 'key', {}, options);
+  }
+
+  /** For a pending or retrying job. */
+  async cancel(id: string, options?: CreateOptions): Promise<{ job: Job }> {
+    return this.post(route`/jobs/${id}/cancel`, 'key', {}, options);
+  }
+
+  /** Cancels the chain's waiting jobs, and refuses new children. */
+  async cancelChain(originalRequestId: string, options?: CreateOptions): Promise<CancelledChain> {
+    return this.post('/jobs/cancel-chain', 'key', { original_request_id: originalRequestId }, options);
+  }
+}
+
+/** The catalogue of operations that jobs may call. */
+export class Operations extends Resource {
+  /** Replaces the whole catalogue. */
+  async set(json: CatalogueInput, options?: CallOptions): Promise<Catalogue> {
+    return this.transport.call({ method: 'PUT', path: '/operations', repeat: 'harmless', json }, options);
+  }
+
+  async get(options?: CallOptions): Promise<Catalogue> {
+    return this.read('/operations', options);
+  }
+}

@@ -1,0 +1,54 @@
+import { type List, listOf } from '../list.ts';
+import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { Deleted } from '../types/common.ts';
+import type { EnqueuedRequest } from '../types/requests.ts';
+import type {
+  PreviewInput,
+  ScheduleDetail,
+  ScheduleFilter,
+  ScheduleInput,
+  SchedulePatch,
+  ScheduleSummary,
+} from '../types/schedules.ts';
+
+export class Schedules extends Resource {
+  /** With the `key` of an existing schedule, updates that one. */
+  async create(schedule: ScheduleInput, options?: CreateOptions): Promise<ScheduleDetail> {
+    return this.post('/schedules', 'key', schedule, options);
+  }
+
+  list(filter?: ScheduleFilter, options?: CallOptions): List<ScheduleSummary> {
+    return listOf(this.transport, '/schedules', filter, options);
+  }
+
+  async get(id: string, options?: CallOptions): Promise<ScheduleDetail> {
+    return this.read(route`/schedules/${id}`, options);
+  }
+
+  async update(id: string, json: SchedulePatch, options?: CallOptions): Promise<ScheduleDetail> {
+    return this.transport.call({ method: 'PATCH', path: route`/schedules/${id}`, repeat: 'harmless', json }, options);
+  }
+
+  async delete(id: string, options?: CallOptions): Promise<Deleted> {
+    return this.remove(route`/schedules/${id}`, options);
+  }
+
+  async pause(id: string, options?: CallOptions): Promise<ScheduleDetail> {
+    return this.post(route`/schedules/${id}/pause`, 'harmless', {}, options);
+  }
+
+  /** Runs that fell in the pause are not caught up. */
+  async resume(id: string, options?: CallOptions): Promise<ScheduleDetail> {
+    return this.post(route`/schedules/${id}/resume`, 'harmless', {}, options);
+  }
+
+  /** One extra run, now. For a job schedule, the id in the answer is the job's. */
+  async trigger(id: string, options?: CreateOptions): Promise<EnqueuedRequest> {
+    return this.post(route`/schedules/${id}/trigger`, 'key', {}, options);
+  }
+
+  /** The times at which a timing would run. Nothing is stored. */
+  async preview(input: PreviewInput, options?: CallOptions): Promise<{ runs: string[] }> {
+    return this.post('/schedules/preview', 'harmless', input, options);
+  }
+}
