@@ -1,4 +1,26 @@
 import type { Command } from 'commander';
+import { addAccount } from './account.ts';
+import { addCatalogue } from './catalogue.ts';
+import { addImport } from './import/command.ts';
+import { addJobs } from './jobs.ts';
+import { addListen } from './listen.ts';
+import { addKeys, addProjects } from './projects.ts';
+import { addQueues } from './queues.ts';
+import { addRequests } from './requests.ts';
+import { addSchedules } from './schedules.ts';
+import { addSend } from './send.ts';
 
 /** Registers the commands that talk to a running Sendwell over HTTP. */
-export function addClientCommands(_program: Command): void {}
+export function addClientCommands(program: Command): void {
+  addSend(program);
+  addImport(program);
+  addListen(program);
+  addRequests(program);
+  addSchedules(program);
+  addQueues(program);
+  addJobs(program);
+  addCatalogue(program);
+  addAccount(program);
+  addProjects(program);
+  addKeys(program);
+}

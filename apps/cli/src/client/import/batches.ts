@@ -1,0 +1,68 @@
+import { stringifyJson } from '@sendwell/core/json';
+import { CommandError } from '../failure.ts';
+import { isObject, toJsonValue, toText } from '../input.ts';
+import type { Line } from './lines.ts';
+
+const MAX_REQUESTS = 1000;
+/** Well under the API's limit, so that an import leaves room in the server for other callers. */
+const MAX_BYTES = 4 * 1024 * 1024;
+
+export interface Entry {
+  line: number;
+  /** The request as compact JSON, which is its identity: spaces and line ends make no difference. */
+  text: string;
+  request: Record<string, unknown>;
+}
+
+export interface Reader {
+  wasSent(text: string): boolean;
+  reject(line: number, problem: string): void;
+}
+
+/** A `CommandError` says what is wrong with the line. */
+function readRequest(bytes: Buffer | undefined): unknown {
+  if (!bytes) throw new CommandError('It is longer than 16 MiB');
+  const text = toText(bytes, 'It').trim();
+  return text === '' ? undefined : toJsonValue(text, '');
+}
+
+/** In another format, a line that happens to be a request must not be sent. */
+function checkFormat({ number, bytes }: Line): void {
+  const start = bytes ? toText(bytes, `Line ${number}`).trim() : '';
+  if (!start.startsWith('[') && start !== '{') return;
+  const convert = start === '{' ? 'jq -c .' : `jq -c '.[]'`;
+  throw new CommandError(`The file is JSON, not JSON Lines. Put one request on each line, as ${convert} does`);
+}
+
+/** The requests that are still to be sent, in order, in batches that the API takes. */
+export async function* batchesOf(lines: AsyncIterable<Line>, reader: Reader): AsyncGenerator<Entry[]> {
+  let batch: Entry[] = [];
+  let size = 0;
+  let isFirst = true;
+  const dedupeKeys = new Set<unknown>();
+  for await (const line of lines) {
+    if (isFirst) checkFormat(line);
+    let request: unknown;
+    try {
+      request = readRequest(line.bytes);
+      if (request === undefined) continue;
+      if (!isObject(request)) throw new CommandError('It must be a JSON object, such as {"url": "https://..."}');
+    } catch (error) {
+      reader.reject(line.number, (error as Error).message.replace(/^: /, ''));
+      continue;
+    }
+    isFirst = false;
+    const text = stringifyJson(request);
+    if (reader.wasSent(text)) continue;
+    size += line.bytes!.length;
+    // A batch may not hold a dedupe key twice, and the later line is meant to replace the earlier.
+    if (batch.length === MAX_REQUESTS || (batch.length > 0 && size > MAX_BYTES) || dedupeKeys.has(request.dedupe_key)) {
+      yield batch;
+      [batch, size] = [[], line.bytes!.length];
+      dedupeKeys.clear();
+    }
+    batch.push({ line: line.number, text, request });
+    if (request.dedupe_key != null) dedupeKeys.add(request.dedupe_key);
+  }
+  if (batch.length > 0) yield batch;
+}

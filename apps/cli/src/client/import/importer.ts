@@ -1,0 +1,115 @@
+import { HOUR, iso } from '@sendwell/core/time';
+import { type RequestInput, type Sendwell, SendwellError, ValidationError } from '@sendwell/sdk/index';
+import { CommandError, EXIT, problemsOf } from '../failure.ts';
+import { toJsonValue } from '../input.ts';
+import { plural } from '../output.ts';
+import { batchesOf, type Entry } from './batches.ts';
+import type { Journal, Pending } from './journal.ts';
+import type { Line } from './lines.ts';
+
+/** The server keeps an idempotency key for at least 24 hours. */
+const KEY_LIFETIME_MS = 23 * HOUR;
+
+/** The server looks for an earlier answer under the key before it refuses with one of these, so none of the batch is stored. */
+const REFUSALS = ['validation_error', 'conflict', 'payload_too_large', 'plan_limit_exceeded'];
+
+export type InDoubt = 'send' | 'skip';
+
+export interface Tally {
+  accepted: number;
+  /** Sent by an earlier run. */
+  skipped: number;
+  rejected: number;
+}
+
+/** Sends the lines that the journal does not know, one batch at a time and in order. */
+export class Importer {
+  readonly tally: Tally = { accepted: 0, skipped: 0, rejected: 0 };
+  readonly #client: Sendwell;
+  readonly #journal: Journal;
+  readonly #onProblem: (line: number, problem: string) => void;
+
+  constructor(client: Sendwell, journal: Journal, onProblem: (line: number, problem: string) => void) {
+    this.#client = client;
+    this.#journal = journal;
+    this.#onProblem = onProblem;
+  }
+
+  async run(lines: AsyncIterable<Line>, inDoubt: InDoubt | undefined): Promise<void> {
+    const pending = await this.#journal.load();
+    if (pending) await this.#settle(pending, inDoubt);
+    const wasSent = (text: string) => this.#journal.crossOff(text) && ++this.tally.skipped > 0;
+    const reject = (line: number, problem: string) => this.#reject(line, problem);
+    for await (const batch of batchesOf(lines, { wasSent, reject })) await this.#send(batch);
+  }
+
+  #reject(line: number, problem: string): void {
+    this.tally.rejected++;
+    this.#onProblem(line, problem);
+  }
+
+  /** Gives the refusal, if there is one. After any other error the batch stays pending. */
+  async #post({ key }: Pending, requests: unknown[]): Promise<SendwellError | undefined> {
+    try {
+      await this.#client.requests.createBatch(requests as RequestInput[], { idempotencyKey: key });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof SendwellError && REFUSALS.includes(error.code))) throw error;
+      await this.#journal.abandon();
+      return error;
+    }
+  }
+
+  /** Repeats the call that an earlier run did not hear the end of. */
+  async #settle(pending: Pending, inDoubt: InDoubt | undefined): Promise<void> {
+    const { texts, sentAt } = pending;
+    const isExpired = Date.now() - sentAt > KEY_LIFETIME_MS;
+    if (isExpired && !inDoubt) {
+      throw new CommandError(
+        `A run was cut short at ${iso(sentAt)} while sending ${plural(texts.length, 'request')}, too long ago to ask ` +
+          `whether they arrived. Look for them with "sendwell requests list --created-after ${iso(sentAt)}", ` +
+          'and then give --in-doubt skip if they are there, or --in-doubt send if not',
+        EXIT.conflict,
+      );
+    }
+    const requests = texts.map((text) => toJsonValue(text, 'The journal'));
+    const refusal = isExpired && inDoubt === 'skip' ? undefined : await this.#post(pending, requests);
+    if (!refusal) await this.#journal.acceptEarlier(pending);
+  }
+
+  async #send(entries: Entry[]): Promise<void> {
+    if (entries.length === 0) return;
+    const pending = await this.#journal.begin(entries.map((entry) => entry.text));
+    const refusal = await this.#post(
+      pending,
+      entries.map((entry) => entry.request),
+    );
+    if (!refusal) {
+      await this.#journal.accept(pending);
+      this.tally.accepted += entries.length;
+      return;
+    }
+    const problems = problemsByIndex(refusal);
+    const sound = entries.filter((_, index) => !problems.has(index));
+    if (sound.length < entries.length) {
+      entries.forEach(({ line }, index) => problems.has(index) && this.#reject(line, problems.get(index)!.join('; ')));
+      return this.#send(sound);
+    }
+    if (entries.length > 1) {
+      // The refusal names no line, so halves are tried until the one at fault stands alone.
+      await this.#send(entries.slice(0, entries.length >> 1));
+      return this.#send(entries.slice(entries.length >> 1));
+    }
+    if (refusal.code === 'plan_limit_exceeded') throw refusal;
+    this.#reject(entries[0]!.line, refusal.message);
+  }
+}
+
+function problemsByIndex(refusal: SendwellError): Map<number, string[]> {
+  const byIndex = new Map<number, string[]>();
+  for (const [path, problem] of refusal instanceof ValidationError ? problemsOf(refusal) : []) {
+    const [, index, field] = /^requests\.(\d+)\.(.*)$/s.exec(path) ?? [];
+    if (index) byIndex.set(Number(index), [...(byIndex.get(Number(index)) ?? []), `${field}: ${problem}`]);
+  }
+  return byIndex;
+}

@@ -1,0 +1,63 @@
+import { createReadStream } from 'node:fs';
+import type { Refusal } from '@sendwell/core/errors';
+import { parseCarriedJson } from '@sendwell/core/json';
+import { CommandError } from './failure.ts';
+
+/** No route takes a larger body. */
+export const MAX_INPUT_BYTES = 16 * 1024 * 1024;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export const nameOf = (path: string) => (path === '-' ? 'standard input' : path);
+
+/** The bytes of a file, or of standard input for `-`. */
+export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  try {
+    yield* path === '-' ? process.stdin : createReadStream(path);
+  } catch (error) {
+    throw new CommandError(`Cannot read ${nameOf(path)}: ${(error as Error).message}`);
+  }
+}
+
+export async function readBytes(path: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunksOf(path)) {
+    if ((size += chunk.length) > MAX_INPUT_BYTES) throw new CommandError(`${nameOf(path)} is larger than 16 MiB`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Drops a byte-order mark. */
+export function toText(bytes: Uint8Array, what: string): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new CommandError(`${what} is not UTF-8 text. Save it as UTF-8`);
+  }
+}
+
+export const readText = async (path: string) => toText(await readBytes(path), nameOf(path));
+
+/** No number in it is rounded or respelled on its way to the server. */
+export function toJsonValue(text: string, what: string): unknown {
+  try {
+    return parseCarriedJson(text);
+  } catch (error) {
+    throw new CommandError(`${what}: ${(error as Refusal).message.replace(/^json: /, '')}`);
+  }
+}
+
+/** The file that an option's value names, as `@file` or `@-`. */
+export const fileIn = (value: string) => (value.startsWith('@') ? value.slice(1) : undefined);
+
+/** An option's JSON, given in place or in a file. */
+export async function readJsonOption(value: string | undefined, flag: string): Promise<unknown> {
+  if (value === undefined) return undefined;
+  const path = fileIn(value);
+  return path === undefined ? toJsonValue(value, flag) : toJsonValue(await readText(path), nameOf(path));
+}
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;

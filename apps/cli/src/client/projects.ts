@@ -1,0 +1,133 @@
+import type { ApiKey, PlanInput, Project } from '@sendwell/sdk/index';
+import type { Command } from 'commander';
+import { connectAsAdmin } from './connection.ts';
+import { confirm, define, type Flags, group, listOptions, option, show, yesOption } from './define.ts';
+import { EXIT } from './failure.ts';
+import { type Columns, type ListOptions, print, printList, toSecond, warn } from './output.ts';
+import { cleared, integer, orNone } from './values.ts';
+
+type PlanFlags = Partial<Record<'monthlyRequests' | 'maxSchedules' | 'historyDays', number | 'none'>>;
+
+const planOptions = () => [
+  option('--monthly-requests <count>', 'For each UTC month, or "none"', orNone(integer)),
+  option('--max-schedules <count>', 'Or "none"', orNone(integer)),
+  option('--history-days <days>', 'How long finished work stays visible, or "none"', orNone(integer)),
+];
+
+const readPlan = (flags: PlanFlags): PlanInput => ({
+  monthly_requests: cleared(flags.monthlyRequests),
+  max_schedules: cleared(flags.maxSchedules),
+  history_retention_days: cleared(flags.historyDays),
+});
+
+const PROJECT_COLUMNS: Columns<Project> = {
+  ID: (project) => project.id,
+  NAME: (project) => project.name,
+  'MONTHLY REQUESTS': ({ plan }) => plan.monthly_requests,
+  SCHEDULES: ({ plan }) => plan.max_schedules,
+  HISTORY: ({ plan }) => `${plan.history_retention_days}d`,
+  CREATED: (project) => toSecond(project.created_at),
+};
+
+const KEY_COLUMNS: Columns<ApiKey> = {
+  ID: (key) => key.id,
+  NAME: (key) => key.name,
+  'ENDS IN': (key) => key.last_four,
+  CREATED: (key) => toSecond(key.created_at),
+  REVOKED: (key) => toSecond(key.revoked_at),
+};
+
+function showWithKey(flags: Flags, created: { api_key: string | null }): void {
+  show(flags, created);
+  if (created.api_key === null) {
+    warn('It was created, but the answer that held the key was lost. Use "sendwell keys create" for another.');
+    process.exitCode = EXIT.failed;
+  } else if (!flags.json) warn('Keep the API key now: it is not shown again.');
+}
+
+export function addProjects(program: Command): void {
+  const projects = group(program, 'projects', 'Manage projects and their plans, with the admin token');
+
+  define<ListOptions>(projects, {
+    usage: 'list',
+    description: 'List projects',
+    admin: true,
+    options: listOptions(),
+    examples: ['--all'],
+    run: (flags) => printList(flags, (paging) => connectAsAdmin(flags).projects.list(paging), PROJECT_COLUMNS),
+  });
+
+  define(projects, {
+    usage: 'show <id>',
+    description: 'Show a project',
+    admin: true,
+    examples: ['prj_...'],
+    run: async (flags, id) => show(flags, await connectAsAdmin(flags).projects.get(id)),
+  });
+
+  define<PlanFlags>(projects, {
+    usage: 'create <name>',
+    description: 'Create a project with its first API key',
+    admin: true,
+    options: planOptions(),
+    examples: ['billing --monthly-requests 1000000'],
+    run: async (flags, name) =>
+      showWithKey(flags, await connectAsAdmin(flags).projects.create({ name, plan: readPlan(flags) })),
+  });
+
+  define<PlanFlags & { name?: string }>(projects, {
+    usage: 'update <id>',
+    description: "Change a project's name or plan",
+    admin: true,
+    options: [option('--name <name>', 'A new name'), ...planOptions()],
+    examples: ['prj_... --monthly-requests none'],
+    run: async (flags, id) =>
+      show(flags, await connectAsAdmin(flags).projects.update(id, { name: flags.name, plan: readPlan(flags) })),
+  });
+
+  define<{ yes?: boolean }>(projects, {
+    usage: 'delete <id>',
+    description: 'Delete a project with its keys, its waiting work and its history',
+    admin: true,
+    options: [yesOption()],
+    examples: ['prj_...'],
+    async run(flags, id) {
+      const api = connectAsAdmin(flags).projects;
+      await confirm(flags, `Delete the project "${(await api.get(id)).name}", its waiting work and its history`);
+      show(flags, await api.delete(id), () => print(`${id} deleted`));
+    },
+  });
+}
+
+export function addKeys(program: Command): void {
+  const keys = group(program, 'keys', "Manage a project's API keys, with the admin token");
+
+  define<ListOptions>(keys, {
+    usage: 'list <project-id>',
+    description: "List a project's keys",
+    admin: true,
+    options: listOptions(),
+    examples: ['prj_...'],
+    run: (flags, project) =>
+      printList(flags, (paging) => connectAsAdmin(flags).keys.list(project, paging), KEY_COLUMNS),
+  });
+
+  define<{ name?: string }>(keys, {
+    usage: 'create <project-id>',
+    description: 'Create another key',
+    admin: true,
+    options: [option('--name <name>', 'What it is for')],
+    examples: ['prj_... --name ci'],
+    run: async (flags, project) =>
+      showWithKey(flags, await connectAsAdmin(flags).keys.create(project, { name: flags.name })),
+  });
+
+  define(keys, {
+    usage: 'revoke <project-id> <key-id>',
+    description: 'Revoke a key',
+    admin: true,
+    examples: ['prj_... key_...'],
+    run: async (flags, project, id) =>
+      show(flags, await connectAsAdmin(flags).keys.revoke(project, id), () => print(`${id} revoked`)),
+  });
+}

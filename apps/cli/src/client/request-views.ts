@@ -1,0 +1,34 @@
+import type { Attempt, EnqueuedRequest, RequestDetail, RequestSummary } from '@sendwell/sdk/index';
+import { type Columns, print, printFields, tableOf, toSecond } from './output.ts';
+
+export const REQUEST_COLUMNS: Columns<RequestSummary> = {
+  ID: (request) => request.id,
+  STATUS: (request) => request.status,
+  CREATED: (request) => toSecond(request.created_at),
+  ATTEMPTS: (request) => request.attempt_count,
+  RESPONSE: (request) => request.response_status,
+  QUEUE: (request) => request.queue,
+  REQUEST: (request) => `${request.method} ${request.url}`,
+};
+
+export const ATTEMPT_COLUMNS: Columns<Attempt> = {
+  ATTEMPT: (attempt) => attempt.attempt_number,
+  STARTED: (attempt) => toSecond(attempt.started_at),
+  TOOK: (attempt) => `${attempt.duration_ms} ms`,
+  RESULT: (attempt) => attempt.response_status_code ?? attempt.error_message,
+  RETRY: ({ retry }) => retry && `${toSecond(retry.next_attempt_at)} (${retry.reason}, ${retry.delay_source})`,
+  RESPONSE: (attempt) => attempt.response_excerpt,
+};
+
+export function printWithAttempts(fields: object, attempts: Attempt[]): void {
+  printFields(fields);
+  if (attempts.length > 0) print('');
+  tableOf(ATTEMPT_COLUMNS)(attempts);
+}
+
+export const printDetail = ({ attempts, ...fields }: RequestDetail) => printWithAttempts(fields, attempts);
+
+export function printEnqueued({ id, status, scheduled_at, deduped }: EnqueuedRequest): void {
+  const when = status === 'scheduled' ? ` for ${toSecond(scheduled_at)}` : '';
+  print(`${id} ${status}${when}${deduped ? ' (its dedupe key matched, so this is the earlier request, updated)' : ''}`);
+}
