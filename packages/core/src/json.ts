@@ -38,7 +38,7 @@ function endOfString(text: string, opening: number): number {
 }
 
 /** Checks the depth before anything is built, and marks the numbers that must keep their digits. */
-function markExactNumbers(text: string, field: string): string {
+function markExactNumbers(text: string, field: string, maxDepth: number): string {
   let marked = '';
   let copied = 0;
   let depth = 0;
@@ -47,7 +47,7 @@ function markExactNumbers(text: string, field: string): string {
     if (char === '"') at = endOfString(text, at);
     else if (char === '}' || char === ']') depth--;
     else if (char === '{' || char === '[') {
-      if (++depth > MAX_JSON_DEPTH) throw invalid({ [field]: [`JSON may nest at most ${MAX_JSON_DEPTH} deep`] });
+      if (++depth > maxDepth) throw invalid({ [field]: [`JSON may nest at most ${maxDepth} deep`] });
     } else if (char === '-' || (char >= '0' && char <= '9')) {
       NUMBER.lastIndex = at;
       const digits = NUMBER.exec(text)?.[0] ?? char;
@@ -73,8 +73,8 @@ function restoreNumbers(value: unknown, carried: boolean): unknown {
   return value;
 }
 
-function parse(text: string, field: string, carried: boolean): unknown {
-  const marked = markExactNumbers(text, field);
+function parse(text: string, field: string, carried: boolean, maxDepth = MAX_JSON_DEPTH): unknown {
+  const marked = markExactNumbers(text, field, maxDepth);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -88,10 +88,10 @@ function parse(text: string, field: string, carried: boolean): unknown {
 export const parseJson = (text: string, field = 'json') => parse(text, field, false);
 
 /** Parses stored data of the caller's, where any number may be an `ExactNumber`. */
-export const parseCarriedJson = (text: string) => parse(text, 'json', true);
+export const parseCarriedJson = (text: string, maxDepth?: number) => parse(text, 'json', true, maxDepth);
 
 /** `JSON.stringify` that writes each `ExactNumber` as its digits. */
-export function stringifyJson(value: unknown): string {
-  const text = JSON.stringify(value);
+export function stringifyJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  const text = JSON.stringify(value, replacer);
   return text.includes(MARK) ? text.replace(MARKED_NUMBER, '$1') : text;
 }

@@ -17,7 +17,7 @@ function withBigints(value: unknown): unknown {
 
 /** `JSON.parse`, except that an integer beyond `Number.MAX_SAFE_INTEGER` becomes a bigint. */
 export function decodeJson(text: string): unknown {
-  return LONG_NUMBER.test(text) ? withBigints(parseCarriedJson(text)) : JSON.parse(text);
+  return LONG_NUMBER.test(text) ? withBigints(parseCarriedJson(text, Infinity)) : JSON.parse(text);
 }
 
 function exactly(this: Record<string, unknown>, key: string, value: unknown): unknown {
@@ -30,4 +30,4 @@ function exactly(this: Record<string, unknown>, key: string, value: unknown): un
 }
 
 /** `JSON.stringify`, except that a bigint is written as its digits, and NaN or an invalid date is refused. */
-export const encodeJson = (value: unknown): string => stringifyJson(JSON.parse(JSON.stringify(value, exactly)));
+export const encodeJson = (value: unknown): string => stringifyJson(value, exactly);
