@@ -1,0 +1,70 @@
+import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import { notFound } from '@sendwell/core/errors';
+import { pageOf, paging, toPage } from '@sendwell/core/fields';
+import { readFilter } from '@sendwell/core/requests/filter';
+import { requestDetail, requestSummary, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
+import { findDetail } from '@sendwell/store/deliveries/find';
+import { listDeliveries } from '@sendwell/store/deliveries/list';
+import { findProjectOf } from '@sendwell/store/overview/locate';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { adminRoute, route, type Route } from '../http/route.ts';
+
+const PATHS: [string, Kind][] = [
+  ['/callbacks', 'callback'],
+  ['/messages', 'message'],
+  ['/message-callbacks', 'message_callback'],
+];
+
+/** The kinds that /v1 does not list, with the filters and in the shape of requests. */
+export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =>
+  PATHS.flatMap(([path, kind]) => [
+    route({
+      method: 'get',
+      path,
+      operationId: `list_${kind}`,
+      summary: 'List them, newest first',
+      query: z.looseObject(paging(ID_PREFIX[kind])),
+      answers: { 200: pageOf(requestSummary) },
+      async handle({ project, query: { limit, cursor, ...filters } }) {
+        const listing = { projectId: project.id, kind, filter: readFilter(filters), cursor, limit: limit + 1 };
+        const summaries = (await listDeliveries(db, listing)).map((row) => viewSummary(row, clock.now()));
+        return answer(
+          200,
+          toPage(
+            summaries,
+            limit,
+            (summary) => summary,
+            (summary) => summary.id,
+          ),
+        );
+      },
+    }),
+    route({
+      method: 'get',
+      path: `${path}/:id`,
+      operationId: `get_${kind}`,
+      summary: 'Show one with its attempts',
+      answers: { 200: requestDetail },
+      async handle({ project, params }) {
+        const row = await findDetail(db, { projectId: project.id, kind, id: params.id });
+        if (!row) throw notFound(kind.replace('_', ' '));
+        return answer(200, viewDetail(row, clock.now()));
+      },
+    }),
+  ]);
+
+export const locateRoute = ({ store }: ApiContext) =>
+  adminRoute({
+    method: 'get',
+    path: '/deliveries/:id',
+    operationId: 'locateDelivery',
+    summary: 'Name the project of a request, job, callback or message',
+    answers: { 200: z.object({ project_id: z.string() }) },
+    async handle({ params }) {
+      const project_id = await findProjectOf(store.db, params.id);
+      if (!project_id) throw notFound('request, job, callback or message');
+      return answer(200, { project_id });
+    },
+  });

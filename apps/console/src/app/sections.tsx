@@ -1,0 +1,65 @@
+import type { ComponentChild } from 'preact';
+import { DeliveryDetail } from '../deliveries/detail.tsx';
+import { DeliveryList } from '../deliveries/list.tsx';
+import { KINDS, type Kind } from '../deliveries/kinds.ts';
+import { Destinations } from '../flow/destinations.tsx';
+import { Queues } from '../flow/queues.tsx';
+import { JobDetail } from '../jobs/detail.tsx';
+import { JobList } from '../jobs/list.tsx';
+import { Overview } from '../overview/overview.tsx';
+import { ProjectDetail } from '../projects/detail.tsx';
+import { ProjectList } from '../projects/list.tsx';
+import { ScheduleDetail } from '../schedules/detail.tsx';
+import { ScheduleList } from '../schedules/list.tsx';
+import type { IconName } from '../ui/icon.tsx';
+
+export interface Section {
+  path: string;
+  title: string;
+  icon: IconName;
+  /** Pressed after `g`. A section without one is not in the sidebar. */
+  shortcut?: string;
+  /** The section whose entry in the sidebar stands for it. */
+  under?: string;
+  spansProjects?: boolean;
+  page: (id: string | undefined) => ComponentChild;
+}
+
+const deliveries = (kind: Kind) => ({
+  path: kind.path,
+  title: kind.title,
+  page: (id?: string) => (id ? <DeliveryDetail kind={kind} id={id} /> : <DeliveryList kind={kind} />),
+});
+
+export const SECTIONS: Section[] = [
+  { path: '', title: 'Overview', icon: 'pulse', shortcut: 'o', spansProjects: true, page: () => <Overview /> },
+  {
+    path: '/projects',
+    title: 'Projects',
+    icon: 'folder',
+    shortcut: 'p',
+    spansProjects: true,
+    page: (id) => (id ? <ProjectDetail id={id} /> : <ProjectList />),
+  },
+  { ...deliveries(KINDS.req), icon: 'send', shortcut: 'r' },
+  {
+    path: '/schedules',
+    title: 'Schedules',
+    icon: 'clock',
+    shortcut: 's',
+    page: (id) => (id ? <ScheduleDetail id={id} /> : <ScheduleList />),
+  },
+  {
+    path: '/jobs',
+    title: 'Jobs',
+    icon: 'tree',
+    shortcut: 'j',
+    page: (id) => (id ? <JobDetail id={id} /> : <JobList />),
+  },
+  { ...deliveries(KINDS.cbk), icon: 'reply', shortcut: 'c' },
+  { ...deliveries(KINDS.msg), icon: 'mail', shortcut: 'm' },
+  { ...deliveries(KINDS.mcb), icon: 'reply', under: KINDS.msg.path },
+  // /admin/queues is Bull Board's.
+  { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
+  { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
+];

@@ -1,0 +1,109 @@
+import { useEffect, useState } from 'preact/hooks';
+import { pathOfId } from '../deliveries/kinds.ts';
+import type { Project } from '../projects/forms.tsx';
+import { Icon } from '../ui/icon.tsx';
+import { call } from './api.ts';
+import { useApp } from './context.ts';
+import { type Section, SECTIONS } from './sections.tsx';
+import { ShortcutHelp, useShortcuts } from './shortcuts.tsx';
+import { applyTheme, savedTheme, THEMES } from './theme.ts';
+
+function FindById() {
+  const { go, href, report } = useApp();
+
+  async function find(form: HTMLFormElement): Promise<void> {
+    const input = form.querySelector('input')!;
+    // A webhook-id is the delivery's id, followed by its revision once the payload was replaced.
+    const id = /^[a-z]{3}_[0-9a-z]+/.exec(input.value.trim().toLowerCase())?.[0] ?? '';
+    const path = pathOfId(id);
+    if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
+    const isDelivery = !/^(sch|prj)/.test(id);
+    go(
+      href(
+        path,
+        isDelivery ? { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id } : {},
+      ),
+    );
+    form.reset();
+    input.blur();
+  }
+
+  return (
+    <form
+      class="find"
+      role="search"
+      onSubmit={(event) => {
+        event.preventDefault();
+        find(event.currentTarget).catch((error: Error) => report(error.message, 'bad'));
+      }}
+    >
+      <Icon name="search" />
+      <input id="find" aria-label="Find by id" placeholder="Find by id" autocomplete="off" spellcheck={false} />
+      <kbd>/</kbd>
+    </form>
+  );
+}
+
+function ThemeSwitch() {
+  const [theme, setTheme] = useState(savedTheme);
+  useEffect(() => applyTheme(theme), [theme]);
+  return (
+    <button onClick={() => setTheme(THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]!)}>
+      <Icon name="contrast" /> Theme: {theme}
+    </button>
+  );
+}
+
+const logOut = () => void fetch('/admin/logout', { method: 'POST' }).finally(() => location.assign('/admin/login'));
+
+export function Sidebar({ section, projects }: { section: Section | undefined; projects: Project[] }) {
+  const { href, go, projectId, showDialog } = useApp();
+  useShortcuts();
+
+  const links = (spansProjects: boolean) =>
+    SECTIONS.filter((each) => each.shortcut && !!each.spansProjects === spansProjects).map(({ path, title, icon }) => (
+      <a key={path} href={href(path)} aria-current={path === (section?.under ?? section?.path) ? 'page' : undefined}>
+        <Icon name={icon} /> {title}
+      </a>
+    ));
+
+  return (
+    <aside class="sidebar">
+      <button class="skip" onClick={() => document.querySelector('main')!.focus()}>
+        Skip to the content
+      </button>
+      <a class="brand" href="/admin">
+        Sendwell
+      </a>
+      <FindById />
+      <nav aria-label="All projects">{links(true)}</nav>
+      <label class="project">
+        Project
+        <select
+          value={projectId}
+          onChange={({ currentTarget }) => go(href(section?.path ?? '', { project: currentTarget.value }))}
+        >
+          {projectId && !projects.some(({ id }) => id === projectId) && <option value={projectId}>{projectId}</option>}
+          {projects.toReversed().map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+      <nav aria-label="This project">{links(false)}</nav>
+      <nav class="foot" aria-label="Tools">
+        <a href="/admin/queues">
+          <Icon name="external" /> Bull Board
+        </a>
+        <button onClick={() => showDialog(<ShortcutHelp />)}>
+          <Icon name="keyboard" /> Shortcuts
+        </button>
+        <ThemeSwitch />
+        <button onClick={logOut}>
+          <Icon name="exit" /> Log out
+        </button>
+      </nav>
+    </aside>
+  );
+}

@@ -1,0 +1,92 @@
+import type { RequestDetail } from '@sendwell/core/requests/objects';
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Dialog, Field } from '../ui/dialog.tsx';
+import { HeadersField, parseHeaderLines } from './header-lines.tsx';
+
+type Props = { request: RequestDetail };
+
+function Replay({ request }: Props) {
+  const { scoped, go, href, report } = useApp();
+  return (
+    <Dialog
+      title="Replay this request"
+      confirm="Replay"
+      submit={async ({ url, headers }, idempotencyKey) => {
+        const body = { url, headers: parseHeaderLines(headers) };
+        const { id } = await call<{ id: string }>('POST', scoped(`/requests/${request.id}/replay`), {
+          body,
+          idempotencyKey,
+        });
+        report('Replayed. This is the new request');
+        go(href(`/requests/${id}`));
+      }}
+    >
+      <p>Sends the same body now, as a new request with a new webhook-id.</p>
+      <Field
+        name="url"
+        label="URL"
+        initial={request.url}
+        hint="Another origin is not sent the stored headers."
+        required
+      />
+      <HeadersField />
+    </Dialog>
+  );
+}
+
+function Move({ request }: Props) {
+  const { scoped, report } = useApp();
+  return (
+    <Dialog
+      title="Move this request"
+      confirm="Move"
+      submit={async ({ when = '0' }) => {
+        await call('PATCH', scoped(`/requests/${request.id}`), {
+          body: /^\d{4}-/.test(when) ? { scheduled_at: when } : { delay: when },
+        });
+        report('Moved');
+      }}
+    >
+      <Field
+        name="when"
+        label="Send it in, or at"
+        placeholder="Now"
+        hint="A delay such as 90s or 7d, or a time such as 2030-01-31T09:00:00+01:00."
+      />
+    </Dialog>
+  );
+}
+
+function Cancel({ request }: Props) {
+  const { scoped, report } = useApp();
+  return (
+    <Dialog
+      title="Cancel this request?"
+      confirm="Cancel the request"
+      danger
+      submit={async () => {
+        const { status } = await call<RequestDetail>('POST', scoped(`/requests/${request.id}/cancel`));
+        report(status === 'cancelled' ? 'Cancelled' : 'It will not be retried');
+      }}
+    >
+      <p>No further attempt will start. One that is under way runs to its end. You can replay it later.</p>
+    </Dialog>
+  );
+}
+
+export function RequestActions({ request }: Props) {
+  if (request.completed_at || request.cancelled_at)
+    return (
+      <DialogButton primary={request.status === 'failed'} dialog={<Replay request={request} />}>
+        Replay…
+      </DialogButton>
+    );
+  return (
+    <>
+      {request.status !== 'delivering' && <DialogButton dialog={<Move request={request} />}>Move…</DialogButton>}
+      {!request.cancel_requested && <DialogButton dialog={<Cancel request={request} />}>Cancel…</DialogButton>}
+    </>
+  );
+}

@@ -1,0 +1,155 @@
+import type { QueueObject } from '@sendwell/core/queues/schemas';
+import type { RequestDetail } from '@sendwell/core/requests/objects';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { describeLimits, queuePath } from '../flow/queues.tsx';
+import { duration, sentence } from '../ui/format.ts';
+import { Card, Heading, Notice } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
+import { Ago, Badge, Facts, IdLink, Json, When } from '../ui/values.tsx';
+import { RequestActions } from './actions.tsx';
+import { advise } from './explain.ts';
+import { type Kind, KINDS } from './kinds.ts';
+import { Step, Timeline } from './timeline.tsx';
+
+type Props = { kind: Kind; request: RequestDetail };
+
+function Diagnosis({ kind, request }: Props) {
+  const { href } = useApp();
+  const { host } = new URL(request.url);
+  const last = request.attempts.at(-1);
+  const isRetrying = request.next_attempt_at && last?.retry;
+  if (request.status !== 'failed' && !isRetrying) return null;
+  return (
+    <Notice tone={isRetrying ? 'warn' : 'bad'} title={request.error_message ?? last?.error_message ?? 'Failed'}>
+      {advise(request.failure_reason, request.response_status)}{' '}
+      <a href={href(kind.path, { status: 'failed', host })}>All failures at {host}</a>
+    </Notice>
+  );
+}
+
+/** Why a request that is due has not started, if its queue is the reason. */
+function HeldByQueue({ name }: { name: string }) {
+  const { scoped, href } = useApp();
+  const { data: queue } = useRead<QueueObject>(scoped(queuePath(name)));
+  if (!queue || !(queue.paused || describeLimits(queue))) return null;
+  return (
+    <Notice
+      tone={queue.paused ? 'warn' : 'info'}
+      title={queue.paused ? 'Its queue is paused' : `Its queue has limits: ${describeLimits(queue)}`}
+    >
+      <a href={href('/flow')}>Go to the queues</a>
+    </Notice>
+  );
+}
+
+function LastStep({ request }: { request: RequestDetail }) {
+  const { status, next_attempt_at: next, attempt_count } = request;
+  const attempt = <strong>Attempt {attempt_count + 1}</strong>;
+  if (next)
+    return (
+      <Step
+        status={status}
+        at={next}
+        title={
+          <>
+            {attempt} {status === 'queued' ? 'fell due' : 'is due'} <Ago at={next} />
+          </>
+        }
+      />
+    );
+  if (status === 'delivering')
+    return (
+      <Step
+        status={status}
+        at={null}
+        title={
+          <>
+            {attempt} is under way{request.cancel_requested && ', and will not be retried'}
+          </>
+        }
+      />
+    );
+  return (
+    <Step
+      status={status}
+      at={request.completed_at ?? request.cancelled_at}
+      title={<strong>{sentence(status)}</strong>}
+    />
+  );
+}
+
+function Details({ kind, request }: Props) {
+  const { href } = useApp();
+  const { queue, backoff, metadata } = request;
+  const isRequest = kind === KINDS.req;
+  const reportsOn = kind === KINDS.cbk && typeof metadata.request_id === 'string' && metadata.request_id;
+  const hasCallbacks = request.callback_url || request.failure_callback_url;
+  return (
+    <Card title="Details">
+      <Facts
+        of={{
+          Id: <code>{request.id}</code>,
+          Queue: isRequest ? <a href={href(kind.path, { queue })}>{queue}</a> : queue,
+          'Replay of': request.replayed_from_request_id && <IdLink id={request.replayed_from_request_id} />,
+          'Reports on': reportsOn && <IdLink id={reportsOn} />,
+          Schedule: request.schedule_id && <IdLink id={request.schedule_id} />,
+          'Scheduled for': request.scheduled_at && <When at={request.scheduled_at} />,
+          Expires: request.expires_at && <When at={request.expires_at} />,
+          Attempts: `${request.attempt_count} of ${request.max_attempts}`,
+          Timeout: `${request.timeout_seconds} s`,
+          Backoff:
+            (isRequest || kind === KINDS.cbk) && `${duration(backoff.initial_ms)} to ${duration(backoff.max_ms)}`,
+          Priority: request.priority || null,
+          'Dedupe key': request.dedupe_key,
+          'Concurrency key': request.concurrency_key,
+          'Content type': request.content_type,
+          Headers: Object.keys(request.headers).join(', '),
+          Callback: request.callback_url,
+          'On failure': request.failure_callback_url,
+          Callbacks: hasCallbacks && (
+            <a href={href('/callbacks', { 'metadata.request_id': request.id })}>Those of this request</a>
+          ),
+        }}
+      />
+    </Card>
+  );
+}
+
+export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
+  const reading = useRead<RequestDetail>(useApp().scoped(`${kind.path}/${id}`), { everyMs: 2000 });
+  return (
+    <Loaded reading={reading}>
+      {(request) => (
+        <>
+          <Heading
+            parent={[kind.title, kind.path]}
+            title={
+              <>
+                <span class="method">{request.method}</span> <span class="target">{request.url}</span>{' '}
+                <Badge status={request.status} />
+              </>
+            }
+          >
+            {kind === KINDS.req && <RequestActions request={request} />}
+          </Heading>
+          <Diagnosis kind={kind} request={request} />
+          {kind === KINDS.req && request.status === 'queued' && <HeldByQueue name={request.queue} />}
+          <div class="split">
+            <Timeline createdAt={request.created_at} attempts={request.attempts}>
+              <LastStep request={request} />
+            </Timeline>
+            <div class="stack">
+              <Details kind={kind} request={request} />
+              {Object.keys(request.metadata).length > 0 && (
+                <Card title="Metadata">
+                  <Json value={request.metadata} />
+                </Card>
+              )}
+            </div>
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,63 @@
+import type { AttemptObject } from '@sendwell/core/requests/objects';
+import { duration } from '../ui/format.ts';
+
+type Retry = NonNullable<AttemptObject['retry']>;
+
+const CAUSES: Record<Retry['reason'], string> = {
+  network_error: 'no response arrived',
+  http_408: 'the destination timed out (408)',
+  http_429: 'the destination is rate limiting (429)',
+  http_5xx: 'the destination had a server error (5xx)',
+  http_other: 'this sender or endpoint asks for a retry on any status',
+};
+
+function explainDelay({
+  delay_source,
+  retry_after_status,
+  retry_after_raw,
+  retry_after_truncated,
+  backoff_delay_ms,
+}: Retry): string {
+  const header = `Retry-After: ${retry_after_raw}${retry_after_truncated ? '…' : ''}`;
+  if (delay_source === 'retry_after') {
+    const capped = retry_after_status === 'capped' ? ', capped at 24 h' : '';
+    return `The wait follows “${header}”${capped}; backoff alone would be ${duration(backoff_delay_ms)}.`;
+  }
+  if (retry_after_status === null) return 'The wait is the backoff.';
+  return `The wait is the backoff, since “${header}” ${retry_after_status === 'invalid' ? 'could not be read' : 'asks for no more'}.`;
+}
+
+export const explainRetry = (retry: Retry) =>
+  `Retry after ${duration(retry.selected_delay_ms)}, because ${CAUSES[retry.reason]}. ${explainDelay(retry)}`;
+
+const BY_REASON: Record<string, string> = {
+  expired: 'It ran out of time. Check for a paused queue, a tight limit or a held destination. A replay has no expiry.',
+  crashed: 'Deliverers kept dying while they held it. Check their logs and their memory limit.',
+  undeliverable: 'It could not be sent at all. A private address must be listed in SENDWELL_ALLOW_DESTINATIONS.',
+  'rejected-by-endpoint': 'The endpoint answered with X-Jobs-Retry: never. Its response should say why.',
+  'auth-unresolvable': 'The endpoint could not resolve the user that this job acts for.',
+};
+
+const BY_STATUS: [RegExp, string][] = [
+  [/^3/, 'Redirects are never followed. Send it to the address that the destination redirects to.'],
+  [
+    /^40[13]/,
+    'The destination refused the credentials. Check the Authorization header, and the signing secret that it verifies with.',
+  ],
+  [/^40[45]|^410/, 'The destination has no such route. Check the URL and the method.'],
+  [/^429/, 'The destination is getting more than it can take. Give the queue a rate or a parallelism limit.'],
+  [/^408|^5/, 'The fault is at the destination. Its response and its logs should say what went wrong.'],
+  [
+    /^4/,
+    'The destination rejected the content, so the same body will fail again until that side changes. Read its response.',
+  ],
+];
+
+/** What an operator can do about a failure. */
+export function advise(reason: string | null | undefined, status: number | null | undefined): string {
+  return (
+    BY_REASON[reason ?? ''] ??
+    BY_STATUS.find(([pattern]) => pattern.test(String(status)))?.[1] ??
+    'No response arrived. Check that the host name resolves, that the service is up and reachable from the deliverers, and that it answers within the timeout.'
+  );
+}

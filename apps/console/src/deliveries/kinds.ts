@@ -1,0 +1,58 @@
+import type { FilterLabels } from '../ui/filter-bar.tsx';
+
+/** A kind of delivery that is listed and shown in the shape of a request. */
+export interface Kind {
+  /** Of its pages, and of its routes. */
+  path: string;
+  title: string;
+  about: string;
+  filters: FilterLabels;
+}
+
+const TARGET = { host: 'Host', url: 'URL', response_status: 'Response', metadata: 'Metadata' };
+
+const TIMES = {
+  created_after: 'Created after',
+  created_before: 'Created before',
+  completed_after: 'Ended after',
+  completed_before: 'Ended before',
+};
+
+/** By the prefix of their ids. */
+export const KINDS = {
+  req: {
+    path: '/requests',
+    title: 'Requests',
+    about: 'Everything sent through /v1, and the runs of schedules.',
+    filters: { ...TARGET, queue: 'Queue', dedupe_key: 'Dedupe key', schedule_id: 'Schedule', ...TIMES },
+  },
+  cbk: {
+    path: '/callbacks',
+    title: 'Callbacks',
+    about: 'Reports of how a request ended, sent to its callback_url or failure_callback_url.',
+    filters: { ...TARGET, ...TIMES },
+  },
+  msg: {
+    path: '/messages',
+    title: 'QStash messages',
+    about: 'Everything published through /v2. Cancel and retry them with a QStash client.',
+    filters: { ...TARGET, ...TIMES },
+  },
+  mcb: {
+    path: '/message-callbacks',
+    title: 'QStash callbacks',
+    about: 'Reports of the attempts of QStash messages.',
+    filters: { ...TARGET, ...TIMES },
+  },
+} satisfies Record<string, Kind>;
+
+const LISTS: Record<string, { path: string }> = {
+  ...KINDS,
+  job: { path: '/jobs' },
+  sch: { path: '/schedules' },
+  prj: { path: '/projects' },
+};
+
+export const listPathOfId = (id: string) => LISTS[/^([a-z]{3})_[0-9a-z]+$/.exec(id)?.[1] ?? '']?.path;
+
+export const pathOfId = (id: string) => listPathOfId(id) && `${listPathOfId(id)}/${id}`;

@@ -1,0 +1,121 @@
+import { useApp } from '../app/context.ts';
+import { listPathOfId, pathOfId } from '../deliveries/kinds.ts';
+import { count, duration, withoutHttps } from '../ui/format.ts';
+import { Card } from '../ui/layout.tsx';
+import { Empty } from '../ui/states.tsx';
+import { type Column, Table } from '../ui/table.tsx';
+import { Ago, Badge, Count, Meter, None } from '../ui/values.tsx';
+import type { OverviewData } from './data.ts';
+
+type Destination = OverviewData['destinations'][number];
+type Deliverer = OverviewData['deliverers'][number];
+
+/** By the share of attempts that went wrong: a stray retry is normal. */
+function healthOf({ held_since, succeeded, retried, failed }: Destination): string {
+  if (held_since) return 'held';
+  const share = (retried + failed) / (succeeded + retried + failed);
+  if (share >= 0.5) return 'failing';
+  return failed > 0 || share >= 0.05 ? 'degraded' : 'healthy';
+}
+
+export function DestinationHealth({ data }: { data: OverviewData }) {
+  const { href } = useApp();
+
+  /** Its failures, in the list of the kind that failed last. */
+  function listOf({ project_id: project, origin, failed, error_delivery_id }: Destination): string {
+    const path = listPathOfId(error_delivery_id ?? '') ?? '/requests';
+    if (path === '/jobs') return href(path, { project, status: failed > 0 ? 'dead' : null });
+    const failures = failed > 0 ? { status: 'failed', completed_after: data.since } : {};
+    return href(path, { project, host: new URL(origin).host, ...failures });
+  }
+
+  function latestError({ error, error_delivery_id, project_id }: Destination) {
+    if (!error_delivery_id) return error ?? <None />;
+    return (
+      <a class="quiet" href={href(pathOfId(error_delivery_id)!, { project: project_id })} title={error ?? ''}>
+        {error}
+      </a>
+    );
+  }
+
+  const columns: Column<Destination>[] = [
+    { title: 'Health', width: 112, cell: (row) => <Badge status={healthOf(row)} /> },
+    {
+      title: 'Destination',
+      cell: (row) => (
+        <a class="row-link" href={listOf(row)} title={row.origin}>
+          {withoutHttps(row.origin)}
+        </a>
+      ),
+    },
+    { title: 'Project', width: 110, cell: (row) => <span class="muted">{row.project_name}</span> },
+    { title: 'Delivered', width: 92, right: true, cell: (row) => <Count value={row.succeeded} /> },
+    { title: 'Retried', width: 80, right: true, cell: (row) => <Count value={row.retried} tone="warn" /> },
+    { title: 'Failed', width: 76, right: true, cell: (row) => <Count value={row.failed} tone="bad" /> },
+    {
+      title: 'Mean time',
+      width: 92,
+      right: true,
+      cell: (row) => (row.mean_duration_ms === null ? <None /> : duration(row.mean_duration_ms)),
+    },
+    { title: 'Latest error', cell: latestError },
+    { title: 'When', width: 100, right: true, cell: (row) => <Ago at={row.error_at} /> },
+  ];
+
+  return (
+    <Card
+      title="Destinations"
+      aside={
+        <span class="muted">
+          {data.has_more_destinations ? `The worst ${data.destinations.length}` : 'Worst first'}
+        </span>
+      }
+    >
+      <Table
+        columns={columns}
+        rows={data.destinations}
+        keyOf={(row) => `${row.project_id} ${row.origin}`}
+        empty={<Empty title="Nothing was sent in this time" />}
+      />
+    </Card>
+  );
+}
+
+const DELIVERER_COLUMNS: Column<Deliverer>[] = [
+  { title: 'Health', width: 112, cell: (row) => <Badge status={row.is_live ? 'live' : 'dead'} /> },
+  {
+    title: 'Host',
+    cell: (row) => (
+      <>
+        {row.host} <span class="muted">pid {row.pid}</span>
+      </>
+    ),
+  },
+  {
+    title: 'In flight',
+    width: 260,
+    right: true,
+    cell: ({ is_live, in_flight, slots }) =>
+      is_live ? (
+        <>
+          {count(in_flight)} <span class="muted">of {count(slots)}</span>{' '}
+          <Meter used={in_flight} limit={slots} label="Slots in use" />
+        </>
+      ) : (
+        <None />
+      ),
+  },
+  { title: 'Started', width: 130, right: true, cell: (row) => <Ago at={row.started_at} /> },
+  { title: 'Heartbeat', width: 100, right: true, cell: (row) => <Ago at={row.heartbeat_at} /> },
+];
+
+export const DelivererHealth = ({ data }: { data: OverviewData }) => (
+  <Card title="Deliverers">
+    <Table
+      columns={DELIVERER_COLUMNS}
+      rows={data.deliverers}
+      keyOf={(row) => row.id}
+      empty={<Empty title="None is running" />}
+    />
+  </Card>
+);

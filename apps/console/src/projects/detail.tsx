@@ -1,0 +1,128 @@
+import type { apiKeyObject } from '@sendwell/core/projects/schemas';
+import { call, type Page, type Shape, withQuery } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Dialog, Field } from '../ui/dialog.tsx';
+import { plural } from '../ui/format.ts';
+import { Card, Heading } from '../ui/layout.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { type Column, Pager, Table } from '../ui/table.tsx';
+import { Ago, Badge, Facts, When } from '../ui/values.tsx';
+import { DeleteProject, NewKey, type Project, ProjectForm } from './forms.tsx';
+import { Use, useUsage } from './usage.tsx';
+
+type ApiKey = Shape<typeof apiKeyObject>;
+
+function CreateKey({ path }: { path: string }) {
+  const { report } = useApp();
+  return (
+    <Dialog
+      title="New API key"
+      confirm="Create"
+      submit={async ({ name }) => {
+        const { api_key } = await call<{ api_key: string }>('POST', path, { body: { name } });
+        report('Created a key');
+        return <NewKey secret={api_key} />;
+      }}
+    >
+      <Field
+        name="name"
+        label="Name"
+        hint="Optional. Say where it is used, so that you know what a revocation stops."
+      />
+    </Dialog>
+  );
+}
+
+function RevokeKey({ path, apiKey }: { path: string; apiKey: ApiKey }) {
+  const { report } = useApp();
+  return (
+    <Dialog
+      title={`Revoke the key that ends in ${apiKey.last_four}?`}
+      confirm="Revoke"
+      danger
+      submit={async () => {
+        await call('DELETE', `${path}/${apiKey.id}`);
+        report('Revoked');
+      }}
+    >
+      <p>It stops working everywhere within five seconds, and cannot be restored.</p>
+    </Dialog>
+  );
+}
+
+function Keys({ path }: { path: string }) {
+  const reading = useRead<Page<ApiKey>>(withQuery(path, useApp().query));
+  const columns: Column<ApiKey>[] = [
+    { title: 'Status', width: 110, cell: (key) => <Badge status={key.revoked_at ? 'revoked' : 'active'} /> },
+    { title: 'Name', cell: (key) => key.name ?? <span class="faint">Unnamed</span> },
+    { title: 'Ends in', width: 90, cell: (key) => <code>…{key.last_four}</code> },
+    { title: 'Created', width: 110, right: true, cell: (key) => <Ago at={key.created_at} /> },
+    {
+      title: 'Actions',
+      width: 110,
+      right: true,
+      cell: (key) =>
+        !key.revoked_at && <DialogButton dialog={<RevokeKey path={path} apiKey={key} />}>Revoke…</DialogButton>,
+    },
+  ];
+  return (
+    <Card title="API keys" aside={<DialogButton dialog={<CreateKey path={path} />}>New key…</DialogButton>}>
+      <Loaded reading={reading}>
+        {(page) => (
+          <>
+            <Table
+              columns={columns}
+              rows={page.items}
+              keyOf={(key) => key.id}
+              empty={<Empty title="This project has no key" />}
+            />
+            <Pager next={page.next_cursor} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+const Usage = ({ id }: { id: string }) => (
+  <Card title="Usage">
+    <Loaded reading={useUsage(id)}>
+      {(usage) => (
+        <Facts
+          of={{
+            Requests: <Use of={usage.monthly_requests} />,
+            Resets: <When at={usage.resets_at} />,
+            Schedules: <Use of={usage.schedules} />,
+            History: plural(usage.plan.history_retention_days, 'day'),
+          }}
+        />
+      )}
+    </Loaded>
+  </Card>
+);
+
+export function ProjectDetail({ id }: { id: string }) {
+  const path = `/admin/projects/${id}`;
+  return (
+    <Loaded reading={useRead<Project>(path)}>
+      {(project) => (
+        <>
+          <Heading
+            parent={['Projects', '/projects']}
+            title={<span class="target">{project.name}</span>}
+            about={<code>{project.id}</code>}
+          >
+            <DialogButton dialog={<DeleteProject project={project} />}>Delete…</DialogButton>
+            <DialogButton dialog={<ProjectForm project={project} />}>Name and plan…</DialogButton>
+          </Heading>
+          <div class="split">
+            <Keys path={`${path}/keys`} />
+            <Usage id={id} />
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,53 @@
+import { type Page, withQuery } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { DialogButton } from '../ui/buttons.tsx';
+import { plural } from '../ui/format.ts';
+import { Heading } from '../ui/layout.tsx';
+import { Empty } from '../ui/states.tsx';
+import { type Column, PagedTable } from '../ui/table.tsx';
+import { Ago, None } from '../ui/values.tsx';
+import { type Project, ProjectForm } from './forms.tsx';
+import { Use, useUsage } from './usage.tsx';
+
+/** Each row reads its own usage. */
+const PAGE_SIZE = 20;
+
+function MonthlyUse({ id }: { id: string }) {
+  const { data } = useUsage(id);
+  return data ? <Use of={data.monthly_requests} /> : <None />;
+}
+
+export function ProjectList() {
+  const { query, href } = useApp();
+  const reading = useRead<Page<Project>>(withQuery('/admin/projects', { ...query, limit: PAGE_SIZE }));
+  const columns: Column<Project>[] = [
+    {
+      title: 'Name',
+      cell: ({ id, name }) => (
+        <a class="row-link" href={href(`/projects/${id}`, { project: id })}>
+          {name}
+        </a>
+      ),
+    },
+    { title: 'Id', width: 250, cell: ({ id }) => <code class="muted">{id}</code> },
+    { title: 'Requests this month', width: 300, cell: ({ id }) => <MonthlyUse id={id} /> },
+    { title: 'History', width: 100, right: true, cell: ({ plan }) => plural(plan.history_retention_days, 'day') },
+    { title: 'Created', width: 110, right: true, cell: (row) => <Ago at={row.created_at} /> },
+  ];
+  return (
+    <>
+      <Heading title="Projects" about="Each has its own keys, secrets, queues and plan.">
+        <DialogButton primary dialog={<ProjectForm />}>
+          New project…
+        </DialogButton>
+      </Heading>
+      <PagedTable
+        reading={reading}
+        columns={columns}
+        keyOf={(row) => row.id}
+        empty={<Empty title="There is no project yet">Create one to get an API key.</Empty>}
+      />
+    </>
+  );
+}

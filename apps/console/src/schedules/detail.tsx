@@ -1,0 +1,147 @@
+import type { RequestSummary } from '@sendwell/core/requests/objects';
+import type { ScheduleDetail as Schedule } from '@sendwell/core/schedules/schemas';
+import { call, type Page } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { DELIVERY_COLUMNS } from '../deliveries/list.tsx';
+import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { moment } from '../ui/format.ts';
+import { Card, Heading } from '../ui/layout.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { Table } from '../ui/table.tsx';
+import { Ago, Badge, Facts, When } from '../ui/values.tsx';
+import { LastRun, Timing } from './list.tsx';
+
+type Props = { schedule: Schedule };
+
+/** The stored next run, and those that the scheduler's own calendar puts after it. */
+function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
+  const path = useApp().scoped('/schedules/preview');
+  const reading = useRead(after ? JSON.stringify([timing, after]) : undefined, {
+    everyMs: 0,
+    load: (signal) => call<{ runs: string[] }>('POST', path, { body: { timing, after, count: 4 }, signal }),
+  });
+  if (!after) return <Empty title="None is planned" />;
+  const zone = timing.type === 'cron' ? timing.timezone : undefined;
+  return (
+    <Loaded reading={reading}>
+      {({ runs }) => (
+        <Table
+          rows={[after, ...runs]}
+          keyOf={(at) => at}
+          empty={null}
+          columns={[
+            { title: `Time in ${zone ?? 'your zone'}`, cell: (at) => moment(at, zone) },
+            { title: 'From now', width: 120, right: true, cell: (at) => <Ago at={at} /> },
+          ]}
+        />
+      )}
+    </Loaded>
+  );
+}
+
+function RecentRuns({ schedule: { id } }: Props) {
+  const { scoped, href } = useApp();
+  const reading = useRead<Page<RequestSummary>>(scoped('/requests', { schedule_id: id, limit: 10 }), {
+    holdsStill: true,
+  });
+  const { status, target, response, attempts, created } = DELIVERY_COLUMNS;
+  return (
+    <Card title="Recent runs" aside={<a href={href('/requests', { schedule_id: id })}>All runs</a>}>
+      <Loaded reading={reading}>
+        {({ items }) => (
+          <Table
+            columns={[status, target, response, attempts, created]}
+            rows={items}
+            keyOf={(row) => row.id}
+            empty={<Empty title="No runs to show" />}
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Delete({ schedule }: Props) {
+  const { scoped, go, href, report } = useApp();
+  return (
+    <Dialog
+      title="Delete this schedule?"
+      confirm="Delete"
+      danger
+      submit={async () => {
+        await call('DELETE', scoped(`/schedules/${schedule.id}`));
+        go(href('/schedules'));
+        report(`Deleted ${schedule.name}`);
+      }}
+    >
+      <p>
+        <strong>{schedule.name}</strong> will never run again. This cannot be undone.
+      </p>
+    </Dialog>
+  );
+}
+
+function Details({ schedule }: Props) {
+  const { href } = useApp();
+  const { request, job } = schedule;
+  return (
+    <Card title="Details">
+      <Facts
+        of={{
+          Id: <code>{schedule.id}</code>,
+          Key: schedule.key,
+          Timing: <Timing timing={schedule.timing} />,
+          'Missed runs': { latest: 'Only the latest is caught up', all: 'All are caught up', skip: 'Skipped' }[
+            schedule.missed_runs
+          ],
+          Overlap: schedule.overlap === 'skip' ? 'Skipped while a run is unfinished' : 'Allowed',
+          'Last run': <LastRun {...schedule} />,
+          Request: request && `${request.method} ${request.url}`,
+          Queue: request?.queue,
+          Attempts: request && `Up to ${request.retry + 1}`,
+          Headers: request && Object.keys(request.headers).join(', '),
+          Job: job && <a href={href('/jobs', { operation_id: job.operation_id })}>{job.operation_id}</a>,
+          User: job?.user_id,
+          Created: <When at={schedule.created_at} />,
+        }}
+      />
+    </Card>
+  );
+}
+
+export function ScheduleDetail({ id }: { id: string }) {
+  const path = `/schedules/${id}`;
+  return (
+    <Loaded reading={useRead<Schedule>(useApp().scoped(path))}>
+      {(schedule) => (
+        <>
+          <Heading
+            parent={['Schedules', '/schedules']}
+            title={
+              <>
+                <span class="target">{schedule.name}</span> <Badge status={schedule.status} />
+              </>
+            }
+          >
+            <DialogButton dialog={<Delete schedule={schedule} />}>Delete…</DialogButton>
+            <PauseButton path={path} name={schedule.name} paused={schedule.status === 'paused'} />
+            <PostButton path={`${path}/trigger`} done={`Triggered ${schedule.name}`}>
+              Run now
+            </PostButton>
+          </Heading>
+          <div class="split">
+            <div class="stack">
+              <Card title="Next runs">
+                <NextRuns schedule={schedule} />
+              </Card>
+              {schedule.request && <RecentRuns schedule={schedule} />}
+            </div>
+            <Details schedule={schedule} />
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,27 @@
+const RING = 'M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0';
+
+const PATHS = {
+  pulse: 'M1.5 8.5h3L6.5 3l3 10 2-4.5h3',
+  folder: 'M2 3.5h4l1.5 2H14v7.5H2z',
+  send: 'M14 2 2 6.5l5 2.5 2.5 5zM14 2 7 9',
+  clock: `${RING}M8 4.5V8l2.5 1.5`,
+  tree: 'M2 2h5v3H2zM9 6.5h5v3H9zM9 11.5h5v3H9zM4.5 5v8H9M4.5 8H9',
+  reply: 'M6 3 2.5 6.5 6 10M2.5 6.5H10a3.3 3.3 0 0 1 0 6.6H8',
+  mail: 'M2 3.5h12v9H2zM2 4l6 5 6-5',
+  layers: 'M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3',
+  globe: `${RING}M2 8h12M8 2c3 3 3 9 0 12M8 2C5 5 5 11 8 14`,
+  search: 'M11.5 7a4.5 4.5 0 1 1-9 0 4.5 4.5 0 0 1 9 0M10.5 10.5 14 14',
+  external: 'M7 3H3v10h10V9M10 2.5h3.5V6M13.5 2.5 8 8',
+  keyboard: 'M1.5 4h13v8h-13zM5 9.5h6M4.5 6.5h.1M8 6.5h.1M11.5 6.5h.1',
+  contrast: `${RING}M8 2v12M8 5h5M8 8h6M8 11h5`,
+  exit: 'M7 2.5H3v11h4M10.5 5l3 3-3 3M13.5 8H6.5',
+  close: 'M4.5 4.5l7 7M11.5 4.5l-7 7',
+};
+
+export type IconName = keyof typeof PATHS;
+
+export const Icon = ({ name }: { name: IconName }) => (
+  <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+    <path d={PATHS[name]} />
+  </svg>
+);

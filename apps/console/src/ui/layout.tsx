@@ -1,0 +1,76 @@
+import type { ComponentChildren } from 'preact';
+import { useApp } from '../app/context.ts';
+
+interface HeadingProps {
+  title: ComponentChildren;
+  about?: ComponentChildren;
+  /** The title and the path of the list that this page belongs to. */
+  parent?: [string, string];
+  children?: ComponentChildren;
+}
+
+export function Heading({ title, about, parent, children }: HeadingProps) {
+  const { href } = useApp();
+  return (
+    <header class="heading">
+      <div>
+        {parent && (
+          <a class="parent" href={href(parent[1])}>
+            ← {parent[0]}
+          </a>
+        )}
+        <h1>{title}</h1>
+        {about && <p class="muted">{about}</p>}
+      </div>
+      <div class="actions">{children}</div>
+    </header>
+  );
+}
+
+export const Card = ({
+  title,
+  aside,
+  children,
+}: {
+  title?: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}) => (
+  <section class="card" aria-label={title}>
+    {title && (
+      <header>
+        <h2>{title}</h2>
+        {aside}
+      </header>
+    )}
+    {children}
+  </section>
+);
+
+export const Notice = ({ tone, title, children }: { tone: string; title: string; children?: ComponentChildren }) => (
+  <div class={`notice ${tone}`}>
+    <strong>{title}</strong>
+    {children && <div>{children}</div>}
+  </div>
+);
+
+interface ChoicesProps {
+  /** The parameter of the address that holds the choice. */
+  name: string;
+  /** Labels by value. The empty value stands for no parameter. */
+  labels: Record<string, string>;
+}
+
+export function Choices({ name, labels }: ChoicesProps) {
+  const { query, refined } = useApp();
+  const chosen = (query[name] ?? '').toLowerCase().split(',');
+  return (
+    <nav class="choices" aria-label={name}>
+      {Object.entries(labels).map(([value, label]) => (
+        <a key={value} href={refined({ [name]: value })} aria-current={chosen.includes(value) || undefined}>
+          {label}
+        </a>
+      ))}
+    </nav>
+  );
+}

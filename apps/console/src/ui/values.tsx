@@ -1,0 +1,76 @@
+import type { ComponentChildren } from 'preact';
+import { pathOfId } from '../deliveries/kinds.ts';
+import { useApp } from '../app/context.ts';
+import { count, moment, relative, sentence } from './format.ts';
+
+const TONES = {
+  good: ['succeeded', 'active', 'healthy', 'live', 'enqueued'],
+  bad: ['failed', 'dead', 'held', 'failing'],
+  warn: ['retrying', 'paused', 'degraded', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'],
+  info: ['queued', 'delivering', 'running', 'pending', 'scheduled'],
+};
+
+export const toneOf = (status: string) =>
+  Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? 'muted';
+
+export const Badge = ({ status }: { status: string }) => (
+  <span class={`badge ${toneOf(status)}`}>{sentence(status)}</span>
+);
+
+export const None = () => <span class="faint">–</span>;
+
+export const Ago = ({ at }: { at: string | null }) =>
+  at ? (
+    <time dateTime={at} title={moment(at)}>
+      {relative(Date.parse(at), Date.now())}
+    </time>
+  ) : (
+    <None />
+  );
+
+export const When = ({ at }: { at: string }) => (
+  <time dateTime={at} title={relative(Date.parse(at), Date.now())}>
+    {moment(at)}
+  </time>
+);
+
+/** A zero steps back, so that the figures that matter stand out. */
+export const Count = ({ value, tone }: { value: number; tone?: string }) => (
+  <span class={value === 0 ? 'faint' : tone}>{count(value)}</span>
+);
+
+export const HttpStatus = ({ code }: { code: number | null | undefined }) =>
+  code ? <code class={code < 300 ? 'good' : 'bad'}>{code}</code> : <None />;
+
+/** A link, if the id is of something that has a page. */
+export function IdLink({ id }: { id: string }) {
+  const { href } = useApp();
+  const path = pathOfId(id);
+  return path ? (
+    <a href={href(path)}>
+      <code>{id}</code>
+    </a>
+  ) : (
+    <code>{id}</code>
+  );
+}
+
+export const Json = ({ value }: { value: unknown }) => <pre tabIndex={0}>{JSON.stringify(value, null, 2)}</pre>;
+
+/** Named values. Those that are missing are left out. */
+export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
+  <dl class="facts">
+    {Object.entries(of)
+      .filter(([, value]) => value != null && value !== false && value !== '')
+      .map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+  </dl>
+);
+
+export const Meter = ({ used, limit, label }: { used: number; limit: number; label: string }) => (
+  <progress class={used >= limit * 0.9 ? 'warn' : undefined} value={used} max={limit} aria-label={label} />
+);
