@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import got, { type Got, type RequestError } from 'got';
 import { LRUCache } from 'lru-cache';
-import { Agents } from './agents.ts';
+import { Agents, nativeRequest } from './agents.ts';
 import type { Exchange, Failure, Outgoing } from './exchange.ts';
 import { describeFailure, timeoutFailure } from './failures.ts';
 import { Resolver } from './resolver.ts';
@@ -32,6 +32,7 @@ export class Sender {
       followRedirect: false,
       throwHttpErrors: false,
       decompress: false,
+      request: nativeRequest,
       headers: { 'user-agent': 'Sendwell' },
     });
     this.#pooled = client.extend({ agent: this.#agents.pooled });

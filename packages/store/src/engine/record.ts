@@ -14,6 +14,7 @@ export interface Result {
 }
 
 // The fence: the row must still hold this claim, and must not have been cancelled or refreshed since the decision.
+// With a plain `d.id = r.id`, statistics taken of a small table make the planner walk all of it for each batch.
 const RECORD = prepared(
   'record',
   `WITH settled AS (
@@ -30,7 +31,7 @@ const RECORD = prepared(
       id text, token bigint, revision int, cancelling boolean, status delivery_status, attempts_made int, crashes int,
       due_at float8, end_reason text, end_message text, number int, started_at bigint, finished_at bigint,
       response_status int, succeeded boolean, error text, excerpt text, retry jsonb)
-    WHERE d.id = r.id AND d.claimed_by = $1 AND d.claim_token = r.token
+    WHERE d.id = ANY (ARRAY[r.id]) AND d.claimed_by = $1 AND d.claim_token = r.token
       AND d.revision = r.revision AND (d.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
     RETURNING r.id, r.token, d.attempts_recorded, r.number, r.started_at, r.finished_at, r.response_status, r.succeeded, r.error, r.excerpt, r.retry
   ), logged AS (
