@@ -22,7 +22,10 @@ export interface Accepted {
 export interface AcceptCall {
   deliveries: NewDelivery[];
   idempotency?: Idempotency;
-  /** Runs in the transaction before the insert, and may throw a refusal. It may run more than once. */
+  /**
+   * Runs in the transaction before the insert, and may throw a refusal. It may run more than once.
+   * Calls that name the same function share one run, so that it sees all that is about to be inserted.
+   */
   check?: (sql: Sql, accepted: Accepted[]) => Promise<void>;
   answer(accepted: Accepted[]): Answer;
 }
@@ -52,17 +55,17 @@ export function acceptCalls(
 
   async function write(sql: Sql) {
     const hits = keyed.length > 0 ? await refreshHits(sql, projectId, keyed) : undefined;
-    const fresh: NewDelivery[] = [];
-    const answers: Answer[] = [];
-    for (const call of calls) {
-      const accepted = call.deliveries.map((delivery): Accepted => ({
+    const accepted = calls.map((call) =>
+      call.deliveries.map((delivery): Accepted => ({
         delivery,
         hit: delivery.dedupe_key === undefined ? undefined : hits?.get(dedupeId(delivery)),
-      }));
-      if (call.check) await call.check(sql, accepted);
-      for (const { delivery, hit, dropped } of accepted) if (!hit && !dropped) fresh.push(delivery);
-      answers.push(call.answer(accepted));
+      })),
+    );
+    for (const check of new Set(calls.map((call) => call.check))) {
+      await check?.(sql, accepted.filter((_, index) => calls[index]!.check === check).flat());
     }
+    const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => (hit || dropped ? [] : delivery));
+    const answers = calls.map((call, index) => call.answer(accepted[index]!));
     const receipts = calls.flatMap(({ idempotency }, index) =>
       idempotency ? sealReceipt(store.keyring, idempotency, answers[index]!) : [],
     );
