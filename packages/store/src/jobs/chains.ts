@@ -6,17 +6,15 @@ import { MAX_CHAIN_JOBS } from '@sendwell/core/jobs/schemas';
 import type { Accepted } from '../deliveries/accept.ts';
 import { cancelDeliveries } from '../deliveries/cancel.ts';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
-import { prepared, type Sql } from '../sql.ts';
+import type { Sql } from '../sql.ts';
 
-const STANDING = prepared(
-  'chain-standing',
-  `SELECT ARRAY(
+// Not prepared: a plan made while the table was small would scan it once it is large.
+const STANDING = `SELECT ARRAY(
     SELECT (SELECT count(*)::int FROM delivery WHERE project_id = $1 AND original_request_id = chain.id)
     FROM unnest($2::text[]) WITH ORDINALITY AS chain(id, number) ORDER BY number
   ) AS sizes, EXISTS (
     SELECT FROM unnest($3::text[]) AS parent(id) WHERE (SELECT details ? 'chain_cancelled' FROM delivery WHERE id = parent.id)
-  ) AS cancelled`,
-);
+  ) AS cancelled`;
 
 const chainFull = (used: number, requested: number) =>
   overPlan(`A chain holds at most ${MAX_CHAIN_JOBS} jobs`, {

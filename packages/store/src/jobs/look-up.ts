@@ -1,5 +1,5 @@
 import type { Parent } from '@sendwell/core/jobs/spec';
-import { prepared, type Sql } from '../sql.ts';
+import type { Sql } from '../sql.ts';
 
 export interface Wanted {
   projectId: string;
@@ -13,15 +13,12 @@ export interface Found {
 }
 
 // Only jobs have an original_request_id.
-const LOOK_UP = prepared(
-  'look-up-for-enqueue',
-  `SELECT coalesce((SELECT revision FROM project WHERE id = wanted.project_id), 0) AS revision, (
+const LOOK_UP = `SELECT coalesce((SELECT revision FROM project WHERE id = wanted.project_id), 0) AS revision, (
     SELECT to_json(parent) FROM (
       SELECT id, project_id, operation_id, original_request_id, details FROM delivery WHERE id = wanted.parent_id OFFSET 0
     ) AS parent WHERE project_id = wanted.project_id AND original_request_id IS NOT NULL
   ) AS parent
-  FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(project_id, parent_id, number) ORDER BY number`,
-);
+  FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(project_id, parent_id, number) ORDER BY number`;
 
 /** What each of these enqueues must know before its row can be built, in their order. */
 export const lookUpForEnqueue = (sql: Sql, wanted: Wanted[]) =>
