@@ -8,7 +8,7 @@ import type { CallbackUrls } from './callbacks.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
 
 export interface SpecContext {
-  guard: DestinationGuard;
+  guard: Pick<DestinationGuard, 'checkUrl'>;
   now: number;
   traceparent?: string;
 }
@@ -72,7 +72,7 @@ function readContentType({ headers, content_type }: RequestInput, report: Report
   return content_type ?? value;
 }
 
-function readCallbacks(input: RequestInput, guard: DestinationGuard, report: Report): CallbackUrls | undefined {
+function readCallbacks(input: RequestInput, guard: SpecContext['guard'], report: Report): CallbackUrls | undefined {
   let urls: CallbackUrls | undefined;
   for (const field of ['callback_url', 'failure_callback_url'] as const) {
     const url = input[field] == null ? undefined : guard.checkUrl(input[field]);
