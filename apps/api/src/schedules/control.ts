@@ -40,7 +40,7 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
       const { store, prisma, intake } = context;
       const schedule = found(await findSchedule(prisma, scopeOf(project), { id }));
       const now = Math.floor(store.clock.now());
-      const read = templateReaders(store.db, tools)[schedule.kind]!;
+      const read = templateReaders(store.db, tools)[schedule.kind];
       const specs = await read(schedule, openTemplate(store.keyring, schedule), now);
       return intake.accept(project.id, {
         deliveries: specs.map((spec) =>

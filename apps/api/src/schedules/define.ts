@@ -1,5 +1,8 @@
 import { invalid } from '@sendwell/core/errors';
+import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
+import { checkCronJob } from '@sendwell/core/jobs/spec';
+import { requestSpec } from '@sendwell/core/requests/spec';
 import { openTemplate, type Schedule, type ScheduleDefinition } from '@sendwell/core/schedules/model';
 import {
   patchedRequest,
@@ -8,7 +11,6 @@ import {
   retryOf,
 } from '@sendwell/core/schedules/request-template';
 import type { ScheduleInput, SchedulePatch } from '@sendwell/core/schedules/schemas';
-import { templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
 
@@ -35,29 +37,30 @@ export function patched(tools: ScheduleTools, schedule: Schedule, patch: Schedul
   };
 }
 
-/** Checks a draft by making what its run would deliver, so that nothing is saved that could not fire. */
+type Content = Pick<ScheduleDefinition, 'kind' | 'url' | 'retry' | 'template'>;
+
+function requestContent(tools: ScheduleTools, request: NonNullable<Draft['request']>, existing?: Schedule): Content {
+  const template = requestTemplate(request, storedRequest(tools, existing));
+  const { url } = requestSpec(template, { guard: tools.guard, now: tools.store.clock.now() }, 'request.');
+  return { kind: 'request', url: url.href, retry: retryOf(template), template };
+}
+
+function jobContent(catalogue: Catalogue, name: string, job: CronJob): Content {
+  const { url, operation } = checkCronJob(catalogue, name, job);
+  return { kind: 'job', url: url.href, retry: retryOf(operation), template: job };
+}
+
+/** Puts a draft through the checks of a request or a job, so that nothing is saved that could not fire. */
 export async function define(
   sql: Sql,
   tools: ScheduleTools,
-  project_id: string,
+  projectId: string,
   { name, key = null, timing, request, job, missed_runs, overlap }: Draft,
   existing: Schedule | undefined,
 ): Promise<ScheduleDefinition> {
   if (request && job) throw invalid({ job: ['Give either request or job'] });
-  const template = request ? requestTemplate(request, storedRequest(tools, existing)) : job;
-  if (!template) throw invalid({ request: ['Required, unless the schedule has a job'] });
-
-  const kind = job ? 'job' : 'request';
-  const [spec] = await templateReaders(sql, tools)[kind]!({ project_id, name }, template, tools.store.clock.now());
-  return {
-    name,
-    key,
-    kind,
-    timing,
-    missed_runs: missed_runs ?? 'latest',
-    overlap: overlap ?? 'allow',
-    url: spec!.url.href,
-    retry: retryOf(spec!),
-    template,
-  };
+  const settings = { name, key, timing, missed_runs: missed_runs ?? 'latest', overlap: overlap ?? 'allow' };
+  if (request) return { ...settings, ...requestContent(tools, request, existing) };
+  if (job) return { ...settings, ...jobContent(await tools.catalogues.current(sql, projectId), name, job) };
+  throw invalid({ request: ['Required, unless the schedule has a job'] });
 }

@@ -65,7 +65,7 @@ export async function fireSchedules(
     const series = seriesOf(tools.calendar, schedule);
     const plan = planRuns(series, schedule.next_run_at.getTime(), schedule.missed_runs, { now, upSince });
     while (plan.runs.length > 0 && weight < 1) {
-      const run = await buildRun(tools, readers[schedule.kind]!, schedule, plan.runs.shift()!);
+      const run = await buildRun(tools, readers[schedule.kind], schedule, plan.runs.shift()!);
       runs.push(run);
       weight += weigh(run);
     }

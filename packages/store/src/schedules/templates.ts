@@ -1,20 +1,32 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import type { Catalogue } from '@sendwell/core/jobs/catalogue';
+import type { CronJob } from '@sendwell/core/jobs/schemas';
+import { cronJobSpec } from '@sendwell/core/jobs/spec';
+import type { MessageTemplate } from '@sendwell/core/qstash/schedule';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import type { ScheduleHead, ScheduleKind } from '@sendwell/core/schedules/model';
 import type { RequestTemplate } from '@sendwell/core/schedules/request-template';
+import { messageOccurrence } from '../qstash/occurrence.ts';
 import type { Sql } from '../sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
-type Subject = Pick<ScheduleHead, 'project_id' | 'name'>;
+/** What one run at `at` delivers. Nothing, or a `Refusal`, skips the run as unresolvable. */
+export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: number) => Promise<DeliverySpec[]>;
 
-/** What one run at `at` delivers. It throws a `Refusal` when the template names something that is no longer there. */
-export type TemplateReader = (schedule: Subject, template: unknown, at: number) => Promise<DeliverySpec[]>;
+// A stored URL passed the guard when it was saved, and meets it again at each attempt, where a refusal goes on record.
+const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 
 /** All that differs between the kinds of schedule. The readers serve one transaction. */
-export function templateReaders(_sql: Sql, { guard }: ScheduleTools): Partial<Record<ScheduleKind, TemplateReader>> {
+export function templateReaders(sql: Sql, { catalogues }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
+  const current = new Map<string, Catalogue>();
   return {
     request: async (_schedule, template, at) => [
-      requestSpec(template as RequestTemplate, { guard, now: at }, 'request.'),
+      requestSpec(template as RequestTemplate, { guard: ALREADY_GUARDED, now: at }),
     ],
+    async job({ project_id, name }, template) {
+      if (!current.has(project_id)) current.set(project_id, await catalogues.current(sql, project_id));
+      return [cronJobSpec(current.get(project_id)!, name, template as CronJob)];
+    },
+    message: ({ project_id }, template, at) => messageOccurrence(sql, project_id, template as MessageTemplate, at),
   };
 }
