@@ -4,6 +4,7 @@ import { Sendwell, SendwellAdmin } from '@sendwell/sdk/client';
 import { DEFAULT_URL } from '@sendwell/sdk/transport';
 import { dataFolder } from '../local/folders.ts';
 import { CommandError, EXIT } from './failure.ts';
+import { httpFetch } from './http-fetch.ts';
 
 export interface ConnectionFlags {
   server?: string;
@@ -34,10 +35,10 @@ const RETRIES = 2;
 
 export function connect(flags: ConnectionFlags, maxRetries = RETRIES): Sendwell {
   const { url, token } = findConnection('apiKey', flags, process.env);
-  return new Sendwell({ url, apiKey: token, maxRetries });
+  return new Sendwell({ url, apiKey: token, maxRetries, fetch: httpFetch });
 }
 
 export function connectAsAdmin(flags: ConnectionFlags): SendwellAdmin {
   const { url, token } = findConnection('adminToken', flags, process.env);
-  return new SendwellAdmin({ url, adminToken: token, maxRetries: RETRIES });
+  return new SendwellAdmin({ url, adminToken: token, maxRetries: RETRIES, fetch: httpFetch });
 }

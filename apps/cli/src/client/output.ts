@@ -1,5 +1,4 @@
 import { encodeJson } from '@sendwell/sdk/json';
-import { printable } from '../receiver.ts';
 
 /** Rows that are laid out together. A longer list is printed as it arrives. */
 const ROWS_AT_ONCE = 200;
@@ -8,8 +7,10 @@ const MAX_COLUMN_WIDTH = 60;
 
 export type Columns<Item> = Record<string, (item: Item) => unknown>;
 
-/** Every line for people passes through here, so that nobody's text can command the terminal or reorder a line. */
-const safe = (line: string) => printable(line).replace(/\p{Bidi_Control}/gu, ' ');
+/** All output is searched for these, so that nobody's text can command the terminal or reorder a line. */
+const CONTROLS = /[\p{Cc}\p{Bidi_Control}]/gu;
+
+const safe = (line: string) => line.replace(CONTROLS, ' ');
 
 const joined = (lines: string[]) => lines.map((line) => `${safe(line).trimEnd()}\n`).join('');
 
@@ -19,10 +20,7 @@ export const warn = (...lines: string[]) => void process.stderr.write(joined(lin
 
 /** JSON escapes the first 32 control characters; this escapes the rest, and parses to the same value. */
 export const toJson = (value: unknown) =>
-  encodeJson(value).replace(
-    /[\p{Cc}\p{Bidi_Control}]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  encodeJson(value).replace(CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 export const printJson = (value: unknown) => void process.stdout.write(`${toJson(value)}\n`);
 
