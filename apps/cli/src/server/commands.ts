@@ -48,4 +48,16 @@ export function addServerCommands(program: Command): void {
     const applied = await migrate(loadDatabaseUrl(process.env));
     console.log(applied.map((name) => `Applied ${name}`).join('\n') || 'The database is up to date.');
   });
+
+  command('reseal', 'Encrypt all stored data under the first key, then retire the other keys')
+    .addHelpText('after', SETTINGS_HELP)
+    .action(async () => {
+      const settings = (await import('@sendwell/core/settings')).loadSettings(process.env);
+      const { reseal } = await import('@sendwell/store/encryption/reseal');
+      const store = await (await import('@sendwell/store/open')).openStore(settings);
+      const report = (column: string, count: number) => console.log(`Resealed ${count} of ${column}`);
+      const { retired } = await reseal(store, report).finally(() => store.close());
+      for (const id of retired) console.log(`Retired the key with id ${id}`);
+      console.log('All data is under the first key. Any others can be removed from SENDWELL_ENCRYPTION_KEY.');
+    });
 }
