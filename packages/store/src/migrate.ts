@@ -34,6 +34,8 @@ export async function migrate(databaseUrl: string): Promise<string[]> {
     const { rows: encoding } = await client.query<{ server_encoding: string }>('SHOW server_encoding');
     if (encoding[0]!.server_encoding !== 'UTF8')
       throw new SettingError('DATABASE_URL must name a database with the UTF8 encoding');
+    // A process that freezes or is cut off here must not keep all others from starting.
+    await client.query(`SET idle_in_transaction_session_timeout = '10s'`);
     await client.query(`BEGIN; SELECT pg_advisory_xact_lock(${PRISMA_MIGRATE_LOCK}); ${HISTORY}`);
     const { rows } = await client.query<{ migration_name: string }>(
       'SELECT migration_name FROM _prisma_migrations WHERE finished_at IS NOT NULL',

@@ -41,7 +41,8 @@ const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
 class Connection implements Sql {
-  isSound = true;
+  /** Why the connection must not be used again. */
+  failure: Error | undefined;
   readonly client: pg.PoolClient;
 
   constructor(client: pg.PoolClient) {
@@ -54,7 +55,7 @@ class Connection implements Sql {
       return (await this.client.query({ name, text, values })).rows as Row[];
     } catch (error) {
       if (isStatementError(error)) throw error;
-      this.isSound = false;
+      this.failure = error as Error;
       throw new StoreUnavailable(error);
     }
   }
@@ -82,6 +83,9 @@ export class Database implements Sql {
       },
     });
     this.pool.on('error', () => {});
+    this.pool.on('release', (error: unknown) => {
+      if (error instanceof Error && !(error instanceof pg.DatabaseError)) this.#dropIdle();
+    });
   }
 
   query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {
@@ -97,7 +101,7 @@ export class Database implements Sql {
         await connection.query('COMMIT');
         return result;
       } catch (error) {
-        if (connection.isSound) await connection.query('ROLLBACK');
+        if (!connection.failure) await connection.query('ROLLBACK');
         throw error;
       }
     });
@@ -106,6 +110,11 @@ export class Database implements Sql {
   /** Does not wait for a server that has stopped answering. */
   async close(): Promise<void> {
     await Promise.race([this.pool.end(), new Promise((resolve) => setTimeout(resolve, 1000).unref())]);
+  }
+
+  /** When one connection has gone silent, so have its idle siblings, and each would cost a time-out to find that out. */
+  #dropIdle(): void {
+    for (let left = this.pool.idleCount; left > 0; left--) this.pool.connect((_error, client) => client?.release(true));
   }
 
   async #withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
@@ -119,7 +128,7 @@ export class Database implements Sql {
       } catch (error) {
         if (!isDeadlock(error) || tries === DEADLOCK_TRIES) throw error;
       } finally {
-        client.release(!connection.isSound);
+        client.release(connection.failure);
       }
     }
   }
