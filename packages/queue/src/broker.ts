@@ -1,7 +1,8 @@
 import { describeError } from '@sendwell/core/errors';
 import type { Log } from '@sendwell/core/log';
-import { Queue, type Processor, Worker, type WorkerOptions } from 'bullmq';
+import { Queue, type Processor, type Worker, type WorkerOptions } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
+import { ConsumerConnection, PatientWorker } from './consumer.ts';
 
 const RECONNECT = { connectTimeout: 2000, retryStrategy: (tries: number) => Math.min(tries * 100, 1000) };
 
@@ -15,7 +16,7 @@ const PRODUCER: RedisOptions = {
 };
 
 // BullMQ needs a worker's commands to wait for the connection. It blocks for 10 s at most, so longer silence is a dead link.
-const CONSUMER: RedisOptions = { ...RECONNECT, maxRetriesPerRequest: null, socketTimeout: 12_000 };
+const CONSUMER = { ...RECONNECT, maxRetriesPerRequest: null, socketTimeout: 12_000 } satisfies RedisOptions;
 
 const WARN_EVERY_MS = 30_000;
 
@@ -25,7 +26,7 @@ export class Broker {
   readonly #prefix: string;
   readonly #log: Log;
   readonly #producer: Redis;
-  #consumer: Redis | undefined;
+  #consumer: ConsumerConnection | undefined;
   readonly #queues = new Map<string, Queue>();
   readonly #workers: Pick<Worker, 'close'>[] = [];
   #warnedAt = -Infinity;
@@ -36,6 +37,8 @@ export class Broker {
     this.#prefix = `sendwell:${installationId}`;
     this.#log = log;
     this.#producer = new Redis(url, PRODUCER).on('error', this.report);
+    // The producer finds out within seconds that Redis was away. The workers' links died with its own, but cannot tell.
+    this.#producer.once('reconnecting', () => this.#producer.on('ready', () => this.#consumer?.reconnectAll()));
   }
 
   get isReady(): boolean {
@@ -77,9 +80,9 @@ export class Broker {
     processor: Processor<Data, void>,
     options: Omit<WorkerOptions, 'connection'>,
   ): Worker<Data, void> {
-    this.#consumer ??= new Redis(this.#url, CONSUMER).on('error', this.report);
+    this.#consumer ??= new ConsumerConnection(this.#url, CONSUMER).on('error', this.report);
     const shared = { connection: this.#consumer, prefix: this.#prefix, skipVersionCheck: true, runRetryDelay: 1000 };
-    const worker = new Worker<Data, void>(name, processor, { ...shared, ...options }).on('error', this.report);
+    const worker = new PatientWorker<Data>(name, processor, { ...shared, ...options }).on('error', this.report);
     this.#workers.push(worker);
     return worker;
   }
