@@ -1,0 +1,93 @@
+import { createWriteStream } from 'node:fs';
+import { join } from 'node:path';
+import { freePort, LOOPBACK } from '@sendwell/cli/local/free-port';
+import { startStores } from '@sendwell/cli/local/stores';
+import { Database } from '@sendwell/store/sql';
+import { Redis } from 'ioredis';
+import { Client } from '../client.ts';
+import { newInstallationEnv } from '../harness.ts';
+import { peakMegabytes, type Server, spawnServer } from '../processes.ts';
+import { Ledger } from './ledger.ts';
+import { startProxy } from './proxy.ts';
+import { startReceiver } from './receiver.ts';
+
+/** One place for a process. Whatever is started in it has the same settings. */
+export class Seat {
+  server!: Server;
+  peakMegabytes = 0;
+  #isUp = false;
+  readonly #spawn: () => Promise<Server>;
+  readonly #onUnexpectedExit: () => void;
+
+  constructor(spawn: () => Promise<Server>, onUnexpectedExit: () => void) {
+    this.#spawn = spawn;
+    this.#onUnexpectedExit = onUnexpectedExit;
+  }
+
+  /** Does nothing if its process is running. */
+  async start(): Promise<void> {
+    if (this.#isUp) return;
+    const server = (this.server = await this.#spawn());
+    this.#isUp = true;
+    server.child.once('exit', () => {
+      if (!this.#isUp || server !== this.server) return;
+      this.#isUp = false;
+      this.#onUnexpectedExit();
+    });
+  }
+
+  async stop(signal: NodeJS.Signals): Promise<void> {
+    if (this.#isUp) this.peakMegabytes = Math.max(this.peakMegabytes, peakMegabytes(this.server.pid));
+    this.#isUp = false;
+    await this.server.stop(signal);
+  }
+}
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;
+
+/** Two api and three deliverer processes, which reach a durable Postgres and Redis through proxies. */
+export async function startRig(dir: string, binary: string) {
+  const ledger = new Ledger();
+  const [stores, receiver] = await Promise.all([startStores({ dir }), startReceiver(ledger)]);
+  const proxies = { postgres: await startProxy(stores.postgres.url), redis: await startProxy(stores.redis.url) };
+  const env = { ...newInstallationEnv(), DATABASE_URL: proxies.postgres.url, REDIS_URL: proxies.redis.url };
+
+  const seat = (role: 'api' | 'deliverer', more?: NodeJS.ProcessEnv) =>
+    new Seat(
+      async () => {
+        const server = await spawnServer(role, { ...env, ...more }, binary);
+        server.child.stdout!.pipe(createWriteStream(join(dir, `${role}-${server.pid}.log`)));
+        return server;
+      },
+      () => ledger.breaches.push(`A process ended by itself: ${role}`),
+    );
+  const apis: { url: string; seat: Seat; client: Client }[] = [];
+  while (apis.length < 2) {
+    const port = await freePort();
+    const url = `http://${LOOPBACK}:${port}`;
+    apis.push({ url, seat: seat('api', { PORT: String(port) }), client: new Client(url, env.SENDWELL_API_KEY) });
+  }
+  const deliverers = [seat('deliverer'), seat('deliverer'), seat('deliverer')];
+  const seats = [...apis.map((api) => api.seat), ...deliverers];
+  const startAll = async () => void (await Promise.all(seats.map((each) => each.start())));
+  await startAll();
+
+  // These two go round the proxies.
+  const db = new Database(stores.postgres.url, { size: 2 });
+  const redis = new Redis(stores.redis.url, { retryStrategy: () => 50, maxRetriesPerRequest: null }).on(
+    'error',
+    () => {},
+  );
+
+  async function stop(): Promise<void> {
+    await Promise.all([
+      ...seats.map((each) => each.stop('SIGKILL')),
+      ...apis.map((api) => api.client.close()),
+      db.close(),
+    ]);
+    redis.disconnect();
+    for (const server of [receiver, proxies.postgres, proxies.redis]) server.close();
+    await stores.stop();
+  }
+  return { binary, env, ledger, receiver, stores, proxies, apis, deliverers, seats, db, redis, startAll, stop };
+}

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describeError } from '@sendwell/core/errors';
+import { offerLoad } from './load.ts';
+import { type FaultName, FAULTS } from './plan.ts';
+import { Random } from './random.ts';
+import type { Rig } from './rig.ts';
+import { startSchedules } from './schedules.ts';
+
+const MAX_MEGABYTES = 500;
+/** Longer than any delay, retry or rescue. What has not moved by then never will. */
+const SILENCE_MS = 20_000;
+
+export interface Run {
+  seed: string;
+  requests: number;
+  faults: FaultName[];
+}
+
+async function inflict(rig: Rig, { seed, faults }: Run): Promise<void> {
+  for (const [index, name] of faults.entries()) {
+    await sleep(300);
+    const finding = await FAULTS[name].run(rig, new Random(`${seed} fault ${index}`)).catch((error: unknown) => {
+      rig.ledger.breaches.push(`${name}: ${describeError(error).message}`);
+      return `FAILED: ${describeError(error).message}`;
+    });
+    console.log(`${String(index + 1).padStart(3)} ${name.padEnd(20)} ${finding}`);
+    await rig.startAll();
+  }
+}
+
+/** Waits until all is done or nothing arrives any more, and counts the unfinished. */
+async function countStuck({ db, ledger }: Rig): Promise<number> {
+  const since = Date.now();
+  for (;;) {
+    const [unfinished] = await db.query<{ count: number }>('SELECT count(*) FROM delivery WHERE finished_at IS NULL');
+    if (unfinished!.count === 0 || Date.now() - Math.max(since, ledger.lastArrivalAt) > SILENCE_MS)
+      return unfinished!.count;
+    await sleep(500);
+  }
+}
+
+/** Inflicts the faults under load, lets the system come to rest, and stops it. */
+export async function runChaos(rig: Rig, run: Run) {
+  const { ledger } = rig;
+  const seconds = run.faults.reduce((sum, name) => sum + FAULTS[name].seconds, 0);
+  let stuck: number;
+  try {
+    const endSchedules = await startSchedules(rig);
+    let isInflicting = true;
+    const goesOn = () => isInflicting || (ledger.accepted < run.requests && ledger.breaches.length === 0);
+    await Promise.all([
+      offerLoad(rig, new Random(`${run.seed} load`), run.requests / seconds, goesOn),
+      inflict(rig, run).finally(() => (isInflicting = false)),
+    ]);
+    await endSchedules();
+    stuck = await countStuck(rig);
+  } finally {
+    await rig.stop();
+  }
+  const { counts, breaches } = ledger.close();
+  const peakMegabytes = Math.round(Math.max(...rig.seats.map((seat) => seat.peakMegabytes)));
+  if (peakMegabytes >= MAX_MEGABYTES) breaches.push(`A process grew to ${peakMegabytes} MB`);
+  return { counts: { ...counts, stuck }, peakMegabytes, breaches };
+}
