@@ -23,7 +23,7 @@ export function collecting<Result>(read: (report: Report) => Result): Result {
   return result;
 }
 
-export function guardedUrl(guard: DestinationGuard, input: string, field: string): URL {
+export function guardedUrl(guard: SpecContext['guard'], input: string, field: string): URL {
   const url = guard.checkUrl(input);
   if (typeof url === 'string') throw invalid({ [field]: [url] });
   return url;
