@@ -1,12 +1,10 @@
 // QStash's protocol. It is routed by hand on the raw URL, where a destination stands unencoded.
 import { randomUUID } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { unescape } from 'node:querystring';
-import { ERROR_STATUS, invalid, notFound, type PlanLimit, type Refusal } from '@sendwell/core/errors';
+import { invalid, notFound } from '@sendwell/core/errors';
 import { isStorable, MIB } from '@sendwell/core/fields';
 import { OptionHeaders } from '@sendwell/core/qstash/options';
-import { SECOND } from '@sendwell/core/time';
-import type { Answer } from '@sendwell/store/receipts';
 import type { Express } from 'express';
 import type { ApiContext } from '../context.ts';
 import { sendJson, toRefusal } from '../http/envelope.ts';
@@ -18,9 +16,21 @@ import { logRoutes } from './logs.ts';
 import { messageRoutes } from './messages.ts';
 import { publishRoutes } from './publish.ts';
 import { queueRoutes } from './queues.ts';
-import type { Call, Route } from './route.ts';
+import { sendArray, sendRefusal } from './replies.ts';
+import type { Call, Reply, Route } from './route.ts';
+import { scheduleRoutes } from './schedules.ts';
 
-const FAMILIES = [publishRoutes, messageRoutes, queueRoutes, groupRoutes, dlqRoutes, logRoutes, flowRoutes, keyRoutes];
+const FAMILIES = [
+  publishRoutes,
+  messageRoutes,
+  queueRoutes,
+  scheduleRoutes,
+  groupRoutes,
+  dlqRoutes,
+  logRoutes,
+  flowRoutes,
+  keyRoutes,
+];
 
 function compile(route: Route) {
   // `DELETE messages/` is a call whose id came out empty, and must not cancel everything.
@@ -45,20 +55,10 @@ function match(routes: ReturnType<typeof compile>[], req: IncomingMessage) {
   throw notFound(`route: ${req.method} ${req.url!.split('?')[0]!.slice(0, 200)}`);
 }
 
-function refuse(res: ServerResponse, { code, message, details }: Refusal): Answer {
-  if (code === 'plan_limit_exceeded') {
-    // The SDK builds its error from these, and drops the body.
-    const { limit, used, resets_at } = details as PlanLimit;
-    res.setHeader('RateLimit-Limit', limit).setHeader('RateLimit-Remaining', Math.max(0, limit - used));
-    if (resets_at) res.setHeader('RateLimit-Reset', Date.parse(resets_at) / SECOND);
-  }
-  return { status: code === 'validation_error' ? 400 : ERROR_STATUS[code], json: JSON.stringify({ error: message }) };
-}
-
 export function mountQstash(context: ApiContext, app: Express): void {
   const routes = FAMILIES.flatMap((family) => family(context)).map(compile);
 
-  async function serve(req: IncomingMessage): Promise<Answer> {
+  async function serve(req: IncomingMessage): Promise<Reply> {
     const project = await context.projectKeys.authenticate(req);
     const { route, params, rest } = match(routes, req);
     return context.bodies.withBody(req, route.maxBytes ?? MIB, (bytes) =>
@@ -68,9 +68,14 @@ export function mountQstash(context: ApiContext, app: Express): void {
 
   app.all(/^\/(?:v2|llm)\//, async (req, res) => {
     const requestId = randomUUID();
-    const { status, json } = await serve(req).catch((error: unknown) =>
-      refuse(res, toRefusal(error, context.log, requestId)),
-    );
-    sendJson(res, status, json, requestId);
+    try {
+      const reply = await serve(req);
+      if ('json' in reply) sendJson(res, reply.status, reply.json, requestId);
+      else await sendArray(res, reply, requestId);
+    } catch (error) {
+      const refusal = toRefusal(error, context.log, requestId);
+      if (res.headersSent) res.destroy();
+      else sendRefusal(res, refusal, requestId);
+    }
   });
 }

@@ -14,6 +14,9 @@ export interface Call {
   req: IncomingMessage;
 }
 
+/** A list that the protocol does not page comes item by item, since it may not fit in memory. */
+export type Reply = Answer | AsyncIterable<object>;
+
 export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   /** A pattern for the raw path after `/v2/`. */
@@ -21,7 +24,7 @@ export interface Route {
   /** What may follow the path. Only a route with a destination takes option headers. */
   takes?: 'query' | 'destination';
   maxBytes?: number;
-  handle(call: Call): Promise<Answer>;
+  handle(call: Call): Promise<Reply>;
 }
 
 /** One segment of a path. */

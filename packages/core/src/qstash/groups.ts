@@ -3,7 +3,7 @@ import { invalid } from '../errors.ts';
 import { resourceName } from './flow.ts';
 import type { Endpoint } from './message.ts';
 
-const MAX_ENDPOINTS = 100;
+export const MAX_ENDPOINTS = 100;
 const TOO_MANY = `A URL group holds at most ${MAX_ENDPOINTS} endpoints`;
 
 const name = z.preprocess((given) => (given === '' || given === null ? undefined : given), resourceName.optional());

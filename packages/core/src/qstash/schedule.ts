@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import type { Status } from '../delivery/model.ts';
 import { invalid } from '../errors.ts';
 import type { SpecContext } from '../requests/spec.ts';
+import type { ScheduleDefinition, ScheduleHead } from '../schedules/model.ts';
 import { type Timing, timingSchema } from '../schedules/timing.ts';
 import { SECOND } from '../time.ts';
 import { resourceName } from './flow.ts';
@@ -40,10 +42,22 @@ export function readSchedule(publish: Publish, newId: string, context: SpecConte
   }
   const { body, ...message } = readMessage({ ...publish, queueName }, context);
   const template: MessageTemplate = { ...message, scheduleId, cron, bodyBase64: body.toString('base64') };
-  return { timing: readCron(cron), template };
+  return {
+    key: scheduleId,
+    name: scheduleId,
+    kind: 'message',
+    timing: readCron(cron),
+    missed_runs: 'latest',
+    overlap: 'allow',
+    url: message.destination,
+    retry: message.options.retries,
+    template,
+  } satisfies ScheduleDefinition;
 }
 
-export function viewTemplate(template: MessageTemplate) {
+const RUN_STATES: Partial<Record<Status, string>> = { succeeded: 'SUCCESS', failed: 'FAIL', cancelled: 'FAIL' };
+
+export function viewSchedule(row: ScheduleHead, template: MessageTemplate, lastRun: { id: string; status: Status }[]) {
   const { options, body } = messageOf(template);
   return {
     scheduleId: template.scheduleId,
@@ -62,5 +76,10 @@ export function viewTemplate(template: MessageTemplate) {
     flowControlKey: options.flow?.key,
     ...limitFields(options.flow?.limits),
     ...labelFields(options.labels),
+    createdAt: row.created_at.getTime(),
+    isPaused: row.next_run_at === null,
+    nextScheduleTime: row.next_run_at?.getTime(),
+    lastScheduleTime: row.last_run_at?.getTime(),
+    lastScheduleStates: Object.fromEntries(lastRun.map(({ id, status }) => [id, RUN_STATES[status] ?? 'IN_PROGRESS'])),
   };
 }

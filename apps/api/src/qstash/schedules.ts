@@ -1,0 +1,72 @@
+import { notFound } from '@sendwell/core/errors';
+import { newId } from '@sendwell/core/ids';
+import { messageOf, type MessageTemplate, readSchedule, viewSchedule } from '@sendwell/core/qstash/schedule';
+import { openTemplate, type Schedule, type ScheduleScope } from '@sendwell/core/schedules/model';
+import { lastRunMessages } from '@sendwell/store/qstash/last-run';
+import { deleteSchedule } from '@sendwell/store/schedules/delete';
+import { findSchedule, listWholeSchedules, lockSchedule } from '@sendwell/store/schedules/find';
+import { setSchedulePaused } from '@sendwell/store/schedules/pause';
+import { saveSchedule } from '@sendwell/store/schedules/save';
+import { scheduleTools } from '@sendwell/store/schedules/tools';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { guardAndTime, publishOf, resolveEndpoints } from './publish.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, door: 'qstash' });
+
+/** The protocol's schedule id is the schedule's key. */
+const refOf = ({ params }: Call) => ({ key: params[0] });
+
+export function scheduleRoutes(context: ApiContext): Route[] {
+  const { store, prisma, settings } = context;
+  const tools = scheduleTools(store, settings.guard);
+
+  const view = async (row: Schedule) =>
+    viewSchedule(row, openTemplate(store.keyring, row) as MessageTemplate, await lastRunMessages(store.db, row));
+
+  async function* list(call: Call) {
+    for await (const row of listWholeSchedules(prisma, scopeOf(call))) yield view(row);
+  }
+
+  async function upsert(call: Call) {
+    const definition = readSchedule(publishOf(call), newId('scd'), guardAndTime(context));
+    await resolveEndpoints(store.db, call.project.id, [messageOf(definition.template)]);
+    await store.db.transaction(async (sql) => {
+      const existing = await lockSchedule(sql, scopeOf(call), { key: definition.key });
+      await saveSchedule(sql, tools, scopeOf(call), definition, existing);
+    });
+    return answer(201, { scheduleId: definition.key });
+  }
+
+  return [
+    { method: 'POST', path: 'schedules', takes: 'destination', handle: upsert },
+    { method: 'GET', path: 'schedules', handle: async (call) => list(call) },
+    {
+      method: 'GET',
+      path: `schedules/${NAME}`,
+      async handle(call) {
+        const row = await findSchedule(prisma, scopeOf(call), refOf(call));
+        if (!row) throw notFound('schedule');
+        return answer(200, await view(row));
+      },
+    },
+    {
+      method: 'DELETE',
+      path: `schedules/${NAME}`,
+      async handle(call) {
+        if (!(await deleteSchedule(prisma, scopeOf(call), refOf(call)))) throw notFound('schedule');
+        return answer(200, {});
+      },
+    },
+    {
+      method: 'PATCH',
+      path: `schedules/${NAME}/(pause|resume)`,
+      async handle(call) {
+        const paused = call.params[1] === 'pause';
+        if (!(await setSchedulePaused(tools, scopeOf(call), refOf(call), paused))) throw notFound('schedule');
+        return answer(200, {});
+      },
+    },
+  ];
+}
