@@ -1,0 +1,37 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '@sendwell/store/package-root';
+import { build } from 'esbuild';
+
+const root = packageRoot();
+
+test('the package holds everything that is read at run time, and no source', () => {
+  const report = execFileSync('npm', ['pack', '--dry-run', '--json', '--ignore-scripts'], { cwd: root, stdio: 'pipe' });
+  const packed = Object.values(JSON.parse(report))[0].files.map((file) => file.path);
+  const migrations = readdirSync(join(root, 'prisma/migrations')).filter((name) => /^\d/.test(name));
+
+  expect(packed).toEqual(
+    expect.arrayContaining([
+      'LICENSE',
+      'dist/sendwell.js',
+      'dist/console/index.html',
+      'dist/sdk/index.js',
+      'dist/sdk/index.d.ts',
+      ...migrations.map((name) => `prisma/migrations/${name}/migration.sql`),
+    ]),
+  );
+  expect(packed.filter((path) => /^(apps|packages|test)\/|\.env/.test(path))).toEqual([]);
+});
+
+test.each(['dist/sendwell.js', 'dist/sdk/index.js'])('%s loads none of the server up front', async (entry) => {
+  const options = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', packages: 'external' };
+  const { metafile } = await build({ ...options, entryPoints: [entry], metafile: true, write: false });
+  const loaded = new Set([entry]);
+  for (const path of loaded) {
+    for (const next of metafile.inputs[path]?.imports ?? [])
+      if (next.kind === 'import-statement') loaded.add(next.path);
+  }
+  expect(loaded.size).toBeGreaterThan(1);
+  expect([...loaded].filter((name) => /^(express|pg|got|bullmq|ioredis|pino|@prisma)\b/.test(name))).toEqual([]);
+});
