@@ -1,4 +1,121 @@
+import { DEFAULT_QUEUE } from '@sendwell/core/delivery/model';
+import { conflict, notFound } from '@sendwell/core/errors';
+import { queueName, toPage } from '@sendwell/core/fields';
+import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
+import { plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
+import { deletedQueue, type QueueInput, queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
+import { SECOND } from '@sendwell/core/time';
+import { validate } from '@sendwell/core/validate';
+import { queueBacklogs, surveying } from '@sendwell/store/queues/backlog';
+import { listQueues } from '@sendwell/store/queues/list-queues';
+import { deleteQueueIfIdle, findQueue, saveQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
-import type { Route } from '../http/route.ts';
+import { answer } from '../http/envelope.ts';
+import { type Call, route, type Route } from '../http/route.ts';
+import { destinationRoute } from './destinations.ts';
 
-export const queueRoutes = (_context: ApiContext): Route[] => [];
+type QueueCall = Pick<Call<{ id: string }>, 'project' | 'params'>;
+
+/** The engine's own queues, which have a slash in their names, must look like any other that does not exist. */
+function existingName({ params }: QueueCall): string {
+  const { data } = queueName.safeParse(params.name);
+  if (!data) throw notFound('queue');
+  return data;
+}
+
+const settingsOf = ({ parallelism, rate, ordered }: QueueInput): Partial<QueueSettings> => ({
+  parallelism,
+  ordered: ordered === null ? false : ordered,
+  rate_limit: rate && rate.limit,
+  rate_period_ms: rate && Math.round(rate.period_seconds * SECOND),
+});
+
+export const queueRoutes = (context: ApiContext): Route[] => {
+  const { db, clock } = context.store;
+
+  async function show(projectId: string, queue: Queue) {
+    const backlog = (await surveying(db, (sql) => queueBacklogs(sql, projectId, [queue.name]))).get(queue.name)!;
+    const hasWork = backlog.scheduled + backlog.queued + backlog.delivering > 0;
+    if (!queue.created_at && !hasWork && queue.name !== DEFAULT_QUEUE) throw notFound('queue');
+    return answer(200, viewQueue(queue, backlog, clock.now()));
+  }
+
+  async function save({ project, params }: QueueCall, changes: Partial<QueueSettings>) {
+    const name = validate(queueName, params.name, 'name');
+    return show(project.id, await saveQueue(db, project.id, name, changes));
+  }
+
+  return [
+    route({
+      method: 'get',
+      path: '/queues',
+      operationId: 'listQueues',
+      summary: 'List the queues that have settings, newest first, and then those that only have unfinished work',
+      query: namePaging,
+      answers: { 200: queuePage },
+      handle: ({ project, query: { limit, cursor } }) =>
+        surveying(db, async (sql) => {
+          const queues = await listQueues(sql, project.id, cursor, limit + 1);
+          const names = queues.slice(0, limit).map((queue) => queue.name);
+          const backlogs = await queueBacklogs(sql, project.id, names);
+          const view = (queue: Queue) => viewQueue(queue, backlogs.get(queue.name)!, clock.now());
+          return answer(200, toPage(queues, limit, view, writeCursor));
+        }),
+    }),
+    route({
+      method: 'get',
+      path: '/queues/:name',
+      operationId: 'getQueue',
+      summary: 'Show a queue with its backlog',
+      answers: { 200: queueObject },
+      async handle(call) {
+        const name = existingName(call);
+        return show(call.project.id, (await findQueue(db, call.project.id, name)) ?? plainQueue(name));
+      },
+    }),
+    route({
+      method: 'put',
+      path: '/queues/:name',
+      operationId: 'putQueue',
+      summary: "Set a queue's limits. What is omitted is kept, and null clears",
+      body: queueInput,
+      answers: { 200: queueObject },
+      handle: (call) => save(call, settingsOf(call.body)),
+    }),
+    route({
+      method: 'delete',
+      path: '/queues/:name',
+      operationId: 'deleteQueue',
+      summary: 'Delete the settings of a queue that has no unfinished work',
+      answers: { 200: deletedQueue },
+      async handle(call) {
+        const name = existingName(call);
+        const outcome = await deleteQueueIfIdle(db, call.project.id, name);
+        if (outcome === 'busy') throw conflict('This queue has unfinished work: let it finish, or cancel it');
+        if (outcome === 'missing') throw notFound('queue');
+        return answer(200, { name, deleted: true });
+      },
+    }),
+    route({
+      method: 'post',
+      path: '/queues/:name/pause',
+      operationId: 'pauseQueue',
+      summary: 'Start no more attempts. Those under way finish, and new work is still accepted',
+      answers: { 200: queueObject },
+      handle: (call) => save(call, { paused: true }),
+    }),
+    route({
+      method: 'post',
+      path: '/queues/:name/resume',
+      operationId: 'resumeQueue',
+      summary: 'Resume a paused queue',
+      answers: { 200: queueObject },
+      async handle(call) {
+        const name = existingName(call);
+        const hasSettings = await findQueue(db, call.project.id, name);
+        return hasSettings ? save(call, { paused: false }) : show(call.project.id, plainQueue(name));
+      },
+    }),
+    destinationRoute(context),
+  ];
+};

@@ -4,6 +4,7 @@ import { type Hold, type HoldChange, syncHolds } from '@sendwell/store/engine/ho
 import type { Sql } from '@sendwell/store/sql';
 import { isOutage, type Exchange } from '../send/exchange.ts';
 import { Destination } from './destination.ts';
+import { Sightings } from './sightings.ts';
 
 const keyOf = ({ project_id, origin }: Omit<Hold, 'held_since'>) => `${project_id} ${origin}`;
 
@@ -12,6 +13,7 @@ export class Destinations {
   readonly #clock: Clock;
   readonly #log: Log;
   readonly #known = new Map<string, Destination>();
+  readonly #sightings = new Sightings();
   #holds = new Map<string, Hold>();
   #changes = new Map<string, HoldChange>();
 
@@ -34,10 +36,12 @@ export class Destinations {
   }
 
   observe(destination: Destination, deliveryId: string, exchange: Exchange): void {
+    const now = this.#clock.now();
     const wasHeld = destination.heldSince !== undefined;
+    this.#sightings.note(destination, exchange, now);
     if (exchange.response) destination.answered(exchange.response.status);
-    else if (isOutage(exchange.failure)) destination.failed(deliveryId, this.#clock.now());
-    else if (wasHeld) destination.hold(destination.heldSince!, this.#clock.now());
+    else if (isOutage(exchange.failure)) destination.failed(deliveryId, now);
+    else if (wasHeld) destination.hold(destination.heldSince!, now);
     const isHeld = destination.heldSince !== undefined;
     if (!wasHeld && !isHeld) return;
     const change = { project_id: destination.project_id, origin: destination.origin, error: exchange.failure?.message };
@@ -47,6 +51,11 @@ export class Destinations {
   }
 
   async sync(sql: Sql): Promise<void> {
+    await this.#syncHolds(sql);
+    await this.#sightings.save(sql, this.#clock.now());
+  }
+
+  async #syncHolds(sql: Sql): Promise<void> {
     const changes = this.#changes;
     this.#changes = new Map();
     try {
@@ -56,6 +65,7 @@ export class Destinations {
       throw error;
     }
     for (const [key, destination] of this.#known) {
+      // What was seen here while Postgres was being asked is newer than its answer.
       if (this.#changes.has(key)) continue;
       const hold = this.#holds.get(key);
       if (destination.lanes === 0) this.#known.delete(key);

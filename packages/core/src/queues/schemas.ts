@@ -50,7 +50,7 @@ export const destinationObject = z.object({
   origin: z.string().describe('Scheme, host and port'),
   health: z
     .enum(['untried', 'healthy', 'failing', 'held'])
-    .describe('healthy: its latest attempt got an HTTP response, of any status. held: its circuit breaker is open'),
+    .describe('failing: its latest attempt got no response, or a 5xx. held: its circuit breaker is open'),
   held_since: field.timestamp.nullable(),
   last_probe_at: field.timestamp.nullable(),
   last_response_status: z.int().nullable(),

@@ -1,0 +1,84 @@
+// Queues and destinations as the store gives them, and the views that make the API's objects of them.
+import { isoOrNull, SECOND } from '../time.ts';
+import type { BacklogObject, DestinationObject, QueueObject } from './schemas.ts';
+
+export interface QueueSettings {
+  paused: boolean;
+  ordered: boolean;
+  parallelism: number | null;
+  rate_limit: number | null;
+  rate_period_ms: number | null;
+}
+
+export interface Queue extends QueueSettings {
+  name: string;
+  created_at: Date | null;
+  updated_at: Date | null;
+}
+
+/** A queue that has no row. */
+export const plainQueue = (name: string): Queue => ({
+  name,
+  paused: false,
+  ordered: false,
+  parallelism: null,
+  rate_limit: null,
+  rate_period_ms: null,
+  created_at: null,
+  updated_at: null,
+});
+
+export interface Backlog {
+  scheduled: number;
+  queued: number;
+  delivering: number;
+  oldest_due_at: number | null;
+  /** Counting stopped early. */
+  capped: boolean;
+}
+
+export interface DestinationRow {
+  origin: string;
+  response_status: number | null;
+  response_at: Date | null;
+  error: string | null;
+  error_at: Date | null;
+  held_since: Date | null;
+  probed_at: Date | null;
+}
+
+const viewBacklog = ({ oldest_due_at, capped, ...counts }: Backlog, now: number): BacklogObject => ({
+  counts,
+  counts_capped: capped,
+  oldest_due_at: isoOrNull(oldest_due_at),
+  oldest_due_age_seconds: oldest_due_at === null ? null : Math.max(0, Math.round(now - oldest_due_at)) / SECOND,
+});
+
+export const viewQueue = (queue: Queue, backlog: Backlog, now: number): QueueObject => ({
+  name: queue.name,
+  paused: queue.paused,
+  ordered: queue.ordered,
+  parallelism: queue.parallelism,
+  rate: queue.rate_limit === null ? null : { limit: queue.rate_limit, period_seconds: queue.rate_period_ms! / SECOND },
+  ...viewBacklog(backlog, now),
+  created_at: isoOrNull(queue.created_at),
+  updated_at: isoOrNull(queue.updated_at),
+});
+
+function healthOf({ held_since, response_status, response_at, error_at }: DestinationRow): DestinationObject['health'] {
+  if (held_since) return 'held';
+  if (error_at && (!response_at || error_at > response_at)) return 'failing';
+  if (response_status === null) return 'untried';
+  return response_status < 500 ? 'healthy' : 'failing';
+}
+
+export const viewDestination = (row: DestinationRow, backlog: Backlog, now: number): DestinationObject => ({
+  origin: row.origin,
+  health: healthOf(row),
+  held_since: isoOrNull(row.held_since),
+  last_probe_at: isoOrNull(row.probed_at),
+  last_response_status: row.response_status,
+  last_error: row.error,
+  last_error_at: isoOrNull(row.error_at),
+  ...viewBacklog(backlog, now),
+});

@@ -1,0 +1,41 @@
+import type { NameCursor } from '@sendwell/core/queues/cursor';
+import { plainQueue, type Queue } from '@sendwell/core/queues/objects';
+import { IS_WAITING } from '../deliveries/columns.ts';
+import type { Sql } from '../sql.ts';
+import { QUEUE_COLUMNS } from './settings.ts';
+
+const WITH_SETTINGS = `
+  SELECT * FROM (
+    SELECT ${QUEUE_COLUMNS}, (extract(epoch FROM created_at) * 1000000)::bigint AS rank
+    FROM queue WHERE project_id = $1 AND strpos(name, '/') = 0
+  ) AS listed WHERE $2::bigint IS NULL OR (rank, name) < ($2, $3) ORDER BY rank DESC, name DESC LIMIT $4`;
+
+const nameAfter = (status: string, after: string) => `(
+  SELECT queue FROM delivery WHERE ${status} AND project_id = $1 AND queue > ${after} ORDER BY queue, concurrency_key LIMIT 1)`;
+
+const busyNameAfter = (after: string) =>
+  `least(${nameAfter(IS_WAITING, after)}, ${nameAfter(`status = 'delivering'`, after)})`;
+
+// Two index descents for each name. A name with a slash leaps past the others that begin as it does.
+const WITHOUT_SETTINGS = `
+  WITH RECURSIVE walk(name) AS (
+    SELECT ${busyNameAfter('$2')}
+    UNION ALL
+    SELECT ${busyNameAfter(`greatest(name, substring(name FROM '^[^/]*/') || '~')`)} FROM walk WHERE name IS NOT NULL
+  )
+  SELECT name FROM walk
+  WHERE strpos(name, '/') = 0 AND (SELECT true FROM queue WHERE project_id = $1 AND queue.name = walk.name) IS NULL LIMIT $3`;
+
+/** The queues that /v1 can name: those with settings, newest first, then by name those that only have unfinished work. */
+export async function listQueues(sql: Sql, projectId: string, after: NameCursor | undefined, limit: number) {
+  const isPastSettings = after?.rank === 0;
+  const values = [projectId, after?.rank, after?.name, limit];
+  const first = isPastSettings ? [] : await sql.query<Queue & NameCursor>(WITH_SETTINGS, values);
+  if (first.length === limit) return first;
+  const rest = await sql.query<{ name: string }>(WITHOUT_SETTINGS, [
+    projectId,
+    isPastSettings ? after.name : '',
+    limit - first.length,
+  ]);
+  return [...first, ...rest.map(({ name }) => ({ ...plainQueue(name), rank: 0 }))];
+}
