@@ -1,4 +1,39 @@
+import { KB } from '@sendwell/core/fields';
+import { bulkCancelInput, bulkReplayInput, bulkResult } from '@sendwell/core/requests/bulk';
 import type { ApiContext } from '../context.ts';
-import type { Route } from '../http/route.ts';
+import { route, type Route } from '../http/route.ts';
+import { cancelAction, replayAction } from './actions.ts';
+import { BulkRunner } from './runner.ts';
 
-export const bulkRoutes = (_context: ApiContext): Route[] => [];
+export const bulkRoutes = (context: ApiContext): Route[] => {
+  const runner = new BulkRunner(context);
+  return [
+    route({
+      method: 'post',
+      path: '/requests/cancel',
+      operationId: 'cancelRequests',
+      summary: 'Cancel the unfinished requests that match a filter',
+      body: bulkCancelInput,
+      idempotent: true,
+      answers: { 200: bulkResult },
+      handle({ project, body, idempotency }) {
+        const action = cancelAction(context.store, project, body);
+        return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
+      },
+    }),
+    route({
+      method: 'post',
+      path: '/requests/replay',
+      operationId: 'replayRequests',
+      summary: 'Replay, in order, the failed requests that match a filter and have not been replayed',
+      body: bulkReplayInput,
+      maxBytes: 256 * KB,
+      idempotent: true,
+      answers: { 200: bulkResult },
+      handle({ project, body, idempotency, traceparent }) {
+        const action = replayAction(context.store, project, body, traceparent);
+        return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
+      },
+    }),
+  ];
+};

@@ -1,0 +1,70 @@
+import { openPayload } from '@sendwell/core/delivery/payload';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import {
+  type BulkCancelInput,
+  type BulkReplayInput,
+  readBulkFilter,
+  readReplayFilter,
+} from '@sendwell/core/requests/bulk';
+import { replaySpec } from '@sendwell/core/requests/replay';
+import { SECOND } from '@sendwell/core/time';
+import { lockUnreplayed } from '@sendwell/store/bulk/replay-sources';
+import { cancelTargets, replayTargets } from '@sendwell/store/bulk/targets';
+import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
+import { insertDeliveries } from '@sendwell/store/deliveries/insert';
+import type { Store } from '@sendwell/store/open';
+import { monthlyLimitRefusal, readUsage } from '@sendwell/store/projects/usage';
+import type { BulkAction } from './runner.ts';
+
+export function cancelAction({ factory }: Store, { id: projectId }: Project, input: BulkCancelInput): BulkAction {
+  const filter = readBulkFilter(input);
+  const running = (filter.status?.includes('delivering') ?? true) ? 'mark' : 'skip';
+  return {
+    projectId,
+    oldestFirst: false,
+    targets: (sql, progress) => cancelTargets(sql, { projectId, filter }, progress),
+    async apply(sql, ids) {
+      const reason = 'cancelled-by-admin';
+      const { rows, wakeups } = await cancelDeliveries(sql, factory, { projectId, ids, reason, running });
+      return { count: rows.length, wakeups };
+    },
+  };
+}
+
+export function replayAction(
+  { db, clock, keyring, factory }: Store,
+  project: Project,
+  input: BulkReplayInput,
+  traceparent: string | undefined,
+): BulkAction {
+  const projectId = project.id;
+  const selection = { projectId, filter: readReplayFilter(input), cutoff: historyCutoff(project, clock.now()) };
+  const spacing = input.rate_per_second ? SECOND / input.rate_per_second : 0;
+  return {
+    projectId,
+    oldestFirst: true,
+    targets: (sql, progress) => replayTargets(sql, selection, progress),
+
+    async check(remaining) {
+      // Read before counting, so that what a concurrent repeat replays meanwhile is not counted twice.
+      const { used, limit } = await readUsage(db, projectId, clock.now());
+      const wanted = limit === null ? 0 : await remaining();
+      if (wanted > 0 && used + wanted > limit!) throw await monthlyLimitRefusal(db, projectId, wanted, clock.now());
+    },
+
+    async apply(sql, ids, progress) {
+      const sources = await lockUnreplayed(sql, projectId, ids);
+      // Time that was lost, to a crash for one, is not made up for with a burst.
+      const start = Math.max(progress.next_at ?? 0, clock.now());
+      const replays = sources.map((source, index) =>
+        factory.build(projectId, {
+          ...replaySpec(source, openPayload(keyring, projectId, source.payload), { headers: input.headers }),
+          scheduled_at: spacing ? Math.floor(start + index * spacing) : undefined,
+          traceparent,
+        }),
+      );
+      const wakeups = await insertDeliveries(sql, replays);
+      return { count: replays.length, wakeups, next_at: start + replays.length * spacing };
+    },
+  };
+}

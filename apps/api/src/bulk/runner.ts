@@ -1,0 +1,148 @@
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import { Refusal } from '@sendwell/core/errors';
+import { MIB } from '@sendwell/core/fields';
+import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';
+import { type Target, TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
+import { isOverPlan, monthlyLimitRefusal } from '@sendwell/store/projects/usage';
+import { type Answer, findAnswer, holdReceipt, type Idempotency, writeReceipt } from '@sendwell/store/receipts';
+import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '../context.ts';
+import { answer } from '../http/envelope.ts';
+import { Turns } from './turns.ts';
+
+const ROWS_PER_STEP = 500;
+const BYTES_PER_STEP = 4 * MIB;
+
+/** What differs between one kind of bulk call and another. */
+export interface BulkAction {
+  projectId: string;
+  oldestFirst: boolean;
+  /** The page after the progress's cursor. */
+  targets(sql: Sql, progress: Progress): Promise<Target[]>;
+  /** May refuse the call before it changes anything. `remaining` counts what it has yet to do. */
+  check?(remaining: () => Promise<number>): Promise<void>;
+  /** One step, inside its transaction. */
+  apply(sql: Sql, ids: string[], progress: Progress): Promise<{ count: number; wakeups: Wakeups; next_at?: number }>;
+}
+
+/** Where a call stands. It has an answer once it, or a repeat that ran beside it, has ended. */
+interface Standing {
+  progress: Progress;
+  answer?: Answer;
+  wakeups?: Wakeups;
+}
+
+function* inSteps(targets: Target[]): Generator<string[]> {
+  let ids: string[] = [];
+  let bytes = 0;
+  for (const target of targets) {
+    ids.push(target.id);
+    bytes += target.bytes ?? 0;
+    if (ids.length < ROWS_PER_STEP && bytes < BYTES_PER_STEP) continue;
+    yield ids;
+    [ids, bytes] = [[], 0];
+  }
+  if (ids.length > 0) yield ids;
+}
+
+/**
+ * Works through a bulk call in short transactions, so that delivery never waits long for a row. Each one also moves
+ * the progress under the idempotency key: a repeat goes on from there, and one that runs alongside shares the work.
+ */
+export class BulkRunner {
+  readonly #context: ApiContext;
+  /** However many calls a project makes at once, they use one connection between them. */
+  readonly #turns = new Turns();
+
+  constructor(context: ApiContext) {
+    this.#context = context;
+  }
+
+  async dryRun(action: BulkAction): Promise<Answer> {
+    const count = await this.#count(action, await beginProgress(this.#context.store.db, action.projectId));
+    return answer(200, { count, dry_run: true });
+  }
+
+  async run(action: BulkAction, idempotency: Idempotency | undefined): Promise<Answer> {
+    const { db, keyring } = this.#context.store;
+    const earlier = idempotency && (await findAnswer(db, keyring, idempotency));
+    if (earlier) return earlier;
+    const start = (idempotency && (await findProgress(db, idempotency))) ?? (await beginProgress(db, action.projectId));
+    await action.check?.(() => this.#count(action, start));
+
+    let standing: Standing = { progress: start };
+    const commit = async (work: (sql: Sql, progress: Progress) => Promise<Standing>) => {
+      standing = await this.#commit(action, idempotency, standing.progress, work);
+    };
+    try {
+      // Repeats that arrive together agree here on whose beginning counts.
+      await commit(async (_sql, progress) => ({ progress }));
+      for await (const ids of this.#steps(action, standing.progress)) {
+        if (standing.answer) break;
+        await commit((sql, progress) => step(sql, action, ids, progress));
+      }
+      await commit(async (_sql, progress) => ({
+        progress,
+        answer: answer(200, { count: progress.count, dry_run: false }),
+      }));
+      return standing.answer!;
+    } catch (error) {
+      throw await this.#explain(error, action, standing.progress);
+    }
+  }
+
+  async *#steps(action: BulkAction, from: Progress): AsyncGenerator<string[]> {
+    for (let { cursor } = from; ;) {
+      const list = () => action.targets(this.#context.store.db, { ...from, cursor });
+      const page = await this.#turns.take(action.projectId, list);
+      yield* inSteps(page.filter((target) => !target.skip));
+      if (page.length < TARGETS_PER_PAGE) return;
+      cursor = page.at(-1)!.id;
+    }
+  }
+
+  async #count(action: BulkAction, from: Progress): Promise<number> {
+    let count = 0;
+    for await (const ids of this.#steps(action, from)) count += ids.length;
+    return count;
+  }
+
+  async #commit(
+    { projectId }: BulkAction,
+    idempotency: Idempotency | undefined,
+    known: Progress,
+    work: (sql: Sql, progress: Progress) => Promise<Standing>,
+  ): Promise<Standing> {
+    const { db, keyring } = this.#context.store;
+    const underReceipt = async (sql: Sql): Promise<Standing> => {
+      if (!idempotency) return work(sql, known);
+      const stored = await holdReceipt(sql, keyring, idempotency);
+      if (stored.answer) return { progress: known, answer: stored.answer };
+      const next = await work(sql, (stored.progress as Progress | null) ?? known);
+      await writeReceipt(sql, keyring, idempotency, next);
+      return next;
+    };
+    const standing = await this.#turns.take(projectId, () => db.transaction(underReceipt));
+    if (standing.wakeups) this.#context.wakeups.publish(standing.wakeups);
+    return standing;
+  }
+
+  /** A refusal that comes part of the way through says so. */
+  async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
+    const { db, clock } = this.#context.store;
+    const refusal = isOverPlan(error)
+      ? await monthlyLimitRefusal(db, action.projectId, await this.#count(action, progress), clock.now())
+      : error;
+    if (!(refusal instanceof Refusal) || progress.count === 0) return refusal;
+    const message = `${refusal.message}. The call stopped after ${progress.count} requests, and a repeat goes on from there`;
+    return new Refusal(refusal.code, message, refusal.details);
+  }
+}
+
+async function step(sql: Sql, action: BulkAction, listed: string[], progress: Progress): Promise<Standing> {
+  const { cursor } = progress;
+  const ids = listed.filter((id) => cursor === undefined || (action.oldestFirst ? id > cursor : id < cursor));
+  if (ids.length === 0) return { progress };
+  const { count, wakeups, next_at } = await action.apply(sql, ids, progress);
+  return { progress: { ...progress, cursor: ids.at(-1), count: progress.count + count, next_at }, wakeups };
+}

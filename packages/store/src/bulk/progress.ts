@@ -1,0 +1,28 @@
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import { idFloor } from '@sendwell/core/ids';
+import { listDeliveries } from '../deliveries/list.ts';
+import type { Idempotency } from '../receipts.ts';
+import { type Sql, toMs } from '../sql.ts';
+
+/** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
+export interface Progress {
+  began_at: number;
+  /** The newest request when the call began. Later ones, its own replays among them, are not its concern. */
+  last_id: string;
+  /** The last request that it has dealt with. */
+  cursor?: string;
+  count: number;
+  /** When the next paced replay is due. */
+  next_at?: number;
+}
+
+export async function beginProgress(sql: Sql, projectId: string): Promise<Progress> {
+  const [newest] = await listDeliveries<{ id: string }>(sql, { projectId, kind: 'request', limit: 1, columns: 'id' });
+  const [time] = await sql.query<{ now: number }>(`SELECT ${toMs('clock_timestamp()')} AS now`);
+  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX.request, 0), count: 0 };
+}
+
+export async function findProgress(sql: Sql, { owner, key_hash }: Idempotency): Promise<Progress | undefined> {
+  const text = 'SELECT progress FROM receipt WHERE owner = $1 AND key_hash = $2';
+  return (await sql.query<{ progress: Progress | null }>(text, [owner, key_hash]))[0]?.progress ?? undefined;
+}

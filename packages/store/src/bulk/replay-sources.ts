@@ -1,0 +1,20 @@
+import type { Delivery } from '@sendwell/core/delivery/model';
+import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
+import { type FullDelivery, METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
+import { lock, type Sql } from '../sql.ts';
+
+/** One look-up for each row. As EXISTS it could be planned as a join with all replays. */
+export const IS_REPLAYED = `(
+  SELECT true FROM delivery replay WHERE replay.replayed_from = delivery.id ORDER BY replay.replayed_from LIMIT 1) IS TRUE`;
+
+const UNREPLAYED = `
+  SELECT source.* FROM unnest($1::text[]) WITH ORDINALITY AS wanted(wanted_id, number), LATERAL (
+    SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED}) LIMIT 1
+  ) AS source ORDER BY number`;
+
+/** Those of these requests that have no replay, in the order given. No other bulk call gets them before this transaction ends. */
+export async function lockUnreplayed(sql: Sql, projectId: string, ids: string[]): Promise<FullDelivery[]> {
+  await lock(sql, `replay ${projectId}`);
+  const rows = await sql.query<Delivery & { metadata: string; payload: Buffer }>(UNREPLAYED, [ids]);
+  return rows.map(withParsedMetadata);
+}
