@@ -3,14 +3,14 @@
 import { firstPlaces, type Line, type Place, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { prepared, type Sql, toMs } from '../sql.ts';
 
+// Not EXISTS, which the planner may answer by reading and hashing all that runs, in every project.
+const anyRunning = (line: string, condition: string) =>
+  `(SELECT true FROM delivery WHERE status = 'delivering' AND project_id = ${line}.project_id AND ${condition} LIMIT 1) IS TRUE`;
+
 /** A key is busy across all of its project's queues. `line` has project_id, queue and concurrency_key. */
 export const isBusy = (line: string) => `
-  CASE WHEN ${line}.concurrency_key <> '' THEN EXISTS (
-    SELECT FROM delivery WHERE status = 'delivering' AND concurrency_key <> ''
-      AND project_id = ${line}.project_id AND concurrency_key = ${line}.concurrency_key
-  ) ELSE EXISTS (
-    SELECT FROM delivery WHERE status = 'delivering' AND project_id = ${line}.project_id AND queue = ${line}.queue AND concurrency_key = ''
-  ) END`;
+  CASE WHEN ${line}.concurrency_key <> '' THEN ${anyRunning(line, `concurrency_key <> '' AND concurrency_key = ${line}.concurrency_key`)}
+  ELSE ${anyRunning(line, `queue = ${line}.queue AND concurrency_key = ''`)} END`;
 
 const inLine = (line: string) =>
   `project_id = ${line}.project_id AND queue = ${line}.queue AND concurrency_key = ${line}.concurrency_key`;
@@ -32,12 +32,18 @@ const withOrdered = (source: string) => `
 const IS_DISBANDED = `NOT line.ordered AND line.concurrency_key = ''`;
 const DISBAND_BATCH = 1000;
 
-const blockedQueueAfter = (line: string, after: string) => `(
-  SELECT queue FROM delivery
-  WHERE status = 'blocked' AND project_id = $1 AND concurrency_key = ${line}.concurrency_key AND queue > ${after}
-  ORDER BY queue LIMIT 1)`;
+// The key is a range and not one value, so that only `delivery_blocked` gives this order. With misleading statistics
+// the planner would otherwise walk all of the project's waiting rows.
+const blockedUnderKey = (line: string, from: string, limit: number) => `
+  SELECT id, queue FROM delivery
+  WHERE status = 'blocked' AND project_id = $1 AND (concurrency_key, queue) ${from} AND concurrency_key <= ${line}.concurrency_key
+  ORDER BY concurrency_key, queue LIMIT ${limit}`;
+
+const blockedQueueAfter = (line: string, after: string) =>
+  `(SELECT queue FROM (${blockedUnderKey(line, `> (${line}.concurrency_key, ${after})`, 1)}) AS first)`;
 
 // A row that someone else has locked is skipped: they are changing it, and will report its line again.
+// With a plain `d.id = freed.id`, statistics taken of a small table make the planner walk all of it.
 const RELEASE = prepared(
   'release-lines',
   `WITH RECURSIVE parked AS (
@@ -51,13 +57,12 @@ const RELEASE = prepared(
   ), front AS MATERIALIZED (
     SELECT ${frontOf('line')} AS id FROM line WHERE NOT (${IS_DISBANDED}) AND NOT ${isBusy('line')}
     UNION ALL
-    SELECT disbanded.id FROM line, LATERAL (
-      SELECT id FROM delivery WHERE status = 'blocked' AND ${inLine('line')} LIMIT ${DISBAND_BATCH}
-    ) AS disbanded WHERE ${IS_DISBANDED}
+    SELECT disbanded.id FROM line, LATERAL (${blockedUnderKey('line', `>= ('', line.queue)`, DISBAND_BATCH)}) AS disbanded
+    WHERE ${IS_DISBANDED} AND disbanded.queue = line.queue
   ), freed AS MATERIALIZED (
     SELECT locked.* FROM front, LATERAL (SELECT id, status FROM delivery WHERE id = front.id FOR UPDATE SKIP LOCKED) AS locked
   )
-  UPDATE delivery d SET status = 'queued' FROM freed WHERE d.id = freed.id AND freed.status = 'blocked'
+  UPDATE delivery d SET status = 'queued' FROM freed WHERE d.id = ANY (ARRAY[freed.id]) AND freed.status = 'blocked'
   RETURNING d.project_id, d.queue, d.origin, d.concurrency_key, d.priority, ${toMs('d.due_at')} AS due_at`,
 );
 
