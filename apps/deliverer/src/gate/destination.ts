@@ -3,6 +3,9 @@ import type { Lane } from './lanes.ts';
 
 const FIRST_LIMIT = 16;
 const LEAST_LIMIT = 4;
+/** What a limit that is in use is multiplied by with each round trip: at first, and after any sign of strain. */
+const FIRST_GROWTH = 4;
+const WARY_GROWTH = 2;
 /** Counted in different deliveries, so that one request's own retries never hold it. */
 const FAILURES_TO_HOLD = 8;
 const MAX_PROBE_GAP_MS = 30 * SECOND;
@@ -21,6 +24,7 @@ export class Destination {
   lanes = 0;
   health: 'untried' | 'answering' | 'failing' = 'untried';
   heldSince: number | undefined;
+  #growth = FIRST_GROWTH;
   #probeAt = 0;
   readonly #failed = new Set<string>();
 
@@ -33,16 +37,18 @@ export class Destination {
     return this.slots === 0 && now >= this.#probeAt;
   }
 
-  /** A limit that is in use grows by one for each good answer, and so doubles with each round trip. */
+  /** Any response closes the breaker, but only one that shows no strain raises the limit. */
   answered(status: number): void {
     this.release();
     this.health = 'answering';
-    if (status !== 429 && status < 500 && this.slots * 2 >= this.limit) this.limit++;
+    if (status === 429 || status >= 500) this.#growth = WARY_GROWTH;
+    else if (this.slots * this.#growth >= this.limit) this.limit += this.#growth - 1;
   }
 
   /** It could not be reached, or did not answer in time. */
   failed(deliveryId: string, now: number): void {
     this.health = 'failing';
+    this.#growth = WARY_GROWTH;
     this.limit = Math.max(LEAST_LIMIT, Math.floor(this.limit * 0.8));
     if (this.heldSince === undefined) this.#failed.add(deliveryId);
     if (this.heldSince !== undefined || this.#failed.size >= FAILURES_TO_HOLD) this.hold(this.heldSince ?? now, now);
@@ -52,6 +58,7 @@ export class Destination {
   hold(since: number, now: number): void {
     this.health = 'failing';
     this.heldSince = since;
+    this.#growth = WARY_GROWTH;
     this.limit = LEAST_LIMIT;
     this.#probeAt = now + Math.min(Math.max((now - since) / 8, SECOND), MAX_PROBE_GAP_MS);
   }

@@ -1,7 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { type Line, lineKey, lineOf, placeOf, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/admit';
-import { type Clock, MINUTE, SECOND } from '@sendwell/core/time';
+import { placeOf, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import type { Clock } from '@sendwell/core/time';
 import { claimGated, type GatedResult } from '@sendwell/store/engine/claim-gated';
 import { claimOpen } from '@sendwell/store/engine/claim-open';
 import type { LaneResult } from '@sendwell/store/engine/claim-sql';
@@ -9,15 +8,13 @@ import type { Database } from '@sendwell/store/sql';
 import type { Custody } from '../custody.ts';
 import type { Destination } from './destination.ts';
 import type { Destinations } from './destinations.ts';
-import { Lanes, type QueueDoor } from './lanes.ts';
+import { Lanes } from './lanes.ts';
+import { MovedLines } from './moved-lines.ts';
 import { type Offer, Offers } from './offers.ts';
+import type { QueueDoor } from './queue-door.ts';
 import type { Slots } from './slots.ts';
 
 const MAX_GATED_PULLS = 3;
-const LINES_PER_PULL = 500;
-const MAX_LOOKAHEAD = 512;
-/** A fast rate is spent in small batches, not in one transaction per start. */
-const MIN_RATE_PAUSE_MS = 10;
 
 export interface Admitted {
   claim: Claim;
@@ -44,7 +41,7 @@ export class Gate {
   readonly #parts: GateParts;
   readonly #lanes: Lanes;
   readonly #offers: Offers;
-  readonly #movedLines = new Map<string, Map<string, Line>>();
+  readonly #movedLines = new MovedLines();
   readonly #pullingGated = new Set<string>();
   #pullingOpen = false;
   #pumpPending = false;
@@ -56,20 +53,19 @@ export class Gate {
   }
 
   wake({ places = [], lines = [] }: Wakeups): void {
-    for (const place of places) this.#knock(this.#lanes.note(place).door);
+    for (const place of places) {
+      const { door } = this.#lanes.note(place);
+      if (door.knock()) this.#lanes.resumeAll(door.waiting);
+    }
     for (const line of lines) {
-      const ofProject = this.#movedLines.get(line.project_id) ?? new Map<string, Line>();
-      this.#movedLines.set(line.project_id, ofProject.set(lineKey(line), lineOf(line)));
+      this.#movedLines.add(line);
+      this.#lanes.enrol(line.project_id);
     }
     this.#pumpSoon();
   }
 
   forgetIdle(): void {
     this.#lanes.forgetIdle();
-  }
-
-  #knock(door: QueueDoor): void {
-    if (door.closed !== 'rate') this.#lanes.open(door);
   }
 
   #pumpSoon(): void {
@@ -84,122 +80,73 @@ export class Gate {
 
   #pump(): void {
     if (!this.#parts.custody.mayClaim) return;
-    const now = this.#parts.clock.now();
-    if (!this.#pullingOpen) {
-      const offers = this.#offers.make(now);
-      if (offers.length > 0) void this.#pullOpen(offers);
-    }
-    for (const projectId of new Set([...this.#lanes.projectsWithGatedWork(), ...this.#movedLines.keys()])) {
+    if (!this.#pullingOpen) this.#pullOpen();
+    for (const projectId of this.#lanes.projectsWithGatedWork()) {
       if (this.#pullingGated.size === MAX_GATED_PULLS) break;
-      if (this.#pullingGated.has(projectId)) continue;
-      const [offers, lines] = [this.#offers.make(now, projectId), this.#takeLines(projectId)];
-      if (offers.length + lines.length > 0) void this.#pullGated(projectId, offers, lines);
+      if (!this.#pullingGated.has(projectId)) this.#pullGated(projectId);
     }
   }
 
-  #takeLines(projectId: string): Line[] {
-    const moved = this.#movedLines.get(projectId);
-    const lines = [...(moved?.values() ?? [])].slice(0, LINES_PER_PULL);
-    for (const line of lines) moved!.delete(lineKey(line));
-    if (moved?.size === 0) this.#movedLines.delete(projectId);
-    return lines;
-  }
-
-  async #pullOpen(offers: Offer[]): Promise<void> {
+  #pullOpen(): void {
+    const { db, clock, custody, onError } = this.#parts;
+    const offers = this.#offers.make(clock.now());
+    if (offers.length === 0) return;
     this.#pullingOpen = true;
     const pulls = offers.map((offer) => offer.pull);
-    await this.#pull(
-      offers,
-      async (claimant) => ({ lanes: await claimOpen(this.#parts.db, claimant, pulls), closed: [], wakeups: {} }),
-      () => (this.#pullingOpen = false),
-    );
+    void custody.withToken(async (claimant) => {
+      const results = await claimOpen(db, claimant, pulls).catch(onError);
+      this.#pullingOpen = false;
+      await this.#start(offers, results ?? []);
+    });
   }
 
-  async #pullGated(projectId: string, offers: Offer[], lines: Line[]): Promise<void> {
+  #pullGated(projectId: string): void {
+    const { db, clock, custody, onError } = this.#parts;
+    const offers = this.#offers.make(clock.now(), projectId);
+    const lines = this.#movedLines.take(projectId);
+    if (offers.length + lines.length === 0) return;
+    if (this.#movedLines.has(projectId)) this.#lanes.enrol(projectId);
     this.#pullingGated.add(projectId);
     const pull = { projectId, lanes: offers.map((offer) => offer.pull), lines };
-    await this.#pull(
-      offers,
-      (claimant) => claimGated(this.#parts.db, claimant, pull),
-      () => this.#pullingGated.delete(projectId),
-    );
-  }
-
-  /** After a failure the lanes are dropped. The next sweep finds them again, which paces the retries. */
-  #pull(
-    offers: Offer[],
-    claim: (claimant: Parameters<typeof claimOpen>[1]) => Promise<GatedResult>,
-    done: () => void,
-  ): Promise<void> {
-    return this.#parts.custody.withToken(async (claimant) => {
-      const result = await claim(claimant).catch(this.#parts.onError);
-      done();
-      for (const { name, forMs } of result?.closed ?? [])
-        this.#close(
-          offers.find((offer) => offer.pull.queue === name)!,
-          forMs,
-        );
-      offers.forEach((offer, index) => this.#conclude(offer, result?.lanes[index]));
-      this.wake(result?.wakeups ?? {});
-      // The next pull is on its way before these attempts start, so that Postgres and this process work side by side.
-      this.#pump();
-      await Promise.all(
-        offers.flatMap((offer, index) => result?.lanes[index]!.claims.map((each) => this.#run(offer, each)) ?? []),
-      );
+    void custody.withToken(async (claimant) => {
+      const result = await claimGated(db, claimant, pull).catch(onError);
+      this.#pullingGated.delete(projectId);
+      if (result) this.#heed(offers, result);
+      await this.#start(offers, result?.lanes ?? []);
     });
   }
 
-  #close({ lane: { door }, knocks }: Offer, forMs: number | undefined): void {
-    if (forMs === undefined) {
-      if (door.knocks === knocks) door.closed = 'full';
-      return;
+  /** Notes what a gated pull learned about queues, and about the lines that it released. */
+  #heed(offers: Offer[], { closed, ordered, wakeups }: GatedResult): void {
+    for (const { lane } of offers) lane.door.ordered = ordered.includes(lane.id.queue);
+    for (const { name, forMs } of closed) {
+      const { lane, knocks } = offers.find((offer) => offer.pull.queue === name)!;
+      if (forMs === undefined) lane.door.closeUntilKnock(knocks);
+      else lane.door.closeFor(forMs, () => this.#resumeAt(lane.door));
     }
-    door.closed = 'rate';
-    // No longer than a second, so that a raised limit is soon noticed.
-    setTimeout(
-      () => {
-        this.#lanes.open(door);
-        this.#pump();
-      },
-      Math.min(Math.max(Math.ceil(forMs), MIN_RATE_PAUSE_MS), SECOND),
-    ).unref();
+    this.wake(wakeups);
   }
 
-  #conclude(offer: Offer, result: LaneResult | undefined): void {
-    const { lane, pull } = offer;
-    const { claims = [], next, parked = 0, gated = lane.gated } = result ?? {};
-    const unused = pull.room - claims.length;
-    this.#parts.slots.add(
-      offer,
-      -unused,
-      claims.reduce((sum, claim) => sum + countedBytes(claim), 0),
-    );
-    const lackedBytes =
-      next && pull.bytes === 0 && claims.length + parked === 0 && gated === lane.gated && !lane.door.closed;
-    if (pull.due_before && !next) lane.overdueCheckAt = this.#parts.clock.now() + MINUTE;
-    Object.assign(lane, {
-      gated,
-      pulling: false,
-      lookahead: Math.min(parked * 2, MAX_LOOKAHEAD),
-      running: lane.running + claims.length,
-    });
-    this.#lanes.resume(lane, next);
-    if (unused > 0) this.#lanes.resumeAll(lane.destination.waiting);
-    if (lackedBytes) this.#lanes.wait(lane, this.#offers.starved);
-    else if (unused > 0 && pull.bytes > 0) this.#lanes.resumeAll(this.#offers.starved);
+  #resumeAt(door: QueueDoor): void {
+    this.#lanes.resumeAll(door.waiting);
+    this.#pump();
+  }
+
+  async #start(offers: Offer[], results: LaneResult[]): Promise<void> {
+    const now = this.#parts.clock.now();
+    offers.forEach((offer, index) => this.#offers.conclude(offer, results[index], now));
+    // The next pull is on its way before these attempts start, so that Postgres and this process work side by side.
+    this.#pump();
+    await Promise.all(results.flatMap(({ claims }, index) => claims.map((claim) => this.#run(offers[index]!, claim))));
   }
 
   async #run(offer: Offer, claim: Claim): Promise<void> {
     const { lane, destination, probe } = offer;
     await this.#parts.run({ claim, destination, probe });
-    lane.running--;
-    lane.usedAt = performance.now();
-    this.#parts.slots.add(offer, -1, -countedBytes(claim));
-    this.#lanes.resumeAll(destination.waiting);
-    if (lane.gated || claim.concurrency_key) this.wake({ places: [placeOf(claim, claim.due_at)], lines: [claim] });
-    this.#lanes.resumeAll(this.#offers.starved);
-    this.#pumpSoon();
+    this.#offers.finish(offer, claim);
+    const isInLine = claim.concurrency_key !== '' || lane.door.ordered;
+    // Its end may have left a vacancy in its queue, and a new front in its line.
+    if (lane.gated || isInLine) this.wake({ places: [placeOf(claim, claim.due_at)], lines: isInLine ? [claim] : [] });
+    else this.#pumpSoon();
   }
 }
-
-const countedBytes = (claim: Claim) => Math.max(0, claim.payload.length - LIGHT_PAYLOAD_BYTES);

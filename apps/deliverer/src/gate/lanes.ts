@@ -1,15 +1,7 @@
 import { comparePositions, type LaneId, laneKey, type Place, type Position } from '@sendwell/core/delivery/wakeups';
 import type { Destination } from './destination.ts';
 import type { Destinations } from './destinations.ts';
-
-/** What this deliverer last heard of a queue's limits. It saves asking Postgres in vain, and never decides. */
-export interface QueueDoor {
-  closed: false | 'full' | 'rate';
-  /** Rises whenever something may have opened it, so that an answer already on its way cannot close it. */
-  knocks: number;
-  waiting: Set<Lane>;
-  lanes: number;
-}
+import { QueueDoor } from './queue-door.ts';
 
 export interface Lane {
   id: LaneId;
@@ -17,8 +9,10 @@ export interface Lane {
   door: QueueDoor;
   /** Where work may start. Undefined when there is none that we know of. */
   next: Position | undefined;
+  /** Whether its work was last found to need the checks of a queue's limits or of a line. */
   gated: boolean;
   pulling: boolean;
+  /** Grows while pulls meet rows that must wait their turn. */
   lookahead: number;
   running: number;
   /** When to look again for work that has been held too long. */
@@ -55,9 +49,7 @@ export class Lanes {
     if (from && (!lane.next || comparePositions(from, lane.next) < 0))
       lane.next = { priority: from.priority, due_at: from.due_at };
     if (!lane.next || lane.pulling) return;
-    const ready = this.#ready[lane.gated ? 'gated' : 'open'];
-    if (!ready.has(lane.id.project_id)) ready.set(lane.id.project_id, new Set());
-    this.wait(lane, ready.get(lane.id.project_id));
+    this.wait(lane, this.#readyList(lane.gated ? 'gated' : 'open', lane.id.project_id));
   }
 
   wait(lane: Lane, list: Set<Lane> | undefined): void {
@@ -70,10 +62,9 @@ export class Lanes {
     for (const lane of list) this.resume(lane, undefined);
   }
 
-  open(door: QueueDoor): void {
-    door.closed = false;
-    door.knocks++;
-    this.resumeAll(door.waiting);
+  /** Gives the project a place in the round of gated pulls, though it may have no lane that is ready. */
+  enrol(projectId: string): void {
+    this.#readyList('gated', projectId);
   }
 
   projectsWithGatedWork(): Iterable<string> {
@@ -106,10 +97,16 @@ export class Lanes {
     }
   }
 
+  #readyList(round: 'open' | 'gated', projectId: string): Set<Lane> {
+    const list = this.#ready[round].get(projectId) ?? new Set();
+    this.#ready[round].set(projectId, list);
+    return list;
+  }
+
   #create({ project_id, queue, origin }: LaneId): Lane {
     const id = { project_id, queue, origin };
     const destination = this.#destinations.get(project_id, origin);
-    const door = this.#doors.get(doorKey(id)) ?? { closed: false, knocks: 0, waiting: new Set(), lanes: 0 };
+    const door = this.#doors.get(doorKey(id)) ?? new QueueDoor();
     const lane: Lane = {
       id,
       destination,

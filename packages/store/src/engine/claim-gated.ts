@@ -1,6 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { comparePositions, laneKey, type Line, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { admit, type Candidate, type LanePull } from '@sendwell/core/queues/admit';
+import { type Admission, admit, type Candidate, type LanePull } from '@sendwell/core/queues/admit';
 import { type Database, lock, prepared, type Sql, toMs } from '../sql.ts';
 import { type Claimant, claimColumns, type LaneResult, lanesOf, NEXT_IN_LANE, TAKE_AND_START } from './claim-sql.ts';
 import { frontOf, isBusy, releaseLines } from './lines.ts';
@@ -34,6 +34,8 @@ export interface GatedPull {
 export interface GatedResult {
   lanes: LaneResult[];
   closed: ClosedQueue[];
+  /** The ordered ones among the lanes' queues. */
+  ordered: string[];
   wakeups: Wakeups;
 }
 
@@ -57,6 +59,35 @@ async function release(
 
 const idsOf = (candidates: Candidate[]) => candidates.map((candidate) => candidate.id);
 
+async function claimAndPark(sql: Sql, claimant: Claimant, { claim, park }: Admission): Promise<Map<string, Claim>> {
+  if (claim.length + park.length === 0) return new Map();
+  const claims = await sql.query<Claim>(CLAIM_AND_PARK, [
+    claimant.deliverer,
+    claimant.token,
+    idsOf(claim),
+    idsOf(park),
+  ]);
+  return new Map(claims.map((each) => [each.id, each]));
+}
+
+/** `look` is the lane's pull as it was put to Postgres, and the candidates and their admission are those of all lanes. */
+function laneResult(
+  look: LanePull & { limited: boolean },
+  index: number,
+  { candidates, admission, claims }: { candidates: Candidate[]; admission: Admission; claims: Map<string, Claim> },
+): LaneResult {
+  const ofLane = (all: Candidate[]) => all.filter((candidate) => candidate.lane === index);
+  const seen = ofLane(candidates);
+  const mayHoldMore = seen.length === look.room;
+  const next = admission.left.get(index) ?? (mayHoldMore ? (seen.at(-1) ?? look) : undefined);
+  return {
+    claims: ofLane(admission.claim).map((candidate) => claims.get(candidate.id)!),
+    next: next && { priority: next.priority, due_at: next.due_at },
+    gated: look.limited || seen.length === 0 || seen.some((candidate) => candidate.concurrency_key !== ''),
+    parked: ofLane(admission.park).length,
+  };
+}
+
 /**
  * Claims work that a queue's limits or a line apply to. One lock for the project, taken before anything is read,
  * puts all such claims and releases in sequence across deliverers.
@@ -65,40 +96,27 @@ export const claimGated = (db: Database, claimant: Claimant, pull: GatedPull) =>
   db.transaction(async (sql): Promise<GatedResult> => {
     await lock(sql, `gate ${pull.projectId}`);
     const { lanes, wakeups } = await release(sql, pull);
-    if (lanes.length === 0) return { lanes: [], closed: [], wakeups };
+    if (lanes.length === 0) return { lanes: [], closed: [], ordered: [], wakeups };
 
     const queues = await readLimits(sql, pull.projectId, [...new Set(lanes.map((lane) => lane.queue))]);
     const allowances = new Map(queues.map((queue) => [queue.name, allowanceOf(queue)]));
+    const ordered = queues.filter((queue) => queue.ordered).map((queue) => queue.name);
     const looks = lanes.map((lane) => {
       const room = Math.min(lane.room, allowances.get(lane.queue) ?? Infinity);
-      const ordered = queues.some((queue) => queue.name === lane.queue && queue.ordered);
-      return { ...lane, ordered, room: room && room + lane.lookahead };
+      const limits = { limited: allowances.has(lane.queue), ordered: ordered.includes(lane.queue) };
+      return { ...lane, ...limits, room: room && room + lane.lookahead };
     });
-    const candidates = looks.some((look) => look.room > 0)
-      ? await sql.query<Candidate>(CANDIDATES, [JSON.stringify(looks)])
-      : [];
-    const { claim, park, left } = admit(lanes, candidates, allowances);
-    const values = [claimant.deliverer, claimant.token, idsOf(claim), idsOf(park)];
-    const claimed = claim.length + park.length > 0 ? await sql.query<Claim>(CLAIM_AND_PARK, values) : [];
-    const claims = new Map(claimed.map((each) => [each.id, each]));
+    const hasRoom = looks.some((look) => look.room > 0);
+    const candidates = hasRoom ? await sql.query<Candidate>(CANDIDATES, [JSON.stringify(looks)]) : [];
+    const admission = admit(lanes, candidates, allowances);
+    const claims = await claimAndPark(sql, claimant, admission);
 
     const closed: ClosedQueue[] = [];
     for (const queue of queues) {
-      const started = claim.filter((candidate) => lanes[candidate.lane]!.queue === queue.name).length;
+      const started = admission.claim.filter((candidate) => lanes[candidate.lane]!.queue === queue.name).length;
       const closure = await spendAllowance(sql, pull.projectId, queue, started);
       if (closure) closed.push(closure);
     }
-    const results = looks.map((look, index): LaneResult => {
-      const ofLane = (all: Candidate[]) => all.filter((candidate) => candidate.lane === index);
-      const seen = ofLane(candidates);
-      const next = left.get(index) ?? (seen.length === look.room ? (seen.at(-1) ?? look) : undefined);
-      return {
-        claims: ofLane(claim).map((candidate) => claims.get(candidate.id)!),
-        next: next && { priority: next.priority, due_at: next.due_at },
-        gated:
-          allowances.has(look.queue) || seen.length === 0 || seen.some((candidate) => candidate.concurrency_key !== ''),
-        parked: ofLane(park).length,
-      };
-    });
-    return { lanes: results, closed, wakeups };
+    const results = looks.map((look, index) => laneResult(look, index, { candidates, admission, claims }));
+    return { lanes: results, closed, ordered, wakeups };
   });

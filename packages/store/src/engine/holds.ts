@@ -21,7 +21,7 @@ const CHANGE_HOLDS = prepared(
   released AS (
     DELETE FROM hold USING change c WHERE c.error IS NULL AND hold.project_id = c.project_id AND hold.origin = c.origin
   )
-  INSERT INTO hold (project_id, origin, error) SELECT * FROM change WHERE error IS NOT NULL
+  INSERT INTO hold (project_id, origin, error) SELECT * FROM change WHERE error IS NOT NULL ORDER BY 1, 2
   ON CONFLICT (project_id, origin) DO UPDATE SET error = excluded.error, probed_at = now()`,
 );
 

@@ -1,0 +1,108 @@
+import {
+  closedReceiver,
+  destinationOf,
+  expectNoErrors,
+  QUICK_RETRIES,
+  sendMany,
+  statusCounts,
+  untilCounts,
+  untilHealth,
+} from './support/flow.ts';
+import { latch } from './support/receiver.ts';
+import { startSystem } from './support/system.ts';
+import { until } from './support/until.ts';
+
+let system;
+beforeAll(async () => (system = await startSystem({ deliverers: 3 })));
+afterEach(() => expectNoErrors(system));
+afterAll(() => system.close());
+
+const attemptsOn = async (ids) =>
+  (await system.sql('SELECT count(*)::int FROM attempt WHERE delivery_id = ANY ($1)', [ids]))[0].count;
+
+/** Every deliverer reads the holds once a second. */
+async function untilAllHaveHeard(project) {
+  const text = `
+    SELECT FROM deliverer, hold WHERE project_id = $1 AND heartbeat_at > held_since + interval '2.5 s'`;
+  await until(async () => (await system.sql(text, [project.id])).length === 3);
+}
+
+/** A project with a destination that refuses connections, once it is held. */
+async function heldDestination() {
+  const [project, down] = [await system.project(), await closedReceiver()];
+  await sendMany(project, 16, () => ({ url: down.url, max_attempts: 1 }));
+  await untilHealth(project, down, 'held');
+  await untilAllHaveHeard(project);
+  await project.post('/v1/requests/cancel', { all: true }).expect(200);
+  return { project, down };
+}
+
+const comeBack = (down, respond) => system.receiver(respond, { port: down.port });
+
+test.concurrent('held work spends no attempts, and starts slowly when a probe is answered', async () => {
+  const { project, down } = await heldDestination();
+  const ids = await sendMany(project, 100, () => ({ url: down.url, max_attempts: 1 }));
+  const seen = await destinationOf(project, down);
+  expect(seen).toMatchObject({ held_since: expect.any(String), last_error: expect.stringContaining('ECONNREFUSED') });
+  expect(seen.counts.queued + seen.counts.delivering).toBeGreaterThanOrEqual(100);
+  await until(async () => (await destinationOf(project, down)).last_probe_at > seen.last_probe_at);
+  expect(await attemptsOn(ids)).toBe(0);
+
+  const rest = latch();
+  const receiver = await comeBack(down, ({ index }) => (index === 0 ? 200 : rest));
+  await untilHealth(project, down, 'healthy');
+  await receiver.received(5);
+  // The probe, and then four for each deliverer.
+  expect(receiver.arrivals.length).toBeLessThanOrEqual(1 + 3 * 4);
+  rest.open(200);
+  await until(async () => (await statusCounts(system, project)).succeeded === 100);
+  expect(await attemptsOn(ids)).toBe(100);
+  expect(await destinationOf(project, down)).toMatchObject({ held_since: null, last_response_status: 200 });
+});
+
+test.concurrent("a hold is one project's, and honours expires_at", async () => {
+  const { project, down } = await heldDestination();
+  const expiring = await project.send({ url: down.url, expires_at: new Date(Date.now() + 300).toISOString() });
+  const other = await system.project();
+  const tried = await other.reaches(await other.send({ url: down.url, max_attempts: 1 }), 'failed');
+  expect(tried.attempt_count).toBe(1);
+  expect(await project.reaches(expiring, 'failed')).toMatchObject({ failure_reason: 'expired', attempt_count: 0 });
+  await untilHealth(other, down, 'failing');
+});
+
+test.concurrent('after six hours, held work makes an ordinary attempt, and younger work stays held', async () => {
+  const { project, down } = await heldDestination();
+  const request = { url: down.url, max_attempts: 2, backoff: QUICK_RETRIES };
+  const [young, ...old] = await sendMany(project, 6, () => request);
+  await system.sql(`UPDATE delivery SET due_at = due_at - interval '361 minutes' WHERE id = ANY ($1)`, [old]);
+  await system.sql(`UPDATE delivery SET due_at = due_at - interval '350 minutes' WHERE id = $1`, [young]);
+  await system.sql(`UPDATE hold SET held_since = now() - interval '7 hours' WHERE project_id = $1`, [project.id]);
+  await until(async () => (await attemptsOn(old)) === 5);
+  // Their retries are held afresh.
+  for (const id of old) expect(await project.reaches(id, 'queued')).toMatchObject({ attempt_count: 1 });
+  expect(await attemptsOn([young])).toBe(0);
+});
+
+test.concurrent('timeouts open the breaker too, and most of the backlog is never tried', async () => {
+  const [project, receiver] = [await system.project(), await system.receiver(() => {})];
+  await sendMany(project, 300, () => ({ url: receiver.url, timeout_seconds: 1, backoff: QUICK_RETRIES }));
+  expect((await untilHealth(project, receiver, 'held')).last_error).toMatch(/Timed out/);
+  expect(receiver.arrivals.length).toBeLessThan(150);
+  receiver.respond = () => 200;
+  await untilCounts(system, project, { succeeded: 300 });
+});
+
+test.concurrent('responses of any status, and the retries of one request, never open it', async () => {
+  const [project, down] = [await system.project(), await closedReceiver()];
+  const receiver = await system.receiver(() => 503);
+  await sendMany(project, 40, () => ({ url: receiver.url, max_attempts: 2, backoff: QUICK_RETRIES }));
+  const alone = await project.send({ url: down.url, max_attempts: 30, backoff: QUICK_RETRIES });
+  await untilCounts(system, project, { failed: 41 });
+  expect(receiver.arrivals).toHaveLength(80);
+  expect((await project.detail(alone)).attempt_count).toBe(30);
+  expect(await untilHealth(project, receiver, 'failing')).toMatchObject({
+    last_response_status: 503,
+    last_error: null,
+  });
+  await untilHealth(project, down, 'failing');
+});

@@ -1,0 +1,91 @@
+import { Webhook } from 'standardwebhooks';
+import { dataOf, expectNoErrors, QUICK_RETRIES, sendMany } from './support/flow.ts';
+import { latch } from './support/receiver.ts';
+import { startSystem } from './support/system.ts';
+import { until } from './support/until.ts';
+
+let system;
+beforeAll(async () => (system = await startSystem({ deliverers: 3 })));
+afterEach(() => expectNoErrors(system));
+afterAll(() => system.close());
+
+async function setUp(respond) {
+  const [project, target, listener] = [await system.project(), await system.receiver(respond), await system.receiver()];
+  const { current } = await dataOf(project.get('/v1/signing-secrets'));
+  const request = {
+    url: target.url,
+    headers: { Authorization: 'Bearer for-the-target' },
+    backoff: QUICK_RETRIES,
+    callback_url: `${listener.url}/any`,
+    failure_callback_url: `${listener.url}/failure`,
+  };
+  /** The verified bodies by path, once all that the project owes has been delivered. */
+  async function heard() {
+    const unfinished = 'SELECT FROM delivery WHERE project_id = $1 AND finished_at IS NULL';
+    await until(async () => (await system.sql(unfinished, [project.id])).length === 0);
+    const bodies = listener.arrivals.map(({ url, text, headers }) => [url, new Webhook(current).verify(text, headers)]);
+    return bodies.sort(([a], [b]) => a.localeCompare(b));
+  }
+  return { project, target, listener, request, heard };
+}
+
+test('a success is reported once, signed, with the summary and the last attempt, and costs nothing', async () => {
+  const { project, listener, request, heard } = await setUp(({ index }) => (index === 0 ? 503 : 201));
+  const id = await project.send(request);
+  const last_attempt = { attempt_number: 2, status: 'succeeded', response_status_code: 201 };
+  expect(await heard()).toMatchObject([['/any', { id, status: 'succeeded', attempt_count: 2, last_attempt }]]);
+  expect(listener.arrivals[0].headers.authorization).toBeUndefined();
+  expect((await dataOf(project.get('/v1/requests'))).items).toHaveLength(1);
+  expect(await system.sql('SELECT used::int FROM usage WHERE project_id = $1', [project.id])).toEqual([{ used: 1 }]);
+});
+
+test('a failure is reported to both', async () => {
+  const { project, request, heard } = await setUp(() => ({ status: 500, body: 'out of order' }));
+  const id = await project.send({ ...request, max_attempts: 2 });
+  const body = {
+    id,
+    status: 'failed',
+    failure_reason: 'exhausted',
+    last_attempt: { response_excerpt: 'out of order' },
+  };
+  expect(await heard()).toMatchObject([
+    ['/any', body],
+    ['/failure', body],
+  ]);
+});
+
+test('an expiry is reported, with no attempt', async () => {
+  const { project, request, heard } = await setUp();
+  await project.post('/v1/queues/default/pause').expect(200);
+  await project.send({ ...request, callback_url: null, expires_at: new Date(Date.now() + 100).toISOString() });
+  expect(await heard()).toMatchObject([['/failure', { failure_reason: 'expired', last_attempt: null }]]);
+});
+
+test('a cancel is reported, whether single, in bulk or of a running request', async () => {
+  const release = latch();
+  const { project, target, request, heard } = await setUp(() => release);
+  const ids = await sendMany(project, 3, (n) => ({ ...request, delay: n < 2 ? '1h' : null }));
+  await target.received();
+  await project.post(`/v1/requests/${ids[0]}/cancel`).expect(200);
+  await project.post('/v1/requests/cancel', { all: true }).expect(200);
+  release.open(503);
+  const bodies = await heard();
+  expect(bodies.map(([path, { id, status }]) => `${path} ${status} ${id}`).sort()).toEqual(
+    ids.map((id) => `/any cancelled ${id}`),
+  );
+});
+
+test('a callback outlives a refusal and the deliverers that made it', async () => {
+  const { project, listener, request, heard } = await setUp();
+  listener.respond = ({ index }) => (index === 0 ? 503 : 200);
+  await project.send(request);
+  await listener.received();
+  const retrying = `project_id = '${project.id}' AND kind = 'callback' AND attempts_made > 0`;
+  await until(async () => (await system.sql(`SELECT FROM delivery WHERE ${retrying}`)).length === 1);
+  await Promise.all(system.deliverers.map((deliverer) => deliverer.close()));
+  await system.sql(`UPDATE delivery SET due_at = now() WHERE ${retrying}`);
+  await system.addDeliverer();
+  const [first, second] = await heard();
+  expect(second).toEqual(first);
+  expect(listener.arrivals[1].headers['webhook-id']).toBe(listener.arrivals[0].headers['webhook-id']);
+});
