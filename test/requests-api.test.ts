@@ -97,6 +97,21 @@ describe('idempotency and dedupe', () => {
     );
   });
 
+  test('repeats and first calls that arrive together each get their own answer', async () => {
+    const create = async (n) =>
+      (
+        await system
+          .post('/v1/requests', { ...LATER, metadata: { n } })
+          .set('Idempotency-Key', `mixed ${n}`)
+          .expect(201)
+      ).body.data.id;
+    const numbers = Array.from({ length: 30 }, (_, n) => n);
+    const firsts = await Promise.all(numbers.filter((n) => n % 2).map(create));
+    const ids = await Promise.all(numbers.map(create));
+    expect(ids.filter((_, n) => n % 2)).toEqual(firsts);
+    expect(await Promise.all(ids.map(async (id) => (await system.detail(id)).metadata.n))).toEqual(numbers);
+  });
+
   test('a refused call does not use up its key, and Sendwell headers are part of the input', async () => {
     const send = (delay) =>
       system.post('/v1/send/https://example.com').set({ 'Idempotency-Key': 'q', 'Sendwell-Delay': delay });

@@ -1,11 +1,12 @@
 import { Batcher } from '@sendwell/core/batcher';
+import { conflict } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
-import { StoreUnavailable } from '@sendwell/store/errors';
+import { StoreUnavailable, violates } from '@sendwell/store/errors';
 import type { Store } from '@sendwell/store/open';
 import { isOverPlan, monthlyLimitRefusal } from '@sendwell/store/projects/usage';
-import type { Answer } from '@sendwell/store/receipts';
+import { type Answer, usedKeys } from '@sendwell/store/receipts';
 
 const ROWS_PER_WRITE = 1000;
 const BYTES_PER_WRITE = 8 * MIB;
@@ -20,7 +21,7 @@ export class Intake {
   readonly #store: Store;
   readonly #wakeups: WakeupPublisher;
   readonly #onAccepted: AcceptListener | undefined;
-  readonly #batchers = new Map<string, Batcher<AcceptCall, Answer>>();
+  readonly #batchers = new Map<string, Batcher<AcceptCall, Answer | undefined>>();
 
   constructor(store: Store, wakeups: WakeupPublisher, onAccepted?: AcceptListener) {
     this.#store = store;
@@ -28,27 +29,45 @@ export class Intake {
     this.#onAccepted = onAccepted;
   }
 
-  /** Resolves once the deliveries are committed. */
+  /** Resolves once the deliveries are committed. A repeat is refused, and the route then gives its first answer. */
   async accept(projectId: string, call: AcceptCall): Promise<Answer> {
     try {
-      return await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
+      const answer = await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
+      if (answer) return answer;
+      throw conflict('This Idempotency-Key is already in use');
     } catch (error) {
       if (!isOverPlan(error)) throw error;
       throw await monthlyLimitRefusal(this.#store.db, projectId, call.deliveries.length, this.#store.clock.now());
     }
   }
 
-  #createBatcher(projectId: string): Batcher<AcceptCall, Answer> {
-    const batcher = new Batcher<AcceptCall, Answer>({
+  async #write(projectId: string, calls: AcceptCall[]): Promise<(Answer | undefined)[]> {
+    try {
+      const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
+      this.#wakeups.publish(wakeups);
+      for (const call of calls) this.#onAccepted?.(call.deliveries);
+      return answers;
+    } catch (error) {
+      if (!violates(error, 'receipt_pkey')) throw error;
+      // After an outage most calls are repeats. One read sets them all aside, where splitting the batch would take many.
+      const used = await usedKeys(
+        this.#store.db,
+        projectId,
+        calls.flatMap((call) => call.idempotency?.key_hash ?? []),
+      );
+      const isFirst = (call: AcceptCall) => !call.idempotency || !used.has(call.idempotency.key_hash);
+      if (used.size === 0) throw error;
+      const answers = await this.#write(projectId, calls.filter(isFirst));
+      return calls.map((call) => (isFirst(call) ? answers.shift() : undefined));
+    }
+  }
+
+  #createBatcher(projectId: string): Batcher<AcceptCall, Answer | undefined> {
+    const batcher = new Batcher<AcceptCall, Answer | undefined>({
       weigh,
       blamesItems: (error) => !(error instanceof StoreUnavailable),
       onIdle: () => this.#batchers.delete(projectId),
-      flush: async (calls) => {
-        const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
-        this.#wakeups.publish(wakeups);
-        for (const call of calls) this.#onAccepted?.(call.deliveries);
-        return answers;
-      },
+      flush: (calls) => this.#write(projectId, calls),
     });
     this.#batchers.set(projectId, batcher);
     return batcher;

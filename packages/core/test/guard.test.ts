@@ -2,33 +2,11 @@ import { DestinationGuard } from '@sendwell/core/guard';
 
 const closed = new DestinationGuard([]);
 
-test.each([
-  ...[
-    '10.0.0.1',
-    '172.16.0.1',
-    '192.168.1.1',
-    '169.254.169.254',
-    '100.64.0.1',
-    '0.0.0.0',
-    '224.0.0.1',
-    '255.255.255.255',
-    '198.18.0.1',
-  ],
-  ...[
-    '::',
-    '::1',
-    '::127.0.0.1',
-    '::8.8.8.8',
-    '::ffff:10.0.0.1',
-    'fe80::1',
-    'fd00::1',
-    '64:ff9b::a00:1',
-    '2002:a00:1::',
-    '2001::1',
-    'ff02::1',
-    'fec0::1',
-  ],
-])('%s is refused, as a literal and as the address of a name', (ip) => {
+const PRIVATE = `
+  10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 0.0.0.0 224.0.0.1 255.255.255.255 198.18.0.1
+  :: ::1 ::127.0.0.1 ::8.8.8.8 ::ffff:10.0.0.1 fe80::1 fd00::1 64:ff9b::a00:1 2002:a00:1:: 2001::1 ff02::1 fec0::1`;
+
+test.each(PRIVATE.trim().split(/\s+/))('%s is refused, as a literal and as the address of a name', (ip) => {
   expect(closed.checkAddress('https:', 'example.com', ip)).toMatch(/not a public address/);
   expect(closed.checkUrl(`https://${ip.includes(':') ? `[${ip}]` : ip}/`)).toMatch(/not a public address/);
 });

@@ -46,6 +46,14 @@ export async function findAnswer(sql: Sql, keyring: Keyring, idempotency: Idempo
   return readReceipt(keyring, idempotency, row);
 }
 
+export async function usedKeys(sql: Sql, owner: string, keyHashes: string[]): Promise<Set<string>> {
+  const rows = await sql.query<{ key_hash: string }>(
+    'SELECT key_hash FROM receipt WHERE owner = $1 AND key_hash = ANY ($2)',
+    [owner, keyHashes],
+  );
+  return new Set(rows.map((row) => row.key_hash));
+}
+
 /** Takes the key for this transaction, after any other that holds it has ended, and gives what is stored under it. */
 export async function holdReceipt(sql: Sql, keyring: Keyring, idempotency: Idempotency) {
   const [row] = await sql.query<ReceiptRow>(
