@@ -80,7 +80,9 @@ export class Broker {
     processor: Processor<Data, void>,
     options: Omit<WorkerOptions, 'connection'>,
   ): Worker<Data, void> {
-    this.#consumer ??= new ConsumerConnection(this.#url, CONSUMER).on('error', this.report);
+    // A worker that is closed while Redis is down reopens its blocking connection, which would then retry for ever.
+    const retryStrategy = (tries: number) => (this.#closed ? null : CONSUMER.retryStrategy(tries));
+    this.#consumer ??= new ConsumerConnection(this.#url, { ...CONSUMER, retryStrategy }).on('error', this.report);
     const shared = { connection: this.#consumer, prefix: this.#prefix, skipVersionCheck: true, runRetryDelay: 1000 };
     const worker = new PatientWorker<Data>(name, processor, { ...shared, ...options }).on('error', this.report);
     this.#workers.push(worker);
