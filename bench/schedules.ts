@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { iso } from '@sendwell/core/time';
+import { inParallel } from './client.ts';
+import { type Cluster, percentile, type Report, type Suite, withCluster } from './harness.ts';
+import { now, startSink } from './sink.ts';
+
+const WIDTH = 16;
+const STARTS = 3;
+const SAMPLE = 500;
+const DAILY = { type: 'interval', every_seconds: 86_400 };
+
+const createAll = ({ client }: Cluster, count: number, schedule: (index: number) => object) =>
+  inParallel(WIDTH, count, (index) => client.call('POST', '/v1/schedules', { name: `s${index}`, ...schedule(index) }));
+
+/** A whole second by which `count` schedules can be created, judging by a sample that is deleted again. */
+async function secondAfterCreating(cluster: Cluster, count: number, url: string): Promise<number> {
+  const began = now();
+  await createAll(cluster, SAMPLE, () => ({ timing: DAILY, request: { url } }));
+  const msEach = (now() - began) / SAMPLE;
+  await cluster.sql('DELETE FROM schedule');
+  return Math.ceil((now() + 5000 + 1.5 * count * msEach) / 1000) * 1000;
+}
+
+async function burst(report: Report, count: number): Promise<void> {
+  await withCluster({}, async (cluster) => {
+    const sink = await startSink();
+    try {
+      const dueAt = await secondAfterCreating(cluster, count, sink.url);
+      const [hour, minute, second] = iso(dueAt).slice(11, 19).split(':');
+      const timing = { type: 'cron', expression: `${second} ${minute} ${hour} * * *` };
+      await createAll(cluster, count, (index) => ({
+        timing,
+        request: { url: `${sink.url}/${index}`, body: { index } },
+      }));
+      if (now() > dueAt - 1000) throw new Error('The schedules were not all created before they fell due');
+
+      await sleep(dueAt - now());
+      const last = await sink.received(count);
+      const [made] = await cluster.sql<{ count: number }>('SELECT count(*)::int FROM delivery');
+      if (made!.count !== count) throw new Error(`${count} schedules made ${made!.count} requests`);
+      report(`${count} due in one second: first arrival`, sink.arrivals.values().next().value! - dueAt, 'ms');
+      report(`${count} due in one second: last arrival`, last - dueAt, 'ms');
+    } finally {
+      sink.close();
+    }
+  });
+}
+
+/** The median time until a new deliverer is ready. */
+async function startMs(cluster: Cluster): Promise<number> {
+  const times: number[] = [];
+  for (let run = 0; run < STARTS; run++) {
+    const deliverer = await cluster.addDeliverer();
+    times.push(deliverer.readyMs);
+    await deliverer.stop('SIGTERM');
+  }
+  return percentile(times, 0.5);
+}
+
+async function idle(report: Report, count: number): Promise<void> {
+  await withCluster({}, async (cluster) => {
+    async function measure(label: string): Promise<void> {
+      report(`${label}: start of a deliverer`, await startMs(cluster), 'ms');
+      await sleep(5000);
+      report(`${label}: api, deliverer, Postgres and Redis together`, await cluster.idlePercent(), '% of a core');
+      report(`${label}: Redis memory`, await cluster.redisMegabytes(), 'MB');
+    }
+
+    await measure('no schedules');
+    const hour = (new Date().getUTCHours() + 12) % 24;
+    await createAll(cluster, count, (index) => ({
+      timing: index % 2 ? { type: 'cron', expression: `${index % 60} ${hour} * * *` } : DAILY,
+      request: { url: `${cluster.url}/healthz`, body: { index } },
+    }));
+    // Otherwise autovacuum's one pass over the new rows would count as the cost of idling.
+    await cluster.sql('VACUUM ANALYZE schedule');
+    await measure(`${count} idle`);
+  });
+}
+
+const suite: Suite = async ({ report, scale }) => {
+  await burst(report, Math.ceil(10_000 * scale));
+  await idle(report, Math.ceil(100_000 * scale));
+};
+
+export default suite;
