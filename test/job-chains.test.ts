@@ -1,4 +1,4 @@
-import { jobsProject, rootJob } from './support/jobs.ts';
+import { jobsProject, rootJob, testCatalogue } from './support/jobs.ts';
 import { latch } from './support/receiver.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
@@ -113,4 +113,23 @@ test('a chain cancel stops a chain that is still spawning', async () => {
   expect(await chain()).toHaveLength(size);
   expect(answers.filter(({ status }) => status === 201)).toHaveLength(size - 1);
   expect(answers.filter(({ status, afterCancel }) => status !== 409 && (afterCancel || status !== 201))).toEqual([]);
+});
+
+test("a schedule's job runs while its edge stands, and dies unsent once that is removed", async () => {
+  const project = await jobsProject(system);
+  const schedule = { timing: { type: 'cron', expression: '@yearly' }, job: { operation_id: 'work', user_id: 'u-1' } };
+  await project.post('/v1/schedules', { ...schedule, name: 'weekly' }).expect(403);
+  const { id } = (await project.post('/v1/schedules', { ...schedule, name: 'nightly' }).expect(201)).body.data;
+  async function run() {
+    expect((await project.post(`/v1/schedules/${id}/trigger`)).ok).toBe(true);
+    return (await project.list())[0];
+  }
+  expect(await project.reaches(await run(), 'succeeded')).toMatchObject({ enqueued_by_operation_id: 'cron:nightly' });
+
+  await project.put('/v1/operations', { ...testCatalogue(project.receiver.url), triggers: {} }).expect(200);
+  expect((await project.reaches(await run(), 'dead')).result).toEqual({
+    terminal_reason: 'permanent-status',
+    error_body: expect.stringContaining('do not let cron:nightly enqueue work'),
+  });
+  expect(project.receiver.arrivals).toHaveLength(1);
 });
