@@ -3,8 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { addClientCommands } from '@sendwell/cli/client/commands';
 import { findConnection } from '@sendwell/cli/client/connection';
+import { identityOf } from '@sendwell/cli/client/import/identity';
 import { linesOf } from '@sendwell/cli/client/import/lines';
 import { progressLine } from '@sendwell/cli/client/import/progress';
+import { parseCarriedJson } from '@sendwell/core/json';
 import { Command } from 'commander';
 import fc from 'fast-check';
 
@@ -61,6 +63,19 @@ test('a line that is too long is dropped, and the next is read', async () => {
     [1, undefined],
     [2, 'next'],
   ]);
+});
+
+test.each([
+  [true, '{"a":{"b":1,"c":"é"},"d":[]}', '{ "d": [], "a": {"c": "\\u00e9", "b": 1} }'],
+  [true, '[1234.50, 100, 0.05, 0, 1e21]', '[1.2345E3, 1e+2, 5e-2, -0.0, 1000000000000000000000]'],
+  [false, '9007199254740993', '9007199254740992'],
+  [false, '0.10000000000000000001', '0.1'],
+  [false, '10', '1'],
+  [false, '-1', '1'],
+  [false, '1', '"1e0"'],
+  [false, '[1,2]', '[2,1]'],
+])('two lines are the same (%p): %s and %s', (same, one, other) => {
+  expect(identityOf(parseCarriedJson(one)) === identityOf(parseCarriedJson(other))).toBe(same);
 });
 
 test('the progress bar stays within its ends when the file grows', () => {

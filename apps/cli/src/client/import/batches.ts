@@ -1,6 +1,6 @@
-import { stringifyJson } from '@sendwell/core/json';
 import { CommandError } from '../failure.ts';
 import { isObject, toJsonValue, toText } from '../input.ts';
+import { identityOf } from './identity.ts';
 import type { Line } from './lines.ts';
 
 const MAX_REQUESTS = 1000;
@@ -9,13 +9,12 @@ const MAX_BYTES = 4 * 1024 * 1024;
 
 export interface Entry {
   line: number;
-  /** The request as compact JSON, which is its identity: spaces and line ends make no difference. */
-  text: string;
+  identity: string;
   request: Record<string, unknown>;
 }
 
 export interface Reader {
-  wasSent(text: string): boolean;
+  wasSent(identity: string): boolean;
   reject(line: number, problem: string): void;
 }
 
@@ -52,8 +51,8 @@ export async function* batchesOf(lines: AsyncIterable<Line>, reader: Reader): As
       continue;
     }
     isFirst = false;
-    const text = stringifyJson(request);
-    if (reader.wasSent(text)) continue;
+    const identity = identityOf(request);
+    if (reader.wasSent(identity)) continue;
     size += line.bytes!.length;
     // A batch may not hold a dedupe key twice, and the later line is meant to replace the earlier.
     if (batch.length === MAX_REQUESTS || (batch.length > 0 && size > MAX_BYTES) || dedupeKeys.has(request.dedupe_key)) {
@@ -61,7 +60,7 @@ export async function* batchesOf(lines: AsyncIterable<Line>, reader: Reader): As
       [batch, size] = [[], line.bytes!.length];
       dedupeKeys.clear();
     }
-    batch.push({ line: line.number, text, request });
+    batch.push({ line: line.number, identity, request });
     if (request.dedupe_key != null) dedupeKeys.add(request.dedupe_key);
   }
   if (batch.length > 0) yield batch;

@@ -1,7 +1,7 @@
+import { parseCarriedJson } from '@sendwell/core/json';
 import { HOUR, iso } from '@sendwell/core/time';
 import { type RequestInput, type Sendwell, SendwellError, ValidationError } from '@sendwell/sdk/index';
 import { CommandError, EXIT, problemsOf } from '../failure.ts';
-import { toJsonValue } from '../input.ts';
 import { plural } from '../output.ts';
 import { batchesOf, type Entry } from './batches.ts';
 import type { Journal, Pending } from './journal.ts';
@@ -38,7 +38,7 @@ export class Importer {
   async run(lines: AsyncIterable<Line>, inDoubt: InDoubt | undefined): Promise<void> {
     const pending = await this.#journal.load();
     if (pending) await this.#settle(pending, inDoubt);
-    const wasSent = (text: string) => this.#journal.crossOff(text) && ++this.tally.skipped > 0;
+    const wasSent = (identity: string) => this.#journal.crossOff(identity) && ++this.tally.skipped > 0;
     const reject = (line: number, problem: string) => this.#reject(line, problem);
     for await (const batch of batchesOf(lines, { wasSent, reject })) await this.#send(batch);
   }
@@ -62,24 +62,24 @@ export class Importer {
 
   /** Repeats the call that an earlier run did not hear the end of. */
   async #settle(pending: Pending, inDoubt: InDoubt | undefined): Promise<void> {
-    const { texts, sentAt } = pending;
+    const { lines, sentAt } = pending;
     const isExpired = Date.now() - sentAt > KEY_LIFETIME_MS;
     if (isExpired && !inDoubt) {
       throw new CommandError(
-        `A run was cut short at ${iso(sentAt)} while sending ${plural(texts.length, 'request')}, too long ago to ask ` +
+        `A run was cut short at ${iso(sentAt)} while sending ${plural(lines.length, 'request')}, too long ago to ask ` +
           `whether they arrived. Look for them with "sendwell requests list --created-after ${iso(sentAt)}", ` +
           'and then give --in-doubt skip if they are there, or --in-doubt send if not',
         EXIT.conflict,
       );
     }
-    const requests = texts.map((text) => toJsonValue(text, 'The journal'));
+    const requests = parseCarriedJson(pending.requests, Infinity) as unknown[];
     const refusal = isExpired && inDoubt === 'skip' ? undefined : await this.#post(pending, requests);
     if (!refusal) await this.#journal.acceptEarlier(pending);
   }
 
   async #send(entries: Entry[]): Promise<void> {
     if (entries.length === 0) return;
-    const pending = await this.#journal.begin(entries.map((entry) => entry.text));
+    const pending = await this.#journal.begin(entries);
     const refusal = await this.#post(
       pending,
       entries.map((entry) => entry.request),

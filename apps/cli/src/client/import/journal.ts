@@ -1,24 +1,25 @@
-import { hash } from 'node:crypto';
 import { appendFile, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { stringifyJson } from '@sendwell/core/json';
+import type { Entry } from './batches.ts';
+import { digest } from './identity.ts';
 import { linesOf } from './lines.ts';
 
-/** A batch on its way, with all that it takes to send the very same call again. */
-export interface Pending {
-  key: string;
-  sentAt: number;
-  /** Each request as compact JSON. */
-  texts: string[];
-}
-
 interface Accepted {
+  /** The batch's idempotency key. */
   key: string;
+  /** The identity of each of its lines. */
   lines: string[];
 }
 
-const PRIVATE = { mode: 0o600, flush: true };
+/** A batch on its way, with all that it takes to send the very same call again. */
+export interface Pending extends Accepted {
+  sentAt: number;
+  /** As JSON text, in which numbers keep their digits. */
+  requests: string;
+}
 
-const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
+const PRIVATE = { mode: 0o600, flush: true };
 
 function parseRecord(bytes: Buffer | undefined): Accepted | undefined {
   try {
@@ -70,9 +71,7 @@ export class Journal {
   }
 
   /** Whether an earlier run sent this line. Of equal lines, as many are crossed off as were sent. */
-  crossOff(text: string): boolean {
-    if (this.#earlier.size === 0) return false;
-    const line = digest(text);
+  crossOff(line: string): boolean {
     const times = this.#earlier.get(line) ?? 0;
     if (times > 1) this.#earlier.set(line, times - 1);
     else this.#earlier.delete(line);
@@ -80,8 +79,10 @@ export class Journal {
   }
 
   /** The key follows from all that was accepted before, so equal batches differ, and a run with no journal repeats it. */
-  async begin(texts: string[]): Promise<Pending> {
-    const pending = { key: `import-${digest([this.#lastKey, ...texts].join('\n'))}`, sentAt: Date.now(), texts };
+  async begin(entries: Entry[]): Promise<Pending> {
+    const requests = stringifyJson(entries.map((entry) => entry.request));
+    const key = `import-${digest(this.#lastKey + requests)}`;
+    const pending = { key, lines: entries.map((entry) => entry.identity), sentAt: Date.now(), requests };
     await writeFile(`${this.#pendingFile}.new`, JSON.stringify(pending), PRIVATE);
     await rename(`${this.#pendingFile}.new`, this.#pendingFile);
     await this.#syncFolder();
@@ -94,18 +95,17 @@ export class Journal {
     await folder.sync().finally(() => folder.close());
   }
 
-  async accept({ key, texts }: Pending): Promise<string[]> {
-    const lines = texts.map(digest);
+  async accept({ key, lines }: Pending): Promise<void> {
     // The line break comes first, so that a record that was cut short cannot run into this one.
     await appendFile(this.#acceptedFile, `\n${JSON.stringify({ key, lines } satisfies Accepted)}`, PRIVATE);
     this.#lastKey = key;
     await this.abandon();
-    return lines;
   }
 
   /** Accepts a batch of an earlier run, whose lines this run has yet to meet. */
   async acceptEarlier(pending: Pending): Promise<void> {
-    this.#count(await this.accept(pending));
+    await this.accept(pending);
+    this.#count(pending.lines);
   }
 
   /** Forgets the pending batch. */
