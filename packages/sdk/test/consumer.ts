@@ -1,0 +1,29 @@
+// A user's program, which declarations.test.ts checks against the built declarations alone.
+import express from 'express';
+import { type Job, requireJob, Sendwell, ValidationError, verifyDelivery } from 'sendwell/sdk';
+
+const sendwell = new Sendwell({ fetch });
+
+export async function send(): Promise<string[] | undefined> {
+  try {
+    await sendwell.requests.create({ url: 'https://example.com', scheduled_at: new Date(), body: { id: 1n } });
+    // @ts-expect-error: a misspelt field
+    await sendwell.requests.create({ url: 'https://example.com', dealy: 5 });
+    // @ts-expect-error: a root job needs its authority
+    await sendwell.jobs.enqueue({ operation_id: 'a', enqueued_by_operation_id: 'b' });
+    // @ts-expect-error: a job's status is not a request's
+    for await (const request of sendwell.requests.list()) if (request.status === 'dead') break;
+    const jobs: Job[] = (await sendwell.jobs.list({ status: 'dead' })).items;
+    return jobs.map((job) => job.id);
+  } catch (error) {
+    return error instanceof ValidationError ? error.details.url : undefined;
+  }
+}
+
+export const receive = async (request: Request): Promise<string> =>
+  (await verifyDelivery(request, { secrets: ['whsec_', null] })).json<{ name: string }>().name;
+
+express().post('/files/:id', requireJob({ secrets: process.env.SECRETS }), (req, res) => {
+  const id: string = req.params.id;
+  res.json([id, req.body.name, res.locals.job.userId]);
+});
