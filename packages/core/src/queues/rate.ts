@@ -15,7 +15,7 @@ export interface RateState {
 export const UNUSED_RATE: RateState = { starts: [], nextAt: 0 };
 
 /** A deliverer that comes this late may still use the starts that it missed. */
-const CATCH_UP_MS = 25;
+const CATCH_UP_MS = 50;
 /** Starts this close, as a share of the period, are logged as one at the later time. It bounds the log. */
 const MERGE_SHARE = 0.005;
 
