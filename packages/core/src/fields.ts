@@ -35,7 +35,8 @@ export const integerText = (min: number, max: number) =>
 /** One of some words, in any letter case. */
 export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   z.preprocess(
-    (value: Words[number]) => words.find((each) => each.toLowerCase() === String(value).trim().toLowerCase()) ?? value,
+    (value: Words[number]) =>
+      words.find((each) => typeof value === 'string' && each.toLowerCase() === value.trim().toLowerCase()) ?? value,
     z.enum(words, { error: `Must be one of ${words.join(', ')}` }),
   );
 
