@@ -1,7 +1,18 @@
 import { parseArgs } from 'node:util';
 import type { Report, Suite } from './harness.ts';
 
-const SUITES = ['throughput', 'resources', 'stored', 'flow', 'jobs', 'schedules', 'qstash', 'clients', 'console'];
+const SUITES = [
+  'throughput',
+  'resources',
+  'stored',
+  'retention',
+  'flow',
+  'jobs',
+  'schedules',
+  'qstash',
+  'clients',
+  'console',
+];
 
 const { values, positionals } = parseArgs({
   options: { scale: { type: 'string', default: '1' } },

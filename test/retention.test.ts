@@ -88,6 +88,7 @@ test('a deliverer applies the retention setting, and forgets old receipts and de
   await until(
     async () => (await count(`deliverer WHERE id = 'dead'`)) + (await count('delivery WHERE id = $1', [old])) === 0,
   );
+  await until(async () => (await count(`receipt WHERE key_hash = 'old'`)) === 0);
   expect(await system.sql('SELECT key_hash FROM receipt WHERE owner = $1', [project.id])).toEqual([
     { key_hash: 'recent' },
   ]);
@@ -98,7 +99,15 @@ test('a deliverer applies the retention setting, and forgets old receipts and de
 
 test('every table belongs to projects, or is known not to', async () => {
   const ownerless = (await readTables(db)).filter((table) => !table.owner).map((table) => table.name);
-  expect(ownerless).toEqual(['_prisma_migrations', 'attempt', 'deliverer', 'encryption_key', 'installation']);
+  expect(ownerless).toEqual([
+    '_prisma_migrations',
+    'attempt',
+    'deliverer',
+    'encryption_key',
+    'installation',
+    'schedule_watch',
+    'traffic_tally',
+  ]);
 });
 
 test('purges a deleted project from every table, one added later included', async () => {

@@ -29,7 +29,7 @@ export async function startProxy(target: string) {
       },
     };
     links.add(link);
-    client.on('error', () => {}).on('close', link.end);
+    client.on('error', () => {}).on('close', () => link.end());
     upstream?.on('error', () => {}).on('close', () => isSilent || client.end());
     if (upstream) client.pipe(upstream).pipe(client);
     else client.resume();

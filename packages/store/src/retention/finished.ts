@@ -17,10 +17,11 @@ const NEXT_FINISHED = `
   WHERE project_id = $1 AND kind = $2 AND finished_at >= $4 AND finished_at < $3 AND (finished_at, id) > ($4, $5)
   ORDER BY finished_at, id LIMIT ${BATCH}`;
 
+// OFFSET keeps it one probe for each row, and not a hash of every live job.
 const CHAIN_IS_LIVE = `EXISTS (
   SELECT FROM delivery AS other
-  WHERE other.project_id = delivery.project_id AND other.kind = 'job'
-    AND other.original_request_id = delivery.original_request_id AND other.status <= 'delivering' OFFSET 0)`;
+  WHERE other.project_id = delivery.project_id AND other.original_request_id = delivery.original_request_id
+    AND other.finished_at IS NULL OFFSET 0)`;
 
 // The time is checked again under the row's lock, because a finished job can be retried.
 const DELETABLE = `id = ANY ($1) AND coalesce(finished_at, 'infinity') < $2 AND NOT (kind = 'job' AND ${CHAIN_IS_LIVE})`;

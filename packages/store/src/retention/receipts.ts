@@ -1,0 +1,5 @@
+import type { Database } from '../sql.ts';
+import { deleteRows } from './batches.ts';
+
+/** An idempotency key is honoured for at least 24 hours. */
+export const pruneReceipts = (db: Database) => deleteRows(db, 'receipt', `created_at < now() - interval '24 hours'`);
