@@ -1,0 +1,85 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '@sendwell/store/package-root';
+import { z } from 'zod';
+
+// An operation is a method, a path with `{parts}`, and the shapes that its input may have: JSON schemas of
+// `{query, headers, body}`. Both lists come from the product's own tables, so a new route is fuzzed without a word here.
+
+const objectOf = (properties, required = []) => ({ type: 'object', properties, required });
+
+const parametersIn = (place, parameters) => {
+  const found = parameters.filter((each) => each.in === place);
+  const required = found.filter((each) => each.required).map((each) => each.name);
+  return objectOf(Object.fromEntries(found.map((each) => [each.name, each.schema])), required);
+};
+
+const shape = (parts) => objectOf(parts, Object.keys(parts));
+
+export const operationsOfV1 = ({ paths }) =>
+  Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, { parameters, requestBody }]) => ({
+      method: method.toUpperCase(),
+      path,
+      shapes: [
+        shape({
+          query: parametersIn('query', parameters),
+          headers: parametersIn('header', parameters),
+          ...(requestBody && { body: Object.values(requestBody.content)[0].schema }),
+        }),
+      ],
+    })),
+  );
+
+async function exportsIn(folder) {
+  const files = readdirSync(join(packageRoot(), folder)).sort();
+  const modules = await Promise.all(files.map((file) => import(join(packageRoot(), folder, file))));
+  return modules.flatMap((module) => Object.entries(module));
+}
+
+const OPTIONS = `method retries retry-delay timeout delay flow-control-key flow-control-value forward-a not-before label
+  callback failure-callback callback-retries callback-forward-a deduplication-id content-based-deduplication redact-fields`.split(
+  /\s+/,
+);
+const textFields = (names, required?) =>
+  objectOf(Object.fromEntries(names.map((name) => [name, { type: 'string' }])), required);
+const options = (...more) => textFields([...OPTIONS.map((name) => `upstash-${name}`), ...more], more);
+
+/** `a/(b|c)` gives `a/b` and `a/c`. */
+function spellings(pattern) {
+  const [group, choices] = /\((?:\?:)?([\w|]+)\)/.exec(pattern) ?? [];
+  return group ? choices.split('|').flatMap((choice) => spellings(pattern.replace(group, choice))) : [pattern];
+}
+
+/** These routes do not declare their input, so each is tried with every schema of the protocol. */
+export async function operationsOfV2(context) {
+  const families = (await exportsIn('apps/api/src/qstash')).filter(([name]) => name.endsWith('Routes'));
+  const objects = (await exportsIn('packages/core/src/qstash'))
+    .filter(([, value]) => value instanceof z.ZodType)
+    .map(([, type]) => z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' }))
+    .filter((schema) => schema.type === 'object');
+  const batch = {
+    type: 'array',
+    items: objectOf({ destination: {}, headers: options(), ...textFields(['body', 'queue']).properties }, [
+      'destination',
+    ]),
+  };
+  const shapesFor = ({ takes, method }) => {
+    if (takes === 'destination') {
+      return [options(), options('upstash-cron'), options('upstash-cron', 'upstash-schedule-id')].map((headers) =>
+        shape({ headers, body: {} }),
+      );
+    }
+    const queries = takes === 'query' ? objects.map((query) => shape({ query })) : [];
+    return [shape({}), ...queries, ...(method === 'GET' ? [] : [batch, ...objects].map((body) => shape({ body })))];
+  };
+  return families
+    .flatMap(([, family]) => family(context))
+    .flatMap((route) =>
+      spellings(route.path.replace(/\(\[.+?\]\+\)/g, '{name}')).map((path) => ({
+        method: route.method,
+        path: `/v2/${path}${route.takes === 'destination' ? '/{url}' : ''}`,
+        shapes: shapesFor(route),
+      })),
+    );
+}
