@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { pathOfId } from '../deliveries/kinds.ts';
 import type { Project } from '../projects/forms.tsx';
 import { Icon } from '../ui/icon.tsx';
@@ -46,7 +46,7 @@ function FindById() {
 
 function ThemeSwitch() {
   const [theme, setTheme] = useState(savedTheme);
-  useEffect(() => applyTheme(theme), [theme]);
+  useLayoutEffect(() => applyTheme(theme), [theme]);
   return (
     <button onClick={() => setTheme(THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]!)}>
       <Icon name="contrast" /> Theme: {theme}

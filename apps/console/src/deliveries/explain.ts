@@ -46,7 +46,10 @@ const BY_STATUS: [RegExp, string][] = [
   ],
   [/^40[45]|^410/, 'The destination has no such route. Check the URL and the method.'],
   [/^429/, 'The destination is getting more than it can take. Give the queue a rate or a parallelism limit.'],
-  [/^408|^5/, 'The fault is at the destination. Its response and its logs should say what went wrong.'],
+  [
+    /^408|^5/,
+    'The fault is at the destination. Its response and its logs should say what went wrong, and the same call can succeed once that is mended.',
+  ],
   [
     /^4/,
     'The destination rejected the content, so the same body will fail again until that side changes. Read its response.',

@@ -12,8 +12,8 @@ import { Ago, Badge, Count, HttpStatus } from '../ui/values.tsx';
 import { BulkCancel, BulkReplay } from './bulk.tsx';
 import { type Kind, KINDS, pathOfId } from './kinds.ts';
 
-const WAITING: RequestStatus[] = ['scheduled', 'queued'];
-const STATUSES: RequestStatus[] = ['failed', ...WAITING, 'delivering', 'succeeded', 'cancelled'];
+const UNFINISHED: RequestStatus[] = ['scheduled', 'queued', 'delivering'];
+const STATUSES: RequestStatus[] = ['failed', ...UNFINISHED, 'succeeded', 'cancelled'];
 
 function Target({ row: { id, method, url } }: { row: RequestSummary }) {
   return (
@@ -56,20 +56,21 @@ export const DELIVERY_COLUMNS = {
 
 function BulkActions() {
   const filters = useFilters();
-  const statuses = filters.status?.toLowerCase().split(',');
-  const isWaiting = (status: string) => (WAITING as string[]).includes(status);
-  const isEnded = (status: string) => !isWaiting(status) && status !== 'delivering';
+  const chosen = STATUSES.filter((status) => filters.status?.toLowerCase().includes(status));
+  const unfinished = chosen.filter((status) => UNFINISHED.includes(status));
   return (
     <>
-      {(statuses?.some(isWaiting) ?? true) && (
-        <DialogButton dialog={<BulkCancel filter={filters} />}>Cancel waiting…</DialogButton>
+      {(chosen.length === 0 || unfinished.length > 0) && (
+        <DialogButton dialog={<BulkCancel filter={filters} />}>
+          Cancel {unfinished.join(' and ') || 'unfinished'}…
+        </DialogButton>
       )}
-      {(statuses?.every(isEnded) ?? true) && (
+      {unfinished.length === 0 && (
         <DialogButton
           primary={filters.status === 'failed'}
           dialog={<BulkReplay filter={{ status: 'failed', ...filters }} />}
         >
-          Replay {statuses?.join(' and ') ?? 'failed'}…
+          Replay {chosen.join(' and ') || 'failed'}…
         </DialogButton>
       )}
     </>

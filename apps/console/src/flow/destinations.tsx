@@ -9,8 +9,12 @@ import { type Column, PagedTable } from '../ui/table.tsx';
 import { Ago, Badge, HttpStatus } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
 
-function Trouble({ row: { held_since, last_probe_at, last_error, last_response_status } }: { row: DestinationObject }) {
-  if (!last_error) return <HttpStatus code={last_response_status} />;
+function Trouble({
+  row: { health, held_since, last_probe_at, last_error, last_response_status },
+}: {
+  row: DestinationObject;
+}) {
+  if (health === 'healthy' || !last_error) return <HttpStatus code={last_response_status} />;
   return (
     <div class="lines">
       <span title={last_error}>{last_error}</span>
@@ -54,7 +58,7 @@ export function Destinations() {
         reading={reading}
         columns={columns}
         keyOf={(row) => row.origin}
-        empty={<Empty title="No destination has unfinished work" />}
+        empty={<Empty title="No destination was tried lately or has work due" />}
       />
     </>
   );

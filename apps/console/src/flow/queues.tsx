@@ -47,17 +47,10 @@ function Limits({ queue }: { queue?: QueueObject }) {
         min={1}
       />
       <div class="pair">
-        <Field
-          name="limit"
-          label="Starts at most"
-          initial={queue?.rate?.limit}
-          placeholder="No limit"
-          numeric
-          min={1}
-        />
+        <Field name="limit" label="Rate limit" initial={queue?.rate?.limit} placeholder="No limit" numeric min={1} />
         <Field
           name="seconds"
-          label="Within seconds"
+          label="Per period, in seconds"
           initial={queue?.rate?.period_seconds}
           placeholder="1"
           numeric

@@ -26,6 +26,12 @@ function inTreeOrder(newestFirst: Job[]): Node[] {
   return roots.flatMap((root) => visit(root, 0));
 }
 
+/** What tells siblings of one operation apart. */
+const parametersOf = ({ request }: Job) =>
+  Object.entries({ ...request.path_params, ...request.query })
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+    .join(' ');
+
 export const isLive = ({ status }: Job) => status === 'pending' || status === 'retrying' || status === 'running';
 
 function CancelChain({ chainId }: { chainId: string }) {
@@ -75,7 +81,7 @@ export function Chain({ job: { id, original_request_id } }: { job: Job }) {
               <li key={job.id} aria-level={depth + 1} style={{ '--depth': Math.min(depth, MAX_INDENT) }}>
                 <a href={href(`/jobs/${job.id}`)} aria-current={job.id === id || undefined}>
                   <span class="branch">
-                    {job.operation_id} <code class="faint">…{job.id.slice(-12, -6)}</code>
+                    {job.operation_id} <code class="faint">{parametersOf(job)}</code>
                   </span>
                   <Badge status={job.status} />
                   <Ago at={job.created_at} />

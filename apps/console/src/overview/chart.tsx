@@ -87,7 +87,7 @@ function createPlot(
         ...axis,
         size: 48,
         gap: 6,
-        space: 26,
+        space: 19,
         grid: rule,
         incrs: steps,
         values: (_plot, ticks) => ticks.map(formatAxis),

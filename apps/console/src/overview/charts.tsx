@@ -75,7 +75,13 @@ export function Charts({ data: { points, point_ms, gauges } }: { data: OverviewD
         figure={about(due)}
         caption={`due${gauges.oldest_due_ms >= 1000 ? `, the oldest for ${duration(gauges.oldest_due_ms)}` : ''} · ${about(delivering)} in flight · ${about(scheduled)} scheduled`}
         times={times}
-        series={[{ label: 'Due and waiting', tone: 'ink-accent', values: values('max_due').with(-1, due) }]}
+        series={[
+          {
+            label: 'Due and waiting',
+            tone: 'ink-accent',
+            values: values('max_due').with(-1, Math.max(due, points.at(-1)?.max_due ?? 0)),
+          },
+        ]}
         formatAxis={compact}
       />
     </div>

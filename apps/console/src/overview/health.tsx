@@ -58,7 +58,7 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
       right: true,
       cell: (row) => (row.mean_duration_ms === null ? <None /> : duration(row.mean_duration_ms)),
     },
-    { title: 'Latest error', cell: latestError },
+    { title: 'Latest error', width: 250, cell: latestError },
     { title: 'When', width: 100, right: true, cell: (row) => <Ago at={row.error_at} /> },
   ];
 
@@ -67,7 +67,9 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
       title="Destinations"
       aside={
         <span class="muted">
-          {data.has_more_destinations ? `The worst ${data.destinations.length}` : 'Worst first'}
+          {data.has_more_destinations
+            ? `The ${data.destinations.length} with the most failures`
+            : 'Most failures first'}
         </span>
       }
     >
@@ -92,7 +94,7 @@ const DELIVERER_COLUMNS: Column<Deliverer>[] = [
     ),
   },
   {
-    title: 'In flight',
+    title: 'Slots in use',
     width: 260,
     right: true,
     cell: ({ is_live, in_flight, slots }) =>

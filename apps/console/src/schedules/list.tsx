@@ -13,7 +13,7 @@ import { Ago, Badge } from '../ui/values.tsx';
 export const Timing = ({ timing }: Pick<ScheduleSummary, 'timing'>) =>
   timing.type === 'cron' ? (
     <>
-      <code>{timing.expression}</code> <span class="muted">{timing.timezone}</span>
+      <code>{timing.expression}</code> <span class="muted">· {timing.timezone}</span>
     </>
   ) : (
     <>Every {period(timing.every_seconds)}</>

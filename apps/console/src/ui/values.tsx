@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { count, moment, relative, sentence } from './format.ts';
 
 const TONES = {
-  good: ['succeeded', 'active', 'healthy', 'live', 'enqueued'],
+  good: ['succeeded', 'active', 'healthy', 'answering', 'live', 'enqueued'],
   bad: ['failed', 'dead', 'held', 'failing'],
   warn: ['retrying', 'paused', 'degraded', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'],
   info: ['queued', 'delivering', 'running', 'pending', 'scheduled'],
