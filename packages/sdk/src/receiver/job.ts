@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { AssertionClaims, Authority } from '../types/jobs.ts';
+import type { AssertionClaims } from '@sendwell/core/jobs/assertion';
+import type { Authority } from '../types/jobs.ts';
 import { type Incoming, readBody, requiredHeader, VerificationError, type VerifiedBody } from './incoming.ts';
 import { keysOf, type VerifyOptions } from './secrets.ts';
 

@@ -1,7 +1,6 @@
 // The SDK's types are written out, so that they read well in an editor and need no zod. This file is never
 // loaded: it makes the type check fail, on the line of the type at fault, when one differs from the server's schema.
 import type { ErrorCode, PlanLimit } from '@sendwell/core/errors';
-import type { AssertionClaims } from '@sendwell/core/jobs/assertion';
 import type * as catalogues from '@sendwell/core/jobs/catalogue-schemas';
 import type * as jobs from '@sendwell/core/jobs/schemas';
 import type * as projects from '@sendwell/core/projects/schemas';
@@ -68,7 +67,6 @@ export type Checks = [
   Holds<Gives<sdk.JobDetail, typeof jobs.jobDetailSchema>>,
   Holds<Gives<{ job: sdk.Job }, typeof jobs.changedJobSchema>>,
   Holds<Gives<sdk.CancelledChain, typeof jobs.cancelledChainSchema>>,
-  Holds<Same<sdk.AssertionClaims, AssertionClaims>>,
   Holds<Takes<sdk.CatalogueInput, typeof catalogues.catalogueInputSchema>>,
   Holds<Gives<sdk.Catalogue, typeof catalogues.catalogueSchema>>,
 

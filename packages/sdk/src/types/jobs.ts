@@ -7,21 +7,6 @@ export type Authority =
   | { kind: 'resource'; user_id: string; resource_kind: string; resource_id: string }
   | { kind: 'cron'; user_id: string; cron_job_name: string };
 
-/** The claims of the `Sendwell-Assertion` token. */
-export interface AssertionClaims {
-  sub: string;
-  aud: string;
-  job_id: string;
-  attempt: number;
-  original_request_id: string;
-  authority: Authority;
-  method: string;
-  path: string;
-  body_sha256: string;
-  iat: number;
-  exp: number;
-}
-
 export type JobStatus = 'pending' | 'running' | 'retrying' | 'succeeded' | 'dead' | 'cancelled';
 
 export type TerminalReason =
