@@ -15,8 +15,9 @@ export function createApp(context: ApiContext): Express {
   const routes = routeTable(context);
   const sendOk: RequestHandler = (_req, res) => sendAnswer(res, answer(200, { status: 'ok' }), randomUUID());
 
-  mountRoutes(context, app, '/v1', routes.project, (req) => context.projectKeys.authenticate(req));
+  // One layer, so it goes first: behind /v1, each publish would be tried against all of its routes.
   mountQstash(context, app);
+  mountRoutes(context, app, '/v1', routes.project, (req) => context.projectKeys.authenticate(req));
   mountRoutes(context, app, '/v1', routes.admin, async (req) => {
     requireAdminToken(context.settings, req);
     return undefined;
