@@ -33,8 +33,11 @@ export function readBatch(json: unknown, callerIp: string | undefined, context: 
   if (Array.isArray(json) && json.length > MAX_BATCH_REQUESTS) throw invalid({ json: [SIZE] });
   return validate(items, json).map(({ destination, headers, body, queue }, index) => {
     try {
-      const publish = { destination, queueName: queue ?? undefined, body: Buffer.from(body ?? ''), callerIp };
-      return readMessage({ ...publish, headers: new OptionHeaders(headers ?? {}) }, context);
+      const [options, bytes] = [new OptionHeaders(headers ?? {}), Buffer.from(body ?? '')];
+      return readMessage(
+        { destination, headers: options, queueName: queue ?? undefined, body: bytes, callerIp },
+        context,
+      );
     } catch (error) {
       throw atIndex(index, error);
     }

@@ -52,7 +52,8 @@ export const publishedUrl = (row: { url: string; details: unknown }) =>
 
 function readDestination(given: string, { guard }: SpecContext): Pick<Message, 'destination' | 'toGroup'> {
   const destination = destinationInPath(given.trim());
-  if (resourceName.safeParse(destination).success) return { destination, toGroup: true };
+  // A failed parse is costly, so a URL is spared it.
+  if (!destination.includes(':') && resourceName.safeParse(destination).success) return { destination, toGroup: true };
   if (destination.startsWith('api/')) throw invalid({ destination: ['LLM and email providers are not supported'] });
   const url = guardedUrl(guard, destination, 'destination');
   // QStash takes these out of the query. Passed on, one would be ignored and the other would give the token away.
@@ -78,7 +79,7 @@ export function readMessage(
   if (queueName !== undefined && options.flow) {
     throw invalid({ 'upstash-flow-control-key': ['A message goes through a queue or a flow-control key, not both'] });
   }
-  return { ...readDestination(destination, context), queueName, options, body, callerIp };
+  return Object.assign(readDestination(destination, context), { queueName, options, body, callerIp });
 }
 
 /** What a message and a callback have in common. */
@@ -104,23 +105,22 @@ export function messageSpec(message: Message, endpoint: Endpoint, now: number): 
   const { options, queueName } = message;
   const { callback, failureCallback } = options;
   const call = callSpec(endpoint.url, options, queueName === undefined ? OPEN_QUEUE : QUEUE_PREFIX + queueName, now);
-  return {
-    ...call,
-    kind: 'message',
+  // Assigned, since spreading these objects took as long as the rest of a publish.
+  return Object.assign(call, {
+    kind: 'message' as const,
     body: message.body,
     content_type: options.contentType,
     scheduled_at: options.notBefore === undefined ? call.scheduled_at : Math.max(options.notBefore, Math.floor(now)),
     secrets: (callback ?? failureCallback) && ({ callback, failureCallback } satisfies MessageSecrets),
     metadata: options.labels?.length ? { labels: options.labels } : undefined,
-    details: {
-      ...call.details,
+    details: Object.assign(call.details, {
       topicName: message.toGroup ? message.destination : undefined,
       endpointName: endpoint.name,
       scheduleId: message.scheduleId,
       callerIp: message.callerIp,
       redact: options.redact,
-    } satisfies MessageDetails,
-  };
+    } satisfies MessageDetails),
+  });
 }
 
 /** The endpoints of a message, given those of the URL groups that exist. */

@@ -151,8 +151,7 @@ function readNotBefore(headers: OptionHeaders, now: number): number | undefined 
 export function readOptions(headers: OptionHeaders, context: SpecContext): MessageOptions {
   const call = readCall(headers, 'upstash-');
   const givenType = headers.take('content-type', contentType);
-  const options = {
-    ...call,
+  const options = Object.assign(call, {
     contentType: call.headers['content-type'] ?? givenType,
     notBefore: readNotBefore(headers, context.now),
     deduplicationId: headers.take('upstash-deduplication-id', field.key),
@@ -161,7 +160,7 @@ export function readOptions(headers: OptionHeaders, context: SpecContext): Messa
     redact: headers.take('upstash-redact-fields', redaction),
     callback: readCallback(headers, 'upstash-callback', context),
     failureCallback: readCallback(headers, 'upstash-failure-callback', context),
-  };
+  });
   headers.refuseRest();
   return options;
 }
