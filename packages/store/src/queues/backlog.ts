@@ -4,7 +4,7 @@ import { type Database, type Sql, toMs } from '../sql.ts';
 
 /** Every range is counted this far at first. Those that hold more then share the budget. */
 const FIRST_LOOK = 100;
-const ROW_BUDGET = 150_000;
+const ROW_BUDGET = 120_000;
 
 /** With other plans ruled out, each ORDER BY in this folder names the one index that its statement walks. */
 const ALONG_INDEXES = `
@@ -29,11 +29,12 @@ type Range =
   | { part: 'scheduled'; owner: string; queue: string }
   | { part: 'host'; host: string };
 
+// Ordering by priority as well would need the table's rows, where the index alone can answer.
 const dueIn = (part: DueStatus) => `(
   SELECT span.owner, due_at FROM delivery
   WHERE span.part = '${part}' AND ${IN_LANE[part]} AND project_id = $1 AND queue = span.queue
     AND origin BETWEEN coalesce(span.origin, '') AND coalesce(span.origin, '~')
-  ORDER BY origin, -priority, due_at LIMIT $3)`;
+  ORDER BY origin LIMIT $3)`;
 
 // The status is a range and not one value, or ordering by it would say nothing about the index.
 const scheduledIn = (part: string, column: string, owner: string) => `(
