@@ -2,15 +2,9 @@ import { parse as parseQuery } from 'node:querystring';
 import { FLOW_PREFIX, flowKey, flowLimitFields, unpinQuery } from '@sendwell/core/qstash/flow';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
-import {
-  pinFlow,
-  readGlobalParallelism,
-  readPins,
-  resetRate,
-  setFlowPaused,
-  unpinFlow,
-} from '@sendwell/store/qstash/flows';
-import { findQueue, type QueueRow } from '@sendwell/store/qstash/queues';
+import { pinFlow, readGlobalParallelism, readPins, resetRate, unpinFlow } from '@sendwell/store/qstash/flows';
+import { findCountedQueue, type QueueRow } from '@sendwell/store/qstash/queues';
+import { saveQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
 import type { Call, Route } from './route.ts';
@@ -48,8 +42,8 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
   });
 
   return [
-    action('pause', (projectId, queue) => setFlowPaused(db, projectId, queue, true)),
-    action('resume', (projectId, queue) => setFlowPaused(db, projectId, queue, false)),
+    action('pause', (projectId, queue) => saveQueue(db, projectId, queue, { paused: true })),
+    action('resume', (projectId, queue) => saveQueue(db, projectId, queue, { paused: false })),
     action('pin', (projectId, queue, query) =>
       pinFlow(db, projectId, queue, validate(flowLimitFields, query, 'query')),
     ),
@@ -59,7 +53,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
       method: 'GET',
       path: KEY,
       async handle(call) {
-        const queue = await findQueue(db, call.project.id, queueOf(call));
+        const queue = await findCountedQueue(db, call.project.id, queueOf(call));
         const pins = await readPins(db, call.project.id, queueOf(call));
         return answer(200, {
           flowControlKey: call.params[0],

@@ -1,13 +1,9 @@
 import { conflict, notFound } from '@sendwell/core/errors';
 import { nameUnder, QUEUE_PREFIX, queueInput } from '@sendwell/core/qstash/flow';
 import { validate } from '@sendwell/core/validate';
-import {
-  deleteIfEmpty,
-  findQueue,
-  listNamedQueues,
-  type QueueRow,
-  saveNamedQueue,
-} from '@sendwell/store/qstash/queues';
+import { setUpGates } from '@sendwell/store/qstash/gates';
+import { findCountedQueue, listNamedQueues, type QueueRow } from '@sendwell/store/qstash/queues';
+import { deleteQueueIfIdle, findQueue, saveQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
@@ -22,46 +18,52 @@ const viewQueue = (queue: QueueRow) => ({
   updatedAt: queue.updated_at.getTime(),
 });
 
-export function queueRoutes({ store: { db } }: ApiContext): Route[] {
-  async function existing({ project, params: [name] }: Call) {
-    const queue = await findQueue(db, project.id, QUEUE_PREFIX + name);
-    if (!queue) throw notFound('queue');
-    return queue;
-  }
+const nameOf = ({ params }: Call) => QUEUE_PREFIX + params[0];
 
-  return [
-    {
-      method: 'POST',
-      path: 'queues',
-      async handle({ project, bytes }) {
-        const { queueName, ...settings } = validate(queueInput, readJson(bytes));
-        await saveNamedQueue(db, project.id, QUEUE_PREFIX + queueName, settings);
-        return answer(200, {});
-      },
+export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
+  {
+    method: 'POST',
+    path: 'queues',
+    async handle({ project, bytes }) {
+      const { queueName, parallelism, paused } = validate(queueInput, readJson(bytes));
+      const name = QUEUE_PREFIX + queueName;
+      const width = parallelism ? { parallelism, ordered: parallelism === 1 } : {};
+      if (!parallelism) await setUpGates(db, project.id, [{ name }]);
+      await saveQueue(db, project.id, name, { ...width, paused: paused ?? undefined });
+      return answer(200, {});
     },
-    {
-      method: 'GET',
-      path: 'queues',
-      handle: async ({ project }) => answer(200, (await listNamedQueues(db, project.id)).map(viewQueue)),
+  },
+  {
+    method: 'GET',
+    path: 'queues',
+    handle: async ({ project }) => answer(200, (await listNamedQueues(db, project.id)).map(viewQueue)),
+  },
+  {
+    method: 'GET',
+    path: `queues/${NAME}`,
+    async handle(call) {
+      const queue = await findCountedQueue(db, call.project.id, nameOf(call));
+      if (!queue) throw notFound('queue');
+      return answer(200, viewQueue(queue));
     },
-    { method: 'GET', path: `queues/${NAME}`, handle: async (call) => answer(200, viewQueue(await existing(call))) },
-    {
-      method: 'DELETE',
-      path: `queues/${NAME}`,
-      async handle(call) {
-        const { name } = await existing(call);
-        if (await deleteIfEmpty(db, call.project.id, name)) return answer(200, {});
-        throw conflict('This queue has unfinished messages: cancel them first');
-      },
+  },
+  {
+    method: 'DELETE',
+    path: `queues/${NAME}`,
+    async handle(call) {
+      const outcome = await deleteQueueIfIdle(db, call.project.id, nameOf(call));
+      if (outcome === 'missing') throw notFound('queue');
+      if (outcome === 'busy') throw conflict('This queue has unfinished messages: cancel them first');
+      return answer(200, {});
     },
-    {
-      method: 'POST',
-      path: `queues/${NAME}/(pause|resume)`,
-      async handle(call) {
-        const { name } = await existing(call);
-        await saveNamedQueue(db, call.project.id, name, { paused: call.params[1] === 'pause' });
-        return answer(200, {});
-      },
+  },
+  {
+    method: 'POST',
+    path: `queues/${NAME}/(pause|resume)`,
+    async handle(call) {
+      if (!(await findQueue(db, call.project.id, nameOf(call)))) throw notFound('queue');
+      await saveQueue(db, call.project.id, nameOf(call), { paused: call.params[1] === 'pause' });
+      return answer(200, {});
     },
-  ];
-}
+  },
+];

@@ -56,11 +56,3 @@ export async function readGlobalParallelism(sql: Sql, projectId: string) {
   );
   return row!;
 }
-
-/** A key may be paused before its first message. */
-export const setFlowPaused = (sql: Sql, projectId: string, queue: string, paused: boolean) =>
-  sql.query(
-    `INSERT INTO queue (project_id, name, paused) VALUES ($1, $2, $3)
-     ON CONFLICT (project_id, name) DO UPDATE SET paused = $3, updated_at = statement_timestamp()`,
-    [projectId, queue, paused],
-  );
