@@ -1,7 +1,7 @@
 import { SECOND } from '@sendwell/core/time';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
-import { upcomingTimings } from '@sendwell/store/schedules/due';
+import { isAnyDue, upcomingTimings } from '@sendwell/store/schedules/due';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../context.ts';
 import type { Duty } from '../upkeep/duties.ts';
@@ -31,7 +31,7 @@ export function startSchedules(context: DelivererContext): Duty[] {
 
   return [
     { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: () => watch.report() },
-    { name: 'sweep schedules', everyMs: SWEEP_EVERY_MS, run: () => firer.fire() },
+    { name: 'sweep schedules', everyMs: SWEEP_EVERY_MS, run: async () => (await isAnyDue(store.db)) && firer.fire() },
     { name: 'sync schedulers', everyMs: SECOND, run: syncSchedulers },
   ];
 }

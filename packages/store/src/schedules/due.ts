@@ -1,5 +1,5 @@
 import type { Schedule } from '@sendwell/core/schedules/model';
-import { fromMs, prepared, type Sql, toMs } from '../sql.ts';
+import { fromMs, type Sql, toMs } from '../sql.ts';
 
 export const BYTES_PER_BATCH = 8 * 1024 * 1024;
 
@@ -11,9 +11,8 @@ export interface DueSchedule extends Schedule {
 }
 
 // A row under a key that this process lacks is left for one that has it. Large templates shorten the batch.
-const LOCK_DUE = prepared(
-  'lock-due-schedules',
-  `WITH due AS (
+// Nothing here is prepared: a plan made while the table was small would go on reading all of it as it grows.
+const LOCK_DUE = `WITH due AS (
     SELECT * FROM schedule
     WHERE next_run_at <= statement_timestamp() AND id <> ALL ($2)
       AND encode(substring(template FROM 2 FOR 4), 'hex') = ANY ($3)
@@ -24,17 +23,21 @@ const LOCK_DUE = prepared(
   FROM (
     SELECT *, sum(octet_length(template)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(template) AS bytes_ahead FROM due
   ) AS weighed
-  WHERE bytes_ahead < ${BYTES_PER_BATCH}`,
-);
+  WHERE bytes_ahead < ${BYTES_PER_BATCH}`;
 
 /** The longest due first. Deliverers that ask together get different rows. */
 export const lockDueSchedules = (sql: Sql, limit: number, except: string[], keyIds: string[]) =>
   sql.query<DueSchedule>(LOCK_DUE, [limit, except, keyIds]);
 
-const UPCOMING = prepared(
-  'upcoming-schedules',
-  `SELECT timing, anchor_at FROM schedule WHERE next_run_at <= ${fromMs('$1')} ORDER BY next_run_at LIMIT $2`,
-);
+const ANY_DUE = 'SELECT min(next_run_at) <= statement_timestamp() AS is_due FROM schedule';
+
+/** One look at an index, which spares an idle sweep its transaction. */
+export async function isAnyDue(sql: Sql): Promise<boolean> {
+  const [row] = await sql.query<{ is_due: boolean | null }>(ANY_DUE);
+  return row!.is_due === true;
+}
+
+const UPCOMING = `SELECT timing, anchor_at FROM schedule WHERE next_run_at <= ${fromMs('$1')} ORDER BY next_run_at LIMIT $2`;
 
 export const upcomingTimings = (sql: Sql, until: number, limit: number) =>
   sql.query<Pick<Schedule, 'timing' | 'anchor_at'>>(UPCOMING, [until, limit]);
