@@ -83,7 +83,8 @@ export class Broker {
     // A worker that is closed while Redis is down reopens its blocking connection, which would then retry for ever.
     const retryStrategy = (tries: number) => (this.#closed ? null : CONSUMER.retryStrategy(tries));
     this.#consumer ??= new ConsumerConnection(this.#url, { ...CONSUMER, retryStrategy }).on('error', this.report);
-    const shared = { connection: this.#consumer, prefix: this.#prefix, skipVersionCheck: true, runRetryDelay: 1000 };
+    // Workers must check Redis's version: without it, BullMQ rounds each wait for a delayed job up to whole seconds.
+    const shared = { connection: this.#consumer, prefix: this.#prefix, runRetryDelay: 1000 };
     const worker = new PatientWorker<Data>(name, processor, { ...shared, ...options }).on('error', this.report);
     this.#workers.push(worker);
     return worker;
