@@ -51,6 +51,8 @@ export async function insist(rig: Rig, api: number, items: Item[], key = randomU
 
 function mixedItem(rig: Rig, random: Random): Item {
   const draw = random.below(100);
+  // In a busy queue the next wake-up makes up for a lost one. In a quiet queue only the sweep can.
+  if (draw >= 45 && draw < 55) return itemFor(rig, {}, { queue: `quiet-${random.below(1000)}` });
   if (draw < 55) return itemFor(rig, { slowMs: draw < 10 ? random.below(300) : 0 });
   if (draw < 75) {
     const delayMs = 100 + random.below(4000);

@@ -109,7 +109,8 @@ export const killApi: Fault = {
   seconds: 2,
   async run(rig, random) {
     const api = random.below(2);
-    const batches = Array.from({ length: 20 }, () => Array.from({ length: 10 }, () => itemFor(rig)));
+    // More than one write holds, so that the kill finds some calls answered and some not.
+    const batches = Array.from({ length: 24 }, () => Array.from({ length: 50 }, () => itemFor(rig)));
     const calls = batches.map((items) => insist(rig, api, items));
     await Promise.race(calls);
     await rig.apis[api]!.seat.stop('SIGKILL');

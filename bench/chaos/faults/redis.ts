@@ -11,7 +11,11 @@ const RECOVERY_MS = 10_000;
 async function checkService(rig: Rig): Promise<string> {
   const items = Array.from({ length: 10 }, (_, index) => {
     const notBefore = Date.now() + index * 200;
-    return itemFor(rig, { notBefore }, { scheduled_at: new Date(notBefore).toISOString() });
+    return itemFor(
+      rig,
+      { notBefore },
+      { scheduled_at: new Date(notBefore).toISOString(), queue: `probe-${notBefore}` },
+    );
   });
   const accepted = await Promise.all(items.map((item, index) => submit(rig, index, [item])));
   demand(accepted.every(Boolean), 'The api refused work without Redis');
