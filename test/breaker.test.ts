@@ -30,7 +30,8 @@ async function untilAllHaveHeard(project) {
 /** A project with a destination that refuses connections, once it is held. */
 async function heldDestination() {
   const [project, down] = [await system.project(), await closedReceiver()];
-  await sendMany(project, 16, () => ({ url: down.url, max_attempts: 1 }));
+  // However the three deliverers share these, one of them sees eight fail.
+  await sendMany(project, 24, () => ({ url: down.url, max_attempts: 1 }));
   await untilHealth(project, down, 'held');
   await untilAllHaveHeard(project);
   await project.post('/v1/requests/cancel', { all: true }).expect(200);
