@@ -54,12 +54,18 @@ async function fillTallies(db: Database, project_id: string): Promise<void> {
   }
 }
 
-async function timePages({ admin }: Cluster, projectId: string, report: Report): Promise<void> {
+async function time(cluster: Cluster, report: Report, name: string, task: () => Promise<unknown>): Promise<void> {
+  const { api, postgres } = await cluster.cpuDuring(async () => report(name, await medianMs(RUNS, task), 'ms'));
+  report('  processor time in the api and Postgres', (api + postgres) / RUNS, 'ms');
+}
+
+async function timePages(cluster: Cluster, projectId: string, report: Report): Promise<void> {
+  const { admin } = cluster;
   const read = <Data>(path: string) => admin.call<Data>('GET', `/admin/api${path}`);
   const own = `/projects/${projectId}`;
   const failed = (await read<Listed>(`${own}/requests?status=failed`)).items[0]!.id;
-  const lastDay = new Date(Date.now() - 48 * HOUR).toISOString();
-  const failures = { status: 'failed', host: 'h0.example.com', completed_after: lastDay };
+  const twoDaysAgo = new Date(Date.now() - 48 * HOUR).toISOString();
+  const failures = { status: 'failed', host: 'h0.example.com', completed_after: twoDaysAgo };
   const pages = {
     'Overview, 15 minutes': '/overview?range=15m',
     'Overview, 1 hour': '/overview?range=1h',
@@ -75,9 +81,9 @@ async function timePages({ admin }: Cluster, projectId: string, report: Report):
     Destinations: `${own}/destinations`,
     Usage: `${own}/usage`,
   };
-  for (const [name, path] of Object.entries(pages)) report(name, await medianMs(RUNS, () => read(path)), 'ms');
+  for (const [name, path] of Object.entries(pages)) await time(cluster, report, name, () => read(path));
   const count = () => admin.call('POST', `/admin/api${own}/requests/replay`, { filter: failures, dry_run: true });
-  report('Counting those failures for a bulk replay', await medianMs(RUNS, count), 'ms');
+  await time(cluster, report, 'Counting those failures for a bulk replay', count);
 }
 
 const suite: Suite = async ({ report, scale }) => {
@@ -90,7 +96,7 @@ const suite: Suite = async ({ report, scale }) => {
     try {
       await fillTallies(db, projectId);
       await cluster.sql('VACUUM ANALYZE traffic_tally, destination_tally');
-      report(`Gauges, with ${2 * rows} waiting and as many finished`, await medianMs(RUNS, () => readGauges(db)), 'ms');
+      await time(cluster, report, `Gauges, with ${2 * rows} waiting and as many finished`, () => readGauges(db));
       const { backlog } = await readGauges(db);
       const error = Math.max(...[backlog.queued, backlog.scheduled].map((figure) => Math.abs(figure / rows - 1)));
       report('Error of the backlog figures', error * 100, '%');
