@@ -87,13 +87,20 @@ export function listStatement(listing: Listing): { text: string; values: unknown
   const parameters = new Parameters();
   const prefix = ID_PREFIX[listing.kind];
   const [after, before] = listing.oldestFirst ? [listing.cursor, undefined] : [undefined, listing.cursor];
+  const direction = listing.oldestFirst ? 'ASC' : 'DESC';
+  const project = parameters.add(listing.projectId);
+  // The primary key is in id order too, and the planner would walk it past every newer row of another status. Matched with
+  // ANY, the project stays part of the order, which only the lists' indexes give. That of schedules does not hold it.
+  const [ofProject, byProject] = filter.schedule_id
+    ? [project, '']
+    : [`ANY (ARRAY[${project}])`, `project_id ${direction},`];
   const conditions = [
-    `project_id = ${parameters.add(listing.projectId)} AND kind = ${parameters.add(listing.kind)}`,
+    `project_id = ${ofProject} AND kind = ${parameters.add(listing.kind)}`,
     `id > ${parameters.add(after ?? prefix)} AND id < ${parameters.add(before ?? idCeiling(prefix))}`,
     ...filterConditions(filter, prefix, parameters),
     ...(listing.where?.(parameters) ?? []),
   ].join(' AND ');
-  const order = `ORDER BY id ${listing.oldestFirst ? 'ASC' : 'DESC'} LIMIT ${parameters.add(listing.limit)}`;
+  const byId = `id ${direction} LIMIT ${parameters.add(listing.limit)}`;
   const statuses =
     filter.completed_after || filter.completed_before ? FINISHED.filter((each) => each !== 'cancelled') : STATUSES;
   let cutoff: string | undefined;
@@ -102,10 +109,10 @@ export function listStatement(listing: Listing): { text: string; values: unknown
     if (!condition) return [];
     const visible =
       listing.cutoff && isFinished(status) ? `AND finished_at >= ${(cutoff ??= parameters.add(listing.cutoff))}` : '';
-    return `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} ${visible} ${order})`;
+    return `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} ${visible} ORDER BY ${byProject} ${byId})`;
   });
   const ids = ranges.join(' UNION ALL ') || `(SELECT id FROM delivery WHERE false AND ${conditions})`;
-  const text = `SELECT ${columns} FROM delivery WHERE id = ANY (ARRAY(SELECT id FROM (${ids}) AS page ${order})) ${order}`;
+  const text = `SELECT ${columns} FROM delivery WHERE id = ANY (ARRAY(SELECT id FROM (${ids}) AS page ORDER BY ${byId})) ORDER BY ${byId}`;
   return { text, values: parameters.values };
 }
 
