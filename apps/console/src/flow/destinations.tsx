@@ -14,7 +14,9 @@ function Trouble({
 }: {
   row: DestinationObject;
 }) {
-  if (health === 'healthy' || !last_error) return <HttpStatus code={last_response_status} />;
+  // The error stays on record after the destination has answered again.
+  const hasAnswered = health === 'healthy' || (health === 'failing' && (last_response_status ?? 0) >= 500);
+  if (hasAnswered || !last_error) return <HttpStatus code={last_response_status} />;
   return (
     <div class="lines">
       <span title={last_error}>{last_error}</span>
@@ -31,7 +33,7 @@ export function Destinations() {
   const { scoped, query, href } = useApp();
   const reading = useRead<Page<DestinationObject>>(scoped('/destinations', query));
   const columns: Column<DestinationObject>[] = [
-    // The API calls a destination healthy when it answers at all, even with an error.
+    // The API calls a destination healthy even while it answers 401.
     {
       title: 'State',
       width: 120,
