@@ -72,6 +72,8 @@ async function timePages(cluster: Cluster, projectId: string, report: Report): P
     'Overview, 24 hours': '/overview?range=24h',
     Requests: `${own}/requests`,
     "Requests, one host's recent failures": `${own}/requests?${new URLSearchParams(failures).toString()}`,
+    'Requests, of one queue': `${own}/requests?queue=default`,
+    'Requests, of a rare host': `${own}/requests?host=h999.example.com`,
     'Requests, by metadata': `${own}/requests?metadata.customer=42`,
     'One request': `${own}/requests/${failed}`,
     'Find by id': `/deliveries/${failed}`,

@@ -28,6 +28,13 @@ const OVERDUE = `status = 'scheduled' AND due_at <= now()`;
 const count = (rows: string, order: string) =>
   `(SELECT count(*) FROM (SELECT FROM delivery WHERE ${rows} ORDER BY ${order} LIMIT $1) AS counted)`;
 
+const COUNTS: Record<keyof Backlog, string> = {
+  scheduled: count(FUTURE, 'due_at'),
+  queued: `${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin, -priority')}`,
+  blocked: count(`status = 'blocked'`, 'project_id, concurrency_key, queue'),
+  delivering: count(`status = 'delivering'`, 'project_id, queue, concurrency_key'),
+};
+
 // A lane is ordered by priority first, so each of its priorities has an oldest row of its own.
 const firstQueued = (condition: string) => `
   SELECT project_id, queue, origin, -priority AS rank, due_at FROM delivery WHERE status = 'queued' AND ${condition}
@@ -36,7 +43,7 @@ const firstQueued = (condition: string) => `
 const isOpen = (row: string) =>
   `(SELECT paused FROM queue WHERE project_id = ${row}.project_id AND name = ${row}.queue) IS NOT TRUE`;
 
-const COUNT = `
+const HEALTH = `
   WITH RECURSIVE head AS (
     (${firstQueued('true')})
     UNION ALL
@@ -50,11 +57,7 @@ const COUNT = `
     (SELECT due_at FROM (SELECT project_id, queue, due_at FROM delivery WHERE ${OVERDUE} ORDER BY due_at LIMIT 1000) AS timer
      WHERE ${isOpen('timer')} LIMIT 1)
   )
-  SELECT ${count(FUTURE, 'due_at')} AS scheduled,
-    ${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin, -priority')} AS queued,
-    ${count(`status = 'blocked'`, 'project_id, concurrency_key, queue')} AS blocked,
-    ${count(`status = 'delivering'`, 'project_id, queue, concurrency_key')} AS delivering,
-    greatest(0, round(${toMs('now() - (SELECT min(due_at) FROM oldest)')})) AS oldest_due_ms,
+  SELECT greatest(0, round(${toMs('now() - (SELECT min(due_at) FROM oldest)')})) AS oldest_due_ms,
     (SELECT count(*) FROM deliverer WHERE ${IS_LIVE}) AS live,
     (SELECT count(*) FROM deliverer WHERE ${IS_REMEMBERED} AND NOT ${IS_LIVE}) AS dead`;
 
@@ -69,14 +72,22 @@ const ESTIMATE = `
     ${scaled(`status = 'blocked'`)} AS blocked, ${scaled(`status = 'delivering'`)} AS delivering
   FROM delivery TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0)`;
 
-/** The state of the whole installation, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
-export async function readGauges(sql: Sql, countUpTo = COUNT_UP_TO): Promise<Gauges> {
-  const [row] = await sql.query<Backlog & Gauges['deliverers'] & { oldest_due_ms: number }>(COUNT, [countUpTo]);
-  const { oldest_due_ms, live, dead, ...backlog } = row!;
-  const large = (Object.keys(backlog) as (keyof Backlog)[]).filter((state) => backlog[state] >= countUpTo);
+/** Counts these states in all projects, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
+export async function countBacklog<State extends keyof Backlog>(sql: Sql, states: State[], countUpTo = COUNT_UP_TO) {
+  const columns = states.map((state) => `${COUNTS[state]} AS ${state}`);
+  const backlog = (await sql.query<Pick<Backlog, State>>(`SELECT ${columns.join()}`, [countUpTo]))[0]!;
+  const large = states.filter((state) => backlog[state] >= countUpTo);
   if (large.length > 0) {
     const [estimate] = await sql.query<Backlog>(ESTIMATE);
     for (const state of large) backlog[state] = Math.max(backlog[state], estimate![state]);
   }
-  return { backlog, is_estimate: large.length > 0, oldest_due_ms, deliverers: { live, dead } };
+  return { backlog, is_estimate: large.length > 0 };
+}
+
+/** The state of the whole installation. */
+export async function readGauges(sql: Sql, countUpTo?: number): Promise<Gauges> {
+  const counted = await countBacklog(sql, ['scheduled', 'queued', 'blocked', 'delivering'], countUpTo);
+  const [health] = await sql.query<Gauges['deliverers'] & { oldest_due_ms: number }>(HEALTH);
+  const { oldest_due_ms, ...deliverers } = health!;
+  return { ...counted, oldest_due_ms, deliverers };
 }

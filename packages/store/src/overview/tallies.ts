@@ -1,6 +1,6 @@
 import { HOUR, MINUTE, SECOND } from '@sendwell/core/time';
 import { fromMs, type Sql } from '../sql.ts';
-import { IS_REMEMBERED, readGauges } from './gauges.ts';
+import { countBacklog, IS_REMEMBERED } from './gauges.ts';
 
 /** Every count is kept twice: in small steps for an hour, and in large ones for a day. */
 export const FINE = { traffic: 10 * SECOND, destination: MINUTE, keptMs: HOUR + MINUTE };
@@ -76,7 +76,7 @@ const SAMPLE = `
 /** Notes how much work is due, unless another deliverer has in this step. */
 export async function sampleBacklog(sql: Sql, now: number): Promise<void> {
   if ((await sql.query(IS_SAMPLED, [now])).length > 0) return;
-  const { backlog } = await readGauges(sql);
+  const { backlog } = await countBacklog(sql, ['queued', 'blocked']);
   await sql.query(SAMPLE, [now, backlog.queued + backlog.blocked]);
 }
 
