@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY, MINUTE, SECOND } from '@sendwell/core/time';
+import { DAY, MINUTE } from '@sendwell/core/time';
 import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import { pruneFinished } from '@sendwell/store/retention/finished';
@@ -7,9 +7,10 @@ import { pruneReceipts } from '@sendwell/store/retention/receipts';
 import type { DelivererContext } from '../context.ts';
 import type { Duty } from './duties.ts';
 
-/** Each step is followed by a rest this many times as long, so deleting slows down when Postgres does. */
+/** Each step is followed by a rest this many times as long, which leaves Postgres to delivery. */
 const REST_FACTOR = 4;
-const MAX_REST_MS = 2 * SECOND;
+/** In a busy process a step is long because it waits its turn, and deleting must not starve for that. */
+const MAX_REST_MS = 500;
 
 /** Takes one step of a round at each run. After a failure the round starts over. */
 function pruningDuty({ log }: DelivererContext, name: string, startRound: () => Pruning): Duty {

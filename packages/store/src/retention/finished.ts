@@ -4,6 +4,11 @@ import { alongIndexes, BATCH, deleteDeliveries, type Pruning } from './batches.t
 
 const PROJECTS_PER_STEP = 200;
 
+interface Finished {
+  id: string;
+  at: string;
+}
+
 const DUE_KINDS = `
   SELECT id, ARRAY(
     SELECT wanted::text FROM unnest(enum_range(NULL::delivery_kind)) AS wanted
@@ -27,12 +32,18 @@ const CHAIN_IS_LIVE = `EXISTS (
 const DELETABLE = `id = ANY ($1) AND coalesce(finished_at, 'infinity') < $2 AND NOT (kind = 'job' AND ${CHAIN_IS_LIVE})`;
 
 async function* pruneKind(db: Database, projectId: string, kind: Kind, before: Date): Pruning {
-  let last: { id: string; at: string } | undefined = { id: '', at: '-infinity' };
-  while (last) {
-    const values = [projectId, kind, before, last.at, last.id];
-    const rows: { id: string; at: string }[] = await alongIndexes(db, (sql) => sql.query(NEXT_FINISHED, values));
-    yield alongIndexes(db, (sql) => deleteDeliveries(sql, DELETABLE, [rows.map((row) => row.id), before]));
-    last = rows[BATCH - 1];
+  const stepAfter = ({ at, id }: Finished) =>
+    alongIndexes(db, async (sql) => {
+      const rows = await sql.query<Finished>(NEXT_FINISHED, [projectId, kind, before, at, id]);
+      return {
+        last: rows[BATCH - 1],
+        deleted: await deleteDeliveries(sql, DELETABLE, [rows.map((row) => row.id), before]),
+      };
+    });
+  for (let last: Finished | undefined = { id: '', at: '-infinity' }; last;) {
+    const step = await stepAfter(last);
+    last = step.last;
+    yield step.deleted;
   }
 }
 
