@@ -1,6 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { type LanePull, LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/admit';
-import { MINUTE } from '@sendwell/core/time';
+import { MINUTE, SECOND } from '@sendwell/core/time';
 import type { LaneResult } from '@sendwell/store/engine/claim-sql';
 import { MAX_HOLD_MS } from './destination.ts';
 import type { Lane, Lanes } from './lanes.ts';
@@ -8,6 +8,12 @@ import type { Grant, Slots } from './slots.ts';
 
 /** Small enough that a lane which arrives meanwhile waits only milliseconds, large enough to spread a statement's cost. */
 const ROWS_PER_PULL = 128;
+/**
+ * A pull's attempts start in one turn of the event loop, and another project's request waits through several turns.
+ * So while projects share this deliverer, a lane takes fewer rows at a time, which costs about 15% more processor time.
+ */
+const ROWS_PER_SHARED_LANE = 32;
+const SHARED_FOR_MS = 5 * SECOND;
 const LANES_PER_PULL = 64;
 const LOOKAHEAD_PER_PULL = 512;
 /** A held lane is searched this seldom for work that has waited too long, since the search may read all of it. */
@@ -41,6 +47,8 @@ export class Offers {
   readonly #slots: Slots;
   /** Lanes that wait for what others hold. Kept apart, so that healthy traffic does not stir those that hang. */
   readonly #lacking = { slots: new Set<Lane>(), doubtfulSlots: new Set<Lane>(), bytes: new Set<Lane>() };
+  #lastProject: string | undefined;
+  #sharedUntil = 0;
 
   constructor(lanes: Lanes, slots: Slots) {
     this.#lanes = lanes;
@@ -56,7 +64,7 @@ export class Offers {
     const share = (total: number) => Math.ceil(total / picked.length);
     return picked.flatMap((lane) => {
       // Asked again, because the lanes before this one have taken their slots since.
-      const room = Math.min(share(ROWS_PER_PULL), this.#roomOrWait(lane, now));
+      const room = Math.min(share(ROWS_PER_PULL), this.#rowsFor(lane, now), this.#roomOrWait(lane, now));
       return room > 0 ? this.#offer(lane, room, Math.min(lane.lookahead, share(LOOKAHEAD_PER_PULL)), now) : [];
     });
   }
@@ -83,6 +91,12 @@ export class Offers {
     offer.lane.running--;
     offer.lane.usedAt = performance.now();
     this.#giveBack(offer, 1, countedBytes(claim));
+  }
+
+  #rowsFor({ id }: Lane, now: number): number {
+    if (id.project_id !== (this.#lastProject ?? id.project_id)) this.#sharedUntil = now + SHARED_FOR_MS;
+    this.#lastProject = id.project_id;
+    return now < this.#sharedUntil ? ROWS_PER_SHARED_LANE : ROWS_PER_PULL;
   }
 
   #giveBack(offer: Offer, slots: number, bytes: number): void {
