@@ -38,7 +38,7 @@ async function heldDestination() {
   return { project, down };
 }
 
-const comeBack = (down, respond) => system.receiver(respond, { port: down.port });
+const comeBack = (down, respond) => system.receiver(respond, { host: new URL(down.url).hostname, port: down.port });
 
 test.concurrent('held work spends no attempts, and starts slowly when a probe is answered', async () => {
   const { project, down } = await heldDestination();

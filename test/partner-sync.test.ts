@@ -3,6 +3,7 @@ import {
   aheadOfRate,
   dataOf,
   expectNoErrors,
+  ownLoopbackHost,
   QUICK_RETRIES,
   sendMany,
   sequencesOf,
@@ -30,9 +31,9 @@ test('updates reach a rate-limited partner in order, through an outage and an ex
     taken.push(arrival);
     return 200;
   };
-  const before = await system.receiver((arrival) =>
-    arrival.index < 40 ? partnerWith('old')(arrival) : void before.close(),
-  );
+  const host = ownLoopbackHost();
+  const goesDown = (arrival) => (arrival.index < 40 ? partnerWith('old')(arrival) : void before.close());
+  const before = await system.receiver(goesDown, { host });
 
   await project.put('/v1/queues/partner', { rate, ordered: true }).expect(200);
   const began = Date.now();
@@ -49,7 +50,7 @@ test('updates reach a rate-limited partner in order, through an outage and an ex
   expect(await statusCounts(system, project)).not.toHaveProperty('failed');
 
   const returned = Date.now();
-  const after = await system.receiver(partnerWith('new'), { port: before.port });
+  const after = await system.receiver(partnerWith('new'), { host, port: before.port });
   await until(async () => {
     const { counts } = await dataOf(project.get('/v1/queues/partner'));
     return counts.scheduled + counts.queued + counts.delivering === 0;
@@ -57,7 +58,7 @@ test('updates reach a rate-limited partner in order, through an outage and an ex
   const { failed } = await statusCounts(system, project);
   expect(failed).toBeGreaterThanOrEqual(TOTAL - 40);
 
-  const replay = { filter: { host: '127.0.0.1', queue: 'partner' }, headers: { Authorization: 'Bearer new' } };
+  const replay = { filter: { host, queue: 'partner' }, headers: { Authorization: 'Bearer new' } };
   expect((await dataOf(project.post('/v1/requests/replay', replay))).count).toBe(failed);
   await untilCounts(system, project, { succeeded: TOTAL + 1, failed });
 

@@ -4,7 +4,8 @@ import { now, startSink } from '../sink.ts';
 import { delaysDuring, figure, scaled, startSinks } from './measure.ts';
 
 export const heldWork: Suite = ({ report, scale }) =>
-  withCluster({ deliverers: 3 }, async ({ client, sql, idlePercent }) => {
+  withCluster({ deliverers: 3 }, async (cluster) => {
+    const { client, sql } = cluster;
     const [sinks, count] = [await startSinks(20, (_req, res) => res.end()), scaled(1_000_000, scale)];
     const [name, seconds] = [`${figure(count)} held`, Math.max(5, 20 * scale)];
     await client.call('POST', '/v1/queues/default/pause');
@@ -15,11 +16,11 @@ export const heldWork: Suite = ({ report, scale }) =>
     // The vacuum and the checkpoint that the inserts are owed are no cost of waiting.
     await sql('VACUUM ANALYZE');
     await sql('CHECKPOINT');
-    report(`${name} by a pause: all processes`, await idlePercent(seconds), '% of a core');
+    report(`${name} by a pause: all processes`, await cluster.idlePercent(seconds), '% of a core');
     await client.call('PUT', '/v1/queues/default', { rate: { limit: 1, period_seconds: 3600 } });
     await client.call('POST', '/v1/queues/default/resume');
     await sleep(2000);
-    report(`${name} by a rate: all processes`, await idlePercent(seconds), '% of a core');
+    report(`${name} by a rate: all processes`, await cluster.idlePercent(seconds), '% of a core');
     for (const sink of sinks) sink.close();
   });
 

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { startReceiver } from './receiver.ts';
 import { until } from './until.ts';
 
@@ -36,9 +37,12 @@ export const untilHealth = (client, receiver, health) =>
     return destination?.health === health && destination;
   });
 
+/** For a receiver that will close. On 127.0.0.1 the next server to start could be given its port. */
+export const ownLoopbackHost = () => `127.6.${randomInt(256)}.${randomInt(1, 255)}`;
+
 /** The address of a receiver that has just closed, so that connections to it are refused. */
 export async function closedReceiver() {
-  const receiver = await startReceiver();
+  const receiver = await startReceiver(undefined, { host: ownLoopbackHost() });
   await receiver.close();
   return receiver;
 }
