@@ -44,7 +44,10 @@ export class Intake {
   async #write(projectId: string, calls: AcceptCall[]): Promise<(Answer | undefined)[]> {
     try {
       const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
-      this.#wakeups.publish(wakeups);
+      this.#wakeups.publish(
+        wakeups,
+        calls.reduce((sum, call) => sum + call.deliveries.length, 0),
+      );
       for (const call of calls) this.#onAccepted?.(call.deliveries);
       return answers;
     } catch (error) {

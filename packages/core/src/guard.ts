@@ -1,10 +1,12 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
+import { LRUCache } from 'lru-cache';
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 
 export const MAX_URL_BYTES = 8192;
 
+const MAX_HOST_LENGTH = 253;
 const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
 const HOST_NAME = /^[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?$/;
 const HINT = 'unless SENDWELL_ALLOW_DESTINATIONS lists it';
@@ -22,6 +24,8 @@ const bareHost = (hostname: string) => hostname.replace(/^\[|\]$|\.$/g, '');
 export class DestinationGuard {
   readonly #names = new Set<string>();
   readonly #ranges: [Address, number][] = [];
+  /** Parsing and classing an address costs more than all the rest of checking a request. */
+  readonly #verdicts = new LRUCache<string, { problem: string | undefined }>({ max: 10_000 });
 
   /** Throws on an entry that is no CIDR, address or host name. */
   constructor(allowed: string[]) {
@@ -35,12 +39,19 @@ export class DestinationGuard {
 
   /** Why nothing may be sent to this scheme and host, as far as can be told without DNS. */
   checkOrigin(protocol: string, hostname: string): string | undefined {
+    if (hostname.length > MAX_HOST_LENGTH) return `The host name is longer than ${MAX_HOST_LENGTH} characters`;
+    const origin = protocol + hostname;
+    let verdict = this.#verdicts.get(origin);
+    if (!verdict) this.#verdicts.set(origin, (verdict = { problem: this.#judgeOrigin(protocol, hostname) }));
+    return verdict.problem;
+  }
+
+  #judgeOrigin(protocol: string, hostname: string): string | undefined {
     if (protocol !== 'https:' && protocol !== 'http:') return 'Destination URL must use HTTPS';
     const host = bareHost(hostname);
     if (this.#names.has(host)) return undefined;
     const literal = host === 'localhost' || host.endsWith('.localhost') ? '127.0.0.1' : host;
     if (isIP(literal)) return this.checkAddress(protocol, host, literal);
-    if (host.length > 253) return 'The host name is longer than 253 characters';
     return protocol === 'http:' ? `Destination URL must use HTTPS, ${HINT}` : undefined;
   }
 

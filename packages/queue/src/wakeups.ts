@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { mergeWakeups, type Timer, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Clock } from '@sendwell/core/time';
 import type { Broker } from './broker.ts';
@@ -13,12 +14,17 @@ const MAX_PENDING = 5000;
 const TIMERS_PER_WRITE = 500;
 const COUNT_EVERY_MS = 1000;
 
+// A job costs as much as several deliveries. After one that spoke for many, the next waits a little and speaks for more.
+const REST_MS_PER_DELIVERY = 0.5;
+const MAX_REST_MS = 25;
+
 /** Tells deliverers of new work. It never blocks or fails its caller, whose commit stands either way. */
 export class WakeupPublisher {
   readonly #broker: Broker;
   readonly #clock: Clock;
   #due: Due[] = [];
   #timers: Timer[] = [];
+  #announced = 0;
   #flushing = false;
   #room = { due: MAX_DUE_JOBS, timers: MAX_TIMER_JOBS, countedAt: performance.now() };
 
@@ -27,8 +33,9 @@ export class WakeupPublisher {
     this.#clock = clock;
   }
 
-  publish({ places = [], lines = [], timers = [] }: Wakeups): void {
+  publish({ places = [], lines = [], timers = [] }: Wakeups, deliveries = 1): void {
     if (!this.#broker.isReady) return;
+    if (places.length > 0) this.#announced += deliveries;
     if (places.length + lines.length > 0 && this.#due.length < MAX_PENDING) this.#due.push({ places, lines });
     const now = this.#clock.now();
     for (const timer of timers) {
@@ -40,10 +47,13 @@ export class WakeupPublisher {
   async #drain(): Promise<void> {
     this.#flushing = true;
     while (this.#due.length + this.#timers.length > 0) {
+      const restMs = Math.min(Math.floor((this.#announced - 1) * REST_MS_PER_DELIVERY), MAX_REST_MS);
+      this.#announced = 0;
       await this.#flush().catch((error: unknown) => {
         this.#timers = [];
         this.#broker.report(error);
       });
+      if (restMs > 0) await sleep(restMs);
     }
     this.#flushing = false;
   }

@@ -7,7 +7,7 @@ import type { Lane, Lanes } from './lanes.ts';
 import type { Grant, Slots } from './slots.ts';
 
 /** Small enough that a lane which arrives meanwhile waits only milliseconds, large enough to spread a statement's cost. */
-const ROWS_PER_PULL = 128;
+const ROWS_PER_PULL = 256;
 /**
  * A pull's attempts start in one turn of the event loop, and another project's request waits through several turns.
  * So while projects share this deliverer, a lane takes fewer rows at a time, which costs about 15% more processor time.

@@ -3,8 +3,8 @@ import https from 'node:https';
 import type { Duplex } from 'node:stream';
 import type { Resolver } from './resolver.ts';
 
-/** Under the 5 s after which Node's and Apache's servers close an idle connection. */
-const IDLE_MS = 4000;
+/** An idle connection is closed after one or two of these: under the 5 s that Node's and Apache's servers allow. */
+const IDLE_CHECK_MS = 2000;
 
 /**
  * Got hands Node some thirty options, nearly all undefined, and Node copies them three times over for each request.
@@ -12,11 +12,14 @@ const IDLE_MS = 4000;
  */
 export function nativeRequest(url: URL, { agent, method, headers }: http.RequestOptions): http.ClientRequest {
   const { hostname, port, pathname, search } = url;
+  // As a flat list, headers are written out without first being copied into a map.
+  const list = ['host', url.host];
+  for (const name in headers) list.push(name, (headers as Record<string, string>)[name]!);
   const host = hostname.startsWith('[') ? hostname.slice(1, -1) : hostname;
   return (url.protocol === 'https:' ? https : http).request({
     agent,
     method,
-    headers,
+    headers: list,
     host,
     port,
     path: pathname + search,
@@ -29,13 +32,16 @@ export class Agents {
   /** For the one repeat of a request that met a connection as it was being closed. */
   readonly fresh: { http: http.Agent; https: https.Agent };
   readonly #connected = new WeakSet<Duplex>();
+  readonly #readAtLastCheck = new WeakMap<Duplex, number>();
+  // The agent's own `timeout` would set a timer for each request.
+  readonly #idleCheck = setInterval(() => this.#closeIdle(), IDLE_CHECK_MS).unref();
 
   constructor(resolver: Resolver, slots: number) {
     const pair = (options: http.AgentOptions) => ({
       http: this.#watch(new http.Agent({ ...options, lookup: resolver.lookupFor('http:') }), 'connect'),
       https: this.#watch(new https.Agent({ ...options, lookup: resolver.lookupFor('https:') }), 'secureConnect'),
     });
-    this.pooled = pair({ keepAlive: true, timeout: IDLE_MS, maxFreeSockets: slots });
+    this.pooled = pair({ keepAlive: true, maxFreeSockets: slots });
     this.fresh = pair({});
   }
 
@@ -45,7 +51,16 @@ export class Agents {
   }
 
   close(): void {
+    clearInterval(this.#idleCheck);
     for (const agent of [this.pooled, this.fresh].flatMap((pair) => [pair.http, pair.https])) agent.destroy();
+  }
+
+  #closeIdle(): void {
+    const pools = [this.pooled.http, this.pooled.https].flatMap((agent) => Object.values(agent.freeSockets));
+    for (const socket of pools.flatMap((sockets) => sockets ?? [])) {
+      if (this.#readAtLastCheck.get(socket) === socket.bytesRead) socket.destroy();
+      else this.#readAtLastCheck.set(socket, socket.bytesRead);
+    }
   }
 
   #watch<Agent extends http.Agent>(agent: Agent, event: string): Agent {
