@@ -2,6 +2,7 @@ import { claimGated } from '@sendwell/store/engine/claim-gated';
 import { claimOpen } from '@sendwell/store/engine/claim-open';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { scanLines } from '@sendwell/store/engine/lines';
+import { readOutlook } from '@sendwell/store/engine/outlook';
 import { promoteDue } from '@sendwell/store/engine/promote';
 import { readStanding, recordIfClaimed } from '@sendwell/store/engine/record';
 import { scanLanes } from '@sendwell/store/engine/scan-lanes';
@@ -22,6 +23,7 @@ const INTENDED = {
   'scan-lanes': 'lane lane',
   'scan-timers': 'timer',
   promote: 'timer timer',
+  outlook: 'blocked:whole expiry:whole lane:whole running:whole timer:whole',
   record: 'pkey',
   'read-standing': 'pkey',
   'take-expired': 'expiry',
@@ -49,6 +51,7 @@ beforeAll(async () => {
   await scanLines(db, undefined, 1);
   await scanTimers(db, 0, 1, 1);
   await promoteDue(db);
+  await readOutlook(db);
   await takeExpired(db, claimant);
   await takeAbandoned(db, claimant, { tokensInHand: [] });
 });

@@ -29,6 +29,7 @@ import { Sender } from './send/sender.ts';
 import { drain, DRAIN_MS } from './shutdown.ts';
 import { startDuties } from './upkeep/duties.ts';
 import { Heartbeat } from './upkeep/heartbeat.ts';
+import { createLookout } from './upkeep/lookout.ts';
 import { restoreTimersDuty } from './upkeep/restore-timers.ts';
 import { retentionDuties } from './upkeep/retention.ts';
 import { startStats } from './upkeep/stats.ts';
@@ -116,14 +117,15 @@ export async function startDeliverer(
     alarm.setIn(timer.due_at - clock.now());
     return followers.follow(timer);
   });
+  const lookout = createLookout(db);
   const onDutyError = (duty: { name: string }, error: unknown) => complain(duty.name)(error);
   const stopVitals = startDuties([heartbeat, stats.duty], onDutyError);
   const stopUpkeep = startDuties(
     [
-      sweepDuty(db, gate, alarm, destinations),
-      ...takeOverDuties({ context, sql: db, custody, courier, heartbeat }),
-      restoreTimersDuty(context, db),
-      ...startSchedules(context),
+      sweepDuty(db, lookout, gate, alarm, destinations),
+      ...takeOverDuties({ context, sql: db, custody, courier, heartbeat, lookout }),
+      restoreTimersDuty(context, db, lookout),
+      ...startSchedules(context, lookout),
       ...retentionDuties(context),
     ],
     onDutyError,

@@ -84,7 +84,7 @@ export class Broker {
     const retryStrategy = (tries: number) => (this.#closed ? null : CONSUMER.retryStrategy(tries));
     this.#consumer ??= new ConsumerConnection(this.#url, { ...CONSUMER, retryStrategy }).on('error', this.report);
     // Workers must check Redis's version: without it, BullMQ rounds each wait for a delayed job up to whole seconds.
-    const shared = { connection: this.#consumer, prefix: this.#prefix, runRetryDelay: 1000 };
+    const shared = { connection: this.#consumer, prefix: this.#prefix, runRetryDelay: 1000, drainDelay: 10 };
     const worker = new PatientWorker<Data>(name, processor, { ...shared, ...options }).on('error', this.report);
     this.#workers.push(worker);
     return worker;

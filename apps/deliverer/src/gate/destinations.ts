@@ -22,6 +22,10 @@ export class Destinations {
     this.#log = log;
   }
 
+  get isEmpty(): boolean {
+    return this.#known.size + this.#holds.size === 0;
+  }
+
   get(projectId: string, origin: string): Destination {
     const key = keyOf({ project_id: projectId, origin });
     let destination = this.#known.get(key);

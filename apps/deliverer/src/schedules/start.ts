@@ -1,21 +1,22 @@
 import { SECOND } from '@sendwell/core/time';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
-import { isAnyDue, upcomingTimings } from '@sendwell/store/schedules/due';
+import { upcomingTimings } from '@sendwell/store/schedules/due';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../context.ts';
 import type { Duty } from '../upkeep/duties.ts';
+import { isWithin, type Lookout } from '../upkeep/lookout.ts';
 import { Firer } from './firer.ts';
 import { REPORT_EVERY_MS, Watch } from './watch.ts';
 
 /** The most that a run is late by when its tick is lost. */
-const SWEEP_EVERY_MS = 500;
+const SWEEP_EVERY_MS = SECOND;
 
 /** Only the schedules that run next have a scheduler, so Redis stays small however many there are. */
 const NEAREST = 100;
 
 /** Starts answering ticks, and gives the duties that keep schedules running with or without them. */
-export function startSchedules(context: DelivererContext): Duty[] {
+export function startSchedules(context: DelivererContext, lookout: Lookout): Duty[] {
   const { store, broker, settings } = context;
   const tools = scheduleTools(store, settings.guard);
   const watch = new Watch(store.db);
@@ -23,15 +24,23 @@ export function startSchedules(context: DelivererContext): Duty[] {
   const schedulers = new Schedulers(broker, tools.calendar, store.clock);
   schedulers.work(() => firer.fire());
 
+  let mayHaveSchedulers = true;
+
   async function syncSchedulers(): Promise<void> {
+    mayHaveSchedulers ||= isWithin((await lookout()).schedule_in_ms, TIMER_HORIZON_MS);
+    if (!mayHaveSchedulers) return;
     if (!broker.isReady || !(await broker.firstToSay('schedulers', 0.9 * SECOND).catch(broker.report))) return;
     const upcoming = await upcomingTimings(store.db, store.clock.now() + TIMER_HORIZON_MS, NEAREST);
-    await schedulers.keepOnly(upcoming).catch(broker.report);
+    await schedulers.keepOnly(upcoming).then(() => (mayHaveSchedulers = upcoming.length > 0), broker.report);
   }
 
   return [
     { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: () => watch.report() },
-    { name: 'sweep schedules', everyMs: SWEEP_EVERY_MS, run: async () => (await isAnyDue(store.db)) && firer.fire() },
+    {
+      name: 'sweep schedules',
+      everyMs: SWEEP_EVERY_MS,
+      run: async () => isWithin((await lookout()).schedule_in_ms, 0) && firer.fire(),
+    },
     { name: 'sync schedulers', everyMs: SECOND, run: syncSchedulers },
   ];
 }

@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** A timer may fire this early, and its duty must not then run twice in one tick. */
+const EARLY_MS = 2;
+
 /** Work on a process timer. One scheduled through BullMQ would die with Redis. */
 export interface Duty {
   name: string;
@@ -15,7 +18,9 @@ export function startDuties(duties: Duty[], onError: (duty: Duty, error: unknown
     const signal = AbortSignal.any([stopping.signal]);
     while (!signal.aborted) {
       const hasMore = await duty.run().catch((error: unknown) => onError(duty, error));
-      if (hasMore !== true) await sleep(duty.everyMs, undefined, { signal }).catch(() => {});
+      // On a common grid, so that the process wakes once for all of them.
+      const untilNext = Math.ceil(duty.everyMs - ((performance.now() + EARLY_MS) % duty.everyMs)) + EARLY_MS;
+      if (hasMore !== true) await sleep(untilNext, undefined, { signal }).catch(() => {});
     }
   });
   return async () => {

@@ -9,6 +9,7 @@ import type { Courier } from '../courier.ts';
 import type { Custody } from '../custody.ts';
 import type { Duty } from './duties.ts';
 import type { Heartbeat } from './heartbeat.ts';
+import { isWithin, type Lookout } from './lookout.ts';
 
 interface Parts {
   context: DelivererContext;
@@ -16,10 +17,11 @@ interface Parts {
   custody: Custody;
   courier: Courier;
   heartbeat: Heartbeat;
+  lookout: Lookout;
 }
 
 /** Ends what no attempt will: work that has expired, and claims that nobody holds. */
-export function takeOverDuties({ context, sql, custody, courier, heartbeat }: Parts): Duty[] {
+export function takeOverDuties({ context, sql, custody, courier, heartbeat, lookout }: Parts): Duty[] {
   async function concludeAll<Taken extends Claim>(
     claims: Taken[],
     outcomeOf: (claim: Taken) => Outcome,
@@ -49,7 +51,7 @@ export function takeOverDuties({ context, sql, custody, courier, heartbeat }: Pa
     });
 
   return [
-    { name: 'expiry', everyMs: SECOND, run: expire },
-    { name: 'rescue', everyMs: SECOND, run: rescue },
+    { name: 'expiry', everyMs: SECOND, run: async () => isWithin((await lookout()).expiry_in_ms, 0) && expire() },
+    { name: 'rescue', everyMs: SECOND, run: async () => (await lookout()).any_delivering && rescue() },
   ];
 }

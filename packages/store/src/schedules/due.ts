@@ -29,14 +29,6 @@ const LOCK_DUE = `WITH due AS (
 export const lockDueSchedules = (sql: Sql, limit: number, except: string[], keyIds: string[]) =>
   sql.query<DueSchedule>(LOCK_DUE, [limit, except, keyIds]);
 
-const ANY_DUE = 'SELECT min(next_run_at) <= statement_timestamp() AS is_due FROM schedule';
-
-/** One look at an index, which spares an idle sweep its transaction. */
-export async function isAnyDue(sql: Sql): Promise<boolean> {
-  const [row] = await sql.query<{ is_due: boolean | null }>(ANY_DUE);
-  return row!.is_due === true;
-}
-
 const UPCOMING = `SELECT timing, anchor_at FROM schedule WHERE next_run_at <= ${fromMs('$1')} ORDER BY next_run_at LIMIT $2`;
 
 export const upcomingTimings = (sql: Sql, until: number, limit: number) =>
