@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { boundHeap } from './bound-heap.ts';
 
 export interface Service {
   close(): Promise<void>;
@@ -16,6 +17,7 @@ async function flushOutput(): Promise<void> {
 
 /** Starts a service, and closes it and exits on SIGTERM or SIGINT. Pressing Ctrl-C again stops the wait. */
 export async function runUntilSignal(start: () => Promise<Service>): Promise<never> {
+  boundHeap();
   const signalled = new Promise<undefined>((resolve) => {
     let firstAt: number | undefined;
     const onSignal = (signal: NodeJS.Signals) => {
