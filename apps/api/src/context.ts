@@ -6,6 +6,7 @@ import type { Store } from '@sendwell/store/open';
 import type { Orm } from '@sendwell/store/prisma';
 import type { ProjectKeys } from './auth/project-keys.ts';
 import type { BodyReader } from './http/body-reader.ts';
+import type { Pacer } from './http/pacer.ts';
 import type { Intake } from './intake.ts';
 
 /** What the api's routes share. */
@@ -19,4 +20,5 @@ export interface ApiContext {
   intake: Intake;
   projectKeys: ProjectKeys;
   bodies: BodyReader;
+  pacer: Pacer;
 }

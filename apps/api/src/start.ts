@@ -9,6 +9,7 @@ import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
 import { ProjectKeys } from './auth/project-keys.ts';
 import { BodyReader } from './http/body-reader.ts';
+import { Pacer } from './http/pacer.ts';
 import { closeServer, createServer, listen } from './http/server.ts';
 import { type AcceptListener, Intake } from './intake.ts';
 
@@ -33,6 +34,7 @@ export async function startApi(
       log.warn({}, 'SENDWELL_API_KEY holds a key that was revoked, and it stays revoked. Set a new one');
     }
     const wakeups = new WakeupPublisher(broker, store.clock);
+    const pacer = new Pacer();
     const app = createApp({
       settings,
       log,
@@ -42,7 +44,8 @@ export async function startApi(
       wakeups,
       intake: new Intake(store, wakeups, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
-      bodies: new BodyReader(),
+      bodies: new BodyReader(pacer),
+      pacer,
     });
     await broker.connect();
     const server = createServer(app);

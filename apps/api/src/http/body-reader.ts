@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { invalid, tooLarge, unavailable } from '@sendwell/core/errors';
 import { KB, MIB } from '@sendwell/core/fields';
+import type { Pacer } from './pacer.ts';
 
 // A body is copied several times on its way to Postgres. These bounds keep the process under 500 MB.
 const MAX_CALLS = 2000;
@@ -17,9 +18,14 @@ const describeSize = (bytes: number) => (bytes >= MIB ? `${bytes / MIB} MiB` : `
 
 /** Reads request bodies within a bound on the calls and bytes in hand. Past it, callers wait a moment and then get a 503. */
 export class BodyReader {
+  readonly #pacer: Pacer;
   #calls = 0;
   #bytes = 0;
   readonly #waiting = new Set<{ bytes: number; admit: () => void }>();
+
+  constructor(pacer: Pacer) {
+    this.#pacer = pacer;
+  }
 
   /** The body counts against the bound until `use` has ended. */
   async withBody<Result>(req: IncomingMessage, limit: number, use: (body: Buffer) => Promise<Result>): Promise<Result> {
@@ -36,7 +42,9 @@ export class BodyReader {
         await this.#reserve(declared);
         held.bytes = declared;
       }
-      return await use(declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, held) : EMPTY);
+      const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, held) : EMPTY;
+      if (body.length > SMALL_BYTES) await this.#pacer.turn();
+      return await use(body);
     } finally {
       this.#calls--;
       this.#bytes -= held.bytes;

@@ -1,4 +1,4 @@
-import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
 import { MIB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
 import { batchInput, MAX_BATCH_BYTES, MAX_BODY_BYTES, requestInput } from '@sendwell/core/requests/input';
@@ -14,6 +14,7 @@ import { type Call, route, type Route } from '../http/route.ts';
 
 /** Room for a 1 MiB body in which JSON spells each byte as a six-character escape. */
 const MAX_REQUEST_BYTES = 7 * MIB;
+const SEALS_PER_TURN = 200;
 const QUICK_SEND = '/send/';
 
 type AnyCall = Call<Project, unknown, unknown>;
@@ -29,13 +30,17 @@ const answerOne = ([one]: Accepted[]) => answer(one!.hit ? 200 : 201, viewEnqueu
 const answerBatch = (accepted: Accepted[]) =>
   answer(201, { items: accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit)) });
 
-function acceptRequests(
-  { intake, store }: ApiContext,
+async function acceptRequests(
+  { intake, store, pacer }: ApiContext,
   { project, idempotency }: AnyCall,
   specs: DeliverySpec[],
   toAnswer: (accepted: Accepted[]) => Answer,
 ) {
-  const deliveries = specs.map((spec) => store.factory.build(project.id, spec));
+  const deliveries: NewDelivery[] = [];
+  for (const spec of specs) {
+    if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await pacer.turn();
+    deliveries.push(store.factory.build(project.id, spec));
+  }
   return intake.accept(project.id, { deliveries, idempotency, answer: toAnswer });
 }
 
