@@ -5,6 +5,9 @@ import type { Sql } from '@sendwell/store/sql';
 /** The sweep rings more often than this, and each ring learns the next time. */
 const MAX_WAIT_MS = 5000;
 
+/** Timers that lie closer than this share a statement. */
+const MIN_GAP_MS = 5;
+
 /**
  * Queues scheduled work at its time. Each ring asks Postgres when the next is due, so a lost wake-up costs no more
  * than the wait for the next sweep, and an early one costs nothing.
@@ -15,6 +18,7 @@ export class Alarm {
   readonly #onError: (error: unknown) => void;
   #timer: NodeJS.Timeout | undefined;
   #setFor = Infinity;
+  #rangAt = -Infinity;
   #ringing = false;
   #stopped = false;
 
@@ -41,11 +45,15 @@ export class Alarm {
     if (this.#ringing || this.#stopped || this.#setFor === Infinity) return;
     clearTimeout(this.#timer);
     // Node's timers may fire up to a millisecond early, which would cost a statement that finds nothing.
-    this.#timer = setTimeout(() => void this.#ring(), Math.max(0, Math.ceil(this.#setFor - performance.now()) + 1));
+    this.#timer = setTimeout(
+      () => void this.#ring(),
+      Math.max(0, Math.ceil(Math.max(this.#setFor, this.#rangAt + MIN_GAP_MS) - performance.now()) + 1),
+    );
   }
 
   async #ring(): Promise<void> {
     this.#ringing = true;
+    this.#rangAt = performance.now();
     this.#setFor = Infinity;
     try {
       const { places, next_in_ms } = await promoteDue(this.#sql);

@@ -11,6 +11,10 @@ const DESTINATION_MULTIPLE = 8;
 /** The share that first attempts leave alone, or enough untried hosts that hang could take everything. */
 const RESERVE = 1 / 8;
 
+/** Once this many attempts are in doubt, each such destination gets only a few: hosts that hang together time out together. */
+const MANY_IN_DOUBT = 64;
+const FEW = 4;
+
 const shareOf = (free: number, held: number, multiple: number) =>
   Math.max(0, Math.ceil((multiple * free - held) / (multiple + 1)));
 
@@ -53,7 +57,8 @@ export class Slots {
     // While others hang, an untried one still gets its chance to answer.
     const chance =
       destination.health === 'untried' && destination.slots === 0 && projectRoom > this.total * RESERVE ? 1 : 0;
-    return Math.max(Math.min(room, this.doubtfulRoom), chance);
+    const cautious = Math.max(MANY_IN_DOUBT - this.#doubtful, FEW - destination.slots);
+    return Math.max(Math.min(room, this.doubtfulRoom, cautious), chance);
   }
 
   /** While this is above zero the destination may take another payload, of whatever size. */
