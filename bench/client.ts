@@ -8,11 +8,13 @@ export interface Reply {
 /** A light client, so that the load it makes takes little of the machine. */
 export class Client {
   readonly #pool: Pool;
-  readonly #authorization: string;
+  readonly origin: string;
+  readonly token: string;
 
   constructor(origin: string, token: string, connections = 64) {
     this.#pool = new Pool(origin, { connections });
-    this.#authorization = `Bearer ${token}`;
+    this.origin = origin;
+    this.token = token;
   }
 
   async raw(method: string, path: string, body?: string | Buffer, headers?: Record<string, string>): Promise<Reply> {
@@ -20,7 +22,7 @@ export class Client {
       method,
       path,
       body,
-      headers: { authorization: this.#authorization, ...headers },
+      headers: { authorization: `Bearer ${this.token}`, ...headers },
     });
     return { status: response.statusCode, text: await response.body.text() };
   }

@@ -2,13 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MIB } from '@sendwell/core/fields';
 import { Client } from '../client.ts';
 import { percentile, type Suite, withCluster } from '../harness.ts';
+import { warmUp } from '../load.ts';
 import { peakMegabytes } from '../processes.ts';
 import { startSink, waitUntil } from '../sink.ts';
 import { delaysDuring, figure, scaled, slowResponder, startSinks } from './measure.ts';
 
 export const hangingHosts: Suite = async ({ report, scale }) => {
   for (const hosts of [1, 50]) {
-    await withCluster({ deliverers: 3 }, async ({ client }) => {
+    await withCluster({ deliverers: 3 }, async (cluster) => {
+      const { client } = cluster;
+      await warmUp(cluster);
       const [sinks, count] = [await startSinks(hosts, () => {}), scaled(5000, scale)];
       // Short enough that timeouts, the breaker and its probes all fall within the measurement.
       await client.sendAll(count, (index) => ({ url: `${sinks[index % hosts]!.url}/${index}`, timeout_seconds: 10 }));
@@ -20,7 +23,9 @@ export const hangingHosts: Suite = async ({ report, scale }) => {
 };
 
 export const burst: Suite = ({ report, scale }) =>
-  withCluster({ deliverers: 3 }, async ({ client, admin, url }) => {
+  withCluster({ deliverers: 3 }, async (cluster) => {
+    const { client, admin, url } = cluster;
+    await warmUp(cluster);
     const { api_key } = await admin.call<{ api_key: string }>('POST', '/v1/admin/projects', { name: 'quiet' });
     const [quiet, sink, count] = [new Client(url, api_key), await startSink(), scaled(100_000, scale)];
     const delays = await delaysDuring(quiet, async () => {

@@ -1,10 +1,8 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client.ts';
-import { now, startSink } from '../sink.ts';
-
-const PROBE_GAP_MS = 20;
-const WARM_UP_PROBES = 50;
+import { startSink } from '../sink.ts';
 
 export const scaled = (count: number, scale: number) => Math.ceil(count * scale);
 
@@ -12,21 +10,16 @@ export const figure = (count: number) => count.toLocaleString('en-US');
 
 /** Sends single requests to a healthy host while `task` runs. Gives each one's time from the call's start to its arrival. */
 export async function delaysDuring(client: Client, task: () => Promise<unknown>): Promise<number[]> {
-  const sink = await startSink();
-  const sentAt: number[] = [];
-  const calls: Promise<unknown>[] = [];
-  async function probe() {
-    calls.push(client.call('POST', '/v1/requests', { url: `${sink.url}/${sentAt.push(now()) - 1}` }));
-    await sleep(PROBE_GAP_MS);
+  const env = { ...process.env, SENDWELL_URL: client.origin, SENDWELL_API_KEY: client.token };
+  const prober = fork(new URL('prober.ts', import.meta.url), { env });
+  try {
+    await once(prober, 'message', { signal: AbortSignal.timeout(30_000) });
+    await task();
+    prober.send('stop');
+    return (await once(prober, 'message', { signal: AbortSignal.timeout(200_000) }))[0] as number[];
+  } finally {
+    prober.kill();
   }
-  while (sentAt.length < WARM_UP_PROBES) await probe();
-  const state = { running: true };
-  const working = task().finally(() => (state.running = false));
-  while (state.running) await probe();
-  await Promise.all([working, ...calls]);
-  await sink.received(sentAt.length);
-  sink.close();
-  return sentAt.map((at, index) => sink.arrivals.get(`/${index}`)! - at).slice(WARM_UP_PROBES);
 }
 
 /** Answers after a while, and notes the most that were waiting at once. */
