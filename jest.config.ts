@@ -1,8 +1,20 @@
 /** @jest-config-loader esbuild-register */
 import type { Config } from 'jest';
+import { findOnPath } from './test/support/programs.ts';
+
+/** Tests that need a program beyond Node. Without it they are left out, with a notice, unless all are required. */
+const NEEDS = { 'test/console-(pages|requests)': ['chromium'], 'test/docs': ['curl', 'jq'] };
+
+const leftOut = Object.entries(NEEDS).flatMap(([tests, programs]) => {
+  const missing = programs.filter((program) => !findOnPath(program));
+  if (missing.length === 0 || process.env.REQUIRE_ALL_TESTS) return [];
+  console.warn(`Not running ${tests}: install ${missing.join(' and ')} to include them.`);
+  return [tests];
+});
 
 const config: Config = {
   testMatch: ['**/test/**/*.test.ts'],
+  testPathIgnorePatterns: ['/node_modules/', ...leftOut],
   modulePathIgnorePatterns: ['<rootDir>/dist/'],
   extensionsToTreatAsEsm: ['.ts', '.tsx'],
   transform: {

@@ -63,7 +63,9 @@ test.each(PAGES.filter(hasExamples))('the examples of %s run', async (page) => {
         (error) => `${error.stderr}${error.stdout}`,
       );
     const strictCurl = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }';
-    expect(await run('bash', '-euo', 'pipefail', '-c', [strictCurl, ...blocksOf(text, 'sh')].join('\n'))).toBe('ran');
+    expect(
+      await run('bash', '--norc', '-euo', 'pipefail', '-c', [strictCurl, ...blocksOf(text, 'sh')].join('\n')),
+    ).toBe('ran');
     for (const block of blocksOf(text, 'js')) {
       writeFileSync(join(dir, 'example.mjs'), block);
       expect(await run(process.execPath, 'example.mjs')).toBe('ran');

@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
+import { findOnPath } from './programs.ts';
 import { until } from './until.ts';
 
 const QUIET = [
@@ -12,7 +12,7 @@ const QUIET = [
 ];
 
 export function launchBrowser() {
-  const executablePath = execFileSync('sh', ['-c', 'command -v chromium || true'], { encoding: 'utf8' }).trim();
+  const executablePath = findOnPath('chromium');
   if (!executablePath) throw new Error('The browser tests need chromium on the PATH');
   return chromium.launch({ executablePath, args: QUIET });
 }
