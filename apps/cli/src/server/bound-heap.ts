@@ -1,13 +1,23 @@
-const FLAGS = ['--max-semi-space-size=16', '--heap-growing-percent=50'];
+import { setFlagsFromString } from 'node:v8';
+
+const YOUNG_HEAP = '--max-semi-space-size=16';
 
 /**
- * On a large host, Node 24 lets garbage take 200 MB of a busy process, for no gain in speed. The limit can only be set
- * as Node starts, so the process replaces itself, under the same id. A Node too old to do so has the lower limit already.
+ * On a large host, Node 24 lets young garbage take 128 MB. That limit can only be set as Node starts, so the process
+ * replaces itself, under the same id. A Node too old to do so has the lower limit already.
  */
-export function boundHeap(): void {
+function restartWithSmallYoungHeap(): void {
   const { execve } = process as { execve?: (file: string, args: string[], env: NodeJS.ProcessEnv) => never };
   const isChosen = /max[-_]semi[-_]space/.test(`${process.execArgv.join()} ${process.env.NODE_OPTIONS}`);
   // A parent's message channel, such as a cluster manager's, would not survive.
   if (!execve || isChosen || process.channel || process.platform === 'win32') return;
-  execve(process.execPath, [process.execPath, ...FLAGS, ...process.execArgv, ...process.argv.slice(1)], process.env);
+  execve(process.execPath, [process.execPath, YOUNG_HEAP, ...process.execArgv, ...process.argv.slice(1)], process.env);
+}
+
+/** Keeps a busy server process under 250 MB. Left alone, V8 takes a third more on a large host. */
+export function boundHeap(): void {
+  restartWithSmallYoungHeap();
+  setFlagsFromString('--heap-growing-percent=100');
+  // A burst teaches V8 that requests live long. It then makes them in the old heap, which costs a tenth of a delivery.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 }

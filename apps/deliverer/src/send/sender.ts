@@ -22,7 +22,6 @@ export class Sender {
   readonly #pooled: Got;
   readonly #fresh: Got;
   readonly #originProblems: LRUCache<string, string>;
-  readonly #underWay = new Set<(failure: Failure) => void>();
   #aborted = false;
 
   constructor(guard: DestinationGuard, slots: number) {
@@ -59,8 +58,8 @@ export class Sender {
   /** Cuts short what is under way, and whatever is sent from now on. */
   abort(): void {
     this.#aborted = true;
-    for (const stop of this.#underWay) stop(ABORTED);
-    this.#agents.close();
+    // After got has asked for the sockets of the requests that were just begun.
+    setImmediate(() => this.#agents.close());
   }
 
   #exchange(
@@ -82,7 +81,6 @@ export class Sender {
       const isConnected = () => this.#agents.hasConnected(stream.socket);
       const end = (failure: Failure | typeof STALE_CONNECTION | undefined) => {
         clearTimeout(timer);
-        this.#underWay.delete(stop);
         // Once a status has arrived, nothing that happens to the body changes the outcome.
         if (response) {
           const kept = chunks.length > 0 ? Buffer.concat(chunks, Math.min(received, keep)) : NO_BODY;
@@ -94,7 +92,6 @@ export class Sender {
         stream.destroy();
       };
       let timer = setTimeout(() => stop(timeoutFailure(outgoing.timeoutMs, isConnected())), timeoutMs);
-      this.#underWay.add(stop);
 
       stream.on('response', (head: IncomingMessage) => {
         response = head;
@@ -117,6 +114,7 @@ export class Sender {
         stop();
       });
       stream.on('error', (error: RequestError) => {
+        if (this.#aborted) return stop(ABORTED);
         const isStale = stream.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
         stop(isStale ? STALE_CONNECTION : describeFailure(error, isConnected()));
       });
