@@ -15,7 +15,7 @@ afterAll(() => system.close());
 const discarded = (node) =>
   (node['Rows Removed by Filter'] ?? 0) + (node.Plans ?? []).reduce((sum, child) => sum + discarded(child), 0);
 
-test.each([{}, { status: 'succeeded' }, { status: 'scheduled' }, { response_status: '200' }])(
+test.each([{}, { status: 'succeeded' }, { status: 'scheduled' }, { status: 'queued' }, { response_status: '200' }])(
   'a page of %j does not step over the newer rows of other statuses',
   async (filter) => {
     const { text, values } = listStatement({

@@ -71,13 +71,16 @@ function filterConditions(filter: RequestFilter, prefix: string, parameters: Par
   return conditions;
 }
 
+// Due but not yet promoted: a few rows among all the future ones. The lower bound tells the planner that they are few.
+const OVERDUE = `status = 'scheduled' AND due_at <= statement_timestamp()
+  AND due_at >= (SELECT min(due_at) FROM delivery WHERE status = 'scheduled')`;
+
 /** The condition under which a row of this stored status shows one of the wanted statuses; undefined if it never does. */
 function statusCondition(status: Status, wanted: RequestStatus[] | undefined): string | undefined {
   const plain = `status = '${status}'`;
   if (!wanted) return plain;
   if (status !== 'scheduled') return wanted.includes(status === 'blocked' ? 'queued' : status) ? plain : undefined;
-  if (wanted.includes('queued'))
-    return wanted.includes(status) ? plain : `${plain} AND due_at <= statement_timestamp()`;
+  if (wanted.includes('queued')) return wanted.includes(status) ? plain : OVERDUE;
   return wanted.includes(status) ? `${plain} AND due_at > statement_timestamp()` : undefined;
 }
 
@@ -109,7 +112,9 @@ export function listStatement(listing: Listing): { text: string; values: unknown
     if (!condition) return [];
     const visible =
       listing.cutoff && isFinished(status) ? `AND finished_at >= ${(cutoff ??= parameters.add(listing.cutoff))}` : '';
-    return `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} ${visible} ORDER BY ${byProject} ${byId})`;
+    // Overdue rows are found by their time and then sorted, so their order is spelled as no index spells it.
+    const order = condition === OVERDUE ? `'' || ${byId}` : `${byProject} ${byId}`;
+    return `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} ${visible} ORDER BY ${order})`;
   });
   const ids = ranges.join(' UNION ALL ') || `(SELECT id FROM delivery WHERE false AND ${conditions})`;
   const text = `SELECT ${columns} FROM delivery WHERE id = ANY (ARRAY(SELECT id FROM (${ids}) AS page ORDER BY ${byId})) ORDER BY ${byId}`;
