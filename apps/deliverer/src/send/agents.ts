@@ -14,7 +14,7 @@ export function nativeRequest(url: URL, { agent, method, headers }: http.Request
   const { hostname, port, pathname, search } = url;
   // As a flat list, headers are written out without first being copied into a map.
   const list = ['host', url.host];
-  for (const name in headers) list.push(name, (headers as Record<string, string>)[name]!);
+  for (const [name, value] of Object.entries(headers as Record<string, string>)) list.push(name, value);
   const host = hostname.startsWith('[') ? hostname.slice(1, -1) : hostname;
   return (url.protocol === 'https:' ? https : http).request({
     agent,
