@@ -135,8 +135,9 @@ CREATE UNIQUE INDEX delivery_occurrence ON delivery (schedule_id, occurrence_at)
 
 -- The lists' indexes. A list reads one range per status, and an id's prefix gives its kind.
 -- Lists name a kind and the engine never does, so `kind IS NOT NULL` keeps the engine's plans off this one.
--- With `finished_at` in it, a filter on that time passes over rows without reading them.
-CREATE INDEX delivery_by_status ON delivery (project_id, status, id, finished_at) WHERE kind IS NOT NULL;
+-- The columns after the id let a filter pass over rows without reading them.
+CREATE INDEX delivery_by_status ON delivery (project_id, status, id, finished_at, queue, host, hashtextextended(url, 0))
+  WHERE kind IS NOT NULL;
 -- Rows on their way (queued, blocked, delivering) stay out of these three, which saves two writes to each per delivery.
 CREATE INDEX delivery_by_host ON delivery (project_id, host, status, id)
   WHERE status = 'scheduled' OR status >= 'succeeded';
