@@ -2,8 +2,6 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { LOOPBACK } from '@sendwell/cli/local/free-port';
 
-export type Proxy = Awaited<ReturnType<typeof startProxy>>;
-
 /**
  * Stands before a local server, and can turn into a black hole. A connection that has met the hole stays silent for
  * good, as after a failover, and neither end is told.

@@ -35,4 +35,3 @@ export type OperationSettings = z.infer<typeof operationSettingsSchema>;
 export type CatalogueInput = z.input<typeof catalogueInputSchema>;
 export type Operation = z.infer<typeof operationSchema>;
 export type QueryStyle = Operation['query'][number]['style'];
-export type RegisteredCatalogue = z.infer<typeof catalogueSchema>;

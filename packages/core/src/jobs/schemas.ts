@@ -120,7 +120,6 @@ export type EnqueueJobInput = z.input<typeof enqueueJobSchema>;
 export type EnqueueJob = z.output<typeof enqueueJobSchema>;
 export type JobFilter = z.output<typeof jobFilterSchema>;
 export type CronJob = z.infer<typeof cronJobSchema>;
-export type JobFilterInput = z.input<typeof jobFilterSchema>;
 export type Job = z.infer<typeof jobSchema>;
 export type EnqueuedJob = z.infer<typeof enqueuedJobSchema>;
 export type JobDetail = z.infer<typeof jobDetailSchema>;

@@ -33,7 +33,6 @@ export const timingSchema = z.discriminatedUnion(
   { error: 'Timing is an object whose "type" is "cron" or "interval"' },
 );
 
-export type TimingInput = z.input<typeof timingSchema>;
 export type Timing = z.output<typeof timingSchema>;
 
 export function sameTiming(a: Timing, b: Timing): boolean {

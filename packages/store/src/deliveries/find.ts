@@ -27,10 +27,6 @@ export const withParsedMetadata = <Row extends { metadata: string }>(row: Row) =
   metadata: parseCarriedJson(row.metadata) as Record<string, unknown>,
 });
 
-export async function findDelivery(sql: Sql, ref: DeliveryRef): Promise<Delivery | undefined> {
-  return (await sql.query<Delivery>(`SELECT ${DELIVERY_COLUMNS} FROM delivery WHERE ${IS_REF}`, refValues(ref)))[0];
-}
-
 export async function findFullDelivery(sql: Sql, ref: DeliveryRef): Promise<FullDelivery | undefined> {
   const [row] = await sql.query<Delivery & { metadata: string; payload: Buffer }>(
     `SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE ${IS_REF}`,
