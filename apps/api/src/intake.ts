@@ -7,6 +7,7 @@ import { StoreUnavailable, violates } from '@sendwell/store/errors';
 import type { Store } from '@sendwell/store/open';
 import { isOverPlan, monthlyLimitRefusal } from '@sendwell/store/projects/usage';
 import { type Answer, usedKeys } from '@sendwell/store/receipts';
+import { Announcer } from './announcer.ts';
 
 const ROWS_PER_WRITE = 1000;
 const BYTES_PER_WRITE = 8 * MIB;
@@ -19,13 +20,13 @@ const weigh = (call: AcceptCall) =>
 /** Commits what callers hand in. Each project has its own batcher, so that neither its bursts nor its errors touch another's. */
 export class Intake {
   readonly #store: Store;
-  readonly #wakeups: WakeupPublisher;
+  readonly #announcer: Announcer;
   readonly #onAccepted: AcceptListener | undefined;
   readonly #batchers = new Map<string, Batcher<AcceptCall, Answer | undefined>>();
 
   constructor(store: Store, wakeups: WakeupPublisher, onAccepted?: AcceptListener) {
     this.#store = store;
-    this.#wakeups = wakeups;
+    this.#announcer = new Announcer((each) => wakeups.publish(each));
     this.#onAccepted = onAccepted;
   }
 
@@ -44,10 +45,8 @@ export class Intake {
   async #write(projectId: string, calls: AcceptCall[]): Promise<(Answer | undefined)[]> {
     try {
       const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
-      this.#wakeups.publish(
-        wakeups,
-        calls.reduce((sum, call) => sum + call.deliveries.length, 0),
-      );
+      const count = calls.reduce((sum, call) => sum + call.deliveries.length, 0);
+      this.#announcer.announce(projectId, wakeups, count);
       for (const call of calls) this.#onAccepted?.(call.deliveries);
       return answers;
     } catch (error) {

@@ -47,7 +47,7 @@ export async function startApi(
       bodies: new BodyReader(pacer),
       pacer,
     });
-    await broker.connect();
+    await Promise.all([broker.connect(), store.db.warmUp()]);
     const server = createServer(app);
     const url = await listen(server, settings.host, settings.port, 'PORT');
     log.info({ url }, 'The api is ready');

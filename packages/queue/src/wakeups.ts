@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { mergeWakeups, type Timer, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Clock } from '@sendwell/core/time';
 import type { Broker } from './broker.ts';
@@ -11,12 +11,8 @@ type Due = Omit<Wakeups, 'timers'>;
 const MAX_DUE_JOBS = 5000;
 export const MAX_TIMER_JOBS = 20_000;
 const MAX_PENDING = 5000;
-const TIMERS_PER_WRITE = 500;
+const TIMERS_PER_WRITE = 100;
 const COUNT_EVERY_MS = 1000;
-
-// A job costs as much as several deliveries. After one that spoke for many, the next waits a little and speaks for more.
-const REST_MS_PER_DELIVERY = 0.5;
-const MAX_REST_MS = 25;
 
 /** Tells deliverers of new work. It never blocks or fails its caller, whose commit stands either way. */
 export class WakeupPublisher {
@@ -24,7 +20,6 @@ export class WakeupPublisher {
   readonly #clock: Clock;
   #due: Due[] = [];
   #timers: Timer[] = [];
-  #announced = 0;
   #flushing = false;
   #room = { due: MAX_DUE_JOBS, timers: MAX_TIMER_JOBS, countedAt: performance.now() };
 
@@ -33,9 +28,8 @@ export class WakeupPublisher {
     this.#clock = clock;
   }
 
-  publish({ places = [], lines = [], timers = [] }: Wakeups, deliveries = 1): void {
+  publish({ places = [], lines = [], timers = [] }: Wakeups): void {
     if (!this.#broker.isReady) return;
-    if (places.length > 0) this.#announced += deliveries;
     if (places.length + lines.length > 0 && this.#due.length < MAX_PENDING) this.#due.push({ places, lines });
     const now = this.#clock.now();
     for (const timer of timers) {
@@ -47,13 +41,10 @@ export class WakeupPublisher {
   async #drain(): Promise<void> {
     this.#flushing = true;
     while (this.#due.length + this.#timers.length > 0) {
-      const restMs = Math.min(Math.floor((this.#announced - 1) * REST_MS_PER_DELIVERY), MAX_REST_MS);
-      this.#announced = 0;
       await this.#flush().catch((error: unknown) => {
         this.#timers = [];
         this.#broker.report(error);
       });
-      if (restMs > 0) await sleep(restMs);
     }
     this.#flushing = false;
   }
@@ -76,6 +67,11 @@ export class WakeupPublisher {
   }
 }
 
+/** One job at a time, held to the end of the turn: otherwise BullMQ's further calls to Redis go out before the claim. */
 export function workDue(broker: Broker, wake: (wakeups: Due) => void): void {
-  broker.work<Due>(QUEUES.due, async (job) => wake(job.data), { concurrency: 4 });
+  const processor = async ({ data }: { data: Due }) => {
+    wake(data);
+    await endOfTurn();
+  };
+  broker.work<Due>(QUEUES.due, processor, { concurrency: 1 });
 }

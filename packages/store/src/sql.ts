@@ -36,6 +36,8 @@ const SESSION = `
 const QUERY_TIMEOUT_MS = 5000;
 const CONNECT_TIMEOUT_MS = 4000;
 const DEADLOCK_TRIES = 3;
+/** A call that finds none idle waits for a new one, which on a busy host takes far longer than its statement. */
+const READY_CONNECTIONS = 3;
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -70,6 +72,7 @@ export class Database implements Sql {
       connectionString: url,
       application_name: 'sendwell',
       max: options.size,
+      min: Math.min(READY_CONNECTIONS, options.size),
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       query_timeout: QUERY_TIMEOUT_MS,
       idleTimeoutMillis: 60_000,
@@ -86,6 +89,11 @@ export class Database implements Sql {
     this.pool.on('release', (error: unknown) => {
       if (error instanceof Error && !(error instanceof pg.DatabaseError)) this.#dropIdle();
     });
+  }
+
+  /** Opens the connections that are then kept however idle they are. */
+  async warmUp(): Promise<void> {
+    await Promise.all(Array.from({ length: READY_CONNECTIONS }, () => this.query('SELECT FROM delivery LIMIT 0')));
   }
 
   query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {

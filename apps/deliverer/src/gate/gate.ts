@@ -8,12 +8,14 @@ import type { Database } from '@sendwell/store/sql';
 import type { Custody } from '../custody.ts';
 import type { Destination } from './destination.ts';
 import type { Destinations } from './destinations.ts';
-import { Lanes } from './lanes.ts';
+import { type Lane, Lanes } from './lanes.ts';
 import { MovedLines } from './moved-lines.ts';
 import { type Offer, Offers } from './offers.ts';
-import type { QueueDoor } from './queue-door.ts';
+import { Sharing } from './sharing.ts';
 import type { Slots } from './slots.ts';
 
+/** The second serves projects that came while the first was under way. */
+const MAX_OPEN_PULLS = 2;
 const MAX_GATED_PULLS = 3;
 
 export interface Admitted {
@@ -35,7 +37,7 @@ export interface GateParts {
 
 /**
  * The one place where work starts. It turns wake-ups and freed slots into claims, with at most one pull under way for
- * all open lanes and one for each project's gated lanes. Work that cannot start stays in Postgres and costs nothing.
+ * a project's open lanes and one for its gated lanes. Work that cannot start stays in Postgres and costs nothing.
  */
 export class Gate {
   readonly #parts: GateParts;
@@ -43,13 +45,15 @@ export class Gate {
   readonly #offers: Offers;
   readonly #movedLines = new MovedLines();
   readonly #pullingGated = new Set<string>();
-  #pullingOpen = false;
+  /** The projects of each open pull that is under way. */
+  readonly #pullingOpen = new Set<Set<string>>();
   #pumpPending = false;
 
   constructor(parts: GateParts) {
     this.#parts = parts;
     this.#lanes = new Lanes(parts.destinations);
-    this.#offers = new Offers(this.#lanes, parts.slots);
+    const sharing: Sharing = new Sharing(() => this.#resume(sharing.waiting));
+    this.#offers = new Offers(this.#lanes, parts.slots, sharing);
   }
 
   wake({ places = [], lines = [] }: Wakeups): void {
@@ -80,7 +84,7 @@ export class Gate {
 
   #pump(): void {
     if (!this.#parts.custody.mayClaim) return;
-    if (!this.#pullingOpen) this.#pullOpen();
+    if (this.#pullingOpen.size < MAX_OPEN_PULLS) this.#pullOpen();
     for (const projectId of this.#lanes.projectsWithGatedWork()) {
       if (this.#pullingGated.size === MAX_GATED_PULLS) break;
       if (!this.#pullingGated.has(projectId)) this.#pullGated(projectId);
@@ -89,20 +93,22 @@ export class Gate {
 
   #pullOpen(): void {
     const { db, clock, custody, onError } = this.#parts;
-    const offers = this.#offers.make(clock.now());
+    const isFree = (projectId: string) => ![...this.#pullingOpen].some((projects) => projects.has(projectId));
+    const offers = this.#offers.make(clock.now(), 'open', isFree);
     if (offers.length === 0) return;
-    this.#pullingOpen = true;
     const pulls = offers.map((offer) => offer.pull);
+    const projects = new Set(pulls.map((pull) => pull.project_id));
+    this.#pullingOpen.add(projects);
     void custody.withToken(async (claimant) => {
       const results = await claimOpen(db, claimant, pulls).catch(onError);
-      this.#pullingOpen = false;
+      this.#pullingOpen.delete(projects);
       await this.#start(offers, results ?? []);
     });
   }
 
   #pullGated(projectId: string): void {
     const { db, clock, custody, onError } = this.#parts;
-    const offers = this.#offers.make(clock.now(), projectId);
+    const offers = this.#offers.make(clock.now(), 'gated', (each) => each === projectId);
     const lines = this.#movedLines.take(projectId);
     if (offers.length + lines.length === 0) return;
     if (this.#movedLines.has(projectId)) this.#lanes.enrol(projectId);
@@ -122,13 +128,13 @@ export class Gate {
     for (const { name, forMs } of closed) {
       const { lane, knocks } = offers.find((offer) => offer.pull.queue === name)!;
       if (forMs === undefined) lane.door.closeUntilKnock(knocks);
-      else lane.door.closeFor(forMs, () => this.#resumeAt(lane.door));
+      else lane.door.closeFor(forMs, () => this.#resume(lane.door.waiting));
     }
     this.wake(wakeups);
   }
 
-  #resumeAt(door: QueueDoor): void {
-    this.#lanes.resumeAll(door.waiting);
+  #resume(waiting: Set<Lane>): void {
+    this.#lanes.resumeAll(waiting);
     this.#pump();
   }
 

@@ -12,6 +12,8 @@ export interface Lane {
   /** Whether its work was last found to need the checks of a queue's limits or of a line. */
   gated: boolean;
   pulling: boolean;
+  /** Its last pull started work and left more behind. */
+  hasBacklog: boolean;
   /** Grows while pulls meet rows that must wait their turn. */
   lookahead: number;
   running: number;
@@ -20,6 +22,8 @@ export interface Lane {
   usedAt: number;
   waitingIn: Set<Lane> | undefined;
 }
+
+export type Round = 'open' | 'gated';
 
 const FORGET_AFTER_MS = 60_000;
 
@@ -71,16 +75,16 @@ export class Lanes {
     return this.#ready.gated.keys();
   }
 
-  /** Takes the next ready lane: of this project's gated ones, or of the open ones, one project after another. */
-  takeReady(gatedProject?: string): Lane | undefined {
-    const ready = this.#ready[gatedProject ? 'gated' : 'open'];
-    for (const projectId of gatedProject ? [gatedProject] : ready.keys()) {
-      const lanes = ready.get(projectId);
-      const [lane] = lanes ?? [];
+  /** Takes the next ready lane of a round, one project after another, passing over those that are not wanted. */
+  takeReady(round: Round, isWanted: (projectId: string) => boolean): Lane | undefined {
+    const ready = this.#ready[round];
+    for (const [projectId, lanes] of ready) {
+      if (!isWanted(projectId)) continue;
+      const [lane] = lanes;
       ready.delete(projectId);
       if (!lane) continue;
       this.wait(lane, undefined);
-      if (lanes!.size > 0) ready.set(projectId, lanes!);
+      if (lanes.size > 0) ready.set(projectId, lanes);
       return lane;
     }
     return undefined;
@@ -97,7 +101,7 @@ export class Lanes {
     }
   }
 
-  #readyList(round: 'open' | 'gated', projectId: string): Set<Lane> {
+  #readyList(round: Round, projectId: string): Set<Lane> {
     const list = this.#ready[round].get(projectId) ?? new Set();
     this.#ready[round].set(projectId, list);
     return list;
@@ -114,6 +118,7 @@ export class Lanes {
       next: undefined,
       gated: false,
       pulling: false,
+      hasBacklog: false,
       lookahead: 0,
       running: 0,
       overdueCheckAt: 0,

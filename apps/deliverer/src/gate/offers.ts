@@ -1,19 +1,16 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { type LanePull, LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/admit';
-import { MINUTE, SECOND } from '@sendwell/core/time';
+import { MINUTE } from '@sendwell/core/time';
 import type { LaneResult } from '@sendwell/store/engine/claim-sql';
 import { MAX_HOLD_MS } from './destination.ts';
-import type { Lane, Lanes } from './lanes.ts';
+import type { Lane, Lanes, Round } from './lanes.ts';
+import type { Sharing } from './sharing.ts';
 import type { Grant, Slots } from './slots.ts';
 
 /** Small enough that a lane which arrives meanwhile waits only milliseconds, large enough to spread a statement's cost. */
 const ROWS_PER_PULL = 256;
-/**
- * A pull's attempts start in one turn of the event loop, and another project's request waits through several turns.
- * So while projects share this deliverer, a lane takes fewer rows at a time, which costs about 15% more processor time.
- */
-const ROWS_PER_SHARED_LANE = 32;
-const SHARED_FOR_MS = 5 * SECOND;
+/** While projects share this deliverer. Another project's request waits through several turns, and this keeps them short. */
+const ROWS_PER_SHARED_LANE = 48;
 const LANES_PER_PULL = 64;
 const LOOKAHEAD_PER_PULL = 512;
 /** A held lane is searched this seldom for work that has waited too long, since the search may read all of it. */
@@ -45,26 +42,29 @@ function intake(lane: Lane, now: number): { room: number; probe?: true; due_befo
 export class Offers {
   readonly #lanes: Lanes;
   readonly #slots: Slots;
+  readonly #sharing: Sharing;
   /** Lanes that wait for what others hold. Kept apart, so that healthy traffic does not stir those that hang. */
   readonly #lacking = { slots: new Set<Lane>(), doubtfulSlots: new Set<Lane>(), bytes: new Set<Lane>() };
-  #lastProject: string | undefined;
-  #sharedUntil = 0;
 
-  constructor(lanes: Lanes, slots: Slots) {
+  constructor(lanes: Lanes, slots: Slots, sharing: Sharing) {
+    this.#sharing = sharing;
     this.#lanes = lanes;
     this.#slots = slots;
   }
 
-  /** For the open lanes of all projects, or for the gated lanes of one. */
-  make(now: number, gatedProject?: string): Offer[] {
+  /** For the ready lanes that these projects have in a round. */
+  make(now: number, round: Round, isWanted: (projectId: string) => boolean): Offer[] {
     const picked: Lane[] = [];
-    for (let lane; picked.length < LANES_PER_PULL && (lane = this.#lanes.takeReady(gatedProject));) {
-      if (this.#roomOrWait(lane, now) > 0) picked.push(lane);
+    for (let lane; picked.length < LANES_PER_PULL && (lane = this.#lanes.takeReady(round, isWanted));) {
+      if (this.#roomOrWait(lane, now) <= 0) continue;
+      picked.push(lane);
+      this.#sharing.noteWorkOf(lane.id.project_id);
     }
     const share = (total: number) => Math.ceil(total / picked.length);
+    const rows = Math.min(share(ROWS_PER_PULL), this.#sharing.isShared ? ROWS_PER_SHARED_LANE : Infinity);
     return picked.flatMap((lane) => {
       // Asked again, because the lanes before this one have taken their slots since.
-      const room = Math.min(share(ROWS_PER_PULL), this.#rowsFor(lane, now), this.#roomOrWait(lane, now));
+      const room = Math.min(rows, this.#roomOrWait(lane, now));
       return room > 0 ? this.#offer(lane, room, Math.min(lane.lookahead, share(LOOKAHEAD_PER_PULL)), now) : [];
     });
   }
@@ -77,6 +77,8 @@ export class Offers {
     if (result && pull.due_before && !next) lane.overdueCheckAt = now + OVERDUE_CHECK_MS;
     lane.gated = gated;
     lane.pulling = false;
+    lane.hasBacklog = next !== undefined && claims.length > 0;
+    if (lane.hasBacklog) this.#sharing.timeTurn();
     lane.lookahead = parked * 2;
     lane.running += claims.length;
     for (const claim of claims) this.#slots.add(offer, 0, countedBytes(claim));
@@ -93,12 +95,6 @@ export class Offers {
     this.#giveBack(offer, 1, countedBytes(claim));
   }
 
-  #rowsFor({ id }: Lane, now: number): number {
-    if (id.project_id !== (this.#lastProject ?? id.project_id)) this.#sharedUntil = now + SHARED_FOR_MS;
-    this.#lastProject = id.project_id;
-    return now < this.#sharedUntil ? ROWS_PER_SHARED_LANE : ROWS_PER_PULL;
-  }
-
   #giveBack(offer: Offer, slots: number, bytes: number): void {
     this.#slots.add(offer, -slots, -bytes);
     this.#lanes.resumeAll(offer.destination.waiting);
@@ -112,6 +108,7 @@ export class Offers {
     const own = intake(lane, now).room;
     const shared = this.#slots.roomFor(destination);
     if (door.isClosed) this.#lanes.wait(lane, door.waiting);
+    else if (lane.hasBacklog && this.#sharing.isResting) this.#lanes.wait(lane, this.#sharing.waiting);
     else if (own <= 0) this.#lanes.wait(lane, destination.waiting);
     else if (shared > 0) return Math.min(own, shared);
     else if (destination.health === 'answering' || this.#slots.doubtfulRoom > 0)
