@@ -45,11 +45,12 @@ function* greedily(rate, periods, lateMs) {
 const startsIn = (steps, from, to) =>
   steps.reduce((sum, { now, count }) => (now >= from && now < to ? sum + count : sum), 0);
 
-test('no window of one period holds more than the limit', () => {
+test('no window of one period holds more than the limit, even if some attempts take longer to arrive', () => {
   check(
     fc.property(rates, visits, (rate, plan) => {
       const steps = [...play(rate, plan)];
-      return steps.every(({ now }) => startsIn(steps, now, now + rate.periodMs) <= rate.limit);
+      const jitterMs = Math.min(0.029 * rate.periodMs, 999);
+      return steps.every(({ now }) => startsIn(steps, now, now + rate.periodMs + jitterMs) <= rate.limit);
     }),
   );
 });
@@ -85,5 +86,5 @@ test('starts are spread over a second, not made at once', () => {
 
 test('a lowered limit counts the starts already made', () => {
   const state = spendRate({ limit: 100, periodMs: 1000 }, UNUSED_RATE, 3, EPOCH);
-  expect(rateOpensAt({ limit: 2, periodMs: 1000 }, state, EPOCH + 500)).toBe(EPOCH + 1000);
+  expect(rateOpensAt({ limit: 2, periodMs: 1000 }, state, EPOCH + 500)).toBe(EPOCH + 1030);
 });

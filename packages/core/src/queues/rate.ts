@@ -19,11 +19,16 @@ const CATCH_UP_MS = 50;
 /** Starts this close, as a share of the period, are logged as one at the later time. It bounds the log. */
 const MERGE_SHARE = 0.005;
 
+/** Attempts do not all take equally long to arrive, so a start counts for this share of a period longer. */
+const JITTER_SHARE = 0.03;
+const MAX_JITTER_MS = SECOND;
+
 // Two rules hold together. A log of starts keeps every window of one period within the limit. A pace spreads
 // them over the period, or over a second if that is shorter, so that jitter cannot pile two bursts into one window.
+const windowOf = ({ periodMs }: Rate) => periodMs + Math.min(periodMs * JITTER_SHARE, MAX_JITTER_MS);
 const spacingOf = (rate: Rate) => Math.min(rate.periodMs, SECOND) / rate.limit;
 
-const recent = (rate: Rate, state: RateState, now: number) => state.starts.filter(([at]) => at + rate.periodMs > now);
+const recent = (rate: Rate, state: RateState, now: number) => state.starts.filter(([at]) => at + windowOf(rate) > now);
 
 const paceAt = (state: RateState, now: number) =>
   state.starts.length === 0 ? now : Math.max(state.nextAt, now - CATCH_UP_MS);
@@ -53,7 +58,7 @@ export function rateOpensAt(rate: Rate, state: RateState, now: number): number {
   for (const [at, count] of starts) {
     if (used < rate.limit) break;
     used -= count;
-    opensAt = Math.max(opensAt, at + rate.periodMs);
+    opensAt = Math.max(opensAt, at + windowOf(rate));
   }
   return opensAt;
 }
