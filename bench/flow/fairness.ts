@@ -13,7 +13,7 @@ export const hangingHosts: Suite = async ({ report, scale }) => {
       const { client } = cluster;
       await warmUp(cluster);
       const [sinks, count] = [await startSinks(hosts, () => {}), scaled(5000, scale)];
-      // Short enough that timeouts, the breaker and its probes all fall within the measurement.
+      // Short enough that waves of timeouts and their retries fall within the measurement.
       await client.sendAll(count, (index) => ({ url: `${sinks[index % hosts]!.url}/${index}`, timeout_seconds: 10 }));
       const delays = await delaysDuring(client, () => sleep(Math.max(3000, 20_000 * scale)));
       for (const sink of sinks) sink.close();

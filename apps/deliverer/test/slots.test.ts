@@ -62,12 +62,12 @@ test('one healthy destination gets 2,000 of the default slots, and leaves some',
   expect(takeAll(slots, destination('answering'))).toBeGreaterThanOrEqual(2000);
   expect(slots.roomFor(destination('answering'))).toBeGreaterThan(200);
   expect(slots.roomFor(destination('answering', 'other'))).toBeGreaterThan(200);
-  expect(slots.roomFor(destination('untried', 'other'))).toBe(64);
+  expect(slots.roomFor(destination('untried', 'other'))).toBe(32);
 });
 
-test('once many attempts are in doubt, a further untried destination gets a few', () => {
+test('once many attempts are in doubt, a further untried destination gets one', () => {
   const slots = new Slots(2500);
-  expect([1, 2, 3].map(() => takeAll(slots, destination('untried')))).toEqual([64, 4, 4]);
+  expect([1, 2, 3].map(() => takeAll(slots, destination('untried')))).toEqual([32, 1, 1]);
 });
 
 test("large payloads to a healthy destination do not shut out an untried one's, nor the other way round", () => {

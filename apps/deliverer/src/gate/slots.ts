@@ -11,9 +11,8 @@ const DESTINATION_MULTIPLE = 8;
 /** The share that first attempts leave alone, or enough untried hosts that hang could take everything. */
 const RESERVE = 1 / 8;
 
-/** Once this many attempts are in doubt, each such destination gets only a few: hosts that hang together time out together. */
-const MANY_IN_DOUBT = 64;
-const FEW = 4;
+/** Once this many attempts are in doubt, each such destination gets one: hosts that hang together time out together. */
+const MANY_IN_DOUBT = 32;
 
 const shareOf = (free: number, held: number, multiple: number) =>
   Math.max(0, Math.ceil((multiple * free - held) / (multiple + 1)));
@@ -57,7 +56,7 @@ export class Slots {
     // While others hang, an untried one still gets its chance to answer.
     const chance =
       destination.health === 'untried' && destination.slots === 0 && projectRoom > this.total * RESERVE ? 1 : 0;
-    const cautious = Math.max(MANY_IN_DOUBT - this.#doubtful, FEW - destination.slots);
+    const cautious = Math.max(MANY_IN_DOUBT - this.#doubtful, 1 - destination.slots);
     return Math.max(Math.min(room, this.doubtfulRoom, cautious), chance);
   }
 
