@@ -30,7 +30,7 @@ const count = (rows: string, order: string) =>
 
 const COUNTS: Record<keyof Backlog, string> = {
   scheduled: count(FUTURE, 'due_at'),
-  queued: `${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin, -priority')}`,
+  queued: `${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin')}`,
   blocked: count(`status = 'blocked'`, 'project_id, concurrency_key, queue'),
   delivering: count(`status = 'delivering'`, 'project_id, queue, concurrency_key'),
 };

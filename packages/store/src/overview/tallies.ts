@@ -65,8 +65,11 @@ export async function addTallies(sql: Sql, tallies: Tally[]): Promise<void> {
   await sql.query(ADD, [JSON.stringify(tallies)]);
 }
 
-const IS_SAMPLED = `SELECT FROM traffic_tally
-  WHERE step_ms = ${FINE.traffic} AND at = ${startOfStep(`${FINE.traffic}`, fromMs('$1'))} AND max_due IS NOT NULL`;
+// Deliverers that started together ask at the same moment, so the step is taken before anything is counted.
+const TAKE_STEP = `
+  INSERT INTO traffic_tally AS old (step_ms, at, max_due)
+  VALUES (${FINE.traffic}, ${startOfStep(`${FINE.traffic}`, fromMs('$1'))}, 0)
+  ON CONFLICT (step_ms, at) DO UPDATE SET max_due = 0 WHERE old.max_due IS NULL RETURNING 1`;
 
 const SAMPLE = `
   INSERT INTO traffic_tally AS old (step_ms, at, max_due)
@@ -75,7 +78,7 @@ const SAMPLE = `
 
 /** Notes how much work is due, unless another deliverer has in this step. */
 export async function sampleBacklog(sql: Sql, now: number): Promise<void> {
-  if ((await sql.query(IS_SAMPLED, [now])).length > 0) return;
+  if ((await sql.query(TAKE_STEP, [now])).length === 0) return;
   const { backlog } = await countBacklog(sql, ['queued', 'blocked']);
   await sql.query(SAMPLE, [now, backlog.queued + backlog.blocked]);
 }
