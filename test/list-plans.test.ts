@@ -1,35 +1,72 @@
+import { idFloor } from '@sendwell/core/ids';
 import { readFilter } from '@sendwell/core/requests/filter';
-import { listStatement } from '@sendwell/store/deliveries/list';
+import { DAY, iso } from '@sendwell/core/time';
+import { listDeliveries, listStatement } from '@sendwell/store/deliveries/list';
 import { fill } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 
 let system, projectId;
+
 beforeAll(async () => {
   system = await startSystem({ deliverers: 0 });
   const client = { call: async (_method, _path, request) => ({ id: await system.send(request) }) };
-  await fill({ sql: system.sql, client }, { finished: 6000, future: 3000, held: 3000 });
+  await fill({ sql: system.sql, client }, { finished: 12_000, future: 3000, held: 3000 });
   [{ id: projectId }] = await system.sql('SELECT id FROM project');
 });
 afterAll(() => system.close());
 
+const daysAgo = (days) => Date.now() - days * DAY;
+
+const listing = (filter, depthInDays) => ({
+  projectId,
+  kind: 'request',
+  filter: readFilter(filter),
+  cutoff: new Date(0),
+  cursor: depthInDays && idFloor('req', daysAgo(depthInDays)),
+  limit: 11,
+});
+
+async function planOf(filter, depthInDays) {
+  const { text, values } = listStatement(listing(filter, depthInDays));
+  const [row] = await system.sql(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`, values);
+  return row['QUERY PLAN'][0].Plan;
+}
+
 const discarded = (node) =>
   (node['Rows Removed by Filter'] ?? 0) + (node.Plans ?? []).reduce((sum, child) => sum + discarded(child), 0);
+
+const pagesRead = (plan) => plan['Shared Hit Blocks'] + plan['Shared Read Blocks'];
 
 test.each([{}, { status: 'succeeded' }, { status: 'scheduled' }, { status: 'queued' }, { response_status: '200' }])(
   'a page of %j does not step over the newer rows of other statuses',
   async (filter) => {
-    const { text, values } = listStatement({
-      projectId,
-      kind: 'request',
-      filter: readFilter(filter),
-      cutoff: new Date(0),
-      limit: 11,
-    });
-    const [
-      {
-        'QUERY PLAN': [{ Plan }],
-      },
-    ] = await system.sql(`EXPLAIN (ANALYZE, FORMAT JSON) ${text}`, values);
-    expect(discarded(Plan)).toBeLessThan(100);
+    expect(discarded(await planOf(filter))).toBeLessThan(100);
   },
 );
+
+test.each([
+  { queue: 'absent' },
+  { host: 'absent.example.com' },
+  { url: 'https://absent.example.com/' },
+  { response_status: '418' },
+  { dedupe_key: 'absent' },
+  { schedule_id: 'sch_absent' },
+  { 'metadata.tier': 'absent' },
+  { created_after: iso(daysAgo(0.5)) },
+  { created_before: iso(daysAgo(25)) },
+  { completed_after: iso(daysAgo(0.5)) },
+  { completed_before: iso(daysAgo(25)) },
+])('finding that no finished request has %j reads a few pages, at any depth', async (filter) => {
+  for (const depth of [undefined, 11]) {
+    expect(pagesRead(await planOf({ status: 'succeeded,failed', ...filter }, depth))).toBeLessThan(30);
+  }
+});
+
+test('the page after the last that completed since a time reads a few pages, and finds what lived long', async () => {
+  const filter = { completed_after: iso(daysAgo(11)) };
+  const [{ id }] = await system.sql(
+    `UPDATE delivery SET finished_at = now() WHERE id = (SELECT min(id) FROM delivery WHERE status = 'succeeded') RETURNING id`,
+  );
+  expect(await listDeliveries({ query: system.sql }, listing(filter, 11.01))).toMatchObject([{ id }]);
+  expect(pagesRead(await planOf(filter, 11.01))).toBeLessThan(30);
+});

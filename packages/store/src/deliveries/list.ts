@@ -11,6 +11,7 @@ import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
+import { HOUR } from '@sendwell/core/time';
 import { Parameters, type Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
 
@@ -84,6 +85,16 @@ function statusCondition(status: Status, wanted: RequestStatus[] | undefined): s
   return wanted.includes(status) ? `${plain} AND due_at > statement_timestamp()` : undefined;
 }
 
+/** As the index `delivery_long_lived` spells it. */
+const LONG_LIVED = `finished_at - created_at > interval '1 hour'`;
+
+/** Splits the ids in two, so that the page after the last match does not read all that is older. */
+function idSpans({ completed_after }: RequestFilter, prefix: string, parameters: Parameters): string[] {
+  if (!completed_after) return ['true'];
+  const edge = parameters.add(idFloor(prefix, completed_after.at - HOUR));
+  return [`id >= ${edge}`, `id < ${edge} AND ${LONG_LIVED}`];
+}
+
 /** One index range for each stored status, merged by id. The cost follows the page's size, not its depth or the table's. */
 export function listStatement(listing: Listing): { text: string; values: unknown[] } {
   const { filter = {}, columns = DELIVERY_COLUMNS } = listing;
@@ -107,6 +118,7 @@ export function listStatement(listing: Listing): { text: string; values: unknown
   const statuses =
     filter.completed_after || filter.completed_before ? FINISHED.filter((each) => each !== 'cancelled') : STATUSES;
   let cutoff: string | undefined;
+  let spans: string[] | undefined;
   const ranges = statuses.flatMap((status) => {
     const condition = statusCondition(status, filter.status);
     if (!condition) return [];
@@ -114,7 +126,10 @@ export function listStatement(listing: Listing): { text: string; values: unknown
       listing.cutoff && isFinished(status) ? `AND finished_at >= ${(cutoff ??= parameters.add(listing.cutoff))}` : '';
     // Overdue rows are found by their time and then sorted, so their order is spelled as no index spells it.
     const order = condition === OVERDUE ? `'' || ${byId}` : `${byProject} ${byId}`;
-    return `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} ${visible} ORDER BY ${order})`;
+    return (spans ??= idSpans(filter, prefix, parameters)).map(
+      (span) =>
+        `(SELECT id FROM delivery WHERE ${condition} AND ${conditions} AND ${span} ${visible} ORDER BY ${order})`,
+    );
   });
   const ids = ranges.join(' UNION ALL ') || `(SELECT id FROM delivery WHERE false AND ${conditions})`;
   const text = `SELECT ${columns} FROM delivery WHERE id = ANY (ARRAY(SELECT id FROM (${ids}) AS page ORDER BY ${byId})) ORDER BY ${byId}`;
