@@ -1,35 +1,42 @@
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { KB } from '@sendwell/core/fields';
 
-// A BullMQ job costs as much as several deliveries. After one that spoke for many, the next waits and speaks for more.
+// A BullMQ job costs as much as several small deliveries. After one that spoke for much work, the next waits a little
+// and speaks for more.
 const REST_MS_PER_DELIVERY = 0.5;
+const REST_MS_PER_BYTE = 0.2 / KB;
 const MAX_REST_MS = 25;
 
 /** Publishes the wake-ups of accepted work. Each project rests by itself, so that a burst delays no other's. */
 export class Announcer {
   readonly #publish: (wakeups: Wakeups) => void;
-  readonly #resting = new Map<string, { wakeups: Wakeups[]; deliveries: number }>();
+  readonly #resting = new Map<string, { wakeups: Wakeups[]; nextRestMs: number }>();
 
   constructor(publish: (wakeups: Wakeups) => void) {
     this.#publish = publish;
   }
 
-  announce(projectId: string, wakeups: Wakeups, deliveries: number): void {
+  announce(projectId: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
+    const restMs = deliveries.reduce(
+      (ms, each) => ms + REST_MS_PER_DELIVERY + each.payload.length * REST_MS_PER_BYTE,
+      0,
+    );
     const held = this.#resting.get(projectId);
-    if (held) {
-      held.wakeups.push(wakeups);
-      held.deliveries += deliveries;
-      return;
-    }
-    this.#publish(wakeups);
-    const restMs = Math.min(Math.floor((deliveries - 1) * REST_MS_PER_DELIVERY), MAX_REST_MS);
-    if (restMs <= 0 || !wakeups.places?.length) return;
-    this.#resting.set(projectId, { wakeups: [], deliveries: 0 });
-    setTimeout(() => this.#endRest(projectId), restMs);
+    if (!held) return this.#publishAndRest(projectId, wakeups, restMs);
+    held.wakeups.push(wakeups);
+    held.nextRestMs += restMs;
   }
 
-  #endRest(projectId: string): void {
-    const { wakeups, deliveries } = this.#resting.get(projectId)!;
-    this.#resting.delete(projectId);
-    if (wakeups.length > 0) this.announce(projectId, mergeWakeups(wakeups), deliveries);
+  #publishAndRest(projectId: string, wakeups: Wakeups, restMs: number): void {
+    this.#publish(wakeups);
+    if (restMs < 1) return;
+    const held = { wakeups: [], nextRestMs: 0 };
+    this.#resting.set(projectId, held);
+    const endRest = () => {
+      this.#resting.delete(projectId);
+      if (held.wakeups.length > 0) this.#publishAndRest(projectId, mergeWakeups(held.wakeups), held.nextRestMs);
+    };
+    setTimeout(endRest, Math.min(Math.floor(restMs), MAX_REST_MS));
   }
 }

@@ -45,8 +45,11 @@ export class Intake {
   async #write(projectId: string, calls: AcceptCall[]): Promise<(Answer | undefined)[]> {
     try {
       const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
-      const count = calls.reduce((sum, call) => sum + call.deliveries.length, 0);
-      this.#announcer.announce(projectId, wakeups, count);
+      this.#announcer.announce(
+        projectId,
+        wakeups,
+        calls.flatMap((call) => call.deliveries),
+      );
       for (const call of calls) this.#onAccepted?.(call.deliveries);
       return answers;
     } catch (error) {

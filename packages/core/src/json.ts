@@ -11,6 +11,9 @@ const MARK = randomUUID();
 const MARKED_NUMBER = new RegExp(`"${MARK}([^"]+)"`, 'g');
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 
+/** Most numbers. With at most 15 digits and no needless zero, a double gives them back as they were spelled. */
+const PLAIN_NUMBER = /(?:0|-?[1-9]\d{0,8}(?:\.\d{0,5}[1-9])?|-?0\.\d{0,4}[1-9])(?![\d.eE])/y;
+
 /** A number that a double would round or respell. */
 export class ExactNumber {
   readonly #digits: string;
@@ -49,7 +52,11 @@ function markExactNumbers(text: string, field: string, maxDepth: number): string
     else if (char === '{' || char === '[') {
       if (++depth > maxDepth) throw invalid({ [field]: [`JSON may nest at most ${maxDepth} deep`] });
     } else if (char === '-' || (char >= '0' && char <= '9')) {
-      NUMBER.lastIndex = at;
+      PLAIN_NUMBER.lastIndex = NUMBER.lastIndex = at;
+      if (PLAIN_NUMBER.test(text)) {
+        at = PLAIN_NUMBER.lastIndex - 1;
+        continue;
+      }
       const digits = NUMBER.exec(text)?.[0] ?? char;
       if (String(Number(digits)) !== digits) {
         marked += `${text.slice(copied, at)}"${MARK}${digits}"`;

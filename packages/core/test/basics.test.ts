@@ -18,11 +18,16 @@ test('JSON reads as JSON.parse reads it', () => {
 });
 
 test('any spelling of a number survives, and digits in strings are left alone', () => {
+  const spellings = fc.oneof(
+    fc.stringMatching(/^-?(0|[1-9]\d{0,30})(\.\d{1,30})?([eE][+-]?\d{1,3})?$/),
+    fc.stringMatching(/^-?(0|[1-9]\d{0,10})(\.0{0,7}[019]{1,8})?$/),
+  );
   fc.assert(
-    fc.property(fc.stringMatching(/^-?(0|[1-9]\d{0,30})(\.\d{1,30})?([eE][+-]?\d{1,3})?$/), (digits) => {
+    fc.property(spellings, (digits) => {
       const text = `{"a\\\\":[${digits},"\\"${digits}"]}`;
       expect(stringifyJson(parseCarriedJson(text))).toBe(text);
     }),
+    { numRuns: 2000 },
   );
 });
 
