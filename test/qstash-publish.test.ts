@@ -1,4 +1,4 @@
-import { QstashDailyRatelimitError } from '@upstash/qstash';
+import { custom, QstashDailyRatelimitError } from '@upstash/qstash';
 import supertest from 'supertest';
 import { idsOf, refusal, textsOf, useQstash, verify } from './support/qstash.ts';
 
@@ -207,6 +207,17 @@ test('a fan-out has the limits of a batch', async () => {
   );
 });
 
+test("another provider's call is a plain publish, and its answer reaches the callback", async () => {
+  const { qstash, system, receiver } = await setUp({ respond: () => ({ status: 200, body: 'answer' }) });
+  const hook = await system.receiver();
+  const provider = custom({ baseUrl: receiver.url, token: 'theirs' });
+  await qstash.publishJSON({ api: { name: 'llm', provider }, body: { model: 'm' }, callback: hook.url });
+  expect(JSON.parse((await hook.received())[0].text).body).toBe(btoa('answer'));
+  expect(receiver.arrivals).toMatchObject([
+    { url: '/v1/chat/completions', headers: { authorization: 'Bearer theirs' } },
+  ]);
+});
+
 test('what is not supported is refused by name', async () => {
   const { qstash, project, system, url } = await setUp();
   const flowControl = { key: 'k', rate: 1 };
@@ -220,6 +231,7 @@ test('what is not supported is refused by name', async () => {
     await expect(call()).rejects.toMatchObject(refusal(400, text));
   }
   await project.post('/v2/batch', []).set('Upstash-Delay', '1s').expect(400);
+  await project.post('/llm/v1/chat/completions', {}).expect(400, /providers are not/);
   await project.post('/v2/batch', '[{').expect(400);
   await project.get('/v2/queues?name=q').expect(400);
   await project.get('/v2/messages/%00').expect(404);

@@ -91,6 +91,7 @@ describe('options', () => {
 
   test.each([
     [{ destination: 'api/llm' }, 'providers are not supported'],
+    [{ destination: 'https://qstash.helicone.ai/llm/v1/chat/completions' }, 'providers are not supported'],
     [{ destination: 'https://[::ffff:127.0.0.1]/' }, 'not a public address'],
     [{ destination: `${url}?qstash_token=secret` }, 'send them as headers'],
     [{ destination: `${url}?upstash-delay=1s` }, 'send them as headers'],

@@ -24,6 +24,9 @@ export const isFinished = (status: Status) => (FINISHED as readonly Status[]).in
 export const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 export type Method = (typeof METHODS)[number];
 
+/** No method means POST. */
+export const takesBody = (method: Method | null | undefined) => method !== 'GET' && method !== 'HEAD';
+
 export const DEFAULT_QUEUE = 'default';
 export const CALLBACK_QUEUE = 'sendwell/callbacks';
 

@@ -1,13 +1,14 @@
 // From a publish to the deliveries that carry it.
 import { createHash } from 'node:crypto';
 import type { DeliverySpec } from '../delivery/factory.ts';
+import { takesBody } from '../delivery/model.ts';
 import { invalid, tooLarge } from '../errors.ts';
 import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS, MAX_BODY_BYTES } from '../requests/input.ts';
 import { destinationInPath } from '../requests/quick-send.ts';
 import { guardedUrl, type SpecContext } from '../requests/spec.ts';
 import { MINUTE } from '../time.ts';
 import { FLOW_PREFIX, type FlowLimits, type Gate, OPEN_QUEUE, QUEUE_PREFIX, resourceName } from './flow.ts';
-import { type CallOptions, type MessageOptions, type OptionHeaders, readOptions, takesBody } from './options.ts';
+import { type CallOptions, type MessageOptions, type OptionHeaders, readOptions } from './options.ts';
 import type { Redaction } from './redaction.ts';
 
 export const DEDUPE_WINDOW_MS = 10 * MINUTE;
@@ -50,11 +51,14 @@ export type MessageSecrets = Pick<MessageOptions, 'callback' | 'failureCallback'
 export const publishedUrl = (row: { url: string; details: unknown }) =>
   (row.details as MessageDetails).publishedUrl ?? row.url;
 
+/** Upstash's own model, also through a gateway. The SDK sends our API key along, so it must never be delivered. */
+const HOSTED_PROVIDER = /^(api\/|https:\/\/qstash\.(helicone\.ai|upstash\.io)\/llm\/)/;
+
 function readDestination(given: string, { guard }: SpecContext): Pick<Message, 'destination' | 'toGroup'> {
   const destination = destinationInPath(given.trim());
   // A failed parse is costly, so a URL is spared it.
   if (!destination.includes(':') && resourceName.safeParse(destination).success) return { destination, toGroup: true };
-  if (destination.startsWith('api/')) throw invalid({ destination: ['LLM and email providers are not supported'] });
+  if (HOSTED_PROVIDER.test(destination)) throw invalid({ destination: ['LLM and email providers are not supported'] });
   const url = guardedUrl(guard, destination, 'destination');
   // QStash takes these out of the query. Passed on, one would be ignored and the other would give the token away.
   if (url.search && [...url.searchParams.keys()].some((name) => /^(upstash-|qstash_token$)/i.test(name))) {
