@@ -50,6 +50,21 @@ const headerOfEach = (receiver, name) => receiver.arrivals.map(({ headers }) => 
 const statusesOf = ({ attempts }) => attempts.map((attempt) => attempt.response_status_code);
 const ONE_LONG_ATTEMPT = { max_attempts: 1, timeout_seconds: 900 };
 
+fault('a QStash message whose deliverer is killed spends no retry, and has one callback', async (later) => {
+  const system = later(await startSystem({ deliverers: 0 }));
+  const [receiver, hook] = [await holdingReceiver(system), await system.receiver()];
+  const options = { 'Upstash-Retries': '0', 'Upstash-Callback': hook.url };
+  const { messageId } = (await system.post(`/v2/publish/${receiver.url}`).set(options).expect(201)).body;
+  const doomed = await delivererProcess(later, system);
+  await receiver.received(1, PATIENTLY);
+  await Promise.all([doomed.stop('SIGKILL'), system.addDeliverer()]);
+  receiver.answers[1].open(200);
+  const [callback] = await hook.received(1, PATIENTLY);
+  expect(JSON.parse(callback.text)).toMatchObject({ sourceMessageId: messageId, status: 200, retried: 0 });
+  expect(headerOfEach(receiver, 'upstash-message-id')).toEqual([messageId, messageId]);
+  expect(await system.sql(`SELECT FROM delivery WHERE kind = 'message_callback'`)).toHaveLength(1);
+});
+
 fault('a request whose deliverer is killed twice is delivered, under one id and attempt number', async (later) => {
   const system = later(await startSystem({ deliverers: 0 }));
   const receiver = await holdingReceiver(system);

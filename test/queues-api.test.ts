@@ -72,6 +72,20 @@ test('long backlogs are counted exactly', async () => {
   expect((await dataOf(project.get('/v1/destinations'))).items).toMatchObject([{ counts, counts_capped: false }]);
 });
 
+test('a backlog that is too long to count says so, and a short one beside it stays exact', async () => {
+  const id = await project.send({ url, queue: 'short' });
+  await system.sql(
+    `INSERT INTO delivery SELECT copy.* FROM delivery, generate_series(1, 125000) AS n,
+       jsonb_populate_record(delivery, jsonb_build_object('id', delivery.id || n, 'queue', 'long')) AS copy WHERE delivery.id = $1`,
+    [id],
+  );
+  const [long, short] = (await dataOf(project.get('/v1/queues'))).items;
+  expect(long).toMatchObject({ name: 'long', counts_capped: true });
+  expect(long.counts.queued).toBeGreaterThanOrEqual(100_000);
+  expect(long.counts.queued).toBeLessThan(125_000);
+  expect(short).toMatchObject({ counts: { queued: 1 }, counts_capped: false });
+});
+
 test('the list has queues with settings, newest first, then those with work, and none of the engine', async () => {
   for (const name of ['b', 'ü 1', 'a']) await project.put(`/v1/queues/${encodeURIComponent(name)}`, {}).expect(200);
   const names = ['a', 'sendwell', 'sendwell0', 'z', 'x', 'y', 'running'];
