@@ -1,20 +1,9 @@
-import { launchBrowser, openConsole, openTab } from './support/browser.ts';
+import { MARKUP, openTab, useConsole } from './support/browser.ts';
 import { jobsProject } from './support/jobs.ts';
-import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
-const MARKUP = `<img src=x onerror="document.title='ran'"><b id=injected>bold</b>`;
-
 let system, browser, tab, elsewhere;
-beforeAll(async () => {
-  [system, browser] = await Promise.all([startSystem(), launchBrowser()]);
-  elsewhere = await system.receiver();
-  tab = await openConsole(browser, system, elsewhere.url);
-});
-afterEach(() => expect(tab.troubles.splice(0)).toEqual([]));
-afterAll(() => Promise.all([browser.close(), system.close()]));
-
-const fill = (label, value) => tab.page.getByLabel(label).fill(value);
+useConsole((ready) => ({ system, browser, tab, elsewhere } = ready));
 
 describe('logging in', () => {
   test('the form stands in for a page, refuses a wrong token, and then shows that page', async () => {
@@ -71,10 +60,10 @@ test('a queue can be limited, paused and resumed', async () => {
   const receiver = await system.receiver();
   await tab.visit(project, '/flow');
   await tab.press('Set up a queue…');
-  await fill('Name', 'mail #1');
-  await fill('Attempts at once', '3');
-  await fill('Rate limit', '100');
-  await fill('Per period', '60');
+  await tab.fill('Name', 'mail #1');
+  await tab.fill('Attempts at once', '3');
+  await tab.fill('Rate limit', '100');
+  await tab.fill('Per period', '60');
   await tab.press('Save');
   await tab.shows('main', '3 at once · 100 per 1 min');
   await tab.press('Pause');
@@ -122,7 +111,7 @@ test('a new project shows its key once and its usage, and the key can be revoked
   await tab.page.goto(`${system.url}/admin/projects`);
   await tab.press('New project…');
   await tab.page.getByRole('textbox', { name: 'Name' }).fill('Shop');
-  await fill('Requests a month', '50');
+  await tab.fill('Requests a month', '50');
   await tab.press('Create');
   const key = await tab.page.getByRole('textbox', { name: 'API key' }).inputValue();
   const send = () => system.post('/v1/requests', { url: elsewhere.url, delay: '1h' }).auth(key, { type: 'bearer' });

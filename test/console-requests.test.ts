@@ -1,20 +1,10 @@
-import { launchBrowser, openConsole } from './support/browser.ts';
-import { startSystem } from './support/system.ts';
+import { MARKUP, useConsole } from './support/browser.ts';
 import { until } from './support/until.ts';
 
-const MARKUP = `<img src=x onerror="document.title='ran'"><b id=injected>bold</b>`;
-
-let system, browser, tab, elsewhere;
-beforeAll(async () => {
-  [system, browser] = await Promise.all([startSystem(), launchBrowser()]);
-  elsewhere = await system.receiver();
-  tab = await openConsole(browser, system, elsewhere.url);
-});
-afterEach(() => expect(tab.troubles.splice(0)).toEqual([]));
-afterAll(() => Promise.all([browser.close(), system.close()]));
+let system, tab, elsewhere;
+useConsole((ready) => ({ system, tab, elsewhere } = ready));
 
 const rows = () => tab.page.locator('main tbody tr');
-const fill = (label, value) => tab.page.getByLabel(label).fill(value);
 
 test('three clicks lead from the overview to the cause of a failure and to its replay', async () => {
   const project = await system.project();
@@ -38,10 +28,10 @@ test('three clicks lead from the overview to the cause of a failure and to its r
     'refused the credentials',
   );
   await tab.press('Replay…');
-  await fill('Replace headers', 'no colon');
+  await tab.fill('Replace headers', 'no colon');
   await tab.press('Replay');
   await tab.shows('dialog', 'Line 1 of the headers');
-  await fill('Replace headers', '\nAuthorization: Bearer fresh\n');
+  await tab.fill('Replace headers', '\nAuthorization: Bearer fresh\n');
   await tab.press('Replay');
   await tab.shows('main', 'Succeeded', 'Replay of');
   expect(receiver.arrivals).toHaveLength(3);
@@ -57,7 +47,7 @@ test('filters live in the address, and a bulk replay says how many before it sta
   await tab.visit(project, '/requests');
   await tab.page.getByRole('link', { name: 'Failed', exact: true }).click();
   await tab.page.getByLabel('Filter by').selectOption('Metadata');
-  await fill('Filter value', 'tenant = a');
+  await tab.fill('Filter value', 'tenant = a');
   await tab.press('Filter');
   await tab.page.waitForURL(`**/admin/requests?project=${project.id}&status=failed&metadata.tenant=a`);
   await tab.page.reload();

@@ -1,5 +1,6 @@
 import { chromium } from 'playwright-core';
 import { findOnPath } from './programs.ts';
+import { startSystem } from './system.ts';
 import { until } from './until.ts';
 
 const QUIET = [
@@ -11,7 +12,7 @@ const QUIET = [
   '--disable-sync',
 ];
 
-export function launchBrowser() {
+function launchBrowser() {
   const executablePath = findOnPath('chromium');
   if (!executablePath) throw new Error('The browser tests need chromium on the PATH');
   return chromium.launch({ executablePath, args: QUIET });
@@ -41,16 +42,32 @@ export async function openTab(browser, ...origins) {
         for (const text of texts) if (!shown.includes(text)) throw new Error(`No "${text}" in: ${shown}`);
         return shown;
       }),
+    fill: (label, value) => page.getByLabel(label).fill(value),
     press: (name) => page.getByRole('button', { name, exact: true }).click(),
   };
 }
 
 /** A tab that has followed the login link. `visit` opens a page of the console in a project. */
-export async function openConsole(browser, system, ...origins) {
+async function openConsole(browser, system, ...origins) {
   const tab = await openTab(browser, system.url, ...origins);
   await tab.page.goto(`${system.url}/admin/login#token=${encodeURIComponent(system.admin.token)}`);
   await tab.page.waitForURL(`${system.url}/admin`);
   const visit = (project, path) =>
     tab.page.goto(`${system.url}/admin${path}${path.includes('?') ? '&' : '?'}project=${project.id}`);
   return { ...tab, visit };
+}
+
+export const MARKUP = `<img src=x onerror="document.title='ran'"><b id=injected>bold</b>`;
+
+/** Gives `onReady` one system and one logged-in tab for a test file. `elsewhere` is a receiver that the tab may visit. */
+export function useConsole(onReady) {
+  let system, browser, tab;
+  beforeAll(async () => {
+    [system, browser] = await Promise.all([startSystem(), launchBrowser()]);
+    const elsewhere = await system.receiver();
+    tab = await openConsole(browser, system, elsewhere.url);
+    onReady({ system, browser, tab, elsewhere });
+  });
+  afterEach(() => expect(tab.troubles.splice(0)).toEqual([]));
+  afterAll(() => Promise.all([browser.close(), system.close()]));
 }
