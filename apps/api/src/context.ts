@@ -1,4 +1,5 @@
 import type { Log } from '@sendwell/core/log';
+import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
 import type { Broker } from '@sendwell/queue/broker';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
@@ -22,3 +23,9 @@ export interface ApiContext {
   bodies: BodyReader;
   pacer: Pacer;
 }
+
+export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({
+  guard: settings.guard,
+  now: store.clock.now(),
+  traceparent,
+});

@@ -3,6 +3,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import getRawBody from 'raw-body';
 import { LOOPBACK } from './local/free-port.ts';
+import { printable } from './printable.ts';
 
 export interface Arrival {
   method: string;
@@ -18,9 +19,6 @@ export interface Receiver {
 
 const BODY_LIMIT = '4mb';
 const SHOWN_BYTES = 200;
-
-/** Replaces control characters, so that a sender's text can neither add lines nor command the terminal. */
-export const printable = (text: string) => text.replace(/\p{Cc}+/gu, ' ');
 
 export function describeArrival({ method, path, body }: Arrival): string {
   const rest = body.length > SHOWN_BYTES ? `... (${body.length} bytes)` : '';

@@ -3,6 +3,7 @@ import type { Kind } from '@sendwell/core/delivery/model';
 import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { UnknownKeyError } from '@sendwell/core/keyring';
+import { throttledLog, type ThrottledLog } from '@sendwell/core/log';
 import { SECOND } from '@sendwell/core/time';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import type { DelivererContext } from './context.ts';
@@ -38,10 +39,11 @@ export interface CourierParts {
 export class Courier {
   readonly #parts: CourierParts;
   readonly #parcels: Parcels;
-  #complainedAt = -Infinity;
+  readonly #complain: ThrottledLog;
 
   constructor(parts: CourierParts) {
     this.#parts = parts;
+    this.#complain = throttledLog(parts.context.log, UNABLE_PAUSE_MS);
     this.#parcels = new Parcels(parts.context.store);
   }
 
@@ -93,16 +95,10 @@ export class Courier {
   }
 
   #unable(claim: Claim, error: unknown): Ending {
-    const { log, store } = this.#parts.context;
-    if (performance.now() - this.#complainedAt > UNABLE_PAUSE_MS) {
-      this.#complainedAt = performance.now();
-      const level = error instanceof UnknownKeyError || error instanceof StoreUnavailable ? 'warn' : 'error';
-      log[level](
-        { id: claim.id, error: describeError(error) },
-        'A delivery cannot be prepared; it waits and spends no attempt',
-      );
-    }
-    return { outcome: { type: 'handed-back', resumeAt: store.clock.now() + UNABLE_PAUSE_MS } };
+    const level = error instanceof UnknownKeyError || error instanceof StoreUnavailable ? 'warn' : 'error';
+    const fields = { id: claim.id, error: describeError(error) };
+    this.#complain(level, fields, 'A delivery cannot be prepared; it waits and spends no attempt');
+    return { outcome: { type: 'handed-back', resumeAt: this.#parts.context.store.clock.now() + UNABLE_PAUSE_MS } };
   }
 
   async #record(claim: Claim, { outcome, parcel, response }: Ending): Promise<void> {

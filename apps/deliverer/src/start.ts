@@ -88,13 +88,12 @@ export async function startDeliverer(
     if (settlement) for (const listener of listeners) listener(claim, settlement);
   }
 
-  const message = messagePolicy(context);
   const policies = {
     request: requestPolicy,
     callback: requestPolicy,
     job: jobPolicy(context),
-    message,
-    message_callback: message,
+    message: messagePolicy,
+    message_callback: messagePolicy,
   };
   const courier = new Courier({ context, policies, sender, recorder, destinations, onSettled: settled });
   const gate = new Gate({

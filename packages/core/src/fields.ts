@@ -135,3 +135,7 @@ export function toPage<Row, Item>(
     next_cursor: rows.length > limit ? cursorOf(rows[limit - 1]!) : null,
   };
 }
+
+/** The same, where a row's id is its cursor. */
+export const toPageById = <Row extends { id: string }, Item>(rows: Row[], limit: number, view: (row: Row) => Item) =>
+  toPage(rows, limit, view, (row) => row.id);

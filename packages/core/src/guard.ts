@@ -25,7 +25,10 @@ export class DestinationGuard {
   readonly #names = new Set<string>();
   readonly #ranges: [Address, number][] = [];
   /** Parsing and classing an address costs more than all the rest of checking a request. */
-  readonly #verdicts = new LRUCache<string, { problem: string | undefined }>({ max: 10_000 });
+  readonly #verdicts = new LRUCache<string, { problem: string | undefined }>({
+    max: 10_000,
+    memoMethod: (origin) => ({ problem: this.#judgeOrigin(new URL(origin)) }),
+  });
 
   /** Throws on an entry that is no CIDR, address or host name. */
   constructor(allowed: string[]) {
@@ -37,17 +40,12 @@ export class DestinationGuard {
     }
   }
 
-  /** Why nothing may be sent to this scheme and host, as far as can be told without DNS. */
-  checkOrigin(protocol: string, hostname: string): string | undefined {
-    if (hostname.length > MAX_HOST_LENGTH) return `The host name is longer than ${MAX_HOST_LENGTH} characters`;
-    const origin = protocol + hostname;
-    let verdict = this.#verdicts.get(origin);
-    if (!verdict) this.#verdicts.set(origin, (verdict = { problem: this.#judgeOrigin(protocol, hostname) }));
-    return verdict.problem;
+  /** Why nothing may be sent to this HTTP or HTTPS origin, as far as can be told without DNS. */
+  checkOrigin(origin: string): string | undefined {
+    return this.#verdicts.memo(origin).problem;
   }
 
-  #judgeOrigin(protocol: string, hostname: string): string | undefined {
-    if (protocol !== 'https:' && protocol !== 'http:') return 'Destination URL must use HTTPS';
+  #judgeOrigin({ protocol, hostname }: URL): string | undefined {
     const host = bareHost(hostname);
     if (this.#names.has(host)) return undefined;
     const literal = host === 'localhost' || host.endsWith('.localhost') ? '127.0.0.1' : host;
@@ -74,6 +72,8 @@ export class DestinationGuard {
     if (url.href.length > MAX_URL_BYTES) return 'At most 8 KB';
     if (url.username || url.password) return 'Must not hold credentials: send them in a header';
     if (url.port === '0') return 'Port 0 cannot be reached';
-    return this.checkOrigin(url.protocol, url.hostname) ?? url;
+    if (url.hostname.length > MAX_HOST_LENGTH) return `The host name is longer than ${MAX_HOST_LENGTH} characters`;
+    if (url.protocol !== 'https:' && url.protocol !== 'http:') return 'Destination URL must use HTTPS';
+    return this.checkOrigin(url.origin) ?? url;
   }
 }

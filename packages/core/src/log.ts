@@ -7,3 +7,15 @@ export interface Log {
   warn: LogLine;
   error: LogLine;
 }
+
+/** Writes at most one line in each period, for trouble that has many echoes. */
+export function throttledLog(log: Log, periodMs: number) {
+  let wroteAt = -Infinity;
+  return (level: keyof Log, fields: object, message: string): void => {
+    if (performance.now() - wroteAt < periodMs) return;
+    wroteAt = performance.now();
+    log[level](fields, message);
+  };
+}
+
+export type ThrottledLog = ReturnType<typeof throttledLog>;

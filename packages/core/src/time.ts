@@ -61,6 +61,8 @@ export const iso = (at: number | Date) => new Date(at).toISOString();
 
 export const isoOrNull = (at: number | Date | null | undefined) => (at == null ? null : iso(at));
 
+export const dateOrNull = (at: number | string | null | undefined) => (at == null ? null : new Date(at));
+
 export function utcMonth(at: number): { start: number; end: number } {
   const date = new Date(at);
   const [year, month] = [date.getUTCFullYear(), date.getUTCMonth()];

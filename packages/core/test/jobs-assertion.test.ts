@@ -16,16 +16,14 @@ const call = {
 };
 const verify = (token, secret, at) => jwtVerify(token, secret, { algorithms: ['HS256'], currentDate: new Date(at) });
 
-test.each([Buffer.from('{"a":1}'), null])('an independent JWT library reads every claim', async (body) => {
+test.each([Buffer.from('{"a":1}'), Buffer.alloc(0)])('an independent JWT library reads every claim', async (body) => {
   const { payload } = await verify(signAssertion(call, body, key, now), key, now);
-  const body_sha256 = createHash('sha256')
-    .update(body ?? Buffer.alloc(0))
-    .digest('hex');
+  const body_sha256 = createHash('sha256').update(body).digest('hex');
   expect(payload).toEqual({ ...call, body_sha256, iat: now / 1000, exp: now / 1000 + 60 });
 });
 
 test('it holds for 60 seconds, under its own key alone', async () => {
-  const token = signAssertion(call, null, key, now);
+  const token = signAssertion(call, Buffer.alloc(0), key, now);
   await verify(token, key, now + 59_000);
   await expect(verify(token, key, now + 60_000)).rejects.toMatchObject({ code: 'ERR_JWT_EXPIRED' });
   await expect(verify(token, randomBytes(32), now)).rejects.toThrow('signature verification failed');

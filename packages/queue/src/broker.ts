@@ -1,5 +1,5 @@
 import { describeError } from '@sendwell/core/errors';
-import type { Log } from '@sendwell/core/log';
+import { type Log, throttledLog, type ThrottledLog } from '@sendwell/core/log';
 import { Queue, type Processor, type Worker, type WorkerOptions } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
 import { ConsumerConnection, PatientWorker } from './consumer.ts';
@@ -24,18 +24,17 @@ const WARN_EVERY_MS = 30_000;
 export class Broker {
   readonly #url: string;
   readonly #prefix: string;
-  readonly #log: Log;
+  readonly #log: ThrottledLog;
   readonly #producer: Redis;
   #consumer: ConsumerConnection | undefined;
   readonly #queues = new Map<string, Queue>();
   readonly #workers: Pick<Worker, 'close'>[] = [];
-  #warnedAt = -Infinity;
   #closed = false;
 
   constructor(url: string, installationId: string, log: Log) {
     this.#url = url;
     this.#prefix = `sendwell:${installationId}`;
-    this.#log = log;
+    this.#log = throttledLog(log, WARN_EVERY_MS);
     this.#producer = new Redis(url, PRODUCER).on('error', this.report);
     // The producer finds out within seconds that Redis was away. The workers' links died with its own, but cannot tell.
     this.#producer.once('reconnecting', () => this.#producer.on('ready', () => this.#consumer?.reconnectAll()));
@@ -47,9 +46,9 @@ export class Broker {
 
   /** Logs trouble with Redis, but not each of its many echoes. */
   readonly report = (error: unknown): void => {
-    if (this.#closed || performance.now() - this.#warnedAt < WARN_EVERY_MS) return;
-    this.#warnedAt = performance.now();
-    this.#log.warn(
+    if (this.#closed) return;
+    this.#log(
+      'warn',
       { error: describeError(error) },
       'Redis is failing; due work goes out with the sweep until it is back',
     );

@@ -4,6 +4,7 @@ import type { Settings } from '@sendwell/core/settings';
 import type { Clock } from '@sendwell/core/time';
 import { DatabaseClock } from './clock.ts';
 import { announceKey, registerKey } from './encryption/register-key.ts';
+import { Catalogues } from './jobs/catalogues.ts';
 import { migrate } from './migrate.ts';
 import { Database } from './sql.ts';
 
@@ -12,6 +13,7 @@ export interface Store {
   clock: Clock;
   keyring: Keyring;
   factory: DeliveryFactory;
+  catalogues: Catalogues;
   installationId: string;
   close(): Promise<void>;
 }
@@ -38,6 +40,7 @@ export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryp
       clock,
       keyring,
       factory: new DeliveryFactory(keyring, clock),
+      catalogues: new Catalogues(),
       installationId: installation!.id,
       close,
     };

@@ -1,6 +1,6 @@
-import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import { type Delivery, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
-import { pageOf, paging, toPage } from '@sendwell/core/fields';
+import { pageOf, paging, toPageById } from '@sendwell/core/fields';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { requestDetail, requestSummary, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
 import { findDetail } from '@sendwell/store/deliveries/find';
@@ -29,16 +29,8 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       answers: { 200: pageOf(requestSummary) },
       async handle({ project, query: { limit, cursor, ...filters } }) {
         const listing = { projectId: project.id, kind, filter: readFilter(filters), cursor, limit: limit + 1 };
-        const summaries = (await listDeliveries(db, listing)).map((row) => viewSummary(row, clock.now()));
-        return answer(
-          200,
-          toPage(
-            summaries,
-            limit,
-            (summary) => summary,
-            (summary) => summary.id,
-          ),
-        );
+        const view = (row: Delivery) => viewSummary(row, clock.now());
+        return answer(200, toPageById(await listDeliveries(db, listing), limit, view));
       },
     }),
     route({

@@ -5,7 +5,6 @@ import { KB } from '@sendwell/core/fields';
 import { enqueuedJobSchema, enqueueJobSchema } from '@sendwell/core/jobs/schemas';
 import { childLineage, cleanRequest, jobSpec, rootLineage } from '@sendwell/core/jobs/spec';
 import { viewJob } from '@sendwell/core/jobs/view';
-import { Catalogues } from '@sendwell/store/jobs/catalogues';
 import { checkChains } from '@sendwell/store/jobs/chains';
 import { type Found, lookUpForEnqueue, type Wanted } from '@sendwell/store/jobs/look-up';
 import type { ApiContext } from '../context.ts';
@@ -17,7 +16,6 @@ const MAX_BODY_BYTES = 256 * KB;
 const LOOK_UPS_PER_READ = 1000;
 
 export function enqueueRoute({ store, intake }: ApiContext): Route {
-  const catalogues = new Catalogues();
   // Every enqueue asks Postgres, so that a catalogue registered through another api counts at once.
   const lookUps = new Batcher<Wanted, Found>({
     weigh: () => 1 / LOOK_UPS_PER_READ,
@@ -37,7 +35,7 @@ export function enqueueRoute({ store, intake }: ApiContext): Route {
       const parentId = body.parent_job_id ?? undefined;
       const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });
       if (parentId && !parent) throw notFound('parent job');
-      const catalogue = await catalogues.at(store.db, project.id, revision);
+      const catalogue = await store.catalogues.at(store.db, project.id, revision);
       const lineage = parent ? childLineage(parent) : rootLineage(body, requestId);
       const spec = jobSpec(catalogue, body, lineage, store.clock.now());
       return intake.accept(project.id, {

@@ -1,6 +1,6 @@
 import { openPayload } from '@sendwell/core/delivery/payload';
 import { notFound } from '@sendwell/core/errors';
-import { pageOf, toPage } from '@sendwell/core/fields';
+import { pageOf, toPageById } from '@sendwell/core/fields';
 import { type Job, jobDetailSchema, jobFilterSchema, jobSchema } from '@sendwell/core/jobs/schemas';
 import { requestOf } from '@sendwell/core/jobs/spec';
 import { viewJob } from '@sendwell/core/jobs/view';
@@ -39,7 +39,7 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
         hasFinishedBefore(store.db, project.id, 'job', cutoff),
       ]);
       const view = (row: JobRow) => openJob(store, row);
-      return answer(200, { ...toPage(rows, query.limit, view, (row) => row.id), has_hidden_history });
+      return answer(200, { ...toPageById(rows, query.limit, view), has_hidden_history });
     },
   }),
   route({

@@ -3,11 +3,11 @@ import { overlappingSecret, type ProjectSecrets, rotateSecret, type RotatingSecr
 import { iso, utcMonth } from '@sendwell/core/time';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import { readUsage } from '@sendwell/store/projects/usage';
+import { countSchedules } from '@sendwell/store/schedules/find';
 import type { ApiContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
-import { countSchedules } from '../schedules/routes.ts';
 
 function viewSecrets(secrets: ProjectSecrets, now: number) {
   const pair = (secret: RotatingSecret) => ({ current: secret.current, previous: overlappingSecret(secret, now) });
@@ -54,7 +54,7 @@ export function accountRoutes(context: ApiContext): Route[] {
         const now = clock.now();
         const [monthly_requests, schedules] = await Promise.all([
           readUsage(db, project.id, now),
-          countSchedules(context, project.id),
+          countSchedules(db, project.id),
         ]);
         return answer(200, {
           project_id: project.id,

@@ -1,5 +1,5 @@
 import { invalid, notFound } from '@sendwell/core/errors';
-import { pageOf, paging, toPage } from '@sendwell/core/fields';
+import { pageOf, paging, toPageById } from '@sendwell/core/fields';
 import { newApiKey } from '@sendwell/core/projects/project';
 import * as schemas from '@sendwell/core/projects/schemas';
 import { insertApiKey, listApiKeys, revokeApiKey, type ApiKeyRow } from '@sendwell/store/projects/api-keys';
@@ -68,10 +68,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       query: z.strictObject(paging('prj')),
       answers: { 200: pageOf(schemas.projectObject) },
       async handle({ query: { cursor, limit } }) {
-        return answer(
-          200,
-          toPage(await projects.listProjects(prisma, cursor, limit + 1), limit, view, (row) => row.id),
-        );
+        return answer(200, toPageById(await projects.listProjects(prisma, cursor, limit + 1), limit, view));
       },
     }),
     adminRoute({
@@ -135,10 +132,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       answers: { 200: pageOf(schemas.apiKeyObject) },
       async handle({ params, query: { cursor, limit } }) {
         const keys = await listApiKeys(prisma, (await existing(params.id)).id, cursor, limit + 1);
-        return answer(
-          200,
-          toPage(keys, limit, viewKey, (row) => row.id),
-        );
+        return answer(200, toPageById(keys, limit, viewKey));
       },
     }),
     adminRoute({

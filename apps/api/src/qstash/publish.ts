@@ -14,7 +14,6 @@ import {
 } from '@sendwell/core/qstash/message';
 import { OptionHeaders } from '@sendwell/core/qstash/options';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
-import type { SpecContext } from '@sendwell/core/requests/spec';
 import { validate } from '@sendwell/core/validate';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
 import { claimDedupeKeys } from '@sendwell/store/qstash/dedupe';
@@ -22,7 +21,7 @@ import { setUpGates } from '@sendwell/store/qstash/gates';
 import { groupsFor } from '@sendwell/store/qstash/groups';
 import type { Answer } from '@sendwell/store/receipts';
 import type { Sql } from '@sendwell/store/sql';
-import type { ApiContext } from '../context.ts';
+import { type ApiContext, specContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { type Call, NAME, type Route } from './route.ts';
@@ -39,11 +38,6 @@ interface Copy {
   url: string;
   key: string | undefined;
 }
-
-export const guardAndTime = ({ settings, store }: ApiContext): SpecContext => ({
-  guard: settings.guard,
-  now: store.clock.now(),
-});
 
 export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
   destination,
@@ -109,7 +103,7 @@ const answerOne = (receipts: (Receipt | Receipt[])[]) =>
 
 export function publishRoutes(context: ApiContext): Route[] {
   const publishOne = (call: Call, queueName?: string) =>
-    publish(context, call.project.id, [readMessage(publishOf(call, queueName), guardAndTime(context))], answerOne);
+    publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], answerOne);
   return [
     { method: 'POST', path: 'publish', takes: 'destination', handle: (call) => publishOne(call) },
     {
@@ -123,7 +117,7 @@ export function publishRoutes(context: ApiContext): Route[] {
       path: 'batch',
       maxBytes: MAX_BATCH_BYTES,
       handle({ project, bytes, req }) {
-        const messages = readBatch(readJson(bytes), req.socket.remoteAddress, guardAndTime(context));
+        const messages = readBatch(readJson(bytes), req.socket.remoteAddress, specContext(context));
         return publish(context, project.id, messages, (receipts) => answer(201, receipts));
       },
     },

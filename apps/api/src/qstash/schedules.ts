@@ -8,9 +8,9 @@ import { findSchedule, listWholeSchedules, lockSchedule } from '@sendwell/store/
 import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
-import type { ApiContext } from '../context.ts';
+import { type ApiContext, specContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
-import { guardAndTime, publishOf, resolveEndpoints } from './publish.ts';
+import { publishOf, resolveEndpoints } from './publish.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
 const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, door: 'qstash' });
@@ -30,7 +30,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
   }
 
   async function upsert(call: Call) {
-    const definition = readSchedule(publishOf(call), newId('scd'), guardAndTime(context));
+    const definition = readSchedule(publishOf(call), newId('scd'), specContext(context));
     await resolveEndpoints(store.db, call.project.id, [messageOf(definition.template)]);
     await store.db.transaction(async (sql) => {
       const existing = await lockSchedule(sql, scopeOf(call), { key: definition.key });

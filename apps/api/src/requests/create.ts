@@ -1,29 +1,26 @@
 import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
-import { MIB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
-import { batchInput, MAX_BATCH_BYTES, MAX_BODY_BYTES, requestInput } from '@sendwell/core/requests/input';
+import {
+  batchInput,
+  MAX_BATCH_BYTES,
+  MAX_BODY_BYTES,
+  MAX_REQUEST_BYTES,
+  requestInput,
+} from '@sendwell/core/requests/input';
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
-import { batchSpecs, requestSpec, type SpecContext } from '@sendwell/core/requests/spec';
+import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
 import type { Answer } from '@sendwell/store/receipts';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
+import { type ApiContext, specContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
 
-/** Room for a 1 MiB body in which JSON spells each byte as a six-character escape. */
-const MAX_REQUEST_BYTES = 7 * MIB;
 const SEALS_PER_TURN = 200;
 const QUICK_SEND = '/send/';
 
 type AnyCall = Call<Project, unknown, unknown>;
-
-export const specContext = ({ settings, store }: ApiContext, call: AnyCall): SpecContext => ({
-  guard: settings.guard,
-  now: store.clock.now(),
-  traceparent: call.traceparent,
-});
 
 const answerOne = ([one]: Accepted[]) => answer(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit));
 
@@ -57,7 +54,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
     answers: { 201: enqueuedRequest, 200: enqueuedRequest.describe('The dedupe key matched a live request') },
-    handle: (call) => acceptRequest(context, call, requestSpec(call.body, specContext(context, call))),
+    handle: (call) => acceptRequest(context, call, requestSpec(call.body, specContext(context, call.traceparent))),
   }),
   route({
     method: 'post',
@@ -69,7 +66,12 @@ export const createRoutes = (context: ApiContext): Route[] => [
     idempotent: true,
     answers: { 201: z.object({ items: z.array(enqueuedRequest) }) },
     handle: (call) =>
-      acceptRequests(context, call, batchSpecs(call.body.requests, specContext(context, call)), answerBatch),
+      acceptRequests(
+        context,
+        call,
+        batchSpecs(call.body.requests, specContext(context, call.traceparent)),
+        answerBatch,
+      ),
   }),
   route({
     method: 'post',
@@ -86,7 +88,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
       return acceptRequest(
         context,
         call,
-        quickSendSpec(destination, call.req.headers, call.bytes, specContext(context, call)),
+        quickSendSpec(destination, call.req.headers, call.bytes, specContext(context, call.traceparent)),
       );
     },
   }),

@@ -1,6 +1,6 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
-import { paging, toPage } from '@sendwell/core/fields';
+import { paging, toPageById } from '@sendwell/core/fields';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
@@ -51,12 +51,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
         hasFinishedBefore(db, project.id, 'request', cutoff),
       ]);
       return answer(200, {
-        ...toPage(
-          rows,
-          limit,
-          (row) => viewSummary(row, now),
-          (row) => row.id,
-        ),
+        ...toPageById(rows, limit, (row) => viewSummary(row, now)),
         history_retention_days: project.plan.history_retention_days,
         history_cutoff_at: cutoff.toISOString(),
         has_hidden_history,

@@ -61,6 +61,6 @@ export async function define(
   if (request && job) throw invalid({ job: ['Give either request or job'] });
   const settings = { name, key, timing, missed_runs: missed_runs ?? 'latest', overlap: overlap ?? 'allow' };
   if (request) return { ...settings, ...requestContent(tools, request, existing) };
-  if (job) return { ...settings, ...jobContent(await tools.catalogues.current(sql, projectId), name, job) };
+  if (job) return { ...settings, ...jobContent(await tools.store.catalogues.current(sql, projectId), name, job) };
   throw invalid({ request: ['Required, unless the schedule has a job'] });
 }

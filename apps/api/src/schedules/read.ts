@@ -1,4 +1,4 @@
-import { toPage } from '@sendwell/core/fields';
+import { toPageById } from '@sendwell/core/fields';
 import { openTemplate, type Schedule } from '@sendwell/core/schedules/model';
 import {
   previewInput,
@@ -31,10 +31,7 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     answers: { 200: schedulePage },
     async handle({ project, query }) {
       const rows = await listSchedules(context.prisma, scopeOf(project), query);
-      return answer(
-        200,
-        toPage(rows, query.limit, viewScheduleSummary, (row) => row.id),
-      );
+      return answer(200, toPageById(rows, query.limit, viewScheduleSummary));
     },
   }),
   route({

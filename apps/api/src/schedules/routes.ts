@@ -1,4 +1,3 @@
-import { countSchedules as count } from '@sendwell/store/schedules/find';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { ApiContext } from '../context.ts';
 import type { Route } from '../http/route.ts';
@@ -10,5 +9,3 @@ export function scheduleRoutes(context: ApiContext): Route[] {
   const tools = scheduleTools(context.store, context.settings.guard);
   return [writeRoutes, readRoutes, controlRoutes].flatMap((routes) => routes(context, tools));
 }
-
-export const countSchedules = ({ store }: ApiContext, projectId: string) => count(store.db, projectId);

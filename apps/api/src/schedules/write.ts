@@ -1,8 +1,8 @@
 import { notFound } from '@sendwell/core/errors';
+import { MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import { deletedSchedule, scheduleDetail, scheduleInput, schedulePatch } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail } from '@sendwell/core/schedules/views';
-import { MIB } from '@sendwell/core/fields';
 import { deleteSchedule } from '@sendwell/store/schedules/delete';
 import { lockSchedule } from '@sendwell/store/schedules/find';
 import { saveSchedule } from '@sendwell/store/schedules/save';
@@ -14,9 +14,6 @@ import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 import { define, type Draft, patched } from './define.ts';
 import { found, scopeOf } from './scope.ts';
-
-/** As for a request: a 1 MiB body may be spelled in six-character escapes. */
-const MAX_SCHEDULE_BYTES = 7 * MIB;
 
 async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
   const definition = await define(sql, tools, scope.project_id, draft, existing);
@@ -31,7 +28,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     operationId: 'createSchedule',
     summary: 'Create a schedule, or replace the one that has this key',
     body: scheduleInput,
-    maxBytes: MAX_SCHEDULE_BYTES,
+    maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
     answers: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
     handle: ({ project, body, idempotency }) =>
@@ -47,7 +44,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     operationId: 'updateSchedule',
     summary: 'Change some fields of a schedule',
     body: schedulePatch,
-    maxBytes: MAX_SCHEDULE_BYTES,
+    maxBytes: MAX_REQUEST_BYTES,
     answers: { 200: scheduleDetail },
     handle: ({ project, params, body }) =>
       context.store.db.transaction(async (sql) => {

@@ -1,7 +1,7 @@
 import type { SigningSecrets, Usage } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, group, option, show } from './define.ts';
+import { define, option, show, subcommand } from './define.ts';
 import { printFields } from './output.ts';
 
 const printSecrets = ({ current, previous, assertion }: SigningSecrets) =>
@@ -23,7 +23,7 @@ const printUsage = (usage: Usage) =>
   });
 
 export function addAccount(program: Command): void {
-  const secrets = group(program, 'secrets', 'Show and rotate the secrets that receivers verify with');
+  const secrets = subcommand(program, 'secrets', 'Show and rotate the secrets that receivers verify with');
 
   define(secrets, {
     usage: 'show',

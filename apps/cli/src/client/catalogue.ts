@@ -1,36 +1,19 @@
 import type { Catalogue, CatalogueInput, Operation } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, group, option, show } from './define.ts';
+import { define, option, show, subcommand } from './define.ts';
 import { CommandError } from './failure.ts';
 import { isObject, nameOf, readText } from './input.ts';
 import { type Columns, plural, print, tableOf } from './output.ts';
 
-/** More than the largest catalogue that the server takes can hold. */
-const MAX_VALUES = 3_000_000;
-
-/** A few lines of YAML aliases can stand for gigabytes of JSON. */
-function checkExpansion(value: unknown, path: string): void {
-  let count = 0;
-  JSON.stringify(value, (_key, member: unknown) => {
-    if (++count > MAX_VALUES) throw new CommandError(`${nameOf(path)} is too large once its aliases are expanded`);
-    return member;
-  });
-}
-
-/** JSON is YAML too. */
 async function readCatalogue(path: string): Promise<Record<string, unknown>> {
-  const [text, { CORE_SCHEMA, load, mergeTag }] = await Promise.all([readText(path), import('js-yaml')]);
-  let value: unknown;
-  try {
-    value = load(text, { schema: CORE_SCHEMA.withTags(mergeTag) });
-  } catch (error) {
-    throw new CommandError(`${nameOf(path)} is neither JSON nor YAML: ${(error as Error).message.split('\n')[0]}`);
-  }
+  const [text, { parseYaml }] = await Promise.all([readText(path), import('@sendwell/core/yaml')]);
+  const parsed = parseYaml(text);
+  if ('problem' in parsed) throw new CommandError(`${nameOf(path)}: ${parsed.problem}`);
+  const { value } = parsed;
   if (!isObject(value) || 'paths' in value) {
     throw new CommandError(`${nameOf(path)} must hold base_url and triggers. An OpenAPI document goes in --openapi`);
   }
-  checkExpansion(value, path);
   // What "catalogue show --json" adds, so that its output can be uploaded again.
   const { operations: _operations, updated_at: _updated, ...catalogue } = value;
   return catalogue;
@@ -51,7 +34,7 @@ function printCatalogue({ base_url, operations, triggers, updated_at }: Catalogu
 }
 
 export function addCatalogue(program: Command): void {
-  const catalogue = group(program, 'catalogue', 'Upload and show the operations that jobs may call');
+  const catalogue = subcommand(program, 'catalogue', 'Upload and show the operations that jobs may call');
 
   define<{ openapi?: string; baseUrl?: string }>(catalogue, {
     usage: 'upload <file>',

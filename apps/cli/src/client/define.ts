@@ -41,15 +41,13 @@ const commonOptions = (admin = false) => [
     : option('--api-key <key>', 'Default SENDWELL_API_KEY, then that of "sendwell dev"'),
 ];
 
-const subcommand = (parent: Command, usage: string, description: string) =>
+export const subcommand = (parent: Command, usage: string, description: string) =>
   parent
     .command(usage)
     .description(description)
     .helpGroup(parent.parent ? 'Commands:' : 'Client:')
     .configureOutput({ outputError: (text) => warn(...text.trimEnd().split('\n')) })
     .exitOverride(({ exitCode }) => process.exit(exitCode && EXIT.usage));
-
-export const group = subcommand;
 
 const wordsTo = (command: Command): string => (command.parent ? `${wordsTo(command.parent)} ` : '') + command.name();
 

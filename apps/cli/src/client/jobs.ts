@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ChildJobInput, Job, JobFilter, RootJobInput } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, group, listOptions, option, show } from './define.ts';
+import { define, listOptions, option, show, subcommand } from './define.ts';
 import { CommandError } from './failure.ts';
 import { readJsonOption } from './input.ts';
 import { type Columns, type ListOptions, plural, print, printList, toSecond } from './output.ts';
@@ -66,7 +66,7 @@ const printState = ({ job, deduped }: { job: Job; deduped?: boolean }) =>
   print(`${job.id} ${job.status}${deduped ? ' (its dedupe key matched, so this is the earlier job, updated)' : ''}`);
 
 export function addJobs(program: Command): void {
-  const jobs = group(program, 'jobs', "Enqueue and manage calls to your own service's operations");
+  const jobs = subcommand(program, 'jobs', "Enqueue and manage calls to your own service's operations");
 
   define<ListOptions>(jobs, {
     usage: 'list',

@@ -1,4 +1,5 @@
 import { encodeJson } from '@sendwell/sdk/json';
+import { CONTROLS, printable } from '../printable.ts';
 
 /** Rows that are laid out together. A longer list is printed as it arrives. */
 const ROWS_AT_ONCE = 200;
@@ -7,12 +8,7 @@ const MAX_COLUMN_WIDTH = 60;
 
 export type Columns<Item> = Record<string, (item: Item) => unknown>;
 
-/** All output is searched for these, so that nobody's text can command the terminal or reorder a line. */
-const CONTROLS = /[\p{Cc}\p{Bidi_Control}]/gu;
-
-const safe = (line: string) => line.replace(CONTROLS, ' ');
-
-const joined = (lines: string[]) => lines.map((line) => `${safe(line).trimEnd()}\n`).join('');
+const joined = (lines: string[]) => lines.map((line) => `${printable(line).trimEnd()}\n`).join('');
 
 export const print = (...lines: string[]) => void process.stdout.write(joined(lines));
 
@@ -31,7 +27,7 @@ export const toSecond = (time: string | null) => time?.replace(/\.\d+/, '');
 
 function cell(value: unknown): string {
   if (value == null || value === '') return '-';
-  return typeof value === 'string' ? safe(value) : encodeJson(value);
+  return typeof value === 'string' ? printable(value) : encodeJson(value);
 }
 
 /** Gives a function that prints items under one heading, which it prints first. */

@@ -1,7 +1,7 @@
 import type { ApiKey, PlanInput, Project } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connectAsAdmin } from './connection.ts';
-import { confirm, define, type Flags, group, listOptions, option, show, yesOption } from './define.ts';
+import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { EXIT } from './failure.ts';
 import { type Columns, type ListOptions, print, printList, toSecond, warn } from './output.ts';
 import { cleared, integer, orNone } from './values.ts';
@@ -46,7 +46,7 @@ function showWithKey(flags: Flags, created: { api_key: string | null }): void {
 }
 
 export function addProjects(program: Command): void {
-  const projects = group(program, 'projects', 'Manage projects and their plans, with the admin token');
+  const projects = subcommand(program, 'projects', 'Manage projects and their plans, with the admin token');
 
   define<ListOptions>(projects, {
     usage: 'list',
@@ -100,7 +100,7 @@ export function addProjects(program: Command): void {
 }
 
 export function addKeys(program: Command): void {
-  const keys = group(program, 'keys', "Manage a project's API keys, with the admin token");
+  const keys = subcommand(program, 'keys', "Manage a project's API keys, with the admin token");
 
   define<ListOptions>(keys, {
     usage: 'list <project-id>',

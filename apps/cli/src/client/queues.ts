@@ -1,7 +1,7 @@
 import type { Backlog, Destination, Queue, Rate } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, group, listOptions, option, show } from './define.ts';
+import { define, listOptions, option, show, subcommand } from './define.ts';
 import { type Columns, type ListOptions, print, printList, tableOf } from './output.ts';
 import { cleared, integer, orNone, rate } from './values.ts';
 
@@ -35,7 +35,7 @@ const DESTINATION_COLUMNS: Columns<Destination> = {
 const printQueue = (queue: Queue) => tableOf(QUEUE_COLUMNS)([queue]);
 
 export function addQueues(program: Command): void {
-  const queues = group(program, 'queues', 'Limit, pause and inspect queues');
+  const queues = subcommand(program, 'queues', 'Limit, pause and inspect queues');
 
   define<ListOptions>(queues, {
     usage: 'list',

@@ -1,7 +1,7 @@
 import type { BulkCancelInput, BulkResult } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { confirm, define, type Flags, group, listOptions, option, show, yesOption } from './define.ts';
+import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { CommandError } from './failure.ts';
 import { type ListOptions, plural, print, printList, toSecond } from './output.ts';
 import { headerOption, idempotencyOption } from './request-content.ts';
@@ -56,7 +56,7 @@ async function runBulk(
 }
 
 export function addRequests(program: Command): void {
-  const requests = group(program, 'requests', 'List, show, tail, move, cancel and replay requests');
+  const requests = subcommand(program, 'requests', 'List, show, tail, move, cancel and replay requests');
 
   define<ListOptions>(requests, {
     usage: 'list',

@@ -1,7 +1,7 @@
 import type { MissedRuns, Overlap, SchedulePatch, ScheduleSummary, Timing } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, group, listOptions, option, show } from './define.ts';
+import { define, listOptions, option, show, subcommand } from './define.ts';
 import { CommandError } from './failure.ts';
 import { type Columns, type ListOptions, print, printList, toSecond } from './output.ts';
 import { type ContentFlags, contentOptions, readContent } from './request-content.ts';
@@ -74,7 +74,7 @@ const printState = ({ id, status, next_run_at }: Pick<ScheduleSummary, 'id' | 's
   print(`${id} ${status}${next_run_at ? `, next run at ${toSecond(next_run_at)}` : ''}`);
 
 export function addSchedules(program: Command): void {
-  const schedules = group(program, 'schedules', 'Manage requests that recur');
+  const schedules = subcommand(program, 'schedules', 'Manage requests that recur');
 
   define<ListOptions & Partial<Pick<ScheduleSummary, 'status'>> & { key?: string }>(schedules, {
     usage: 'list',

@@ -1,5 +1,6 @@
 import type { SettlementListener } from '@sendwell/deliverer/attempt-log';
-import { type Arrival, describeArrival, printable } from '../receiver.ts';
+import { printable } from '../printable.ts';
+import { type Arrival, describeArrival } from '../receiver.ts';
 
 interface Welcome {
   apiUrl: string;

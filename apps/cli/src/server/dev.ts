@@ -2,11 +2,11 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { startApi } from '@sendwell/api/start';
 import { startDeliverer } from '@sendwell/deliverer/start';
+import { enterFolder } from '../local/folder-lock.ts';
 import { dataFolder } from '../local/folders.ts';
 import { freePort, isAddressInUse, probePort } from '../local/free-port.ts';
 import { startStores } from '../local/stores.ts';
 import { type Arrival, type Receiver, startReceiver } from '../receiver.ts';
-import { enterDataFolder } from './data-lock.ts';
 import { showArrival, showSettlement, showWelcome } from './dev-output.ts';
 import { loadDevSettings } from './dev-settings.ts';
 import { createLog } from './log.ts';
@@ -29,6 +29,14 @@ async function startBuiltInReceiver(dir: string): Promise<Receiver> {
   await writeFile(portFile, new URL(receiver.url).port, { mode: 0o600 });
   return receiver;
 }
+
+const enterDataFolder = (dir: string) =>
+  enterFolder(dir).catch((error: NodeJS.ErrnoException) => {
+    const problem = isAddressInUse(error)
+      ? `Another "sendwell dev" is using ${dir}. Stop it, or set`
+      : `Cannot keep data in ${dir} (${error.code}). Set`;
+    throw new Error(`${problem} SENDWELL_DATA_DIR to another folder.`);
+  });
 
 function abandon(error: Error): never {
   console.error(error.message);

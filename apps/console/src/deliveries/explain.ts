@@ -34,7 +34,8 @@ const BY_REASON: Record<string, string> = {
   expired: 'It ran out of time. Check for a paused queue, a tight limit or a held destination. A replay has no expiry.',
   crashed: 'Deliverers kept dying while they held it. Check their logs and their memory limit.',
   undeliverable: 'It could not be sent at all. A private address must be listed in SENDWELL_ALLOW_DESTINATIONS.',
-  'rejected-by-endpoint': 'The endpoint answered with X-Jobs-Retry: never. Its response should say why.',
+  'rejected-by-endpoint':
+    'The endpoint asked for no retry, with X-Jobs-Retry or Upstash-NonRetryable-Error. Its response should say why.',
   'auth-unresolvable': 'The endpoint could not resolve the user that this job acts for.',
 };
 

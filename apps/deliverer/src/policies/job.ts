@@ -7,7 +7,6 @@ import { type JobRequest, MAX_ERROR_BODY_BYTES } from '@sendwell/core/jobs/schem
 import { type JobDetails, requestOf } from '@sendwell/core/jobs/spec';
 import { stringifyJson } from '@sendwell/core/json';
 import { assertionKey } from '@sendwell/core/signing';
-import { Catalogues } from '@sendwell/store/jobs/catalogues';
 import type { DelivererContext } from '../context.ts';
 import { type Parcel, type Policy, type Prepared, signedHeaders, type Undeliverable } from './policy.ts';
 
@@ -46,14 +45,17 @@ function sign(parcel: Parcel, { operation, url }: ResolvedCall, request: JobRequ
 
 /** A job finds its route in the catalogue as it is now, and proves on whose behalf it calls. */
 export function jobPolicy({ store }: DelivererContext): Policy {
-  const catalogues = new Catalogues();
   return {
     excerptBytes: MAX_ERROR_BODY_BYTES,
 
     async prepare(parcel, now) {
       const { claim, payload } = parcel;
       const request = requestOf(payload.body);
-      const call = resolve(await catalogues.at(store.db, claim.project_id, claim.project_revision), claim, request);
+      const call = resolve(
+        await store.catalogues.at(store.db, claim.project_id, claim.project_revision),
+        claim,
+        request,
+      );
       return 'reason' in call ? call : sign(parcel, call, request, now);
     },
 

@@ -4,11 +4,10 @@ import { messageCallbacks } from '@sendwell/core/qstash/callbacks';
 import type { MessageDetails } from '@sendwell/core/qstash/message';
 import { retryDelayMs } from '@sendwell/core/qstash/retry-delay';
 import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
-import type { DelivererContext } from '../context.ts';
 import { type Policy, storedHeaders } from './policy.ts';
 
 /** Messages of the QStash protocol, and their callbacks. Only a message with callbacks has secrets. */
-export const messagePolicy = (_context: DelivererContext): Policy => ({
+export const messagePolicy: Policy = {
   excerptBytes: KB,
 
   responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
@@ -28,4 +27,4 @@ export const messagePolicy = (_context: DelivererContext): Policy => ({
 
   followUps: ({ claim, payload }, settlement, response, now) =>
     messageCallbacks(claim, payload, settlement, response, now),
-});
+};

@@ -5,9 +5,8 @@ import type { Settlement } from '@sendwell/core/delivery/settle';
 import { KB } from '@sendwell/core/fields';
 import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
 import type { SummaryRow } from '@sendwell/core/requests/objects';
+import { dateOrNull } from '@sendwell/core/time';
 import { type Policy, signedHeaders } from './policy.ts';
-
-const dateOrNull = (text: string | null) => (text === null ? null : new Date(text));
 
 function finishedRow(claim: Claim, settlement: Settlement, now: number): SummaryRow {
   const facts = claim.facts!;

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { takesBody } from '@sendwell/core/delivery/model';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import got, { type Got, type RequestError } from 'got';
-import { LRUCache } from 'lru-cache';
 import { Agents, nativeRequest } from './agents.ts';
 import type { Exchange, Failure, Outgoing } from './exchange.ts';
 import { describeFailure, timeoutFailure } from './failures.ts';
@@ -21,7 +21,7 @@ export class Sender {
   readonly #agents: Agents;
   readonly #pooled: Got;
   readonly #fresh: Got;
-  readonly #originProblems: LRUCache<string, string>;
+  readonly #guard: DestinationGuard;
   #aborted = false;
 
   constructor(guard: DestinationGuard, slots: number) {
@@ -36,18 +36,12 @@ export class Sender {
     });
     this.#pooled = client.extend({ agent: this.#agents.pooled });
     this.#fresh = client.extend({ agent: this.#agents.fresh });
-    this.#originProblems = new LRUCache({
-      max: 10_000,
-      memoMethod: (origin) => {
-        const { protocol, hostname } = new URL(origin);
-        return guard.checkOrigin(protocol, hostname) ?? '';
-      },
-    });
+    this.#guard = guard;
   }
 
   async send(outgoing: Outgoing): Promise<Exchange> {
     // Node makes no look-up for an address, and the allowed list may have changed since the URL was accepted.
-    const problem = this.#originProblems.memo(outgoing.url.slice(0, outgoing.url.indexOf('/', 'https://'.length)));
+    const problem = this.#guard.checkOrigin(outgoing.url.slice(0, outgoing.url.indexOf('/', 'https://'.length)));
     if (problem) return { failure: { type: 'refused', message: problem } };
     const deadline = performance.now() + outgoing.timeoutMs;
     const exchange = await this.#exchange(this.#pooled, outgoing, outgoing.timeoutMs, deadline);
@@ -71,7 +65,7 @@ export class Sender {
     return new Promise((resolve) => {
       if (this.#aborted) return resolve({ failure: ABORTED });
       const { url, method, headers } = outgoing;
-      const body = method === 'GET' || method === 'HEAD' ? undefined : outgoing.body;
+      const body = takesBody(method) ? outgoing.body : undefined;
       const stream = client.stream(url, { method, headers, body });
       const chunks: Buffer[] = [];
       let response: IncomingMessage | undefined;

@@ -1,7 +1,7 @@
 import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
-import { type Clock, HOUR, SECOND } from '../time.ts';
+import { type Clock, dateOrNull, HOUR, SECOND } from '../time.ts';
 import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method } from './model.ts';
 import { sealPayload } from './payload.ts';
 
@@ -107,8 +107,6 @@ export class DeliveryFactory {
     };
   }
 }
-
-const dateOrNull = (at: number | undefined) => (at === undefined ? null : new Date(at));
 
 /** The row as it will stand once inserted, for answers that are written in the same commit. */
 export function rowOf(delivery: NewDelivery): Delivery {

@@ -52,6 +52,10 @@ export function* headerProblems(
   }
 }
 
+/** The entry with this lower-case name, in whatever case it was given. */
+export const findHeader = (headers: Record<string, string>, name: string) =>
+  Object.entries(headers).find(([given]) => given.toLowerCase() === name);
+
 /** Overrides replace stored headers of the same name, in any letter case. */
 export function mergeHeaders(
   stored: Record<string, string>,

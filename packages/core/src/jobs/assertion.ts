@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { signJwt } from '../jwt.ts';
 import type { Authority } from './schemas.ts';
 
@@ -24,11 +24,9 @@ export interface AssertionClaims {
 
 export type AssertedCall = Omit<AssertionClaims, 'body_sha256' | 'iat' | 'exp'>;
 
-export function signAssertion(call: AssertedCall, body: Uint8Array | null, key: Uint8Array, now: number): string {
+export function signAssertion(call: AssertedCall, body: Uint8Array, key: Uint8Array, now: number): string {
   const iat = Math.floor(now / 1000);
-  const body_sha256 = createHash('sha256')
-    .update(body ?? '')
-    .digest('hex');
+  const body_sha256 = hash('sha256', body, 'hex');
   const claims: AssertionClaims = { ...call, body_sha256, iat, exp: iat + LIFETIME_SECONDS };
   return signJwt(claims, key);
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { METHODS } from '../delivery/model.ts';
 import { backoff, maxAttempts, timeoutSeconds, timestamp } from '../fields.ts';
 
 export const operationSettingsSchema = z.strictObject({
@@ -17,7 +18,7 @@ export const catalogueInputSchema = z.strictObject({
 /** All that enqueueing and delivery need to know of one background operation. */
 export const operationSchema = z.object({
   operation_id: z.string(),
-  method: z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE']),
+  method: z.enum(METHODS),
   path: z.string(),
   query: z.array(z.object({ name: z.string(), style: z.enum(['exploded', 'comma', 'space', 'pipe', 'deep']) })),
   max_attempts: z.int(),

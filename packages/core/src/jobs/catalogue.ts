@@ -1,3 +1,4 @@
+import { takesBody } from '../delivery/model.ts';
 import { forbidden, invalid } from '../errors.ts';
 import type { Operation } from './catalogue-schemas.ts';
 import type { JobRequest } from './schemas.ts';
@@ -39,7 +40,7 @@ export class Catalogue {
         : 'This project has no catalogue yet: register one with PUT /v1/operations';
       throw invalid({ [`${at}operation_id`]: [problem] });
     }
-    if (request.body != null && (operation.method === 'GET' || operation.method === 'HEAD')) {
+    if (request.body != null && !takesBody(operation.method)) {
       throw invalid({ [`${at}request.body`]: [`${operationId} is a ${operation.method}, which takes no body`] });
     }
     return { operation, url: buildUrl(this.baseUrl, operation, request, `${at}request`) };

@@ -1,13 +1,11 @@
-import { CORE_SCHEMA, load, mergeTag } from 'js-yaml';
 import { tooLarge } from '../errors.ts';
 import { MIB } from '../fields.ts';
 import { ExactNumber, stringifyJson } from '../json.ts';
+import { parseYaml } from '../yaml.ts';
 import type { ProblemList } from './problem-list.ts';
 
 export const MAX_DOCUMENT_BYTES = 5 * MIB;
 
-const MAX_EXPANDED_SIZE = 2 * MAX_DOCUMENT_BYTES;
-const MAX_MERGED_KEYS = 200_000;
 const MAX_REF_HOPS = 32;
 const VERSION = /^3(\.[01](\.\d+.*)?)?$/;
 
@@ -16,32 +14,9 @@ export type Members = Record<string, unknown>;
 export const isMembers = (value: unknown): value is Members =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 
-/** Aliases share their target, so parsing is cheap; this walks them as copies and gives up at the limit. */
-function expandsTooFar(root: unknown): boolean {
-  let size = 0;
-  const waiting = [root];
-  while (waiting.length > 0 && size <= MAX_EXPANDED_SIZE) {
-    const node = waiting.pop();
-    if (typeof node === 'string') size += node.length;
-    if (typeof node !== 'object' || node === null) continue;
-    if (!Array.isArray(node)) size += Object.keys(node).reduce((sum, key) => sum + key.length, 0);
-    for (const member of Array.isArray(node) ? (node as unknown[]) : Object.values(node)) {
-      size += 3;
-      waiting.push(member);
-    }
-  }
-  return size > MAX_EXPANDED_SIZE;
-}
-
-/** JSON text is YAML too. */
 function parseText(text: string, problems: ProblemList): unknown {
-  let root: unknown;
-  try {
-    root = load(text, { schema: CORE_SCHEMA.withTags(mergeTag), maxTotalMergeKeys: MAX_MERGED_KEYS });
-  } catch (error) {
-    return problems.add('openapi', `Not valid JSON or YAML: ${(error as Error).message.split('\n', 1)[0]}`);
-  }
-  return expandsTooFar(root) ? problems.add('openapi', 'Its YAML aliases expand to more than 10 MB') : root;
+  const parsed = parseYaml(text);
+  return 'problem' in parsed ? problems.add('openapi', parsed.problem) : parsed.value;
 }
 
 /** The document, or undefined once it is noted why it cannot be read. */

@@ -1,7 +1,7 @@
 // The Upstash-* headers of a publish. Each is honoured or refused: none is ignored, save the SDKs' telemetry.
 import { z } from 'zod';
 import { headerProblems, headerValueProblem } from '../delivery/headers.ts';
-import { METHODS, type Method } from '../delivery/model.ts';
+import { METHODS, type Method, takesBody } from '../delivery/model.ts';
 import { invalid } from '../errors.ts';
 import * as field from '../fields.ts';
 import { contentType } from '../requests/input.ts';
@@ -128,8 +128,6 @@ function readCall(headers: OptionHeaders, prefix: string): CallOptions {
     flow: readFlow(headers, prefix),
   };
 }
-
-export const takesBody = (method: Method) => method !== 'GET' && method !== 'HEAD';
 
 function readCallback(headers: OptionHeaders, name: string, { guard }: SpecContext): CallbackOptions | undefined {
   const url = headers.take(name, anyText);

@@ -39,87 +39,87 @@ const TOKENS = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z_]\w*|\S/g;
 
 /** Recursive descent that builds closures. The text is never run as code. */
 class Parser {
-  private readonly tokens: string[];
-  private position = 0;
+  readonly #tokens: string[];
+  #position = 0;
 
   constructor(text: string) {
-    this.tokens = text.toLowerCase().match(TOKENS) ?? [];
+    this.#tokens = text.toLowerCase().match(TOKENS) ?? [];
   }
 
   whole(): Formula {
-    const formula = this.sum(0);
-    if (this.peek() !== '') throw this.unexpected('an operator');
+    const formula = this.#sum(0);
+    if (this.#peek() !== '') throw this.#unexpected('an operator');
     return formula;
   }
 
-  private sum(depth: number): Formula {
-    return this.chain(SUMS, () => this.chain(PRODUCTS, () => this.value(depth)));
+  #sum(depth: number): Formula {
+    return this.#chain(SUMS, () => this.#chain(PRODUCTS, () => this.#value(depth)));
   }
 
-  private chain(operators: Map<string, Operator>, operand: () => Formula): Formula {
+  #chain(operators: Map<string, Operator>, operand: () => Formula): Formula {
     let formula = operand();
     for (;;) {
-      const operator = operators.get(this.peek());
+      const operator = operators.get(this.#peek());
       if (!operator) return formula;
-      this.position++;
+      this.#position++;
       const [left, right] = [formula, operand()];
       formula = (retried) => operator(left(retried), right(retried));
     }
   }
 
-  private value(depth: number): Formula {
+  #value(depth: number): Formula {
     if (depth > MAX_FORMULA_DEPTH) {
       throw new FormulaError(`nests more than ${MAX_FORMULA_DEPTH} deep`);
     }
-    if (this.take('retried')) return (retried) => retried;
-    if (this.take('+')) return this.value(depth + 1);
-    if (this.take('-')) {
-      const operand = this.value(depth + 1);
+    if (this.#take('retried')) return (retried) => retried;
+    if (this.#take('+')) return this.#value(depth + 1);
+    if (this.#take('-')) {
+      const operand = this.#value(depth + 1);
       return (retried) => -operand(retried);
     }
-    if (this.take('(')) {
-      const inner = this.sum(depth + 1);
-      this.expect(')');
+    if (this.#take('(')) {
+      const inner = this.#sum(depth + 1);
+      this.#expect(')');
       return inner;
     }
-    if (!/^\.?\d/.test(this.peek())) return this.call(depth + 1);
-    const constant = Number(this.tokens[this.position++]);
+    if (!/^\.?\d/.test(this.#peek())) return this.#call(depth + 1);
+    const constant = Number(this.#tokens[this.#position++]);
     return () => constant;
   }
 
-  private call(depth: number): Formula {
-    const name = this.peek();
+  #call(depth: number): Formula {
+    const name = this.#peek();
     const called = FUNCTIONS.get(name);
     if (!called) {
-      throw this.unexpected(`a number, retried or one of ${[...FUNCTIONS.keys()].join(', ')}`);
+      throw this.#unexpected(`a number, retried or one of ${[...FUNCTIONS.keys()].join(', ')}`);
     }
-    this.position++;
-    this.expect('(');
-    const inputs = [this.sum(depth)];
-    while (this.take(',')) inputs.push(this.sum(depth));
-    this.expect(')');
+    this.#position++;
+    this.#expect('(');
+    const inputs = [this.#sum(depth)];
+    while (this.#take(',')) inputs.push(this.#sum(depth));
+    this.#expect(')');
     if (inputs.length !== (called.arity ?? inputs.length)) {
       throw new FormulaError(`gives ${name} ${inputs.length} arguments, but it takes ${called.arity}`);
     }
     return (retried) => called.apply(...inputs.map((input) => input(retried)));
   }
 
-  private peek(): string {
-    return this.tokens[this.position] ?? '';
+  #peek(): string {
+    return this.#tokens[this.#position] ?? '';
   }
 
-  private take(token: string): boolean {
-    if (this.peek() !== token) return false;
-    this.position++;
+  #take(token: string): boolean {
+    if (this.#peek() !== token) return false;
+    this.#position++;
     return true;
   }
 
-  private expect(token: string): void {
-    if (!this.take(token)) throw this.unexpected(`"${token}"`);
+  #expect(token: string): void {
+    if (!this.#take(token)) throw this.#unexpected(`"${token}"`);
   }
 
-  private unexpected(wanted: string): FormulaError {
-    const found = this.peek() === '' ? 'ends' : `has "${this.peek()}"`;
+  #unexpected(wanted: string): FormulaError {
+    const found = this.#peek() === '' ? 'ends' : `has "${this.#peek()}"`;
     return new FormulaError(`${found} where it needs ${wanted}`);
   }
 }

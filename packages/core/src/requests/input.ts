@@ -4,6 +4,8 @@ import { METHODS } from '../delivery/model.ts';
 import * as field from '../fields.ts';
 
 export const MAX_BODY_BYTES = field.MIB;
+/** Room for a largest body in which JSON spells each byte as a six-character escape. */
+export const MAX_REQUEST_BYTES = 7 * MAX_BODY_BYTES;
 export const MAX_BATCH_REQUESTS = 1000;
 export const MAX_BATCH_BYTES = 16 * field.MIB;
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { headerProblems } from '../delivery/headers.ts';
-import { METHODS } from '../delivery/model.ts';
+import { METHODS, takesBody } from '../delivery/model.ts';
 import * as field from '../fields.ts';
 import { validate } from '../validate.ts';
 import { contentType } from './input.ts';
@@ -41,7 +41,7 @@ export function quickSendSpec(
   const method = options['sendwell-method'];
   return collecting((report) => {
     for (const [name, problem] of forwarded ? headerProblems(forwarded) : []) report(FORWARD + (name ?? '*'), problem);
-    if ((method === 'GET' || method === 'HEAD') && body.length > 0) report('body', `A ${method} request takes no body`);
+    if (!takesBody(method) && body.length > 0) report('body', `A ${method} request takes no body`);
     const timing = { delay: options['sendwell-delay'], scheduled_at: options['sendwell-scheduled-at'] };
     const reportHeader = (name: string, problem: string) => report(`sendwell-${name.replace('_', '-')}`, problem);
     const { scheduled_at, scheduled_as } = readTiming(timing, context.now, reportHeader);

@@ -1,5 +1,5 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
-import { headerProblems, mergeHeaders } from '../delivery/headers.ts';
+import { findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
 import type { Delivery, Method } from '../delivery/model.ts';
 import type { Payload } from '../delivery/payload.ts';
 import { invalid } from '../errors.ts';
@@ -20,7 +20,7 @@ export function replaySpec(
   const headers = mergeHeaders(url.origin === source.origin ? payload.headers : {}, overrides.headers ?? {});
   const [excess] = overrides.headers ? headerProblems(headers) : [];
   if (excess) throw invalid({ headers: [`${excess[1]}, the stored ones included`] });
-  const contentType = Object.entries(headers).find(([name]) => name.toLowerCase() === 'content-type')?.[1];
+  const contentType = findHeader(headers, 'content-type')?.[1];
   return {
     kind: source.kind,
     url,

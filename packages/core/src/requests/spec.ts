@@ -1,4 +1,6 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
+import { findHeader } from '../delivery/headers.ts';
+import { takesBody } from '../delivery/model.ts';
 import { invalid, type Problems } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
 import type { DestinationGuard } from '../guard.ts';
@@ -13,7 +15,7 @@ export interface SpecContext {
   traceparent?: string;
 }
 
-type Report = (field: string, problem: string) => void;
+export type Report = (field: string, problem: string) => void;
 
 /** Runs `read`, and throws one 422 with all that it reported. */
 export function collecting<Result>(read: (report: Report) => Result): Result {
@@ -48,10 +50,9 @@ function decodeBase64(text: string, report: Report): Buffer {
 }
 
 function readBody(input: RequestInput, report: Report): { body?: Buffer | string; isJson?: true } {
-  const takesBody = input.method !== 'GET' && input.method !== 'HEAD';
   const given = (['body', 'raw_body', 'raw_body_base64'] as const).filter((field) => input[field] != null);
   // Null is a JSON value and is sent as one, except where it can only mean that the field is not in use.
-  const field = given[0] ?? (input.body === null && takesBody ? 'body' : undefined);
+  const field = given[0] ?? (input.body === null && takesBody(input.method) ? 'body' : undefined);
   if (!field) return {};
   if (given[1]) report(given[1], 'Give only one of body, raw_body and raw_body_base64');
   if (input.raw_body && /\p{Surrogate}/u.test(input.raw_body)) {
@@ -59,14 +60,13 @@ function readBody(input: RequestInput, report: Report): { body?: Buffer | string
   }
   const body =
     field === 'body' ? stringifyJson(input.body) : (input.raw_body ?? decodeBase64(input.raw_body_base64!, report));
-  if (!takesBody && body.length > 0) report(field, `A ${input.method} request takes no body`);
+  if (!takesBody(input.method) && body.length > 0) report(field, `A ${input.method} request takes no body`);
   if (Buffer.byteLength(body) > MAX_BODY_BYTES) report(field, 'At most 1 MiB');
   return field === 'body' ? { body, isJson: true } : { body };
 }
 
 function readContentType({ headers, content_type }: RequestInput, report: Report): string | undefined {
-  const [name, value] =
-    (headers && Object.entries(headers).find(([each]) => each.toLowerCase() === 'content-type')) ?? [];
+  const [name, value] = (headers && findHeader(headers, 'content-type')) ?? [];
   if (value && content_type && value !== content_type)
     report(`headers.${name}`, 'Differs from content_type: give only one');
   return content_type ?? value;

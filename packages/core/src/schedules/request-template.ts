@@ -1,14 +1,14 @@
 import { REDACTED } from '../delivery/excerpt.ts';
 import { DEFAULTS } from '../delivery/factory.ts';
+import { takesBody } from '../delivery/model.ts';
 import type { RequestInput } from '../requests/input.ts';
-import { collecting } from '../requests/spec.ts';
+import { collecting, type Report } from '../requests/spec.ts';
 import type { SchedulePatch } from './schemas.ts';
 
 /** A request as the caller gave it, less its nulls, and with `retry` turned into `max_attempts`. */
 export type RequestTemplate = { [Field in keyof RequestInput]: NonNullable<RequestInput[Field]> };
 
 type Given = NonNullable<SchedulePatch['request']>;
-type Report = (field: string, problem: string) => void;
 
 export const retryOf = ({ max_attempts = DEFAULTS.max_attempts }: { max_attempts?: number }) => max_attempts - 1;
 
@@ -49,7 +49,7 @@ export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
   const kept: Given = { ...stored };
   const url = patch.url ?? stored.url;
   const hasBody = (patch.body ?? patch.raw_body ?? patch.raw_body_base64) != null;
-  if (hasBody || patch.method === 'GET' || patch.method === 'HEAD') {
+  if (hasBody || !takesBody(patch.method)) {
     kept.body = kept.raw_body = kept.raw_body_base64 = undefined;
   }
   if (patch.retry !== undefined) kept.max_attempts = undefined;

@@ -4,7 +4,7 @@ import { type Wakeups, wakeupsFor } from '@sendwell/core/delivery/wakeups';
 import { utcMonth } from '@sendwell/core/time';
 import type { Receipt } from '../receipts.ts';
 import { fromMs, prepared, type Sql, toMs } from '../sql.ts';
-import { Blobs } from './blobs.ts';
+import { Blobs } from '../blobs.ts';
 
 // Receipts go in first, so that a repeat fails as a repeat and not as over the plan. The charge goes last, because
 // its row lock is held until the commit and all of a project's writers pass through it.

@@ -1,7 +1,7 @@
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { fromMs, lock, type Sql } from '../sql.ts';
-import { Blobs } from './blobs.ts';
+import { Blobs } from '../blobs.ts';
 import { DELIVERY_COLUMNS, waitingStatus } from './columns.ts';
 
 /** Whoever makes a dedupe key live takes this first. */

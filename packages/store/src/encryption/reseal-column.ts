@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { describeError } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import type { Keyring } from '@sendwell/core/keyring';
-import { Blobs } from '../deliveries/blobs.ts';
+import { Blobs } from '../blobs.ts';
 import type { Sql } from '../sql.ts';
 import type { Table } from '../tables.ts';
 

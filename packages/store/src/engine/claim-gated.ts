@@ -24,6 +24,8 @@ const CLAIM_AND_PARK = prepared(
   UPDATE delivery d SET ${TAKE_AND_START} WHERE d.id = ANY ($3) RETURNING ${claimColumns()}`,
 );
 
+export const lockGate = (sql: Sql, projectId: string) => lock(sql, `gate ${projectId}`);
+
 export interface GatedPull {
   projectId: string;
   lanes: LanePull[];
@@ -94,7 +96,7 @@ function laneResult(
  */
 export const claimGated = (db: Database, claimant: Claimant, pull: GatedPull) =>
   db.transaction(async (sql): Promise<GatedResult> => {
-    await lock(sql, `gate ${pull.projectId}`);
+    await lockGate(sql, pull.projectId);
     const { lanes, wakeups } = await release(sql, pull);
     if (lanes.length === 0) return { lanes: [], closed: [], ordered: [], wakeups };
 

@@ -1,5 +1,6 @@
 import type { FlowLimits } from '@sendwell/core/qstash/flow';
-import { type Database, lock, type Sql } from '../sql.ts';
+import { lockGate } from '../engine/claim-gated.ts';
+import type { Database, Sql } from '../sql.ts';
 import { lockFlows } from './gates.ts';
 
 export interface Pins {
@@ -43,7 +44,7 @@ export const unpinFlow = (sql: Sql, projectId: string, queue: string, unpin: Pin
 /** Under the gate's lock, so that a claim in progress cannot write the old count back. */
 export const resetRate = (db: Database, projectId: string, queue: string) =>
   db.transaction(async (sql) => {
-    await lock(sql, `gate ${projectId}`);
+    await lockGate(sql, projectId);
     await sql.query('UPDATE queue SET rate_state = NULL WHERE project_id = $1 AND name = $2', [projectId, queue]);
   });
 

@@ -17,14 +17,14 @@ export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: num
 const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 
 /** All that differs between the kinds of schedule. The readers serve one transaction. */
-export function templateReaders(sql: Sql, { catalogues }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
+export function templateReaders(sql: Sql, { store }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
   const current = new Map<string, Catalogue>();
   return {
     request: async (_schedule, template, at) => [
       requestSpec(template as RequestTemplate, { guard: ALREADY_GUARDED, now: at }),
     ],
     async job({ project_id, name }, template) {
-      if (!current.has(project_id)) current.set(project_id, await catalogues.current(sql, project_id));
+      if (!current.has(project_id)) current.set(project_id, await store.catalogues.current(sql, project_id));
       return [cronJobSpec(current.get(project_id)!, name, template as CronJob)];
     },
     message: ({ project_id }, template, at) => messageOccurrence(sql, project_id, template as MessageTemplate, at),

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { enterFolder } from '../../local/folder-lock.ts';
 import { isAddressInUse } from '../../local/free-port.ts';
-import { enterDataFolder } from '../../server/data-lock.ts';
 import { connect } from '../connection.ts';
 import { type Flags, show } from '../define.ts';
 import { CommandError, EXIT } from '../failure.ts';
@@ -33,11 +33,9 @@ async function sizeOf(path: string): Promise<number | undefined> {
 
 /** Two runs at once would each send the lines that the other has not yet written down. */
 const holdFolder = (folder: string) =>
-  enterDataFolder(folder).catch(({ cause }: Error) => {
-    if (isAddressInUse(cause)) throw new CommandError(`Another import is using ${folder}`, EXIT.conflict);
-    throw new CommandError(
-      `Cannot keep a journal in ${folder} (${(cause as NodeJS.ErrnoException).code}). Give --journal`,
-    );
+  enterFolder(folder).catch((error: NodeJS.ErrnoException) => {
+    if (isAddressInUse(error)) throw new CommandError(`Another import is using ${folder}`, EXIT.conflict);
+    throw new CommandError(`Cannot keep a journal in ${folder} (${error.code}). Give --journal`);
   });
 
 export async function runImport(flags: ImportFlags, given: string): Promise<void> {
