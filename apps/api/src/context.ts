@@ -1,4 +1,5 @@
 import type { Log } from '@sendwell/core/log';
+import type { Pacer } from '@sendwell/core/pacer';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
 import type { Broker } from '@sendwell/queue/broker';
@@ -7,7 +8,6 @@ import type { Store } from '@sendwell/store/open';
 import type { Orm } from '@sendwell/store/prisma';
 import type { ProjectKeys } from './auth/project-keys.ts';
 import type { BodyReader } from './http/body-reader.ts';
-import type { Pacer } from './http/pacer.ts';
 import type { Intake } from './intake.ts';
 
 /** What the api's routes share. */

@@ -1,6 +1,7 @@
 import { Batcher } from '@sendwell/core/batcher';
 import { conflict } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
+import type { Pacer } from '@sendwell/core/pacer';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
 import { StoreUnavailable, violates } from '@sendwell/store/errors';
@@ -21,17 +22,20 @@ const weigh = (call: AcceptCall) =>
 export class Intake {
   readonly #store: Store;
   readonly #announcer: Announcer;
+  readonly #pacer: Pacer;
   readonly #onAccepted: AcceptListener | undefined;
   readonly #batchers = new Map<string, Batcher<AcceptCall, Answer | undefined>>();
 
-  constructor(store: Store, wakeups: WakeupPublisher, onAccepted?: AcceptListener) {
+  constructor(store: Store, wakeups: WakeupPublisher, pacer: Pacer, onAccepted?: AcceptListener) {
     this.#store = store;
     this.#announcer = new Announcer((each) => wakeups.publish(each));
+    this.#pacer = pacer;
     this.#onAccepted = onAccepted;
   }
 
   /** Resolves once the deliveries are committed. A repeat is refused, and the route then gives its first answer. */
   async accept(projectId: string, call: AcceptCall): Promise<Answer> {
+    this.#pacer.noteWorkOf(projectId);
     try {
       const answer = await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
       if (answer) return answer;

@@ -1,4 +1,5 @@
 import type { Log } from '@sendwell/core/log';
+import { Pacer } from '@sendwell/core/pacer';
 import type { Settings } from '@sendwell/core/settings';
 import { Broker } from '@sendwell/queue/broker';
 import { WakeupPublisher } from '@sendwell/queue/wakeups';
@@ -9,7 +10,6 @@ import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
 import { ProjectKeys } from './auth/project-keys.ts';
 import { BodyReader } from './http/body-reader.ts';
-import { Pacer } from './http/pacer.ts';
 import { closeServer, createServer, listen } from './http/server.ts';
 import { type AcceptListener, Intake } from './intake.ts';
 
@@ -42,7 +42,7 @@ export async function startApi(
       prisma: createPrisma(store.db),
       broker,
       wakeups,
-      intake: new Intake(store, wakeups, onAccepted),
+      intake: new Intake(store, wakeups, pacer, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       bodies: new BodyReader(pacer),
       pacer,

@@ -13,6 +13,8 @@ import type { Custody } from './custody.ts';
 
 const RESULTS_PER_WRITE = 500;
 const BYTES_PER_WRITE = 8 * MIB;
+/** Attempts start, and so end, a few in each turn. A write for each turn would cost Postgres a fifth more. */
+const GATHER_TURNS = 6;
 const RETRY_MS = 250;
 
 const weigh = (result: Result) =>
@@ -32,6 +34,7 @@ export class Recorder {
     this.#custody = custody;
     this.#batcher = new Batcher({
       weigh,
+      gatherTurns: GATHER_TURNS,
       blamesItems: isStatementError,
       flush: async (results) => {
         const { written, wakeups } = await recordIfClaimed(db, custody.id, results);

@@ -1,3 +1,5 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
 interface Call<Item, Result> {
   item: Item;
   weight: number;
@@ -12,6 +14,8 @@ export interface BatcherOptions<Item, Result> {
   weigh: (item: Item) => number;
   /** Whether some items may have caused this error. If so, the batch is split until only they fail. */
   blamesItems?: (error: unknown) => boolean;
+  /** Turns of the event loop in which items gather before each flush, by default one. Idle turns take no time. */
+  gatherTurns?: number;
   onIdle?: () => void;
 }
 
@@ -30,13 +34,15 @@ export class Batcher<Item, Result> {
       this.#waiting.push({ item, weight: this.#options.weigh(item), resolve, reject });
       if (this.#flushing) return;
       this.#flushing = true;
-      // Calls read in the same turn of the event loop go together.
-      setImmediate(() => void this.#drain());
+      void this.#drain();
     });
   }
 
   async #drain(): Promise<void> {
-    while (this.#waiting.length > 0) await this.#flush(this.#takeBatch());
+    while (this.#waiting.length > 0) {
+      for (let turns = this.#options.gatherTurns ?? 1; turns > 0; turns--) await nextTurn();
+      await this.#flush(this.#takeBatch());
+    }
     this.#flushing = false;
     this.#options.onIdle?.();
   }

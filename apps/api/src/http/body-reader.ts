@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { invalid, tooLarge, unavailable } from '@sendwell/core/errors';
 import { KB, MIB } from '@sendwell/core/fields';
-import type { Pacer } from './pacer.ts';
+import type { Pacer } from '@sendwell/core/pacer';
 
 // A body is copied several times on its way to Postgres. These bounds keep the process under 500 MB.
 const MAX_CALLS = 2000;
@@ -27,8 +27,13 @@ export class BodyReader {
     this.#pacer = pacer;
   }
 
-  /** The body counts against the bound until `use` has ended. */
-  async withBody<Result>(req: IncomingMessage, limit: number, use: (body: Buffer) => Promise<Result>): Promise<Result> {
+  /** The body counts against the bound until `use` has ended. `caller` is a project's id, or `admin`. */
+  async withBody<Result>(
+    req: IncomingMessage,
+    caller: string,
+    limit: number,
+    use: (body: Buffer) => Promise<Result>,
+  ): Promise<Result> {
     const declared = Number(req.headers['content-length'] ?? 0);
     if (declared > limit) throw tooLarge(`The body may hold at most ${describeSize(limit)}`);
     if ((req.headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
@@ -43,7 +48,7 @@ export class BodyReader {
         held.bytes = declared;
       }
       const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, held) : EMPTY;
-      if (body.length > SMALL_BYTES) await this.#pacer.turn();
+      if (body.length > SMALL_BYTES) await this.#pacer.turn(caller);
       return await use(body);
     } finally {
       this.#calls--;

@@ -18,6 +18,8 @@ import type { Call, Route } from './route.ts';
 const DEFAULT_MAX_BYTES = 64 * KB;
 const NOTHING = z.strictObject({});
 
+const callerOf = (project: Project | undefined) => project?.id ?? 'admin';
+
 function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   const start = url.indexOf('?');
   if (start === -1 && !schema) return undefined;
@@ -32,7 +34,7 @@ async function dispatch<Caller extends Project | undefined>(
   bytes: Buffer,
   requestId: string,
 ): Promise<Answer> {
-  const idempotency = route.idempotent ? idempotencyOf(req, project?.id ?? 'admin', bytes) : undefined;
+  const idempotency = route.idempotent ? idempotencyOf(req, callerOf(project), bytes) : undefined;
   try {
     const params = req.params as Call<Caller>['params'];
     if (!Object.values(params).every(isStorable)) throw notFound('route');
@@ -66,7 +68,11 @@ export function mountRoutes<Caller extends Project | undefined>(
       try {
         const project = await authenticate(req);
         const use = (bytes: Buffer) => dispatch(context, route, req, project, bytes, requestId);
-        sendAnswer(res, await context.bodies.withBody(req, route.maxBytes ?? DEFAULT_MAX_BYTES, use), requestId);
+        sendAnswer(
+          res,
+          await context.bodies.withBody(req, callerOf(project), route.maxBytes ?? DEFAULT_MAX_BYTES, use),
+          requestId,
+        );
       } catch (error) {
         sendError(res, error, context.log, requestId);
       }

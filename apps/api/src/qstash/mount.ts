@@ -61,7 +61,7 @@ export function mountQstash(context: ApiContext, app: Express): void {
   async function serve(req: IncomingMessage): Promise<Reply> {
     const project = await context.projectKeys.authenticate(req);
     const { route, params, rest } = match(routes, req);
-    return context.bodies.withBody(req, route.maxBytes ?? MIB, (bytes) =>
+    return context.bodies.withBody(req, project.id, route.maxBytes ?? MIB, (bytes) =>
       route.handle({ project, params, query: rest, destination: rest, bytes, req }),
     );
   }

@@ -35,7 +35,7 @@ async function acceptRequests(
 ) {
   const deliveries: NewDelivery[] = [];
   for (const spec of specs) {
-    if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await pacer.turn();
+    if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await pacer.turn(project.id);
     deliveries.push(store.factory.build(project.id, spec));
   }
   return intake.accept(project.id, { deliveries, idempotency, answer: toAnswer });

@@ -1,5 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { placeOf, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { Pacer } from '@sendwell/core/pacer';
 import type { Clock } from '@sendwell/core/time';
 import { claimGated, type GatedResult } from '@sendwell/store/engine/claim-gated';
 import { claimOpen } from '@sendwell/store/engine/claim-open';
@@ -8,15 +9,19 @@ import type { Database } from '@sendwell/store/sql';
 import type { Custody } from '../custody.ts';
 import type { Destination } from './destination.ts';
 import type { Destinations } from './destinations.ts';
-import { type Lane, Lanes } from './lanes.ts';
+import { Lanes } from './lanes.ts';
 import { MovedLines } from './moved-lines.ts';
 import { type Offer, Offers } from './offers.ts';
-import { Sharing } from './sharing.ts';
+import type { QueueDoor } from './queue-door.ts';
 import type { Slots } from './slots.ts';
 
 /** The second serves projects that came while the first was under way. */
 const MAX_OPEN_PULLS = 2;
 const MAX_GATED_PULLS = 3;
+/** Few attempts are then alive when garbage is collected, which saves a tenth of a delivery. */
+const STARTS_PER_TURN = 32;
+/** The next pull sets out when this many are left to start, so that Postgres and this process work side by side. */
+const STARTS_DURING_PULL = 128;
 
 export interface Admitted {
   claim: Claim;
@@ -43,6 +48,7 @@ export class Gate {
   readonly #parts: GateParts;
   readonly #lanes: Lanes;
   readonly #offers: Offers;
+  readonly #pacer = new Pacer();
   readonly #movedLines = new MovedLines();
   readonly #pullingGated = new Set<string>();
   /** The projects of each open pull that is under way. */
@@ -52,8 +58,7 @@ export class Gate {
   constructor(parts: GateParts) {
     this.#parts = parts;
     this.#lanes = new Lanes(parts.destinations);
-    const sharing: Sharing = new Sharing(() => this.#resume(sharing.waiting));
-    this.#offers = new Offers(this.#lanes, parts.slots, sharing);
+    this.#offers = new Offers(this.#lanes, parts.slots);
   }
 
   wake({ places = [], lines = [] }: Wakeups): void {
@@ -101,8 +106,7 @@ export class Gate {
     this.#pullingOpen.add(projects);
     void custody.withToken(async (claimant) => {
       const results = await claimOpen(db, claimant, pulls).catch(onError);
-      this.#pullingOpen.delete(projects);
-      await this.#start(offers, results ?? []);
+      await this.#start(offers, results ?? [], () => this.#pullingOpen.delete(projects));
     });
   }
 
@@ -116,9 +120,8 @@ export class Gate {
     const pull = { projectId, lanes: offers.map((offer) => offer.pull), lines };
     void custody.withToken(async (claimant) => {
       const result = await claimGated(db, claimant, pull).catch(onError);
-      this.#pullingGated.delete(projectId);
       if (result) this.#heed(offers, result);
-      await this.#start(offers, result?.lanes ?? []);
+      await this.#start(offers, result?.lanes ?? [], () => this.#pullingGated.delete(projectId));
     });
   }
 
@@ -128,22 +131,39 @@ export class Gate {
     for (const { name, forMs } of closed) {
       const { lane, knocks } = offers.find((offer) => offer.pull.queue === name)!;
       if (forMs === undefined) lane.door.closeUntilKnock(knocks);
-      else lane.door.closeFor(forMs, () => this.#resume(lane.door.waiting));
+      else lane.door.closeFor(forMs, () => this.#resumeAt(lane.door));
     }
     this.wake(wakeups);
   }
 
-  #resume(waiting: Set<Lane>): void {
-    this.#lanes.resumeAll(waiting);
+  #resumeAt(door: QueueDoor): void {
+    this.#lanes.resumeAll(door.waiting);
     this.#pump();
   }
 
-  async #start(offers: Offer[], results: LaneResult[]): Promise<void> {
+  async #start(offers: Offer[], results: LaneResult[], endPull: () => void): Promise<void> {
     const now = this.#parts.clock.now();
-    offers.forEach((offer, index) => this.#offers.conclude(offer, results[index], now));
-    // The next pull is on its way before these attempts start, so that Postgres and this process work side by side.
+    offers.forEach((offer, index) => {
+      this.#offers.conclude(offer, results[index], now);
+      this.#pacer.noteWorkOf(offer.pull.project_id);
+    });
+    // A lone request does not wait behind another lane's backlog.
+    const starts = results
+      .map(({ claims }, index) => claims.map((claim) => ({ offer: offers[index]!, claim })))
+      .sort((a, b) => a.length - b.length)
+      .flat();
+    const running: Promise<void>[] = [];
+    const startDownTo = async (left: number) => {
+      while (starts.length > left) {
+        if (running.length > 0) await this.#pacer.turn(starts[0]!.claim.project_id);
+        for (const { offer, claim } of starts.splice(0, STARTS_PER_TURN)) running.push(this.#run(offer, claim));
+      }
+    };
+    if (starts.length > STARTS_DURING_PULL) await startDownTo(STARTS_DURING_PULL);
+    endPull();
     this.#pump();
-    await Promise.all(results.flatMap(({ claims }, index) => claims.map((claim) => this.#run(offers[index]!, claim))));
+    await startDownTo(0);
+    await Promise.all(running);
   }
 
   async #run(offer: Offer, claim: Claim): Promise<void> {

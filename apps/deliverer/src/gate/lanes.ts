@@ -12,8 +12,6 @@ export interface Lane {
   /** Whether its work was last found to need the checks of a queue's limits or of a line. */
   gated: boolean;
   pulling: boolean;
-  /** Its last pull started work and left more behind. */
-  hasBacklog: boolean;
   /** Grows while pulls meet rows that must wait their turn. */
   lookahead: number;
   running: number;
@@ -118,7 +116,6 @@ export class Lanes {
       next: undefined,
       gated: false,
       pulling: false,
-      hasBacklog: false,
       lookahead: 0,
       running: 0,
       overdueCheckAt: 0,

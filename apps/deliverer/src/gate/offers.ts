@@ -4,13 +4,10 @@ import { MINUTE } from '@sendwell/core/time';
 import type { LaneResult } from '@sendwell/store/engine/claim-sql';
 import { MAX_HOLD_MS } from './destination.ts';
 import type { Lane, Lanes, Round } from './lanes.ts';
-import type { Sharing } from './sharing.ts';
 import type { Grant, Slots } from './slots.ts';
 
 /** Small enough that a lane which arrives meanwhile waits only milliseconds, large enough to spread a statement's cost. */
 const ROWS_PER_PULL = 256;
-/** While projects share this deliverer. Another project's request waits through several turns, and this keeps them short. */
-const ROWS_PER_SHARED_LANE = 48;
 const LANES_PER_PULL = 64;
 const LOOKAHEAD_PER_PULL = 512;
 /** A held lane is searched this seldom for work that has waited too long, since the search may read all of it. */
@@ -42,12 +39,10 @@ function intake(lane: Lane, now: number): { room: number; probe?: true; due_befo
 export class Offers {
   readonly #lanes: Lanes;
   readonly #slots: Slots;
-  readonly #sharing: Sharing;
   /** Lanes that wait for what others hold. Kept apart, so that healthy traffic does not stir those that hang. */
   readonly #lacking = { slots: new Set<Lane>(), doubtfulSlots: new Set<Lane>(), bytes: new Set<Lane>() };
 
-  constructor(lanes: Lanes, slots: Slots, sharing: Sharing) {
-    this.#sharing = sharing;
+  constructor(lanes: Lanes, slots: Slots) {
     this.#lanes = lanes;
     this.#slots = slots;
   }
@@ -56,15 +51,12 @@ export class Offers {
   make(now: number, round: Round, isWanted: (projectId: string) => boolean): Offer[] {
     const picked: Lane[] = [];
     for (let lane; picked.length < LANES_PER_PULL && (lane = this.#lanes.takeReady(round, isWanted));) {
-      if (this.#roomOrWait(lane, now) <= 0) continue;
-      picked.push(lane);
-      this.#sharing.noteWorkOf(lane.id.project_id);
+      if (this.#roomOrWait(lane, now) > 0) picked.push(lane);
     }
     const share = (total: number) => Math.ceil(total / picked.length);
-    const rows = Math.min(share(ROWS_PER_PULL), this.#sharing.isShared ? ROWS_PER_SHARED_LANE : Infinity);
     return picked.flatMap((lane) => {
       // Asked again, because the lanes before this one have taken their slots since.
-      const room = Math.min(rows, this.#roomOrWait(lane, now));
+      const room = Math.min(share(ROWS_PER_PULL), this.#roomOrWait(lane, now));
       return room > 0 ? this.#offer(lane, room, Math.min(lane.lookahead, share(LOOKAHEAD_PER_PULL)), now) : [];
     });
   }
@@ -77,8 +69,6 @@ export class Offers {
     if (result && pull.due_before && !next) lane.overdueCheckAt = now + OVERDUE_CHECK_MS;
     lane.gated = gated;
     lane.pulling = false;
-    lane.hasBacklog = next !== undefined && claims.length > 0;
-    if (lane.hasBacklog) this.#sharing.timeTurn();
     lane.lookahead = parked * 2;
     lane.running += claims.length;
     for (const claim of claims) this.#slots.add(offer, 0, countedBytes(claim));
@@ -108,7 +98,6 @@ export class Offers {
     const own = intake(lane, now).room;
     const shared = this.#slots.roomFor(destination);
     if (door.isClosed) this.#lanes.wait(lane, door.waiting);
-    else if (lane.hasBacklog && this.#sharing.isResting) this.#lanes.wait(lane, this.#sharing.waiting);
     else if (own <= 0) this.#lanes.wait(lane, destination.waiting);
     else if (shared > 0) return Math.min(own, shared);
     else if (destination.health === 'answering' || this.#slots.doubtfulRoom > 0)
