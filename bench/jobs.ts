@@ -7,6 +7,8 @@ import { now, type Sink, type SinkOptions, startSink, waitUntil } from './sink.t
 
 const CALLERS = 64;
 const KEYS = 100;
+/** As many as the other suites warm up with. */
+const WARM_UP_JOBS = 6000;
 
 interface Rig {
   cluster: Cluster;
@@ -41,6 +43,9 @@ const withRig = (deliverers: number, respond: SinkOptions['respond'], use: (rig:
 
 const throughput = (report: Report, count: number) =>
   withRig(1, undefined, async ({ cluster, sink, enqueue }) => {
+    await inParallel(CALLERS, WARM_UP_JOBS, (n) => enqueue(`warm-${n}`));
+    await sink.received(WARM_UP_JOBS);
+    sink.arrivals.clear();
     const began = now();
     const spent = await cluster.cpuDuring(() => inParallel(CALLERS, count, enqueue).then(() => sink.received(count)));
     const seconds = ((await sink.received(count)) - began) / 1000;

@@ -9,17 +9,14 @@ import { now, type SinkOptions, startSink, waitUntil } from './sink.ts';
 
 const body = eventOf(500);
 
-/** The rate, and where each delivery's processor time went. */
-async function accounted(
-  cluster: Cluster,
-  report: Report,
-  name: string,
-  count: number,
-  measure: () => Promise<number>,
-): Promise<void> {
-  const spent = await cluster.cpuDuring(async () => report(name, await measure(), 'delivered/s'));
-  for (const [part, ms] of Object.entries(spent)) report(`  ${part}`, (ms * 1000) / count, 'µs each');
-}
+/** The rate, and where the processor time of each of `count` deliveries went. */
+const accounting = (cluster: Cluster, report: Report) =>
+  async function accounted(name: string, count: number, measure: (count: number) => Promise<number>): Promise<void> {
+    let rate = 0;
+    const spent = await cluster.cpuDuring(async () => (rate = await measure(count)));
+    const parts = Object.entries(spent).map(([part, ms]) => `${part} ${Math.round((ms * 1000) / count)}`);
+    report(name, rate, `delivered/s (µs each: ${parts.join(', ')})`);
+  };
 
 async function spreadRate(
   { client }: Cluster,
@@ -58,7 +55,7 @@ async function failingRate({ client }: Cluster, count: number): Promise<number> 
       180,
       () => `${succeeded} succeeded`,
     ).then(now);
-  return rateOf(count * 2, send, received).finally(sink.close);
+  return rateOf(count, send, received).finally(sink.close);
 }
 
 export default (async ({ report, scale }) => {
@@ -73,31 +70,25 @@ export default (async ({ report, scale }) => {
   const tls = { key: Buffer.from(pems.private), cert: Buffer.from(pems.cert) };
 
   await withCluster({ env: { NODE_EXTRA_CA_CERTS: join(dir, 'ca.pem') } }, async (cluster) => {
-    const count = sized(20_000);
+    const [count, accounted] = [sized(20_000), accounting(cluster, report)];
+    const batches = (extra?: (index: number) => object) => (n: number) => batchRate(cluster, n, extra);
+    const singles = (bytes: number, headers?: (index: number) => Record<string, string>) => (n: number) =>
+      singleRate(cluster, n, bytes, headers);
+    const idempotent = (index: number) => ({ 'idempotency-key': `k${index}` });
+    const deduped = (index: number) => ({ dedupe_key: `d${index}` });
+    const keyed = (index: number) => ({ concurrency_key: `c${index % 1000}` });
     await warmUp(cluster);
-    await accounted(cluster, report, 'Batches of 100, 500 B bodies', count * 2, () => batchRate(cluster, count * 2));
-    await accounted(cluster, report, 'One request a call, 500 B bodies', count, () => singleRate(cluster, count));
-    report(
-      'One a call, with idempotency keys',
-      await singleRate(cluster, count, 500, (index) => ({ 'idempotency-key': `k${index}` })),
-      'delivered/s',
-    );
-    report('Quick send', await quickSendRate(cluster, count), 'delivered/s');
-    report('One a call, 1 KB bodies', await singleRate(cluster, count, 1024), 'delivered/s');
-    report('One a call, 100 KB bodies', await singleRate(cluster, sized(3000), 100 * 1024), 'delivered/s');
-    report('One a call, 1 MiB bodies', await singleRate(cluster, Math.ceil(300 * scale), 2 ** 20), 'delivered/s');
-    report('Batches to an HTTPS receiver', await spreadRate(cluster, count, 1, { tls }), 'delivered/s');
-    report('Batches to 1,000 destinations', await spreadRate(cluster, count, 1000), 'delivered/s');
-    report('Batches with half of all attempts failing', await failingRate(cluster, count), 'attempts/s');
-    report(
-      'Batches with a dedupe key each',
-      await batchRate(cluster, count, (index) => ({ dedupe_key: `d${index}` })),
-      'delivered/s',
-    );
-    report(
-      'Batches over 1,000 concurrency keys',
-      await batchRate(cluster, count, (index) => ({ concurrency_key: `c${index % 1000}` })),
-      'delivered/s',
-    );
+    await accounted('Batches of 100, 500 B bodies', count * 2, batches());
+    await accounted('One request a call, 500 B bodies', count, singles(500));
+    await accounted('One a call, with idempotency keys', count, singles(500, idempotent));
+    await accounted('Quick send', count, (n) => quickSendRate(cluster, n));
+    await accounted('One a call, 1 KB bodies', count, singles(1024));
+    await accounted('One a call, 100 KB bodies', sized(3000), singles(100 * 1024));
+    await accounted('One a call, 1 MiB bodies', Math.ceil(300 * scale), singles(2 ** 20));
+    await accounted('Batches to an HTTPS receiver', count, (n) => spreadRate(cluster, n, 1, { tls }));
+    await accounted('Batches to 1,000 destinations', count, (n) => spreadRate(cluster, n, 1000));
+    await accounted('Batches in which every first attempt fails', count, (n) => failingRate(cluster, n));
+    await accounted('Batches with a dedupe key each', count, batches(deduped));
+    await accounted('Batches over 1,000 concurrency keys', count, batches(keyed));
   }).finally(() => rmSync(dir, { recursive: true }));
 }) satisfies Suite;
