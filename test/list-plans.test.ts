@@ -17,17 +17,17 @@ afterAll(() => system.close());
 
 const daysAgo = (days) => Date.now() - days * DAY;
 
-const listing = (filter, depthInDays) => ({
+const listing = (filter, depthInDays, limit = 11) => ({
   projectId,
   kind: 'request',
   filter: readFilter(filter),
   cutoff: new Date(0),
   cursor: depthInDays && idFloor('req', daysAgo(depthInDays)),
-  limit: 11,
+  limit,
 });
 
-async function planOf(filter, depthInDays) {
-  const { text, values } = listStatement(listing(filter, depthInDays));
+async function planOf(...page) {
+  const { text, values } = await listStatement({ query: system.sql }, listing(...page));
   const [row] = await system.sql(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`, values);
   return row['QUERY PLAN'][0].Plan;
 }
@@ -69,4 +69,20 @@ test('the page after the last that completed since a time reads a few pages, and
   );
   expect(await listDeliveries({ query: system.sql }, listing(filter, 11.01))).toMatchObject([{ id }]);
   expect(pagesRead(await planOf(filter, 11.01))).toBeLessThan(30);
+});
+
+test("a unique metadata value is looked up, also when it is in the planner's sample", async () => {
+  const [{ id, order }] = await system.sql(
+    `SELECT id, metadata ->> 'order' AS order FROM delivery, pg_stats
+     WHERE tablename = 'delivery' AND attname = 'metadata' AND metadata = (histogram_bounds::text::jsonb[])[10]`,
+  );
+  const filter = { 'metadata.order': order };
+  expect(await listDeliveries({ query: system.sql }, listing(filter))).toMatchObject([{ id }]);
+  expect(discarded(await planOf(filter, undefined, 1))).toBeLessThan(10);
+});
+
+test('a metadata value that only older requests have is listed, however many have it', async () => {
+  await system.sql(`UPDATE delivery SET metadata = '{"batch": 7}' WHERE status = 'succeeded'`);
+  const newest = await system.sql(`SELECT id FROM delivery WHERE status = 'succeeded' ORDER BY id DESC LIMIT 11`);
+  expect(await listDeliveries({ query: system.sql }, listing({ 'metadata.batch': '7' }))).toMatchObject(newest);
 });

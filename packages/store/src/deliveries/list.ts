@@ -8,12 +8,12 @@ import {
   STATUSES,
 } from '@sendwell/core/delivery/model';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
-import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { HOUR } from '@sendwell/core/time';
 import { Parameters, type Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
+import { metadataCondition } from './metadata.ts';
 
 export interface Listing {
   projectId: string;
@@ -29,12 +29,6 @@ export interface Listing {
   where?(parameters: Parameters): string[];
   /** By default, those of a `Delivery`. They must include `id`. */
   columns?: string;
-}
-
-/** A value typed in a query string matches that text, and the number or boolean that it spells. */
-function metadataDocuments(key: string, text: string): string[] {
-  const isScalar = /^(true|false|-?(0|[1-9]\d{0,40})(\.\d{1,40})?)$/.test(text);
-  return [text, ...(isScalar ? [parseCarriedJson(text)] : [])].map((value) => stringifyJson({ [key]: value }));
 }
 
 function filterConditions(filter: RequestFilter, prefix: string, parameters: Parameters): string[] {
@@ -61,13 +55,6 @@ function filterConditions(filter: RequestFilter, prefix: string, parameters: Par
   if (filter.completed_before) {
     const { at } = filter.completed_before;
     conditions.push(`finished_at < ${value(new Date(at))} AND id < ${value(idFloor(prefix, at))}`);
-  }
-  for (const [key, text] of filter.metadata ?? []) {
-    conditions.push(
-      `(${metadataDocuments(key, text)
-        .map((document) => `metadata @> ${value(document)}`)
-        .join(' OR ')})`,
-    );
   }
   return conditions;
 }
@@ -96,7 +83,7 @@ function idSpans({ completed_after }: RequestFilter, prefix: string, parameters:
 }
 
 /** One index range for each stored status, merged by id. The cost follows the page's size, not its depth or the table's. */
-export function listStatement(listing: Listing): { text: string; values: unknown[] } {
+export async function listStatement(sql: Sql, listing: Listing): Promise<{ text: string; values: unknown[] }> {
   const { filter = {}, columns = DELIVERY_COLUMNS } = listing;
   const parameters = new Parameters();
   const prefix = ID_PREFIX[listing.kind];
@@ -112,6 +99,9 @@ export function listStatement(listing: Listing): { text: string; values: unknown
     `project_id = ${ofProject} AND kind = ${parameters.add(listing.kind)}`,
     `id > ${parameters.add(after ?? prefix)} AND id < ${parameters.add(before ?? idCeiling(prefix))}`,
     ...filterConditions(filter, prefix, parameters),
+    ...(filter.metadata?.length
+      ? [await metadataCondition(sql, filter.metadata, listing.cursor ?? idCeiling(prefix), parameters)]
+      : []),
     ...(listing.where?.(parameters) ?? []),
   ].join(' AND ');
   const byId = `id ${direction} LIMIT ${parameters.add(listing.limit)}`;
@@ -136,8 +126,8 @@ export function listStatement(listing: Listing): { text: string; values: unknown
   return { text, values: parameters.values };
 }
 
-export function listDeliveries<Row = Delivery>(sql: Sql, listing: Listing): Promise<Row[]> {
-  const { text, values } = listStatement(listing);
+export async function listDeliveries<Row = Delivery>(sql: Sql, listing: Listing): Promise<Row[]> {
+  const { text, values } = await listStatement(sql, listing);
   return sql.query<Row>(text, values);
 }
 
