@@ -1,6 +1,6 @@
 /** @jest-config-loader esbuild-register */
 import type { Config } from 'jest';
-import { findOnPath } from './test/support/programs.ts';
+import { findOnPath } from './bench/programs.ts';
 
 /** Tests that need a program beyond Node. Without it they are left out, with a notice, unless all are required. */
 const NEEDS = { 'test/console-(pages|requests)': ['chromium'], 'test/docs': ['curl', 'jq'] };

@@ -6,7 +6,8 @@ import type { Store } from '@sendwell/store/open';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, type Tally } from '@sendwell/store/overview/tallies';
 import { Database } from '@sendwell/store/sql';
-import { fill } from './fill.ts';
+import { withConsole } from './browser.ts';
+import { fill, fillJobsAndSchedules } from './fill.ts';
 import { type Cluster, medianMs, type Report, type Suite, withCluster } from './harness.ts';
 
 const RUNS = 9;
@@ -59,33 +60,44 @@ async function time(cluster: Cluster, report: Report, name: string, task: () => 
   report('  processor time in the api and Postgres', (api + postgres) / RUNS, 'ms');
 }
 
-async function timePages(cluster: Cluster, projectId: string, report: Report): Promise<void> {
-  const { admin } = cluster;
-  const read = <Data>(path: string) => admin.call<Data>('GET', `/admin/api${path}`);
-  const own = `/projects/${projectId}`;
-  const failed = (await read<Listed>(`${own}/requests?status=failed`)).items[0]!.id;
+async function timePages(cluster: Cluster, projectId: string, rows: number, report: Report): Promise<void> {
+  const own = `/admin/api/projects/${projectId}`;
+  const first = async (list: string) => (await cluster.admin.call<Listed>('GET', `${own}/${list}`)).items[0]!.id;
   const twoDaysAgo = new Date(Date.now() - 48 * HOUR).toISOString();
   const failures = { status: 'failed', host: 'h0.example.com', completed_after: twoDaysAgo };
-  const pages = {
-    'Overview, 15 minutes': '/overview?range=15m',
-    'Overview, 1 hour': '/overview?range=1h',
-    'Overview, 24 hours': '/overview?range=24h',
-    Requests: `${own}/requests`,
-    "Requests, one host's recent failures": `${own}/requests?${new URLSearchParams(failures).toString()}`,
-    'Requests, of one queue': `${own}/requests?queue=default`,
-    'Requests, of a rare host': `${own}/requests?host=h999.example.com`,
-    'Requests, by metadata': `${own}/requests?metadata.customer=42`,
-    'One request': `${own}/requests/${failed}`,
-    'Find by id': `/deliveries/${failed}`,
-    'Callbacks, with none among the requests': `${own}/callbacks`,
-    'Jobs, with none among the requests': `${own}/jobs`,
-    Queues: `${own}/queues`,
-    Destinations: `${own}/destinations`,
-    Usage: `${own}/usage`,
-  };
-  for (const [name, path] of Object.entries(pages)) await time(cluster, report, name, () => read(path));
-  const count = () => admin.call('POST', `/admin/api${own}/requests/replay`, { filter: failures, dry_run: true });
-  await time(cluster, report, 'Counting those failures for a bulk replay', count);
+  const count = () => cluster.admin.call('POST', `${own}/requests/replay`, { filter: failures, dry_run: true });
+  await time(cluster, report, "Counting one host's recent failures for a bulk replay", count);
+
+  await withConsole(cluster, projectId, async (load) => {
+    async function timeEach(pages: Record<string, string>): Promise<void> {
+      for (const [name, path] of Object.entries(pages)) report(name, await medianMs(RUNS, () => load(path)), 'ms');
+    }
+
+    await timeEach({
+      'Overview, 15 minutes': '?range=15m',
+      'Overview, 24 hours': '?range=24h',
+      Requests: '/requests',
+      "Requests, one host's recent failures": `/requests?${new URLSearchParams(failures).toString()}`,
+      'Requests, of one queue': '/requests?queue=default',
+      'Requests, of a rare host': '/requests?host=h999.example.com',
+      'Requests, by metadata': '/requests?metadata.customer=42',
+      'One request': `/requests/${await first('requests?status=failed')}`,
+      'Callbacks, with none among the requests': '/callbacks',
+      Queues: '/flow',
+      Destinations: '/destinations',
+      'A project, with its usage': `/projects/${projectId}`,
+    });
+    await fillJobsAndSchedules(cluster, { jobs: 2 * rows, schedules: rows / 5 });
+    await timeEach({
+      [`Jobs, of ${2 * rows}`]: '/jobs',
+      'Jobs, dead': '/jobs?status=dead',
+      "Jobs, one user's": '/jobs?user_id=user-42',
+      'One job, with its chain': `/jobs/${await first('jobs?status=dead')}`,
+      [`Schedules, of ${rows / 5}`]: '/schedules',
+      'Schedules, none paused': '/schedules?status=paused',
+      'One schedule': `/schedules/${await first('schedules')}`,
+    });
+  });
 }
 
 const suite: Suite = async ({ report, scale }) => {
@@ -102,7 +114,7 @@ const suite: Suite = async ({ report, scale }) => {
       const { backlog } = await readGauges(db);
       const error = Math.max(...[backlog.queued, backlog.scheduled].map((figure) => Math.abs(figure / rows - 1)));
       report('Error of the backlog figures', error * 100, '%');
-      await timePages(cluster, projectId, report);
+      await timePages(cluster, projectId, rows, report);
     } finally {
       await db.close();
     }

@@ -1,3 +1,4 @@
+import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
 import type { Cluster } from './harness.ts';
 
 // The first nine characters of an id are its creation time in base 36.
@@ -37,14 +38,19 @@ const FILL = `
 
 const DAY_MS = 86_400_000;
 
+type Fillable = Pick<Cluster, 'sql' | 'client'>;
+
+/** As autovacuum and the checkpointer would have, over the weeks that the rows stand for. */
+async function settle(cluster: Fillable): Promise<void> {
+  await cluster.sql('VACUUM ANALYZE');
+  await cluster.sql('CHECKPOINT');
+}
+
 /**
  * Writes a history straight into the default project: finished requests over 20 days, and after them, future ones and
  * due ones in the paused queue `held`. Their hosts are never contacted. Rare values: host h999.example.com, queue rare, status 410.
  */
-export async function fill(
-  cluster: Pick<Cluster, 'sql' | 'client'>,
-  { finished = 0, future = 0, held = 0 },
-): Promise<void> {
+export async function fill(cluster: Fillable, { finished = 0, future = 0, held = 0 }): Promise<void> {
   const model = { url: 'https://example.com/', delay: '3000d', body: { note: 'x'.repeat(480) } };
   const { id } = await cluster.client.call<{ id: string }>('POST', '/v1/requests', model);
   if (held > 0)
@@ -55,7 +61,47 @@ export async function fill(
   await cluster.sql(FILL, [id, finished, 'finished', 21 * DAY_MS, 20 * DAY_MS, null]);
   await cluster.sql(FILL, [id, future, 'scheduled', DAY_MS, DAY_MS / 2, null]);
   await cluster.sql(FILL, [id, held, 'queued', DAY_MS / 2, DAY_MS / 4, 'held']);
-  // As autovacuum and the checkpointer would have, over the weeks that this stands for.
-  await cluster.sql('VACUUM ANALYZE');
-  await cluster.sql('CHECKPOINT');
+  await settle(cluster);
+}
+
+/** $2 copies of the row $1, with ids spread over the day before, and with `changes` to each. */
+const copies = (table: string, prefix: string, changes: string) => `
+  INSERT INTO ${table} SELECT copy.*
+  FROM (SELECT n, (extract(epoch FROM now()) * 1000)::bigint - ${DAY_MS} + n::bigint * ${DAY_MS} / $2 AS ms
+      FROM generate_series(1, $2::int) AS n) AS numbered,
+    ${table} AS model,
+    jsonb_populate_record(model, jsonb_build_object('id', '${prefix}_' || ${STAMP} || left(md5(n::text), 15), ${changes})) AS copy
+  WHERE model.id = $1`;
+
+const FINISHED_JOB = `'status', CASE WHEN n % 50 = 0 THEN 'failed' ELSE 'succeeded' END, 'finished_at', now(),
+  'user_id', 'user-' || n % 5000, 'original_request_id', 'request-' || n / 5`;
+
+/** Writes finished jobs in chains of five, and schedules that are not yet due. Their host is never contacted. */
+export async function fillJobsAndSchedules(cluster: Fillable, { jobs = 0, schedules = 0 }): Promise<void> {
+  const { client } = cluster;
+  const paths = {
+    '/start': { post: { operationId: 'start' } },
+    '/work': { post: { operationId: 'work', tags: ['background'] } },
+  };
+  const url = 'https://example.com';
+  await client.call('PUT', '/v1/operations', {
+    base_url: url,
+    openapi: { openapi: '3.1.0', paths },
+    triggers: { start: ['work'] },
+  });
+  const { job } = await client.call<EnqueuedJob>('POST', '/v1/jobs', {
+    operation_id: 'work',
+    enqueued_by_operation_id: 'start',
+    authority: { kind: 'request', user_id: 'user-1', request_id: 'request-1' },
+    delay_ms: DAY_MS,
+  });
+  const timing = { type: 'interval', every_seconds: 86_400 };
+  const schedule = await client.call<{ id: string }>('POST', '/v1/schedules', {
+    name: 'daily',
+    timing,
+    request: { url },
+  });
+  await cluster.sql(copies('delivery', 'job', FINISHED_JOB), [job.id, jobs]);
+  await cluster.sql(copies('schedule', 'sch', `'name', 'daily ' || n`), [schedule.id, schedules]);
+  await settle(cluster);
 }

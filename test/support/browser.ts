@@ -1,22 +1,6 @@
-import { chromium } from 'playwright-core';
-import { findOnPath } from './programs.ts';
+import { launchBrowser } from '../../bench/browser.ts';
 import { startSystem } from './system.ts';
 import { until } from './until.ts';
-
-const QUIET = [
-  '--disable-gpu',
-  '--disable-quic',
-  '--no-first-run',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-];
-
-function launchBrowser() {
-  const executablePath = findOnPath('chromium');
-  if (!executablePath) throw new Error('The browser tests need chromium on the PATH');
-  return chromium.launch({ executablePath, args: QUIET });
-}
 
 /**
  * A tab with no cookies. `troubles` gathers its script errors, its breaches of the content policy, and its requests to
