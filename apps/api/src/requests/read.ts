@@ -31,7 +31,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     method: 'get',
     path: '/requests',
     operationId: 'listRequests',
-    summary: 'List requests, newest first. `metadata.<key>=value` filters too',
+    summary: 'List requests, newest first. Filter by metadata with metadata.<key>=value',
     query: listQuery,
     filters: filterFields,
     answers: { 200: requestPage },
