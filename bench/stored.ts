@@ -1,7 +1,7 @@
 import { idFloor } from '@sendwell/core/ids';
 import { DAY, HOUR, iso } from '@sendwell/core/time';
 import { fill } from './fill.ts';
-import { type Cluster, medianMs, percentile, type Suite, withCluster } from './harness.ts';
+import { type Cluster, medianMs, percentile, type Report, type Suite, withCluster } from './harness.ts';
 import { batchRate, warmUp } from './load.ts';
 
 const ago = (ms: number) => iso(Date.now() - ms);
@@ -27,20 +27,32 @@ const filters = () => [
   'status=cancelled&metadata.tier=t1',
 ];
 
-async function medianRate(cluster: Cluster, count: number): Promise<number> {
-  await warmUp(cluster);
-  const rates: number[] = [];
-  for (let run = 0; run < 3; run++) rates.push(await batchRate(cluster, count));
-  return percentile(rates, 0.5);
+const ROUNDS = 5;
+
+/** The two take turns, so that a drift in the machine's speed meets both. */
+async function compareRates(stored: Cluster, empty: Cluster, count: number, report: Report): Promise<void> {
+  const sides = Object.entries({ empty, stored }).map(([name, cluster]) => ({
+    name,
+    cluster,
+    rates: [] as number[],
+    postgresMs: 0,
+  }));
+  for (const { cluster } of sides) await warmUp(cluster);
+  for (let round = 0; round < ROUNDS; round++) {
+    await empty.sql('TRUNCATE delivery CASCADE');
+    for (const side of sides) {
+      const spent = await side.cluster.cpuDuring(async () => side.rates.push(await batchRate(side.cluster, count)));
+      side.postgresMs += spent.postgres;
+    }
+  }
+  for (const { name, rates, postgresMs } of sides) {
+    report(`Batches, ${name}: median of ${ROUNDS}`, percentile(rates, 0.5), 'delivered/s');
+    report('  processor time in Postgres', (postgresMs * 1000) / ROUNDS / count, 'µs each');
+  }
 }
 
 export default (async ({ report, scale }) => {
   const [rows, count] = [Math.ceil(1_000_000 * scale), Math.ceil(30_000 * scale)];
-  report(
-    'Batches, on an empty database',
-    await withCluster({}, (cluster) => medianRate(cluster, count)),
-    'delivered/s',
-  );
   await withCluster({}, async (cluster) => {
     await fill(cluster, { finished: rows, future: rows });
     const times: [string, number][] = [];
@@ -63,11 +75,7 @@ export default (async ({ report, scale }) => {
       await medianMs(items.length, () => cluster.client.call('GET', `/v1/requests/${items.pop()!.id}`)),
       'ms',
     );
-    report(
-      `Batches, with ${rows} finished and ${rows} future requests stored`,
-      await medianRate(cluster, count),
-      'delivered/s',
-    );
+    await withCluster({}, (empty) => compareRates(cluster, empty, count, report));
     report('Redis memory', await cluster.redisMegabytes(), 'MB');
   });
 }) satisfies Suite;
