@@ -1,3 +1,4 @@
+import { Destinations } from '@sendwell/deliverer/gate/destinations';
 import {
   closedReceiver,
   destinationOf,
@@ -106,4 +107,23 @@ test.concurrent('responses of any status, and the retries of one request, never 
     last_error: null,
   });
   await untilHealth(project, down, 'failing');
+});
+
+test("a failed probe that is reported late does not undo another deliverer's answered one", async () => {
+  const [project, sql] = [await system.project(), { query: (text, values) => system.sql(text.text ?? text, values) }];
+  const refused = { failure: { type: 'unreachable', message: 'ECONNREFUSED' } };
+  const [late, lucky] = [0, 1].map(() => {
+    const destinations = new Destinations(Date, { warn() {}, info() {} });
+    const destination = Object.assign(destinations.get(project.id, 'https://example.com'), { lanes: 1 });
+    const observe = (id, exchange) => destinations.observe(destination, id, exchange);
+    return { destination, observe, sync: () => destinations.sync(sql) };
+  });
+  for (let id = 0; id < 8; id++) late.observe(`req_${id}`, refused);
+  for (const each of [late, lucky]) await each.sync();
+  expect(lucky.destination.heldSince).toBeDefined();
+
+  late.observe('req_8', refused);
+  lucky.observe('req_9', { response: { status: 200 } });
+  for (const each of [lucky, late, lucky]) await each.sync();
+  expect([late, lucky].map((each) => each.destination.heldSince)).toEqual([undefined, undefined]);
 });

@@ -49,7 +49,8 @@ export class Destinations {
     const isHeld = destination.heldSince !== undefined;
     if (!wasHeld && !isHeld) return;
     const change = { project_id: destination.project_id, origin: destination.origin, error: exchange.failure?.message };
-    this.#changes.set(keyOf(destination), change);
+    const key = keyOf(destination);
+    this.#changes.set(key, { ...change, renews: wasHeld && this.#holds.has(key) });
     if (!wasHeld) this.#log.warn(change, 'A destination keeps failing, so its work is held until it answers a probe');
     if (!isHeld) this.#log.info(change, 'A held destination is back');
   }

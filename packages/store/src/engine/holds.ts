@@ -11,17 +11,22 @@ export interface HoldChange {
   project_id: string;
   origin: string;
   error?: string;
+  /** A failed probe of a shared hold. It must not bring back one that another deliverer has ended meanwhile. */
+  renews: boolean;
 }
 
 const MAX_HOLDS = 10_000;
 
 const CHANGE_HOLDS = prepared(
   'change-holds',
-  `WITH change AS (SELECT * FROM json_to_recordset($1) AS c(project_id text, origin text, error text)),
+  `WITH change AS (SELECT * FROM json_to_recordset($1) AS c(project_id text, origin text, error text, renews boolean)),
   released AS (
     DELETE FROM hold USING change c WHERE c.error IS NULL AND hold.project_id = c.project_id AND hold.origin = c.origin
   )
-  INSERT INTO hold (project_id, origin, error) SELECT * FROM change WHERE error IS NOT NULL ORDER BY 1, 2
+  INSERT INTO hold (project_id, origin, error) SELECT project_id, origin, error FROM change c
+  WHERE error IS NOT NULL
+    AND (NOT renews OR EXISTS (SELECT FROM hold WHERE (project_id, origin) = (c.project_id, c.origin) FOR KEY SHARE))
+  ORDER BY 1, 2
   ON CONFLICT (project_id, origin) DO UPDATE SET error = excluded.error, probed_at = now()`,
 );
 
