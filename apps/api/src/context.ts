@@ -1,5 +1,4 @@
 import type { Log } from '@sendwell/core/log';
-import type { Pacer } from '@sendwell/core/pacer';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
 import type { Broker } from '@sendwell/queue/broker';
@@ -21,7 +20,6 @@ export interface ApiContext {
   intake: Intake;
   projectKeys: ProjectKeys;
   bodies: BodyReader;
-  pacer: Pacer;
 }
 
 export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({

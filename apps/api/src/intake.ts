@@ -1,4 +1,5 @@
 import { Batcher } from '@sendwell/core/batcher';
+import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
 import { conflict } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import type { Pacer } from '@sendwell/core/pacer';
@@ -10,6 +11,7 @@ import { isOverPlan, monthlyLimitRefusal } from '@sendwell/store/projects/usage'
 import { type Answer, usedKeys } from '@sendwell/store/receipts';
 import { Announcer } from './announcer.ts';
 
+const SEALS_PER_TURN = 200;
 const ROWS_PER_WRITE = 1000;
 const BYTES_PER_WRITE = 8 * MIB;
 
@@ -31,6 +33,16 @@ export class Intake {
     this.#announcer = new Announcer((each) => wakeups.publish(each));
     this.#pacer = pacer;
     this.#onAccepted = onAccepted;
+  }
+
+  /** Seals a call's deliveries in order, and lets other calls be served in between. */
+  async build(projectId: string, specs: DeliverySpec[]): Promise<NewDelivery[]> {
+    const deliveries: NewDelivery[] = [];
+    for (const spec of specs) {
+      if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await this.#pacer.turn(projectId);
+      deliveries.push(this.#store.factory.build(projectId, spec));
+    }
+    return deliveries;
   }
 
   /** Resolves once the deliveries are committed. A repeat is refused, and the route then gives its first answer. */

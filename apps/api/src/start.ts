@@ -45,7 +45,6 @@ export async function startApi(
       intake: new Intake(store, wakeups, pacer, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       bodies: new BodyReader(pacer),
-      pacer,
     });
     await Promise.all([broker.connect(), store.db.warmUp()]);
     const server = createServer(app);

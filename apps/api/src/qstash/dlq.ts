@@ -47,7 +47,7 @@ async function republish(
     replaySpec({ ...row, metadata: labels ? { labels } : {} }, row.payload),
   );
   const { json } = await intake.accept(projectId, {
-    deliveries: specs.map((spec) => store.factory.build(projectId, spec)),
+    deliveries: await intake.build(projectId, specs),
     async check(sql, accepted) {
       const taken = await takeFromDlq(sql, projectId, ids);
       for (const each of accepted) each.dropped = !taken.has(each.delivery.replayed_from!);

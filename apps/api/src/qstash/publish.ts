@@ -69,9 +69,12 @@ async function publish(
   const parts = await resolveEndpoints(store.db, projectId, messages);
   await setUpGates(store.db, projectId, messages.flatMap(gatesOf));
   const now = store.clock.now();
+  const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, now)));
+  const deliveries = await intake.build(projectId, specs);
+  let next = 0;
   const byMessage = parts.map(({ message, endpoints }) =>
     endpoints.map((endpoint): Copy => ({
-      delivery: store.factory.build(projectId, messageSpec(message, endpoint, now)),
+      delivery: deliveries[next++]!,
       url: endpoint.url,
       key: dedupeKey(message, endpoint),
     })),
@@ -91,7 +94,7 @@ async function publish(
   }
 
   return intake.accept(projectId, {
-    deliveries: copies.map((copy) => copy.delivery),
+    deliveries,
     check: claims.length > 0 ? dropDuplicates : undefined,
     answer: () =>
       toAnswer(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(receiptOf) : receiptOf(own[0]!)))),

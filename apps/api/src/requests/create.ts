@@ -1,4 +1,4 @@
-import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Project } from '@sendwell/core/projects/project';
 import {
   batchInput,
@@ -17,7 +17,6 @@ import { type ApiContext, specContext } from '../context.ts';
 import { answer } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
 
-const SEALS_PER_TURN = 200;
 const QUICK_SEND = '/send/';
 
 type AnyCall = Call<Project, unknown, unknown>;
@@ -28,16 +27,12 @@ const answerBatch = (accepted: Accepted[]) =>
   answer(201, { items: accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit)) });
 
 async function acceptRequests(
-  { intake, store, pacer }: ApiContext,
+  { intake }: ApiContext,
   { project, idempotency }: AnyCall,
   specs: DeliverySpec[],
   toAnswer: (accepted: Accepted[]) => Answer,
 ) {
-  const deliveries: NewDelivery[] = [];
-  for (const spec of specs) {
-    if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await pacer.turn(project.id);
-    deliveries.push(store.factory.build(project.id, spec));
-  }
+  const deliveries = await intake.build(project.id, specs);
   return intake.accept(project.id, { deliveries, idempotency, answer: toAnswer });
 }
 
