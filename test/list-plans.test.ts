@@ -26,10 +26,12 @@ const listing = (filter, depthInDays, limit = 11) => ({
   limit,
 });
 
+const explain = async (text, values) =>
+  (await system.sql(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`, values))[0]['QUERY PLAN'][0].Plan;
+
 async function planOf(...page) {
   const { text, values } = await listStatement({ query: system.sql }, listing(...page));
-  const [row] = await system.sql(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`, values);
-  return row['QUERY PLAN'][0].Plan;
+  return explain(text, values);
 }
 
 const discarded = (node) =>
@@ -69,6 +71,15 @@ test('the page after the last that completed since a time reads a few pages, and
   );
   expect(await listDeliveries({ query: system.sql }, listing(filter, 11.01))).toMatchObject([{ id }]);
   expect(pagesRead(await planOf(filter, 11.01))).toBeLessThan(30);
+});
+
+test('looking up an absent metadata value reads a bounded sample, and then the index', async () => {
+  const plans = [];
+  const query = async (text, values) => (plans.push(await explain(text, values)), system.sql(text, values));
+  await listStatement({ query }, listing({ 'metadata.tier': 'absent' }));
+  const [sample, lookUp] = plans;
+  expect(discarded(sample)).toBeLessThanOrEqual(1000);
+  expect(pagesRead(lookUp)).toBeLessThan(30);
 });
 
 test("a unique metadata value is looked up, also when it is in the planner's sample", async () => {
