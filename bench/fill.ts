@@ -1,4 +1,5 @@
 import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
+import { DAY } from '@sendwell/core/time';
 import type { Cluster } from './harness.ts';
 
 // The first nine characters of an id are its creation time in base 36.
@@ -36,12 +37,10 @@ const FILL = `
   INSERT INTO attempt (delivery_id, sequence, number, started_at, finished_at, response_status, succeeded)
   SELECT id, 1, 1, created_at, created_at + interval '40 ms', response_status, status = 'succeeded' FROM inserted WHERE attempts_made = 1`;
 
-const DAY_MS = 86_400_000;
-
 type Fillable = Pick<Cluster, 'sql' | 'client'>;
 
 /** As autovacuum and the checkpointer would have, over the weeks that the rows stand for. */
-async function settle(cluster: Fillable): Promise<void> {
+export async function settle(cluster: Fillable): Promise<void> {
   await cluster.sql('VACUUM ANALYZE');
   await cluster.sql('CHECKPOINT');
 }
@@ -58,16 +57,16 @@ export async function fill(cluster: Fillable, { finished = 0, future = 0, held =
       `INSERT INTO queue (project_id, name, paused) SELECT project_id, 'held', true FROM delivery WHERE id = $1`,
       [id],
     );
-  await cluster.sql(FILL, [id, finished, 'finished', 21 * DAY_MS, 20 * DAY_MS, null]);
-  await cluster.sql(FILL, [id, future, 'scheduled', DAY_MS, DAY_MS / 2, null]);
-  await cluster.sql(FILL, [id, held, 'queued', DAY_MS / 2, DAY_MS / 4, 'held']);
+  await cluster.sql(FILL, [id, finished, 'finished', 21 * DAY, 20 * DAY, null]);
+  await cluster.sql(FILL, [id, future, 'scheduled', DAY, DAY / 2, null]);
+  await cluster.sql(FILL, [id, held, 'queued', DAY / 2, DAY / 4, 'held']);
   await settle(cluster);
 }
 
 /** $2 copies of the row $1, with ids spread over the day before, and with `changes` to each. */
 const copies = (table: string, prefix: string, changes: string) => `
   INSERT INTO ${table} SELECT copy.*
-  FROM (SELECT n, (extract(epoch FROM now()) * 1000)::bigint - ${DAY_MS} + n::bigint * ${DAY_MS} / $2 AS ms
+  FROM (SELECT n, (extract(epoch FROM now()) * 1000)::bigint - ${DAY} + n::bigint * ${DAY} / $2 AS ms
       FROM generate_series(1, $2::int) AS n) AS numbered,
     ${table} AS model,
     jsonb_populate_record(model, jsonb_build_object('id', '${prefix}_' || ${STAMP} || left(md5(n::text), 15), ${changes})) AS copy
@@ -93,7 +92,7 @@ export async function fillJobsAndSchedules(cluster: Fillable, { jobs = 0, schedu
     operation_id: 'work',
     enqueued_by_operation_id: 'start',
     authority: { kind: 'request', user_id: 'user-1', request_id: 'request-1' },
-    delay_ms: DAY_MS,
+    delay_ms: DAY,
   });
   const timing = { type: 'interval', every_seconds: 86_400 };
   const schedule = await client.call<{ id: string }>('POST', '/v1/schedules', {

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { settle } from '../fill.ts';
 import { medianMs, percentile, type Suite, withCluster } from '../harness.ts';
 import { now, startSink } from '../sink.ts';
 import { delaysDuring, figure, scaled, startSinks } from './measure.ts';
 
 export const heldWork: Suite = ({ report, scale }) =>
   withCluster({ deliverers: 3 }, async (cluster) => {
-    const { client, sql } = cluster;
+    const { client } = cluster;
     const [sinks, count] = [await startSinks(20, (_req, res) => res.end()), scaled(1_000_000, scale)];
     const [name, seconds] = [`${figure(count)} held`, Math.max(5, 20 * scale)];
     await client.call('POST', '/v1/queues/default/pause');
@@ -14,8 +15,7 @@ export const heldWork: Suite = ({ report, scale }) =>
       report(`${name}: GET ${path}`, await medianMs(5, () => client.call('GET', path)), 'ms');
 
     // The vacuum and the checkpoint that the inserts are owed are no cost of waiting.
-    await sql('VACUUM ANALYZE');
-    await sql('CHECKPOINT');
+    await settle(cluster);
     report(`${name} by a pause: all processes`, await cluster.idlePercent(seconds), '% of a core');
     await client.call('PUT', '/v1/queues/default', { rate: { limit: 1, period_seconds: 3600 } });
     await client.call('POST', '/v1/queues/default/resume');
