@@ -14,7 +14,7 @@ function restartWithSmallYoungHeap(): void {
   execve(process.execPath, [process.execPath, YOUNG_HEAP, ...process.execArgv, ...process.argv.slice(1)], process.env);
 }
 
-/** Keeps a busy server process under 250 MB. Left alone, V8 takes a third more on a large host. */
+/** Keeps a server process near 200 MB at full speed. Left alone, V8 takes a third more on a large host. */
 export function boundHeap(): void {
   restartWithSmallYoungHeap();
   setFlagsFromString('--heap-growing-percent=100');
