@@ -45,7 +45,7 @@ test('each line is sent once, in order, whatever is appended, removed or respace
   write([line(1), line(1), line(2)]);
   expect(await runImport()).toEqual({ accepted: 3, skipped: 0, rejected: 0 });
   cli.file(FILE, `\ufeff${[line(3), '', line(1).replace(':', ' : '), line(1), line(1), line(4)].join('\r\n')}\r\n`);
-  await system.sql('DELETE FROM receipt WHERE owner = $1', [project.id]);
+  await system.sql('DELETE FROM idempotency_record WHERE owner = $1', [project.id]);
   expect(await runImport()).toEqual({ accepted: 3, skipped: 2, rejected: 0 });
   expect(await runImport()).toEqual({ accepted: 0, skipped: 5, rejected: 0 });
   expect(await stored()).toEqual([1, 1, 2, 3, 1, 4]);
@@ -95,7 +95,7 @@ test.each([
   await kill();
   const pending = JSON.parse(readFileSync(journalFile('pending'), 'utf8'));
   writeFileSync(journalFile('pending'), JSON.stringify({ ...pending, sentAt: pending.sentAt - 86_400_000 }));
-  await system.sql('DELETE FROM receipt WHERE owner = $1', [project.id]);
+  await system.sql('DELETE FROM idempotency_record WHERE owner = $1', [project.id]);
   expect(await cli.run(['import', file])).toMatchObject({ code: 5, stderr: expect.stringContaining('--in-doubt') });
   await runImport('--in-doubt', action);
   expect(await stored()).toEqual(range(1001));

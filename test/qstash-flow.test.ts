@@ -1,4 +1,4 @@
-import { refusal, textsOf, useQstash } from './support/qstash.ts';
+import { apiError, textsOf, useQstash } from './support/qstash.ts';
 import { latch } from './support/receiver.ts';
 import { until } from './support/until.ts';
 
@@ -19,7 +19,7 @@ test('a queue can be paused, widened, resumed and, once empty, deleted', async (
   const gate = latch();
   const { qstash, receiver, url } = await setUp({ respond: () => gate.then(() => 200) });
   const queue = qstash.queue({ queueName: 'q' });
-  await expect(queue.pause()).rejects.toMatchObject(refusal(404));
+  await expect(queue.pause()).rejects.toMatchObject(apiError(404));
   await queue.upsert({ parallelism: 3 });
   await queue.pause();
   await qstash.batch(times(5, { url, queueName: 'q' }));
@@ -34,7 +34,7 @@ test('a queue can be paused, widened, resumed and, once empty, deleted', async (
     updatedAt: expect.any(Number),
   };
   expect([await queue.get(), await qstash.queue().list()]).toEqual([shown, [shown]]);
-  await expect(queue.delete()).rejects.toMatchObject(refusal(409, 'unfinished'));
+  await expect(queue.delete()).rejects.toMatchObject(apiError(409, 'unfinished'));
 
   await queue.resume();
   await receiver.received(4);

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { idsOf, refusal, textsOf, useQstash } from './support/qstash.ts';
+import { idsOf, apiError, textsOf, useQstash } from './support/qstash.ts';
 
 const setUp = useQstash();
 
@@ -34,7 +34,7 @@ test('a waiting message can be read, and run now', async () => {
   });
   await qstash.messages.runNow(messageId);
   await reaches(messageId, 'DELIVERED');
-  await expect(qstash.messages.runNow(messageId)).rejects.toMatchObject(refusal(404));
+  await expect(qstash.messages.runNow(messageId)).rejects.toMatchObject(apiError(404));
   expect(await qstash.messages.cancel(messageId)).toEqual({ cancelled: 0 });
 });
 
@@ -68,7 +68,7 @@ test('each way to cancel takes what it names and no more', async () => {
   expect(await messages.deleteMany([await publish(), 'msg_unknown'])).toBe(1);
   await messages.delete(await publish());
   await project.delete('/v2/messages', { messageIds: [await publish()] }).expect(200, { cancelled: 1 });
-  await expect(messages.cancel({ filter: { lable: 'x' } })).rejects.toMatchObject(refusal(400, 'lable'));
+  await expect(messages.cancel({ filter: { lable: 'x' } })).rejects.toMatchObject(apiError(400, 'lable'));
   await project.delete('/v2/messages/').expect(404);
   expect(await messages.deleteAll()).toBe(1);
 
@@ -123,7 +123,7 @@ test('the dead-letter queue lists, pages and deletes', async () => {
   expect((await dlq.listMessages({ dlqIds: messages[0].dlqId })).messages).toEqual(messages);
 
   await dlq.delete(messages[0].dlqId);
-  await expect(dlq.delete(messages[0].dlqId)).rejects.toMatchObject(refusal(404));
+  await expect(dlq.delete(messages[0].dlqId)).rejects.toMatchObject(apiError(404));
   expect(await dlq.deleteMany({ dlqIds: [page.messages[0].dlqId] })).toEqual({ deleted: 1 });
   expect(await dlq.delete({ filter: { messageId: ids[0] } })).toEqual({ deleted: 1 });
   const some = await dlq.delete({ all: true, count: 2 });
@@ -188,8 +188,8 @@ test('/v2 sees nothing of /v1 or of another project, and /v1 nothing of /v2', as
 
   for (const id of [...requests, ...theirs.ids, waiting.messageId]) {
     for (const method of ['get', 'cancel', 'runNow'])
-      await expect(qstash.messages[method](id)).rejects.toMatchObject(refusal(404));
-    for (const method of ['delete', 'retry']) await expect(qstash.dlq[method](id)).rejects.toMatchObject(refusal(404));
+      await expect(qstash.messages[method](id)).rejects.toMatchObject(apiError(404));
+    for (const method of ['delete', 'retry']) await expect(qstash.dlq[method](id)).rejects.toMatchObject(apiError(404));
     expect((await qstash.logs({ messageIds: [id] })).logs).toEqual([]);
   }
   expect(await qstash.messages.cancel({ all: true })).toEqual({ cancelled: 0 });
@@ -221,5 +221,5 @@ test("bodies and headers are encrypted, and a message is hidden past the plan's 
   ]);
   expect(rows.map(({ text }) => text.includes('top-secret'))).toEqual([false, false]);
   await system.sql(`UPDATE delivery SET finished_at = now() - interval '2 days' WHERE id = $1`, [messageId]);
-  await expect(qstash.messages.get(messageId)).rejects.toMatchObject(refusal(404));
+  await expect(qstash.messages.get(messageId)).rejects.toMatchObject(apiError(404));
 });

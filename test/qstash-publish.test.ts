@@ -1,6 +1,6 @@
 import { custom, QstashDailyRatelimitError } from '@upstash/qstash';
 import supertest from 'supertest';
-import { idsOf, refusal, textsOf, useQstash, verify } from './support/qstash.ts';
+import { idsOf, apiError, textsOf, useQstash, verify } from './support/qstash.ts';
 
 const setUp = useQstash();
 
@@ -167,9 +167,9 @@ test('a batch answers in order, nests groups and drops duplicates within it', as
 test('one bad message refuses its batch', async () => {
   const { qstash, url } = await setUp();
   await expect(qstash.batch([{ url }, { url, retryDelay: 'soon' }])).rejects.toMatchObject(
-    refusal(400, '1.upstash-retry-delay'),
+    apiError(400, '1.upstash-retry-delay'),
   );
-  await expect(qstash.batch([{ url }, { urlGroup: 'none' }])).rejects.toMatchObject(refusal(404, 'URL group: none'));
+  await expect(qstash.batch([{ url }, { urlGroup: 'none' }])).rejects.toMatchObject(apiError(404, 'URL group: none'));
   expect((await qstash.logs()).logs).toEqual([]);
 });
 
@@ -193,7 +193,7 @@ test('a URL group fans out to its endpoints as they change', async () => {
   await qstash.urlGroups.removeEndpoints({ name: 'g', endpoints: [{ name: 'a' }] });
   expect(await qstash.publish({ urlGroup: 'g' })).toMatchObject([{ url: b.url }]);
   await qstash.urlGroups.delete('g');
-  await expect(qstash.urlGroups.get('g')).rejects.toMatchObject(refusal(404));
+  await expect(qstash.urlGroups.get('g')).rejects.toMatchObject(apiError(404));
 });
 
 test('a fan-out has the limits of a batch', async () => {
@@ -203,7 +203,7 @@ test('a fan-out has the limits of a batch', async () => {
     endpoints: Array.from({ length: 17 }, (_, n) => ({ url: url + n })),
   });
   await expect(qstash.publish({ urlGroup: 'g', body: 'x'.repeat(2 ** 20) })).rejects.toMatchObject(
-    refusal(413, '16 MiB'),
+    apiError(413, '16 MiB'),
   );
 });
 
@@ -228,7 +228,7 @@ test('what is not supported is refused by name', async () => {
     [() => qstash.queue({ queueName: 'q' }).enqueue({ url, flowControl }), 'not both'],
     [() => qstash.urlGroups.addEndpoints({ name: 'g', endpoints: [{ url: 'ftp://127.0.0.1/' }] }), 'endpoints.0.url'],
   ]) {
-    await expect(call()).rejects.toMatchObject(refusal(400, text));
+    await expect(call()).rejects.toMatchObject(apiError(400, text));
   }
   await project.post('/v2/batch', []).set('Upstash-Delay', '1s').expect(400);
   await project.post('/llm/v1/chat/completions', {}).expect(400, /providers are not/);

@@ -1,5 +1,5 @@
 import { QstashDailyRatelimitError } from '@upstash/qstash';
-import { refusal, useQstash, verify } from './support/qstash.ts';
+import { apiError, useQstash, verify } from './support/qstash.ts';
 import { until } from './support/until.ts';
 
 const setUp = useQstash();
@@ -91,17 +91,17 @@ test('a schedule is read back, replaced by its id, paused, resumed and deleted',
   const other = await schedules.create({ destination, cron, body: 'x'.repeat(500_000) });
   expect(await schedules.list()).toEqual([await schedules.get(other.scheduleId), schedule]);
   await schedules.delete(scheduleId);
-  await expect(schedules.get(scheduleId)).rejects.toMatchObject(refusal(404));
+  await expect(schedules.get(scheduleId)).rejects.toMatchObject(apiError(404));
 });
 
 test('a bad schedule is refused with its cause', async () => {
   const { qstash, url } = await setUp();
   for (const [fields, expected] of [
-    [{ cron: '5 4' }, refusal(400, 'upstash-cron')],
-    [{ cron: `CRON_TZ=Mars/Base ${YEARLY}` }, refusal(400, 'Unknown time zone')],
-    [{ scheduleId: 'a/b' }, refusal(400, 'upstash-schedule-id')],
-    [{ headers: { 'Upstash-Deduplication-Id': 'd' } }, refusal(400, 'Does not apply to a schedule')],
-    [{ destination: 'nobody' }, refusal(404, 'URL group')],
+    [{ cron: '5 4' }, apiError(400, 'upstash-cron')],
+    [{ cron: `CRON_TZ=Mars/Base ${YEARLY}` }, apiError(400, 'Unknown time zone')],
+    [{ scheduleId: 'a/b' }, apiError(400, 'upstash-schedule-id')],
+    [{ headers: { 'Upstash-Deduplication-Id': 'd' } }, apiError(400, 'Does not apply to a schedule')],
+    [{ destination: 'nobody' }, apiError(404, 'URL group')],
   ]) {
     await expect(qstash.schedules.create({ destination: url, cron: YEARLY, ...fields })).rejects.toMatchObject(
       expected,
@@ -119,9 +119,9 @@ test("schedules are apart from those of /v1 and of other projects, but share the
     await project.post('/v1/schedules', { name: 'v1', key: 'same', timing, request: { url } }).expect(201)
   ).body.data;
   for (const schedule of [id, 'same']) {
-    await expect(qstash.schedules.get(schedule)).rejects.toMatchObject(refusal(404));
-    await expect(qstash.schedules.delete(schedule)).rejects.toMatchObject(refusal(404));
-    await expect(qstash.schedules.pause({ schedule })).rejects.toMatchObject(refusal(404));
+    await expect(qstash.schedules.get(schedule)).rejects.toMatchObject(apiError(404));
+    await expect(qstash.schedules.delete(schedule)).rejects.toMatchObject(apiError(404));
+    await expect(qstash.schedules.pause({ schedule })).rejects.toMatchObject(apiError(404));
   }
   await qstash.schedules.create({ scheduleId: 'same', destination: url, cron: YEARLY });
   expect(await qstash.schedules.list()).toHaveLength(1);

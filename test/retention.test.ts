@@ -78,7 +78,7 @@ test('a deliverer applies the retention setting, and forgets old receipts and de
   await finish([old], 8);
   await finish([recent], 6);
   await system.sql(
-    `INSERT INTO receipt (owner, key_hash, fingerprint, created_at)
+    `INSERT INTO idempotency_record (owner, key_hash, fingerprint, created_at)
      VALUES ($1, 'old', '', now() - interval '25 hours'), ($1, 'recent', '', now() - interval '23 hours')`,
     [project.id],
   );
@@ -88,8 +88,8 @@ test('a deliverer applies the retention setting, and forgets old receipts and de
   await until(
     async () => (await count(`deliverer WHERE id = 'dead'`)) + (await count('delivery WHERE id = $1', [old])) === 0,
   );
-  await until(async () => (await count(`receipt WHERE key_hash = 'old'`)) === 0);
-  expect(await system.sql('SELECT key_hash FROM receipt WHERE owner = $1', [project.id])).toEqual([
+  await until(async () => (await count(`idempotency_record WHERE key_hash = 'old'`)) === 0);
+  expect(await system.sql('SELECT key_hash FROM idempotency_record WHERE owner = $1', [project.id])).toEqual([
     { key_hash: 'recent' },
   ]);
   expect(await count('delivery WHERE id = $1', [recent])).toBe(1);
@@ -130,7 +130,7 @@ test('purges a deleted project from every table, one added later included', asyn
     return names;
   }
   const before = await tablesWith(other);
-  expect(before).toEqual(expect.arrayContaining(['added_later', 'api_key', 'delivery', 'receipt', 'usage']));
+  expect(before).toEqual(expect.arrayContaining(['added_later', 'api_key', 'delivery', 'idempotency_record', 'usage']));
   await system.admin.delete(`/v1/admin/projects/${doomed.id}`).expect(200);
 
   await stepsOf(purgeDeletedProjects(db));

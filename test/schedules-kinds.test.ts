@@ -43,7 +43,7 @@ test('a QStash schedule fans out to its URL group as it stands at each run, unse
   const headers = { 'Upstash-Cron': '0 0 1 1 *', 'Upstash-Schedule-Id': 'shared-key' };
   expect((await system.post('/v2/schedules/group', 'hello').set(headers)).ok).toBe(true);
   await addEndpoint('/b');
-  const [{ id }] = await system.sql(`SELECT id FROM schedule WHERE door = 'qstash'`);
+  const [{ id }] = await system.sql(`SELECT id FROM schedule WHERE api = 'qstash'`);
   const makeDue = () => system.sql(`UPDATE schedule SET next_run_at = date_trunc('ms', now()) WHERE id = $1`, [id]);
   await makeDue();
   expect((await receiver.received(2)).map(({ url }) => url).toSorted()).toEqual(['/a', '/b']);

@@ -46,7 +46,7 @@ export const verify = (keys, arrival, url) =>
     url,
   });
 
-export const refusal = (status, text = '') => ({ status, message: expect.stringContaining(text) });
+export const apiError = (status, text = '') => ({ status, message: expect.stringContaining(text) });
 
 export const idsOf = (messages) => messages.map((message) => message.messageId);
 

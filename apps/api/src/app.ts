@@ -4,7 +4,7 @@ import express, { type ErrorRequestHandler, type Express, type RequestHandler } 
 import { mountAdmin } from './admin/mount.ts';
 import { requireAdminToken } from './auth/bearer.ts';
 import type { ApiContext } from './context.ts';
-import { answer, sendAnswer, sendError } from './http/envelope.ts';
+import { respond, sendResponse, sendError } from './http/envelope.ts';
 import { mountRoutes } from './http/mount.ts';
 import { mountOpenApi } from './openapi/mount.ts';
 import { mountQstash } from './qstash/mount.ts';
@@ -13,7 +13,7 @@ import { routeTable } from './routes.ts';
 export function createApp(context: ApiContext): Express {
   const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
   const routes = routeTable(context);
-  const sendOk: RequestHandler = (_req, res) => sendAnswer(res, answer(200, { status: 'ok' }), randomUUID());
+  const sendOk: RequestHandler = (_req, res) => sendResponse(res, respond(200, { status: 'ok' }), randomUUID());
 
   // One layer, so it goes first: behind /v1, each publish would be tried against all of its routes.
   mountQstash(context, app);

@@ -7,8 +7,8 @@ import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
 import { StoreUnavailable, violates } from '@sendwell/store/errors';
 import type { Store } from '@sendwell/store/open';
-import { isOverPlan, monthlyLimitRefusal } from '@sendwell/store/projects/usage';
-import { type Answer, usedKeys } from '@sendwell/store/receipts';
+import { isOverPlan, monthlyLimitError } from '@sendwell/store/projects/usage';
+import { type ApiResponse, usedKeys } from '@sendwell/store/idempotency';
 import { Announcer } from './announcer.ts';
 
 const SEALS_PER_TURN = 200;
@@ -26,7 +26,7 @@ export class Intake {
   readonly #announcer: Announcer;
   readonly #pacer: Pacer;
   readonly #onAccepted: AcceptListener | undefined;
-  readonly #batchers = new Map<string, Batcher<AcceptCall, Answer | undefined>>();
+  readonly #batchers = new Map<string, Batcher<AcceptCall, ApiResponse | undefined>>();
 
   constructor(store: Store, wakeups: WakeupPublisher, pacer: Pacer, onAccepted?: AcceptListener) {
     this.#store = store;
@@ -46,30 +46,30 @@ export class Intake {
   }
 
   /** Resolves once the deliveries are committed. A repeat is refused, and the route then gives its first answer. */
-  async accept(projectId: string, call: AcceptCall): Promise<Answer> {
+  async accept(projectId: string, call: AcceptCall): Promise<ApiResponse> {
     this.#pacer.noteWorkOf(projectId);
     try {
-      const answer = await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
-      if (answer) return answer;
+      const response = await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
+      if (response) return response;
       throw conflict('This Idempotency-Key is already in use');
     } catch (error) {
       if (!isOverPlan(error)) throw error;
-      throw await monthlyLimitRefusal(this.#store.db, projectId, call.deliveries.length, this.#store.clock.now());
+      throw await monthlyLimitError(this.#store.db, projectId, call.deliveries.length, this.#store.clock.now());
     }
   }
 
-  async #write(projectId: string, calls: AcceptCall[]): Promise<(Answer | undefined)[]> {
+  async #write(projectId: string, calls: AcceptCall[]): Promise<(ApiResponse | undefined)[]> {
     try {
-      const { answers, wakeups } = await acceptCalls(this.#store, projectId, calls);
+      const { responses, wakeups } = await acceptCalls(this.#store, projectId, calls);
       this.#announcer.announce(
         projectId,
         wakeups,
         calls.flatMap((call) => call.deliveries),
       );
       for (const call of calls) this.#onAccepted?.(call.deliveries);
-      return answers;
+      return responses;
     } catch (error) {
-      if (!violates(error, 'receipt_pkey')) throw error;
+      if (!violates(error, 'idempotency_record_pkey')) throw error;
       // After an outage most calls are repeats. One read sets them all aside, where splitting the batch would take many.
       const used = await usedKeys(
         this.#store.db,
@@ -78,13 +78,13 @@ export class Intake {
       );
       const isFirst = (call: AcceptCall) => !call.idempotency || !used.has(call.idempotency.key_hash);
       if (used.size === 0) throw error;
-      const answers = await this.#write(projectId, calls.filter(isFirst));
-      return calls.map((call) => (isFirst(call) ? answers.shift() : undefined));
+      const responses = await this.#write(projectId, calls.filter(isFirst));
+      return calls.map((call) => (isFirst(call) ? responses.shift() : undefined));
     }
   }
 
-  #createBatcher(projectId: string): Batcher<AcceptCall, Answer | undefined> {
-    const batcher = new Batcher<AcceptCall, Answer | undefined>({
+  #createBatcher(projectId: string): Batcher<AcceptCall, ApiResponse | undefined> {
+    const batcher = new Batcher<AcceptCall, ApiResponse | undefined>({
       weigh,
       blamesItems: (error) => !(error instanceof StoreUnavailable),
       onIdle: () => this.#batchers.delete(projectId),

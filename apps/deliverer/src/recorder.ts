@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Batcher } from '@sendwell/core/batcher';
-import type { Claim, Standing } from '@sendwell/core/delivery/claim';
+import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
-import { readStanding, recordIfClaimed, type Result } from '@sendwell/store/engine/record';
+import { readCurrentVersion, recordIfClaimed, type Result } from '@sendwell/store/engine/record';
 import { isStatementError, StoreUnavailable } from '@sendwell/store/errors';
 import type { Database } from '@sendwell/store/sql';
 import type { DelivererContext } from './context.ts';
@@ -50,12 +50,12 @@ export class Recorder {
     outcome: Outcome,
     followUps: (settlement: Settlement) => NewDelivery[],
   ): Promise<Settlement | undefined> {
-    let standing: Standing | undefined = claim;
-    while (standing) {
-      const settlement = settle(claim, standing, outcome, this.#context.store.clock.now());
-      const result: Result = { claim, standing, settlement, followUps: followUps(settlement) };
+    let current: CurrentVersion | undefined = claim;
+    while (current) {
+      const settlement = settle(claim, current, outcome, this.#context.store.clock.now());
+      const result: Result = { claim, current, settlement, followUps: followUps(settlement) };
       if (await this.#insist(() => this.#batcher.add(result))) return settlement;
-      standing = await this.#insist(() => readStanding(this.#db, this.#custody.id, claim));
+      current = await this.#insist(() => readCurrentVersion(this.#db, this.#custody.id, claim));
     }
     return undefined;
   }

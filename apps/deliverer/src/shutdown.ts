@@ -1,7 +1,7 @@
 import { SECOND } from '@sendwell/core/time';
 import type { Custody } from './custody.ts';
 import type { Recorder } from './recorder.ts';
-import type { Sender } from './send/sender.ts';
+import type { Sender } from './execute/http/sender.ts';
 
 /** With the flush, it fits in the 30 s that Kubernetes allows by default. */
 export const DRAIN_MS = 20 * SECOND;

@@ -14,18 +14,18 @@ import type { Sql } from '@sendwell/store/sql';
 import { Alarm } from './alarm.ts';
 import { logSettlements, type SettlementListener } from './attempt-log.ts';
 import type { DelivererContext } from './context.ts';
-import { Courier } from './courier.ts';
+import { Executor } from './execute/executor.ts';
 import { Custody } from './custody.ts';
 import { Followers } from './followers.ts';
 import { Destinations } from './gate/destinations.ts';
 import { Gate } from './gate/gate.ts';
 import { Slots } from './gate/slots.ts';
-import { jobPolicy } from './policies/job.ts';
-import { messagePolicy } from './policies/message.ts';
-import { requestPolicy } from './policies/request.ts';
+import { jobPolicy } from './execute/policies/job.ts';
+import { messagePolicy } from './execute/policies/message.ts';
+import { requestPolicy } from './execute/policies/request.ts';
 import { Recorder } from './recorder.ts';
 import { startSchedules } from './schedules/start.ts';
-import { Sender } from './send/sender.ts';
+import { Sender } from './execute/http/sender.ts';
 import { drain, DRAIN_MS } from './shutdown.ts';
 import { startDuties } from './upkeep/duties.ts';
 import { Heartbeat } from './upkeep/heartbeat.ts';
@@ -95,7 +95,7 @@ export async function startDeliverer(
     message: messagePolicy,
     message_callback: messagePolicy,
   };
-  const courier = new Courier({ context, policies, sender, recorder, destinations, onSettled: settled });
+  const executor = new Executor({ context, policies, sender, recorder, destinations, onSettled: settled });
   const gate = new Gate({
     db,
     clock,
@@ -105,7 +105,7 @@ export async function startDeliverer(
     onError: complain('claim'),
     run(admitted) {
       followers.started(admitted.claim.id);
-      return courier.deliver(admitted);
+      return executor.deliver(admitted);
     },
   });
 
@@ -122,7 +122,7 @@ export async function startDeliverer(
   const stopUpkeep = startDuties(
     [
       sweepDuty(db, lookout, gate, alarm, destinations),
-      ...takeOverDuties({ context, sql: db, custody, courier, heartbeat, lookout }),
+      ...takeOverDuties({ context, sql: db, custody, executor, heartbeat, lookout }),
       restoreTimersDuty(context, db, lookout),
       ...startSchedules(context, lookout),
       ...retentionDuties(context),

@@ -16,33 +16,33 @@ export type ErrorCode = keyof typeof ERROR_STATUS;
 export type Problems = Record<string, string[]>;
 
 /** A refusal whose message is written for the caller and is safe to show. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   readonly code: ErrorCode;
   readonly details: Record<string, unknown> | undefined;
 
   constructor(code: ErrorCode, message: string, details?: Record<string, unknown>) {
     super(message);
-    this.name = 'Refusal';
+    this.name = 'ApiError';
     this.code = code;
     this.details = details;
   }
 }
 
-export function invalid(problems: Problems): Refusal {
+export function invalid(problems: Problems): ApiError {
   const all = Object.entries(problems).flatMap(([path, messages]) => messages.map((text) => `${path}: ${text}`));
   const more = all.length > 1 ? ` (and ${all.length - 1} more)` : '';
-  return new Refusal('validation_error', `${all[0]}${more}`, problems);
+  return new ApiError('validation_error', `${all[0]}${more}`, problems);
 }
 
-export const notFound = (what: string) => new Refusal('not_found', `No such ${what}`);
-export const conflict = (message: string) => new Refusal('conflict', message);
-export const forbidden = (message: string) => new Refusal('forbidden', message);
-export const tooLarge = (message: string) => new Refusal('payload_too_large', message);
-export const unavailable = (message: string) => new Refusal('service_unavailable', message);
+export const notFound = (what: string) => new ApiError('not_found', `No such ${what}`);
+export const conflict = (message: string) => new ApiError('conflict', message);
+export const forbidden = (message: string) => new ApiError('forbidden', message);
+export const tooLarge = (message: string) => new ApiError('payload_too_large', message);
+export const unavailable = (message: string) => new ApiError('service_unavailable', message);
 
 export type PlanLimit = { resource: string; used: number; limit: number; requested: number; resets_at: string | null };
 
-export const overPlan = (message: string, details: PlanLimit) => new Refusal('plan_limit_exceeded', message, details);
+export const overPlan = (message: string, details: PlanLimit) => new ApiError('plan_limit_exceeded', message, details);
 
 /** What may be logged of an error. Its other fields can hold rows, parameters or headers. */
 export function describeError(error: unknown): { message: string; code?: string } {

@@ -66,12 +66,12 @@ describe('settle', () => {
       crashes,
       expires_at,
     }));
-  const standing = (change) => ({ revision: 0, cancel_reason: null, due_at: NOW, ...change });
+  const current = (change) => ({ revision: 0, cancel_reason: null, due_at: NOW, ...change });
   const forAll = (check) => fc.assert(fc.property(claims, outcomes, check), { numRuns: 500 });
 
   test('work waits again only with budget left, and never past its expiry', () =>
     forAll((claim, outcome) => {
-      const next = settle(claim, standing(), outcome, NOW);
+      const next = settle(claim, current(), outcome, NOW);
       expect(next.attempts_made).toBe(claim.attempts_made + ('report' in outcome ? 1 : 0));
       if (next.due_at === undefined) return expect(next.status === 'succeeded' || !!next.end_message).toBe(true);
       expect([
@@ -83,7 +83,7 @@ describe('settle', () => {
 
   test('a refreshed payload always runs, with a fresh budget', () =>
     forAll((claim, outcome) => {
-      expect(settle(claim, standing({ revision: 1 }), outcome, NOW)).toMatchObject({
+      expect(settle(claim, current({ revision: 1 }), outcome, NOW)).toMatchObject({
         status: 'queued',
         attempts_made: 0,
         crashes: 0,
@@ -92,7 +92,7 @@ describe('settle', () => {
 
   test('a cancel ends it, and a success still counts', () =>
     forAll((claim, outcome) => {
-      const { status } = settle(claim, standing({ cancel_reason: 'cancelled-by-admin' }), outcome, NOW);
+      const { status } = settle(claim, current({ cancel_reason: 'cancelled-by-admin' }), outcome, NOW);
       expect(status).toBe(outcome.type === 'succeeded' ? 'succeeded' : 'cancelled');
     }));
 });

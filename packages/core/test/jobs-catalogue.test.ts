@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { load } from 'js-yaml';
-import { Refusal } from '../src/errors.ts';
+import { ApiError } from '../src/errors.ts';
 import { DestinationGuard } from '../src/guard.ts';
 import { Catalogue } from '../src/jobs/catalogue.ts';
 import { compileCatalogue } from '../src/jobs/compile-catalogue.ts';
@@ -42,7 +42,7 @@ function refusalOf(openapi, rest?) {
   try {
     compile(openapi, rest);
   } catch (error) {
-    expect(error).toBeInstanceOf(Refusal);
+    expect(error).toBeInstanceOf(ApiError);
     return error;
   }
   throw new Error('The catalogue was accepted');
@@ -185,7 +185,7 @@ test('any JSON in any place compiles or is refused', () => {
     try {
       expect(compile(...place(junk)).baseUrl).toBe('https://app.example.com/v2');
     } catch (error) {
-      expect(error).toBeInstanceOf(Refusal);
+      expect(error).toBeInstanceOf(ApiError);
     }
   });
   fc.assert(property, { seed: 1, numRuns: 500 });

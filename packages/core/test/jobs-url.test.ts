@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Refusal } from '../src/errors.ts';
+import { ApiError } from '../src/errors.ts';
 import { jobRequestSchema } from '../src/jobs/schemas.ts';
 import { buildUrl } from '../src/jobs/url.ts';
 import { parseJson } from '../src/json.ts';
@@ -72,7 +72,7 @@ test('any values are refused, or arrive unchanged on the same host and route', (
     try {
       url = build({ path_params: { first, second }, query: { [name]: value } }, '/{first}/items/{second}');
     } catch (error) {
-      return expect(error).toBeInstanceOf(Refusal);
+      return expect(error).toBeInstanceOf(ApiError);
     }
     built++;
     expect([url.origin, url.hash]).toEqual(['https://app.example.com', '']);

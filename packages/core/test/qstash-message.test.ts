@@ -1,6 +1,6 @@
 import { Receiver } from '@upstash/qstash';
 import fc from 'fast-check';
-import { Refusal } from '../src/errors.ts';
+import { ApiError } from '../src/errors.ts';
 import { DestinationGuard } from '../src/guard.ts';
 import { judgeMessage, signMessage } from '../src/qstash/attempt.ts';
 import { cancelFilter, readFilter } from '../src/qstash/filters.ts';
@@ -109,7 +109,7 @@ describe('options', () => {
         try {
           return specOf({ 'upstash-flow-control-key': 'k', [header]: text }).kind === 'message';
         } catch (error) {
-          return error instanceof Refusal;
+          return error instanceof ApiError;
         }
       }),
       { seed: 9, numRuns: 2000 },
@@ -147,9 +147,9 @@ test('only 489 with its header stops the retries', () => {
 test('a repeated filter means any of its values; an unknown or empty one is refused', () => {
   const filterOf = (query, body = {}) => readFilter(cancelFilter, query, body);
   expect(filterOf('', { messageIds: ['a'] })).toEqual({ messageIds: ['a'] });
-  expect(() => filterOf('', { messageIds: [] })).toThrow(Refusal);
+  expect(() => filterOf('', { messageIds: [] })).toThrow(ApiError);
   expect(filterOf('label=a&label=b&fromDate=5')).toEqual({ label: ['a', 'b'], fromDate: 5 });
   for (const query of ['lable=a', 'label=', 'label=%00', '__proto__=a', 'fromDate=1&fromDate=2', 'toDate=soon']) {
-    expect(() => filterOf(query)).toThrow(Refusal);
+    expect(() => filterOf(query)).toThrow(ApiError);
   }
 });

@@ -10,7 +10,7 @@ export interface Table {
   sealed: string[];
 }
 
-const OWNER_COLUMNS: Record<string, string> = { project: 'id', receipt: 'owner' };
+const OWNER_COLUMNS: Record<string, string> = { project: 'id', idempotency_record: 'owner' };
 
 const TABLES = `
   SELECT quote_ident(c.relname) AS name,

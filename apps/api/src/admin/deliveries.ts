@@ -8,7 +8,7 @@ import { listDeliveries } from '@sendwell/store/deliveries/list';
 import { findProjectOf } from '@sendwell/store/overview/locate';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { adminRoute, route, type Route } from '../http/route.ts';
 
 const PATHS: [string, Kind][] = [
@@ -26,11 +26,11 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       operationId: `list_${kind}`,
       summary: 'List them, newest first',
       query: z.looseObject(paging(ID_PREFIX[kind])),
-      answers: { 200: pageOf(requestSummary) },
+      responses: { 200: pageOf(requestSummary) },
       async handle({ project, query: { limit, cursor, ...filters } }) {
         const listing = { projectId: project.id, kind, filter: readFilter(filters), cursor, limit: limit + 1 };
         const view = (row: Delivery) => viewSummary(row, clock.now());
-        return answer(200, toPageById(await listDeliveries(db, listing), limit, view));
+        return respond(200, toPageById(await listDeliveries(db, listing), limit, view));
       },
     }),
     route({
@@ -38,11 +38,11 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       path: `${path}/:id`,
       operationId: `get_${kind}`,
       summary: 'Show one with its attempts',
-      answers: { 200: requestDetail },
+      responses: { 200: requestDetail },
       async handle({ project, params }) {
         const row = await findDetail(db, { projectId: project.id, kind, id: params.id });
         if (!row) throw notFound(kind.replace('_', ' '));
-        return answer(200, viewDetail(row, clock.now()));
+        return respond(200, viewDetail(row, clock.now()));
       },
     }),
   ]);
@@ -53,10 +53,10 @@ export const locateRoute = ({ store }: ApiContext) =>
     path: '/deliveries/:id',
     operationId: 'locateDelivery',
     summary: 'Name the project of a request, job, callback or message',
-    answers: { 200: z.object({ project_id: z.string() }) },
+    responses: { 200: z.object({ project_id: z.string() }) },
     async handle({ params }) {
       const project_id = await findProjectOf(store.db, params.id);
       if (!project_id) throw notFound('request, job, callback or message');
-      return answer(200, { project_id });
+      return respond(200, { project_id });
     },
   });

@@ -5,7 +5,7 @@ import { findProject, toProject } from '@sendwell/store/projects/projects';
 import { type Express, type Request, type RequestHandler, Router } from 'express';
 import { bearerToken, isAdminToken, requireAdminToken } from '../auth/bearer.ts';
 import type { ApiContext } from '../context.ts';
-import { answer, sendAnswer } from '../http/envelope.ts';
+import { respond, sendResponse } from '../http/envelope.ts';
 import { mountRoutes } from '../http/mount.ts';
 import type { RouteTable } from '../routes.ts';
 import { refuseCrossSiteWrites, safeHeaders, wantsPage } from './browser-guards.ts';
@@ -37,7 +37,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
   const pages = consolePages();
   let board: Promise<Router> | undefined;
 
-  const sendDone: RequestHandler = (_req, res) => sendAnswer(res, answer(200, {}), randomUUID());
+  const sendDone: RequestHandler = (_req, res) => sendResponse(res, respond(200, {}), randomUUID());
 
   const logIn: RequestHandler = (req, res, next) => {
     requireAdminToken(settings, req);
@@ -50,7 +50,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
     next();
   };
 
-  const gate: RequestHandler = async (req, res, next) => {
+  const setup: RequestHandler = async (req, res, next) => {
     if (session.isLoggedIn(req) || isAdminToken(settings, bearerToken(req))) return next();
     // The login stands in for the page, so that the address survives it.
     if (wantsPage(req)) return pages.sendStandalone(res.set('WWW-Authenticate', 'Bearer'), 401, 'login');
@@ -60,7 +60,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
   app.use('/admin', safeHeaders, refuseCrossSiteWrites, admin);
   admin.get('/login', (_req, res) => pages.sendStandalone(res, settings.adminToken ? 200 : 401, 'login'));
   admin.post('/login', logIn, sendDone);
-  admin.use(gate);
+  admin.use(setup);
   admin.post('/logout', logOut, sendDone);
   mountConsoleApi(context, admin, routes);
   admin.use('/assets', pages.assets);

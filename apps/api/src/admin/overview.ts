@@ -7,7 +7,7 @@ import { COARSE, FINE } from '@sendwell/store/overview/tallies';
 import { readTraffic } from '@sendwell/store/overview/traffic';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { adminRoute } from '../http/route.ts';
 
 const RANGES = {
@@ -26,7 +26,7 @@ export const overviewRoute = ({ store: { db, clock }, broker }: ApiContext) =>
     operationId: 'getOverview',
     summary: 'Show traffic, backlog and health',
     query: z.strictObject({ range: word(['15m', '1h', '24h']).default('1h') }),
-    answers: {},
+    responses: {},
     async handle({ query }) {
       const { spanMs, pointMs, tier } = RANGES[query.range];
       const since = Math.floor((clock.now() - spanMs) / tier.destination) * tier.destination;
@@ -36,7 +36,7 @@ export const overviewRoute = ({ store: { db, clock }, broker }: ApiContext) =>
         readDestinations(db, since, tier.destination, MAX_DESTINATIONS + 1),
         readDeliverers(db),
       ]);
-      return answer(200, {
+      return respond(200, {
         since: iso(since),
         point_ms: pointMs,
         points,

@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { Refusal } from '@sendwell/core/errors';
+import { ApiError } from '@sendwell/core/errors';
 import type { Settings } from '@sendwell/core/settings';
 
 export const bearerToken = (req: IncomingMessage) => /^Bearer +(\S+)$/i.exec(req.headers.authorization ?? '')?.[1];
@@ -16,5 +16,5 @@ export function requireAdminToken(settings: Settings, req: IncomingMessage): voi
   const message = settings.adminToken
     ? 'Send the admin token as "Authorization: Bearer <token>"'
     : 'Closed until SENDWELL_ADMIN_TOKEN is set';
-  throw new Refusal('unauthorized', message);
+  throw new ApiError('unauthorized', message);
 }

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { Refusal } from '@sendwell/core/errors';
+import { ApiError } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
 import { findProjectByKey } from '@sendwell/store/projects/api-keys';
 import { toProject } from '@sendwell/store/projects/projects';
@@ -23,7 +23,7 @@ export class ProjectKeys {
 
   authenticate(req: IncomingMessage): Promise<Project> {
     const key = bearerToken(req);
-    if (!key) return Promise.reject(new Refusal('unauthorized', 'Send an API key as "Authorization: Bearer <key>"'));
+    if (!key) return Promise.reject(new ApiError('unauthorized', 'Send an API key as "Authorization: Bearer <key>"'));
     let project = this.#projects.get(key);
     if (!project) {
       project = this.#read(key);
@@ -40,7 +40,7 @@ export class ProjectKeys {
 
   async #read(key: string): Promise<Project> {
     const row = await findProjectByKey(this.#sql, key);
-    if (!row) throw new Refusal('unauthorized', 'This API key is unknown or revoked');
+    if (!row) throw new ApiError('unauthorized', 'This API key is unknown or revoked');
     return toProject(row, this.#retentionDays);
   }
 }

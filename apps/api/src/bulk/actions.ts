@@ -13,7 +13,7 @@ import { cancelTargets, replayTargets } from '@sendwell/store/bulk/targets';
 import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
 import { insertDeliveries } from '@sendwell/store/deliveries/insert';
 import type { Store } from '@sendwell/store/open';
-import { monthlyLimitRefusal, readUsage } from '@sendwell/store/projects/usage';
+import { monthlyLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { BulkAction } from './runner.ts';
 
 export function cancelAction({ factory }: Store, { id: projectId }: Project, input: BulkCancelInput): BulkAction {
@@ -49,7 +49,7 @@ export function replayAction(
       // Read before counting, so that what a concurrent repeat replays meanwhile is not counted twice.
       const { used, limit } = await readUsage(db, projectId, clock.now());
       const wanted = limit === null ? 0 : await remaining();
-      if (wanted > 0 && used + wanted > limit!) throw await monthlyLimitRefusal(db, projectId, wanted, clock.now());
+      if (wanted > 0 && used + wanted > limit!) throw await monthlyLimitError(db, projectId, wanted, clock.now());
     },
 
     async apply(sql, ids, progress) {

@@ -15,7 +15,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       summary: 'Cancel the unfinished requests that match a filter',
       body: bulkCancelInput,
       idempotent: true,
-      answers: { 200: bulkResult },
+      responses: { 200: bulkResult },
       handle({ project, body, idempotency }) {
         const action = cancelAction(context.store, project, body);
         return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
@@ -29,7 +29,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       body: bulkReplayInput,
       maxBytes: 256 * KB,
       idempotent: true,
-      answers: { 200: bulkResult },
+      responses: { 200: bulkResult },
       handle({ project, body, idempotency, traceparent }) {
         const action = replayAction(context.store, project, body, traceparent);
         return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);

@@ -1,13 +1,19 @@
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { Refusal } from '@sendwell/core/errors';
+import { ApiError } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';
 import { type Target, TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
-import { isOverPlan, monthlyLimitRefusal } from '@sendwell/store/projects/usage';
-import { type Answer, findAnswer, holdReceipt, type Idempotency, writeReceipt } from '@sendwell/store/receipts';
+import { isOverPlan, monthlyLimitError } from '@sendwell/store/projects/usage';
+import {
+  type ApiResponse,
+  findResponse,
+  lockIdempotencyRecord,
+  type Idempotency,
+  writeIdempotencyRecord,
+} from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { Turns } from './turns.ts';
 
 const ROWS_PER_STEP = 500;
@@ -26,9 +32,9 @@ export interface BulkAction {
 }
 
 /** Where a call stands. It has an answer once it, or a repeat that ran beside it, has ended. */
-interface Standing {
+interface State {
   progress: Progress;
-  answer?: Answer;
+  response?: ApiResponse;
   wakeups?: Wakeups;
 }
 
@@ -58,36 +64,36 @@ export class BulkRunner {
     this.#context = context;
   }
 
-  async dryRun(action: BulkAction): Promise<Answer> {
+  async dryRun(action: BulkAction): Promise<ApiResponse> {
     const count = await this.#count(action, await beginProgress(this.#context.store.db, action.projectId));
-    return answer(200, { count, dry_run: true });
+    return respond(200, { count, dry_run: true });
   }
 
-  async run(action: BulkAction, idempotency: Idempotency | undefined): Promise<Answer> {
+  async run(action: BulkAction, idempotency: Idempotency | undefined): Promise<ApiResponse> {
     const { db, keyring } = this.#context.store;
-    const earlier = idempotency && (await findAnswer(db, keyring, idempotency));
+    const earlier = idempotency && (await findResponse(db, keyring, idempotency));
     if (earlier) return earlier;
     const start = (idempotency && (await findProgress(db, idempotency))) ?? (await beginProgress(db, action.projectId));
     await action.check?.(() => this.#count(action, start));
 
-    let standing: Standing = { progress: start };
-    const commit = async (work: (sql: Sql, progress: Progress) => Promise<Standing>) => {
-      standing = await this.#commit(action, idempotency, standing.progress, work);
+    let state: State = { progress: start };
+    const commit = async (work: (sql: Sql, progress: Progress) => Promise<State>) => {
+      state = await this.#commit(action, idempotency, state.progress, work);
     };
     try {
       // Repeats that arrive together agree here on whose beginning counts.
       await commit(async (_sql, progress) => ({ progress }));
-      for await (const ids of this.#steps(action, standing.progress)) {
-        if (standing.answer) break;
+      for await (const ids of this.#steps(action, state.progress)) {
+        if (state.response) break;
         await commit((sql, progress) => step(sql, action, ids, progress));
       }
       await commit(async (_sql, progress) => ({
         progress,
-        answer: answer(200, { count: progress.count, dry_run: false }),
+        response: respond(200, { count: progress.count, dry_run: false }),
       }));
-      return standing.answer!;
+      return state.response!;
     } catch (error) {
-      throw await this.#explain(error, action, standing.progress);
+      throw await this.#explain(error, action, state.progress);
     }
   }
 
@@ -111,35 +117,35 @@ export class BulkRunner {
     { projectId }: BulkAction,
     idempotency: Idempotency | undefined,
     known: Progress,
-    work: (sql: Sql, progress: Progress) => Promise<Standing>,
-  ): Promise<Standing> {
+    work: (sql: Sql, progress: Progress) => Promise<State>,
+  ): Promise<State> {
     const { db, keyring } = this.#context.store;
-    const underReceipt = async (sql: Sql): Promise<Standing> => {
+    const underIdempotencyKey = async (sql: Sql): Promise<State> => {
       if (!idempotency) return work(sql, known);
-      const stored = await holdReceipt(sql, keyring, idempotency);
-      if (stored.answer) return { progress: known, answer: stored.answer };
+      const stored = await lockIdempotencyRecord(sql, keyring, idempotency);
+      if (stored.response) return { progress: known, response: stored.response };
       const next = await work(sql, (stored.progress as Progress | null) ?? known);
-      await writeReceipt(sql, keyring, idempotency, next);
+      await writeIdempotencyRecord(sql, keyring, idempotency, next);
       return next;
     };
-    const standing = await this.#turns.take(projectId, () => db.transaction(underReceipt));
-    if (standing.wakeups) this.#context.wakeups.publish(standing.wakeups);
-    return standing;
+    const state = await this.#turns.take(projectId, () => db.transaction(underIdempotencyKey));
+    if (state.wakeups) this.#context.wakeups.publish(state.wakeups);
+    return state;
   }
 
   /** A refusal that comes part of the way through says so. */
   async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
     const { db, clock } = this.#context.store;
-    const refusal = isOverPlan(error)
-      ? await monthlyLimitRefusal(db, action.projectId, await this.#count(action, progress), clock.now())
+    const apiError = isOverPlan(error)
+      ? await monthlyLimitError(db, action.projectId, await this.#count(action, progress), clock.now())
       : error;
-    if (!(refusal instanceof Refusal) || progress.count === 0) return refusal;
-    const message = `${refusal.message}. The call stopped after ${progress.count} requests, and a repeat goes on from there`;
-    return new Refusal(refusal.code, message, refusal.details);
+    if (!(apiError instanceof ApiError) || progress.count === 0) return apiError;
+    const message = `${apiError.message}. The call stopped after ${progress.count} requests, and a repeat goes on from there`;
+    return new ApiError(apiError.code, message, apiError.details);
   }
 }
 
-async function step(sql: Sql, action: BulkAction, listed: string[], progress: Progress): Promise<Standing> {
+async function step(sql: Sql, action: BulkAction, listed: string[], progress: Progress): Promise<State> {
   const { cursor } = progress;
   const ids = listed.filter((id) => cursor === undefined || (action.oldestFirst ? id > cursor : id < cursor));
   if (ids.length === 0) return { progress };

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { describeError, ERROR_STATUS, notFound, Refusal, unavailable } from '@sendwell/core/errors';
+import { describeError, ERROR_STATUS, notFound, ApiError, unavailable } from '@sendwell/core/errors';
 import { stringifyJson } from '@sendwell/core/json';
 import { UnknownKeyError } from '@sendwell/core/keyring';
 import type { Log } from '@sendwell/core/log';
 import { StoreUnavailable } from '@sendwell/store/errors';
-import type { Answer } from '@sendwell/store/receipts';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 
-export const answer = (status: number, data: unknown): Answer => ({ status, json: stringifyJson(data) });
+export const respond = (status: number, data: unknown): ApiResponse => ({ status, json: stringifyJson(data) });
 
 export function sendJson(res: ServerResponse, status: number, json: string, requestId: string): void {
   if (status === 503) res.setHeader('Retry-After', '1');
@@ -21,7 +21,7 @@ export function sendJson(res: ServerResponse, status: number, json: string, requ
   res.end(json);
 }
 
-export function sendAnswer(res: ServerResponse, { status, json }: Answer, requestId: string): void {
+export function sendResponse(res: ServerResponse, { status, json }: ApiResponse, requestId: string): void {
   sendJson(
     res,
     status,
@@ -31,8 +31,8 @@ export function sendAnswer(res: ServerResponse, { status, json }: Answer, reques
 }
 
 /** What the caller may be told of any error. Those that are not the caller's doing are logged. */
-export function toRefusal(error: unknown, log: Log, requestId: string): Refusal {
-  if (error instanceof Refusal) return error;
+export function toApiError(error: unknown, log: Log, requestId: string): ApiError {
+  if (error instanceof ApiError) return error;
   // Express could not percent-decode a path parameter.
   if (error instanceof URIError) return notFound('route');
   const fields = { request_id: requestId, error: describeError(error) };
@@ -46,11 +46,11 @@ export function toRefusal(error: unknown, log: Log, requestId: string): Refusal 
     { ...fields, stack: (error as Error).stack?.split('\n').filter((line) => /^\s+at /.test(line)) },
     'A call failed',
   );
-  return new Refusal('internal_error', 'Something went wrong. The server log has more under this request_id');
+  return new ApiError('internal_error', 'Something went wrong. The server log has more under this request_id');
 }
 
 export function sendError(res: ServerResponse, error: unknown, log: Log, requestId: string = randomUUID()): void {
-  const { code, message, details } = toRefusal(error, log, requestId);
+  const { code, message, details } = toApiError(error, log, requestId);
   const envelope = { success: false, data: null, error: { code, message, details }, meta: null, request_id: requestId };
   sendJson(res, ERROR_STATUS[code], JSON.stringify(envelope), requestId);
 }

@@ -1,6 +1,11 @@
 import { createHash, hash } from 'node:crypto';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { type Answer, holdReceipt, type Idempotency, writeReceipt } from '@sendwell/store/receipts';
+import {
+  type ApiResponse,
+  lockIdempotencyRecord,
+  type Idempotency,
+  writeIdempotencyRecord,
+} from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import type { Request } from 'express';
 import type { ApiContext } from '../context.ts';
@@ -18,9 +23,9 @@ export function idempotencyOf(req: Request, owner: string, body: Buffer): Idempo
 }
 
 export interface Done {
-  answer: Answer;
+  response: ApiResponse;
   /** What a repeat is told, if not the same. */
-  repeat?: Answer;
+  repeat?: ApiResponse;
   wakeups?: Wakeups;
 }
 
@@ -29,15 +34,15 @@ export async function commitOnce(
   { store, wakeups }: ApiContext,
   idempotency: Idempotency | undefined,
   work: (sql: Sql) => Promise<Done>,
-): Promise<Answer> {
+): Promise<ApiResponse> {
   const done = await store.db.transaction(async (sql): Promise<Done> => {
     if (!idempotency) return work(sql);
-    const { answer } = await holdReceipt(sql, store.keyring, idempotency);
-    if (answer) return { answer };
+    const { response } = await lockIdempotencyRecord(sql, store.keyring, idempotency);
+    if (response) return { response };
     const first = await work(sql);
-    await writeReceipt(sql, store.keyring, idempotency, { answer: first.repeat ?? first.answer });
+    await writeIdempotencyRecord(sql, store.keyring, idempotency, { response: first.repeat ?? first.response });
     return first;
   });
   if (done.wakeups) wakeups.publish(done.wakeups);
-  return done.answer;
+  return done.response;
 }

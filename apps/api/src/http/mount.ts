@@ -6,11 +6,11 @@ import { isStorable, KB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
 import { validate } from '@sendwell/core/validate';
 import { StoreUnavailable } from '@sendwell/store/errors';
-import { type Answer, findAnswer } from '@sendwell/store/receipts';
+import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
 import type { IRouter, Request } from 'express';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { sendAnswer, sendError } from './envelope.ts';
+import { sendResponse, sendError } from './envelope.ts';
 import { idempotencyOf } from './idempotency.ts';
 import { readJson } from './json-body.ts';
 import type { Call, Route } from './route.ts';
@@ -33,7 +33,7 @@ async function dispatch<Caller extends Project | undefined>(
   project: Caller,
   bytes: Buffer,
   requestId: string,
-): Promise<Answer> {
+): Promise<ApiResponse> {
   const idempotency = route.idempotent ? idempotencyOf(req, callerOf(project), bytes) : undefined;
   try {
     const params = req.params as Call<Caller>['params'];
@@ -45,7 +45,7 @@ async function dispatch<Caller extends Project | undefined>(
   } catch (error) {
     // A repeat shows itself by colliding with its receipt, or by failing a check that the first call passed.
     if (!idempotency || error instanceof StoreUnavailable) throw error;
-    const first = await findAnswer(context.store.db, context.store.keyring, idempotency);
+    const first = await findResponse(context.store.db, context.store.keyring, idempotency);
     if (first) return first;
     throw error;
   }
@@ -68,7 +68,7 @@ export function mountRoutes<Caller extends Project | undefined>(
       try {
         const project = await authenticate(req);
         const use = (bytes: Buffer) => dispatch(context, route, req, project, bytes, requestId);
-        sendAnswer(
+        sendResponse(
           res,
           await context.bodies.withBody(req, callerOf(project), route.maxBytes ?? DEFAULT_MAX_BYTES, use),
           requestId,

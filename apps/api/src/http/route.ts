@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Project } from '@sendwell/core/projects/project';
-import type { Answer, Idempotency } from '@sendwell/store/receipts';
+import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { z } from 'zod';
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
@@ -39,8 +39,8 @@ export interface Route<Caller = Project, Query = z.ZodType | undefined, Body = z
   maxBytes?: number;
   idempotent?: boolean;
   /** The schema of `data` for each 2xx status. */
-  answers: Record<number, z.ZodType>;
-  handle(call: Call<Caller, Parsed<Query>, Parsed<Body>>): Promise<Answer>;
+  responses: Record<number, z.ZodType>;
+  handle(call: Call<Caller, Parsed<Query>, Parsed<Body>>): Promise<ApiResponse>;
 }
 
 export type AdminRoute = Route<undefined>;

@@ -7,7 +7,7 @@ import { findJob } from '@sendwell/store/jobs/read';
 import { reviveIfEnded } from '@sendwell/store/jobs/revive';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 import { openJob, visibleJob } from './read.ts';
@@ -31,13 +31,13 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       operationId: 'retryJob',
       summary: 'Run a dead or cancelled job again, with a fresh budget',
       idempotent: true,
-      answers: { 200: changedJobSchema },
+      responses: { 200: changedJobSchema },
       async handle({ project, params, idempotency }) {
         const { id } = await visibleJob(store, project, params.id);
         return commitOnce(context, idempotency, async (sql) => {
           const row = await reviveIfEnded(sql, project.id, id);
           if (!row) throw await wrongStatus(sql, project.id, id, 'Only a dead or cancelled job can be retried');
-          return { answer: answer(200, { job: openJob(store, row) }), wakeups: wakeupsAfterChange([row]) };
+          return { response: respond(200, { job: openJob(store, row) }), wakeups: wakeupsAfterChange([row]) };
         });
       },
     }),
@@ -47,7 +47,7 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       operationId: 'cancelJob',
       summary: 'Cancel a pending or retrying job',
       idempotent: true,
-      answers: { 200: changedJobSchema },
+      responses: { 200: changedJobSchema },
       async handle({ project, params, idempotency }) {
         const { id } = await visibleJob(store, project, params.id);
         const cancellation: Cancellation = {
@@ -60,7 +60,7 @@ export function changeJobRoutes(context: ApiContext): Route[] {
           const { rows, wakeups } = await cancelDeliveries(sql, store.factory, cancellation);
           if (rows.length === 0)
             throw await wrongStatus(sql, project.id, id, 'Only a pending or retrying job can be cancelled');
-          return { answer: answer(200, { job: await currentJob(sql, project.id, id) }), wakeups };
+          return { response: respond(200, { job: await currentJob(sql, project.id, id) }), wakeups };
         });
       },
     }),
@@ -71,12 +71,12 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       summary: 'Cancel the jobs of a chain, and refuse their children',
       body: cancelChainSchema,
       idempotent: true,
-      answers: { 200: cancelledChainSchema },
+      responses: { 200: cancelledChainSchema },
       handle: ({ project, body, idempotency }) =>
         commitOnce(context, idempotency, async (sql) => {
           const { rows, wakeups } = await cancelChain(sql, store.factory, project.id, body.original_request_id);
           const count = rows.filter((row) => row.status === 'cancelled').length;
-          return { answer: answer(200, { count, running: rows.length - count }), wakeups };
+          return { response: respond(200, { count, running: rows.length - count }), wakeups };
         }),
     }),
   ];

@@ -8,7 +8,7 @@ import { viewJob } from '@sendwell/core/jobs/view';
 import { checkChains } from '@sendwell/store/jobs/chains';
 import { type Found, lookUpForEnqueue, type Wanted } from '@sendwell/store/jobs/look-up';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 
 /** Room for a 16 KB request that is indented, or spelled in escapes. */
@@ -30,7 +30,7 @@ export function enqueueRoute({ store, intake }: ApiContext): Route {
     body: enqueueJobSchema,
     maxBytes: MAX_BODY_BYTES,
     idempotent: true,
-    answers: { 201: enqueuedJobSchema, 200: enqueuedJobSchema.describe('The dedupe key matched a live job') },
+    responses: { 201: enqueuedJobSchema, 200: enqueuedJobSchema.describe('The dedupe key matched a live job') },
     async handle({ project, body, idempotency, requestId, traceparent }) {
       const parentId = body.parent_job_id ?? undefined;
       const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });
@@ -42,10 +42,10 @@ export function enqueueRoute({ store, intake }: ApiContext): Route {
         deliveries: [store.factory.build(project.id, { ...spec, traceparent })],
         idempotency,
         check: checkChains,
-        answer([accepted]) {
+        response([accepted]) {
           const { delivery, hit } = accepted!;
           const job = viewJob(hit ?? rowOf(delivery), cleanRequest(body.request), null);
-          return answer(hit ? 200 : 201, { job, deduped: hit !== undefined });
+          return respond(hit ? 200 : 201, { job, deduped: hit !== undefined });
         },
       });
     },

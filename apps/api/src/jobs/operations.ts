@@ -8,7 +8,7 @@ import { iso } from '@sendwell/core/time';
 import { findCatalogue, saveCatalogue } from '@sendwell/store/jobs/catalogues';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 
 /** Room for a 5 MB document that is indented, or escaped into a string. */
@@ -19,7 +19,7 @@ const { $schema: _dialect, ...description } = z.toJSONSchema(catalogueInputSchem
 const uncheckedCatalogue = z.unknown().meta(description);
 
 const view = (input: CatalogueInput, { operations }: CatalogueTable, updatedAt: Date) =>
-  answer(200, {
+  respond(200, {
     ...input,
     triggers: input.triggers ?? {},
     settings: input.settings ?? {},
@@ -35,7 +35,7 @@ export const operationRoutes = ({ store, settings }: ApiContext): Route[] => [
     summary: "Replace the project's catalogue of operations",
     body: uncheckedCatalogue,
     maxBytes: MAX_BODY_BYTES,
-    answers: { 200: catalogueSchema },
+    responses: { 200: catalogueSchema },
     async handle({ project, body }) {
       const table = compileCatalogue(body, settings.guard);
       const updated_at = new Date(store.clock.now());
@@ -52,7 +52,7 @@ export const operationRoutes = ({ store, settings }: ApiContext): Route[] => [
     path: '/operations',
     operationId: 'getOperations',
     summary: 'Show the catalogue, and the background operations found in it',
-    answers: { 200: catalogueSchema },
+    responses: { 200: catalogueSchema },
     async handle({ project }) {
       const stored = await findCatalogue(store.db, project.id);
       if (!stored) throw notFound('catalogue: register one with PUT /v1/operations');

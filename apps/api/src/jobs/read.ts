@@ -12,7 +12,7 @@ import { findJob, type JobRow, listJobs } from '@sendwell/store/jobs/read';
 import type { Store } from '@sendwell/store/open';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 
 export const openJob = ({ keyring }: Store, row: JobRow): Job =>
@@ -31,7 +31,7 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     operationId: 'listJobs',
     summary: 'List jobs, newest first',
     query: jobFilterSchema,
-    answers: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
+    responses: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
     async handle({ project, query }) {
       const cutoff = historyCutoff(project, store.clock.now());
       const [rows, has_hidden_history] = await Promise.all([
@@ -39,7 +39,7 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
         hasFinishedBefore(store.db, project.id, 'job', cutoff),
       ]);
       const view = (row: JobRow) => openJob(store, row);
-      return answer(200, { ...toPageById(rows, query.limit, view), has_hidden_history });
+      return respond(200, { ...toPageById(rows, query.limit, view), has_hidden_history });
     },
   }),
   route({
@@ -47,11 +47,11 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     path: '/jobs/:id',
     operationId: 'getJob',
     summary: 'Show a job with its attempts',
-    answers: { 200: jobDetailSchema },
+    responses: { 200: jobDetailSchema },
     async handle({ project, params }) {
       const row = await visibleJob(store, project, params.id);
       const attempts = await attemptsOf(store.db, row);
-      return answer(200, { job: openJob(store, row), attempts: attempts.map(viewAttempt) });
+      return respond(200, { job: openJob(store, row), attempts: attempts.map(viewAttempt) });
     },
   }),
 ];

@@ -58,7 +58,7 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
     required: true,
     schema: { type: 'string' } as Schema,
   }));
-  const answers = Object.entries(route.answers).map(([status, data]) => {
+  const responses = Object.entries(route.responses).map(([status, data]) => {
     const description = data.description ?? STATUS_CODES[status]!;
     return [status, { description, content: asJson(envelope(true, schemaOf(data), { type: 'null' })) }] as const;
   });
@@ -75,7 +75,7 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
         .filter(({ name }) => name !== 'content-type'),
     ],
     requestBody: bodyOf(route),
-    responses: { ...Object.fromEntries(answers), default: { $ref: '#/components/responses/Error' } } as Responses,
+    responses: { ...Object.fromEntries(responses), default: { $ref: '#/components/responses/Error' } } as Responses,
   };
 }
 

@@ -38,13 +38,13 @@ const table = (title: string, rows: string[]) =>
 function operationSection(path: string, method: string, operation: Operation): string {
   const body = (operation.requestBody?.content as Record<string, { schema: Schema }> | undefined)?.['application/json'];
   const parameters = operation.parameters.map((each) => row(`${each.name} (${each.in})`, each.schema, each.required));
-  const answers = Object.entries(operation.responses).map(([status, { description, content }]) => {
+  const responses = Object.entries(operation.responses).map(([status, { description, content }]) => {
     const data = content?.['application/json'].schema.properties?.data as Schema | undefined;
     return data ? table(`${status}: ${description}`, fieldRows(data, false)) : '';
   });
   return `<details id="${escape(operation.operationId)}">
     <summary><b>${method.toUpperCase()}</b><code>${escape(path)}</code><span>${escape(operation.summary)}</span></summary>
-    ${table('Parameters', parameters)}${table('Body', body ? fieldRows(body.schema, true) : [])}${answers.join('')}</details>`;
+    ${table('Parameters', parameters)}${table('Body', body ? fieldRows(body.schema, true) : [])}${responses.join('')}</details>`;
 }
 
 const STYLE = `

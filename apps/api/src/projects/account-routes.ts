@@ -5,7 +5,7 @@ import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import { readUsage } from '@sendwell/store/projects/usage';
 import { countSchedules } from '@sendwell/store/schedules/find';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 
@@ -23,8 +23,8 @@ export function accountRoutes(context: ApiContext): Route[] {
       path: '/signing-secrets',
       operationId: 'getSigningSecrets',
       summary: 'Show the secrets that sign deliveries and job assertions',
-      answers: { 200: signingSecretsObject },
-      handle: async ({ project }) => answer(200, viewSecrets(await readSecrets(db, keyring, project.id), clock.now())),
+      responses: { 200: signingSecretsObject },
+      handle: async ({ project }) => respond(200, viewSecrets(await readSecrets(db, keyring, project.id), clock.now())),
     }),
     route({
       method: 'post',
@@ -33,7 +33,7 @@ export function accountRoutes(context: ApiContext): Route[] {
       summary: 'Replace a secret. The old one signs for 24 more hours',
       body: rotationInput,
       idempotent: true,
-      answers: { 200: signingSecretsObject },
+      responses: { 200: signingSecretsObject },
       handle: ({ project, body, idempotency }) =>
         commitOnce(context, idempotency, async (sql) => {
           const [name, now] = [body.secret ?? 'webhook', clock.now()];
@@ -41,7 +41,7 @@ export function accountRoutes(context: ApiContext): Route[] {
             ...old,
             [name]: rotateSecret(old[name], now),
           }));
-          return { answer: answer(200, viewSecrets(secrets, now)) };
+          return { response: respond(200, viewSecrets(secrets, now)) };
         }),
     }),
     route({
@@ -49,14 +49,14 @@ export function accountRoutes(context: ApiContext): Route[] {
       path: '/usage',
       operationId: 'getUsage',
       summary: "Show this month's use against the plan",
-      answers: { 200: usageObject },
+      responses: { 200: usageObject },
       async handle({ project }) {
         const now = clock.now();
         const [monthly_requests, schedules] = await Promise.all([
           readUsage(db, project.id, now),
           countSchedules(db, project.id),
         ]);
-        return answer(200, {
+        return respond(200, {
           project_id: project.id,
           plan: project.plan,
           period_start: iso(utcMonth(now).start),

@@ -6,7 +6,7 @@ import { insertApiKey, listApiKeys, revokeApiKey, type ApiKeyRow } from '@sendwe
 import * as projects from '@sendwell/store/projects/projects';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { commitOnce, type Done } from '../http/idempotency.ts';
 import { type AdminRoute, adminRoute } from '../http/route.ts';
 
@@ -21,8 +21,8 @@ const viewKey = ({ id, name, last_four, created_at, revoked_at }: ApiKeyRow) => 
 });
 
 const shownOnce = (created: object, api_key: string): Done => ({
-  answer: answer(201, { ...created, api_key }),
-  repeat: answer(201, { ...created, api_key: null }),
+  response: respond(201, { ...created, api_key }),
+  repeat: respond(201, { ...created, api_key: null }),
 });
 
 export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
@@ -50,7 +50,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       summary: 'Create a project with its first API key',
       body: schemas.projectInput,
       idempotent: true,
-      answers: { 201: schemas.createdProject },
+      responses: { 201: schemas.createdProject },
       handle({ body, idempotency }) {
         checkPlan(body.plan);
         return commitOnce(context, idempotency, async (sql) => {
@@ -66,9 +66,9 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       operationId: 'listProjects',
       summary: 'List projects',
       query: z.strictObject(paging('prj')),
-      answers: { 200: pageOf(schemas.projectObject) },
+      responses: { 200: pageOf(schemas.projectObject) },
       async handle({ query: { cursor, limit } }) {
-        return answer(200, toPageById(await projects.listProjects(prisma, cursor, limit + 1), limit, view));
+        return respond(200, toPageById(await projects.listProjects(prisma, cursor, limit + 1), limit, view));
       },
     }),
     adminRoute({
@@ -76,8 +76,8 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       path: '/admin/projects/:id',
       operationId: 'getProject',
       summary: 'Show a project',
-      answers: { 200: schemas.projectObject },
-      handle: async ({ params }) => answer(200, await existing(params.id)),
+      responses: { 200: schemas.projectObject },
+      handle: async ({ params }) => respond(200, await existing(params.id)),
     }),
     adminRoute({
       method: 'patch',
@@ -85,7 +85,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       operationId: 'updateProject',
       summary: "Change a project's name or plan",
       body: schemas.projectPatch,
-      answers: { 200: schemas.projectObject },
+      responses: { 200: schemas.projectObject },
       async handle({ params, body: { name, plan } }) {
         checkPlan(plan);
         await projects.updateProject(prisma, params.id, {
@@ -93,7 +93,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
           ...(plan === null ? NO_PLAN : plan),
         });
         projectKeys.forget();
-        return answer(200, await existing(params.id));
+        return respond(200, await existing(params.id));
       },
     }),
     adminRoute({
@@ -101,11 +101,11 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       path: '/admin/projects/:id',
       operationId: 'deleteProject',
       summary: 'Delete a project with its keys, its waiting work and its history',
-      answers: { 200: schemas.deletedObject },
+      responses: { 200: schemas.deletedObject },
       async handle({ params }) {
         if (!(await projects.markProjectDeleted(prisma, params.id))) throw notFound('project');
         projectKeys.forget();
-        return answer(200, { id: params.id, deleted: true });
+        return respond(200, { id: params.id, deleted: true });
       },
     }),
     adminRoute({
@@ -115,7 +115,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       summary: 'Create another API key',
       body: schemas.apiKeyInput,
       idempotent: true,
-      answers: { 201: schemas.createdApiKey },
+      responses: { 201: schemas.createdApiKey },
       async handle({ params, body, idempotency }) {
         const [project, key] = [await existing(params.id), newApiKey()];
         return commitOnce(context, idempotency, async (sql) =>
@@ -129,10 +129,10 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       operationId: 'listApiKeys',
       summary: "List a project's API keys",
       query: z.strictObject(paging('key')),
-      answers: { 200: pageOf(schemas.apiKeyObject) },
+      responses: { 200: pageOf(schemas.apiKeyObject) },
       async handle({ params, query: { cursor, limit } }) {
         const keys = await listApiKeys(prisma, (await existing(params.id)).id, cursor, limit + 1);
-        return answer(200, toPageById(keys, limit, viewKey));
+        return respond(200, toPageById(keys, limit, viewKey));
       },
     }),
     adminRoute({
@@ -140,12 +140,12 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       path: '/admin/projects/:id/keys/:key_id',
       operationId: 'revokeApiKey',
       summary: 'Revoke an API key',
-      answers: { 200: schemas.apiKeyObject },
+      responses: { 200: schemas.apiKeyObject },
       async handle({ params }) {
         const key = await revokeApiKey(prisma, (await existing(params.id)).id, params.key_id!);
         if (!key) throw notFound('API key');
         projectKeys.forget();
-        return answer(200, viewKey(key));
+        return respond(200, viewKey(key));
       },
     }),
   ];

@@ -1,15 +1,15 @@
 import { notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
 import { type DlqFilter, dlqFilter, readFilter } from '@sendwell/core/qstash/filters';
-import { gateOfRow } from '@sendwell/core/qstash/flow';
+import { queueSetupOfRow } from '@sendwell/core/qstash/flow';
 import { type OpenedMessage, viewDeadLetter } from '@sendwell/core/qstash/objects';
 import { replaySpec } from '@sendwell/core/requests/replay';
 import { deadLetters, takeFromDlq } from '@sendwell/store/qstash/dlq';
-import { setUpGates } from '@sendwell/store/qstash/gates';
+import { setUpQueues } from '@sendwell/store/qstash/queue-setup';
 import { readMessages } from '@sendwell/store/qstash/read';
 import { type Selection, selectMessages } from '@sendwell/store/qstash/select';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { visibleTo } from './messages.ts';
 import { type Call, NAME, type Route } from './route.ts';
@@ -42,7 +42,7 @@ async function republish(
   messages: OpenedMessage[],
 ): Promise<string[]> {
   const ids = messages.map((message) => message.id);
-  await setUpGates(store.db, projectId, messages.flatMap(gateOfRow));
+  await setUpQueues(store.db, projectId, messages.flatMap(queueSetupOfRow));
   const specs = messages.map(({ labels, ...row }) =>
     replaySpec({ ...row, metadata: labels ? { labels } : {} }, row.payload),
   );
@@ -52,8 +52,8 @@ async function republish(
       const taken = await takeFromDlq(sql, projectId, ids);
       for (const each of accepted) each.dropped = !taken.has(each.delivery.replayed_from!);
     },
-    answer: (accepted) =>
-      answer(
+    response: (accepted) =>
+      respond(
         200,
         accepted.flatMap(({ delivery, dropped }) => (dropped ? [] : delivery.id)),
       ),
@@ -97,7 +97,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
     method,
     path,
     takes: 'query',
-    handle: async (call) => answer(200, await act(call.project, filterOf(call))),
+    handle: async (call) => respond(200, await act(call.project, filterOf(call))),
   });
 
   return [
@@ -110,7 +110,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
       async handle({ project, params: [id] }) {
         const { messages } = await list(project, { dlqIds: [id] });
         if (!messages[0]) throw notFound('message in the dead-letter queue');
-        return answer(200, messages[0]);
+        return respond(200, messages[0]);
       },
     },
     {
@@ -119,7 +119,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
       async handle({ project, params: [id] }) {
         const result = await remove(context, project, { dlqIds: [id] });
         if (result.deleted === 0) throw notFound('message in the dead-letter queue');
-        return answer(200, result);
+        return respond(200, result);
       },
     },
   ];

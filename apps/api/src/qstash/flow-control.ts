@@ -6,7 +6,7 @@ import { pinFlow, readGlobalParallelism, readPins, resetRate, unpinFlow } from '
 import { findCountedQueue, type QueueRow } from '@sendwell/store/qstash/queues';
 import { saveQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import type { Call, Route } from './route.ts';
 
 /** A key may hold slashes. */
@@ -37,7 +37,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
     takes: name.endsWith('pin') ? 'query' : undefined,
     async handle(call) {
       await act(call.project.id, queueOf(call), { ...parseQuery(call.query) });
-      return answer(200, {});
+      return respond(200, {});
     },
   });
 
@@ -55,7 +55,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
       async handle(call) {
         const queue = await findCountedQueue(db, call.project.id, queueOf(call));
         const pins = await readPins(db, call.project.id, queueOf(call));
-        return answer(200, {
+        return respond(200, {
           flowControlKey: call.params[0],
           ...viewCounters(queue, clock.now()),
           isPinnedParallelism: pins.parallelism,
@@ -66,7 +66,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
     {
       method: 'GET',
       path: 'globalParallelism',
-      handle: async ({ project }) => answer(200, await readGlobalParallelism(db, project.id)),
+      handle: async ({ project }) => respond(200, await readGlobalParallelism(db, project.id)),
     },
   ];
 }

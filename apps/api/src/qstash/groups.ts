@@ -6,7 +6,7 @@ import { guardedUrl } from '@sendwell/core/requests/spec';
 import { validate } from '@sendwell/core/validate';
 import { changeGroup, findGroups, type Group } from '@sendwell/store/qstash/groups';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
@@ -20,14 +20,14 @@ const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
 export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
   async function shrink({ project, params: [name] }: Call, keep: (endpoints: Endpoint[]) => Endpoint[]) {
     if (!(await changeGroup(db, project.id, name, keep))) throw notFound('URL group');
-    return answer(200, {});
+    return respond(200, {});
   }
 
   return [
     {
       method: 'GET',
       path: 'topics',
-      handle: async ({ project }) => answer(200, (await findGroups(db, project.id)).map(viewGroup)),
+      handle: async ({ project }) => respond(200, (await findGroups(db, project.id)).map(viewGroup)),
     },
     {
       method: 'GET',
@@ -35,7 +35,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
       async handle({ project, params: [name] }) {
         const [group] = await findGroups(db, project.id, [name]);
         if (!group) throw notFound('URL group');
-        return answer(200, viewGroup(group));
+        return respond(200, viewGroup(group));
       },
     },
     { method: 'DELETE', path: `topics/${NAME}`, handle: (call) => shrink(call, () => []) },
@@ -47,7 +47,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
         const { endpoints } = validate(endpointsToAdd, readJson(bytes));
         endpoints.forEach(({ url }, index) => guardedUrl(settings.guard, url, `endpoints.${index}.url`));
         await changeGroup(db, project.id, name, (stored) => withEndpoints(stored, endpoints));
-        return answer(200, {});
+        return respond(200, {});
       },
     },
     {

@@ -1,7 +1,7 @@
 import { newQstashKey, type ProjectSecrets } from '@sendwell/core/signing';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import type { Route } from './route.ts';
 
 /** Receivers already hold the next key, so it can sign at once. */
@@ -14,14 +14,14 @@ export const keyRoutes = ({ store: { db, keyring } }: ApiContext): Route[] => [
   {
     method: 'GET',
     path: 'keys',
-    handle: async ({ project }) => answer(200, (await readSecrets(db, keyring, project.id)).qstash),
+    handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
   },
   {
     method: 'POST',
     path: 'keys/rotate',
     async handle({ project }) {
       const secrets = await db.transaction((sql) => changeSecrets(sql, keyring, project.id, promoteNext));
-      return answer(200, secrets.qstash);
+      return respond(200, secrets.qstash);
     },
   },
 ];

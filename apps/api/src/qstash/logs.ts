@@ -5,7 +5,7 @@ import { viewLogSubject } from '@sendwell/core/qstash/objects';
 import { attemptsByMessage, mayHaveEvents } from '@sendwell/store/qstash/logs';
 import { PAGE_BYTES, readMessages } from '@sendwell/store/qstash/read';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { visibleTo } from './messages.ts';
 import type { Route } from './route.ts';
@@ -54,6 +54,6 @@ export const logRoutes = (context: ApiContext): Route[] => [
     path: '(?:events|logs)',
     takes: 'query',
     handle: async ({ project, query, bytes }) =>
-      answer(200, await readLog(context, project, readFilter(logFilter, query, readJson(bytes)))),
+      respond(200, await readLog(context, project, readFilter(logFilter, query, readJson(bytes)))),
   },
 ];

@@ -8,7 +8,7 @@ import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import { readMessages } from '@sendwell/store/qstash/read';
 import { selectMessages } from '@sendwell/store/qstash/select';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { NAME, type Route } from './route.ts';
 
@@ -63,7 +63,7 @@ export function messageRoutes(context: ApiContext): Route[] {
     {
       method: 'GET',
       path: `messages/${NAME}`,
-      handle: async ({ project, params: [id] }) => answer(200, viewMessage(await readOne(project, id))),
+      handle: async ({ project, params: [id] }) => respond(200, viewMessage(await readOne(project, id))),
     },
     {
       method: 'POST',
@@ -72,7 +72,7 @@ export function messageRoutes(context: ApiContext): Route[] {
         const moved = await moveIfWaiting(store.db, { projectId: project.id, kind: 'message', id }, {});
         if (!moved) throw notFound('waiting message');
         wakeups.publish(wakeupsAfterChange([moved]));
-        return answer(200, { messageId: id });
+        return respond(200, { messageId: id });
       },
     },
     {
@@ -81,7 +81,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       async handle({ project, params: [id] }) {
         const cancelled = await cancelMessages(context, project.id, { messageId: [id] });
         if (cancelled === 0) await readOne(project, id);
-        return answer(200, { cancelled });
+        return respond(200, { cancelled });
       },
     },
     {
@@ -90,7 +90,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       takes: 'query',
       async handle({ project, query, bytes }) {
         const filter = readFilter(cancelFilter, query, readJson(bytes));
-        return answer(200, { cancelled: await cancelMessages(context, project.id, filter) });
+        return respond(200, { cancelled: await cancelMessages(context, project.id, filter) });
       },
     },
   ];

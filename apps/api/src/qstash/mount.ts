@@ -7,7 +7,7 @@ import { isStorable, MIB } from '@sendwell/core/fields';
 import { OptionHeaders } from '@sendwell/core/qstash/options';
 import type { Express } from 'express';
 import type { ApiContext } from '../context.ts';
-import { sendJson, toRefusal } from '../http/envelope.ts';
+import { sendJson, toApiError } from '../http/envelope.ts';
 import { dlqRoutes } from './dlq.ts';
 import { flowRoutes } from './flow-control.ts';
 import { groupRoutes } from './groups.ts';
@@ -16,7 +16,7 @@ import { logRoutes } from './logs.ts';
 import { messageRoutes } from './messages.ts';
 import { publishRoutes } from './publish.ts';
 import { queueRoutes } from './queues.ts';
-import { sendArray, sendRefusal } from './replies.ts';
+import { sendArray, sendApiError } from './replies.ts';
 import type { Call, Reply, Route } from './route.ts';
 import { scheduleRoutes } from './schedules.ts';
 
@@ -73,9 +73,9 @@ export function mountQstash(context: ApiContext, app: Express): void {
       if ('json' in reply) sendJson(res, reply.status, reply.json, requestId);
       else await sendArray(res, reply, requestId);
     } catch (error) {
-      const refusal = toRefusal(error, context.log, requestId);
+      const apiError = toApiError(error, context.log, requestId);
       if (res.headersSent) res.destroy();
-      else sendRefusal(res, refusal, requestId);
+      else sendApiError(res, apiError, requestId);
     }
   });
 }

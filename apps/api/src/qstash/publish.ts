@@ -6,7 +6,7 @@ import {
   checkFanOut,
   dedupeKey,
   endpointsOf,
-  gatesOf,
+  queueSetupsOf,
   type Message,
   messageSpec,
   type Publish,
@@ -17,16 +17,16 @@ import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { validate } from '@sendwell/core/validate';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
 import { claimDedupeKeys } from '@sendwell/store/qstash/dedupe';
-import { setUpGates } from '@sendwell/store/qstash/gates';
+import { setUpQueues } from '@sendwell/store/qstash/queue-setup';
 import { groupsFor } from '@sendwell/store/qstash/groups';
-import type { Answer } from '@sendwell/store/receipts';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import { type ApiContext, specContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
-interface Receipt {
+interface Published {
   messageId: string;
   url: string;
   deduplicated?: true;
@@ -64,10 +64,10 @@ async function publish(
   { store, intake }: ApiContext,
   projectId: string,
   messages: Message[],
-  toAnswer: (receipts: (Receipt | Receipt[])[]) => Answer,
-): Promise<Answer> {
+  toResponse: (results: (Published | Published[])[]) => ApiResponse,
+): Promise<ApiResponse> {
   const parts = await resolveEndpoints(store.db, projectId, messages);
-  await setUpGates(store.db, projectId, messages.flatMap(gatesOf));
+  await setUpQueues(store.db, projectId, messages.flatMap(queueSetupsOf));
   const now = store.clock.now();
   const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, now)));
   const deliveries = await intake.build(projectId, specs);
@@ -83,30 +83,30 @@ async function publish(
   const claims = copies.flatMap(({ key, delivery }) => (key === undefined ? [] : { key, id: delivery.id }));
   let holders: Map<string, string>;
 
-  function receiptOf({ delivery, url, key }: Copy): Receipt {
+  function resultOf({ delivery, url, key }: Copy): Published {
     const messageId = key === undefined ? delivery.id : holders.get(key)!;
     return { messageId, url, deduplicated: messageId === delivery.id ? undefined : true };
   }
 
   async function dropDuplicates(sql: Sql, accepted: Accepted[]): Promise<void> {
     holders = await claimDedupeKeys(sql, projectId, claims);
-    accepted.forEach((each, index) => (each.dropped = receiptOf(copies[index]!).deduplicated));
+    accepted.forEach((each, index) => (each.dropped = resultOf(copies[index]!).deduplicated));
   }
 
   return intake.accept(projectId, {
     deliveries,
     check: claims.length > 0 ? dropDuplicates : undefined,
-    answer: () =>
-      toAnswer(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(receiptOf) : receiptOf(own[0]!)))),
+    response: () =>
+      toResponse(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(resultOf) : resultOf(own[0]!)))),
   });
 }
 
-const answerOne = (receipts: (Receipt | Receipt[])[]) =>
-  answer(receipts.flat().every((receipt) => receipt.deduplicated) ? 202 : 201, receipts[0]);
+const respondWithOne = (results: (Published | Published[])[]) =>
+  respond(results.flat().every((published) => published.deduplicated) ? 202 : 201, results[0]);
 
 export function publishRoutes(context: ApiContext): Route[] {
   const publishOne = (call: Call, queueName?: string) =>
-    publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], answerOne);
+    publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
   return [
     { method: 'POST', path: 'publish', takes: 'destination', handle: (call) => publishOne(call) },
     {
@@ -121,7 +121,7 @@ export function publishRoutes(context: ApiContext): Route[] {
       maxBytes: MAX_BATCH_BYTES,
       handle({ project, bytes, req }) {
         const messages = readBatch(readJson(bytes), req.socket.remoteAddress, specContext(context));
-        return publish(context, project.id, messages, (receipts) => answer(201, receipts));
+        return publish(context, project.id, messages, (results) => respond(201, results));
       },
     },
   ];

@@ -1,11 +1,11 @@
 import { conflict, notFound } from '@sendwell/core/errors';
 import { nameUnder, QUEUE_PREFIX, queueInput } from '@sendwell/core/qstash/flow';
 import { validate } from '@sendwell/core/validate';
-import { setUpGates } from '@sendwell/store/qstash/gates';
+import { setUpQueues } from '@sendwell/store/qstash/queue-setup';
 import { findCountedQueue, listNamedQueues, type QueueRow } from '@sendwell/store/qstash/queues';
 import { deleteQueueIfIdle, findQueue, saveQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
@@ -28,15 +28,15 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
       const { queueName, parallelism, paused } = validate(queueInput, readJson(bytes));
       const name = QUEUE_PREFIX + queueName;
       const width = parallelism ? { parallelism, ordered: parallelism === 1 } : {};
-      if (!parallelism) await setUpGates(db, project.id, [{ name }]);
+      if (!parallelism) await setUpQueues(db, project.id, [{ name }]);
       await saveQueue(db, project.id, name, { ...width, paused: paused ?? undefined });
-      return answer(200, {});
+      return respond(200, {});
     },
   },
   {
     method: 'GET',
     path: 'queues',
-    handle: async ({ project }) => answer(200, (await listNamedQueues(db, project.id)).map(viewQueue)),
+    handle: async ({ project }) => respond(200, (await listNamedQueues(db, project.id)).map(viewQueue)),
   },
   {
     method: 'GET',
@@ -44,7 +44,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
     async handle(call) {
       const queue = await findCountedQueue(db, call.project.id, nameOf(call));
       if (!queue) throw notFound('queue');
-      return answer(200, viewQueue(queue));
+      return respond(200, viewQueue(queue));
     },
   },
   {
@@ -54,7 +54,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
       const outcome = await deleteQueueIfIdle(db, call.project.id, nameOf(call));
       if (outcome === 'missing') throw notFound('queue');
       if (outcome === 'busy') throw conflict('This queue has unfinished messages: cancel them first');
-      return answer(200, {});
+      return respond(200, {});
     },
   },
   {
@@ -63,7 +63,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
     async handle(call) {
       if (!(await findQueue(db, call.project.id, nameOf(call)))) throw notFound('queue');
       await saveQueue(db, call.project.id, nameOf(call), { paused: call.params[1] === 'pause' });
-      return answer(200, {});
+      return respond(200, {});
     },
   },
 ];

@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http';
-import { ERROR_STATUS, type PlanLimit, type Refusal } from '@sendwell/core/errors';
+import { ERROR_STATUS, type PlanLimit, type ApiError } from '@sendwell/core/errors';
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { sendJson } from '../http/envelope.ts';
 
-export function sendRefusal(res: ServerResponse, { code, message, details }: Refusal, requestId: string): void {
+export function sendApiError(res: ServerResponse, { code, message, details }: ApiError, requestId: string): void {
   if (code === 'plan_limit_exceeded') {
     // The SDK builds its error from these, and drops the body.
     const { limit, used, resets_at } = details as PlanLimit;

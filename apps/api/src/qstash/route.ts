@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Project } from '@sendwell/core/projects/project';
-import type { Answer } from '@sendwell/store/receipts';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 
 export interface Call {
   project: Project;
@@ -15,7 +15,7 @@ export interface Call {
 }
 
 /** A list that the protocol does not page comes item by item, since it may not fit in memory. */
-export type Reply = Answer | AsyncIterable<object>;
+export type Reply = ApiResponse | AsyncIterable<object>;
 
 export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';

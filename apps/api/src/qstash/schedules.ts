@@ -9,11 +9,11 @@ import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import { type ApiContext, specContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { publishOf, resolveEndpoints } from './publish.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
-const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, door: 'qstash' });
+const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, api: 'qstash' });
 
 /** The protocol's schedule id is the schedule's key. */
 const refOf = ({ params }: Call) => ({ key: params[0] });
@@ -36,7 +36,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
       const existing = await lockSchedule(sql, scopeOf(call), { key: definition.key });
       await saveSchedule(sql, tools, scopeOf(call), definition, existing);
     });
-    return answer(201, { scheduleId: definition.key });
+    return respond(201, { scheduleId: definition.key });
   }
 
   return [
@@ -48,7 +48,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
       async handle(call) {
         const row = await findSchedule(prisma, scopeOf(call), refOf(call));
         if (!row) throw notFound('schedule');
-        return answer(200, await view(row));
+        return respond(200, await view(row));
       },
     },
     {
@@ -56,7 +56,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
       path: `schedules/${NAME}`,
       async handle(call) {
         if (!(await deleteSchedule(prisma, scopeOf(call), refOf(call)))) throw notFound('schedule');
-        return answer(200, {});
+        return respond(200, {});
       },
     },
     {
@@ -65,7 +65,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
       async handle(call) {
         const paused = call.params[1] === 'pause';
         if (!(await setSchedulePaused(tools, scopeOf(call), refOf(call), paused))) throw notFound('schedule');
-        return answer(200, {});
+        return respond(200, {});
       },
     },
   ];

@@ -5,7 +5,7 @@ import { destinationPage } from '@sendwell/core/queues/schemas';
 import { surveying } from '@sendwell/store/queues/backlog';
 import { listDestinations } from '@sendwell/store/queues/list-destinations';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route } from '../http/route.ts';
 
 export const destinationRoute = ({ store: { db, clock } }: ApiContext) =>
@@ -15,7 +15,7 @@ export const destinationRoute = ({ store: { db, clock } }: ApiContext) =>
     operationId: 'listDestinations',
     summary: 'List, by origin, the health and backlog of destinations that were tried lately or have work due',
     query: namePaging,
-    answers: { 200: destinationPage },
+    responses: { 200: destinationPage },
     async handle({ project, query: { limit, cursor } }) {
       const rows = await surveying(db, (sql) => listDestinations(sql, project.id, cursor?.name ?? '', limit + 1));
       const page = toPage(
@@ -24,6 +24,6 @@ export const destinationRoute = ({ store: { db, clock } }: ApiContext) =>
         (row) => viewDestination(row, row.backlog, clock.now()),
         (row) => writeCursor({ rank: 0, name: row.origin }),
       );
-      return answer(200, page);
+      return respond(200, page);
     },
   });

@@ -10,7 +10,7 @@ import { queueBacklogs, surveying } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
 import { deleteQueueIfIdle, findQueue, saveQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
 import { destinationRoute } from './destinations.ts';
 
@@ -37,7 +37,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
     const backlog = (await surveying(db, (sql) => queueBacklogs(sql, projectId, [queue.name]))).get(queue.name)!;
     const hasWork = backlog.scheduled + backlog.queued + backlog.delivering > 0;
     if (!queue.created_at && !hasWork && queue.name !== DEFAULT_QUEUE) throw notFound('queue');
-    return answer(200, viewQueue(queue, backlog, clock.now()));
+    return respond(200, viewQueue(queue, backlog, clock.now()));
   }
 
   async function save({ project, params }: QueueCall, changes: Partial<QueueSettings>) {
@@ -52,14 +52,14 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       operationId: 'listQueues',
       summary: 'List the queues that have settings, newest first, and then those that only have unfinished work',
       query: namePaging,
-      answers: { 200: queuePage },
+      responses: { 200: queuePage },
       handle: ({ project, query: { limit, cursor } }) =>
         surveying(db, async (sql) => {
           const queues = await listQueues(sql, project.id, cursor, limit + 1);
           const names = queues.slice(0, limit).map((queue) => queue.name);
           const backlogs = await queueBacklogs(sql, project.id, names);
           const view = (queue: Queue) => viewQueue(queue, backlogs.get(queue.name)!, clock.now());
-          return answer(200, toPage(queues, limit, view, writeCursor));
+          return respond(200, toPage(queues, limit, view, writeCursor));
         }),
     }),
     route({
@@ -67,7 +67,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       path: '/queues/:name',
       operationId: 'getQueue',
       summary: 'Show a queue with its backlog',
-      answers: { 200: queueObject },
+      responses: { 200: queueObject },
       async handle(call) {
         const name = existingName(call);
         return show(call.project.id, (await findQueue(db, call.project.id, name)) ?? plainQueue(name));
@@ -79,7 +79,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       operationId: 'putQueue',
       summary: "Set a queue's limits. What is omitted is kept, and null clears",
       body: queueInput,
-      answers: { 200: queueObject },
+      responses: { 200: queueObject },
       handle: (call) => save(call, settingsOf(call.body)),
     }),
     route({
@@ -87,13 +87,13 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       path: '/queues/:name',
       operationId: 'deleteQueue',
       summary: 'Delete the settings of a queue that has no unfinished work',
-      answers: { 200: deletedQueue },
+      responses: { 200: deletedQueue },
       async handle(call) {
         const name = existingName(call);
         const outcome = await deleteQueueIfIdle(db, call.project.id, name);
         if (outcome === 'busy') throw conflict('This queue has unfinished work: let it finish, or cancel it');
         if (outcome === 'missing') throw notFound('queue');
-        return answer(200, { name, deleted: true });
+        return respond(200, { name, deleted: true });
       },
     }),
     route({
@@ -101,7 +101,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       path: '/queues/:name/pause',
       operationId: 'pauseQueue',
       summary: 'Start no more attempts. Those under way finish, and new work is still accepted',
-      answers: { 200: queueObject },
+      responses: { 200: queueObject },
       handle: (call) => save(call, { paused: true }),
     }),
     route({
@@ -109,7 +109,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       path: '/queues/:name/resume',
       operationId: 'resumeQueue',
       summary: 'Resume a paused queue',
-      answers: { 200: queueObject },
+      responses: { 200: queueObject },
       async handle(call) {
         const name = existingName(call);
         const hasSettings = await findQueue(db, call.project.id, name);

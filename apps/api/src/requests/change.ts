@@ -13,7 +13,7 @@ import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { findFullDelivery } from '@sendwell/store/deliveries/find';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 import { acceptRequest } from './create.ts';
 import { readDetail, requestRef } from './read.ts';
@@ -34,7 +34,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       operationId: 'moveRequest',
       summary: 'Move a waiting request to another time',
       body: moveInput,
-      answers: { 200: requestDetail },
+      responses: { 200: requestDetail },
       async handle({ project, params, body }) {
         if (body.delay == null && !body.scheduled_at) throw invalid({ delay: ['Give delay or scheduled_at'] });
         const to = collecting((report) => readTiming(body, store.clock.now(), report));
@@ -42,7 +42,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
         if (moved) wakeups.publish(wakeupsAfterChange([moved]));
         const detail = await readDetail(context, project, params.id);
         if (!moved) throw conflict(`Only a waiting request can be moved, and this one is ${detail.status}`);
-        return answer(200, detail);
+        return respond(200, detail);
       },
     }),
     route({
@@ -50,7 +50,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       path: '/requests/:id/cancel',
       operationId: 'cancelRequest',
       summary: 'Cancel a request',
-      answers: { 200: requestDetail, 202: requestDetail.describe('It is being delivered, and will not be retried') },
+      responses: { 200: requestDetail, 202: requestDetail.describe('It is being delivered, and will not be retried') },
       async handle({ project, params }) {
         // Read first, so that nothing but a visible request is ever touched.
         await readDetail(context, project, params.id);
@@ -63,9 +63,9 @@ export const changeRoutes = (context: ApiContext): Route[] => {
         const cancelled = await store.db.transaction((sql) => cancelDeliveries(sql, store.factory, cancellation));
         wakeups.publish(cancelled.wakeups);
         const detail = await readDetail(context, project, params.id);
-        if (cancelled.rows[0]?.status === 'delivering' || detail.status === 'delivering') return answer(202, detail);
+        if (cancelled.rows[0]?.status === 'delivering' || detail.status === 'delivering') return respond(202, detail);
         if (detail.status !== 'cancelled') throw conflict(`This request has already ${detail.status}`);
-        return answer(200, detail);
+        return respond(200, detail);
       },
     }),
     route({
@@ -76,7 +76,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       body: replayInput,
       maxBytes: 256 * KB,
       idempotent: true,
-      answers: { 201: enqueuedRequest },
+      responses: { 201: enqueuedRequest },
       async handle(call) {
         const { project, params, body } = call;
         const now = store.clock.now();

@@ -11,33 +11,33 @@ import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
 import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
-import type { Answer } from '@sendwell/store/receipts';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 import { z } from 'zod';
 import { type ApiContext, specContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
 
 const QUICK_SEND = '/send/';
 
 type AnyCall = Call<Project, unknown, unknown>;
 
-const answerOne = ([one]: Accepted[]) => answer(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit));
+const respondWithOne = ([one]: Accepted[]) => respond(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit));
 
-const answerBatch = (accepted: Accepted[]) =>
-  answer(201, { items: accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit)) });
+const respondWithBatch = (accepted: Accepted[]) =>
+  respond(201, { items: accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit)) });
 
 async function acceptRequests(
   { intake }: ApiContext,
   { project, idempotency }: AnyCall,
   specs: DeliverySpec[],
-  toAnswer: (accepted: Accepted[]) => Answer,
+  toResponse: (accepted: Accepted[]) => ApiResponse,
 ) {
   const deliveries = await intake.build(project.id, specs);
-  return intake.accept(project.id, { deliveries, idempotency, answer: toAnswer });
+  return intake.accept(project.id, { deliveries, idempotency, response: toResponse });
 }
 
 export const acceptRequest = (context: ApiContext, call: AnyCall, spec: DeliverySpec) =>
-  acceptRequests(context, call, [spec], answerOne);
+  acceptRequests(context, call, [spec], respondWithOne);
 
 export const createRoutes = (context: ApiContext): Route[] => [
   route({
@@ -48,7 +48,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     body: requestInput,
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
-    answers: { 201: enqueuedRequest, 200: enqueuedRequest.describe('The dedupe key matched a live request') },
+    responses: { 201: enqueuedRequest, 200: enqueuedRequest.describe('The dedupe key matched a live request') },
     handle: (call) => acceptRequest(context, call, requestSpec(call.body, specContext(context, call.traceparent))),
   }),
   route({
@@ -59,13 +59,13 @@ export const createRoutes = (context: ApiContext): Route[] => [
     body: batchInput,
     maxBytes: MAX_BATCH_BYTES,
     idempotent: true,
-    answers: { 201: z.object({ items: z.array(enqueuedRequest) }) },
+    responses: { 201: z.object({ items: z.array(enqueuedRequest) }) },
     handle: (call) =>
       acceptRequests(
         context,
         call,
         batchSpecs(call.body.requests, specContext(context, call.traceparent)),
-        answerBatch,
+        respondWithBatch,
       ),
   }),
   route({
@@ -76,7 +76,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     raw: quickSendHeaders,
     maxBytes: MAX_BODY_BYTES,
     idempotent: true,
-    answers: { 201: enqueuedRequest },
+    responses: { 201: enqueuedRequest },
     handle(call) {
       const url = call.req.url!;
       const destination = url.slice(url.indexOf(QUICK_SEND) + QUICK_SEND.length);

@@ -8,7 +8,7 @@ import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
 import { hasFinishedBefore, listDeliveries } from '@sendwell/store/deliveries/list';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 
 export const requestRef = (project: Project, id: string): DeliveryRef => ({
@@ -34,7 +34,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     summary: 'List requests, newest first. Filter by metadata with metadata.<key>=value',
     query: listQuery,
     filters: filterFields,
-    answers: { 200: requestPage },
+    responses: { 200: requestPage },
     async handle({ project, query: { limit, cursor, ...filters } }) {
       const { db, clock } = context.store;
       const now = clock.now();
@@ -50,7 +50,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
         }),
         hasFinishedBefore(db, project.id, 'request', cutoff),
       ]);
-      return answer(200, {
+      return respond(200, {
         ...toPageById(rows, limit, (row) => viewSummary(row, now)),
         history_retention_days: project.plan.history_retention_days,
         history_cutoff_at: cutoff.toISOString(),
@@ -63,7 +63,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     path: '/requests/:id',
     operationId: 'getRequest',
     summary: 'Show a request with its attempts',
-    answers: { 200: requestDetail },
-    handle: async ({ project, params }) => answer(200, await readDetail(context, project, params.id)),
+    responses: { 200: requestDetail },
+    handle: async ({ project, params }) => respond(200, await readDetail(context, project, params.id)),
   }),
 ];

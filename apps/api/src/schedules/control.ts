@@ -7,9 +7,9 @@ import { templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { recordTrigger } from '@sendwell/store/schedules/trigger';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
-import { answerDetail } from './read.ts';
+import { respondWithDetail } from './read.ts';
 import { found, scopeOf } from './scope.ts';
 
 const pauseRoute = (context: ApiContext, tools: ScheduleTools, action: 'pause' | 'resume', summary: string) =>
@@ -18,9 +18,9 @@ const pauseRoute = (context: ApiContext, tools: ScheduleTools, action: 'pause' |
     path: `/schedules/:id/${action}`,
     operationId: `${action}Schedule`,
     summary,
-    answers: { 200: scheduleDetail },
+    responses: { 200: scheduleDetail },
     handle: async ({ project, params: { id } }) =>
-      answerDetail(context, found(await setSchedulePaused(tools, scopeOf(project), { id }, action === 'pause'))),
+      respondWithDetail(context, found(await setSchedulePaused(tools, scopeOf(project), { id }, action === 'pause'))),
   });
 
 export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[] => [
@@ -32,7 +32,7 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
     operationId: 'triggerSchedule',
     summary: 'Run a schedule once now, even if it is paused',
     idempotent: true,
-    answers: {
+    responses: {
       201: enqueuedRequest.describe('For a job schedule, the id is that of the job'),
       200: enqueuedRequest.describe('The dedupe key matched a live request'),
     },
@@ -48,7 +48,7 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
         ),
         idempotency,
         check: (sql) => recordTrigger(sql, schedule, now),
-        answer: ([one]) => answer(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit)),
+        response: ([one]) => respond(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit)),
       });
     },
   }),

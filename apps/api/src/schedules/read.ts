@@ -12,14 +12,14 @@ import { iso } from '@sendwell/core/time';
 import { findSchedule, listSchedules } from '@sendwell/store/schedules/find';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 import { found, scopeOf } from './scope.ts';
 
 const PREVIEW_RUNS = 5;
 
-export const answerDetail = ({ store }: ApiContext, schedule: Schedule) =>
-  answer(200, viewScheduleDetail(schedule, openTemplate(store.keyring, schedule)));
+export const respondWithDetail = ({ store }: ApiContext, schedule: Schedule) =>
+  respond(200, viewScheduleDetail(schedule, openTemplate(store.keyring, schedule)));
 
 export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Route[] => [
   route({
@@ -28,10 +28,10 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     operationId: 'listSchedules',
     summary: 'List schedules, newest first',
     query: scheduleFilter,
-    answers: { 200: schedulePage },
+    responses: { 200: schedulePage },
     async handle({ project, query }) {
       const rows = await listSchedules(context.prisma, scopeOf(project), query);
-      return answer(200, toPageById(rows, query.limit, viewScheduleSummary));
+      return respond(200, toPageById(rows, query.limit, viewScheduleSummary));
     },
   }),
   route({
@@ -39,9 +39,9 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     path: '/schedules/:id',
     operationId: 'getSchedule',
     summary: 'Read a schedule, with its header values redacted',
-    answers: { 200: scheduleDetail },
+    responses: { 200: scheduleDetail },
     handle: async ({ project, params: { id } }) =>
-      answerDetail(context, found(await findSchedule(context.prisma, scopeOf(project), { id }))),
+      respondWithDetail(context, found(await findSchedule(context.prisma, scopeOf(project), { id }))),
   }),
   route({
     method: 'post',
@@ -49,10 +49,10 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     operationId: 'previewSchedule',
     summary: 'Show when a timing would run',
     body: previewInput,
-    answers: { 200: schedulePreview },
+    responses: { 200: schedulePreview },
     async handle({ body: { timing, after, count } }) {
       const runs = calendar.preview(timing, after?.at ?? Math.floor(context.store.clock.now()), count ?? PREVIEW_RUNS);
-      return answer(200, { runs: runs.map(iso) });
+      return respond(200, { runs: runs.map(iso) });
     },
   }),
 ];

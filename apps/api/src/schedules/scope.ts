@@ -3,7 +3,7 @@ import type { Project } from '@sendwell/core/projects/project';
 import type { ScheduleScope } from '@sendwell/core/schedules/model';
 
 /** /v1 never sees a schedule that came through another door. */
-export const scopeOf = (project: Project): ScheduleScope => ({ project_id: project.id, door: 'v1' });
+export const scopeOf = (project: Project): ScheduleScope => ({ project_id: project.id, api: 'v1' });
 
 export function found<Row>(schedule: Row | null | undefined): Row {
   if (!schedule) throw notFound('schedule');

@@ -9,7 +9,7 @@ import { saveSchedule } from '@sendwell/store/schedules/save';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
-import { answer } from '../http/envelope.ts';
+import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 import { define, type Draft, patched } from './define.ts';
@@ -18,7 +18,7 @@ import { found, scopeOf } from './scope.ts';
 async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
   const definition = await define(sql, tools, scope.project_id, draft, existing);
   const schedule = await saveSchedule(sql, tools, scope, definition, existing);
-  return answer(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
+  return respond(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
 }
 
 export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] => [
@@ -30,12 +30,12 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     body: scheduleInput,
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
-    answers: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
+    responses: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
     handle: ({ project, body, idempotency }) =>
       commitOnce(context, idempotency, async (sql) => {
         const scope = scopeOf(project);
         const existing = body.key ? await lockSchedule(sql, scope, { key: body.key }) : undefined;
-        return { answer: await save(sql, tools, scope, body, existing) };
+        return { response: await save(sql, tools, scope, body, existing) };
       }),
   }),
   route({
@@ -45,7 +45,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     summary: 'Change some fields of a schedule',
     body: schedulePatch,
     maxBytes: MAX_REQUEST_BYTES,
-    answers: { 200: scheduleDetail },
+    responses: { 200: scheduleDetail },
     handle: ({ project, params, body }) =>
       context.store.db.transaction(async (sql) => {
         const scope = scopeOf(project);
@@ -58,10 +58,10 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     path: '/schedules/:id',
     operationId: 'deleteSchedule',
     summary: 'Delete a schedule. Occurrences that it has already made go on',
-    answers: { 200: deletedSchedule },
+    responses: { 200: deletedSchedule },
     async handle({ project, params: { id } }) {
       if (!(await deleteSchedule(context.prisma, scopeOf(project), { id }))) throw notFound('schedule');
-      return answer(200, { id, deleted: true });
+      return respond(200, { id, deleted: true });
     },
   }),
 ];

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import type { Refusal } from '@sendwell/core/errors';
+import type { ApiError } from '@sendwell/core/errors';
 import { parseCarriedJson } from '@sendwell/core/json';
 import { CommandError } from './failure.ts';
 
@@ -45,7 +45,7 @@ export function toJsonValue(text: string, what: string): unknown {
   try {
     return parseCarriedJson(text);
   } catch (error) {
-    throw new CommandError(`${what}: ${(error as Refusal).message.replace(/^json: /, '')}`);
+    throw new CommandError(`${what}: ${(error as ApiError).message.replace(/^json: /, '')}`);
   }
 }
 

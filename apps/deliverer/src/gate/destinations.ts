@@ -2,7 +2,7 @@ import type { Log } from '@sendwell/core/log';
 import type { Clock } from '@sendwell/core/time';
 import { type Hold, type HoldChange, syncHolds } from '@sendwell/store/engine/holds';
 import type { Sql } from '@sendwell/store/sql';
-import { isOutage, type Exchange } from '../send/exchange.ts';
+import { isOutage, type Exchange } from '../execute/http/exchange.ts';
 import { Destination } from './destination.ts';
 import { Sightings } from './sightings.ts';
 

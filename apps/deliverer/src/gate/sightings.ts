@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { pruneSightings, saveSightings, type Sighting } from '@sendwell/store/engine/sightings';
 import type { Sql } from '@sendwell/store/sql';
-import type { Exchange } from '../send/exchange.ts';
+import type { Exchange } from '../execute/http/exchange.ts';
 import type { Destination } from './destination.ts';
 
 /** A destination that goes on as before is written down this seldom. */

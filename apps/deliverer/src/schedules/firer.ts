@@ -48,7 +48,7 @@ export class Firer {
       this.#batchSize = Math.min(SCHEDULES_PER_BATCH, this.#batchSize * 2);
       if (!fired) return false;
       wake(fired.wakeups);
-      this.#logRefusals(fired.runs);
+      this.#logSkippedRuns(fired.runs);
       return true;
     } catch (error) {
       // Smaller batches get past a time-out, and close in on a schedule that cannot be fired.
@@ -65,10 +65,10 @@ export class Firer {
     this.#context.log.error(fields, 'A schedule could not be fired, and will be tried again in a minute');
   }
 
-  #logRefusals(runs: Run[]): void {
-    const refusals = new Map(runs.filter((run) => run.refusal).map((run) => [run.schedule.id, run.refusal]));
-    for (const [schedule_id, refusal] of refusals) {
-      this.#context.log.warn({ schedule_id, error: describeError(refusal) }, 'A run was skipped as unresolvable');
+  #logSkippedRuns(runs: Run[]): void {
+    const apiErrors = new Map(runs.filter((run) => run.apiError).map((run) => [run.schedule.id, run.apiError]));
+    for (const [schedule_id, apiError] of apiErrors) {
+      this.#context.log.warn({ schedule_id, error: describeError(apiError) }, 'A run was skipped as unresolvable');
     }
   }
 }

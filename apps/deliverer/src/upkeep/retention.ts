@@ -3,7 +3,7 @@ import { DAY, MINUTE } from '@sendwell/core/time';
 import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import { pruneFinished } from '@sendwell/store/retention/finished';
-import { pruneReceipts } from '@sendwell/store/retention/receipts';
+import { pruneIdempotencyRecords } from '@sendwell/store/retention/idempotency';
 import type { DelivererContext } from '../context.ts';
 import type { Duty } from './duties.ts';
 
@@ -41,7 +41,7 @@ export function retentionDuties(context: DelivererContext): Duty[] {
   const cutoff = () => new Date(store.clock.now() - settings.retentionDays * DAY);
   return [
     pruningDuty(context, 'retention', () => pruneFinished(store.db, cutoff())),
-    pruningDuty(context, 'receipts', () => pruneReceipts(store.db)),
+    pruningDuty(context, 'receipts', () => pruneIdempotencyRecords(store.db)),
     pruningDuty(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
   ];
 }

@@ -5,7 +5,7 @@ import { HEARTBEAT_TIMEOUT_MS } from '@sendwell/store/engine/heartbeat';
 import { takeAbandoned, takeExpired } from '@sendwell/store/engine/take-over';
 import type { Sql } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
-import type { Courier } from '../courier.ts';
+import type { Executor } from '../execute/executor.ts';
 import type { Custody } from '../custody.ts';
 import type { Duty } from './duties.ts';
 import type { Heartbeat } from './heartbeat.ts';
@@ -15,18 +15,18 @@ interface Parts {
   context: DelivererContext;
   sql: Sql;
   custody: Custody;
-  courier: Courier;
+  executor: Executor;
   heartbeat: Heartbeat;
   lookout: Lookout;
 }
 
 /** Ends what no attempt will: work that has expired, and claims that nobody holds. */
-export function takeOverDuties({ context, sql, custody, courier, heartbeat, lookout }: Parts): Duty[] {
+export function takeOverDuties({ context, sql, custody, executor, heartbeat, lookout }: Parts): Duty[] {
   async function concludeAll<Taken extends Claim>(
     claims: Taken[],
     outcomeOf: (claim: Taken) => Outcome,
   ): Promise<void> {
-    await Promise.all(claims.map((claim) => courier.conclude(claim, outcomeOf(claim))));
+    await Promise.all(claims.map((claim) => executor.conclude(claim, outcomeOf(claim))));
     context.wake({ lines: claims });
   }
 

@@ -1,7 +1,7 @@
 import type { Attempt, CancelReason, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, or a dedupe hit. */
-export interface Standing {
+export interface CurrentVersion {
   revision: number;
   cancel_reason: CancelReason | null;
   due_at: number;
@@ -22,7 +22,7 @@ export interface ClaimFacts {
 }
 
 /** A delivery in one deliverer's hands. Its result counts only while the row still holds `claim_token`. */
-export interface Claim extends Standing {
+export interface Claim extends CurrentVersion {
   id: string;
   project_id: string;
   /** Rises when the project's secrets or catalogue change. */

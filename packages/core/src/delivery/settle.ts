@@ -1,4 +1,4 @@
-import type { Claim, Standing } from './claim.ts';
+import type { Claim, CurrentVersion } from './claim.ts';
 import type { EndReason, FailureReason, Status } from './model.ts';
 import type { Retry } from './retry.ts';
 
@@ -44,7 +44,7 @@ export const EXPIRED = {
 const counted = (attempts: number) => `${attempts} attempt${attempts === 1 ? '' : 's'}`;
 
 /** The state machine's one decision. `standing` is the row as it is now, which a cancel or a dedupe hit may have changed. */
-export function settle(claim: Budget, standing: Standing, outcome: Outcome, now: number): Settlement {
+export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome, now: number): Settlement {
   const number = claim.attempts_made + 1;
   const attempt =
     'report' in outcome
@@ -61,12 +61,12 @@ export function settle(claim: Budget, standing: Standing, outcome: Outcome, now:
     end_reason,
     end_message,
   });
-  const refreshed = standing.revision !== claim.revision;
+  const refreshed = current.revision !== claim.revision;
 
-  if (outcome.type === 'succeeded' && (!refreshed || standing.cancel_reason)) return { status: 'succeeded', ...spent };
-  if (standing.cancel_reason) return { ...spent, status: 'cancelled', end_reason: standing.cancel_reason };
+  if (outcome.type === 'succeeded' && (!refreshed || current.cancel_reason)) return { status: 'succeeded', ...spent };
+  if (current.cancel_reason) return { ...spent, status: 'cancelled', end_reason: current.cancel_reason };
   if (refreshed || outcome.type === 'succeeded')
-    return { attempt, attempts_made: 0, crashes: 0, ...waitUntil(standing.due_at) };
+    return { attempt, attempts_made: 0, crashes: 0, ...waitUntil(current.due_at) };
 
   switch (outcome.type) {
     case 'rejected':
@@ -74,10 +74,10 @@ export function settle(claim: Budget, standing: Standing, outcome: Outcome, now:
     case 'abandoned':
       return fail(outcome.reason, outcome.message);
     case 'handed-back':
-      return { ...spent, ...waitUntil(outcome.resumeAt ?? standing.due_at) };
+      return { ...spent, ...waitUntil(outcome.resumeAt ?? current.due_at) };
     case 'crashed': {
       const crashes = claim.crashes + 1;
-      if (crashes < MAX_CRASHES) return { ...spent, crashes, ...waitUntil(standing.due_at) };
+      if (crashes < MAX_CRASHES) return { ...spent, crashes, ...waitUntil(current.due_at) };
       return { ...fail('crashed', `A deliverer crashed during this delivery ${crashes} times`), crashes };
     }
     case 'retryable': {

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { invalid, Refusal, type Problems } from '../errors.ts';
+import { invalid, ApiError, type Problems } from '../errors.ts';
 import { validate } from '../validate.ts';
 
 const MAX_PROBLEMS = 1000;
@@ -23,7 +23,7 @@ export class ProblemList {
     try {
       return validate(schema, value, under ?? 'json');
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof ApiError)) throw error;
       for (const [path, messages] of Object.entries(error.details as Problems)) {
         for (const message of messages) this.add(under && path !== under ? `${under}.${path}` : path, message);
       }

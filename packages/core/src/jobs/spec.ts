@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import type { Delivery } from '../delivery/model.ts';
-import { invalid, Refusal } from '../errors.ts';
+import { invalid, ApiError } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
 import { parseCarriedJson, stringifyJson } from '../json.ts';
 import { SECOND } from '../time.ts';
@@ -97,7 +97,7 @@ export function cronJobSpec(catalogue: Catalogue, scheduleName: string, job: Cro
   try {
     return { ...spec, ...target(checkCronJob(catalogue, scheduleName, job)) };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof ApiError)) throw error;
     return { ...spec, url: new URL(catalogue.baseUrl), max_attempts: 1 };
   }
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { invalid, type Problems, Refusal } from '../errors.ts';
+import { invalid, type Problems, ApiError } from '../errors.ts';
 import { MAX_BATCH_REQUESTS } from '../requests/input.ts';
 import type { SpecContext } from '../requests/spec.ts';
 import { validate } from '../validate.ts';
@@ -22,8 +22,8 @@ const items = z.array(
 );
 
 function atIndex(index: number, error: unknown): unknown {
-  if (!(error instanceof Refusal)) return error;
-  if (!error.details) return new Refusal(error.code, `${index}: ${error.message}`);
+  if (!(error instanceof ApiError)) return error;
+  if (!error.details) return new ApiError(error.code, `${index}: ${error.message}`);
   const problems = Object.entries(error.details as Problems).map(([path, texts]) => [`${index}.${path}`, texts]);
   return invalid(Object.fromEntries(problems) as Problems);
 }

@@ -24,7 +24,7 @@ export interface Flow {
 }
 
 /** An engine's queue that must exist before messages enter it, with any limits that they bring. */
-export interface Gate {
+export interface QueueSetup {
   name: string;
   limits?: FlowLimits;
 }
@@ -71,7 +71,8 @@ export const nameUnder = (prefix: string, queue: string) =>
   queue.startsWith(prefix) ? queue.slice(prefix.length) : undefined;
 
 /** The gate that a stored message went through, if any. It may have been deleted since. */
-export const gateOfRow = ({ queue }: { queue: string }): Gate[] => (queue === OPEN_QUEUE ? [] : [{ name: queue }]);
+export const queueSetupOfRow = ({ queue }: { queue: string }): QueueSetup[] =>
+  queue === OPEN_QUEUE ? [] : [{ name: queue }];
 
 export const queueInput = z.strictObject({
   queueName: resourceName,

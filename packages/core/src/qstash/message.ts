@@ -7,7 +7,7 @@ import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS, MAX_BODY_BYTES } from '../requests
 import { destinationInPath } from '../requests/quick-send.ts';
 import { guardedUrl, type SpecContext } from '../requests/spec.ts';
 import { MINUTE } from '../time.ts';
-import { FLOW_PREFIX, type FlowLimits, type Gate, OPEN_QUEUE, QUEUE_PREFIX, resourceName } from './flow.ts';
+import { FLOW_PREFIX, type FlowLimits, type QueueSetup, OPEN_QUEUE, QUEUE_PREFIX, resourceName } from './flow.ts';
 import { type CallOptions, type MessageOptions, type OptionHeaders, readOptions } from './options.ts';
 import type { Redaction } from './redaction.ts';
 
@@ -146,10 +146,12 @@ export function checkFanOut(parts: { message: Message; endpoints: Endpoint[] }[]
 }
 
 /** The queues and flow-control keys that a message and its callbacks will pass through. */
-export function gatesOf({ queueName, options }: Message): Gate[] {
+export function queueSetupsOf({ queueName, options }: Message): QueueSetup[] {
   const flows = [options.flow, options.callback?.flow, options.failureCallback?.flow];
-  const gates = flows.flatMap((flow): Gate[] => (flow ? [{ name: FLOW_PREFIX + flow.key, limits: flow.limits }] : []));
-  return queueName === undefined ? gates : [...gates, { name: QUEUE_PREFIX + queueName }];
+  const setups = flows.flatMap((flow): QueueSetup[] =>
+    flow ? [{ name: FLOW_PREFIX + flow.key, limits: flow.limits }] : [],
+  );
+  return queueName === undefined ? setups : [...setups, { name: QUEUE_PREFIX + queueName }];
 }
 
 /** What makes two publishes the same, if the message asks for that. Each endpoint of a group has a key of its own. */

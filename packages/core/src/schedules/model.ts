@@ -8,7 +8,7 @@ import type { Timing } from './timing.ts';
 /** Whose schedules a call may see. Each door has its own keys. */
 export interface ScheduleScope {
   project_id: string;
-  door: 'v1' | 'qstash';
+  api: 'v1' | 'qstash';
 }
 
 export type ScheduleKind = 'request' | 'job' | 'message';

@@ -1,7 +1,7 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
 import { listDeliveries } from '../deliveries/list.ts';
-import type { Idempotency } from '../receipts.ts';
+import type { Idempotency } from '../idempotency.ts';
 import { type Sql, toMs } from '../sql.ts';
 
 /** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
@@ -23,6 +23,6 @@ export async function beginProgress(sql: Sql, projectId: string): Promise<Progre
 }
 
 export async function findProgress(sql: Sql, { owner, key_hash }: Idempotency): Promise<Progress | undefined> {
-  const text = 'SELECT progress FROM receipt WHERE owner = $1 AND key_hash = $2';
+  const text = 'SELECT progress FROM idempotency_record WHERE owner = $1 AND key_hash = $2';
   return (await sql.query<{ progress: Progress | null }>(text, [owner, key_hash]))[0]?.progress ?? undefined;
 }

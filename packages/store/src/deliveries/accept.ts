@@ -4,7 +4,7 @@ import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { conflict } from '@sendwell/core/errors';
 import type { Store } from '../open.ts';
-import { type Answer, type Idempotency, sealReceipt } from '../receipts.ts';
+import { type ApiResponse, type Idempotency, sealIdempotencyRecord } from '../idempotency.ts';
 import type { Sql } from '../sql.ts';
 import { wakeupsAfterChange } from './columns.ts';
 import { insertDeliveries } from './insert.ts';
@@ -27,7 +27,7 @@ export interface AcceptCall {
    * Calls that name the same function share one run, so that it sees all that is about to be inserted.
    */
   check?: (sql: Sql, accepted: Accepted[]) => Promise<void>;
-  answer(accepted: Accepted[]): Answer;
+  response(accepted: Accepted[]): ApiResponse;
 }
 
 const dedupeId = (row: Pick<Delivery | NewDelivery, 'kind' | 'dedupe_key'>) => `${row.kind} ${row.dedupe_key}`;
@@ -50,7 +50,7 @@ export function acceptCalls(
   store: Store,
   projectId: string,
   calls: AcceptCall[],
-): Promise<{ answers: Answer[]; wakeups: Wakeups }> {
+): Promise<{ responses: ApiResponse[]; wakeups: Wakeups }> {
   const keyed = calls.flatMap((call) => call.deliveries.filter((delivery) => delivery.dedupe_key !== undefined));
 
   async function write(sql: Sql) {
@@ -65,12 +65,12 @@ export function acceptCalls(
       await check?.(sql, accepted.filter((_, index) => calls[index]!.check === check).flat());
     }
     const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => (hit || dropped ? [] : delivery));
-    const answers = calls.map((call, index) => call.answer(accepted[index]!));
-    const receipts = calls.flatMap(({ idempotency }, index) =>
-      idempotency ? sealReceipt(store.keyring, idempotency, answers[index]!) : [],
+    const responses = calls.map((call, index) => call.response(accepted[index]!));
+    const records = calls.flatMap(({ idempotency }, index) =>
+      idempotency ? sealIdempotencyRecord(store.keyring, idempotency, responses[index]!) : [],
     );
-    const inserted = await insertDeliveries(sql, fresh, receipts);
-    return { answers, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
+    const inserted = await insertDeliveries(sql, fresh, records);
+    return { responses, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
   }
 
   return keyed.length > 0 || calls.some((call) => call.check) ? store.db.transaction(write) : write(store.db);

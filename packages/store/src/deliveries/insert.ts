@@ -2,7 +2,7 @@ import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { isBillable } from '@sendwell/core/delivery/model';
 import { type Wakeups, wakeupsFor } from '@sendwell/core/delivery/wakeups';
 import { utcMonth } from '@sendwell/core/time';
-import type { Receipt } from '../receipts.ts';
+import type { IdempotencyRecord } from '../idempotency.ts';
 import { fromMs, prepared, type Sql, toMs } from '../sql.ts';
 import { Blobs } from '../blobs.ts';
 
@@ -11,7 +11,7 @@ import { Blobs } from '../blobs.ts';
 const INSERT = prepared(
   'insert-deliveries',
   `WITH receipts AS (
-    INSERT INTO receipt (owner, key_hash, fingerprint, answer)
+    INSERT INTO idempotency_record (owner, key_hash, fingerprint, response)
     SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length)
     FROM json_to_recordset($3) AS r(owner text, key_hash text, fingerprint text, start int, length int)
     RETURNING 1
@@ -59,24 +59,24 @@ function charges(deliveries: NewDelivery[]) {
 
 /**
  * Stores deliveries, their charge to the plan and any receipts, in one statement. It violates `usage_within_plan`
- * past a plan's limit and `receipt_pkey` on a repeat. Publish the wake-ups after the commit.
+ * past a plan's limit and `idempotency_record_pkey` on a repeat. Publish the wake-ups after the commit.
  */
 export async function insertDeliveries(
   sql: Sql,
   deliveries: NewDelivery[],
-  receipts: Receipt[] = [],
+  records: IdempotencyRecord[] = [],
 ): Promise<Wakeups> {
-  if (deliveries.length + receipts.length === 0) return {};
+  if (deliveries.length + records.length === 0) return {};
   const blobs = new Blobs();
   const rows = deliveries.map((each) => ({ start: blobs.add(each.payload), ...each, payload: each.payload.length }));
   // In key order, so that two processes with the same keys wait for each other and do not deadlock.
-  const receiptRows = receipts
-    .map(({ answer, ...receipt }) => ({ ...receipt, start: blobs.add(answer), length: answer.length }))
+  const recordRows = records
+    .map(({ response, ...record }) => ({ ...record, start: blobs.add(response), length: response.length }))
     .sort((a, b) => (a.key_hash < b.key_hash ? -1 : 1));
   const [result] = await sql.query<{ now: number }>(INSERT, [
     JSON.stringify(rows),
     blobs.joined(),
-    JSON.stringify(receiptRows),
+    JSON.stringify(recordRows),
     JSON.stringify(charges(deliveries)),
     utcMonth(deliveries[0]?.created_at ?? 0).start,
   ]);

@@ -1,4 +1,4 @@
-import type { Claim, Standing } from '@sendwell/core/delivery/claim';
+import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
@@ -8,7 +8,7 @@ import { type Database, fromMs, prepared, type Sql, toMs } from '../sql.ts';
 export interface Result {
   claim: Pick<Claim, 'id' | 'claim_token'>;
   /** The standing that the settlement was decided on. */
-  standing: Standing;
+  current: CurrentVersion;
   settlement: Settlement;
   followUps: NewDelivery[];
 }
@@ -42,11 +42,11 @@ const RECORD = prepared(
   SELECT CASE WHEN count(*) < $3 THEN coalesce(array_agg(id || ' ' || token), '{}') END AS only_these FROM settled`,
 );
 
-const toRow = ({ claim, standing, settlement }: Result) => ({
+const toRow = ({ claim, current, settlement }: Result) => ({
   id: claim.id,
   token: claim.claim_token,
-  revision: standing.revision,
-  cancelling: standing.cancel_reason ? true : undefined,
+  revision: current.revision,
+  cancelling: current.cancel_reason ? true : undefined,
   status: settlement.status,
   attempts_made: settlement.attempts_made,
   crashes: settlement.crashes,
@@ -93,5 +93,5 @@ const READ_STANDING = prepared(
 );
 
 /** Undefined once the claim is no longer this deliverer's. */
-export const readStanding = async (sql: Sql, deliverer: string, claim: Result['claim']) =>
-  (await sql.query<Standing>(READ_STANDING, [claim.id, deliverer, claim.claim_token]))[0];
+export const readCurrentVersion = async (sql: Sql, deliverer: string, claim: Result['claim']) =>
+  (await sql.query<CurrentVersion>(READ_STANDING, [claim.id, deliverer, claim.claim_token]))[0];

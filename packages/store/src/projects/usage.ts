@@ -1,4 +1,4 @@
-import { overPlan, type Refusal } from '@sendwell/core/errors';
+import { overPlan, type ApiError } from '@sendwell/core/errors';
 import { iso, utcMonth } from '@sendwell/core/time';
 import { violates } from '../errors.ts';
 import type { Sql } from '../sql.ts';
@@ -16,12 +16,12 @@ export async function readUsage(sql: Sql, projectId: string, now: number) {
 export const isOverPlan = (error: unknown) => violates(error, 'usage_within_plan');
 
 /** The 429 for a charge that the plan refused. */
-export async function monthlyLimitRefusal(
+export async function monthlyLimitError(
   sql: Sql,
   projectId: string,
   requested: number,
   now: number,
-): Promise<Refusal> {
+): Promise<ApiError> {
   const { used, limit } = await readUsage(sql, projectId, now);
   return overPlan(`The plan allows ${limit} requests a month, and ${used} are used`, {
     resource: 'monthly_requests',

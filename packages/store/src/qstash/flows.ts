@@ -1,7 +1,7 @@
 import type { FlowLimits } from '@sendwell/core/qstash/flow';
 import { lockGate } from '../engine/claim-gated.ts';
 import type { Database, Sql } from '../sql.ts';
-import { lockFlows } from './gates.ts';
+import { lockFlows } from './queue-setup.ts';
 
 export interface Pins {
   parallelism: boolean;

@@ -1,8 +1,8 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
-import { checkFanOut, endpointsOf, gatesOf, messageSpec } from '@sendwell/core/qstash/message';
+import { checkFanOut, endpointsOf, queueSetupsOf, messageSpec } from '@sendwell/core/qstash/message';
 import { messageOf, type MessageTemplate } from '@sendwell/core/qstash/schedule';
 import type { Sql } from '../sql.ts';
-import { setUpGatesIn } from './gates.ts';
+import { setUpQueuesIn } from './queue-setup.ts';
 import { groupsFor } from './groups.ts';
 
 /** What one run of a schedule publishes: nothing if its URL group is gone. Call it in the run's transaction. */
@@ -15,6 +15,6 @@ export async function messageOccurrence(
   const message = messageOf(template);
   const endpoints = endpointsOf(message, await groupsFor(sql, projectId, [message])) ?? [];
   checkFanOut([{ message, endpoints }]);
-  await setUpGatesIn(sql, projectId, gatesOf(message));
+  await setUpQueuesIn(sql, projectId, queueSetupsOf(message));
   return endpoints.map((endpoint) => messageSpec(message, endpoint, now));
 }

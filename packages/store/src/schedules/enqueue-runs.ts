@@ -2,7 +2,7 @@ import { assertSameTarget } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import type { Refusal } from '@sendwell/core/errors';
+import type { ApiError } from '@sendwell/core/errors';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import type { RunOutcome } from '@sendwell/core/schedules/schemas';
 import { wakeupsAfterChange } from '../deliveries/columns.ts';
@@ -19,7 +19,7 @@ export interface Run {
   deliveries: NewDelivery[];
   outcome?: RunOutcome;
   /** Why it is `skipped_unresolvable`. */
-  refusal?: Refusal;
+  apiError?: ApiError;
 }
 
 const dedupeId = (row: Delivery | NewDelivery) => `${row.project_id} ${row.kind} ${row.dedupe_key}`;
@@ -55,8 +55,8 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
     if (holder) {
       try {
         assertSameTarget(holder, first);
-      } catch (refusal) {
-        run.refusal = refusal as Refusal;
+      } catch (apiError) {
+        run.apiError = apiError as ApiError;
         return 'skipped_unresolvable';
       }
       refreshes.set(holder.id, first);

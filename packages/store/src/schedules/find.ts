@@ -25,11 +25,11 @@ export async function countSchedules(sql: Sql, projectId: string): Promise<numbe
 
 /** Waits for a run that is being fired. A key is held even when no schedule has it yet, so that only one is created. */
 export async function lockSchedule(sql: Sql, scope: ScheduleScope, ref: ScheduleRef): Promise<Schedule | undefined> {
-  if ('key' in ref) await lock(sql, `schedule key ${scope.project_id} ${scope.door} ${ref.key}`);
+  if ('key' in ref) await lock(sql, `schedule key ${scope.project_id} ${scope.api} ${ref.key}`);
   const [column, value] = 'key' in ref ? ['key', ref.key] : ['id', ref.id];
   const [row] = await sql.query<Schedule>(
-    `SELECT * FROM schedule WHERE project_id = $1 AND door = $2 AND ${column} = $3 FOR UPDATE`,
-    [scope.project_id, scope.door, value],
+    `SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND ${column} = $3 FOR UPDATE`,
+    [scope.project_id, scope.api, value],
   );
   return row;
 }

@@ -1,5 +1,5 @@
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { Refusal } from '@sendwell/core/errors';
+import { ApiError } from '@sendwell/core/errors';
 import { openTemplate, seriesOf } from '@sendwell/core/schedules/model';
 import { planRuns } from '@sendwell/core/schedules/plan-runs';
 import type { Sql } from '../sql.ts';
@@ -35,8 +35,8 @@ async function buildRun(
     );
     return { schedule, at, deliveries, outcome: deliveries.length > 0 ? undefined : 'skipped_unresolvable' };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return { schedule, at, deliveries: [], outcome: 'skipped_unresolvable', refusal: error };
+    if (!(error instanceof ApiError)) throw error;
+    return { schedule, at, deliveries: [], outcome: 'skipped_unresolvable', apiError: error };
   }
 }
 

@@ -41,7 +41,7 @@ const DEFINED = [
   'template',
   'updated_at',
 ] as const;
-const WRITTEN = ['id', 'project_id', 'door', 'created_at', ...DEFINED] as const;
+const WRITTEN = ['id', 'project_id', 'api', 'created_at', ...DEFINED] as const;
 
 const SAVE = prepared(
   'save-schedule',
@@ -83,7 +83,7 @@ export async function saveSchedule(
 
   const values = WRITTEN.map((column) => schedule[column]);
   await sql.query(SAVE, values).catch((error: unknown) => {
-    throw violates(error, 'schedule_project_id_door_key_key') ? conflict('Another schedule has this key') : error;
+    throw violates(error, 'schedule_project_id_api_key_key') ? conflict('Another schedule has this key') : error;
   });
   return schedule;
 }

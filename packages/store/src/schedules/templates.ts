@@ -10,7 +10,7 @@ import { messageOccurrence } from '../qstash/occurrence.ts';
 import type { Sql } from '../sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
-/** What one run at `at` delivers. Nothing, or a `Refusal`, skips the run as unresolvable. */
+/** What one run at `at` delivers. Nothing, or a `ApiError`, skips the run as unresolvable. */
 export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: number) => Promise<DeliverySpec[]>;
 
 // A stored URL passed the guard when it was saved, and meets it again at each attempt, where a refusal goes on record.

@@ -6,8 +6,8 @@ import { lockSchedule } from './find.ts';
 import { busySchedules } from './overlap.ts';
 
 /** Notes an extra run, in the transaction that stores it. The next planned run stays where it is. */
-export async function recordTrigger(sql: Sql, { id, project_id, door }: ScheduleHead, at: number): Promise<void> {
-  const schedule = await lockSchedule(sql, { project_id, door }, { id });
+export async function recordTrigger(sql: Sql, { id, project_id, api }: ScheduleHead, at: number): Promise<void> {
+  const schedule = await lockSchedule(sql, { project_id, api }, { id });
   if (!schedule) throw notFound('schedule');
   if ((await busySchedules(sql, [schedule])).size > 0) {
     throw conflict('An earlier run has not finished, and this schedule skips on overlap');

@@ -6,26 +6,26 @@ import { UnknownKeyError } from '@sendwell/core/keyring';
 import { throttledLog, type ThrottledLog } from '@sendwell/core/log';
 import { SECOND } from '@sendwell/core/time';
 import { StoreUnavailable } from '@sendwell/store/errors';
-import type { DelivererContext } from './context.ts';
-import type { Destinations } from './gate/destinations.ts';
-import type { Admitted } from './gate/gate.ts';
+import type { DelivererContext } from '../context.ts';
+import type { Destinations } from '../gate/destinations.ts';
+import type { Admitted } from '../gate/gate.ts';
 import { outcomeOf, secretsOf } from './outcome.ts';
-import { Parcels } from './parcels.ts';
-import type { Parcel, Policy } from './policies/policy.ts';
-import type { Recorder } from './recorder.ts';
-import type { Response } from './send/exchange.ts';
-import type { Sender } from './send/sender.ts';
+import { Decrypter } from './decrypter.ts';
+import type { DecryptedClaim, Policy } from './policies/policy.ts';
+import type { Recorder } from '../recorder.ts';
+import type { Response } from './http/exchange.ts';
+import type { Sender } from './http/sender.ts';
 
 /** How long a claim waits when this deliverer lacks what it takes to send it. Another may have it. */
 const UNABLE_PAUSE_MS = 5 * SECOND;
 
 interface Ending {
   outcome: Outcome;
-  parcel?: Parcel;
+  decrypted?: DecryptedClaim;
   response?: Response;
 }
 
-export interface CourierParts {
+export interface ExecutorParts {
   context: DelivererContext;
   policies: Record<Kind, Policy>;
   sender: Sender;
@@ -36,15 +36,15 @@ export interface CourierParts {
 }
 
 /** Takes a claim to its end: prepare, send, judge, record. Its promises never reject. */
-export class Courier {
-  readonly #parts: CourierParts;
-  readonly #parcels: Parcels;
+export class Executor {
+  readonly #parts: ExecutorParts;
+  readonly #decrypter: Decrypter;
   readonly #complain: ThrottledLog;
 
-  constructor(parts: CourierParts) {
+  constructor(parts: ExecutorParts) {
     this.#parts = parts;
     this.#complain = throttledLog(parts.context.log, UNABLE_PAUSE_MS);
-    this.#parcels = new Parcels(parts.context.store);
+    this.#decrypter = new Decrypter(parts.context.store);
   }
 
   async deliver(admitted: Admitted): Promise<void> {
@@ -54,11 +54,11 @@ export class Courier {
 
   /** Ends a claim without sending it. */
   async conclude(claim: Claim, outcome: Outcome): Promise<void> {
-    const opening = claim.details ? this.#parcels.open(claim) : Promise.resolve(undefined);
+    const opening = claim.details ? this.#decrypter.open(claim) : Promise.resolve(undefined);
     await this.#record(
       claim,
       await opening.then(
-        (parcel) => ({ outcome, parcel }),
+        (decrypted) => ({ outcome, decrypted }),
         (error: unknown) => this.#unable(claim, error),
       ),
     );
@@ -67,14 +67,14 @@ export class Courier {
   async #attempt({ claim, destination, probe }: Admitted): Promise<Ending> {
     const { context, policies, sender, destinations } = this.#parts;
     const policy = policies[claim.kind];
-    const parcel = await this.#parcels.open(claim);
-    const prepared = await policy.prepare(parcel, context.store.clock.now());
-    if ('reason' in prepared) return { parcel, outcome: { type: 'abandoned', ...prepared } };
+    const decrypted = await this.#decrypter.open(claim);
+    const prepared = await policy.prepare(decrypted, context.store.clock.now());
+    if ('reason' in prepared) return { decrypted, outcome: { type: 'abandoned', ...prepared } };
     const started_at = context.store.clock.now();
-    if (claim.expires_at !== null && started_at > claim.expires_at) return { parcel, outcome: EXPIRED };
+    if (claim.expires_at !== null && started_at > claim.expires_at) return { decrypted, outcome: EXPIRED };
 
     const keepBytes = (status: number) => {
-      const needed = policy.responseBytes?.(parcel) ?? 0;
+      const needed = policy.responseBytes?.(decrypted) ?? 0;
       // Past the excerpt by the longest escaped secret, so that an echo across the cut is still found.
       return status < 300
         ? needed
@@ -83,14 +83,14 @@ export class Courier {
     const { url, method, headers, body } = prepared;
     const exchange = await sender.send({ url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes });
     const finished_at = Math.max(started_at, context.store.clock.now());
-    if (exchange.failure?.type === 'aborted') return { parcel, outcome: { type: 'handed-back' } };
+    if (exchange.failure?.type === 'aborted') return { decrypted, outcome: { type: 'handed-back' } };
     destinations.observe(destination, claim.id, exchange);
     // A probe that never connected sent nothing, so holding spends no attempt of anyone's.
-    if (probe && exchange.failure?.type === 'unreachable') return { parcel, outcome: { type: 'handed-back' } };
+    if (probe && exchange.failure?.type === 'unreachable') return { decrypted, outcome: { type: 'handed-back' } };
     return {
-      parcel,
+      decrypted,
       response: exchange.response,
-      outcome: outcomeOf({ policy, parcel, prepared, exchange, started_at, finished_at }),
+      outcome: outcomeOf({ policy, decrypted, prepared, exchange, started_at, finished_at }),
     };
   }
 
@@ -101,13 +101,13 @@ export class Courier {
     return { outcome: { type: 'handed-back', resumeAt: this.#parts.context.store.clock.now() + UNABLE_PAUSE_MS } };
   }
 
-  async #record(claim: Claim, { outcome, parcel, response }: Ending): Promise<void> {
+  async #record(claim: Claim, { outcome, decrypted, response }: Ending): Promise<void> {
     const { context, policies, recorder, onSettled } = this.#parts;
     const followUps = (settlement: Settlement) => {
       const specs =
         claim.details &&
-        parcel &&
-        policies[claim.kind].followUps?.(parcel, settlement, response, context.store.clock.now());
+        decrypted &&
+        policies[claim.kind].followUps?.(decrypted, settlement, response, context.store.clock.now());
       return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
     };
     const settlement = await recorder.record(claim, outcome, followUps).catch((error: unknown) => {

@@ -12,10 +12,10 @@ export const messagePolicy: Policy = {
 
   responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
 
-  prepare(parcel, now) {
-    const { claim, payload, secrets } = parcel;
+  prepare(decrypted, now) {
+    const { claim, payload, secrets } = decrypted;
     const headers = Object.assign(
-      storedHeaders(parcel),
+      storedHeaders(decrypted),
       attemptHeaders(claim, payload.body, secrets.qstash.current, now),
     );
     return { url: claim.url, method: claim.method, headers, body: payload.body };

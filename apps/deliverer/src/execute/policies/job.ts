@@ -1,5 +1,5 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { Refusal } from '@sendwell/core/errors';
+import { ApiError } from '@sendwell/core/errors';
 import { signAssertion } from '@sendwell/core/jobs/assertion';
 import type { Catalogue, ResolvedCall } from '@sendwell/core/jobs/catalogue';
 import { judgeJob } from '@sendwell/core/jobs/judge';
@@ -7,8 +7,8 @@ import { type JobRequest, MAX_ERROR_BODY_BYTES } from '@sendwell/core/jobs/schem
 import { type JobDetails, requestOf } from '@sendwell/core/jobs/spec';
 import { stringifyJson } from '@sendwell/core/json';
 import { assertionKey } from '@sendwell/core/signing';
-import type { DelivererContext } from '../context.ts';
-import { type Parcel, type Policy, type Prepared, signedHeaders, type Undeliverable } from './policy.ts';
+import type { DelivererContext } from '../../context.ts';
+import { type DecryptedClaim, type Policy, type Prepared, signedHeaders, type Undeliverable } from './policy.ts';
 
 function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): ResolvedCall | Undeliverable {
   const { operation_id, schedule_id } = claim.facts!;
@@ -18,16 +18,16 @@ function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): Resol
       ? catalogue.admit((claim.details as JobDetails).enqueued_by_operation_id, operation_id!, request)
       : catalogue.resolve(operation_id!, request);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof ApiError)) throw error;
     return { reason: 'permanent-status', message: error.message };
   }
 }
 
-function sign(parcel: Parcel, { operation, url }: ResolvedCall, request: JobRequest, now: number): Prepared {
-  const { claim, secrets } = parcel;
+function sign(decrypted: DecryptedClaim, { operation, url }: ResolvedCall, request: JobRequest, now: number): Prepared {
+  const { claim, secrets } = decrypted;
   const { authority } = claim.details as JobDetails;
   const body = Buffer.from(request.body === undefined ? '' : stringifyJson(request.body));
-  const headers = signedHeaders(parcel, body, now);
+  const headers = signedHeaders(decrypted, body, now);
   if (body.length > 0) headers['content-type'] = 'application/json';
   const call = {
     sub: authority.user_id,
@@ -48,15 +48,15 @@ export function jobPolicy({ store }: DelivererContext): Policy {
   return {
     excerptBytes: MAX_ERROR_BODY_BYTES,
 
-    async prepare(parcel, now) {
-      const { claim, payload } = parcel;
+    async prepare(decrypted, now) {
+      const { claim, payload } = decrypted;
       const request = requestOf(payload.body);
       const call = resolve(
         await store.catalogues.at(store.db, claim.project_id, claim.project_revision),
         claim,
         request,
       );
-      return 'reason' in call ? call : sign(parcel, call, request, now);
+      return 'reason' in call ? call : sign(decrypted, call, request, now);
     },
 
     judge: ({ status, headers, body }) => judgeJob(status, headers['x-jobs-retry']?.toString(), body),

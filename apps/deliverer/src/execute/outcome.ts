@@ -2,8 +2,8 @@ import { excerptOf } from '@sendwell/core/delivery/excerpt';
 import { backoffMs, planRetry, type Verdict } from '@sendwell/core/delivery/retry';
 import type { Outcome, Report } from '@sendwell/core/delivery/settle';
 import { STATUS_CODES } from 'node:http';
-import type { Parcel, Policy, Prepared } from './policies/policy.ts';
-import type { Exchange } from './send/exchange.ts';
+import type { DecryptedClaim, Policy, Prepared } from './policies/policy.ts';
+import type { Exchange } from './http/exchange.ts';
 
 /** Our own headers that are no secret, and whose values are common words or numbers. */
 const PUBLIC_HEADERS = new Set([
@@ -19,15 +19,15 @@ export const secretsOf = (prepared: Prepared) =>
 
 export interface Attempted {
   policy: Policy;
-  parcel: Parcel;
+  decrypted: DecryptedClaim;
   prepared: Prepared;
   exchange: Exchange;
   started_at: number;
   finished_at: number;
 }
 
-function verdictOf({ policy, parcel, exchange }: Attempted): Verdict {
-  if (exchange.response) return policy.judge(exchange.response, parcel);
+function verdictOf({ policy, decrypted, exchange }: Attempted): Verdict {
+  if (exchange.response) return policy.judge(exchange.response, decrypted);
   return exchange.failure.type === 'refused'
     ? { type: 'final', reason: 'undeliverable' }
     : { type: 'retry', reason: 'network_error' };
@@ -40,7 +40,7 @@ function describeStatus(status: number): string {
 
 /** Judges an exchange by its kind's policy, and writes its report. */
 export function outcomeOf(attempted: Attempted): Outcome {
-  const { policy, parcel, prepared, exchange, started_at, finished_at } = attempted;
+  const { policy, decrypted, prepared, exchange, started_at, finished_at } = attempted;
   const { response, failure } = exchange;
   const verdict = verdictOf(attempted);
   const report: Report = {
@@ -55,7 +55,7 @@ export function outcomeOf(attempted: Attempted): Outcome {
   report.error = response ? describeStatus(response.status) : failure.message;
   report.excerpt = response ? excerptOf(response.body, secretsOf(prepared), policy.excerptBytes) : null;
   if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };
-  const backoff = Math.ceil(policy.retryDelayMs?.(parcel) ?? backoffMs(parcel.claim, Math.random()));
+  const backoff = Math.ceil(policy.retryDelayMs?.(decrypted) ?? backoffMs(decrypted.claim, Math.random()));
   return {
     type: 'retryable',
     report,

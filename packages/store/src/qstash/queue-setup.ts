@@ -1,4 +1,4 @@
-import { type Gate, QUEUE_PREFIX } from '@sendwell/core/qstash/flow';
+import { type QueueSetup, QUEUE_PREFIX } from '@sendwell/core/qstash/flow';
 import { type Database, lock, prepared, type Sql } from '../sql.ts';
 
 // The rows that are missing or differ from what the messages ask for. A new named queue takes one message at a time.
@@ -26,9 +26,9 @@ const APPLY_CHANGES = prepared(
 );
 
 /** Of several for one key, the last that brings limits counts. */
-function valuesOf(projectId: string, gates: Gate[]) {
-  const limits = new Map<string, Gate['limits']>();
-  for (const gate of gates) limits.set(gate.name, gate.limits ?? limits.get(gate.name));
+function valuesOf(projectId: string, setups: QueueSetup[]) {
+  const limits = new Map<string, QueueSetup['limits']>();
+  for (const setup of setups) limits.set(setup.name, setup.limits ?? limits.get(setup.name));
   const rows = [...limits].map(([name, given]) => ({
     name,
     named: name.startsWith(QUEUE_PREFIX),
@@ -41,20 +41,20 @@ function valuesOf(projectId: string, gates: Gate[]) {
 /** Keeps a message's limits from overwriting those that are being pinned at the same moment. */
 export const lockFlows = (sql: Sql, projectId: string) => lock(sql, `qstash flows ${projectId}`);
 
-const needsChange = async (sql: Sql, projectId: string, gates: Gate[]) =>
-  gates.length > 0 && (await sql.query(FIND_CHANGE, valuesOf(projectId, gates))).length > 0;
+const needsChange = async (sql: Sql, projectId: string, setups: QueueSetup[]) =>
+  setups.length > 0 && (await sql.query(FIND_CHANGE, valuesOf(projectId, setups))).length > 0;
 
-async function applyChanges(sql: Sql, projectId: string, gates: Gate[]): Promise<void> {
+async function applyChanges(sql: Sql, projectId: string, setups: QueueSetup[]): Promise<void> {
   await lockFlows(sql, projectId);
-  await sql.query(APPLY_CHANGES, valuesOf(projectId, gates));
+  await sql.query(APPLY_CHANGES, valuesOf(projectId, setups));
 }
 
 /** Creates the queues and keys that are new, and sets limits that are not pinned. Most calls only read. */
-export async function setUpGates(db: Database, projectId: string, gates: Gate[]): Promise<void> {
-  if (await needsChange(db, projectId, gates)) await db.transaction((sql) => applyChanges(sql, projectId, gates));
+export async function setUpQueues(db: Database, projectId: string, setups: QueueSetup[]): Promise<void> {
+  if (await needsChange(db, projectId, setups)) await db.transaction((sql) => applyChanges(sql, projectId, setups));
 }
 
 /** The same, in the caller's transaction. */
-export async function setUpGatesIn(sql: Sql, projectId: string, gates: Gate[]): Promise<void> {
-  if (await needsChange(sql, projectId, gates)) await applyChanges(sql, projectId, gates);
+export async function setUpQueuesIn(sql: Sql, projectId: string, setups: QueueSetup[]): Promise<void> {
+  if (await needsChange(sql, projectId, setups)) await applyChanges(sql, projectId, setups);
 }

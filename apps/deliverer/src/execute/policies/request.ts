@@ -30,9 +30,14 @@ function finishedRow(claim: Claim, settlement: Settlement, now: number): Summary
 export const requestPolicy: Policy = {
   excerptBytes: KB,
 
-  prepare(parcel, now) {
-    const { url, method } = parcel.claim;
-    return { url, method, headers: signedHeaders(parcel, parcel.payload.body, now), body: parcel.payload.body };
+  prepare(decrypted, now) {
+    const { url, method } = decrypted.claim;
+    return {
+      url,
+      method,
+      headers: signedHeaders(decrypted, decrypted.payload.body, now),
+      body: decrypted.payload.body,
+    };
   },
 
   judge: (response) => judgeStatus(response.status),

@@ -5,10 +5,10 @@ import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Verdict } from '@sendwell/core/delivery/retry';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { type ProjectSecrets, webhookHeaders } from '@sendwell/core/signing';
-import type { Response } from '../send/exchange.ts';
+import type { Response } from '../http/exchange.ts';
 
 /** A claim with its secrets opened. */
-export interface Parcel {
+export interface DecryptedClaim {
   claim: Claim;
   payload: Payload;
   secrets: ProjectSecrets;
@@ -34,18 +34,23 @@ export interface Policy {
   /** How much of a failed response goes on record. */
   excerptBytes: number;
   /** How much of any response `followUps` needs. */
-  responseBytes?(parcel: Parcel): number;
+  responseBytes?(decrypted: DecryptedClaim): number;
   /** A throw hands the claim back for a few seconds, and spends nothing. */
-  prepare(parcel: Parcel, now: number): Prepared | Undeliverable | Promise<Prepared | Undeliverable>;
-  judge(response: Response, parcel: Parcel): Verdict;
+  prepare(decrypted: DecryptedClaim, now: number): Prepared | Undeliverable | Promise<Prepared | Undeliverable>;
+  judge(response: Response, decrypted: DecryptedClaim): Verdict;
   /** In place of the exponential backoff. */
-  retryDelayMs?(parcel: Parcel): number;
+  retryDelayMs?(decrypted: DecryptedClaim): number;
   /** Deliveries to commit with this result. Asked only of rows that have `details`, after every kind of outcome. */
-  followUps?(parcel: Parcel, settlement: Settlement, response: Response | undefined, now: number): DeliverySpec[];
+  followUps?(
+    decrypted: DecryptedClaim,
+    settlement: Settlement,
+    response: Response | undefined,
+    now: number,
+  ): DeliverySpec[];
 }
 
 /** The stored headers, with the content type and the trace context. */
-export function storedHeaders({ claim, payload }: Parcel): Record<string, string> {
+export function storedHeaders({ claim, payload }: DecryptedClaim): Record<string, string> {
   const headers: Record<string, string> = {};
   if (claim.content_type) headers['content-type'] = claim.content_type;
   if (claim.traceparent) headers.traceparent = claim.traceparent;
@@ -54,9 +59,9 @@ export function storedHeaders({ claim, payload }: Parcel): Record<string, string
 }
 
 /** The stored headers, with Sendwell's own and the Standard Webhooks signature of `body`. */
-export function signedHeaders(parcel: Parcel, body: Buffer, now: number): Record<string, string> {
-  const { claim, secrets } = parcel;
-  const headers = Object.assign(storedHeaders(parcel), webhookHeaders(secrets.webhook, webhookId(claim), body, now));
+export function signedHeaders(decrypted: DecryptedClaim, body: Buffer, now: number): Record<string, string> {
+  const { claim, secrets } = decrypted;
+  const headers = Object.assign(storedHeaders(decrypted), webhookHeaders(secrets.webhook, webhookId(claim), body, now));
   headers['sendwell-request-id'] = claim.id;
   headers['sendwell-attempt'] = String(claim.attempts_made + 1);
   return headers;

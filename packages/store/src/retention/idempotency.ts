@@ -2,4 +2,5 @@ import type { Database } from '../sql.ts';
 import { deleteRows } from './batches.ts';
 
 /** An idempotency key is honoured for at least 24 hours. */
-export const pruneReceipts = (db: Database) => deleteRows(db, 'receipt', `created_at < now() - interval '24 hours'`);
+export const pruneIdempotencyRecords = (db: Database) =>
+  deleteRows(db, 'idempotency_record', `created_at < now() - interval '24 hours'`);

@@ -4,10 +4,10 @@ import type { ProjectSecrets } from '@sendwell/core/signing';
 import type { Store } from '@sendwell/store/open';
 import { readSecrets } from '@sendwell/store/projects/secrets';
 import { LRUCache } from 'lru-cache';
-import type { Parcel } from './policies/policy.ts';
+import type { DecryptedClaim } from './policies/policy.ts';
 
 /** Opens claims. A project's secrets are cached by its revision, which each claim carries, so they are never stale. */
-export class Parcels {
+export class Decrypter {
   readonly #store: Store;
   readonly #secrets = new LRUCache<string, { revision: number; secrets: Promise<ProjectSecrets> }>({ max: 10_000 });
 
@@ -15,7 +15,7 @@ export class Parcels {
     this.#store = store;
   }
 
-  async open(claim: Claim): Promise<Parcel> {
+  async open(claim: Claim): Promise<DecryptedClaim> {
     const secrets = await this.#secretsOf(claim);
     return { claim, secrets, payload: openPayload(this.#store.keyring, claim.project_id, claim.payload) };
   }

@@ -1,0 +1,92 @@
+import { conflict } from '@sendwell/core/errors';
+import type { Keyring } from '@sendwell/core/keyring';
+import type { Sql } from './sql.ts';
+
+/** An idempotency key, and the input that it was used with. */
+export interface Idempotency {
+  owner: string;
+  key_hash: string;
+  fingerprint: string;
+}
+
+/** A 2xx answer. `json` is its data, already serialised. */
+export interface ApiResponse {
+  status: number;
+  json: string;
+}
+
+export interface IdempotencyRecord extends Idempotency {
+  response: Buffer;
+}
+
+export const sealIdempotencyRecord = (
+  keyring: Keyring,
+  idempotency: Idempotency,
+  response: ApiResponse,
+): IdempotencyRecord => ({
+  ...idempotency,
+  response: keyring.sealText(`${response.status}${response.json}`, idempotency.owner),
+});
+
+interface IdempotencyRow {
+  fingerprint: string;
+  response: Buffer | null;
+  progress: unknown;
+}
+
+function openResponse(
+  keyring: Keyring,
+  idempotency: Idempotency,
+  row: IdempotencyRow | undefined,
+): ApiResponse | undefined {
+  if (row && row.fingerprint !== idempotency.fingerprint)
+    throw conflict('This Idempotency-Key was used with other input');
+  const text = row?.response && keyring.openText(row.response, idempotency.owner);
+  return text ? { status: Number(text.slice(0, 3)), json: text.slice(3) } : undefined;
+}
+
+/** The answer first given under this key. Throws a 409 if it was given for other input. */
+export async function findResponse(
+  sql: Sql,
+  keyring: Keyring,
+  idempotency: Idempotency,
+): Promise<ApiResponse | undefined> {
+  const [row] = await sql.query<IdempotencyRow>('SELECT * FROM idempotency_record WHERE owner = $1 AND key_hash = $2', [
+    idempotency.owner,
+    idempotency.key_hash,
+  ]);
+  return openResponse(keyring, idempotency, row);
+}
+
+export async function usedKeys(sql: Sql, owner: string, keyHashes: string[]): Promise<Set<string>> {
+  const rows = await sql.query<{ key_hash: string }>(
+    'SELECT key_hash FROM idempotency_record WHERE owner = $1 AND key_hash = ANY ($2)',
+    [owner, keyHashes],
+  );
+  return new Set(rows.map((row) => row.key_hash));
+}
+
+/** Takes the key for this transaction, after any other that holds it has ended, and gives what is stored under it. */
+export async function lockIdempotencyRecord(sql: Sql, keyring: Keyring, idempotency: Idempotency) {
+  const [row] = await sql.query<IdempotencyRow>(
+    `INSERT INTO idempotency_record (owner, key_hash, fingerprint) VALUES ($1, $2, $3)
+     ON CONFLICT (owner, key_hash) DO UPDATE SET fingerprint = idempotency_record.fingerprint RETURNING *`,
+    [idempotency.owner, idempotency.key_hash, idempotency.fingerprint],
+  );
+  return { response: openResponse(keyring, idempotency, row), progress: row!.progress };
+}
+
+/** Completes a held receipt with its answer, or notes how far its call has come. */
+export async function writeIdempotencyRecord(
+  sql: Sql,
+  keyring: Keyring,
+  idempotency: Idempotency,
+  state: { response?: ApiResponse; progress?: object },
+) {
+  await sql.query('UPDATE idempotency_record SET response = $3, progress = $4 WHERE owner = $1 AND key_hash = $2', [
+    idempotency.owner,
+    idempotency.key_hash,
+    state.response && sealIdempotencyRecord(keyring, idempotency, state.response).response,
+    state.progress && JSON.stringify(state.progress),
+  ]);
+}
