@@ -3,6 +3,7 @@ import { notFound } from '@sendwell/core/errors';
 import express, { type ErrorRequestHandler, type Express, type RequestHandler } from 'express';
 import { mountAdmin } from './admin/mount.ts';
 import { requireAdminToken } from './auth/bearer.ts';
+import { adminCaller } from './auth/caller.ts';
 import type { ApiContext } from './context.ts';
 import { respond, sendResponse, sendError } from './http/envelope.ts';
 import { mountRoutes } from './http/mount.ts';
@@ -20,7 +21,7 @@ export function createApp(context: ApiContext): Express {
   mountRoutes(context, app, '/v1', routes.project, (req) => context.projectKeys.authenticate(req));
   mountRoutes(context, app, '/v1', routes.admin, async (req) => {
     requireAdminToken(context.settings, req);
-    return undefined;
+    return adminCaller(undefined);
   });
   mountAdmin(context, app, routes);
   mountOpenApi(app, routes);

@@ -24,6 +24,7 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       method: 'get',
       path,
       operationId: `list_${kind}`,
+      scope: 'read',
       summary: 'List them, newest first',
       query: z.looseObject(paging(ID_PREFIX[kind])),
       responses: { 200: pageOf(requestSummary) },
@@ -37,6 +38,7 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       method: 'get',
       path: `${path}/:id`,
       operationId: `get_${kind}`,
+      scope: 'read',
       summary: 'Show one with its attempts',
       responses: { 200: requestDetail },
       async handle({ project, params }) {

@@ -4,6 +4,7 @@ import { isId } from '@sendwell/core/ids';
 import { findProject, toProject } from '@sendwell/store/projects/projects';
 import { type Express, type Request, type RequestHandler, Router } from 'express';
 import { bearerToken, isAdminToken, requireAdminToken } from '../auth/bearer.ts';
+import { adminCaller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { respond, sendResponse } from '../http/envelope.ts';
 import { mountRoutes } from '../http/mount.ts';
@@ -20,13 +21,13 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
     const id = String(req.params.project_id);
     const row = isId('prj', id) && (await findProject(context.prisma, id));
     if (!row) throw notFound('project');
-    return toProject(row, context.settings.retentionDays);
+    return adminCaller(toProject(row, context.settings.retentionDays));
   }
 
   const ofProject = [...routes.project.filter((route) => !route.raw), ...otherKindRoutes(context)];
   const ofAll = [...routes.admin, overviewRoute(context), locateRoute(context)];
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, namedProject);
-  mountRoutes(context, admin, '/api', ofAll, async () => undefined);
+  mountRoutes(context, admin, '/api', ofAll, async () => adminCaller(undefined));
 }
 
 /** Everything under /admin. Only the login stands before the gate. */

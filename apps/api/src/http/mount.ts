@@ -4,11 +4,13 @@ import { validTraceparent } from '@sendwell/core/delivery/headers';
 import { notFound } from '@sendwell/core/errors';
 import { isStorable, KB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
+import { requireScope } from '@sendwell/core/projects/scopes';
 import { validate } from '@sendwell/core/validate';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
 import type { IRouter, Request } from 'express';
 import { z } from 'zod';
+import type { Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { sendResponse, sendError } from './envelope.ts';
 import { idempotencyOf } from './idempotency.ts';
@@ -18,7 +20,7 @@ import type { Call, Route } from './route.ts';
 const DEFAULT_MAX_BYTES = 64 * KB;
 const NOTHING = z.strictObject({});
 
-const callerOf = (project: Project | undefined) => project?.id ?? 'admin';
+const ownerOf = ({ project }: Caller<Project | undefined>) => project?.id ?? 'admin';
 
 function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   const start = url.indexOf('?');
@@ -26,22 +28,22 @@ function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   return validate(schema ?? NOTHING, start === -1 ? {} : { ...parseQuery(url.slice(start + 1)) }, 'query');
 }
 
-async function dispatch<Caller extends Project | undefined>(
+async function dispatch<Owner extends Project | undefined>(
   context: ApiContext,
-  route: Route<Caller>,
+  route: Route<Owner>,
   req: Request,
-  project: Caller,
+  caller: Caller<Owner>,
   bytes: Buffer,
   requestId: string,
 ): Promise<ApiResponse> {
-  const idempotency = route.idempotent ? idempotencyOf(req, callerOf(project), bytes) : undefined;
+  const idempotency = route.idempotent ? idempotencyOf(req, ownerOf(caller), bytes) : undefined;
   try {
-    const params = req.params as Call<Caller>['params'];
+    const params = req.params as Call<Owner>['params'];
     if (!Object.values(params).every(isStorable)) throw notFound('route');
     const query = route.raw ? undefined : readQuery(route.query, req.url);
     const body = route.raw || req.method === 'GET' ? undefined : validate(route.body ?? NOTHING, readJson(bytes));
     const traceparent = validTraceparent(req.headers.traceparent);
-    return await route.handle({ project, params, query, body, bytes, idempotency, requestId, traceparent, req });
+    return await route.handle({ ...caller, params, query, body, bytes, idempotency, requestId, traceparent, req });
   } catch (error) {
     // A repeat shows itself by colliding with its receipt, or by failing a check that the first call passed.
     if (!idempotency || error instanceof StoreUnavailable) throw error;
@@ -51,13 +53,13 @@ async function dispatch<Caller extends Project | undefined>(
   }
 }
 
-/** Serves routes under `prefix`. `authenticate` throws, or gives the project that a call acts for. */
-export function mountRoutes<Caller extends Project | undefined>(
+/** Serves routes under `prefix`. `authenticate` throws, or says who calls and for which project. */
+export function mountRoutes<Owner extends Project | undefined>(
   context: ApiContext,
   router: IRouter,
   prefix: string,
-  routes: Route<Caller>[],
-  authenticate: (req: Request) => Promise<Caller>,
+  routes: Route<Owner>[],
+  authenticate: (req: Request) => Promise<Caller<Owner>>,
 ): void {
   for (const route of routes) {
     const [start, rest] = (prefix + route.path).split('*');
@@ -66,11 +68,12 @@ export function mountRoutes<Caller extends Project | undefined>(
     router[route.method](path, async (req, res) => {
       const requestId = randomUUID();
       try {
-        const project = await authenticate(req);
-        const use = (bytes: Buffer) => dispatch(context, route, req, project, bytes, requestId);
+        const caller = await authenticate(req);
+        if (caller.project) requireScope(caller.scopes, route.scope!);
+        const use = (bytes: Buffer) => dispatch(context, route, req, caller, bytes, requestId);
         sendResponse(
           res,
-          await context.bodies.withBody(req, callerOf(project), route.maxBytes ?? DEFAULT_MAX_BYTES, use),
+          await context.bodies.withBody(req, ownerOf(caller), route.maxBytes ?? DEFAULT_MAX_BYTES, use),
           requestId,
         );
       } catch (error) {

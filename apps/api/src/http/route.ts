@@ -1,13 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import type { Project } from '@sendwell/core/projects/project';
+import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { z } from 'zod';
+import type { Caller } from '../auth/caller.ts';
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
 /** One call to a route, with its input read and valid. */
-export interface Call<Caller, Query = undefined, Body = undefined> {
-  project: Caller;
+export interface Call<Owner, Query = undefined, Body = undefined> extends Caller<Owner> {
   /** The `:name` parts of the path, decoded and storable. */
   params: Record<string, string> & { id: string };
   query: Query;
@@ -21,11 +22,13 @@ export interface Call<Caller, Query = undefined, Body = undefined> {
 }
 
 /** A route of /v1. The same schemas check its input and describe it in the OpenAPI document. */
-export interface Route<Caller = Project, Query = z.ZodType | undefined, Body = z.ZodType | undefined> {
+export interface Route<Owner = Project, Query = z.ZodType | undefined, Body = z.ZodType | undefined> {
   method: 'get' | 'post' | 'put' | 'patch' | 'delete';
   /** Under /v1, such as `/requests/:id`. A last part `*name` takes the rest of the path, which is not decoded. */
   path: string;
   operationId: string;
+  /** What a key needs in order to call it. The admin's routes have none. */
+  scope?: RequiredScope;
   summary: string;
   /** Without it, any query parameter is refused. */
   query?: Query;
@@ -40,17 +43,17 @@ export interface Route<Caller = Project, Query = z.ZodType | undefined, Body = z
   idempotent?: boolean;
   /** The schema of `data` for each 2xx status. */
   responses: Record<number, z.ZodType>;
-  handle(call: Call<Caller, Parsed<Query>, Parsed<Body>>): Promise<ApiResponse>;
+  handle(call: Call<Owner, Parsed<Query>, Parsed<Body>>): Promise<ApiResponse>;
 }
 
 export type AdminRoute = Route<undefined>;
 
 const definer =
-  <Caller>() =>
+  <Owner, Declared>() =>
   <Query extends z.ZodType | undefined = undefined, Body extends z.ZodType | undefined = undefined>(
-    definition: Route<Caller, Query, Body>,
+    definition: Route<Owner, Query, Body> & Declared,
   ) =>
-    definition as Route<Caller>;
+    definition as Route<Owner>;
 
-export const route = definer<Project>();
-export const adminRoute = definer<undefined>();
+export const route = definer<Project, { scope: RequiredScope }>();
+export const adminRoute = definer<undefined, { scope?: never }>();

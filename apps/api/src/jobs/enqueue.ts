@@ -26,6 +26,7 @@ export function enqueueRoute({ store, intake }: ApiContext): Route {
     method: 'post',
     path: '/jobs',
     operationId: 'enqueueJob',
+    scope: 'send',
     summary: 'Run a background operation on behalf of a user',
     body: enqueueJobSchema,
     maxBytes: MAX_BODY_BYTES,

@@ -32,6 +32,7 @@ export const operationRoutes = ({ store, settings }: ApiContext): Route[] => [
     method: 'put',
     path: '/operations',
     operationId: 'putOperations',
+    scope: 'manage',
     summary: "Replace the project's catalogue of operations",
     body: uncheckedCatalogue,
     maxBytes: MAX_BODY_BYTES,
@@ -51,6 +52,7 @@ export const operationRoutes = ({ store, settings }: ApiContext): Route[] => [
     method: 'get',
     path: '/operations',
     operationId: 'getOperations',
+    scope: 'read',
     summary: 'Show the catalogue, and the background operations found in it',
     responses: { 200: catalogueSchema },
     async handle({ project }) {

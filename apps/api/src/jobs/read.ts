@@ -29,6 +29,7 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     method: 'get',
     path: '/jobs',
     operationId: 'listJobs',
+    scope: 'read',
     summary: 'List jobs, newest first',
     query: jobFilterSchema,
     responses: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
@@ -46,6 +47,7 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     method: 'get',
     path: '/jobs/:id',
     operationId: 'getJob',
+    scope: 'read',
     summary: 'Show a job with its attempts',
     responses: { 200: jobDetailSchema },
     async handle({ project, params }) {

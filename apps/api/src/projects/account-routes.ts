@@ -22,6 +22,7 @@ export function accountRoutes(context: ApiContext): Route[] {
       method: 'get',
       path: '/signing-secrets',
       operationId: 'getSigningSecrets',
+      scope: 'manage',
       summary: 'Show the secrets that sign deliveries and job assertions',
       responses: { 200: signingSecretsObject },
       handle: async ({ project }) => respond(200, viewSecrets(await readSecrets(db, keyring, project.id), clock.now())),
@@ -30,6 +31,7 @@ export function accountRoutes(context: ApiContext): Route[] {
       method: 'post',
       path: '/signing-secrets/rotate',
       operationId: 'rotateSigningSecret',
+      scope: 'manage',
       summary: 'Replace a secret. The old one signs for 24 more hours',
       body: rotationInput,
       idempotent: true,
@@ -48,6 +50,7 @@ export function accountRoutes(context: ApiContext): Route[] {
       method: 'get',
       path: '/usage',
       operationId: 'getUsage',
+      scope: 'read',
       summary: "Show this month's use against the plan",
       responses: { 200: usageObject },
       async handle({ project }) {

@@ -96,6 +96,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
   ): Route => ({
     method,
     path,
+    scope: method === 'GET' ? 'read' : 'manage',
     takes: 'query',
     handle: async (call) => respond(200, await act(call.project, filterOf(call))),
   });
@@ -107,6 +108,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
     {
       method: 'GET',
       path: `dlq/${NAME}`,
+      scope: 'read',
       async handle({ project, params: [id] }) {
         const { messages } = await list(project, { dlqIds: [id] });
         if (!messages[0]) throw notFound('message in the dead-letter queue');
@@ -116,6 +118,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
     {
       method: 'DELETE',
       path: `dlq/${NAME}`,
+      scope: 'manage',
       async handle({ project, params: [id] }) {
         const result = await remove(context, project, { dlqIds: [id] });
         if (result.deleted === 0) throw notFound('message in the dead-letter queue');

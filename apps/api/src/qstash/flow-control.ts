@@ -34,6 +34,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
   const action = (name: string, act: (projectId: string, queue: string, query: object) => Promise<unknown>): Route => ({
     method: 'POST',
     path: `${KEY}/${name}`,
+    scope: 'manage',
     takes: name.endsWith('pin') ? 'query' : undefined,
     async handle(call) {
       await act(call.project.id, queueOf(call), { ...parseQuery(call.query) });
@@ -52,6 +53,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
     {
       method: 'GET',
       path: KEY,
+      scope: 'read',
       async handle(call) {
         const queue = await findCountedQueue(db, call.project.id, queueOf(call));
         const pins = await readPins(db, call.project.id, queueOf(call));
@@ -66,6 +68,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
     {
       method: 'GET',
       path: 'globalParallelism',
+      scope: 'read',
       handle: async ({ project }) => respond(200, await readGlobalParallelism(db, project.id)),
     },
   ];

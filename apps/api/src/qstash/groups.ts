@@ -27,21 +27,24 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
     {
       method: 'GET',
       path: 'topics',
+      scope: 'read',
       handle: async ({ project }) => respond(200, (await findGroups(db, project.id)).map(viewGroup)),
     },
     {
       method: 'GET',
       path: `topics/${NAME}`,
+      scope: 'read',
       async handle({ project, params: [name] }) {
         const [group] = await findGroups(db, project.id, [name]);
         if (!group) throw notFound('URL group');
         return respond(200, viewGroup(group));
       },
     },
-    { method: 'DELETE', path: `topics/${NAME}`, handle: (call) => shrink(call, () => []) },
+    { method: 'DELETE', path: `topics/${NAME}`, scope: 'manage', handle: (call) => shrink(call, () => []) },
     {
       method: 'POST',
       path: `topics/${NAME}/endpoints`,
+      scope: 'manage',
       async handle({ project, params, bytes }) {
         const name = validate(resourceName, params[0], 'name');
         const { endpoints } = validate(endpointsToAdd, readJson(bytes));
@@ -53,6 +56,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
     {
       method: 'DELETE',
       path: `topics/${NAME}/endpoints`,
+      scope: 'manage',
       handle(call) {
         const { endpoints } = validate(endpointsToRemove, readJson(call.bytes));
         return shrink(call, (stored) => withoutEndpoints(stored, endpoints));

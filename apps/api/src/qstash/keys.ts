@@ -14,11 +14,13 @@ export const keyRoutes = ({ store: { db, keyring } }: ApiContext): Route[] => [
   {
     method: 'GET',
     path: 'keys',
+    scope: 'manage',
     handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
   },
   {
     method: 'POST',
     path: 'keys/rotate',
+    scope: 'manage',
     async handle({ project }) {
       const secrets = await db.transaction((sql) => changeSecrets(sql, keyring, project.id, promoteNext));
       return respond(200, secrets.qstash);

@@ -52,6 +52,7 @@ export const logRoutes = (context: ApiContext): Route[] => [
   {
     method: 'GET',
     path: '(?:events|logs)',
+    scope: 'read',
     takes: 'query',
     handle: async ({ project, query, bytes }) =>
       respond(200, await readLog(context, project, readFilter(logFilter, query, readJson(bytes)))),

@@ -63,11 +63,13 @@ export function messageRoutes(context: ApiContext): Route[] {
     {
       method: 'GET',
       path: `messages/${NAME}`,
+      scope: 'read',
       handle: async ({ project, params: [id] }) => respond(200, viewMessage(await readOne(project, id))),
     },
     {
       method: 'POST',
       path: `messages/${NAME}/retry`,
+      scope: 'manage',
       async handle({ project, params: [id] }) {
         const moved = await moveIfWaiting(store.db, { projectId: project.id, kind: 'message', id }, {});
         if (!moved) throw notFound('waiting message');
@@ -78,6 +80,7 @@ export function messageRoutes(context: ApiContext): Route[] {
     {
       method: 'DELETE',
       path: `messages/${NAME}`,
+      scope: 'manage',
       async handle({ project, params: [id] }) {
         const cancelled = await cancelMessages(context, project.id, { messageId: [id] });
         if (cancelled === 0) await readOne(project, id);
@@ -87,6 +90,7 @@ export function messageRoutes(context: ApiContext): Route[] {
     {
       method: 'DELETE',
       path: 'messages',
+      scope: 'manage',
       takes: 'query',
       async handle({ project, query, bytes }) {
         const filter = readFilter(cancelFilter, query, readJson(bytes));

@@ -4,6 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import { unescape } from 'node:querystring';
 import { invalid, notFound } from '@sendwell/core/errors';
 import { isStorable, MIB } from '@sendwell/core/fields';
+import { requireScope } from '@sendwell/core/projects/scopes';
 import { OptionHeaders } from '@sendwell/core/qstash/options';
 import type { Express } from 'express';
 import type { ApiContext } from '../context.ts';
@@ -59,10 +60,11 @@ export function mountQstash(context: ApiContext, app: Express): void {
   const routes = FAMILIES.flatMap((family) => family(context)).map(compile);
 
   async function serve(req: IncomingMessage): Promise<Reply> {
-    const project = await context.projectKeys.authenticate(req);
+    const caller = await context.projectKeys.authenticate(req);
     const { route, params, rest } = match(routes, req);
-    return context.bodies.withBody(req, project.id, route.maxBytes ?? MIB, (bytes) =>
-      route.handle({ project, params, query: rest, destination: rest, bytes, req }),
+    requireScope(caller.scopes, route.scope);
+    return context.bodies.withBody(req, caller.project.id, route.maxBytes ?? MIB, (bytes) =>
+      route.handle({ ...caller, params, query: rest, destination: rest, bytes, req }),
     );
   }
 

@@ -108,16 +108,18 @@ export function publishRoutes(context: ApiContext): Route[] {
   const publishOne = (call: Call, queueName?: string) =>
     publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
   return [
-    { method: 'POST', path: 'publish', takes: 'destination', handle: (call) => publishOne(call) },
+    { method: 'POST', path: 'publish', scope: 'send', takes: 'destination', handle: (call) => publishOne(call) },
     {
       method: 'POST',
       path: `enqueue/${NAME}`,
+      scope: 'send',
       takes: 'destination',
       handle: (call) => publishOne(call, validate(resourceName, call.params[0], 'queueName')),
     },
     {
       method: 'POST',
       path: 'batch',
+      scope: 'send',
       maxBytes: MAX_BATCH_BYTES,
       handle({ project, bytes, req }) {
         const messages = readBatch(readJson(bytes), req.socket.remoteAddress, specContext(context));

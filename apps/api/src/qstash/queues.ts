@@ -24,6 +24,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
   {
     method: 'POST',
     path: 'queues',
+    scope: 'manage',
     async handle({ project, bytes }) {
       const { queueName, parallelism, paused } = validate(queueInput, readJson(bytes));
       const name = QUEUE_PREFIX + queueName;
@@ -36,11 +37,13 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
   {
     method: 'GET',
     path: 'queues',
+    scope: 'read',
     handle: async ({ project }) => respond(200, (await listNamedQueues(db, project.id)).map(viewQueue)),
   },
   {
     method: 'GET',
     path: `queues/${NAME}`,
+    scope: 'read',
     async handle(call) {
       const queue = await findCountedQueue(db, call.project.id, nameOf(call));
       if (!queue) throw notFound('queue');
@@ -50,6 +53,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
   {
     method: 'DELETE',
     path: `queues/${NAME}`,
+    scope: 'manage',
     async handle(call) {
       const outcome = await deleteQueueIfIdle(db, call.project.id, nameOf(call));
       if (outcome === 'missing') throw notFound('queue');
@@ -60,6 +64,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
   {
     method: 'POST',
     path: `queues/${NAME}/(pause|resume)`,
+    scope: 'manage',
     async handle(call) {
       if (!(await findQueue(db, call.project.id, nameOf(call)))) throw notFound('queue');
       await saveQueue(db, call.project.id, nameOf(call), { paused: call.params[1] === 'pause' });

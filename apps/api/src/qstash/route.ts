@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
-import type { Project } from '@sendwell/core/projects/project';
+import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse } from '@sendwell/store/idempotency';
+import type { Caller } from '../auth/caller.ts';
 
-export interface Call {
-  project: Project;
+export interface Call extends Caller {
   /** What the pattern's groups took, percent-decoded. */
   params: [string, string];
   /** The query string, if the route takes one. */
@@ -21,6 +21,8 @@ export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   /** A pattern for the raw path after `/v2/`. */
   path: string;
+  /** What a key needs in order to call it. */
+  scope: RequiredScope;
   /** What may follow the path. Only a route with a destination takes option headers. */
   takes?: 'query' | 'destination';
   maxBytes?: number;

@@ -40,11 +40,12 @@ export function scheduleRoutes(context: ApiContext): Route[] {
   }
 
   return [
-    { method: 'POST', path: 'schedules', takes: 'destination', handle: upsert },
-    { method: 'GET', path: 'schedules', handle: async (call) => list(call) },
+    { method: 'POST', path: 'schedules', scope: 'manage', takes: 'destination', handle: upsert },
+    { method: 'GET', path: 'schedules', scope: 'read', handle: async (call) => list(call) },
     {
       method: 'GET',
       path: `schedules/${NAME}`,
+      scope: 'read',
       async handle(call) {
         const row = await findSchedule(prisma, scopeOf(call), refOf(call));
         if (!row) throw notFound('schedule');
@@ -54,6 +55,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
     {
       method: 'DELETE',
       path: `schedules/${NAME}`,
+      scope: 'manage',
       async handle(call) {
         if (!(await deleteSchedule(prisma, scopeOf(call), refOf(call)))) throw notFound('schedule');
         return respond(200, {});
@@ -62,6 +64,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
     {
       method: 'PATCH',
       path: `schedules/${NAME}/(pause|resume)`,
+      scope: 'manage',
       async handle(call) {
         const paused = call.params[1] === 'pause';
         if (!(await setSchedulePaused(tools, scopeOf(call), refOf(call), paused))) throw notFound('schedule');

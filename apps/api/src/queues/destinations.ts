@@ -13,6 +13,7 @@ export const destinationRoute = ({ store: { db, clock } }: ApiContext) =>
     method: 'get',
     path: '/destinations',
     operationId: 'listDestinations',
+    scope: 'read',
     summary: 'List, by origin, the health and backlog of destinations that were tried lately or have work due',
     query: namePaging,
     responses: { 200: destinationPage },

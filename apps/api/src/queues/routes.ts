@@ -50,6 +50,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       method: 'get',
       path: '/queues',
       operationId: 'listQueues',
+      scope: 'read',
       summary: 'List the queues that have settings, newest first, and then those that only have unfinished work',
       query: namePaging,
       responses: { 200: queuePage },
@@ -66,6 +67,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       method: 'get',
       path: '/queues/:name',
       operationId: 'getQueue',
+      scope: 'read',
       summary: 'Show a queue with its backlog',
       responses: { 200: queueObject },
       async handle(call) {
@@ -77,6 +79,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       method: 'put',
       path: '/queues/:name',
       operationId: 'putQueue',
+      scope: 'manage',
       summary: "Set a queue's limits. What is omitted is kept, and null clears",
       body: queueInput,
       responses: { 200: queueObject },
@@ -86,6 +89,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       method: 'delete',
       path: '/queues/:name',
       operationId: 'deleteQueue',
+      scope: 'manage',
       summary: 'Delete the settings of a queue that has no unfinished work',
       responses: { 200: deletedQueue },
       async handle(call) {
@@ -100,6 +104,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       method: 'post',
       path: '/queues/:name/pause',
       operationId: 'pauseQueue',
+      scope: 'manage',
       summary: 'Start no more attempts. Those under way finish, and new work is still accepted',
       responses: { 200: queueObject },
       handle: (call) => save(call, { paused: true }),
@@ -108,6 +113,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       method: 'post',
       path: '/queues/:name/resume',
       operationId: 'resumeQueue',
+      scope: 'manage',
       summary: 'Resume a paused queue',
       responses: { 200: queueObject },
       async handle(call) {

@@ -32,6 +32,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       method: 'patch',
       path: '/requests/:id',
       operationId: 'moveRequest',
+      scope: 'manage',
       summary: 'Move a waiting request to another time',
       body: moveInput,
       responses: { 200: requestDetail },
@@ -49,6 +50,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       method: 'post',
       path: '/requests/:id/cancel',
       operationId: 'cancelRequest',
+      scope: 'manage',
       summary: 'Cancel a request',
       responses: { 200: requestDetail, 202: requestDetail.describe('It is being delivered, and will not be retried') },
       async handle({ project, params }) {
@@ -72,6 +74,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       method: 'post',
       path: '/requests/:id/replay',
       operationId: 'replayRequest',
+      scope: 'manage',
       summary: 'Send a finished request again, as a new request',
       body: replayInput,
       maxBytes: 256 * KB,

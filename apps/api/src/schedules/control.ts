@@ -17,6 +17,7 @@ const pauseRoute = (context: ApiContext, tools: ScheduleTools, action: 'pause' |
     method: 'post',
     path: `/schedules/:id/${action}`,
     operationId: `${action}Schedule`,
+    scope: 'manage',
     summary,
     responses: { 200: scheduleDetail },
     handle: async ({ project, params: { id } }) =>
@@ -30,6 +31,7 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
     method: 'post',
     path: '/schedules/:id/trigger',
     operationId: 'triggerSchedule',
+    scope: 'manage',
     summary: 'Run a schedule once now, even if it is paused',
     idempotent: true,
     responses: {

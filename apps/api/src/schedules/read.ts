@@ -26,6 +26,7 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     method: 'get',
     path: '/schedules',
     operationId: 'listSchedules',
+    scope: 'read',
     summary: 'List schedules, newest first',
     query: scheduleFilter,
     responses: { 200: schedulePage },
@@ -38,6 +39,7 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     method: 'get',
     path: '/schedules/:id',
     operationId: 'getSchedule',
+    scope: 'read',
     summary: 'Read a schedule, with its header values redacted',
     responses: { 200: scheduleDetail },
     handle: async ({ project, params: { id } }) =>
@@ -47,6 +49,7 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     method: 'post',
     path: '/schedules/preview',
     operationId: 'previewSchedule',
+    scope: 'read',
     summary: 'Show when a timing would run',
     body: previewInput,
     responses: { 200: schedulePreview },

@@ -26,6 +26,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     method: 'post',
     path: '/schedules',
     operationId: 'createSchedule',
+    scope: 'manage',
     summary: 'Create a schedule, or replace the one that has this key',
     body: scheduleInput,
     maxBytes: MAX_REQUEST_BYTES,
@@ -42,6 +43,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     method: 'patch',
     path: '/schedules/:id',
     operationId: 'updateSchedule',
+    scope: 'manage',
     summary: 'Change some fields of a schedule',
     body: schedulePatch,
     maxBytes: MAX_REQUEST_BYTES,
@@ -57,6 +59,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     method: 'delete',
     path: '/schedules/:id',
     operationId: 'deleteSchedule',
+    scope: 'manage',
     summary: 'Delete a schedule. Occurrences that it has already made go on',
     responses: { 200: deletedSchedule },
     async handle({ project, params: { id } }) {

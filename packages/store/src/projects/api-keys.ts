@@ -1,5 +1,6 @@
 import { newId } from '@sendwell/core/ids';
 import { hashApiKey } from '@sendwell/core/projects/project';
+import { DEFAULT_SCOPES, type Scope } from '@sendwell/core/projects/scopes';
 import type { Store } from '../open.ts';
 import type { Orm } from '../prisma.ts';
 import { lock, prepared, type Sql } from '../sql.ts';
@@ -9,6 +10,7 @@ export interface ApiKeyRow {
   id: string;
   name: string | null;
   last_four: string;
+  scopes: string[];
   created_at: Date;
   revoked_at: Date | null;
 }
@@ -17,24 +19,32 @@ export async function insertApiKey(
   sql: Sql,
   projectId: string,
   key: string,
-  { name, fromSetting = false }: { name?: string | null; fromSetting?: boolean } = {},
+  { name, scopes, fromSetting = false }: { name?: string | null; scopes?: Scope[] | null; fromSetting?: boolean } = {},
 ) {
   const [row] = await sql.query<ApiKeyRow>(
-    'INSERT INTO api_key (id, project_id, hash, last_four, name, from_setting) VALUES ($1, $2, $3, $4, $5, $6) RETURNING *',
-    [newId('key'), projectId, hashApiKey(key), key.slice(-4), name, fromSetting],
+    `INSERT INTO api_key (id, project_id, hash, last_four, name, from_setting, scopes)
+     VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *`,
+    [newId('key'), projectId, hashApiKey(key), key.slice(-4), name, fromSetting, scopes ?? DEFAULT_SCOPES],
   );
   return row!;
 }
 
-const PROJECT_BY_KEY = prepared(
-  'project-by-key',
-  `SELECT p.id, p.name, monthly_requests, max_schedules, history_retention_days, p.created_at
+/** A key that works, with its project. */
+interface LiveKeyRow extends ProjectRow {
+  key_id: string;
+  key_name: string | null;
+  scopes: Scope[];
+}
+
+const LIVE_KEY = prepared(
+  'live-key',
+  `SELECT p.id, p.name, monthly_requests, max_schedules, history_retention_days, p.created_at,
+     k.id AS key_id, k.name AS key_name, k.scopes
    FROM api_key k JOIN project p ON p.id = k.project_id
    WHERE k.hash = $1 AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,
 );
 
-export const findProjectByKey = async (sql: Sql, key: string) =>
-  (await sql.query<ProjectRow>(PROJECT_BY_KEY, [hashApiKey(key)]))[0];
+export const findLiveKey = async (sql: Sql, hash: string) => (await sql.query<LiveKeyRow>(LIVE_KEY, [hash]))[0];
 
 export const listApiKeys = (
   prisma: Orm,
@@ -58,7 +68,7 @@ export const ensureDefaultKey = (store: Store, key: string) =>
   store.db.transaction(async (sql) => {
     await lock(sql, 'default project');
     const known = await sql.query('SELECT FROM api_key WHERE hash = $1', [hashApiKey(key)]);
-    if (known.length > 0) return (await findProjectByKey(sql, key)) !== undefined;
+    if (known.length > 0) return (await findLiveKey(sql, hashApiKey(key))) !== undefined;
     const [existing] = await sql.query<{ id: string }>('SELECT id FROM project WHERE is_default');
     const project = existing ?? (await insertProject(sql, store.keyring, { name: 'default', isDefault: true }));
     await sql.query('UPDATE api_key SET revoked_at = now() WHERE from_setting AND revoked_at IS NULL');

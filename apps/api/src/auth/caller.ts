@@ -1,0 +1,23 @@
+import type { Project } from '@sendwell/core/projects/project';
+import { type Scope, SCOPES } from '@sendwell/core/projects/scopes';
+
+/** Who makes a call. */
+export interface Actor {
+  type: 'key' | 'admin';
+  id: string | null;
+  name: string | null;
+}
+
+/** An authenticated caller. `project` is undefined on the routes that concern the whole installation. */
+export interface Caller<Owner = Project> {
+  project: Owner;
+  actor: Actor;
+  scopes: readonly Scope[];
+}
+
+/** The admin can make a key with any scopes, and so has them all. */
+export const adminCaller = <Owner>(project: Owner): Caller<Owner> => ({
+  project,
+  actor: { type: 'admin', id: null, name: 'admin' },
+  scopes: SCOPES,
+});
