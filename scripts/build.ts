@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { cpSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import buildConsole from '../apps/console/build.ts';
 import manifest from '../package.json' with { type: 'json' };
@@ -7,6 +8,11 @@ import './generate.ts';
 import { whenChanged } from './when-changed.ts';
 
 const dist = resolve('dist');
+const sdkDist = resolve('packages/sdk/dist');
+
+await whenChanged(['packages/sdk', 'packages/core', 'tsconfig.json', 'package-lock.json'], sdkDist, () =>
+  buildSdk(sdkDist),
+);
 
 await whenChanged(
   ['apps', 'packages', 'scripts', 'tsconfig.json', 'package.json', 'package-lock.json'],
@@ -24,6 +30,8 @@ await whenChanged(
       target: 'node20.19',
       external: Object.keys(manifest.dependencies),
     });
-    await Promise.all([buildConsole(dist), buildSdk(dist)]);
+    await buildConsole(dist);
+    // This copy is `sendwell/sdk`.
+    cpSync(sdkDist, join(dist, 'sdk'), { recursive: true });
   },
 );

@@ -8,3 +8,12 @@ await whenChanged(['prisma', 'package-lock.json'], 'packages/store/src/generated
     env: { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' },
   }),
 );
+
+const SDK_TYPES = 'packages/sdk/src/generated';
+
+// The routes import the Prisma client, so they can be loaded only now.
+await whenChanged(
+  ['apps/api', 'packages/core', 'packages/store', 'scripts/sdk-types.ts', 'package-lock.json'],
+  SDK_TYPES,
+  async () => (await import('./sdk-types.ts')).generateSdkTypes(SDK_TYPES),
+);

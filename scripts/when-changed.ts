@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-const NOT_SOURCE = new Set(['node_modules', 'test']);
+const NOT_SOURCE = new Set(['node_modules', 'test', 'dist']);
 
 function filesUnder(path: string): string[] {
   if (!statSync(path).isDirectory()) return [path];

@@ -31,7 +31,7 @@ function makeProjectFolder() {
   const dir = mkdtempSync(join(tmpdir(), 'sendwell-docs-'));
   mkdirSync(join(dir, 'node_modules/.bin'), { recursive: true });
   symlinkSync(resolve('.'), join(dir, 'node_modules/sendwell'));
-  for (const name of ['@upstash', 'express'])
+  for (const name of ['@sendwell', '@upstash', 'express'])
     symlinkSync(resolve('node_modules', name), join(dir, 'node_modules', name));
   symlinkSync(resolve('dist/sendwell.js'), join(dir, 'node_modules/.bin/sendwell'));
   return dir;

@@ -17,6 +17,7 @@ test('the package holds everything that is read at run time, and no source', () 
       'dist/sendwell.js',
       'dist/console/index.html',
       'dist/sdk/index.js',
+      'dist/sdk/index.cjs',
       'dist/sdk/index.d.ts',
       ...migrations.map((name) => `prisma/migrations/${name}/migration.sql`),
     ]),

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
-// In your own project this is 'sendwell/sdk'.
+// In your own project this is '@sendwell/sdk'.
 import { requireJob, type Sendwell, type VerifiedJob } from '@sendwell/sdk/index';
 import express from 'express';
 

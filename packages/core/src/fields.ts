@@ -76,7 +76,7 @@ export const instant = z
     context.addIssue(parsed.problem);
     return z.NEVER;
   })
-  .describe('RFC 3339, with an offset');
+  .meta({ description: 'RFC 3339, with an offset', format: 'date-time' });
 
 /** An instant in a query string, where an unescaped `+` has become a space. */
 export const instantText = z.preprocess(

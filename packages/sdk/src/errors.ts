@@ -1,13 +1,6 @@
-export type ErrorCode =
-  | 'unauthorized'
-  | 'forbidden'
-  | 'not_found'
-  | 'conflict'
-  | 'payload_too_large'
-  | 'validation_error'
-  | 'plan_limit_exceeded'
-  | 'internal_error'
-  | 'service_unavailable';
+import type { ErrorObject } from './generated/api.ts';
+
+export type ErrorCode = ErrorObject['code'];
 
 export interface ErrorFacts {
   code: ErrorCode | 'connection_failed' | 'timeout' | 'unexpected_response';

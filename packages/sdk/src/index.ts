@@ -1,9 +1,16 @@
-// The public face of `sendwell/sdk`.
+// The public face of `@sendwell/sdk`, which is also `sendwell/sdk`.
 export { type VerifiedDelivery, verifyDelivery } from './receiver/delivery.ts';
 export { type Middleware, requireDelivery, requireJob } from './receiver/express.ts';
 export { type Incoming, type RequestParts, VerificationError, type VerificationFailure } from './receiver/incoming.ts';
 export { type VerifiedJob, verifyJob, type VerifyJobOptions } from './receiver/job.ts';
 export type { Secrets, VerifyOptions } from './receiver/secrets.ts';
+export {
+  signDelivery,
+  type SignDeliveryOptions,
+  type SignedRequest,
+  signJob,
+  type SignJobOptions,
+} from './receiver/sign.ts';
 export { Sendwell, SendwellAdmin, type SendwellAdminOptions, type SendwellOptions } from './client.ts';
 export {
   ConflictError,

@@ -1,12 +1,13 @@
-// A user's program, which declarations.test.ts checks against the built declarations alone.
+// A user's program, which package.test.ts checks against the packed declarations alone.
 import express from 'express';
-import { type Job, requireJob, Sendwell, ValidationError, verifyDelivery } from 'sendwell/sdk';
+import { type Job, requireJob, Sendwell, signDelivery, ValidationError, verifyDelivery } from '@sendwell/sdk';
 
 const sendwell = new Sendwell({ fetch });
 
 export async function send(): Promise<string[] | undefined> {
   try {
     await sendwell.requests.create({ url: 'https://example.com', scheduled_at: new Date(), body: { id: 1n } });
+    await sendwell.requests.create({ url: 'https://example.com', body: [1], metadata: { order: 1 } });
     // @ts-expect-error: a misspelt field
     await sendwell.requests.create({ url: 'https://example.com', dealy: 5 });
     // @ts-expect-error: a root job needs its authority
@@ -27,3 +28,80 @@ express().post('/files/:id', requireJob({ secrets: process.env.SECRETS }), (req,
   const id: string = req.params.id;
   res.json([id, req.body.name, res.locals.job.userId]);
 });
+
+export const signed = new Request('http://127.0.0.1', signDelivery({ secrets: 'whsec_', body: 1 }));
+
+// Programs written for 0.1.0 import these names.
+export type {
+  ApiKey,
+  ApiKeyInput,
+  Attempt,
+  Authority,
+  Backlog,
+  Backoff,
+  BulkCancelInput,
+  BulkReplayInput,
+  BulkResult,
+  CancelledChain,
+  Catalogue,
+  CatalogueInput,
+  ChildJobInput,
+  CreatedApiKey,
+  CreatedProject,
+  Deleted,
+  DeletedQueue,
+  Destination,
+  Duration,
+  EnqueuedJob,
+  EnqueuedRequest,
+  Job,
+  JobContent,
+  JobDetail,
+  JobFilter,
+  JobPage,
+  JobRequest,
+  JobStatus,
+  Method,
+  MissedRuns,
+  Operation,
+  OperationSettings,
+  Overlap,
+  Page,
+  Paging,
+  Plan,
+  PlanInput,
+  PreviewInput,
+  Project,
+  ProjectInput,
+  ProjectPatch,
+  Queue,
+  QueueInput,
+  QuickSendOptions,
+  Rate,
+  ReplayInput,
+  RequestContent,
+  RequestDetail,
+  RequestFilter,
+  RequestInput,
+  RequestPage,
+  RequestStatus,
+  RequestSummary,
+  RequestTiming,
+  Retry,
+  RootJobInput,
+  RotationInput,
+  ScheduleDetail,
+  ScheduleFilter,
+  ScheduleInput,
+  SchedulePatch,
+  ScheduleStatus,
+  ScheduleSummary,
+  ScheduledJob,
+  ScheduledRequest,
+  SecretPair,
+  SigningSecrets,
+  TerminalReason,
+  Time,
+  Timing,
+  Usage,
+} from 'sendwell/sdk';

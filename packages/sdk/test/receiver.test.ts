@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { signAssertion } from '@sendwell/core/jobs/assertion';
 import { secretBytes } from '@sendwell/core/signing';
-import { requireDelivery, requireJob, verifyDelivery, verifyJob } from '@sendwell/sdk/index';
+import { requireDelivery, requireJob, signDelivery, signJob, verifyDelivery, verifyJob } from '@sendwell/sdk/index';
 import express from 'express';
 import { Webhook } from 'standardwebhooks';
 import supertest from 'supertest';
@@ -88,6 +88,8 @@ describe('verifyJob', () => {
   test.each([
     ['bad_signature', asserted({ key: newSecret() })],
     ['bad_signature', { 'sendwell-assertion': unsigned }],
+    ['bad_signature', { 'sendwell-assertion': `${asserted()['sendwell-assertion']}.more` }],
+    ['bad_signature', { 'sendwell-assertion': 'nonsense' }],
     ['expired', asserted({ at: Date.now() - 70_000 })],
     ['wrong_call', asserted({ aud: 'purge' })],
     ['wrong_call', asserted({ method: 'PUT' })],
@@ -133,5 +135,29 @@ describe('express', () => {
     const job = [requireJob({ secrets: secret })];
     expect((await post(job, '/api/files/a%2Fb?x=1', asserted())).text).toBe('9007199254740993 job');
     expect((await post(job, '/api/files/other?x=1', asserted())).status).toBe(401);
+  });
+});
+
+describe('signed calls for tests', () => {
+  test('a delivery passes the Standard Webhooks library and the middleware', async () => {
+    const { headers, body } = signDelivery({ secrets: [secret, other], body: VALUE, webhookId: 'msg_7', attempt: 3 });
+    expect(new Webhook(secret).verify(body, headers)).toMatchObject({ name: 'Zoë' });
+    const app = express().use(requireDelivery({ secrets: secret }), (req, res) => {
+      res.send(`${req.body.id} ${res.locals.delivery.webhookId} ${res.locals.delivery.attempt}`);
+    });
+    await supertest(app).post('/').set(headers).send(body).expect(200, '9007199254740993 msg_7 3');
+  });
+
+  test('a delivery can be made too old', async () => {
+    const old = signDelivery({ secrets: secret, rawBody: 'a=1', signedAt: new Date(0) });
+    await expect(verifyDelivery(old, { secrets: secret })).rejects.toMatchObject({ reason: 'expired' });
+  });
+
+  test('a job verifies for its own path only', async () => {
+    const call = signJob({ secrets: secret, operationId: 'parse', userId: 'u1', url: '/files/1?x=1', body: VALUE });
+    const job = await verifyJob(call, { secrets: secret, operationId: 'parse' });
+    expect([job.userId, job.json()]).toEqual(['u1', VALUE]);
+    const elsewhere = verifyJob({ ...call, url: '/files/2' }, { secrets: secret });
+    await expect(elsewhere).rejects.toMatchObject({ reason: 'wrong_call' });
   });
 });

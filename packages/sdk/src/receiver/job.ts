@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { AssertionClaims } from '@sendwell/core/jobs/assertion';
 import type { Authority } from '../types/jobs.ts';
 import { type Incoming, readBody, requiredHeader, VerificationError, type VerifiedBody } from './incoming.ts';
@@ -22,21 +22,22 @@ export interface VerifiedJob extends VerifiedBody {
   authority: Authority;
 }
 
-async function verifyToken(token: string, keys: Uint8Array[], clockTolerance: number): Promise<AssertionClaims> {
-  // On demand, so that a program that only sends never loads it.
-  const { jwtVerify } = await import('jose/jwt/verify');
-  const rules = { algorithms: ['HS256'], requiredClaims: ['exp', 'sub', 'job_id'], clockTolerance };
-  for (const key of keys) {
-    try {
-      return (await jwtVerify<AssertionClaims>(token, key, rules)).payload;
-    } catch (error) {
-      // Claims are checked only once the signature has matched.
-      if ((error as { code?: string }).code === 'ERR_JWT_EXPIRED') {
-        throw new VerificationError('expired', 'Sendwell-Assertion has expired');
-      }
-    }
+/** The token is always checked as HS256, whatever its header says, and is read only once its signature has matched. */
+function verifyToken(token: string, keys: Uint8Array[], toleranceSeconds: number): AssertionClaims {
+  const signed = token.split('.', 2).join('.');
+  const given = Buffer.from(token);
+  const isSignedWith = (key: Uint8Array) => {
+    const expected = Buffer.from(`${signed}.${createHmac('sha256', key).update(signed).digest('base64url')}`);
+    return given.length === expected.length && timingSafeEqual(given, expected);
+  };
+  if (!keys.some(isSignedWith)) {
+    throw new VerificationError('bad_signature', 'Sendwell-Assertion matches none of the assertion secrets');
   }
-  throw new VerificationError('bad_signature', 'Sendwell-Assertion matches none of the assertion secrets');
+  const claims = JSON.parse(Buffer.from(signed.split('.')[1]!, 'base64url').toString()) as AssertionClaims;
+  if (!(Date.now() / 1000 < claims.exp + toleranceSeconds)) {
+    throw new VerificationError('expired', 'Sendwell-Assertion has expired');
+  }
+  return claims;
 }
 
 /**
@@ -48,7 +49,7 @@ export async function verifyJob(incoming: Incoming, options: VerifyJobOptions): 
   const keys = keysOf(secrets);
   const { method, url } = incoming;
   if (!method || !url) throw new TypeError("Verifying a job needs the request's method and url");
-  const claims = await verifyToken(requiredHeader(incoming, 'sendwell-assertion'), keys, toleranceSeconds);
+  const claims = verifyToken(requiredHeader(incoming, 'sendwell-assertion'), keys, toleranceSeconds);
 
   const expect = (what: string, asserted: string, actual: string) => {
     if (asserted !== actual) throw new VerificationError('wrong_call', `Sendwell-Assertion is for another ${what}`);

@@ -13,11 +13,13 @@ export interface VerifyOptions {
 const SECRET = /^whsec_[A-Za-z0-9+/]{22,}={0,2}$/;
 
 /** Throws rather than verify with no key, or with a key so short that anyone could sign. */
-export function keysOf(secrets: Secrets): Uint8Array[] {
+export function secretsOf(secrets: Secrets): string[] {
   const given = [secrets].flat().flatMap((list) => list?.split(/[\s,]+/).filter(Boolean) ?? []);
   if (given.length === 0) throw new TypeError('No signing secret was given. GET /v1/signing-secrets shows them');
   if (!given.every((secret) => SECRET.test(secret))) {
     throw new TypeError('A signing secret is whsec_ and then base64, as GET /v1/signing-secrets shows it');
   }
-  return given.map(secretBytes);
+  return given;
 }
+
+export const keysOf = (secrets: Secrets): Uint8Array[] => secretsOf(secrets).map(secretBytes);

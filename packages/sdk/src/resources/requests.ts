@@ -4,6 +4,7 @@ import type { Paging } from '../types/common.ts';
 import type {
   BulkCancelInput,
   BulkReplayInput,
+  BulkReplayResult,
   BulkResult,
   EnqueuedRequest,
   QuickSendOptions,
@@ -93,11 +94,11 @@ export class Requests extends Resource {
   }
 
   /** Takes failed requests unless the filter names a `status`, and skips those that were replayed before. */
-  async replayMany(input: BulkReplayInput, options?: CreateOptions): Promise<BulkResult> {
+  async replayMany(input: BulkReplayInput, options?: CreateOptions): Promise<BulkReplayResult> {
     return this.#bulk('/requests/replay', input, options);
   }
 
-  #bulk(path: string, input: BulkCancelInput, options: CreateOptions | undefined): Promise<BulkResult> {
+  #bulk<Result>(path: string, input: BulkCancelInput, options: CreateOptions | undefined): Promise<Result> {
     const json = { ...input, filter: bulkFilter(input.filter ?? {}) };
     return this.transport.call({ method: 'POST', path, repeat: 'key', json, timeoutMs: BULK_TIMEOUT_MS }, options);
   }

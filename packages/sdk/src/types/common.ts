@@ -1,16 +1,16 @@
-/** A `Date`, or RFC 3339 text with an offset. Answers always hold text. */
-export type Time = Date | string;
+// The files of this folder give names to the generated types. They spell out only what the SDK adds to the API.
+import type * as api from '../generated/api.ts';
+import type { Field } from './derive.ts';
+
+/** A `Date`, or RFC 3339 text with an offset. Responses always hold text. */
+export type Time = Field<api.CreateRequestBody, 'scheduled_at'>;
 
 /** Seconds, or text such as `500ms`, `90s`, `1h30m` or `7d`. */
-export type Duration = number | string;
+export type Duration = Field<api.CreateRequestBody, 'delay'>;
 
-export type Method = 'GET' | 'HEAD' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-
-/** The wait after attempt n is `min(max_ms, initial_ms * 4^(n-1))`, times a random 0.5 to 1. */
-export interface Backoff {
-  initial_ms?: number | null;
-  max_ms?: number | null;
-}
+export type Method = Field<api.CreateRequestBody, 'method'>;
+export type Backoff = Field<api.CreateRequestBody, 'backoff'>;
+export type Deleted = api.DeleteScheduleResponse;
 
 export interface Paging {
   /** The size of a page, at most 200. It does not end a `for await`. */
@@ -22,9 +22,4 @@ export interface Paging {
 export interface Page<Item> {
   items: Item[];
   next_cursor: string | null;
-}
-
-export interface Deleted {
-  id: string;
-  deleted: true;
 }
