@@ -1,5 +1,6 @@
 import { freePort } from '@sendwell/cli/local/free-port';
 import { spawnSendwell } from './support/binary.ts';
+import { runSql } from './support/postgres.ts';
 import { latch, startReceiver } from './support/receiver.ts';
 import { clientFor, createDatabase, testEnv } from './support/system.ts';
 
@@ -37,10 +38,20 @@ test('api and deliverer start together on an empty database, and SIGTERM lets an
   expect(api.stderr + deliverer.stderr).toBe('');
 });
 
+test.each(['api', 'deliverer'])('%s logs its migrations, and refuses a database that is too new', async (command) => {
+  const env = await testEnv();
+  await run(command, env).prints(/"msg":"Applying \d+_engine"[^]*is ready/);
+  await runSql(env.DATABASE_URL, `INSERT INTO _prisma_migrations VALUES ('id', '', now(), '29990101000000_later')`);
+  const refused = run(command, env);
+  expect(await refused.exited).toBe(1);
+  expect(refused.stderr).toMatch(/^DATABASE_URL .* too new .*29990101000000_later.*\n$/);
+});
+
 test('migrate needs only DATABASE_URL, and says what it did', async () => {
   const env = { DATABASE_URL: await createDatabase() };
   const first = run('migrate', env);
   expect(await first.exited).toBe(0);
+  expect(first.stdout).toMatch(/^Applying \d+_engine$/m);
   expect(first.stdout).toMatch(/^Applied \d+_engine$/m);
   const second = run('migrate', env);
   expect(await second.exited).toBe(0);

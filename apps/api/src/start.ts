@@ -24,7 +24,7 @@ export async function startApi(
   settings: Settings,
   { log, onAccepted }: { log: Log; onAccepted?: AcceptListener },
 ): Promise<Api> {
-  const store = await openStore(settings);
+  const store = await openStore(settings, log);
   const broker = new Broker(settings.redisUrl, store.installationId, log);
   const closeStores = async () => {
     await Promise.all([broker.close(), store.close()]);

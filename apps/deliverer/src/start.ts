@@ -47,7 +47,7 @@ export async function startDeliverer(
   settings: Settings,
   { log, onSettled }: { log: Log; onSettled?: SettlementListener },
 ): Promise<Deliverer> {
-  const store = await openStore(settings);
+  const store = await openStore(settings, log);
   const { clock } = store;
   const db = openEngineDatabase(settings.databaseUrl);
   const broker = new Broker(settings.redisUrl, store.installationId, log);

@@ -1,5 +1,6 @@
 import { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { Keyring } from '@sendwell/core/keyring';
+import type { Log } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
 import type { Clock } from '@sendwell/core/time';
 import { DatabaseClock } from './clock.ts';
@@ -21,8 +22,8 @@ export interface Store {
 const POOL_SIZE = 10;
 
 /** Migrates the database, checks the encryption key and reads the clock. */
-export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryptionKeys'>): Promise<Store> {
-  await migrate(settings.databaseUrl);
+export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryptionKeys'>, log?: Log): Promise<Store> {
+  await migrate(settings.databaseUrl, { onProgress: (line) => log?.info({}, line) });
   const keyring = new Keyring(settings.encryptionKeys);
   // The clock's readings keep a connection open, so even an idle process is seen to use its key.
   const db = new Database(settings.databaseUrl, { size: POOL_SIZE, session: announceKey(keyring) });

@@ -12,7 +12,7 @@ const isStatementError = (error: unknown) =>
 
 /** For ordinary reads and writes. It shares the pool, its time limits and its `StoreUnavailable`. */
 export const createPrisma = (db: Database) =>
-  new PrismaClient({ adapter: new PrismaPg(db.pool), errorFormat: 'minimal' }).$extends({
+  new PrismaClient({ adapter: new PrismaPg(db.pool, { schema: db.schema }), errorFormat: 'minimal' }).$extends({
     query: {
       $allOperations: ({ args, query }): Promise<unknown> =>
         query(args).catch((error: unknown) => {

@@ -1,5 +1,7 @@
 import pg from 'pg';
+import { connectionConfig } from './connection.ts';
 import { isDeadlock, isStatementError, StoreUnavailable } from './errors.ts';
+import { enterSchema, lockKey } from './schema.ts';
 
 /** A statement that each connection parses once. */
 export interface Prepared {
@@ -34,7 +36,6 @@ const SESSION = `
   SET jit = off; SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
 const QUERY_TIMEOUT_MS = 5000;
-const CONNECT_TIMEOUT_MS = 4000;
 const DEADLOCK_TRIES = 3;
 /** A call that finds none idle waits for a new one, which on a busy host takes far longer than its statement. */
 const READY_CONNECTIONS = 3;
@@ -66,22 +67,21 @@ class Connection implements Sql {
 /** A pool whose every wait is bounded. Failures to reach Postgres come out as `StoreUnavailable`. */
 export class Database implements Sql {
   readonly pool: pg.Pool;
+  #schema: string | null = null;
 
   constructor(url: string, options: { size: number; session?: string }) {
     this.pool = new pg.Pool({
-      connectionString: url,
-      application_name: 'sendwell',
+      ...connectionConfig(url),
       max: options.size,
       min: Math.min(READY_CONNECTIONS, options.size),
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       query_timeout: QUERY_TIMEOUT_MS,
       idleTimeoutMillis: 60_000,
-      keepAlive: true,
       types,
       // oxlint-disable-next-line typescript/no-misused-promises -- the pool awaits it, though its types do not say so
       onConnect: async (client) => {
         // A lost connection also fails the next statement on it, which is where it is handled.
         client.on('error', () => {});
+        this.#schema = await enterSchema(client, url);
         await client.query(SESSION + (options.session ?? ''));
       },
     });
@@ -91,9 +91,15 @@ export class Database implements Sql {
     });
   }
 
+  /** The schema that holds the installation. It is known once a statement has run. */
+  get schema(): string {
+    if (this.#schema === null) throw new Error('The schema is not known before the first connection');
+    return this.#schema;
+  }
+
   /** Opens the connections that are then kept however idle they are. */
   async warmUp(): Promise<void> {
-    await Promise.all(Array.from({ length: READY_CONNECTIONS }, () => this.query('SELECT FROM delivery LIMIT 0')));
+    await Promise.all(Array.from({ length: READY_CONNECTIONS }, () => this.query('SELECT FROM installation')));
   }
 
   query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {
@@ -142,7 +148,7 @@ export class Database implements Sql {
   }
 }
 
-const LOCK = prepared('lock', 'SELECT pg_advisory_xact_lock(hashtextextended($1, 0))');
+const LOCK = prepared('lock', `SELECT pg_advisory_xact_lock(${lockKey('$1')})`);
 
 /** Holds a named lock until the transaction ends. Statements after this one see all that the last holder wrote. */
 export async function lock(sql: Sql, name: string): Promise<void> {

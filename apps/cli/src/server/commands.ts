@@ -45,7 +45,7 @@ export function addServerCommands(program: Command): void {
   command('migrate', 'Apply migrations to the database at DATABASE_URL').action(async () => {
     const { loadDatabaseUrl } = await import('@sendwell/core/settings');
     const { migrate } = await import('@sendwell/store/migrate');
-    const applied = await migrate(loadDatabaseUrl(process.env));
+    const applied = await migrate(loadDatabaseUrl(process.env), { onProgress: console.log });
     console.log(applied.map((name) => `Applied ${name}`).join('\n') || 'The database is up to date.');
   });
 

@@ -2,6 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { startApi } from '@sendwell/api/start';
 import { startDeliverer } from '@sendwell/deliverer/start';
+import { migrate } from '@sendwell/store/migrate';
 import { enterFolder } from '../local/folder-lock.ts';
 import { dataFolder } from '../local/folders.ts';
 import { freePort, isAddressInUse, probePort } from '../local/free-port.ts';
@@ -62,6 +63,8 @@ export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
 
   const stores = await startStores({ dir, onProgress: console.error, onUnexpectedExit: abandon });
   const settings = { ...chosen, databaseUrl: stores.postgres.url, redisUrl: stores.redis.url };
+  // The log shows only errors here, so the apps would migrate in silence.
+  await migrate(settings.databaseUrl, { onProgress: console.log });
   const log = createLog(settings);
   const receiver = await startBuiltInReceiver(dir);
   const apps = await withMetrics(settings, async ({ onAccepted, onSettled }) => {

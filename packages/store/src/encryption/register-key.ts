@@ -1,8 +1,9 @@
 import type { Keyring } from '@sendwell/core/keyring';
 import { SettingError } from '@sendwell/core/settings';
+import { lockKey } from '../schema.ts';
 import { type Database, lock, type Sql } from '../sql.ts';
 
-const presenceLock = (keyId: string) => `hashtextextended('encrypts under ' || ${keyId}, 0)`;
+const presenceLock = (keyId: string) => lockKey(`'encrypts under ' || ${keyId}`);
 
 /** For each connection to run. While it stays open, others can see that a process encrypts under this key. */
 export const announceKey = (keyring: Keyring) =>
