@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { invalid, tooLarge, unavailable } from '@sendwell/core/errors';
 import { KB, MIB } from '@sendwell/core/fields';
 import type { Pacer } from '@sendwell/core/pacer';
+import { openContent } from './content-encoding.ts';
 
 // A body is copied several times on its way to Postgres. These bounds keep the process under 500 MB.
 const MAX_CALLS = 2000;
@@ -36,9 +37,6 @@ export class BodyReader {
   ): Promise<Result> {
     const declared = Number(req.headers['content-length'] ?? 0);
     if (declared > limit) throw tooLarge(`The body may hold at most ${describeSize(limit)}`);
-    if ((req.headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
-      throw invalid({ 'content-encoding': ['Compressed bodies are not accepted'] });
-    }
     if (this.#calls >= MAX_CALLS) throw overloaded();
     const held = { bytes: 0 };
     this.#calls++;
@@ -89,7 +87,8 @@ export class BodyReader {
       const chunks: Buffer[] = [];
       let length = 0;
       const refuse = (error: Error) => {
-        req.off('data', take).resume();
+        content.stream.off('data', take);
+        content.discard();
         chunks.length = 0;
         reject(error);
       };
@@ -98,13 +97,15 @@ export class BodyReader {
         length += chunk.length;
         if (length > limit) return refuse(tooLarge(`The body may hold at most ${describeSize(limit)}`));
         if (length <= Math.max(held.bytes, SMALL_BYTES)) return;
-        // A chunked body declares no length, so it is counted as it comes.
+        // A chunked or compressed body does not declare its size, so it is counted as it comes.
         this.#bytes += length - held.bytes;
         held.bytes = length;
         if (this.#bytes > BYTE_BUDGET * 1.5) refuse(overloaded());
       };
-      req.on('data', take).on('error', cutShort);
-      req.on('end', () => resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0))));
+      const content = openContent(req, refuse);
+      req.on('error', cutShort);
+      content.stream.on('data', take);
+      content.stream.on('end', () => resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0))));
     });
   }
 }
