@@ -20,6 +20,9 @@ export type AcceptListener = (deliveries: AcceptCall['deliveries']) => void;
 const weigh = (call: AcceptCall) =>
   call.deliveries.reduce((weight, each) => weight + 1 / ROWS_PER_WRITE + each.payload.length / BYTES_PER_WRITE, 0);
 
+const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
+  [idempotency ?? [], itemKeys].flat().map((key) => key.key_hash);
+
 /** Commits what callers hand in. Each project has its own batcher, so that neither its bursts nor its errors touch another's. */
 export class Intake {
   readonly #store: Store;
@@ -71,12 +74,8 @@ export class Intake {
     } catch (error) {
       if (!violates(error, 'idempotency_record_pkey')) throw error;
       // After an outage most calls are repeats. One read sets them all aside, where splitting the batch would take many.
-      const used = await usedKeys(
-        this.#store.db,
-        projectId,
-        calls.flatMap((call) => call.idempotency?.key_hash ?? []),
-      );
-      const isFirst = (call: AcceptCall) => !call.idempotency || !used.has(call.idempotency.key_hash);
+      const used = await usedKeys(this.#store.db, projectId, calls.flatMap(keyHashesOf));
+      const isFirst = (call: AcceptCall) => !keyHashesOf(call).some((keyHash) => used.has(keyHash));
       if (used.size === 0) throw error;
       const responses = await this.#write(projectId, calls.filter(isFirst));
       return calls.map((call) => (isFirst(call) ? responses.shift() : undefined));

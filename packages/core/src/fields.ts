@@ -41,6 +41,7 @@ export const word = <const Words extends readonly [string, ...string[]]>(words: 
   );
 
 export const key = text(512);
+export const idempotencyKey = key.describe('For 24 hours, a repeat creates nothing and gets the first id');
 export const priority = integer(-1_000_000_000, 1_000_000_000);
 export const maxAttempts = integer(1, 50);
 export const timeoutSeconds = integer(1, 900);

@@ -34,6 +34,11 @@ interface IdempotencyRow {
   progress: unknown;
 }
 
+function unseal(keyring: Keyring, owner: string, sealed: Buffer): ApiResponse {
+  const text = keyring.openText(sealed, owner);
+  return { status: Number(text.slice(0, 3)), json: text.slice(3) };
+}
+
 function openResponse(
   keyring: Keyring,
   idempotency: Idempotency,
@@ -41,8 +46,7 @@ function openResponse(
 ): ApiResponse | undefined {
   if (row && row.fingerprint !== idempotency.fingerprint)
     throw conflict('This Idempotency-Key was used with other input');
-  const text = row?.response && keyring.openText(row.response, idempotency.owner);
-  return text ? { status: Number(text.slice(0, 3)), json: text.slice(3) } : undefined;
+  return row?.response ? unseal(keyring, idempotency.owner, row.response) : undefined;
 }
 
 /** The answer first given under this key. Throws a 409 if it was given for other input. */
@@ -56,6 +60,18 @@ export async function findResponse(
     idempotency.key_hash,
   ]);
   return openResponse(keyring, idempotency, row);
+}
+
+/** The finished records among these keys, by their hash. */
+export async function findRecords(sql: Sql, keyring: Keyring, owner: string, keyHashes: string[]) {
+  const rows = await sql.query<IdempotencyRecord>(
+    `SELECT key_hash, fingerprint, response FROM idempotency_record
+     WHERE owner = $1 AND key_hash = ANY ($2) AND response IS NOT NULL`,
+    [owner, keyHashes],
+  );
+  return new Map(
+    rows.map((row) => [row.key_hash, { fingerprint: row.fingerprint, ...unseal(keyring, owner, row.response) }]),
+  );
 }
 
 export async function usedKeys(sql: Sql, owner: string, keyHashes: string[]): Promise<Set<string>> {
@@ -76,7 +92,7 @@ export async function lockIdempotencyRecord(sql: Sql, keyring: Keyring, idempote
   return { response: openResponse(keyring, idempotency, row), progress: row!.progress };
 }
 
-/** Completes a held receipt with its answer, or notes how far its call has come. */
+/** Completes a locked record with its response, or notes how far its call has come. */
 export async function writeIdempotencyRecord(
   sql: Sql,
   keyring: Keyring,

@@ -2,25 +2,47 @@ import { Batcher } from '@sendwell/core/batcher';
 import { rowOf } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { KB } from '@sendwell/core/fields';
-import { enqueuedJobSchema, enqueueJobSchema } from '@sendwell/core/jobs/schemas';
+import { type EnqueuedJob, enqueuedJobSchema, type EnqueueJob, enqueueJobSchema } from '@sendwell/core/jobs/schemas';
 import { childLineage, cleanRequest, jobSpec, rootLineage } from '@sendwell/core/jobs/spec';
 import { viewJob } from '@sendwell/core/jobs/view';
+import type { Project } from '@sendwell/core/projects/project';
 import { checkChains } from '@sendwell/store/jobs/chains';
 import { type Found, lookUpForEnqueue, type Wanted } from '@sendwell/store/jobs/look-up';
+import { acceptItems, type Prepared } from '../accept-items.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
+import { type Call, route, type Route } from '../http/route.ts';
 
 /** Room for a 16 KB request that is indented, or spelled in escapes. */
 const MAX_BODY_BYTES = 256 * KB;
 const LOOK_UPS_PER_READ = 1000;
 
-export function enqueueRoute({ store, intake }: ApiContext): Route {
+export function enqueueRoute(context: ApiContext): Route {
+  const { store } = context;
   // Every enqueue asks Postgres, so that a catalogue registered through another api counts at once.
   const lookUps = new Batcher<Wanted, Found>({
     weigh: () => 1 / LOOK_UPS_PER_READ,
     flush: (wanted) => lookUpForEnqueue(store.db, wanted),
   });
+
+  async function prepare(call: Call<Project, unknown, EnqueueJob>): Promise<Prepared<EnqueuedJob>> {
+    const { project, body, requestId, traceparent } = call;
+    const parentId = body.parent_job_id ?? undefined;
+    const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });
+    if (parentId && !parent) throw notFound('parent job');
+    const catalogue = await store.catalogues.at(store.db, project.id, revision);
+    const lineage = parent ? childLineage(parent) : rootLineage(body, requestId);
+    const spec = jobSpec(catalogue, body, lineage, store.clock.now());
+    return {
+      deliveries: [store.factory.build(project.id, { ...spec, traceparent })],
+      check: checkChains,
+      views: (accepted) =>
+        accepted.map(({ delivery, hit }) => ({
+          job: viewJob(hit ?? rowOf(delivery), cleanRequest(body.request), null),
+          deduped: hit !== undefined,
+        })),
+    };
+  }
 
   return route({
     method: 'post',
@@ -32,23 +54,13 @@ export function enqueueRoute({ store, intake }: ApiContext): Route {
     maxBytes: MAX_BODY_BYTES,
     idempotent: true,
     responses: { 201: enqueuedJobSchema, 200: enqueuedJobSchema.describe('The dedupe key matched a live job') },
-    async handle({ project, body, idempotency, requestId, traceparent }) {
-      const parentId = body.parent_job_id ?? undefined;
-      const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });
-      if (parentId && !parent) throw notFound('parent job');
-      const catalogue = await store.catalogues.at(store.db, project.id, revision);
-      const lineage = parent ? childLineage(parent) : rootLineage(body, requestId);
-      const spec = jobSpec(catalogue, body, lineage, store.clock.now());
-      return intake.accept(project.id, {
-        deliveries: [store.factory.build(project.id, { ...spec, traceparent })],
-        idempotency,
-        check: checkChains,
-        response([accepted]) {
-          const { delivery, hit } = accepted!;
-          const job = viewJob(hit ?? rowOf(delivery), cleanRequest(body.request), null);
-          return respond(hit ? 200 : 201, { job, deduped: hit !== undefined });
-        },
-      });
-    },
+    handle: (call) =>
+      acceptItems(context, call.project.id, {
+        kind: 'job',
+        items: [call.body],
+        idempotency: call.idempotency,
+        prepare: () => prepare(call),
+        response: ([enqueued]) => respond(enqueued!.deduped ? 200 : 201, enqueued),
+      }),
   });
 }

@@ -5,14 +5,15 @@ import {
   MAX_BATCH_BYTES,
   MAX_BODY_BYTES,
   MAX_REQUEST_BYTES,
+  type RequestInput,
   requestInput,
 } from '@sendwell/core/requests/input';
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
 import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
-import type { ApiResponse } from '@sendwell/store/idempotency';
 import { z } from 'zod';
+import { acceptItems } from '../accept-items.ts';
 import { type ApiContext, specContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
@@ -21,23 +22,51 @@ const QUICK_SEND = '/send/';
 
 type AnyCall = Call<Project, unknown, unknown>;
 
-const respondWithOne = ([one]: Accepted[]) => respond(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit));
+type Enqueued = z.output<typeof enqueuedRequest>;
 
-const respondWithBatch = (accepted: Accepted[]) =>
-  respond(201, { items: accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit)) });
+const views = (accepted: Accepted[]): Enqueued[] => accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit));
 
-async function acceptRequests(
-  { intake }: ApiContext,
-  { project, idempotency }: AnyCall,
-  specs: DeliverySpec[],
-  toResponse: (accepted: Accepted[]) => ApiResponse,
-) {
-  const deliveries = await intake.build(project.id, specs);
-  return intake.accept(project.id, { deliveries, idempotency, response: toResponse });
+const respondWithOne = ([one]: Enqueued[]) => respond(one!.deduped ? 200 : 201, one);
+
+/** For a request that cannot carry an `idempotency_key` of its own. */
+export async function acceptRequest({ intake }: ApiContext, { project, idempotency }: AnyCall, spec: DeliverySpec) {
+  const deliveries = await intake.build(project.id, [spec]);
+  return intake.accept(project.id, {
+    deliveries,
+    idempotency,
+    response: (accepted) => respondWithOne(views(accepted)),
+  });
 }
 
-export const acceptRequest = (context: ApiContext, call: AnyCall, spec: DeliverySpec) =>
-  acceptRequests(context, call, [spec], respondWithOne);
+function createOne(
+  context: ApiContext,
+  { project, body, idempotency, traceparent }: Call<Project, unknown, RequestInput>,
+) {
+  return acceptItems(context, project.id, {
+    kind: 'request',
+    items: [body],
+    idempotency,
+    async prepare() {
+      const spec = requestSpec(body, specContext(context, traceparent));
+      return { deliveries: await context.intake.build(project.id, [spec]), views };
+    },
+    response: respondWithOne,
+  });
+}
+
+function createBatch(context: ApiContext, call: Call<Project, unknown, { requests: RequestInput[] }>) {
+  return acceptItems(context, call.project.id, {
+    kind: 'request',
+    items: call.body.requests,
+    batchField: 'requests',
+    idempotency: call.idempotency,
+    async prepare(inputs) {
+      const specs = batchSpecs(inputs, specContext(context, call.traceparent));
+      return { deliveries: await context.intake.build(call.project.id, specs), views };
+    },
+    response: (items) => respond(201, { items }),
+  });
+}
 
 export const createRoutes = (context: ApiContext): Route[] => [
   route({
@@ -50,7 +79,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
     responses: { 201: enqueuedRequest, 200: enqueuedRequest.describe('The dedupe key matched a live request') },
-    handle: (call) => acceptRequest(context, call, requestSpec(call.body, specContext(context, call.traceparent))),
+    handle: (call) => createOne(context, call),
   }),
   route({
     method: 'post',
@@ -62,13 +91,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     maxBytes: MAX_BATCH_BYTES,
     idempotent: true,
     responses: { 201: z.object({ items: z.array(enqueuedRequest) }) },
-    handle: (call) =>
-      acceptRequests(
-        context,
-        call,
-        batchSpecs(call.body.requests, specContext(context, call.traceparent)),
-        respondWithBatch,
-      ),
+    handle: (call) => createBatch(context, call),
   }),
   route({
     method: 'post',

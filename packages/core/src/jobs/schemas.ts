@@ -42,6 +42,7 @@ export const enqueueJobSchema = z
     run_at: field.instant.nullish(),
     delay_ms: field.integer(0, field.MAX_DELAY_MS).nullish(),
     priority: field.priority.nullish(),
+    idempotency_key: field.idempotencyKey.nullish(),
     dedupe_key: field.key.nullish(),
     concurrency_key: field.key.nullish(),
     enqueued_by_operation_id: name.nullish(),

@@ -44,7 +44,12 @@ export const requestContent = {
 
 const timing = { delay: field.duration.nullish(), scheduled_at: field.instant.nullish() };
 
-export const requestInput = z.strictObject({ ...requestContent, ...timing, expires_at: field.instant.nullish() });
+export const requestInput = z.strictObject({
+  ...requestContent,
+  ...timing,
+  expires_at: field.instant.nullish(),
+  idempotency_key: field.idempotencyKey.nullish(),
+});
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_REQUESTS} requests`;
 

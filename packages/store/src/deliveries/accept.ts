@@ -22,12 +22,26 @@ export interface Accepted {
 export interface AcceptCall {
   deliveries: NewDelivery[];
   idempotency?: Idempotency;
+  /** The keys that the call's items carry for themselves. */
+  itemKeys?: Idempotency[];
   /**
    * Runs in the transaction before the insert, and may throw a refusal. It may run more than once.
    * Calls that name the same function share one run, so that it sees all that is about to be inserted.
    */
   check?: (sql: Sql, accepted: Accepted[]) => Promise<void>;
-  response(accepted: Accepted[]): ApiResponse;
+  response(accepted: Accepted[]): AcceptResponse;
+}
+
+interface AcceptResponse extends ApiResponse {
+  /** The JSON to keep under each of the call's `itemKeys`. */
+  items?: string[];
+}
+
+function recordsOf({ keyring }: Store, { idempotency, itemKeys = [] }: AcceptCall, response: AcceptResponse) {
+  const { status, items } = response;
+  const records = itemKeys.map((key, index) => sealIdempotencyRecord(keyring, key, { status, json: items![index]! }));
+  if (idempotency) records.push(sealIdempotencyRecord(keyring, idempotency, response));
+  return records;
 }
 
 const dedupeId = (row: Pick<Delivery | NewDelivery, 'kind' | 'dedupe_key'>) => `${row.kind} ${row.dedupe_key}`;
@@ -66,9 +80,7 @@ export function acceptCalls(
     }
     const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => (hit || dropped ? [] : delivery));
     const responses = calls.map((call, index) => call.response(accepted[index]!));
-    const records = calls.flatMap(({ idempotency }, index) =>
-      idempotency ? sealIdempotencyRecord(store.keyring, idempotency, responses[index]!) : [],
-    );
+    const records = calls.flatMap((call, index) => recordsOf(store, call, responses[index]!));
     const inserted = await insertDeliveries(sql, fresh, records);
     return { responses, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
   }

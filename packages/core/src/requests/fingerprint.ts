@@ -1,0 +1,17 @@
+import { hash } from 'node:crypto';
+import { stringifyJson } from '../json.ts';
+
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/**
+ * A digest of an item's content, to tell a repeat from another use of its `idempotency_key`. It is taken from the
+ * validated input and not from the stored row, so a relative `delay` gives the same digest at any time. The order of
+ * keys does not count, and a field that is null counts as left out, except for `body`, where null is sent.
+ */
+export function fingerprintOf(kind: string, input: object): string {
+  const given = Object.entries(input).filter(([name, value]) => value !== null || name === 'body');
+  return hash('sha256', kind + stringifyJson(Object.fromEntries(given), withSortedKeys), 'base64url');
+}
