@@ -11,6 +11,7 @@ const SUITES = [
   'schedules',
   'qstash',
   'clients',
+  'relay',
   'console',
 ];
 

@@ -6,6 +6,11 @@ import { decodeJson } from './json.ts';
 /** With these, no byte of the call has left this machine. */
 const NEVER_CONNECTED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
 
+const networkErrorOf = (thrown: unknown) => describeError((thrown as Error | undefined)?.cause ?? thrown);
+
+/** Takes what `fetch` threw, which is also the `cause` of a `ConnectionError`. */
+export const neverConnected = (thrown: unknown): boolean => NEVER_CONNECTED.has(networkErrorOf(thrown).code ?? '');
+
 export interface Outgoing {
   method: string;
   headers: Record<string, string>;
@@ -73,9 +78,9 @@ export async function exchange(
     if (controller.signal.aborted) {
       return { failure: { code: 'timeout', message: `No answer from ${origin} in ${timeoutMs} ms` }, kind: 'passing' };
     }
-    const { message, code = '' } = describeError((cause as Error).cause ?? cause);
+    const { message } = networkErrorOf(cause);
     const failure = { code: 'connection_failed', message: `No answer from ${origin}: ${message}`, cause } as const;
-    return { failure, kind: NEVER_CONNECTED.has(code) ? 'unsent' : 'passing' };
+    return { failure, kind: neverConnected(cause) ? 'unsent' : 'passing' };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);

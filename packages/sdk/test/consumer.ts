@@ -1,6 +1,7 @@
 // A user's program, which package.test.ts checks against the packed declarations alone.
 import express from 'express';
-import { type Job, requireJob, Sendwell, signDelivery, ValidationError, verifyDelivery } from '@sendwell/sdk';
+import type pg from 'pg';
+import { type Job, Outbox, requireJob, Sendwell, signDelivery, ValidationError, verifyDelivery } from '@sendwell/sdk';
 
 const sendwell = new Sendwell({ fetch });
 
@@ -28,6 +29,8 @@ express().post('/files/:id', requireJob({ secrets: process.env.SECRETS }), (req,
   const id: string = req.params.id;
   res.json([id, req.body.name, res.locals.job.userId]);
 });
+
+export const write = (client: pg.PoolClient) => new Outbox(client).requests.create({ url: 'https://example.com' });
 
 export const signed = new Request('http://127.0.0.1', signDelivery({ secrets: 'whsec_', body: 1 }));
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { addRelay } from '../relay/command.ts';
 import { addAccount } from './account.ts';
 import { addCatalogue } from './catalogue.ts';
 import { addImport } from './import/command.ts';
@@ -15,6 +16,7 @@ export function addClientCommands(program: Command): void {
   addSend(program);
   addImport(program);
   addListen(program);
+  addRelay(program);
   addRequests(program);
   addSchedules(program);
   addQueues(program);

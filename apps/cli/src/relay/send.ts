@@ -1,0 +1,72 @@
+import { neverConnected } from '@sendwell/sdk/exchange';
+import { type Sendwell, SendwellError, ValidationError } from '@sendwell/sdk/index';
+import type { OutboxKind } from '@sendwell/sdk/outbox';
+import { type Item, problemsOf, SENDERS } from './items.ts';
+import type { Refusal } from './outbox-table.ts';
+
+/** Items that are in none of these lists did not reach Sendwell. */
+export interface SendResult {
+  accepted: string[];
+  refused: Refusal[];
+  /** Their call failed in such a way that they may have been stored. */
+  unknown: string[];
+  /** What ended the sending early, through no fault of any item. */
+  failure?: unknown;
+}
+
+/** A bad key, a plan limit, an outage or a wrong address would refuse every item alike, so those are waited out. */
+async function blamesItems(client: Sendwell, kind: OutboxKind, { code, status }: SendwellError): Promise<boolean> {
+  // Either the route is missing, or something that an item names. An empty batch is a 422 only if the route is there.
+  if (code === 'not_found') return (await SENDERS[kind](client, []).catch((error) => error)) instanceof ValidationError;
+  // A 413 may come from a proxy with a lower limit than Sendwell's.
+  return code === 'validation_error' || code === 'conflict' || status === 413;
+}
+
+function storedNothing(error: unknown): boolean {
+  if (!(error instanceof SendwellError)) return false;
+  return error.status === undefined ? neverConnected(error.cause) : error.status >= 300 && error.status < 500;
+}
+
+/** Cuts a list before each item for which `startsPart` holds. */
+function cut(items: Item[], startsPart: (index: number) => boolean): Item[][] {
+  const parts: Item[][] = [];
+  items.forEach((item, index) => (index === 0 || startsPart(index) ? parts.push([item]) : parts.at(-1)!.push(item)));
+  return parts;
+}
+
+/** Gives each item that the error names a call of its own. If it names none, the batch is halved. */
+function split(items: Item[], error: SendwellError): Item[][] {
+  const named = new Set(problemsOf(error).map(({ index }) => index));
+  if (named.size === 0) return cut(items, (index) => index === items.length >> 1);
+  return cut(items, (index) => named.has(index) || named.has(index - 1));
+}
+
+function refusalOf({ id }: Item, error: SendwellError): Refusal {
+  const problems = problemsOf(error).map(({ text }) => text);
+  return { id, code: error.code, reason: problems.join('; ') || error.message };
+}
+
+/**
+ * Sends items in order, in as few calls as Sendwell takes. An item counts as refused only when it was sent alone,
+ * because some refusals concern the batch, such as that of a `dedupe_key` given twice.
+ */
+export async function sendItems(client: Sendwell, items: Item[], mayGoOn: () => boolean): Promise<SendResult> {
+  const result: SendResult = { accepted: [], refused: [], unknown: [] };
+  const calls = cut(items, (index) => items[index]!.kind !== items[index - 1]!.kind);
+  while (calls.length > 0 && mayGoOn()) {
+    const call = calls.shift()!;
+    const { kind } = call[0]!;
+    const [ids, inputs] = [call.map(({ id }) => id), call.map(({ input }) => input)];
+    try {
+      await SENDERS[kind](client, inputs);
+      result.accepted.push(...ids);
+    } catch (error) {
+      if (!(error instanceof SendwellError && (await blamesItems(client, kind, error)))) {
+        return { ...result, unknown: storedNothing(error) ? [] : ids, failure: error };
+      }
+      if (call.length > 1) calls.unshift(...split(call, error));
+      else result.refused.push(refusalOf(call[0]!, error));
+    }
+  }
+  return result;
+}

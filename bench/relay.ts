@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Outbox, outboxTableSql, Sendwell } from '@sendwell/sdk/index';
+import pg from 'pg';
+import { Random } from './chaos/random.ts';
+import { type Cluster, percentile, type Report, type Suite, withCluster } from './harness.ts';
+import { drained, runWithKills, type Setup, startRelay } from './relay/kills.ts';
+import { now, startSink } from './sink.ts';
+
+const WARM_UP = 3000;
+const order = (url: string, bytes = 500) => ({ url, body: { note: 'x'.repeat(bytes) } });
+
+/** The application's database shares the server with Sendwell's. */
+async function newShop({ sql, env, url }: Cluster): Promise<Setup> {
+  await sql('CREATE DATABASE shop');
+  const databaseUrl = Object.assign(new URL(env.DATABASE_URL), { pathname: '/shop' }).href;
+  return { databaseUrl, url, apiKey: env.SENDWELL_API_KEY };
+}
+
+const speed = (report: Report, scale: number) =>
+  withCluster({}, async (cluster) => {
+    const [setup, sink] = await Promise.all([newShop(cluster), startSink({})]);
+    const db = new pg.Pool({ connectionString: setup.databaseUrl, max: 2 });
+    const outbox = new Outbox((text, values) => db.query(text, values));
+    await db.query(outboxTableSql());
+    const kill = await startRelay(setup);
+    let total = 0;
+
+    async function backlog(count: number, bytes: number): Promise<number> {
+      await outbox.requests.createBatch(Array.from({ length: count }, () => order(`${sink.url}/${total++}`, bytes)));
+      const began = now();
+      await drained(db);
+      const perSecond = (count * 1000) / (now() - began);
+      await sink.received(total);
+      return perSecond;
+    }
+
+    /** From the start of the write to the arrival, after pauses that fall anywhere between two polls. */
+    async function delays(send: (request: { url: string }) => Promise<unknown>): Promise<number[]> {
+      const random = new Random('idle');
+      const times: number[] = [];
+      for (let n = 0; n < 100; n++) {
+        await sleep(random.below(100));
+        const [path, began] = [`/${total++}`, now()];
+        await send(order(sink.url + path));
+        await sink.received(total);
+        times.push(sink.arrivals.get(path)! - began);
+      }
+      return times;
+    }
+
+    try {
+      await backlog(WARM_UP, 500);
+      for (const [count, bytes] of [
+        [50_000 * scale, 500],
+        [500 * scale, 100_000],
+      ] as const) {
+        const name = `${Math.ceil(count)} rows of ${bytes} bytes, moved while they are delivered`;
+        report(name, await backlog(Math.ceil(count), bytes), 'a second');
+      }
+      const client = new Sendwell(setup);
+      const ways = { 'a direct call': client.requests, 'the outbox': outbox.requests };
+      for (const [name, requests] of Object.entries(ways)) {
+        const times = await delays((request) => requests.create(request));
+        report(`Idle, through ${name}: time to arrival, median`, percentile(times, 0.5), 'ms');
+        report(`Idle, through ${name}: time to arrival, 99th percentile`, percentile(times, 0.99), 'ms');
+      }
+    } finally {
+      await Promise.all([kill(), db.end()]);
+      sink.close();
+    }
+  });
+
+const itemKeys = (report: Report, count: number) =>
+  withCluster({ deliverers: 0 }, async ({ client }) => {
+    async function perSecond(size: number, key: (n: number) => string | undefined): Promise<number> {
+      const began = now();
+      await client.sendAll(size, (n) => ({ ...order('http://127.0.0.1:9/'), idempotency_key: key(n) }));
+      return (size * 1000) / (now() - began);
+    }
+    await perSecond(WARM_UP, (n) => `warm-${n}`);
+    report('Accepted in batches of 100, with no keys', await perSecond(count, () => undefined), 'a second');
+    report('Accepted in batches of 100, with a key each', await perSecond(count, (n) => `key-${n}`), 'a second');
+    report('The same again, all of them repeats', await perSecond(count, (n) => `key-${n}`), 'a second');
+  });
+
+const killed = (report: Report, kills: number) =>
+  withCluster({ deliverers: 0 }, async (cluster) => {
+    const counts = await runWithKills(await newShop(cluster), { seed: 'bench', kills });
+    const name = `A shop and two relays, each killed ${kills} times`;
+    report(`${name}: committed`, counts.committed, 'orders');
+    report(`${name}: rolled back`, counts.rolledBack, 'orders');
+    report(`${name}: lost`, counts.lost, 'orders');
+    report(`${name}: accepted twice`, counts.repeated, 'orders');
+    report(`${name}: accepted but rolled back`, counts.sentWithoutOrder, 'orders');
+    if (counts.lost + counts.repeated + counts.sentWithoutOrder > 0) throw new Error('Orders and requests differ');
+  });
+
+export default (async ({ report, scale }) => {
+  await speed(report, scale);
+  await itemKeys(report, Math.ceil(30_000 * scale));
+  await killed(report, Math.ceil(40 * scale));
+}) satisfies Suite;
