@@ -1,104 +1,103 @@
-import { randomUUID } from 'node:crypto';
 import { invalid } from './errors.ts';
+import { endOfString, JsonScan, MARK, RAW_MARK, type RawFields } from './json-scan.ts';
 
 export const MAX_JSON_DEPTH = 100;
 
-/** Fields that carry the caller's own data. Numbers inside them keep their digits. */
-const CARRIED_FIELDS = new Set(['body', 'metadata', 'path_params', 'query']);
+const CONTENT: RawFields = { body: true };
+const SCHEDULE: RawFields = { request: CONTENT, job: { request: CONTENT } };
 
-// Node 20 has no JSON.rawJSON, so an exact number passes through JSON as a string with this unguessable mark.
-const MARK = randomUUID();
-const MARKED_NUMBER = new RegExp(`"${MARK}([^"]+)"`, 'g');
-const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+/** Where API input holds a value that Sendwell only passes on. Each is read as a `RawJson`, unless it is null. */
+const RAW_FIELDS: RawFields = { ...CONTENT, ...SCHEDULE, requests: CONTENT, schedules: SCHEDULE };
 
-/** Most numbers. With at most 15 digits and no needless zero, a double gives them back as they were spelled. */
-const PLAIN_NUMBER = /(?:0|-?[1-9]\d{0,8}(?:\.\d{0,5}[1-9])?|-?0\.\d{0,4}[1-9])(?![\d.eE])/y;
+/** Fields with the caller's own data that Sendwell must look into. Their numbers and their key order are kept. */
+const CARRIED_FIELDS = new Set(['metadata', 'path_params', 'query']);
 
-/** A number that a double would round or respell. */
-export class ExactNumber {
-  readonly #digits: string;
+/** A JSON value as its author wrote it, less the white space between tokens. */
+export class RawJson {
+  readonly #text: string;
 
-  constructor(digits: string) {
-    this.#digits = digits;
+  constructor(text: string) {
+    this.#text = text;
   }
 
   toString(): string {
-    return this.#digits;
+    return this.#text;
   }
 
   toJSON(): string {
-    return MARK + this.#digits;
+    return MARK + this.#text;
   }
 }
 
-function endOfString(text: string, opening: number): number {
-  for (let quote = text.indexOf('"', opening + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
-    let before = quote - 1;
-    while (text[before] === '\\') before--;
-    if ((quote - before) % 2 === 1) return quote;
-  }
-  return text.length;
+/** A number that a double would round or respell. */
+export class ExactNumber extends RawJson {}
+
+/** Removes the marks from keys. Only a proxy can list keys that look like numbers in their given order. */
+function restoreKeys(members: object, keepOrder: boolean): object {
+  const entries = Object.entries(members).map(([key, value]): [string, unknown] => [key.replace(MARK, ''), value]);
+  const restored = Object.fromEntries(entries);
+  return keepOrder ? new Proxy(restored, { ownKeys: () => entries.map(([key]) => key) }) : restored;
 }
 
-/** Checks the depth before anything is built, and marks the numbers that must keep their digits. */
-function markExactNumbers(text: string, field: string, maxDepth: number): string {
-  let marked = '';
-  let copied = 0;
-  let depth = 0;
-  for (let at = 0; at < text.length; at++) {
-    const char = text[at]!;
-    if (char === '"') at = endOfString(text, at);
-    else if (char === '}' || char === ']') depth--;
-    else if (char === '{' || char === '[') {
-      if (++depth > maxDepth) throw invalid({ [field]: [`JSON may nest at most ${maxDepth} deep`] });
-    } else if (char === '-' || (char >= '0' && char <= '9')) {
-      PLAIN_NUMBER.lastIndex = NUMBER.lastIndex = at;
-      if (PLAIN_NUMBER.test(text)) {
-        at = PLAIN_NUMBER.lastIndex - 1;
-        continue;
-      }
-      const digits = NUMBER.exec(text)?.[0] ?? char;
-      if (String(Number(digits)) !== digits) {
-        marked += `${text.slice(copied, at)}"${MARK}${digits}"`;
-        copied = at + digits.length;
-      }
-      at += digits.length - 1;
-    }
-  }
-  return marked + text.slice(copied);
-}
-
-function restoreNumbers(value: unknown, carried: boolean): unknown {
+function restore(value: unknown, carried: boolean, rawValues: string[]): unknown {
   if (typeof value === 'string' && value.startsWith(MARK)) {
+    if (value.startsWith(RAW_MARK)) return new RawJson(rawValues[Number(value.slice(RAW_MARK.length))]!);
     const digits = value.slice(MARK.length);
     return carried ? new ExactNumber(digits) : Number(digits);
   }
-  if (typeof value === 'object' && value !== null) {
-    const members = value as Record<string, unknown>;
-    for (const key in members) members[key] = restoreNumbers(members[key], carried || CARRIED_FIELDS.has(key));
+  if (typeof value !== 'object' || value === null) return value;
+  const members = value as Record<string, unknown>;
+  let hasMarkedKey = false;
+  for (const key in members) {
+    members[key] = restore(members[key], carried || CARRIED_FIELDS.has(key), rawValues);
+    hasMarkedKey ||= key.startsWith(MARK);
   }
-  return value;
+  return hasMarkedKey ? restoreKeys(members, carried) : value;
 }
 
-function parse(text: string, field: string, carried: boolean, maxDepth = MAX_JSON_DEPTH): unknown {
-  const marked = markExactNumbers(text, field, maxDepth);
+function parse(text: string, field: string, carried: boolean, maxDepth: number, rawFields?: RawFields): unknown {
+  const scan = new JsonScan(text, field, maxDepth);
+  const marked = scan.mark(rawFields);
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch (error) {
     throw invalid({ [field]: [`Not valid JSON: ${(error as Error).message}`] });
   }
-  return marked.length === text.length ? value : restoreNumbers(JSON.parse(marked), carried);
+  return marked === undefined ? value : restore(JSON.parse(marked), carried, scan.rawValues);
 }
 
-/** Parses API input. Under `body`, `metadata`, `path_params` and `query`, a number may be an `ExactNumber`. */
-export const parseJson = (text: string, field = 'json') => parse(text, field, false);
+/** Parses API input. See `RAW_FIELDS` and `CARRIED_FIELDS` for what is kept as it was written. */
+export const parseJson = (text: string, field = 'json') => parse(text, field, false, MAX_JSON_DEPTH, RAW_FIELDS);
 
-/** Parses stored data of the caller's, where any number may be an `ExactNumber`. */
-export const parseCarriedJson = (text: string, maxDepth?: number) => parse(text, 'json', true, maxDepth);
+/** Parses data of the caller's. Any number may be an `ExactNumber`, and keys keep their order. */
+export const parseCarriedJson = (text: string, maxDepth = MAX_JSON_DEPTH) => parse(text, 'json', true, maxDepth);
 
-/** `JSON.stringify` that writes each `ExactNumber` as its digits. */
+/** Parses API input for a client to pass on. Nothing in it changes but white space, and escapes outside bodies. */
+export const parseRelayedJson = (text: string, maxDepth = MAX_JSON_DEPTH) =>
+  parse(text, 'json', true, maxDepth, RAW_FIELDS);
+
+/** `JSON.stringify` that writes each `RawJson` as its text. */
 export function stringifyJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  if (value instanceof RawJson) return value.toString();
   const text = JSON.stringify(value, replacer);
-  return text.includes(MARK) ? text.replace(MARKED_NUMBER, '$1') : text;
+  let written = '';
+  let copied = 0;
+  for (let mark = text.indexOf(MARK); mark !== -1; mark = text.indexOf(MARK, copied)) {
+    const end = endOfString(text, mark - 1) + 1;
+    written += text.slice(copied, mark - 1) + (JSON.parse(text.slice(mark - 1, end)) as string).slice(MARK.length);
+    copied = end;
+  }
+  return written + text.slice(copied);
+}
+
+/**
+ * The value as JSON, or undefined if that takes more than `maxBytes`. Python and PHP write `é` as `\u00e9`, which
+ * must not count against a limit, so a text that is too long as written is tried again without needless escapes.
+ */
+export function stringifyWithin(value: unknown, maxBytes: number): string | undefined {
+  const text = stringifyJson(value);
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const shortest = text.includes('\\') ? stringifyJson(parseCarriedJson(text)) : text;
+  return Buffer.byteLength(shortest) <= maxBytes ? shortest : undefined;
 }

@@ -31,6 +31,59 @@ test('any spelling of a number survives, and digits in strings are left alone', 
   );
 });
 
+test('a body keeps its text, and metadata its order, wherever they stand and however they are spaced', () => {
+  const string = fc.constantFrom('"2027"', '"1"', '"body"', '"a b"', '"\\\\"', '"\\" }"', '"é[:"', '"__proto__"');
+  const listed = (open, items, close) => [open, ...items.flatMap((item, i) => (i ? [',', ...item] : item)), close];
+  const { object, value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.oneof(string, fc.constantFrom('1.10', '-0', '7', '1E+400', 'true', 'null')).map((token) => [token]),
+      fc.array(tie('value'), { maxLength: 3 }).map((items) => listed('[', items, ']')),
+      tie('object'),
+    ),
+    object: fc.uniqueArray(fc.tuple(string, tie('value')), { maxLength: 4, selector: ([key]) => key }).map((members) =>
+      listed(
+        '{',
+        members.map(([key, member]) => [key, ':', ...member]),
+        '}',
+      ),
+    ),
+  }));
+  fc.assert(
+    fc.property(value, object, fc.constantFrom('', ' ', '\r\n\t'), (body, metadata, space) => {
+      const item = ['{', '"metadata"', ':', ...metadata, ',', '"body"', ':', ...body, '}'];
+      for (const tokens of [item, ['{', '"requests"', ':', ...listed('[', [item, item], ']'), '}']]) {
+        expect(stringifyJson(parseJson(tokens.join(space)))).toBe(tokens.join(''));
+      }
+    }),
+    { numRuns: 500 },
+  );
+});
+
+test('text is refused exactly when JSON.parse refuses it', () => {
+  const token = fc.constantFrom(...'{}[]":, \\1-', '"body":', '"2":', 'null', 'true', '1.0');
+  const outcome = (parse, text) => {
+    try {
+      return JSON.parse(stringifyJson(parse(text)));
+    } catch (error) {
+      return /Not valid JSON|SyntaxError/.test(String(error)) ? 'refused' : error;
+    }
+  };
+  fc.assert(
+    fc.property(fc.array(token, { maxLength: 5 }), fc.constantFrom('', '}'), (tokens, end) => {
+      const text = `{"body":${tokens.join('')}${end}`;
+      expect(outcome(parseJson, text)).toEqual(outcome(JSON.parse, text));
+    }),
+    { numRuns: 5000 },
+  );
+});
+
+test('a member called body that is no body is read as usual', () => {
+  const text = '{"headers":{"body":"a"},"triggers":{"body":["b"]},"metadata":{"request":{"body":{}}}}';
+  expect(parseJson(text)).toEqual(JSON.parse(text));
+  expect(parseJson('[{"body":"a"}]')).toEqual([{ body: 'a' }]);
+});
+
 test('ids sort as they were made', () => {
   fc.assert(
     fc.property(fc.array(fc.nat(2), { minLength: 1 }), (steps) => {

@@ -8,11 +8,9 @@ function withBigints(value: unknown): unknown {
     const digits = value.toString();
     return /^-?\d+$/.test(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits);
   }
-  if (typeof value === 'object' && value !== null) {
-    const members = value as Record<string, unknown>;
-    for (const key in members) members[key] = withBigints(members[key]);
-  }
-  return value;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withBigints);
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withBigints(member)]));
 }
 
 /** `JSON.parse`, except that an integer beyond `Number.MAX_SAFE_INTEGER` becomes a bigint. */

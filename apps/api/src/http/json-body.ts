@@ -1,15 +1,10 @@
+import { isUtf8 } from 'node:buffer';
 import { invalid } from '@sendwell/core/errors';
 import { parseJson } from '@sendwell/core/json';
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
-
 /** Reads JSON whatever the Content-Type says. No body is the same as an empty object. */
 export function readJson(body: Buffer): unknown {
-  let text: string;
-  try {
-    text = utf8.decode(body);
-  } catch {
-    throw invalid({ json: ['The body is not valid UTF-8'] });
-  }
+  if (!isUtf8(body)) throw invalid({ json: ['The body is not valid UTF-8'] });
+  const text = body.toString().replace(/^\uFEFF/, '');
   return /\S/.test(text) ? parseJson(text) : {};
 }

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import type { ApiError } from '@sendwell/core/errors';
-import { parseCarriedJson } from '@sendwell/core/json';
+import { parseRelayedJson } from '@sendwell/core/json';
 import { CommandError } from './failure.ts';
 
 /** No route takes a larger body. */
@@ -40,10 +40,10 @@ export function toText(bytes: Uint8Array, what: string): string {
 
 export const readText = async (path: string) => toText(await readBytes(path), nameOf(path));
 
-/** No number in it is rounded or respelled on its way to the server. */
+/** Its numbers and the order of its keys reach the server as they are. */
 export function toJsonValue(text: string, what: string): unknown {
   try {
-    return parseCarriedJson(text);
+    return parseRelayedJson(text);
   } catch (error) {
     throw new CommandError(`${what}: ${(error as ApiError).message.replace(/^json: /, '')}`);
   }
@@ -52,11 +52,14 @@ export function toJsonValue(text: string, what: string): unknown {
 /** The file that an option's value names, as `@file` or `@-`. */
 export const fileIn = (value: string) => (value.startsWith('@') ? value.slice(1) : undefined);
 
-/** An option's JSON, given in place or in a file. */
+/** An option's JSON body, given in place or in a file. */
 export async function readJsonOption(value: string | undefined, flag: string): Promise<unknown> {
   if (value === undefined) return undefined;
   const path = fileIn(value);
-  return path === undefined ? toJsonValue(value, flag) : toJsonValue(await readText(path), nameOf(path));
+  const text = path === undefined ? value : await readText(path);
+  // It is checked on its own first, so that an error gives a position in the user's text.
+  toJsonValue(text, path === undefined ? flag : nameOf(path));
+  return (parseRelayedJson(`{"body":${text}}`, Infinity) as { body: unknown }).body;
 }
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>

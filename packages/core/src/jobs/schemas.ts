@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
-import { stringifyJson } from '../json.ts';
+import { stringifyWithin } from '../json.ts';
 import { attemptObject } from '../requests/objects.ts';
 
 export const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
@@ -32,7 +32,7 @@ export const authoritySchema = z.discriminatedUnion('kind', [
 
 export const jobRequestSchema = z
   .strictObject({ path_params: values.nullish(), query: values.nullish(), body: z.unknown().optional() })
-  .refine((request) => Buffer.byteLength(stringifyJson(request)) <= MAX_JOB_REQUEST_BYTES, 'At most 16 KB');
+  .refine((request) => stringifyWithin(request, MAX_JOB_REQUEST_BYTES) !== undefined, 'At most 16 KB');
 
 /** A root job names its caller and authority; a child names only `parent_job_id`. */
 export const enqueueJobSchema = z

@@ -4,7 +4,7 @@ import type { DeliverySpec } from '../delivery/factory.ts';
 import type { Delivery } from '../delivery/model.ts';
 import { invalid, ApiError } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
-import { parseCarriedJson, stringifyJson } from '../json.ts';
+import { parseJson, stringifyJson } from '../json.ts';
 import { SECOND } from '../time.ts';
 import { type Catalogue, CRON_CALLER_PREFIX, type ResolvedCall } from './catalogue.ts';
 import type { Authority, CronJob, EnqueueJob, JobRequest } from './schemas.ts';
@@ -48,7 +48,7 @@ export function rootLineage(input: EnqueueJob, callId: string): Lineage {
 export const cleanRequest = (request: JobRequest | null | undefined): JobRequest =>
   Object.fromEntries(Object.entries(request ?? {}).filter(([, value]) => value != null));
 
-export const requestOf = (body: Buffer) => parseCarriedJson(body.toString()) as JobRequest;
+export const requestOf = (body: Buffer) => parseJson(body.toString()) as JobRequest;
 
 const content = (job: Pick<CronJob, 'operation_id' | 'request'>, lineage: Lineage) => ({
   kind: 'job' as const,

@@ -26,7 +26,7 @@ export const requestContent = {
   url,
   method: field.word(METHODS).nullish(),
   headers: destinationHeaders.nullish(),
-  body: z.unknown().optional().describe('Any JSON value. No number in it is rounded'),
+  body: z.unknown().optional().describe('Any JSON value. It is sent as written, less the white space between tokens'),
   raw_body: z.string().nullish().describe('Sent as UTF-8, byte for byte'),
   raw_body_base64: z.string().nullish(),
   content_type: contentType.nullish(),

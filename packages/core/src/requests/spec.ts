@@ -4,7 +4,7 @@ import { takesBody } from '../delivery/model.ts';
 import { invalid, type Problems } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
 import type { DestinationGuard } from '../guard.ts';
-import { stringifyJson } from '../json.ts';
+import { stringifyWithin } from '../json.ts';
 import { notBefore, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
@@ -59,9 +59,11 @@ function readBody(input: RequestInput, report: Report): { body?: Buffer | string
     report('raw_body', 'Half of a surrogate pair has no UTF-8 form: use raw_body_base64');
   }
   const body =
-    field === 'body' ? stringifyJson(input.body) : (input.raw_body ?? decodeBase64(input.raw_body_base64!, report));
-  if (!takesBody(input.method) && body.length > 0) report(field, `A ${input.method} request takes no body`);
-  if (Buffer.byteLength(body) > MAX_BODY_BYTES) report(field, 'At most 1 MiB');
+    field === 'body'
+      ? stringifyWithin(input.body, MAX_BODY_BYTES)
+      : (input.raw_body ?? decodeBase64(input.raw_body_base64!, report));
+  if (!takesBody(input.method) && body?.length !== 0) report(field, `A ${input.method} request takes no body`);
+  if (body === undefined || Buffer.byteLength(body) > MAX_BODY_BYTES) report(field, 'At most 1 MiB');
   return field === 'body' ? { body, isJson: true } : { body };
 }
 

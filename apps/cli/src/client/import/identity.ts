@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { ExactNumber } from '@sendwell/core/json';
+import { ExactNumber, parseCarriedJson, RawJson } from '@sendwell/core/json';
 
 export const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
 
@@ -14,6 +14,7 @@ function spellNumber(digits: string): string {
 
 function spell(value: unknown): string {
   if (typeof value === 'number' || value instanceof ExactNumber) return spellNumber(value.toString());
+  if (value instanceof RawJson) return spell(parseCarriedJson(value.toString()));
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(spell).join()}]`;
   const members = Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}:${spell(member)}`);

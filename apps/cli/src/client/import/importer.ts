@@ -1,4 +1,4 @@
-import { parseCarriedJson } from '@sendwell/core/json';
+import { parseRelayedJson } from '@sendwell/core/json';
 import { HOUR, iso } from '@sendwell/core/time';
 import { type RequestInput, type Sendwell, SendwellError, ValidationError } from '@sendwell/sdk/index';
 import { CommandError, EXIT, problemsOf } from '../failure.ts';
@@ -72,7 +72,7 @@ export class Importer {
         EXIT.conflict,
       );
     }
-    const requests = parseCarriedJson(pending.requests, Infinity) as unknown[];
+    const { requests } = parseRelayedJson(`{"requests":${pending.requests}}`, Infinity) as { requests: unknown[] };
     const refusal = isExpired && inDoubt === 'skip' ? undefined : await this.#post(pending, requests);
     if (!refusal) await this.#journal.acceptEarlier(pending);
   }

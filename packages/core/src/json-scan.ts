@@ -1,0 +1,152 @@
+// Finds what JSON.parse would lose, and replaces it with marked strings that json.ts turns back.
+// The text may be invalid. The scan must then only end, because JSON.parse judges the text afterwards.
+import { randomUUID } from 'node:crypto';
+import { invalid } from './errors.ts';
+
+/** Node 20 has no JSON.rawJSON, so exact text passes through JSON as a string that starts with this unguessable mark. */
+export const MARK = randomUUID();
+/** Starts a string that stands for one of the values that were cut out. Its index follows. */
+export const RAW_MARK = `${MARK}#`;
+
+/** Names the members to keep as text (`true`), and those that lead to them. The items of a list share its entry. */
+export interface RawFields {
+  readonly [key: string]: RawFields | true | undefined;
+}
+
+const code = (char: string) => char.charCodeAt(0);
+const QUOTE = code('"');
+const BACKSLASH = code('\\');
+const COLON = code(':');
+const MINUS = code('-');
+const SPACE = code(' ');
+const [ZERO, NINE] = [code('0'), code('9')];
+const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = [code('{'), code('}'), code('['), code(']')];
+
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+/** Most numbers. With at most 15 digits and no needless zero, a double gives them back as they were spelled. */
+const PLAIN_NUMBER = /(?:0|-?[1-9]\d{0,8}(?:\.\d{0,5}[1-9])?|-?0\.\d{0,4}[1-9])(?![\d.eE])/y;
+const BARE_VALUE = /[\w.+-]*/y;
+
+const isDigit = (char: number) => char >= ZERO && char <= NINE;
+
+/** The index of the closing quote. */
+export function endOfString(text: string, opening: number): number {
+  for (let quote = text.indexOf('"', opening + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
+    let before = quote - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before--;
+    if ((quote - before) % 2 === 1) return quote;
+  }
+  return text.length;
+}
+
+function skipSpace(text: string, at: number): number {
+  while (text.charCodeAt(at) <= SPACE) at++;
+  return at;
+}
+
+/** Works in place on bytes, because joining millions of small strings would take many times the memory. */
+function withoutSpace(json: string): string {
+  const bytes = Buffer.from(json);
+  let length = 0;
+  let inString = false;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at]!;
+    if (byte === QUOTE) inString = !inString;
+    if (inString || byte > SPACE) bytes[length++] = byte;
+    if (byte === BACKSLASH) bytes[length++] = bytes[++at]!;
+  }
+  return bytes.toString('utf8', 0, length);
+}
+
+const unescapeKey = (key: string) =>
+  key.includes('\\')
+    ? key.replace(/\\u([\da-f]{4})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)))
+    : key;
+
+/** One pass over a text, which also checks its depth before anything is built. */
+export class JsonScan {
+  /** The compact text of each value that was cut out. */
+  readonly rawValues: string[] = [];
+  readonly #text: string;
+  readonly #field: string;
+  readonly #maxDepth: number;
+  #marked = '';
+  #copied = 0;
+
+  constructor(text: string, field: string, maxDepth: number) {
+    this.#text = text;
+    this.#field = field;
+    this.#maxDepth = maxDepth;
+  }
+
+  /** The text with its marks, or undefined if it needs none. */
+  mark(rawFields: RawFields | undefined): string | undefined {
+    const text = this.#text;
+    // The entry of each object or list that is open, and the entry of the value that comes next.
+    const open: (RawFields | undefined)[] = [];
+    let next = text.charCodeAt(skipSpace(text, 0)) === OPEN_OBJECT ? rawFields : undefined;
+    for (let at = 0; at < text.length;) {
+      const char = text.charCodeAt(at);
+      if (char === QUOTE) {
+        const [start, end] = [at + 1, endOfString(text, at)];
+        at = skipSpace(text, end + 1);
+        if (text.charCodeAt(at) !== COLON) continue;
+        const fields = open[open.length - 1];
+        const key = unescapeKey(text.slice(start, end));
+        // An object puts keys that look like numbers first.
+        if (isDigit(key.charCodeAt(0))) this.#replace(start, start, MARK);
+        const entry = fields && Object.hasOwn(fields, key) ? fields[key] : undefined;
+        next = entry === true ? undefined : entry;
+        if (entry === true) at = this.#cutValue(skipSpace(text, at + 1), open.length);
+      } else if (char === MINUS || isDigit(char)) {
+        at = this.#markNumber(at);
+      } else {
+        at++;
+        if (char === OPEN_OBJECT || char === OPEN_LIST) this.#checkDepth(open.push(next));
+        else if (char === CLOSE_OBJECT || char === CLOSE_LIST) {
+          open.pop();
+          next = open[open.length - 1];
+        }
+      }
+    }
+    return this.#copied === 0 ? undefined : this.#marked + text.slice(this.#copied);
+  }
+
+  #replace(start: number, end: number, replacement: string): void {
+    this.#marked += this.#text.slice(this.#copied, start) + replacement;
+    this.#copied = end;
+  }
+
+  #checkDepth(depth: number): void {
+    if (depth > this.#maxDepth) throw invalid({ [this.#field]: [`JSON may nest at most ${this.#maxDepth} deep`] });
+  }
+
+  /** Returns the index after the number. */
+  #markNumber(start: number): number {
+    PLAIN_NUMBER.lastIndex = NUMBER.lastIndex = start;
+    if (PLAIN_NUMBER.test(this.#text)) return PLAIN_NUMBER.lastIndex;
+    const digits = NUMBER.exec(this.#text)?.[0] ?? '-';
+    if (String(Number(digits)) !== digits) this.#replace(start, start + digits.length, `"${MARK}${digits}"`);
+    return start + digits.length;
+  }
+
+  /** Returns the index after the value. A null stays, since it may mean that the field is not in use. */
+  #cutValue(start: number, outerDepth: number): number {
+    const text = this.#text;
+    if (text.startsWith('null', start)) return start;
+    BARE_VALUE.lastIndex = start;
+    let end = BARE_VALUE.test(text) ? BARE_VALUE.lastIndex : start;
+    let hasSpace = false;
+    for (let depth = outerDepth; end < text.length && (end === start || depth > outerDepth); end++) {
+      const char = text.charCodeAt(end);
+      if (char === QUOTE) end = endOfString(text, end);
+      else if (char === OPEN_OBJECT || char === OPEN_LIST) this.#checkDepth(++depth);
+      else if (char === CLOSE_OBJECT || char === CLOSE_LIST) depth--;
+      else if (char <= SPACE) hasSpace = true;
+    }
+    const value = text.slice(start, end);
+    this.#replace(start, end, `"${RAW_MARK}${this.rawValues.length}"`);
+    this.rawValues.push(hasSpace ? withoutSpace(value) : value);
+    return end;
+  }
+}
