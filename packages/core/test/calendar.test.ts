@@ -36,7 +36,7 @@ describe('against a minute-by-minute oracle', () => {
     fc.assert(
       fc.property(cronFields, fc.array(instant, { minLength: 12, maxLength: 12 }), (fields, instants) => {
         const expected = oracleRuns(fields, readings);
-        const series = calendar.series(cron(cronText(fields), zone), 0);
+        const series = calendar.series({ type: 'cron', expression: cronText(fields), timezone: zone }, 0);
         const inView = (run) => (Math.abs(run - middle) <= 4 * DAY ? run : undefined);
         for (const from of instants) {
           expect(inView(series.after(from))).toBe(expected.find((run) => run > from));
@@ -70,6 +70,17 @@ describe('clock changes', () => {
     expect(runs).toEqual(['2026-03-08T07:30', '2027-03-14T07:30']);
   });
 
+  test.each([
+    ['America/Vancouver', '2027-01-15T16:00'],
+    ['America/New_York', '2027-07-15T13:00'],
+    ['America/New_York', '2100-07-15T13:00'],
+    ['America/New_York', '4321-07-15T13:00'],
+    ['America/New_York', '4321-01-15T14:00'],
+    ['US/Pacific-New', '2027-01-15T17:00'],
+  ])('09:00 in %s is %s UTC, whatever rules Node has', (timezone, run) => {
+    expect(preview({ type: 'cron', expression: '0 9 * * *', timezone }, run.slice(0, 10), 1)).toEqual([run]);
+  });
+
   test("the host's zone changes nothing", () => {
     const script = `
       import { Calendar } from '@sendwell/core/schedules/calendar';
@@ -94,6 +105,12 @@ describe('expressions', () => {
     ['0 0 * 2 1#5', '2044-02-29T00:00'],
     ['0 0 * * THU', '2026-01-08T00:00'],
     ['0 5 4 * * *', '2026-01-01T04:05'],
+    ['*/60 */24 * * *', '2026-01-02T00:00'],
+    ['0 0 12 ? * MON', '2026-01-05T12:00'],
+    ['0 9 * * 0,7', '2026-01-04T09:00'],
+    ['0 9 * * sun,5-7,FRI', '2026-01-02T09:00'],
+    ['0 9 31,L,L 2 *', '2026-02-28T09:00'],
+    ['0 9 * * 5L,1L', '2026-01-26T09:00'],
   ])('%j first runs at %s', (expression, first) => {
     expect(preview(cron(expression), '2026-01-01T00:00Z', 1)).toEqual([first]);
   });
@@ -105,6 +122,16 @@ describe('expressions', () => {
     [{ expression: '0 0 31 2,4 *' }, /never fire/],
     [{ expression: '61 * * * *' }, /61.*0-59/],
     [{ expression: 'H * * * *' }, /random/],
+    [{ expression: '*/90 * * * *' }, /90.*minute.*interval/],
+    [{ expression: '0 */48 * * *' }, /48.*hour.*interval/],
+    [{ expression: '0/120 * * * * *' }, /120.*second.*interval/],
+    [{ expression: '0 0 1-31/45 * *' }, /45.*day of month.*interval/],
+    [{ expression: '0 0 * * */14' }, /14.*day of week.*interval/],
+    [{ expression: '0 12 * * ? *' }, /seconds.*AWS/],
+    [{ expression: '0 12 ? * 2 *' }, /seconds.*AWS/],
+    [{ expression: '0 9 1-7 * */7' }, /Both day fields/],
+    [{ expression: '0 9 */2 * MON' }, /Both day fields/],
+    [{ expression: '0 9,,10 * * *' }, /Invalid/],
     [{ expression: '@reboot' }, /shorthand/],
     [{ expression: 'CRON_TZ=UTC 0 0 * * *' }, /timezone/],
     [{ timezone: 'Mars/Olympus' }, /Unknown time zone/],
@@ -113,6 +140,19 @@ describe('expressions', () => {
   ])('%j is refused, with the cause', (fields, cause) => {
     const { error } = timingSchema.safeParse({ type: 'cron', expression: '@daily', ...fields });
     expect(error.issues).toMatchObject([{ path: Object.keys(fields), message: expect.stringMatching(cause) }]);
+  });
+
+  test('ranges may overlap', () => {
+    const hours = preview(cron('0 8-12,12-14 * * *'), '2026-01-01T00:00Z', 8).map((run) => Number(run.slice(11, 13)));
+    expect(hours).toEqual([8, 9, 10, 11, 12, 13, 14, 8]);
+  });
+
+  test.each([
+    ['*/90 * * * *', ['2026-01-01T01:00', '2026-01-01T02:00']],
+    ['0 12 * * ? *', ['2026-01-01T00:12', '2026-01-01T01:12']],
+    ['0 9 */9 * MON', ['2026-01-01T09:00', '2026-01-05T09:00']],
+  ])('%j, stored before it was refused, runs as it did', (expression, runs) => {
+    expect(preview({ type: 'cron', expression, timezone: 'UTC' }, '2026-01-01T00:00Z', 2)).toEqual(runs);
   });
 
   test('zones default to UTC and keep their names', () => {

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { Calendar } from '../src/schedules/calendar.ts';
+import { replannedRun } from '../src/schedules/model.ts';
 import { MISSED_RUN_POLICIES, planRuns } from '../src/schedules/plan-runs.ts';
 
 const calendar = new Calendar();
@@ -46,4 +47,19 @@ test('without an outage, every policy fires each run once, however the ticks fal
     }),
     { seed: 4 },
   );
+});
+
+test.each([
+  ['moves earlier, even into the past', '2027-01-14T17:00Z', '2027-01-15T17:00Z', '2027-01-15T16:00Z'],
+  ['moves later, and the last run is not repeated', '2027-01-14T15:00Z', '2027-01-15T15:00Z', '2027-01-15T16:00Z'],
+  ['stays if it is right, even when overdue', '2027-01-15T18:00Z', '2027-01-15T16:00Z', '2027-01-15T16:00Z'],
+])('under new zone rules a next run %s', (_name, last, next, expected) => {
+  const schedule = {
+    timing: { type: 'cron', expression: '0 9 * * *', timezone: 'America/Vancouver' },
+    anchor_at: new Date(0),
+    updated_at: new Date(0),
+    last_run_at: new Date(last),
+    next_run_at: new Date(next),
+  };
+  expect(replannedRun(new Calendar(), schedule)).toBe(Date.parse(expected));
 });

@@ -1,7 +1,8 @@
-import { SECOND } from '@sendwell/core/time';
+import { MINUTE, SECOND } from '@sendwell/core/time';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
 import { upcomingTimings } from '@sendwell/store/schedules/due';
+import { replanSchedules } from '@sendwell/store/schedules/replan';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../context.ts';
 import type { Duty } from '../upkeep/duties.ts';
@@ -35,6 +36,7 @@ export function startSchedules(context: DelivererContext, lookout: Lookout): Dut
   }
 
   return [
+    { name: 'replan schedules', everyMs: MINUTE, run: () => replanSchedules(tools) },
     { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: () => watch.report() },
     {
       name: 'sweep schedules',

@@ -15,9 +15,38 @@ const CALENDAR_CYCLE = { currentDate: Date.UTC(2000, 0, 1), endDate: Date.UTC(20
 
 const NEVER_FIRES = 'This cron expression can never fire: none of its months has such a day';
 
+/** With seconds first. `size` is how many values a field has before it starts again. */
+const FIELDS = [
+  { name: 'second', label: 'second', size: 60 },
+  { name: 'minute', label: 'minute', size: 60 },
+  { name: 'hour', label: 'hour', size: 24 },
+  { name: 'dayOfMonth', label: 'day of month', size: 31 },
+  { name: 'month', label: 'month', size: 12 },
+  { name: 'dayOfWeek', label: 'day of week', size: 7 },
+] as const;
+
+/** Always six. */
+function fieldsOf(expression: string): string[] {
+  const fields = expression.split(' ');
+  return fields.length === FIELDS.length ? fields : ['0', ...fields];
+}
+
+/** cron-parser refuses a list that names a value twice, as `0,7` and `8-12,12-14` do, so it reads each item alone. */
+function withoutRepeats(field: string, index: number): string {
+  if (!field.includes(',') || /#|^,|,,|,$/.test(field)) return field;
+  const { name } = FIELDS[index]!;
+  const values = field.split(',').flatMap((item): (number | string)[] => {
+    if (/^\d+$/.test(item)) return [Number(item)];
+    const alone = FIELDS.map((each) => (each.name === name ? item : '1')).join(' ');
+    return CronExpressionParser.parse(alone).fields[name].values;
+  });
+  return [...new Set(values.map((value) => (name === 'dayOfWeek' && value === 7 ? 0 : value)))].join();
+}
+
 /** One spelling for each expression, in the letter case that cron-parser insists on. */
 function forParser(expression: string): string {
-  return expression.startsWith('@') ? expression.toLowerCase() : expression.toUpperCase();
+  if (expression.startsWith('@')) return expression.toLowerCase();
+  return fieldsOf(expression.toUpperCase()).map(withoutRepeats).join(' ');
 }
 
 function parse(expression: string, range?: typeof CALENDAR_CYCLE): CronExpression {
@@ -35,6 +64,25 @@ export function readCron(expression: string): WallCron {
   };
 }
 
+/** Expressions that would run at other times than their author expects. Those already stored go on as they were. */
+function meaningProblem(fields: string[]): string | undefined {
+  const [, , hour, day = '', month, weekday = ''] = fields;
+  if (hour === '?' || month === '?') {
+    return 'A ? belongs in a day field. Six fields start with seconds here, not end with a year as on AWS: leave the year out, and give weekdays by name';
+  }
+  for (const [index, { label, size }] of FIELDS.entries()) {
+    const step = [...fields[index]!.matchAll(/\/(\d+)/g)].map((match) => Number(match[1])).find((each) => each > size);
+    if (step) {
+      return `A step of ${step} does not fit the ${label} field, which starts again after ${size} values. Use an interval: {"type": "interval", "every_seconds": ...}`;
+    }
+  }
+  const days = [day, weekday];
+  if (days.every((field) => field !== '*' && field !== '?') && days.some((field) => field.startsWith('*'))) {
+    return 'Both day fields are set and one starts with *, which crontab reads as "both must match" and other tools as "either". For either, write the * as a range, such as 1-31/2. For the first Sunday of a month, write SUN#1';
+  }
+  return undefined;
+}
+
 /** What cron-parser would accept, or refuse obscurely, though it is not what the author meant. */
 function shapeProblem(expression: string): string | undefined {
   if (expression === '') return 'The cron expression is empty';
@@ -46,7 +94,7 @@ function shapeProblem(expression: string): string | undefined {
     return `A cron expression has 5 fields, or 6 with seconds first; this one has ${fields}`;
   }
   if (/(^|[ ,])H/i.test(expression)) return 'H (a random value) is not supported in a cron expression; give a number';
-  return undefined;
+  return meaningProblem(fieldsOf(expression));
 }
 
 /** Why an expression, with single spaces between its fields, cannot be scheduled. */

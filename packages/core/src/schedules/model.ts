@@ -1,5 +1,6 @@
 import { parseJson, stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
+import { HOUR } from '../time.ts';
 import type { Calendar } from './calendar.ts';
 import type { MissedRunPolicy } from './plan-runs.ts';
 import type { OverlapPolicy, RunOutcome } from './schemas.ts';
@@ -35,6 +36,8 @@ export interface ScheduleHead extends Settings, ScheduleScope {
   anchor_at: Date;
   /** Null while paused. */
   next_run_at: Date | null;
+  /** The oldest release of the time zone rules that may have planned `next_run_at`. */
+  zone_rules: string;
   last_run_at: Date | null;
   last_run_outcome: RunOutcome | null;
   created_at: Date;
@@ -60,3 +63,17 @@ export const firstRun = (
   schedule: Pick<Schedule, 'timing' | 'anchor_at' | 'last_run_at'>,
   now: number,
 ) => new Date(seriesOf(calendar, schedule).after(Math.max(now, schedule.last_run_at?.getTime() ?? 0)));
+
+/** More than a change of a zone's rules moves its clocks. */
+const MAX_RULE_SHIFT_MS = 3 * HOUR;
+
+/**
+ * The stored next run under today's zone rules. The search starts shortly before that run, so a run that has moved
+ * into the past is still made, and one that has been made is not made again at its new time.
+ */
+export function replannedRun(calendar: Calendar, schedule: ScheduleHead): number | null {
+  const planned = schedule.next_run_at?.getTime() ?? null;
+  if (planned === null || schedule.timing.type !== 'cron') return planned;
+  const settledUntil = Math.max(schedule.last_run_at?.getTime() ?? 0, schedule.updated_at.getTime());
+  return seriesOf(calendar, schedule).after(Math.max(planned - MAX_RULE_SHIFT_MS, Math.min(settledUntil, planned - 1)));
+}

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { DAY } from '../time.ts';
+import moment from 'moment-timezone';
+import { DAY, MINUTE } from '../time.ts';
 
 /** A zone's offsets from UTC, in milliseconds, over a few days. They differ only if the clocks change, `at` an instant. */
 export interface Offsets {
@@ -8,32 +9,41 @@ export interface Offsets {
   at: number | null;
 }
 
-// Intl also takes abbreviations that are not zones, and guesses: to it, BST is Bangladesh.
-const ABBREVIATION = /^(?!UTC|UCT|GMT|CET|EET|MET|WET|EST|MST|HST|PRC|ROC|ROK)[A-Z]{3}$/i;
+/** The release of the IANA database in use, such as `2026f`. Node's own is only as new as that Node. */
+export const ZONE_RULES = moment.tz.dataVersion;
 
-function offsetFormat(timeZone: string): Intl.DateTimeFormat {
-  return new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
-}
+/** The rules are listed up to the year 2499. Dates and weekdays repeat every 400 years, so later times borrow theirs. */
+const LISTED_UNTIL = Date.UTC(2499, 0, 1);
+const GREGORIAN_CYCLE_MS = 146_097 * DAY;
 
 /** The IANA name with its letter case mended, or undefined if there is no such zone. */
-export function resolveTimeZone(name: string): string | undefined {
-  // Only some Node versions take a bare offset, and every deliverer must be able to read what is stored.
-  if (!/^[a-z]/i.test(name) || ABBREVIATION.test(name)) return undefined;
-  try {
-    const resolved = offsetFormat(name).resolvedOptions().timeZone;
-    // Intl answers with older aliases, such as Asia/Calcutta, which the caller would not recognise.
-    return resolved.toLowerCase() === name.toLowerCase() ? resolved : name;
-  } catch {
-    return undefined;
-  }
+export const resolveTimeZone = (name: string): string | undefined => moment.tz.zone(name)?.name;
+
+/** A stored schedule may name a zone that IANA has dropped and Node still knows, such as `SystemV/EST5EDT`. */
+function offsetsOfDroppedZone(timeZone: string) {
+  const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
+  return (instant: number) => {
+    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(instant)) ?? [];
+    return (sign === '-' ? -MINUTE : MINUTE) * (Number(hours) * 60 + Number(minutes));
+  };
+}
+
+function offsetsOf(name: string): (instant: number) => number {
+  const zone = moment.tz.zone(name);
+  if (!zone) return offsetsOfDroppedZone(name);
+  return (instant) => {
+    const cycles = Math.max(0, Math.ceil((instant - LISTED_UNTIL) / GREGORIAN_CYCLE_MS));
+    // The library counts minutes west of Greenwich.
+    return Math.round(-zone.utcOffset(instant - cycles * GREGORIAN_CYCLE_MS) * MINUTE);
+  };
 }
 
 export class TimeZone {
-  readonly #format: Intl.DateTimeFormat;
+  readonly #offsetAt: (instant: number) => number;
   readonly #byDay = new LRUCache<number, Offsets>({ max: 64, memoMethod: (day) => this.#survey(day) });
 
   constructor(name: string) {
-    this.#format = offsetFormat(name);
+    this.#offsetAt = offsetsOf(name);
   }
 
   /** Covers at least one day, and at most two, on each side of the instant. */
@@ -54,11 +64,5 @@ export class TimeZone {
       else high = middle;
     }
     return { before, after, at: high };
-  }
-
-  #offsetAt(instant: number): number {
-    const [, sign, hours = 0, minutes = 0, seconds = 0] =
-      /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(this.#format.format(instant)) ?? [];
-    return (sign === '-' ? -1000 : 1000) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
   }
 }

@@ -8,6 +8,7 @@ import {
   sealTemplate,
 } from '@sendwell/core/schedules/model';
 import { SCHEDULE_PREFIX } from '@sendwell/core/schedules/schemas';
+import { ZONE_RULES } from '@sendwell/core/schedules/time-zone';
 import { sameTiming } from '@sendwell/core/schedules/timing';
 import { violates } from '../errors.ts';
 import { lock, prepared, type Sql } from '../sql.ts';
@@ -41,12 +42,13 @@ const DEFINED = [
   'template',
   'updated_at',
 ] as const;
-const WRITTEN = ['id', 'project_id', 'api', 'created_at', ...DEFINED] as const;
+const WRITTEN = ['id', 'project_id', 'api', 'created_at', 'zone_rules', ...DEFINED] as const;
 
 const SAVE = prepared(
   'save-schedule',
   `INSERT INTO schedule (${WRITTEN.join()}) VALUES (${WRITTEN.map((_, index) => `$${index + 1}`).join()})
-   ON CONFLICT (id) DO UPDATE SET ${DEFINED.map((column) => `${column} = excluded.${column}`).join()}`,
+   ON CONFLICT (id) DO UPDATE SET zone_rules = least(schedule.zone_rules, excluded.zone_rules),
+     ${DEFINED.map((column) => `${column} = excluded.${column}`).join()}`,
 );
 
 /**
@@ -71,6 +73,7 @@ export async function saveSchedule(
     last_run_at: null,
     last_run_outcome: null,
     ...existing,
+    zone_rules: ZONE_RULES,
     ...scope,
     ...definition,
     template: sealTemplate(store.keyring, scope.project_id, definition.template),
