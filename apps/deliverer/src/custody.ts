@@ -6,7 +6,7 @@ import type { Claimant } from '@sendwell/store/engine/claim-sql';
  * this knowledge tells such a row from one that is being sent.
  */
 export class Custody {
-  readonly id = newId('dlv');
+  readonly id = newId('dlv', 0);
   /** Results that Postgres has so far refused to take. */
   unrecorded = 0;
   #stopping = false;

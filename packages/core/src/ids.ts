@@ -25,7 +25,7 @@ export class IdSource {
 }
 
 /** For things that are made one at a time. */
-export const newId = (prefix: string, at = Date.now()) => new IdSource().next(prefix, at);
+export const newId = (prefix: string, at: number) => new IdSource().next(prefix, at);
 
 /** Sorts after every id made before `at`, and before every other. */
 export const idFloor = (prefix: string, at: number) => `${prefix}_${stamp(at)}`;

@@ -41,9 +41,13 @@ export class Schedulers {
   readonly #broker: Broker;
   readonly #settings: { repeatStrategy: RepeatStrategy };
   readonly #queue: Queue;
+  readonly #calendar: Calendar;
+  readonly #clock: Clock;
 
   constructor(broker: Broker, calendar: Calendar, clock: Clock) {
     this.#broker = broker;
+    this.#calendar = calendar;
+    this.#clock = clock;
     this.#settings = {
       // BullMQ counts by this host's clock, and the calendar by the database's.
       repeatStrategy(after, rhythm) {
@@ -60,11 +64,20 @@ export class Schedulers {
     const queue = this.#queue;
     const missing = new Map(schedules.map(rhythmOf).map((rhythm) => [idOf(rhythm), rhythm]));
     const unwanted = (await queue.getJobSchedulers()).filter(
-      ({ key, next }) => (next ?? 0) < Date.now() - STUCK_MS || !missing.delete(key),
+      ({ key, next }) => !this.#isOnTime(missing.get(key), next ?? 0) || !missing.delete(key),
     );
     await Promise.all(unwanted.map(({ key }) => queue.removeJobScheduler(key)));
     const tick = { name: 'tick', opts: { removeOnComplete: true, removeOnFail: true } };
     await Promise.all([...missing].map(([id, rhythm]) => queue.upsertJobScheduler(id, rhythm, tick)));
+  }
+
+  /** `next` is by the host's clock, so a step of that clock leaves it overdue, or later than the next run. */
+  #isOnTime(rhythm: Rhythm | undefined, next: number): boolean {
+    if (!rhythm) return false;
+    const now = this.#clock.now();
+    const untilTick = next - Date.now();
+    const untilRun = seriesOfRhythm(this.#calendar, rhythm).after(now + STUCK_MS) - now;
+    return untilTick >= -STUCK_MS && untilTick <= untilRun + STUCK_MS;
   }
 
   /** Calls `fire` at each tick's planned time, and again for as long as it resolves to true. */

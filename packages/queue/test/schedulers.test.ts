@@ -43,6 +43,19 @@ test('an overdue tick survives being synced again', async () => {
   expect((await queue.getDelayed()).map(({ id }) => id)).toEqual([tick.id]);
 });
 
+test("a tick that was planned before the host's clock stepped back is planned again", async () => {
+  const hostNow = Date.now.bind(Date);
+  schedulers = new Schedulers(broker, new Calendar(), { now: hostNow });
+  const daily = interval(86_400, hostNow() - 3_600_000);
+  await schedulers.keepOnly([daily]);
+  const [before] = await queue.getJobSchedulers();
+  const original = Date.now;
+  Date.now = () => hostNow() - 600_000;
+  await schedulers.keepOnly([daily]).finally(() => (Date.now = original));
+  const [after] = await queue.getJobSchedulers();
+  expect(Math.round((before.next - after.next) / 60_000)).toBe(10);
+});
+
 test("ticks repeat by themselves, none before its time by the database's clock", async () => {
   const series = new Calendar().series({ type: 'interval', every_seconds: 1 }, 250);
   const first = series.after(clock.now());

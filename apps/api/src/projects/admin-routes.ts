@@ -54,8 +54,8 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       handle({ body, idempotency }) {
         checkPlan(body.plan);
         return commitOnce(context, idempotency, async (sql) => {
-          const [project, key] = [await projects.insertProject(sql, store.keyring, body), newApiKey()];
-          await insertApiKey(sql, project.id, key);
+          const [project, key] = [await projects.insertProject(sql, store, body), newApiKey()];
+          await insertApiKey(sql, project.id, key, store.clock.now());
           return shownOnce(view(project), key);
         });
       },
@@ -103,7 +103,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       summary: 'Delete a project with its keys, its waiting work and its history',
       responses: { 200: schemas.deletedObject },
       async handle({ params }) {
-        if (!(await projects.markProjectDeleted(prisma, params.id))) throw notFound('project');
+        if (!(await projects.markProjectDeleted(prisma, params.id, store.clock.now()))) throw notFound('project');
         projectKeys.forget();
         return respond(200, { id: params.id, deleted: true });
       },
@@ -119,7 +119,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       async handle({ params, body, idempotency }) {
         const [project, key] = [await existing(params.id), newApiKey()];
         return commitOnce(context, idempotency, async (sql) =>
-          shownOnce(viewKey(await insertApiKey(sql, project.id, key, body)), key),
+          shownOnce(viewKey(await insertApiKey(sql, project.id, key, store.clock.now(), body)), key),
         );
       },
     }),
@@ -142,7 +142,7 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       summary: 'Revoke an API key',
       responses: { 200: schemas.apiKeyObject },
       async handle({ params }) {
-        const key = await revokeApiKey(prisma, (await existing(params.id)).id, params.key_id!);
+        const key = await revokeApiKey(prisma, (await existing(params.id)).id, params.key_id!, store.clock.now());
         if (!key) throw notFound('API key');
         projectKeys.forget();
         return respond(200, viewKey(key));

@@ -30,7 +30,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
   }
 
   async function upsert(call: Call) {
-    const definition = readSchedule(publishOf(call), newId('scd'), specContext(context));
+    const definition = readSchedule(publishOf(call), newId('scd', store.clock.now()), specContext(context));
     await resolveEndpoints(store.db, call.project.id, [messageOf(definition.template)]);
     await store.db.transaction(async (sql) => {
       const existing = await lockSchedule(sql, scopeOf(call), { key: definition.key });

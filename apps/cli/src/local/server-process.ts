@@ -72,11 +72,11 @@ export async function startServerProcess(launch: Launch): Promise<ServerProcess>
   }
 
   async function start(): Promise<void> {
-    const began = Date.now();
+    const began = performance.now();
     for (;;) {
       const child = await spawnWithFreshLog();
       while (isRunning(child) && !READY.test(readLog())) {
-        if (Date.now() - began > READY_TIMEOUT_MS) child.kill('SIGKILL');
+        if (performance.now() - began > READY_TIMEOUT_MS) child.kill('SIGKILL');
         await sleep(20);
       }
       if (isRunning(child)) {
@@ -85,7 +85,7 @@ export async function startServerProcess(launch: Launch): Promise<ServerProcess>
         });
         return;
       }
-      if (!PREDECESSOR_STILL_ENDING.test(readLog()) || Date.now() - began > PREDECESSOR_TIMEOUT_MS) {
+      if (!PREDECESSOR_STILL_ENDING.test(readLog()) || performance.now() - began > PREDECESSOR_TIMEOUT_MS) {
         throw new Error(`${title} did not start:\n${readLog().trim().split('\n').slice(-5).join('\n')}`);
       }
       await sleep(200);

@@ -19,12 +19,13 @@ export async function insertApiKey(
   sql: Sql,
   projectId: string,
   key: string,
+  now: number,
   { name, scopes, fromSetting = false }: { name?: string | null; scopes?: Scope[] | null; fromSetting?: boolean } = {},
 ) {
   const [row] = await sql.query<ApiKeyRow>(
     `INSERT INTO api_key (id, project_id, hash, last_four, name, from_setting, scopes)
      VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *`,
-    [newId('key'), projectId, hashApiKey(key), key.slice(-4), name, fromSetting, scopes ?? DEFAULT_SCOPES],
+    [newId('key', now), projectId, hashApiKey(key), key.slice(-4), name, fromSetting, scopes ?? DEFAULT_SCOPES],
   );
   return row!;
 }
@@ -54,8 +55,13 @@ export const listApiKeys = (
 ): Promise<ApiKeyRow[]> =>
   prisma.apiKey.findMany({ where: { project_id, id: { lt: cursor } }, orderBy: { id: 'desc' }, take });
 
-export async function revokeApiKey(prisma: Orm, project_id: string, id: string): Promise<ApiKeyRow | null> {
-  await prisma.apiKey.updateMany({ where: { project_id, id, revoked_at: null }, data: { revoked_at: new Date() } });
+export async function revokeApiKey(
+  prisma: Orm,
+  project_id: string,
+  id: string,
+  now: number,
+): Promise<ApiKeyRow | null> {
+  await prisma.apiKey.updateMany({ where: { project_id, id, revoked_at: null }, data: { revoked_at: new Date(now) } });
   return prisma.apiKey.findFirst({ where: { project_id, id } });
 }
 
@@ -70,8 +76,8 @@ export const ensureDefaultKey = (store: Store, key: string) =>
     const known = await sql.query('SELECT FROM api_key WHERE hash = $1', [hashApiKey(key)]);
     if (known.length > 0) return (await findLiveKey(sql, hashApiKey(key))) !== undefined;
     const [existing] = await sql.query<{ id: string }>('SELECT id FROM project WHERE is_default');
-    const project = existing ?? (await insertProject(sql, store.keyring, { name: 'default', isDefault: true }));
+    const project = existing ?? (await insertProject(sql, store, { name: 'default', isDefault: true }));
     await sql.query('UPDATE api_key SET revoked_at = now() WHERE from_setting AND revoked_at IS NULL');
-    await insertApiKey(sql, project.id, key, { name: 'SENDWELL_API_KEY', fromSetting: true });
+    await insertApiKey(sql, project.id, key, store.clock.now(), { name: 'SENDWELL_API_KEY', fromSetting: true });
     return true;
   });

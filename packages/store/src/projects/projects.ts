@@ -1,8 +1,8 @@
 import { newId } from '@sendwell/core/ids';
-import type { Keyring } from '@sendwell/core/keyring';
 import type { Project } from '@sendwell/core/projects/project';
 import type { PlanInput } from '@sendwell/core/projects/schemas';
 import { newProjectSecrets } from '@sendwell/core/signing';
+import type { Store } from '../open.ts';
 import type { Orm } from '../prisma.ts';
 import type { Sql } from '../sql.ts';
 
@@ -29,10 +29,10 @@ export const toProject = (row: ProjectRow, retentionDays: number): Project => ({
 
 export async function insertProject(
   sql: Sql,
-  keyring: Keyring,
+  { keyring, clock }: Pick<Store, 'keyring' | 'clock'>,
   { name, plan, isDefault = false }: { name: string; plan?: PlanInput | null; isDefault?: boolean },
 ) {
-  const id = newId('prj');
+  const id = newId('prj', clock.now());
   const secrets = keyring.sealText(JSON.stringify(newProjectSecrets()), id);
   const [row] = await sql.query<ProjectRow>(
     `INSERT INTO project (id, name, is_default, secrets, monthly_requests, max_schedules, history_retention_days)
@@ -57,7 +57,7 @@ export async function updateProject(
   return (await prisma.project.updateManyAndReturn({ where: { id, deleted_at: null }, data }))[0];
 }
 
-export async function markProjectDeleted(prisma: Orm, id: string): Promise<boolean> {
-  const data = { deleted_at: new Date(), is_default: false };
+export async function markProjectDeleted(prisma: Orm, id: string, now: number): Promise<boolean> {
+  const data = { deleted_at: new Date(now), is_default: false };
   return (await prisma.project.updateMany({ where: { id, deleted_at: null }, data })).count > 0;
 }
