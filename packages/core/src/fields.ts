@@ -81,7 +81,8 @@ export const instant = z
 
 /** An instant in a query string, where an unescaped `+` has become a space. */
 export const instantText = z.preprocess(
-  (value: string) => (typeof value === 'string' ? value.replace(/(:\d\d(?:\.\d+)?) (\d\d:\d\d)$/, '$1+$2') : value),
+  (value: string) =>
+    typeof value === 'string' ? value.replace(/(:\d\d(?:[.,]\d+)? ?) (\d\d(?::?\d\d)?)(?=\[|$)/, '$1+$2') : value,
   instant,
 );
 
@@ -103,7 +104,9 @@ export const jsonObject = (maxBytes: number) =>
     .unknown()
     .superRefine((value, context) => {
       const isObject = typeof value === 'object' && !Array.isArray(value) && !(value instanceof ExactNumber);
-      if (!isObject || value === null) return context.addIssue('Must be a JSON object');
+      if (!isObject || value === null) {
+        return context.addIssue({ code: 'invalid_type', expected: 'object', message: 'Must be a JSON object' });
+      }
       if (Buffer.byteLength(stringifyJson(value)) > maxBytes) return context.addIssue(`At most ${maxBytes / KB} KB`);
       const problem = jsonbProblem(value);
       if (problem) context.addIssue(problem);

@@ -26,28 +26,34 @@ export function parseDuration(input: number | string): number | undefined {
   return read > 0 && read === text.length ? Math.round(total) : undefined;
 }
 
-/** A moment, and the caller's spelling of it. */
+/** A moment, and its RFC 3339 spelling in the caller's offset. */
 export interface Instant {
   at: number;
   text: string;
   offsetMinutes: number;
 }
 
-const RFC_3339 = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|([+-])([01]\d|2[0-3]):([0-5]\d))?$/;
+// RFC 3339, and what Java, Postgres, Ruby and ISO 8601 make of it. The offset decides, whatever zone is named after it.
+const DATE_AND_TIME = /(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?/;
+const OFFSET = / ?(Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)/;
+const SUFFIXES = /(?:\[[\w!=/:+-]+\]){0,4}/;
+const INSTANT = new RegExp(`^${DATE_AND_TIME.source}(?:${OFFSET.source})?${SUFFIXES.source}$`);
 
 export function parseInstant(input: string): Instant | { problem: string } {
-  const text = input.trim().toUpperCase();
-  const [, date, time, fraction = '', offset, sign, hours = 0, minutes = 0] = RFC_3339.exec(text) ?? [];
+  const [, date, minute, second = '00', fraction = '', offset, sign, hours = '00', minutes = '00'] =
+    INSTANT.exec(input.trim().toUpperCase()) ?? [];
   if (!date) return { problem: 'Must be an RFC 3339 time with an offset, such as 2030-01-31T09:00:00Z' };
   if (!offset) return { problem: 'The time has no offset: add Z or one such as +02:00' };
-  const wallClock = Date.parse(`${date}T${time}Z`);
+  const local = `${date}T${minute}:${second}`;
+  const wallClock = Date.parse(`${local}Z`);
   if (Number.isNaN(wallClock) || !iso(wallClock).startsWith(date) || date < '0002') {
     return { problem: 'There is no such date or time' };
   }
   const offsetMinutes = (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes));
   // Rounded up, so that a time finer than a millisecond is never met early.
   const milliseconds = Math.ceil(Number(fraction.padEnd(9, '0')) / 1e6);
-  return { at: wallClock + milliseconds - offsetMinutes * MINUTE, text: text.replace(' ', 'T'), offsetMinutes };
+  const text = local + (fraction && `.${fraction}`) + (sign ? `${sign}${hours}:${minutes}` : 'Z');
+  return { at: wallClock + milliseconds - offsetMinutes * MINUTE, text, offsetMinutes };
 }
 
 /** The same instant, or `now` in its offset when it has passed. */

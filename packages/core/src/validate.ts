@@ -16,9 +16,36 @@ function* problemsOf(issues: z.core.$ZodIssue[], root: string): Generator<[strin
   }
 }
 
+const isEmptyList = (value: unknown) => Array.isArray(value) && value.length === 0;
+
+/** PHP writes an empty map as `[]`. */
+export const emptyListAsObject = (value: unknown) => (isEmptyList(value) ? {} : value);
+
+/** Puts `{}` in place of each `[]` that was refused, and says whether there was one. */
+function mendEmptyMaps(value: unknown, issues: z.core.$ZodIssue[]): boolean {
+  type Members = Record<PropertyKey, unknown> | undefined;
+  let mended = false;
+  for (const issue of issues) {
+    if (issue.code !== 'invalid_type' || !['object', 'record'].includes(issue.expected)) continue;
+    const parent = issue.path.slice(0, -1).reduce((node, key) => node?.[key] as Members, value as Members);
+    const key = issue.path.at(-1);
+    if (parent && key !== undefined && isEmptyList(parent[key])) {
+      parent[key] = {};
+      mended = true;
+    }
+  }
+  return mended;
+}
+
+/** `safeParse`, which also takes `[]` for an empty object inside the value. Valid input pays nothing for that. */
+function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown) {
+  const result = schema.safeParse(value);
+  return !result.success && mendEmptyMaps(value, result.error.issues) ? schema.safeParse(value) : result;
+}
+
 /** The parsed value, or a 422 whose details are keyed by field path. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, root = 'json'): z.output<Schema> {
-  const result = schema.safeParse(value);
+  const result = parseInput(schema, value);
   if (result.success) return result.data;
   const problems = new Map<string, string[]>();
   for (const [path, message] of problemsOf(result.error.issues, root)) {

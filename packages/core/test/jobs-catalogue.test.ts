@@ -113,7 +113,7 @@ test('one refusal lists every problem', () => {
   const expected = {
     extra: 'Unknown field',
     base_url: 'query',
-    'openapi.openapi': '3.0 or 3.1',
+    'openapi.openapi': '3.0, 3.1 or 3.2',
     'openapi.paths./a.post.parameters.0': 'points at nothing',
     'openapi.paths./a.post.parameters.1': 'circular',
     'openapi.paths./again.post.operationId': 'also called a',

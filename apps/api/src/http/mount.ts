@@ -5,7 +5,7 @@ import { notFound } from '@sendwell/core/errors';
 import { isStorable, KB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
 import { requireScope } from '@sendwell/core/projects/scopes';
-import { validate } from '@sendwell/core/validate';
+import { emptyListAsObject, validate } from '@sendwell/core/validate';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
 import type { IRouter, Request } from 'express';
@@ -41,7 +41,10 @@ async function dispatch<Owner extends Project | undefined>(
     const params = req.params as Call<Owner>['params'];
     if (!Object.values(params).every(isStorable)) throw notFound('route');
     const query = route.raw ? undefined : readQuery(route.query, req.url);
-    const body = route.raw || req.method === 'GET' ? undefined : validate(route.body ?? NOTHING, readJson(bytes));
+    const body =
+      route.raw || req.method === 'GET'
+        ? undefined
+        : validate(route.body ?? NOTHING, emptyListAsObject(readJson(bytes)));
     const traceparent = validTraceparent(req.headers.traceparent);
     return await route.handle({ ...caller, params, query, body, bytes, idempotency, requestId, traceparent, req });
   } catch (error) {

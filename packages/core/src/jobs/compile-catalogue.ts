@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { key } from '../fields.ts';
 import type { DestinationGuard } from '../guard.ts';
 import { MINUTE, SECOND } from '../time.ts';
+import { emptyListAsObject } from '../validate.ts';
 import { CRON_CALLER_PREFIX, type CatalogueTable } from './catalogue.ts';
 import { catalogueInputSchema, operationSettingsSchema } from './catalogue-schemas.ts';
 import type { Operation, OperationSettings } from './catalogue-schemas.ts';
@@ -11,7 +12,7 @@ import { ProblemList } from './problem-list.ts';
 
 const DEFAULTS = { max_attempts: 5, timeout_seconds: 30, initial_ms: 5 * SECOND, max_ms: 5 * MINUTE };
 
-const members = z.custom<Members>(isMembers, 'Must be an object');
+const members = z.preprocess(emptyListAsObject, z.custom<Members>(isMembers, 'Must be an object'));
 const { base_url: baseUrlSchema, openapi: sourceSchema } = catalogueInputSchema.shape;
 const fieldNames = z.strictObject(
   Object.fromEntries(catalogueInputSchema.keyof().options.map((name) => [name, z.unknown().optional()])),
@@ -53,7 +54,7 @@ function readSettings(input: unknown, found: FoundOperations | undefined, proble
   for (const [id, given] of Object.entries(problems.check(members, input ?? {}, 'settings') ?? {})) {
     const problem = targetProblem(id, found);
     if (problem) problems.add(`settings.${id}`, problem);
-    settings.set(id, problems.check(operationSettingsSchema, given ?? {}, `settings.${id}`));
+    settings.set(id, problems.check(operationSettingsSchema, emptyListAsObject(given) ?? {}, `settings.${id}`));
   }
   return settings;
 }

@@ -7,7 +7,7 @@ import type { ProblemList } from './problem-list.ts';
 export const MAX_DOCUMENT_BYTES = 5 * MIB;
 
 const MAX_REF_HOPS = 32;
-const VERSION = /^3(\.[01](\.\d+.*)?)?$/;
+const VERSION = /^3(\.[012](\.\d+.*)?)?$/;
 
 export type Members = Record<string, unknown>;
 
@@ -27,10 +27,10 @@ export function readDocument(source: string | Members, problems: ProblemList): M
   const root = typeof source === 'string' ? parseText(source, problems) : source;
   if (root === undefined) return undefined;
   if (!isMembers(root)) return problems.add('openapi', 'Must be the OpenAPI document itself, not its name or address');
-  // Unquoted in YAML, 3.0 and 3.1 are numbers.
+  // Unquoted in YAML, a version such as 3.1 is a number.
   const { openapi: version } = root;
   if (!((typeof version === 'string' || typeof version === 'number') && VERSION.test(String(version)))) {
-    problems.add('openapi.openapi', 'Must be version 3.0 or 3.1');
+    problems.add('openapi.openapi', 'Must be version 3.0, 3.1 or 3.2');
   }
   return root;
 }

@@ -1,10 +1,12 @@
 import { key } from '../fields.ts';
+import { emptyListAsObject } from '../validate.ts';
 import { operationSchema, type Operation, type QueryStyle } from './catalogue-schemas.ts';
 import { isMembers, refFollower, type FollowRef, type Members } from './openapi-document.ts';
 import type { ProblemList } from './problem-list.ts';
 import { templateProblem } from './url.ts';
 
-const METHODS = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options', 'trace'];
+const METHODS = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options', 'trace', 'query'];
+const MAX_ADDITIONAL_OPERATIONS = 32;
 const MAX_PARAMETERS = 200;
 const MAX_PARAMETER_NAME = 128;
 const MAX_TARGET_PARAMETERS = 100_000;
@@ -85,7 +87,15 @@ export function findOperations(document: Members, problems: ProblemList): FoundO
     if (target) found.targets.set(id, routeOf(id, path, item, verb, operation));
   }
 
-  const paths = document.paths ?? {};
+  function additionalOf(operations: Members, path: string): [string, unknown][] {
+    const entries = Object.entries(operations);
+    if (entries.length <= MAX_ADDITIONAL_OPERATIONS) return entries;
+    problems.add(`openapi.paths.${path}.additionalOperations`, `At most ${MAX_ADDITIONAL_OPERATIONS} operations`);
+    problems.throwIfAny();
+    return [];
+  }
+
+  const paths = emptyListAsObject(document.paths) ?? {};
   if (!isMembers(paths)) return problems.add('openapi.paths', 'Must be an object') ?? found;
   for (const [path, entry] of Object.entries(paths)) {
     if (path.startsWith('x-') || entry === null) continue;
@@ -93,8 +103,10 @@ export function findOperations(document: Members, problems: ProblemList): FoundO
     if (!referred) continue;
     // Members beside a path item's $ref count too.
     const member = (name: string) => (entry as Members)[name] ?? referred[name];
-    for (const verb of METHODS) {
-      const given = member(verb) ?? member(verb.toUpperCase());
+    const usual = METHODS.map((verb): [string, unknown] => [verb, member(verb) ?? member(verb.toUpperCase())]);
+    // OpenAPI 3.2 lists the operations of any other method here.
+    const additional = member('additionalOperations');
+    for (const [verb, given] of [...usual, ...(isMembers(additional) ? additionalOf(additional, path) : [])]) {
       const operation = given == null ? undefined : follow(given, `openapi.paths.${path}.${verb}`);
       if (operation) visit(path, { parameters: member('parameters') }, verb, operation);
     }
