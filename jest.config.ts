@@ -3,7 +3,11 @@ import type { Config } from 'jest';
 import { findOnPath } from './bench/programs.ts';
 
 /** Tests that need a program beyond Node. Without it they are left out, with a notice, unless all are required. */
-const NEEDS = { 'test/console-(pages|requests)': ['chromium'], 'test/docs': ['curl', 'jq'] };
+const NEEDS = {
+  'test/console-(pages|requests)': ['chromium'],
+  'test/docs': ['curl', 'jq'],
+  'test/curl-differential': ['curl'],
+};
 
 const leftOut = Object.entries(NEEDS).flatMap(([tests, programs]) => {
   const missing = programs.filter((program) => !findOnPath(program));

@@ -21,15 +21,17 @@ describe('responses', () => {
   }
 
   test.concurrent.each([
-    ['bytes 00 FF', () => ({ status: 200, body: Buffer.from([0, 255]) })],
-    ['false gzip', () => ({ status: 200, headers: { 'Content-Encoding': 'gzip' }, body: 'plain' })],
-    ['no end', endless],
-    ['a body that stalls', (_, res) => void res.write('a')],
+    ['bytes 00 FF', () => ({ status: 200, body: Buffer.from([0, 255]) }), null],
+    ['false gzip', () => ({ status: 200, headers: { 'Content-Encoding': 'gzip' }, body: 'plain' }), null],
+    ['no end', endless, 'size_limit'],
+    ['100 MB', () => ({ status: 200, body: Buffer.alloc(100_000_000) }), 'size_limit'],
+    ['a body that stalls', (_, res) => void res.write('a'), 'timeout'],
     [
       'a body that is cut',
       (_, res) => void res.writeHead(200, { 'Content-Length': 99 }).write('a', () => res.destroy()),
+      'connection_lost',
     ],
-  ])('a 200 with %s succeeds, is sent once and leaves no busy socket', async (_, respond) => {
+  ])('a 200 with %s succeeds, is sent once and leaves no busy socket', async (_, respond, response_cut) => {
     let closed = false;
     const receiver = await system.receiver((arrival, res) =>
       respond(
@@ -37,7 +39,8 @@ describe('responses', () => {
         res.on('close', () => (closed = true)),
       ),
     );
-    expect((await system.reaches(await system.send({ url: receiver.url }), 'succeeded')).attempts).toHaveLength(1);
+    const id = await system.send({ url: receiver.url, timeout_seconds: response_cut === 'timeout' ? 2 : 20 });
+    expect((await system.reaches(id, 'succeeded')).attempts).toMatchObject([{ response_cut }]);
     expect(receiver.arrivals).toHaveLength(1);
     await until(() => closed);
   });

@@ -1,6 +1,7 @@
-import dns from 'node:dns';
-import { jest } from '@jest/globals';
+import { useDns } from './support/dns.ts';
 import { startSystem } from './support/system.ts';
+
+const dns = useDns({ 'moved.test': ['127.0.0.1'] });
 
 let system, receiver, connections;
 beforeAll(async () => {
@@ -10,7 +11,6 @@ beforeAll(async () => {
   receiver.server.on('connection', () => connections++);
 });
 afterAll(() => system.close());
-afterEach(() => jest.restoreAllMocks());
 
 test.each(['[::ffff:127.0.0.1]', '2130706433', '0x7f.1', 'LOCALHOST.', '[::1]'])(
   'refuses %s, as a callback too',
@@ -25,11 +25,9 @@ test.each(['[::ffff:127.0.0.1]', '2130706433', '0x7f.1', 'LOCALHOST.', '[::1]'])
 );
 
 test('checks the address that a name has when it is connected to', async () => {
-  const lookup = jest
-    .spyOn(dns, 'lookup')
-    .mockImplementation((_name, _options, callback) => callback(null, [{ address: '127.0.0.1', family: 4 }]));
   const detail = await system.reaches(await system.send({ url: `https://moved.test:${receiver.port}/` }), 'failed');
-  expect(lookup).toHaveBeenCalledTimes(1);
+  // Once for each address family.
+  expect(dns.asked.filter((name) => name === 'moved.test')).toHaveLength(2);
   expect(detail).toMatchObject({
     failure_reason: 'undeliverable',
     error_message: expect.stringMatching(/not a public address/),

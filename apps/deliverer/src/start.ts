@@ -25,6 +25,7 @@ import { messagePolicy } from './execute/policies/message.ts';
 import { requestPolicy } from './execute/policies/request.ts';
 import { Recorder } from './recorder.ts';
 import { startSchedules } from './schedules/start.ts';
+import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
 import { Sender } from './execute/http/sender.ts';
 import { drain, DRAIN_MS } from './shutdown.ts';
 import { startDuties } from './upkeep/duties.ts';
@@ -68,10 +69,10 @@ export async function startDeliverer(
   };
 
   const custody = new Custody();
-  const slots = new Slots(settings.slots);
+  const slots = new Slots(slotsWithinFileLimit(settings.slots, log));
   const destinations = new Destinations(clock, log);
   const followers = new Followers(clock);
-  const sender = new Sender(settings.guard, settings.slots);
+  const sender = new Sender(settings.guard, slots.total, settings.proxy);
   const recorder = new Recorder(context, db, custody);
   const heartbeat = new Heartbeat(db, custody.id, slots);
   const alarm = new Alarm(db, context.wake, complain('alarm'));

@@ -45,6 +45,11 @@ export class DestinationGuard {
     return this.#verdicts.memo(origin).problem;
   }
 
+  /** Whether the operator has listed this very name, which is then allowed wherever it resolves. */
+  listsName(hostname: string): boolean {
+    return this.#names.has(bareHost(hostname));
+  }
+
   #judgeOrigin({ protocol, hostname }: URL): string | undefined {
     const host = bareHost(hostname);
     if (this.#names.has(host)) return undefined;
@@ -57,7 +62,7 @@ export class DestinationGuard {
   checkAddress(protocol: string, hostname: string, ip: string): string | undefined {
     // ipaddr.js reads the dotted form ::1.2.3.4 as a mapped address, which it is not.
     const address = /^::[\d.]+\.\d+$/.test(ip) ? ipaddr.parse('::') : ipaddr.process(ip);
-    if (this.#names.has(bareHost(hostname)) || this.#ranges.some((range) => within(address, range))) return undefined;
+    if (this.listsName(hostname) || this.#ranges.some((range) => within(address, range))) return undefined;
     if (!isPublic(address)) return `The destination is not a public address, and is refused ${HINT}`;
     return protocol === 'http:' ? `Destination URL must use HTTPS, ${HINT}` : undefined;
   }

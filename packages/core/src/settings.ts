@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { integerText, word } from './fields.ts';
 import { DestinationGuard } from './guard.ts';
+import { proxyUrl } from './proxy-settings.ts';
 
 /** Stops a start. The message is one line that names the setting. */
 export class SettingError extends Error {
@@ -67,6 +68,7 @@ export function loadSettings(env: NodeJS.ProcessEnv) {
     apiKey: read(env, 'SENDWELL_API_KEY', secret.optional()),
     adminToken: read(env, 'SENDWELL_ADMIN_TOKEN', secret.optional()),
     guard: read(env, 'SENDWELL_ALLOW_DESTINATIONS', guard),
+    proxy: read(env, 'SENDWELL_PROXY', proxyUrl.optional()),
     retentionDays: read(env, 'SENDWELL_RETENTION_DAYS', integerText(1, 36_500).default(30)),
     metricsPort: read(env, 'SENDWELL_METRICS_PORT', integerText(0, 65_535).optional()),
     slots: read(env, 'SENDWELL_SLOTS', integerText(1, 50_000).default(2500)),

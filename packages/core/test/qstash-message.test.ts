@@ -42,7 +42,7 @@ describe('options', () => {
         redact: { body: true, headers: ['authorization'] },
       },
     });
-    expect(spec.headers).toEqual({ authorization: 'Bearer theirs' });
+    expect(spec.headers).toEqual({ Authorization: 'Bearer theirs' });
   });
 
   test('Not-Before beats Delay, also when it has passed', () => {

@@ -65,9 +65,10 @@ function baseUrlOf(given: string): string {
 
 /** Checked here, because `fetch` would fail on every try with a message that repeats the value. */
 function checkedHeaders(headers: Record<string, string>): Record<string, string> {
-  const entries = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+  // Of names that differ only in case the last one counts. It keeps its spelling, since it may be forwarded.
+  const entries = [...new Map(Object.entries(headers).map((entry) => [entry[0].toLowerCase(), entry])).values()];
   const bad = entries.find(([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~\x80-\xff]/.test(value));
-  if (bad) throw new TypeError(`The ${bad[0]} header holds a character that HTTP does not allow`);
+  if (bad) throw new TypeError(`The ${bad[0].toLowerCase()} header holds a character that HTTP does not allow`);
   return Object.fromEntries(entries);
 }
 

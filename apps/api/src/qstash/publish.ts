@@ -42,7 +42,7 @@ interface Copy {
 export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
   destination,
   queueName,
-  headers: new OptionHeaders(req.headers),
+  headers: new OptionHeaders(req.headers, req.rawHeaders),
   body: bytes,
   callerIp: req.socket.remoteAddress,
 });

@@ -109,7 +109,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
       return acceptRequest(
         context,
         call,
-        quickSendSpec(destination, call.req.headers, call.bytes, specContext(context, call.traceparent)),
+        quickSendSpec(destination, call.req, call.bytes, specContext(context, call.traceparent)),
       );
     },
   }),

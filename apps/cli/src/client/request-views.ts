@@ -17,7 +17,10 @@ export const ATTEMPT_COLUMNS: Columns<Attempt> = {
   TOOK: (attempt) => `${attempt.duration_ms} ms`,
   RESULT: (attempt) => attempt.response_status_code ?? attempt.error_message,
   RETRY: ({ retry }) => retry && `${toSecond(retry.next_attempt_at)} (${retry.reason}, ${retry.delay_source})`,
-  RESPONSE: (attempt) => attempt.response_excerpt,
+  RESPONSE: ({ location, response_cut, response_excerpt }) =>
+    [location && `Location: ${location}`, response_cut && `(cut: ${response_cut})`, response_excerpt]
+      .filter(Boolean)
+      .join(' ') || null,
 };
 
 export function printWithAttempts(fields: object, attempts: Attempt[]): void {

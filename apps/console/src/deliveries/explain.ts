@@ -5,10 +5,11 @@ type Retry = NonNullable<AttemptObject['retry']>;
 
 const CAUSES: Record<Retry['reason'], string> = {
   network_error: 'no response arrived',
+  http_403: 'the destination refused it for now (403 with Retry-After)',
   http_408: 'the destination timed out (408)',
   http_429: 'the destination is rate limiting (429)',
   http_5xx: 'the destination had a server error (5xx)',
-  http_other: 'this sender or endpoint asks for a retry on any status',
+  http_other: 'this sender or endpoint asks for a retry on this status',
 };
 
 function explainDelay({
@@ -29,6 +30,16 @@ function explainDelay({
 
 export const explainRetry = (retry: Retry) =>
   `Retry after ${duration(retry.selected_delay_ms)}, because ${CAUSES[retry.reason]}. ${explainDelay(retry)}`;
+
+const CUTS: Record<NonNullable<AttemptObject['response_cut']>, string> = {
+  timeout: 'the timeout passed',
+  size_limit: 'it was longer than 64 MiB',
+  connection_lost: 'the connection was lost',
+  malformed: 'it was not valid HTTP',
+  shutdown: 'the deliverer shut down',
+};
+
+export const explainCut = (cut: keyof typeof CUTS) => `The response was not read to its end, because ${CUTS[cut]}.`;
 
 const BY_REASON: Record<string, string> = {
   expired: 'It ran out of time. Check for a paused queue, a tight limit or a held destination. A replay has no expiry.',

@@ -3,7 +3,7 @@ import type { ComponentChildren } from 'preact';
 import { duration } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
 import { toneOf, When } from '../ui/values.tsx';
-import { explainRetry } from './explain.ts';
+import { explainCut, explainRetry } from './explain.ts';
 
 interface StepProps {
   status: string;
@@ -39,6 +39,12 @@ const Attempt = ({ attempt }: { attempt: AttemptObject }) => (
         {attempt.response_excerpt}
       </pre>
     )}
+    {attempt.location && (
+      <p class="muted">
+        It redirects to <code>{attempt.location}</code>
+      </p>
+    )}
+    {attempt.response_cut && <p class="muted">{explainCut(attempt.response_cut)}</p>}
     {attempt.retry && <p class="muted">{explainRetry(attempt.retry)}</p>}
   </Step>
 );

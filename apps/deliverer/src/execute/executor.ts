@@ -18,6 +18,8 @@ import type { Sender } from './http/sender.ts';
 
 /** How long a claim waits when this deliverer lacks what it takes to send it. Another may have it. */
 const UNABLE_PAUSE_MS = 5 * SECOND;
+/** How long a claim waits after a local fault, such as a lack of file descriptors. */
+const LOCAL_FAULT_PAUSE_MS = SECOND;
 
 interface Ending {
   outcome: Outcome;
@@ -84,6 +86,11 @@ export class Executor {
     const exchange = await sender.send({ url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes });
     const finished_at = Math.max(started_at, context.store.clock.now());
     if (exchange.failure?.type === 'aborted') return { decrypted, outcome: { type: 'handed-back' } };
+    if (exchange.failure?.type === 'local') {
+      const fields = { id: claim.id, error: exchange.failure.message };
+      this.#complain('warn', fields, 'A delivery cannot be sent from here; it waits and spends no attempt');
+      return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + LOCAL_FAULT_PAUSE_MS } };
+    }
     destinations.observe(destination, claim.id, exchange);
     // A probe that never connected sent nothing, so holding spends no attempt of anyone's.
     if (probe && exchange.failure?.type === 'unreachable') return { decrypted, outcome: { type: 'handed-back' } };

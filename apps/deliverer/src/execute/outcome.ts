@@ -1,4 +1,4 @@
-import { excerptOf } from '@sendwell/core/delivery/excerpt';
+import { excerptOf, redirectTarget } from '@sendwell/core/delivery/excerpt';
 import { backoffMs, planRetry, type Verdict } from '@sendwell/core/delivery/retry';
 import type { Outcome, Report } from '@sendwell/core/delivery/settle';
 import { STATUS_CODES } from 'node:http';
@@ -15,7 +15,7 @@ const PUBLIC_HEADERS = new Set([
 ]);
 
 export const secretsOf = (prepared: Prepared) =>
-  Object.entries(prepared.headers).flatMap(([name, value]) => (PUBLIC_HEADERS.has(name) ? [] : value));
+  Object.entries(prepared.headers).flatMap(([name, value]) => (PUBLIC_HEADERS.has(name.toLowerCase()) ? [] : value));
 
 export interface Attempted {
   policy: Policy;
@@ -33,8 +33,10 @@ function verdictOf({ policy, decrypted, exchange }: Attempted): Verdict {
     : { type: 'retry', reason: 'network_error' };
 }
 
+const isRedirect = (status: number) => status >= 300 && status < 400;
+
 function describeStatus(status: number): string {
-  const redirect = status >= 300 && status < 400 ? '; redirects are not followed' : '';
+  const redirect = isRedirect(status) ? '; redirects are not followed' : '';
   return `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd() + redirect;
 }
 
@@ -49,11 +51,19 @@ export function outcomeOf(attempted: Attempted): Outcome {
     response_status: response?.status ?? null,
     error: null,
     excerpt: null,
+    location: null,
+    response_cut: response?.cut ?? null,
   };
   if (verdict.type === 'success') return { type: 'succeeded', report };
 
   report.error = response ? describeStatus(response.status) : failure.message;
-  report.excerpt = response ? excerptOf(response.body, secretsOf(prepared), policy.excerptBytes) : null;
+  if (response) {
+    const { status, headers, body, decompressed, proxyAuthorization = [] } = response;
+    const secrets = secretsOf(prepared).concat(proxyAuthorization);
+    report.excerpt = excerptOf(decompressed ?? body, secrets, policy.excerptBytes);
+    if (isRedirect(status) && headers.location)
+      report.location = redirectTarget(headers.location, prepared.url, secrets);
+  }
   if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };
   const backoff = Math.ceil(policy.retryDelayMs?.(decrypted) ?? backoffMs(decrypted.claim, Math.random()));
   return {

@@ -1,3 +1,5 @@
+import { headerText } from './headers.ts';
+
 export const REDACTED = '[REDACTED]';
 
 /** Shorter values hide nothing, and masking them would shred the text. */
@@ -5,12 +7,13 @@ const MIN_SECRET_LENGTH = 4;
 
 /** The ways in which a server commonly echoes a header value, or the credential after its scheme. */
 function echoesOf(value: string): Buffer[] {
-  const parts = [value.trim(), /^\w+ +(\S+)$/.exec(value.trim())?.[1] ?? ''].filter(
+  const parts = [value.trim(), /^\w+ +([^ ]+)$/.exec(value.trim())?.[1] ?? ''].filter(
     (part) => part.length >= MIN_SECRET_LENGTH,
   );
-  const spellings = parts.flatMap((part) => {
+  const spellings = [...new Set([...parts, ...parts.map(headerText)])].flatMap((part) => {
     const json = JSON.stringify(part).slice(1, -1);
-    return [part, json, json.replaceAll('/', '\\/'), encodeURIComponent(part)];
+    const ascii = json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    return [part, json, ascii, json.replaceAll('/', '\\/'), encodeURIComponent(part)];
   });
   return [...new Set(spellings)].flatMap((spelling) => [Buffer.from(spelling), Buffer.from(spelling, 'latin1')]);
 }
@@ -46,4 +49,17 @@ export function excerptOf(body: Buffer, secrets: string[], maxBytes: number): st
   }
   const storable = text.replaceAll('\0', '\uFFFD');
   return storable.slice(0, new TextEncoder().encodeInto(storable, new Uint8Array(maxBytes)).read);
+}
+
+const MAX_LOCATION_BYTES = 2048;
+const CREDENTIALS = /^([a-z]*:?\/\/)[^/?#]*@/i;
+const SECRET_PARAMETER =
+  /([?&#][\w.-]{0,64}(?:token|secret|key|sig|passw|credential|auth|code|session|jwt)[\w.-]{0,64}=)[^&#]+/gi;
+
+/** The full URL that a `Location` header leads to, without credentials, echoes or parameters that are named like secrets. */
+export function redirectTarget(location: string, requestUrl: string, secrets: string[]): string | null {
+  const text = excerptOf(Buffer.from(location, 'latin1'), secrets, MAX_LOCATION_BYTES);
+  if (text === null) return null;
+  const target = URL.parse(text, requestUrl)?.href ?? text;
+  return target.replace(CREDENTIALS, '$1').replace(SECRET_PARAMETER, `$1${REDACTED}`);
 }

@@ -94,12 +94,19 @@ export interface Delivery {
   finished_at: Date | null;
 }
 
+/** Why a response's body was not read to its end. */
+export const RESPONSE_CUTS = ['timeout', 'size_limit', 'connection_lost', 'malformed', 'shutdown'] as const;
+export type ResponseCut = (typeof RESPONSE_CUTS)[number];
+
 export interface Attempt {
   number: number;
   succeeded: boolean;
   response_status: number | null;
   error: string | null;
   excerpt: string | null;
+  /** The target of a redirect, with secrets redacted. */
+  location: string | null;
+  response_cut: ResponseCut | null;
   retry: unknown;
   started_at: Date;
   finished_at: Date;

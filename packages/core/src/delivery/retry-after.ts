@@ -8,7 +8,7 @@ const TIME = String.raw`(?<time>(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)`;
 
 // Date.parse is no use here: it accepts -5 and 1.5, and reads the last form in the host's time zone.
 const HTTP_DATES = [
-  String.raw`[a-z]{3}, (?<day>\d\d?) (?<month>[a-z]{3}) (?<year>\d{4}) ${TIME} GMT`,
+  String.raw`[a-z]{3}, (?<day>\d\d?) (?<month>[a-z]{3}) (?<year>\d{4}) ${TIME} (?:GMT|UTC|\+0000)`,
   String.raw`[a-z]{6,9}, (?<day>\d\d)-(?<month>[a-z]{3})-(?<year>\d\d) ${TIME} GMT`,
   String.raw`[a-z]{3} (?<month>[a-z]{3})  ?(?<day>\d\d?) ${TIME} (?<year>\d{4})`,
 ].map((form) => new RegExp(`^${form}$`, 'i'));
@@ -31,10 +31,14 @@ function parseHttpDate(text: string, now: number): number | undefined {
 }
 
 function delayOf(text: string, now: number): number | undefined {
-  if (/^\d+$/.test(text)) return Number(text) * SECOND;
+  // The standard has only whole seconds, but servers that compute the wait often print a fraction.
+  if (/^\d+(\.\d+)?$/.test(text)) return Math.round(Number(text) * SECOND);
   const at = parseHttpDate(text, now);
   return at === undefined ? undefined : Math.max(0, Math.ceil(at - now));
 }
+
+export const isRetryAfter = (header: string | undefined) =>
+  header !== undefined && delayOf(header.trim(), 0) !== undefined;
 
 export interface RetryAfter {
   retry_after_raw: string | null;

@@ -1,10 +1,10 @@
 import { iso } from '../time.ts';
 import type { Claim } from './claim.ts';
 import type { FailureReason } from './model.ts';
-import { readRetryAfter, type RetryAfter } from './retry-after.ts';
+import { isRetryAfter, readRetryAfter, type RetryAfter } from './retry-after.ts';
 
-/** `http_other` is a status that only a job's endpoint or the QStash protocol asks to have retried. */
-export const RETRY_REASONS = ['network_error', 'http_408', 'http_429', 'http_5xx', 'http_other'] as const;
+/** `http_other` is a status that is only retried because the response or the QStash protocol asks for that. */
+export const RETRY_REASONS = ['network_error', 'http_403', 'http_408', 'http_429', 'http_5xx', 'http_other'] as const;
 export type RetryReason = (typeof RETRY_REASONS)[number];
 
 export type Verdict =
@@ -15,8 +15,13 @@ export function retryReason(status: number): RetryReason {
   return status >= 500 && status <= 599 ? 'http_5xx' : 'http_other';
 }
 
-export function judgeStatus(status: number): Verdict {
+/** These are final, unless `Retry-After` says that the refusal will pass. GitHub limits rates so, and RFC 9110 allows it for 413. */
+const TEMPORARY_REFUSALS: Record<number, RetryReason> = { 403: 'http_403', 413: 'http_other' };
+
+export function judgeStatus(status: number, retryAfter?: string): Verdict {
   if (status >= 200 && status <= 299) return { type: 'success' };
+  const temporary = TEMPORARY_REFUSALS[status];
+  if (temporary && isRetryAfter(retryAfter)) return { type: 'retry', reason: temporary };
   const reason = retryReason(status);
   return reason === 'http_other' ? { type: 'final', reason: 'permanent-status' } : { type: 'retry', reason };
 }

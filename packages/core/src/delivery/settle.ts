@@ -1,5 +1,5 @@
 import type { Claim, CurrentVersion } from './claim.ts';
-import type { EndReason, FailureReason, Status } from './model.ts';
+import type { EndReason, FailureReason, ResponseCut, Status } from './model.ts';
 import type { Retry } from './retry.ts';
 
 export const MAX_CRASHES = 5;
@@ -10,6 +10,8 @@ export interface Report {
   response_status: number | null;
   error: string | null;
   excerpt: string | null;
+  location: string | null;
+  response_cut: ResponseCut | null;
 }
 
 /** How a claim ended. Those with a report spend an attempt. */

@@ -9,11 +9,15 @@ function saysAuthUnresolvable(body: Buffer): boolean {
 }
 
 /** As for a request, except that the endpoint may overrule what a failure means. A 2xx always succeeds. */
-export function judgeJob(status: number, retryHeader: string | undefined, body: Buffer): Verdict {
-  const verdict = judgeStatus(status);
+export function judgeJob(
+  status: number,
+  headers: Record<string, string | string[] | undefined>,
+  body: Buffer,
+): Verdict {
+  const verdict = judgeStatus(status, headers['retry-after']?.toString());
   if (verdict.type === 'success') return verdict;
-  const wish = retryHeader?.toLowerCase();
+  const wish = headers['x-jobs-retry']?.toString().toLowerCase();
   if (wish === 'never') return { type: 'final', reason: 'rejected-by-endpoint' };
-  if (wish === 'always') return { type: 'retry', reason: retryReason(status) };
+  if (wish === 'always' && verdict.type === 'final') return { type: 'retry', reason: retryReason(status) };
   return status === 401 && saysAuthUnresolvable(body) ? { type: 'final', reason: 'auth-unresolvable' } : verdict;
 }

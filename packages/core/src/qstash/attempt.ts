@@ -25,6 +25,24 @@ export function signMessage(key: string, url: string, body: Uint8Array, now: num
   return signJwt(claims, Buffer.from(key));
 }
 
+/**
+ * The URL to send a message to. Its path and query stay as published, where the URL parser would respell them (`'` as
+ * `%27`, for one), unless they hold characters that cannot stand in a request line.
+ */
+export function sentUrl(claim: Pick<Claim, 'url' | 'details'>): string {
+  const published = publishedUrl(claim);
+  if (published === claim.url && !published.includes('#')) return published;
+  const { origin, pathname, search } = new URL(claim.url);
+  const target = /^https?:\/\/[^/\\?#]+(\/[!"$-~]*)(?:#|$)/i.exec(published)?.[1];
+  return origin + (target ?? pathname + search);
+}
+
+/** The signature names the URL that arrives. A bare origin stays as published, which is how its receiver knows it. */
+function signedUrl(claim: Pick<Claim, 'url' | 'details'>): string {
+  const published = publishedUrl(claim);
+  return `${published}/` === claim.url ? published : sentUrl(claim);
+}
+
 export function attemptHeaders(
   claim: Pick<Claim, 'id' | 'url' | 'details' | 'attempts_made'>,
   body: Uint8Array,
@@ -33,7 +51,7 @@ export function attemptHeaders(
 ): Record<string, string> {
   const { scheduleId, topicName } = claim.details as MessageDetails;
   return {
-    'upstash-signature': signMessage(key, publishedUrl(claim), body, now),
+    'upstash-signature': signMessage(key, signedUrl(claim), body, now),
     'upstash-message-id': claim.id,
     'upstash-retried': String(claim.attempts_made),
     ...(scheduleId && { 'upstash-schedule-id': scheduleId }),
@@ -43,7 +61,8 @@ export function attemptHeaders(
 
 /** Every status but 2xx is retried, unless the destination asks for no more. */
 export function judgeMessage(status: number, headers: Record<string, unknown>): Verdict {
-  if (judgeStatus(status).type === 'success') return { type: 'success' };
+  const verdict = judgeStatus(status, headers['retry-after'] as string | undefined);
+  if (verdict.type !== 'final') return verdict;
   const asksToStop = String(headers['upstash-nonretryable-error']).toLowerCase() === 'true';
   if (status === NON_RETRYABLE_STATUS && asksToStop) return { type: 'final', reason: 'rejected-by-endpoint' };
   return { type: 'retry', reason: retryReason(status) };

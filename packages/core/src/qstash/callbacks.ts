@@ -1,5 +1,6 @@
 import type { Claim } from '../delivery/claim.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
+import { findHeader } from '../delivery/headers.ts';
 import type { Payload } from '../delivery/payload.ts';
 import type { Settlement } from '../delivery/settle.ts';
 import { CALLBACK_QUEUE, nameUnder, QUEUE_PREFIX } from './flow.ts';
@@ -53,7 +54,7 @@ export function messageCallbacks(
     ...callSpec(target.url, target, CALLBACK_QUEUE, now),
     kind: 'message_callback',
     body: JSON.stringify({ ...report(source, payload, settlement, reply), ...extra }),
-    content_type: target.headers['content-type'] ?? 'application/json',
+    content_type: findHeader(target.headers, 'content-type')?.[1] ?? 'application/json',
     metadata: { message_id: source.id },
   });
   return [

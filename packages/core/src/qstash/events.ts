@@ -13,7 +13,7 @@ export interface LogEvent {
   responseStatus?: number;
 }
 
-export type LoggedAttempt = Omit<Attempt, 'excerpt'>;
+export type LoggedAttempt = Omit<Attempt, 'excerpt' | 'location' | 'response_cut'>;
 
 const ENDINGS: Partial<Record<Status, LogState>> = { failed: 'FAILED', cancelled: 'CANCELED' };
 

@@ -32,7 +32,7 @@ export interface Endpoint {
 
 /** The `details` of a message or of its callback. */
 export interface MessageDetails {
-  /** Set when it is not spelled as the row's URL, since the signature names it as published. */
+  /** Set when it is not spelled as the row's URL, since it is sent and signed as published. */
   publishedUrl?: string;
   retryDelay?: string;
   flowLimits?: FlowLimits;
@@ -162,6 +162,8 @@ export function dedupeKey(message: Message, endpoint: Endpoint): string | undefi
   const member = message.toGroup ? endpoint.url : null;
   if (deduplicationId !== undefined) return digest([member, deduplicationId], '');
   if (!dedupesByContent) return undefined;
-  const sorted = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1));
+  const sorted = Object.entries(headers)
+    .map(([name, value]) => [name.toLowerCase(), value] as const)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
   return digest([member, message.destination, contentType, sorted], message.body);
 }

@@ -1,6 +1,6 @@
 // The Upstash-* headers of a publish. Each is honoured or refused: none is ignored, save the SDKs' telemetry.
 import { z } from 'zod';
-import { headerProblems, headerValueProblem } from '../delivery/headers.ts';
+import { findHeader, headerBytes, headerProblems, headerValueProblem, spellingsOf } from '../delivery/headers.ts';
 import { METHODS, type Method, takesBody } from '../delivery/model.ts';
 import { invalid } from '../errors.ts';
 import * as field from '../fields.ts';
@@ -59,14 +59,20 @@ const SET_ON_DELIVERY = /^upstash-(signature|message-id|retried|schedule-id|topi
 /** Hands out each option header once, so that whatever is left at the end can be refused. */
 export class OptionHeaders {
   readonly #unread = new Map<string, string>();
+  readonly #rawHeaders: string[];
+  readonly #isText: boolean;
 
-  constructor(headers: Record<string, unknown>) {
+  /** `rawHeaders` comes with the headers of a call, as Node gives them. Without it they are text from a batch's JSON. */
+  constructor(headers: Record<string, unknown>, rawHeaders?: string[]) {
+    this.#rawHeaders = rawHeaders ?? Object.keys(headers).flatMap((name) => [name, '']);
+    this.#isText = !rawHeaders;
     for (const given in headers) {
       const name = given.toLowerCase();
       const isOption = name.startsWith('upstash-') ? !name.startsWith('upstash-telemetry-') : name === 'content-type';
       if (!isOption) continue;
       if (this.#unread.has(name)) throw invalid({ [name]: ['Given twice, in different letter case'] });
-      const value = String(headers[given]).trim();
+      // `trim` would also take the byte A0, in which many UTF-8 characters end.
+      const value = rawHeaders ? String(headers[given]) : String(headers[given]).trim();
       const problem = headerValueProblem(value);
       if (problem) throw invalid({ [name]: [problem] });
       this.#unread.set(name, value);
@@ -82,10 +88,21 @@ export class OptionHeaders {
     return result.data;
   }
 
+  /** A value that was taken from here, in the form in which headers are stored and sent. */
+  bytesOf(value: string): string {
+    return this.#isText ? headerBytes(value) : value;
+  }
+
   takeForwarded(prefix: string): Record<string, string> {
     const entries = [...this.#unread].filter(([name]) => name.startsWith(prefix));
-    const headers = Object.fromEntries(entries.map(([name, value]) => [name.slice(prefix.length), value]));
-    for (const [name, problem] of headerProblems(headers)) throw invalid({ [prefix + (name ?? '*')]: [problem] });
+    if (entries.length === 0) return {};
+    const spellings = spellingsOf(this.#rawHeaders);
+    const headers = Object.fromEntries(
+      entries.map(([name, value]) => [spellings.get(name)!.slice(prefix.length), this.bytesOf(value)]),
+    );
+    for (const [name, problem] of headerProblems(headers)) {
+      throw invalid({ [prefix + (name?.toLowerCase() ?? '*')]: [problem] });
+    }
     for (const [name] of entries) {
       if (SET_ON_DELIVERY.test(name.slice(prefix.length))) throw invalid({ [name]: ['Each delivery sets it itself'] });
       this.#unread.delete(name);
@@ -150,7 +167,7 @@ export function readOptions(headers: OptionHeaders, context: SpecContext): Messa
   const call = readCall(headers, 'upstash-');
   const givenType = headers.take('content-type', contentType);
   const options = Object.assign(call, {
-    contentType: call.headers['content-type'] ?? givenType,
+    contentType: findHeader(call.headers, 'content-type')?.[1] ?? (givenType && headers.bytesOf(givenType)),
     notBefore: readNotBefore(headers, context.now),
     deduplicationId: headers.take('upstash-deduplication-id', field.key),
     dedupesByContent: headers.take('upstash-content-based-deduplication', OPTION.flag) === 'true',

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { headerText } from '../delivery/headers.ts';
 
 /** What answers must not show. Deliveries carry the real values. */
 export interface Redaction {
@@ -31,9 +32,10 @@ const canonical = (name: string) => name.replace(/(?<=^|-)[a-z]/g, (letter) => l
 /** Headers as the protocol shows them: Canonical-Names, each with an array of values. */
 export function headerMap(headers: Record<string, string | string[] | undefined>, hidden?: Redaction['headers']) {
   return Object.fromEntries(
-    Object.entries(headers).flatMap(([name, value]) => {
+    Object.entries(headers).flatMap(([given, value]) => {
       if (value === undefined) return [];
-      const values = [value].flat();
+      const name = given.toLowerCase();
+      const values = [value].flat().map(headerText);
       return [[canonical(name), hidden === true || hidden?.includes(name) ? values.map(redacted) : values]];
     }),
   ) as Record<string, string[]>;

@@ -10,7 +10,7 @@ export const MAX_BATCH_REQUESTS = 1000;
 export const MAX_BATCH_BYTES = 16 * field.MIB;
 
 export const destinationHeaders = z.record(z.string(), z.string()).superRefine((headers, context) => {
-  for (const [name, message] of headerProblems(headers)) {
+  for (const [name, message] of headerProblems(headers, (text) => Buffer.byteLength(text))) {
     context.addIssue({ code: 'custom', message, path: name === undefined ? [] : [name] });
   }
 });

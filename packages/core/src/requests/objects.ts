@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { NewDelivery } from '../delivery/factory.ts';
-import type { Attempt, Delivery } from '../delivery/model.ts';
+import { headerText } from '../delivery/headers.ts';
+import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
 import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
 import { pageOf, timestamp } from '../fields.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
@@ -60,6 +61,8 @@ export const attemptObject = z.object({
   response_status_code: z.int().nullable(),
   error_message: z.string().nullable(),
   response_excerpt: z.string().nullable(),
+  location: z.string().nullable().describe('The target of a redirect, with secrets redacted'),
+  response_cut: z.enum(RESPONSE_CUTS).nullable().describe("Why the response's body was not read to its end"),
   duration_ms: z.int(),
   started_at: timestamp,
   completed_at: timestamp,
@@ -153,6 +156,8 @@ export const viewAttempt = (attempt: Attempt): AttemptObject => ({
   response_status_code: attempt.response_status,
   error_message: attempt.error,
   response_excerpt: attempt.excerpt,
+  location: attempt.location,
+  response_cut: attempt.response_cut,
   duration_ms: attempt.finished_at.getTime() - attempt.started_at.getTime(),
   started_at: iso(attempt.started_at),
   completed_at: iso(attempt.finished_at),
@@ -175,7 +180,7 @@ export function viewDetail(row: DetailRow, now: number): RequestDetail {
     timeout_seconds: Math.ceil(row.timeout_ms / SECOND),
     backoff: { initial_ms: row.backoff_initial_ms, max_ms: row.backoff_max_ms },
     metadata: row.metadata,
-    content_type: row.content_type,
+    content_type: row.content_type && headerText(row.content_type),
     headers: redactedHeaders((row.header_names as string[] | null) ?? []),
     priority: row.priority,
     dedupe_key: row.dedupe_key,

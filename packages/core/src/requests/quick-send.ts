@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { DeliverySpec } from '../delivery/factory.ts';
-import { headerProblems } from '../delivery/headers.ts';
+import { findHeader, headerProblems, spellingsOf } from '../delivery/headers.ts';
 import { METHODS, takesBody } from '../delivery/model.ts';
 import * as field from '../fields.ts';
 import { validate } from '../validate.ts';
@@ -24,23 +24,28 @@ export const quickSendHeaders = z.strictObject({
 /** A proxy in front of the api may have merged the two slashes of the destination's scheme. */
 export const destinationInPath = (rest: string) => rest.replace(/^(https?):\/(?!\/)/i, '$1://');
 
-/** `headers` has lower-case names, as Node gives them. */
+/** `headers` and `rawHeaders` are as Node gives them. Only the second has the caller's spelling. */
 export function quickSendSpec(
   destination: string,
-  headers: Record<string, unknown>,
+  { headers, rawHeaders }: { headers: Record<string, unknown>; rawHeaders: string[] },
   body: Buffer,
   context: SpecContext,
 ): DeliverySpec {
   const given: Record<string, unknown> = {};
   let forwarded: Record<string, string> | undefined;
+  let spellings: Map<string, string> | undefined;
   for (const name in headers) {
-    if (name.startsWith(FORWARD)) forwarded = { ...forwarded, [name.slice(FORWARD.length)]: String(headers[name]) };
-    else if (name.startsWith('sendwell-') || name === 'content-type') given[name] = headers[name];
+    if (name.startsWith(FORWARD)) {
+      spellings ??= spellingsOf(rawHeaders);
+      forwarded = { ...forwarded, [spellings.get(name)!.slice(FORWARD.length)]: String(headers[name]) };
+    } else if (name.startsWith('sendwell-') || name === 'content-type') given[name] = headers[name];
   }
   const options = validate(quickSendHeaders, given);
   const method = options['sendwell-method'];
   return collecting((report) => {
-    for (const [name, problem] of forwarded ? headerProblems(forwarded) : []) report(FORWARD + (name ?? '*'), problem);
+    for (const [name, problem] of forwarded ? headerProblems(forwarded) : []) {
+      report(FORWARD + (name?.toLowerCase() ?? '*'), problem);
+    }
     if (!takesBody(method) && body.length > 0) report('body', `A ${method} request takes no body`);
     const timing = { delay: options['sendwell-delay'], scheduled_at: options['sendwell-scheduled-at'] };
     const reportHeader = (name: string, problem: string) => report(`sendwell-${name.replace('_', '-')}`, problem);
@@ -51,7 +56,7 @@ export function quickSendSpec(
       method,
       headers: forwarded,
       body,
-      content_type: forwarded?.['content-type'] ?? options['content-type'],
+      content_type: (forwarded && findHeader(forwarded, 'content-type')?.[1]) ?? options['content-type'],
       queue: options['sendwell-queue'],
       max_attempts: options['sendwell-max-attempts'],
       timeout_ms: options['sendwell-timeout'],

@@ -1,5 +1,5 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
-import { findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
+import { encodeHeaders, findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
 import type { Delivery, Method } from '../delivery/model.ts';
 import type { Payload } from '../delivery/payload.ts';
 import { invalid } from '../errors.ts';
@@ -17,7 +17,10 @@ export function replaySpec(
 ): DeliverySpec {
   const url = overrides.url ?? new URL(source.url);
   // Stored headers are credentials for their own origin.
-  const headers = mergeHeaders(url.origin === source.origin ? payload.headers : {}, overrides.headers ?? {});
+  const headers = mergeHeaders(
+    url.origin === source.origin ? payload.headers : {},
+    encodeHeaders(overrides.headers ?? {}),
+  );
   const [excess] = overrides.headers ? headerProblems(headers) : [];
   if (excess) throw invalid({ headers: [`${excess[1]}, the stored ones included`] });
   const contentType = findHeader(headers, 'content-type')?.[1];

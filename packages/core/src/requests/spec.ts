@@ -1,5 +1,5 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
-import { findHeader } from '../delivery/headers.ts';
+import { encodeHeaders, findHeader, headerBytes } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
 import { invalid, type Problems } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
@@ -71,7 +71,8 @@ function readContentType({ headers, content_type }: RequestInput, report: Report
   const [name, value] = (headers && findHeader(headers, 'content-type')) ?? [];
   if (value && content_type && value !== content_type)
     report(`headers.${name}`, 'Differs from content_type: give only one');
-  return content_type ?? value;
+  const text = content_type ?? value;
+  return text && headerBytes(text);
 }
 
 function readCallbacks(input: RequestInput, guard: SpecContext['guard'], report: Report): CallbackUrls | undefined {
@@ -93,7 +94,7 @@ function readRequest(input: RequestInput, { guard, now, traceparent }: SpecConte
     kind: 'request',
     url: url as URL,
     method: input.method ?? undefined,
-    headers: input.headers ?? undefined,
+    headers: input.headers ? encodeHeaders(input.headers) : undefined,
     body,
     content_type: readContentType(input, report) ?? (isJson && 'application/json'),
     metadata: input.metadata ?? undefined,

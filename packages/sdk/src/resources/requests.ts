@@ -32,7 +32,9 @@ function quickSendHeaders({ headers = {}, content_type, ...options }: QuickSendO
     ...Object.entries(options).map(([name, value]): [string, unknown] => [`sendwell-${name.replace('_', '-')}`, value]),
     ...Object.entries(headers).map(([name, value]): [string, unknown] => [`sendwell-forward-${name}`, value]),
   ];
-  return Object.fromEntries(entries.flatMap(([name, value]) => (value == null ? [] : [[name, asText(value)]])));
+  // `fetch` sends each character as one byte, so text has to be turned into UTF-8 here.
+  const asBytes = (value: unknown) => Buffer.from(asText(value)).toString('latin1');
+  return Object.fromEntries(entries.flatMap(([name, value]) => (value == null ? [] : [[name, asBytes(value)]])));
 }
 
 export class Requests extends Resource {

@@ -30,13 +30,13 @@ const RECORD = prepared(
     FROM json_to_recordset($2) AS r(
       id text, token bigint, revision int, cancelling boolean, status delivery_status, attempts_made int, crashes int,
       due_at float8, end_reason text, end_message text, number int, started_at bigint, finished_at bigint,
-      response_status int, succeeded boolean, error text, excerpt text, retry jsonb)
+      response_status int, succeeded boolean, error text, excerpt text, location text, response_cut text, retry jsonb)
     WHERE d.id = ANY (ARRAY[r.id]) AND d.claimed_by = $1 AND d.claim_token = r.token
       AND d.revision = r.revision AND (d.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
-    RETURNING r.id, r.token, d.attempts_recorded, r.number, r.started_at, r.finished_at, r.response_status, r.succeeded, r.error, r.excerpt, r.retry
+    RETURNING r.id, r.token, d.attempts_recorded, r.number, r.started_at, r.finished_at, r.response_status, r.succeeded, r.error, r.excerpt, r.location, r.response_cut, r.retry
   ), logged AS (
-    INSERT INTO attempt (delivery_id, sequence, number, started_at, finished_at, response_status, succeeded, error, excerpt, retry)
-    SELECT id, attempts_recorded, number, ${fromMs('started_at')}, ${fromMs('finished_at')}, response_status, succeeded, error, excerpt, retry
+    INSERT INTO attempt (delivery_id, sequence, number, started_at, finished_at, response_status, succeeded, error, excerpt, location, response_cut, retry)
+    SELECT id, attempts_recorded, number, ${fromMs('started_at')}, ${fromMs('finished_at')}, response_status, succeeded, error, excerpt, location, response_cut, retry
     FROM settled WHERE number IS NOT NULL
   )
   SELECT CASE WHEN count(*) < $3 THEN coalesce(array_agg(id || ' ' || token), '{}') END AS only_these FROM settled`,
@@ -60,6 +60,8 @@ const toRow = ({ claim, current, settlement }: Result) => ({
   succeeded: settlement.attempt?.succeeded,
   error: settlement.attempt?.error ?? undefined,
   excerpt: settlement.attempt?.excerpt ?? undefined,
+  location: settlement.attempt?.location ?? undefined,
+  response_cut: settlement.attempt?.response_cut ?? undefined,
   retry: settlement.attempt?.retry ?? undefined,
 });
 

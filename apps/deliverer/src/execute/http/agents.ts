@@ -1,74 +1,115 @@
 import http from 'node:http';
 import https from 'node:https';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Resolver } from './resolver.ts';
+import { Connection } from './connection.ts';
+import type { Connector, Dial, Target } from './connector.ts';
+import { describeFailure, FailureError, type SystemError } from './failures.ts';
+import { KEEP_ALIVE_MS, whenReady } from './sockets.ts';
 
 /** An idle connection is closed after one or two of these: under the 5 s that Node's and Apache's servers allow. */
 const IDLE_CHECK_MS = 2000;
 
-/**
- * Got hands Node some thirty options, nearly all undefined, and Node copies them three times over for each request.
- * Passing on only those in use saves a tenth of a delivery.
- */
-export function nativeRequest(url: URL, { agent, method, headers }: http.RequestOptions): http.ClientRequest {
-  const { hostname, port, pathname, search } = url;
-  // As a flat list, headers are written out without first being copied into a map.
-  const list = ['host', url.host];
-  for (const [name, value] of Object.entries(headers as Record<string, string>)) list.push(name, value);
-  const host = hostname.startsWith('[') ? hostname.slice(1, -1) : hostname;
-  return (url.protocol === 'https:' ? https : http).request({
-    agent,
-    method,
-    headers: list,
-    host,
-    port,
-    path: pathname + search,
-  });
+export type AgentPair = Record<Target['protocol'], http.Agent>;
+
+/** Node passes a request's options on to its agent, which is how these get there. */
+export interface DialOptions extends http.ClientRequestArgs {
+  origin: string;
+  dial: Dial;
 }
 
-/** The connections to destinations, all made through the guarded resolver. */
+/** Makes every agent, and keeps track of their connections. A request gets its socket only once that is ready for use. */
 export class Agents {
-  readonly pooled: { http: http.Agent; https: https.Agent };
+  readonly pooled: AgentPair;
   /** For the one repeat of a request that met a connection as it was being closed. */
-  readonly fresh: { http: http.Agent; https: https.Agent };
-  readonly #connected = new WeakSet<Duplex>();
-  readonly #readAtLastCheck = new WeakMap<Duplex, number>();
+  readonly fresh: AgentPair;
+  readonly #connector: Connector;
+  readonly #maxIdle: number;
+  readonly #connections = new WeakMap<Duplex, Connection>();
+  readonly #idle = new Set<Connection>();
   // The agent's own `timeout` would set a timer for each request.
-  readonly #idleCheck = setInterval(() => this.#closeIdle(), IDLE_CHECK_MS).unref();
+  readonly #idleCheck = setInterval(() => this.#closeLongIdle(), IDLE_CHECK_MS).unref();
 
-  constructor(resolver: Resolver, slots: number) {
-    const pair = (options: http.AgentOptions) => ({
-      http: this.#watch(new http.Agent({ ...options, lookup: resolver.lookupFor('http:') }), 'connect'),
-      https: this.#watch(new https.Agent({ ...options, lookup: resolver.lookupFor('https:') }), 'secureConnect'),
-    });
-    this.pooled = pair({ keepAlive: true, maxFreeSockets: slots });
-    this.fresh = pair({});
+  /** `maxIdle` counts the idle connections to all destinations together, since each holds a file descriptor. */
+  constructor(connector: Connector, maxIdle: number) {
+    this.#connector = connector;
+    this.#maxIdle = maxIdle;
+    this.pooled = this.#createPair({ keepAlive: true, keepAliveMsecs: KEEP_ALIVE_MS, maxFreeSockets: maxIdle });
+    this.fresh = this.#createPair({});
   }
 
-  /** Until then, nothing of a request has left this host. */
-  hasConnected(socket: Duplex | undefined): boolean {
-    return socket !== undefined && this.#connected.has(socket);
+  connectionOf(socket: Duplex | undefined): Connection | undefined {
+    return socket && this.#connections.get(socket);
   }
 
   close(): void {
     clearInterval(this.#idleCheck);
-    for (const agent of [this.pooled, this.fresh].flatMap((pair) => [pair.http, pair.https])) agent.destroy();
+    for (const agent of [this.pooled, this.fresh].flatMap((pair) => Object.values(pair))) agent.destroy();
   }
 
-  #closeIdle(): void {
-    const pools = [this.pooled.http, this.pooled.https].flatMap((agent) => Object.values(agent.freeSockets));
-    for (const socket of pools.flatMap((sockets) => sockets ?? [])) {
-      if (this.#readAtLastCheck.get(socket) === socket.bytesRead) socket.destroy();
-      else this.#readAtLastCheck.set(socket, socket.bytesRead);
+  #createPair(options: https.AgentOptions): AgentPair {
+    return {
+      'http:': this.#adapt(new http.Agent(options), 'http:'),
+      'https:': this.#adapt(new https.Agent(options), 'https:'),
+    };
+  }
+
+  #adapt(agent: http.Agent, protocol: Target['protocol']): http.Agent {
+    // Given a socket, the HTTPS agent's own method adds TLS to it, with the agent's options and its session cache.
+    const addTls = agent.createConnection.bind(agent) as (options: object) => Socket;
+    const keepSocketAlive = agent.keepSocketAlive.bind(agent) as (socket: Duplex) => boolean;
+    const reuseSocket = agent.reuseSocket.bind(agent);
+
+    // TLS options belong to the agent, so the origin names a pool. Node would build a longer name three times a request.
+    agent.getName = (options) => (options as DialOptions).origin;
+    agent.createConnection = (options, callback) => {
+      const { host, port, dial } = options as DialOptions;
+      const done = callback as (error: Error | null, socket?: Duplex) => void;
+      const secure = protocol === 'https:' ? (socket: Socket) => addTls({ ...options, socket }) : undefined;
+      this.#connect({ protocol, host: host!, port: Number(port) }, dial, secure).then((s) => done(null, s), done);
+      return undefined;
+    };
+    agent.keepSocketAlive = (socket) => {
+      const connection = this.#connections.get(socket);
+      if (!connection?.isReusable || this.#idle.size >= this.#maxIdle || !keepSocketAlive(socket)) return false;
+      connection.becomeIdle();
+      this.#idle.add(connection);
+      return true;
+    };
+    agent.reuseSocket = (socket, request) => {
+      const connection = this.#connections.get(socket);
+      connection?.startRequest();
+      this.#idle.delete(connection!);
+      reuseSocket(socket, request);
+    };
+    return agent;
+  }
+
+  async #connect(target: Target, dial: Dial, secure?: (socket: Socket) => Socket): Promise<Socket> {
+    const opening = new AbortController();
+    const started = performance.now();
+    dial.cancel = () => opening.abort();
+    try {
+      const plain = await this.#connector.connect(target, dial, opening.signal);
+      dial.stage = 'connect';
+      const socket = secure ? await whenReady(secure(plain), 'secureConnect', opening.signal) : plain;
+      const connection = new Connection(socket, performance.now() - started);
+      this.#connections.set(socket, connection);
+      return socket.once('close', () => this.#idle.delete(connection));
+    } catch (error) {
+      const failure = describeFailure(error as SystemError, false);
+      // Idle connections hold descriptors and ports that waiting requests could use.
+      if (failure.type === 'local') for (const connection of this.#idle) connection.closeIdle();
+      throw new FailureError(failure);
+    } finally {
+      dial.cancel = undefined;
     }
   }
 
-  #watch<Agent extends http.Agent>(agent: Agent, event: string): Agent {
-    const connect = agent.createConnection.bind(agent);
-    agent.createConnection = (options, callback) => {
-      const socket = connect(options, callback);
-      return socket?.once(event, () => this.#connected.add(socket));
-    };
-    return agent;
+  #closeLongIdle(): void {
+    for (const connection of this.#idle) {
+      if (connection.seenIdle) connection.closeIdle();
+      connection.seenIdle = true;
+    }
   }
 }

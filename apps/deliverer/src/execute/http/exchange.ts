@@ -1,9 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Method } from '@sendwell/core/delivery/model';
+import type { Method, ResponseCut } from '@sendwell/core/delivery/model';
 
 export interface Outgoing {
+  /** An origin as a parsed URL spells it, and then a path and query that are sent exactly as they stand. */
   url: string;
   method: Method;
+  /** Names are sent as spelled. Each character of a value is one byte. */
   headers: Record<string, string>;
   body: Buffer;
   timeoutMs: number;
@@ -14,13 +16,25 @@ export interface Outgoing {
 export interface Response {
   status: number;
   headers: IncomingHttpHeaders;
-  /** Its start, as far as it was wanted and arrived in good time. */
+  /** The start of the body as it was sent, as far as it was wanted. */
   body: Buffer;
+  /** The same with its `Content-Encoding` undone. Only a compressed response with a status of 300 or more has it. */
+  decompressed?: Buffer;
+  /** Why the body was not read to its end. */
+  cut?: ResponseCut;
+  /** The proxy's credentials, if they were sent with the request and so might be echoed. */
+  proxyAuthorization?: string;
 }
 
 export interface Failure {
-  /** `refused` is the guard's word, `aborted` our own shutdown, and `broken` any trouble after connecting. */
-  type: 'refused' | 'unreachable' | 'timeout' | 'broken' | 'aborted';
+  /**
+   * - `refused`: the destination guard forbids the address.
+   * - `unreachable`: no connection could be made, so nothing was sent.
+   * - `timeout`, `broken`: no response came in time, or the connection failed. The request may have arrived.
+   * - `local`: this host or its proxy is at fault. Nothing was sent, and nothing is known about the destination.
+   * - `aborted`: the deliverer is shutting down.
+   */
+  type: 'refused' | 'unreachable' | 'timeout' | 'broken' | 'local' | 'aborted';
   message: string;
 }
 

@@ -1,68 +1,85 @@
-import dns, { type LookupAddress } from 'node:dns';
-import type { LookupFunction } from 'node:net';
-import type { DestinationGuard } from '@sendwell/core/guard';
+import dns from 'node:dns';
+import { closeSync, openSync } from 'node:fs';
+import { isIP } from 'node:net';
+import { devNull } from 'node:os';
 import { LRUCache } from 'lru-cache';
+import type { SystemError } from './failures.ts';
+import { type NameRules, namesToTry, readNameRules, SYSTEM_FILES } from './name-files.ts';
 
 const FRESH_MS = 10_000;
-const SLOW_MS = 1000;
+const QUERY_OPTIONS = { timeout: 2000, tries: 3 };
+/**
+ * Some servers never answer for one address family, so its answer is awaited only this long after the other's.
+ * IPv4 gets longer, because many hosts cannot use IPv6 addresses at all.
+ */
+const WAIT_FOR_IPV6_MS = 200;
+const WAIT_FOR_IPV4_MS = 2000;
 
-/** Every address of the name is one that the guard refuses. */
-export class AddressRefused extends Error {
-  readonly code = 'ADDRESS_REFUSED';
+const NO_SUCH_NAME = new Set<string | undefined>([dns.NOTFOUND, dns.NODATA, dns.BADNAME]);
+
+/** The addresses of exactly this name, IPv4 first. There are none if DNS says that it has none. */
+async function query(name: string): Promise<string[]> {
+  // A shared channel would adapt its timeouts to other names' answers, and could not be cancelled for one name.
+  const channel = new dns.promises.Resolver(QUERY_OPTIONS);
+  let timer: NodeJS.Timeout | undefined;
+  const thenWait = (ms: number) => (addresses: string[]) => {
+    if (addresses.length > 0) timer ??= setTimeout(() => channel.cancel(), ms);
+    return addresses;
+  };
+  const answers = await Promise.allSettled([
+    channel.resolve4(name).then(thenWait(WAIT_FOR_IPV6_MS)),
+    channel.resolve6(name).then(thenWait(WAIT_FOR_IPV4_MS)),
+  ]);
+  clearTimeout(timer);
+  const addresses = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+  const errors = answers.flatMap((answer) => (answer.status === 'rejected' ? (answer.reason as SystemError) : []));
+  const failure = errors.find((error) => !NO_SUCH_NAME.has(error.code));
+  if (addresses.length === 0 && failure) throw failure;
+  return addresses;
 }
 
-const systemLookup = (hostname: string) =>
-  new Promise<LookupAddress[]>((resolve, reject) => {
-    dns.lookup(hostname, { all: true }, (error, addresses) => (error ? reject(error) : resolve(addresses)));
-  });
+async function search(hostname: string, rules: NameRules): Promise<string[]> {
+  let code = 'ENOTFOUND';
+  for (const name of namesToTry(hostname, rules)) {
+    try {
+      const addresses = await query(name);
+      if (addresses.length > 0) return addresses;
+    } catch (error) {
+      // c-ares reports a socket that it could not open as a refusal by the server. This throws the real cause.
+      closeSync(openSync(devNull, 'r'));
+      code = 'EAI_AGAIN';
+      if ((error as SystemError).code !== dns.SERVFAIL) break;
+    }
+  }
+  throw Object.assign(new Error(`No address was found for ${hostname}`), { code });
+}
 
 /**
- * Resolves names as the system does. Its look-ups block one of two threads, so each name is asked once at a time,
- * an answer is reused for some seconds, and names that were slow take turns on a single thread.
+ * Resolves names from the hosts file, and then through c-ares. `dns.lookup` is not used, because it runs on a few
+ * shared threads, and a handful of names whose DNS never answers would block all the others.
  */
 export class Resolver {
-  readonly #guard: DestinationGuard;
-  readonly #slowNames = new LRUCache<string, true>({ max: 10_000 });
-  #slowLine: Promise<unknown> = Promise.resolve();
-  readonly #answers = new LRUCache<string, LookupAddress[]>({
-    max: 10_000,
-    ttl: FRESH_MS,
-    ignoreFetchAbort: true,
-    fetchMethod: (hostname) => {
-      if (!this.#slowNames.has(hostname)) return this.#timedLookup(hostname);
-      const answer = this.#slowLine.then(() => this.#timedLookup(hostname));
-      this.#slowLine = answer.catch(() => {});
-      return answer;
-    },
-  });
+  readonly #rules: LRUCache<typeof SYSTEM_FILES, NameRules>;
+  readonly #answers: LRUCache<string, string[]>;
 
-  constructor(guard: DestinationGuard) {
-    this.#guard = guard;
+  constructor(files = SYSTEM_FILES) {
+    this.#rules = new LRUCache({ max: 1, ttl: FRESH_MS, fetchMethod: readNameRules });
+    this.#answers = new LRUCache({
+      max: 10_000,
+      ttl: FRESH_MS,
+      ignoreFetchAbort: true,
+      fetchMethod: async (hostname) => {
+        const rules = await this.#rules.forceFetch(files);
+        const name = hostname.replace(/\.$/, '');
+        // RFC 6761 reserves these names for loopback.
+        const loopback = /(^|\.)localhost$/.test(name) ? ['127.0.0.1', '::1'] : undefined;
+        return rules.hosts.get(name) ?? loopback ?? search(hostname, rules);
+      },
+    });
   }
 
-  /** A socket connects to what this returns and to nothing else, so a name cannot pass the guard and then move. */
-  lookupFor(protocol: string): LookupFunction {
-    return (hostname, options, callback) => {
-      void this.#answers.fetch(hostname).then(
-        (addresses = []) => {
-          const problems = addresses.map(({ address }) => this.#guard.checkAddress(protocol, hostname, address));
-          const allowed = addresses.filter((_, index) => !problems[index]);
-          if (!allowed[0]) callback(new AddressRefused(problems[0]), []);
-          else if (options.all) callback(null, allowed);
-          else callback(null, allowed[0].address, allowed[0].family);
-        },
-        (error: Error) => callback(error, []),
-      );
-    };
-  }
-
-  async #timedLookup(hostname: string): Promise<LookupAddress[]> {
-    const started = performance.now();
-    try {
-      return await systemLookup(hostname);
-    } finally {
-      if (performance.now() - started > SLOW_MS) this.#slowNames.set(hostname, true);
-      else this.#slowNames.delete(hostname);
-    }
+  /** At least one address. Callers that ask for a name at the same time share one look-up. */
+  async resolve(host: string): Promise<string[]> {
+    return isIP(host) ? [host] : this.#answers.forceFetch(host);
   }
 }

@@ -28,7 +28,7 @@ function sign(decrypted: DecryptedClaim, { operation, url }: ResolvedCall, reque
   const { authority } = claim.details as JobDetails;
   const body = Buffer.from(request.body === undefined ? '' : stringifyJson(request.body));
   const headers = signedHeaders(decrypted, body, now);
-  if (body.length > 0) headers['content-type'] = 'application/json';
+  if (body.length > 0) headers['Content-Type'] = 'application/json';
   const call = {
     sub: authority.user_id,
     aud: operation.operation_id,
@@ -40,7 +40,7 @@ function sign(decrypted: DecryptedClaim, { operation, url }: ResolvedCall, reque
     path: url.pathname + url.search,
   };
   headers['sendwell-assertion'] = signAssertion(call, body, assertionKey(secrets.assertion, now), now);
-  return { url: url.href, method: operation.method, headers, body };
+  return { url: url.origin + call.path, method: operation.method, headers, body };
 }
 
 /** A job finds its route in the catalogue as it is now, and proves on whose behalf it calls. */
@@ -59,6 +59,6 @@ export function jobPolicy({ store }: DelivererContext): Policy {
       return 'reason' in call ? call : sign(decrypted, call, request, now);
     },
 
-    judge: ({ status, headers, body }) => judgeJob(status, headers['x-jobs-retry']?.toString(), body),
+    judge: ({ status, headers, body, decompressed }) => judgeJob(status, headers, decompressed ?? body),
   };
 }

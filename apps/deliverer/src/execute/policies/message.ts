@@ -1,5 +1,5 @@
 import { KB } from '@sendwell/core/fields';
-import { attemptHeaders, judgeMessage } from '@sendwell/core/qstash/attempt';
+import { attemptHeaders, judgeMessage, sentUrl } from '@sendwell/core/qstash/attempt';
 import { messageCallbacks } from '@sendwell/core/qstash/callbacks';
 import type { MessageDetails } from '@sendwell/core/qstash/message';
 import { retryDelayMs } from '@sendwell/core/qstash/retry-delay';
@@ -18,7 +18,7 @@ export const messagePolicy: Policy = {
       storedHeaders(decrypted),
       attemptHeaders(claim, payload.body, secrets.qstash.current, now),
     );
-    return { url: claim.url, method: claim.method, headers, body: payload.body };
+    return { url: sentUrl(claim), method: claim.method, headers, body: payload.body };
   },
 
   judge: (response) => judgeMessage(response.status, response.headers),

@@ -1,5 +1,6 @@
 import { type Claim, webhookId } from '@sendwell/core/delivery/claim';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import type { FailureReason, Method } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Verdict } from '@sendwell/core/delivery/retry';
@@ -15,7 +16,7 @@ export interface DecryptedClaim {
 }
 
 export interface Prepared {
-  /** As a parsed URL spells it. */
+  /** Its path and query are sent exactly as they stand here. */
   url: string;
   method: Method;
   /** All of them, the stored ones included. Echoes of their values are redacted from the excerpt. */
@@ -49,13 +50,12 @@ export interface Policy {
   ): DeliverySpec[];
 }
 
-/** The stored headers, with the content type and the trace context. */
+/** The stored headers as the caller spelled them, with the content type and the trace context unless they have those. */
 export function storedHeaders({ claim, payload }: DecryptedClaim): Record<string, string> {
   const headers: Record<string, string> = {};
-  if (claim.content_type) headers['content-type'] = claim.content_type;
+  if (claim.content_type) headers['Content-Type'] = claim.content_type;
   if (claim.traceparent) headers.traceparent = claim.traceparent;
-  for (const name in payload.headers) headers[name.toLowerCase()] = payload.headers[name]!;
-  return headers;
+  return Object.keys(payload.headers).length > 0 ? mergeHeaders(headers, payload.headers) : headers;
 }
 
 /** The stored headers, with Sendwell's own and the Standard Webhooks signature of `body`. */

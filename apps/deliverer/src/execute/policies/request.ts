@@ -40,7 +40,7 @@ export const requestPolicy: Policy = {
     };
   },
 
-  judge: (response) => judgeStatus(response.status),
+  judge: (response) => judgeStatus(response.status, response.headers['retry-after']),
 
   followUps({ claim }, settlement, _response, now) {
     if (!isFinished(settlement.status)) return [];
