@@ -3,6 +3,7 @@ import { type Log, throttledLog, type ThrottledLog } from '@sendwell/core/log';
 import { Queue, type Processor, type Worker, type WorkerOptions } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
 import { ConsumerConnection, PatientWorker } from './consumer.ts';
+import { tlsOptions, withOptionalInfo } from './managed-redis.ts';
 
 const RECONNECT = { connectTimeout: 2000, retryStrategy: (tries: number) => Math.min(tries * 100, 1000) };
 
@@ -35,7 +36,7 @@ export class Broker {
     this.#url = url;
     this.#prefix = `sendwell:${installationId}`;
     this.#log = throttledLog(log, WARN_EVERY_MS);
-    this.#producer = new Redis(url, PRODUCER).on('error', this.report);
+    this.#producer = withOptionalInfo(new Redis(url, { ...PRODUCER, ...tlsOptions(url) })).on('error', this.report);
     // The producer finds out within seconds that Redis was away. The workers' links died with its own, but cannot tell.
     this.#producer.once('reconnecting', () => this.#producer.on('ready', () => this.#consumer?.reconnectAll()));
   }
@@ -81,7 +82,9 @@ export class Broker {
   ): Worker<Data, void> {
     // A worker that is closed while Redis is down reopens its blocking connection, which would then retry for ever.
     const retryStrategy = (tries: number) => (this.#closed ? null : CONSUMER.retryStrategy(tries));
-    this.#consumer ??= new ConsumerConnection(this.#url, { ...CONSUMER, retryStrategy }).on('error', this.report);
+    this.#consumer ??= withOptionalInfo(
+      new ConsumerConnection(this.#url, { ...CONSUMER, ...tlsOptions(this.#url), retryStrategy }),
+    ).on('error', this.report);
     // Workers must check Redis's version: without it, BullMQ rounds each wait for a delayed job up to whole seconds.
     const shared = { connection: this.#consumer, prefix: this.#prefix, runRetryDelay: 1000, drainDelay: 10 };
     const worker = new PatientWorker<Data>(name, processor, { ...shared, ...options }).on('error', this.report);

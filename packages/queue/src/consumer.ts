@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Worker } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
+import { withOptionalInfo } from './managed-redis.ts';
 
 const REFUSAL_PAUSE_MS = 1000;
 
@@ -9,7 +10,7 @@ export class ConsumerConnection extends Redis {
   readonly #copies: Pick<Redis, 'stream'>[] = [];
 
   override duplicate<Override extends Partial<RedisOptions> | undefined = undefined>(override?: Override) {
-    const copy = super.duplicate(override);
+    const copy = withOptionalInfo(super.duplicate(override));
     this.#copies.push(copy);
     return copy;
   }
