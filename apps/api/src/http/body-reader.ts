@@ -1,34 +1,36 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { invalid, tooLarge, unavailable } from '@sendwell/core/errors';
 import { KB, MIB } from '@sendwell/core/fields';
 import type { Pacer } from '@sendwell/core/pacer';
+import { SECOND } from '@sendwell/core/time';
+import { BodyBudget, type Share } from './body-budget.ts';
 import { openContent } from './content-encoding.ts';
 
-// A body is copied several times on its way to Postgres. These bounds keep the process under 500 MB.
-const MAX_CALLS = 2000;
-const BYTE_BUDGET = 24 * MIB;
 /** The bound on calls covers bodies this small, so they never wait behind large ones. */
 const SMALL_BYTES = 16 * KB;
-const MAX_WAIT_MS = 3000;
+
+const CHECK_MS = 500;
+/** An upload is dropped once it has sent less than a kilobyte a second for this long. */
+const STALL_MS = 10 * SECOND;
+/** The same, for an upload that holds room while other calls wait. It is well within their wait. */
+const CONTENDED_STALL_MS = 1500;
+/** An upload that would take longer than this at its present pace is counted as it comes, and reserves nothing. */
+const RESERVATION_SECONDS = 5;
 
 const EMPTY = Buffer.alloc(0);
 
-const overloaded = () => unavailable('The server has more work than it can take. Try again shortly');
-
 const describeSize = (bytes: number) => (bytes >= MIB ? `${bytes / MIB} MiB` : `${bytes / KB} KB`);
 
-/** Reads request bodies within a bound on the calls and bytes in hand. Past it, callers wait a moment and then get a 503. */
+/** Reads request bodies within a budget. Past it, callers wait a moment and then get a 503. */
 export class BodyReader {
   readonly #pacer: Pacer;
-  #calls = 0;
-  #bytes = 0;
-  readonly #waiting = new Set<{ bytes: number; admit: () => void }>();
+  readonly #budget = new BodyBudget();
 
   constructor(pacer: Pacer) {
     this.#pacer = pacer;
   }
 
-  /** The body counts against the bound until `use` has ended. `caller` is a project's id, or `admin`. */
+  /** The body counts against the budget until `use` has ended. `caller` is a project's id, or `admin`. */
   async withBody<Result>(
     req: IncomingMessage,
     caller: string,
@@ -37,51 +39,20 @@ export class BodyReader {
   ): Promise<Result> {
     const declared = Number(req.headers['content-length'] ?? 0);
     if (declared > limit) throw tooLarge(`The body may hold at most ${describeSize(limit)}`);
-    if (this.#calls >= MAX_CALLS) throw overloaded();
-    const held = { bytes: 0 };
-    this.#calls++;
+    const share = this.#budget.open(caller);
     try {
-      if (declared > SMALL_BYTES) {
-        await this.#reserve(declared);
-        held.bytes = declared;
-      }
-      const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, held) : EMPTY;
+      if (declared > SMALL_BYTES) await this.#budget.reserve(share, declared);
+      const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, share) : EMPTY;
       if (body.length > SMALL_BYTES) await this.#pacer.turn(caller);
       return await use(body);
     } finally {
-      this.#calls--;
-      this.#bytes -= held.bytes;
-      this.#admitWaiting();
+      this.#budget.close(share);
     }
   }
 
-  #reserve(bytes: number): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => {
-        this.#waiting.delete(waiter);
-        reject(overloaded());
-      }, MAX_WAIT_MS);
-      const admit = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-      const waiter = { bytes, admit };
-      this.#waiting.add(waiter);
-      this.#admitWaiting();
-    });
-  }
-
-  #admitWaiting(): void {
-    for (const waiter of this.#waiting) {
-      if (this.#bytes + waiter.bytes > BYTE_BUDGET) return;
-      this.#bytes += waiter.bytes;
-      this.#waiting.delete(waiter);
-      waiter.admit();
-    }
-  }
-
-  #read(req: IncomingMessage, limit: number, held: { bytes: number }): Promise<Buffer> {
-    return new Promise((resolve, reject) => {
+  #read(req: IncomingMessage, limit: number, share: Share): Promise<Buffer> {
+    let watch: NodeJS.Timeout | undefined;
+    return new Promise<Buffer>((resolve, reject) => {
       const cutShort = () => reject(invalid({ body: ['The connection closed before the body ended'] }));
       if (req.destroyed) return cutShort();
       const chunks: Buffer[] = [];
@@ -96,16 +67,35 @@ export class BodyReader {
         chunks.push(chunk);
         length += chunk.length;
         if (length > limit) return refuse(tooLarge(`The body may hold at most ${describeSize(limit)}`));
-        if (length <= Math.max(held.bytes, SMALL_BYTES)) return;
         // A chunked or compressed body does not declare its size, so it is counted as it comes.
-        this.#bytes += length - held.bytes;
-        held.bytes = length;
-        if (this.#bytes > BYTE_BUDGET * 1.5) refuse(overloaded());
+        const noRoom = length > SMALL_BYTES && this.#budget.grow(share, length);
+        if (noRoom) refuse(noRoom);
       };
       const content = openContent(req, refuse);
       req.on('error', cutShort);
       content.stream.on('data', take);
       content.stream.on('end', () => resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0))));
-    });
+      if (!req.complete) watch = this.#watchPace(req, share, () => length, refuse);
+    }).finally(() => clearInterval(watch));
+  }
+
+  /** Keeps a slow upload from holding room that it does not use, and drops one that has stalled. */
+  #watchPace(req: IncomingMessage, share: Share, lengthNow: () => number, refuse: (error: Error) => void) {
+    let lastLength = 0;
+    let quietMs = 0;
+    return setInterval(() => {
+      if (req.complete) return;
+      const length = lengthNow();
+      const perSecond = ((length - lastLength) * SECOND) / CHECK_MS;
+      lastLength = length;
+      if (length + perSecond * RESERVATION_SECONDS < share.bytes) this.#budget.shrink(share, length);
+
+      quietMs = perSecond < KB ? quietMs + CHECK_MS : 0;
+      const isInTheWay = length > SMALL_BYTES && this.#budget.hasWaiters;
+      if (quietMs < (isInTheWay ? CONTENDED_STALL_MS : STALL_MS)) return;
+      // Express links each request to its response.
+      (req as { res?: ServerResponse }).res?.setHeader('Connection', 'close');
+      refuse(unavailable('The body stopped arriving, so the call was dropped. Send it again'));
+    }, CHECK_MS);
   }
 }
