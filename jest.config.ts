@@ -7,7 +7,14 @@ const NEEDS = {
   'test/console-(pages|requests)': ['chromium'],
   'test/docs': ['curl', 'jq'],
   'test/curl-differential': ['curl'],
+  'test/alert-rules': ['promtool'],
+  'test/nginx': ['nginx'],
+  'test/pgbouncer': ['pgbouncer'],
+  'test/systemd': ['systemd-analyze'],
 };
+
+// Debian puts nginx and pgbouncer here, and leaves it off an ordinary user's PATH.
+process.env.PATH += ':/usr/sbin';
 
 const leftOut = Object.entries(NEEDS).flatMap(([tests, programs]) => {
   const missing = programs.filter((program) => !findOnPath(program));

@@ -2,6 +2,13 @@
 groups:
   - name: sendwell
     rules:
+      - alert: SendwellDown
+        # With every process gone there are no figures, so no other rule can fire.
+        expr: absent(sendwell_postgres_up)
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: No Sendwell process answers Prometheus.
       - alert: SendwellNoDeliverer
         expr: max(sendwell_deliverers{state="live"}) == 0
         for: 1m
@@ -21,7 +28,13 @@ groups:
         annotations:
           summary: Due work has waited five minutes. Look for a held destination or a tight limit.
       - alert: SendwellDeliveriesFailing
-        expr: sum by (kind, reason) (increase(sendwell_failed_total[15m])) > 0
+        # increase() needs an earlier, lower sample. A new series has none, and a restart may count up to the old value.
+        expr: |
+          sum by (kind, reason) (
+            increase(sendwell_failed_total[15m]) > 0
+            or (sendwell_failed_total unless sendwell_failed_total offset 15m)
+            or (sendwell_failed_total and on (job, instance) (time() - process_start_time_seconds < 900))
+          ) > 0
         labels: { severity: ticket }
         annotations:
           summary: Deliveries failed for good. Mend the cause and replay them.
