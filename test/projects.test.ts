@@ -15,7 +15,12 @@ test('a project is created, changed, listed and deleted', async () => {
       .set('Idempotency-Key', 'shop')
       .expect(201);
   const { api_key, ...project } = (await create()).body.data;
-  expect(project.plan).toEqual({ monthly_requests: null, max_schedules: 2, history_retention_days: 30 });
+  expect(project.plan).toEqual({
+    monthly_requests: null,
+    max_schedules: 2,
+    calls_per_second: null,
+    history_retention_days: 30,
+  });
   expect((await create()).body.data).toEqual({ ...project, api_key: null });
 
   const path = `/v1/admin/projects/${project.id}`;

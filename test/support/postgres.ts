@@ -1,3 +1,6 @@
+import { randomBytes } from 'node:crypto';
+import { createPrisma } from '@sendwell/store/prisma';
+import { Database } from '@sendwell/store/sql';
 import pg from 'pg';
 
 /** Runs SQL on a connection of its own, and gives the rows of the last statement. */
@@ -13,5 +16,26 @@ export async function holdTransaction(url, text) {
   const client = new pg.Client(url).on('error', () => {});
   await client.connect();
   await client.query(`BEGIN; ${text}`);
-  return () => client.end();
+  return () => client.query('ROLLBACK').finally(() => client.end());
+}
+
+/** Makes a role that owns one schema and may create nothing else. Gives the database's URL for that role. */
+export async function createSchemaOwner(url, schema) {
+  const [username, password] = [`role_${randomBytes(6).toString('hex')}`, randomBytes(12).toString('hex')];
+  await runSql(
+    url,
+    `CREATE ROLE ${username} LOGIN PASSWORD '${password}'; CREATE SCHEMA "${schema}" AUTHORIZATION ${username}`,
+  );
+  return Object.assign(new URL(url), { username, password }).href;
+}
+
+/**
+ * For `beforeAll` in a file of concurrent tests. Prisma imports its query compiler at first use, and jest refuses an
+ * import once any one of the tests has ended.
+ */
+export async function loadPrisma() {
+  const db = new Database(process.env.TEST_DATABASE_URL, { size: 1 });
+  await db.query('SELECT');
+  await createPrisma(db).$connect();
+  await db.close();
 }

@@ -97,3 +97,9 @@ export async function startSystem({ env: overrides = {}, deliverers = 1 } = {}) 
     },
   };
 }
+
+/** Runs `work` on a new system, and closes that afterwards. It suits tests that run side by side. */
+export async function withSystem(options, work) {
+  const system = await startSystem(options);
+  return Promise.resolve(system).then(work).finally(system.close);
+}

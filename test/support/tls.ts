@@ -2,9 +2,20 @@ import { once } from 'node:events';
 import https from 'node:https';
 import { generate } from 'selfsigned';
 
+/** A self-signed certificate for 127.0.0.1 and localhost. */
+export async function makeCertificate() {
+  const altNames = [
+    { type: 7, ip: '127.0.0.1' },
+    { type: 2, value: 'localhost' },
+  ];
+  const options = { keyType: 'ec', algorithm: 'sha256', extensions: [{ name: 'subjectAltName', altNames }] };
+  const { private: key, cert } = await generate([{ name: 'commonName', value: '127.0.0.1' }], options);
+  return { key, cert };
+}
+
 /** A loopback server whose certificate nobody has signed. */
 export async function startTlsServer() {
-  const { private: key, cert } = await generate([{ name: 'commonName', value: '127.0.0.1' }], { keyType: 'ec' });
+  const { key, cert } = await makeCertificate();
   let requests = 0;
   const server = https.createServer({ key, cert }, (_req, res) => res.end(String(++requests)));
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -1,11 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { notFound } from '@sendwell/core/errors';
-import express, { type ErrorRequestHandler, type Express, type RequestHandler } from 'express';
+import express, { type ErrorRequestHandler, type Express } from 'express';
 import { mountAdmin } from './admin/mount.ts';
 import { requireAdminToken } from './auth/bearer.ts';
 import { adminCaller } from './auth/caller.ts';
 import type { ApiContext } from './context.ts';
-import { respond, sendResponse, sendError } from './http/envelope.ts';
+import { mountHealth } from './health.ts';
+import { sendError } from './http/envelope.ts';
 import { mountRoutes } from './http/mount.ts';
 import { mountOpenApi } from './openapi/mount.ts';
 import { mountQstash } from './qstash/mount.ts';
@@ -14,21 +14,21 @@ import { routeTable } from './routes.ts';
 export function createApp(context: ApiContext): Express {
   const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
   const routes = routeTable(context);
-  const sendOk: RequestHandler = (_req, res) => sendResponse(res, respond(200, { status: 'ok' }), randomUUID());
 
   // One layer, so it goes first: behind /v1, each publish would be tried against all of its routes.
   mountQstash(context, app);
-  mountRoutes(context, app, '/v1', routes.project, (req) => context.projectKeys.authenticate(req));
+  mountRoutes(context, app, '/v1', routes.project, async (req) => {
+    const caller = await context.projectKeys.authenticate(req);
+    context.callLimiter.admit(caller.project);
+    return caller;
+  });
   mountRoutes(context, app, '/v1', routes.admin, async (req) => {
     requireAdminToken(context.settings, req);
     return adminCaller(undefined);
   });
   mountAdmin(context, app, routes);
   mountOpenApi(app, routes);
-
-  app.get('/healthz', sendOk);
-  // Redis is not asked: the api accepts work without it.
-  app.get('/readyz', (_req, _res, next) => context.store.db.query('SELECT 1').then(() => next()), sendOk);
+  mountHealth(context, app);
 
   app.use((req, _res, next) => next(notFound(`route: ${req.method} ${req.path.slice(0, 200)}`)));
   app.use(((error, _req, res, _next) =>

@@ -6,6 +6,7 @@ import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import type { Store } from '@sendwell/store/open';
 import type { Orm } from '@sendwell/store/prisma';
 import type { ProjectKeys } from './auth/project-keys.ts';
+import type { CallLimiter } from './call-limiter.ts';
 import type { BodyReader } from './http/body-reader.ts';
 import type { Intake } from './intake.ts';
 
@@ -19,6 +20,7 @@ export interface ApiContext {
   wakeups: WakeupPublisher;
   intake: Intake;
   projectKeys: ProjectKeys;
+  callLimiter: CallLimiter;
   bodies: BodyReader;
 }
 

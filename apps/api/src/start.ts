@@ -9,8 +9,9 @@ import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
 import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
 import { ProjectKeys } from './auth/project-keys.ts';
+import { CallLimiter } from './call-limiter.ts';
 import { BodyReader } from './http/body-reader.ts';
-import { closeServer, createServer, listen } from './http/server.ts';
+import { closeServer, createServer, listen, listenOnSocket } from './http/server.ts';
 import { type AcceptListener, Intake } from './intake.ts';
 
 export interface Api {
@@ -19,11 +20,15 @@ export interface Api {
   close(): Promise<void>;
 }
 
+export interface ApiOptions {
+  log: Log;
+  onAccepted?: AcceptListener;
+  /** How long a closing api leaves idle connections open, for calls that are already on their way. */
+  lingerMs?: number;
+}
+
 /** The api's composition root. */
-export async function startApi(
-  settings: Settings,
-  { log, onAccepted }: { log: Log; onAccepted?: AcceptListener },
-): Promise<Api> {
+export async function startApi(settings: Settings, { log, onAccepted, lingerMs = 0 }: ApiOptions): Promise<Api> {
   const store = await openStore(settings, log);
   const broker = new Broker(settings.redisUrl, store.installationId, log);
   const closeStores = async () => {
@@ -44,13 +49,16 @@ export async function startApi(
       wakeups,
       intake: new Intake(store, wakeups, pacer, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
+      callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(pacer),
     });
     await Promise.all([broker.connect(), store.db.warmUp()]);
     const server = createServer(app);
-    const url = await listen(server, settings.host, settings.port, 'PORT');
+    const url = await (settings.socket
+      ? listenOnSocket(server, settings.socket)
+      : listen(server, settings.host, settings.port, 'PORT'));
     log.info({ url }, 'The api is ready');
-    return { url, sql: store.db, close: () => closeServer(server).then(closeStores) };
+    return { url, sql: store.db, close: () => closeServer(server, lingerMs).then(closeStores) };
   } catch (error) {
     await closeStores();
     throw error;

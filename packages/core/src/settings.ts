@@ -29,6 +29,14 @@ const secret = z
   .min(32, 'must be 32 characters or more')
   .regex(/^[!-~]*$/, 'must be printable ASCII with no spaces');
 
+// The system would silently cut a longer path.
+const socketPath = z
+  .string()
+  .refine(
+    (path) => path.startsWith('/') && Buffer.byteLength(path) <= 100,
+    'must be an absolute path of at most 100 bytes',
+  );
+
 const KEY_FORM = 'must be 32 bytes in base64, or a comma list of such keys. Make one with: openssl rand -base64 32';
 
 const encryptionKeys = z
@@ -65,6 +73,7 @@ export function loadSettings(env: NodeJS.ProcessEnv) {
     encryptionKeys: read(env, 'SENDWELL_ENCRYPTION_KEY', encryptionKeys),
     host: read(env, 'HOST', z.string().default('127.0.0.1')),
     port: read(env, 'PORT', integerText(0, 65_535).default(8080)),
+    socket: read(env, 'SENDWELL_SOCKET', socketPath.optional()),
     apiKey: read(env, 'SENDWELL_API_KEY', secret.optional()),
     adminToken: read(env, 'SENDWELL_ADMIN_TOKEN', secret.optional()),
     guard: read(env, 'SENDWELL_ALLOW_DESTINATIONS', guard),

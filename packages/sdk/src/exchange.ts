@@ -51,7 +51,10 @@ function judge(url: string, status: number, retryAfter: string | null, text: str
     status >= 300 && status < 400 ? 'a redirect, which is never followed' : "an answer that is not Sendwell's";
   const retryAfterMs = readRetryAfter(retryAfter ?? undefined, Date.now()).retry_after_delay_ms ?? undefined;
   const facts = refusal ?? { code: 'unexpected_response', message: `${new URL(url).origin} gave ${status}, ${hint}` };
-  // Sendwell's own 429 is a plan limit, which waiting a moment does not lift.
+  // The limit on calls a second refuses a call before it does anything, and says how long to wait.
+  if (refusal && status === 429 && retryAfterMs !== undefined)
+    return { failure: { ...facts, status, requestId, retryAfterMs }, kind: 'unsent' };
+  // Sendwell's other 429s are plan limits that waiting a moment does not lift.
   const passing = status >= 500 || (!refusal && (status === 408 || status === 429));
   return { failure: { ...facts, status, requestId, retryAfterMs }, kind: passing ? 'passing' : 'lasting' };
 }

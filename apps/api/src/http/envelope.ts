@@ -6,6 +6,7 @@ import { UnknownKeyError } from '@sendwell/core/keyring';
 import type { Log } from '@sendwell/core/log';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import type { ApiResponse } from '@sendwell/store/idempotency';
+import { isCallLimit } from '../call-limiter.ts';
 
 export const respond = (status: number, data: unknown): ApiResponse => ({ status, json: stringifyJson(data) });
 
@@ -51,6 +52,7 @@ export function toApiError(error: unknown, log: Log, requestId: string): ApiErro
 
 export function sendError(res: ServerResponse, error: unknown, log: Log, requestId: string = randomUUID()): void {
   const { code, message, details } = toApiError(error, log, requestId);
+  if (isCallLimit(details)) res.setHeader('Retry-After', '1');
   const envelope = { success: false, data: null, error: { code, message, details }, meta: null, request_id: requestId };
   sendJson(res, ERROR_STATUS[code], JSON.stringify(envelope), requestId);
 }

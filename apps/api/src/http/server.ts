@@ -1,12 +1,17 @@
 import { once } from 'node:events';
+import { rm, stat } from 'node:fs/promises';
 import http from 'node:http';
-import type { AddressInfo } from 'node:net';
+import net, { type AddressInfo } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { KB } from '@sendwell/core/fields';
 import { SettingError } from '@sendwell/core/settings';
 import { SECOND } from '@sendwell/core/time';
 import type { Express } from 'express';
 
 const CLOSE_MS = 10 * SECOND;
+const BACKLOG = 4096;
+
+const closing = new WeakSet<http.Server>();
 
 /**
  * Express gives each request and response a new prototype, which makes V8 drop its optimised code for all of Node's
@@ -14,10 +19,16 @@ const CLOSE_MS = 10 * SECOND;
  */
 export function createServer(app: Express): http.Server {
   class Request extends http.IncomingMessage {}
-  class Response extends http.ServerResponse<Request> {}
+  class Response extends http.ServerResponse<Request> {
+    override writeHead(...args: [status: number, ...rest: unknown[]]): this {
+      // A closing server ends each connection after its response, and says so, so that no caller sends it another call.
+      if (closing.has(server)) this.shouldKeepAlive = false;
+      return super.writeHead(...(args as [number]));
+    }
+  }
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
   app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
-  return http.createServer(
+  const server = http.createServer(
     {
       IncomingMessage: Request,
       ServerResponse: Response as typeof http.ServerResponse,
@@ -29,11 +40,12 @@ export function createServer(app: Express): http.Server {
     },
     app,
   );
+  return server;
 }
 
 /** Resolves to the server's URL. `setting` is named if the port cannot be had. */
 export async function listen(server: http.Server, host: string, port: number, setting: string): Promise<string> {
-  await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch(({ code }: NodeJS.ErrnoException) => {
+  await once(server.listen({ host, port, backlog: BACKLOG }), 'listening').catch(({ code }: NodeJS.ErrnoException) => {
     if (code === 'EADDRINUSE')
       throw new SettingError(`${setting} ${port} is in use on ${host}: stop what uses it, or choose another`);
     throw new SettingError(`HOST and ${setting}: cannot listen on ${host}:${port} (${code})`);
@@ -41,12 +53,53 @@ export async function listen(server: http.Server, host: string, port: number, se
   return `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
-/** Answers the calls in hand, and closes each connection as it falls idle. */
-export async function closeServer(server: http.Server): Promise<void> {
-  server.prependListener('request', (_req, res) => res.setHeader('Connection', 'close'));
-  const sweep = setInterval(() => server.closeIdleConnections(), 50);
+/** Whether `path` is a socket that a killed process left behind. */
+async function isAbandoned(path: string): Promise<boolean> {
+  if (!(await stat(path).catch(() => undefined))?.isSocket()) return false;
+  const probe = net.connect(path);
+  const failure = await once(probe, 'connect').catch(({ code }: NodeJS.ErrnoException) => code);
+  probe.destroy();
+  return failure === 'ECONNREFUSED';
+}
+
+/** Like a loopback port, the socket is open to every local user who can reach its folder. */
+export async function listenOnSocket(server: http.Server, path: string): Promise<string> {
+  if (await isAbandoned(path)) await rm(path);
+  await once(server.listen({ path, backlog: BACKLOG, writableAll: true }), 'listening').catch(
+    ({ code }: NodeJS.ErrnoException) => {
+      const advice = code === 'EADDRINUSE' ? 'It is in use' : 'Its folder must exist and be writable';
+      throw new SettingError(`SENDWELL_SOCKET: cannot listen on ${path} (${code}). ${advice}`);
+    },
+  );
+  return `unix:${path}`;
+}
+
+/**
+ * Closing a listener resets the connections that wait in its backlog, and Node accepts only one of them in each turn.
+ * A socket's file is removed first, so that no more can join them. A port has no such step.
+ */
+async function acceptBacklog(server: http.Server): Promise<void> {
+  const address = server.address();
+  if (typeof address === 'string') await rm(address, { force: true });
+  const deadline = performance.now() + (typeof address === 'string' ? CLOSE_MS : SECOND);
+  let quietTurns = 0;
+  server.on('connection', () => (quietTurns = 0));
+  while (quietTurns++ < 2 && performance.now() < deadline) await nextTurn();
+}
+
+/**
+ * Stops listening, and answers the calls in hand. Idle connections stay open for `lingerMs`, because a proxy that has
+ * just sent a POST on one could not know whether it is safe to send it again.
+ */
+export async function closeServer(server: http.Server, lingerMs: number): Promise<void> {
+  closing.add(server);
+  await acceptBacklog(server);
+  const idleCloseAt = performance.now() + lingerMs;
+  const sweep = setInterval(() => performance.now() >= idleCloseAt && server.closeIdleConnections(), 50);
   const deadline = setTimeout(() => server.closeAllConnections(), CLOSE_MS);
-  await once(server.close(), 'close');
+  // The HTTP server's own close() drops idle connections at once. It is called last, to stop the server's timers.
+  await once(net.Server.prototype.close.call(server), 'close');
+  server.close();
   clearInterval(sweep);
   clearTimeout(deadline);
 }

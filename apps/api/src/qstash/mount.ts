@@ -61,6 +61,7 @@ export function mountQstash(context: ApiContext, app: Express): void {
 
   async function serve(req: IncomingMessage): Promise<Reply> {
     const caller = await context.projectKeys.authenticate(req);
+    context.callLimiter.admit(caller.project);
     const { route, params, rest } = match(routes, req);
     requireScope(caller.scopes, route.scope);
     return context.bodies.withBody(req, caller.project.id, route.maxBytes ?? MIB, (bytes) =>

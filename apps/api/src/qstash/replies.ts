@@ -1,14 +1,17 @@
 import type { ServerResponse } from 'node:http';
 import { ERROR_STATUS, type PlanLimit, type ApiError } from '@sendwell/core/errors';
 import { MINUTE, SECOND } from '@sendwell/core/time';
+import { isCallLimit } from '../call-limiter.ts';
 import { sendJson } from '../http/envelope.ts';
 
 export function sendApiError(res: ServerResponse, { code, message, details }: ApiError, requestId: string): void {
   if (code === 'plan_limit_exceeded') {
     // The SDK builds its error from these, and drops the body.
     const { limit, used, resets_at } = details as PlanLimit;
-    res.setHeader('RateLimit-Limit', limit).setHeader('RateLimit-Remaining', Math.max(0, limit - used));
-    if (resets_at) res.setHeader('RateLimit-Reset', Date.parse(resets_at) / SECOND);
+    const prefix = isCallLimit(details) ? 'Burst-RateLimit' : 'RateLimit';
+    if (isCallLimit(details)) res.setHeader('Retry-After', '1');
+    res.setHeader(`${prefix}-Limit`, limit).setHeader(`${prefix}-Remaining`, Math.max(0, limit - used));
+    if (resets_at) res.setHeader(`${prefix}-Reset`, Date.parse(resets_at) / SECOND);
   }
   sendJson(res, code === 'validation_error' ? 400 : ERROR_STATUS[code], JSON.stringify({ error: message }), requestId);
 }

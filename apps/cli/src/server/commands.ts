@@ -13,16 +13,21 @@ Settings:
   PORT               The API's port (default 8080)
   SENDWELL_DATA_DIR  Where data and keys are kept (default ~/.local/share/sendwell)`;
 
-type Start = (settings: Settings, options: { log: Log }) => Promise<Service & { sql: Sql }>;
+/** Longer than the 2 s for which the nginx example keeps an idle connection, so that nginx is the one to close it. */
+const LINGER_MS = 3000;
 
-const serve = (load: () => Promise<Start>) =>
+type Start = (settings: Settings, options: { log: Log; lingerMs: number }) => Promise<Service & { sql: Sql }>;
+
+const run = (load: () => Promise<Start>) =>
   runUntilSignal(async () => {
     const [{ loadSettings }, { createLog }] = await Promise.all([
       import('@sendwell/core/settings'),
       import('./log.ts'),
     ]);
     const settings = loadSettings(process.env);
-    return withMetrics(settings, async (hooks) => (await load())(settings, { log: createLog(settings), ...hooks }));
+    return withMetrics(settings, async (hooks) =>
+      (await load())(settings, { log: createLog(settings), lingerMs: LINGER_MS, ...hooks }),
+    );
   });
 
 /** Registers the commands that run Sendwell itself. Each imports its code when it runs, so no other pays for it. */
@@ -34,13 +39,17 @@ export function addServerCommands(program: Command): void {
     .addHelpText('after', DEV_HELP)
     .action(() => runUntilSignal(async () => (await import('./dev.ts')).startDev(process.env)));
 
+  command('serve', 'Run the api and a deliverer in one process')
+    .addHelpText('after', SETTINGS_HELP)
+    .action(() => run(async () => (await import('./serve.ts')).startBoth));
+
   command('api', 'Serve the HTTP API and the console')
     .addHelpText('after', SETTINGS_HELP)
-    .action(() => serve(async () => (await import('@sendwell/api/start')).startApi));
+    .action(() => run(async () => (await import('@sendwell/api/start')).startApi));
 
   command('deliverer', 'Deliver requests, fire schedules and do upkeep')
     .addHelpText('after', SETTINGS_HELP)
-    .action(() => serve(async () => (await import('@sendwell/deliverer/start')).startDeliverer));
+    .action(() => run(async () => (await import('@sendwell/deliverer/start')).startDeliverer));
 
   command('migrate', 'Apply migrations to the database at DATABASE_URL').action(async () => {
     const { loadDatabaseUrl } = await import('@sendwell/core/settings');

@@ -20,6 +20,7 @@ export async function loadDevSettings(
     DATABASE_URL: 'postgresql://',
     REDIS_URL: 'redis://',
     HOST: LOOPBACK,
+    SENDWELL_SOCKET: undefined,
     SENDWELL_API_KEY: given('SENDWELL_API_KEY') ?? keptApiKey,
     SENDWELL_ADMIN_TOKEN: given('SENDWELL_ADMIN_TOKEN') ?? (await keptSecret(join(dir, 'admin-token'))),
     SENDWELL_ENCRYPTION_KEY:

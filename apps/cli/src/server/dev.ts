@@ -1,7 +1,5 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { startApi } from '@sendwell/api/start';
-import { startDeliverer } from '@sendwell/deliverer/start';
 import { migrate } from '@sendwell/store/migrate';
 import { enterFolder } from '../local/folder-lock.ts';
 import { dataFolder } from '../local/folders.ts';
@@ -11,6 +9,7 @@ import { type Arrival, type Receiver, startReceiver } from '../receiver.ts';
 import { showArrival, showSettlement, showWelcome } from './dev-output.ts';
 import { loadDevSettings } from './dev-settings.ts';
 import { createLog } from './log.ts';
+import { startBoth } from './serve.ts';
 import type { Service } from './until-signal.ts';
 import { withMetrics } from './with-metrics.ts';
 
@@ -68,19 +67,16 @@ export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
   const log = createLog(settings);
   const receiver = await startBuiltInReceiver(dir);
   const apps = await withMetrics(settings, async ({ onAccepted, onSettled }) => {
-    const api = await startApi(settings, { log, onAccepted });
-    const deliverer = await startDeliverer(settings, {
+    const both = await startBoth(settings, {
       log,
+      onAccepted,
       onSettled(claim, settlement) {
         showSettlement(claim, settlement);
         onSettled?.(claim, settlement);
       },
     });
-    showWelcome({ ...settings, apiUrl: api.url, receiverUrl: receiver.url, dir });
-    return {
-      sql: api.sql,
-      close: () => Promise.all([api.close(), deliverer.close({ drainMs: DRAIN_MS })]).then(() => {}),
-    };
+    showWelcome({ ...settings, apiUrl: both.url, receiverUrl: receiver.url, dir });
+    return { sql: both.sql, close: () => both.close({ drainMs: DRAIN_MS }) };
   });
 
   return {

@@ -22,7 +22,7 @@ export const NewKey = ({ secret }: { secret: string }) => (
 export function ProjectForm({ project }: { project?: Project }) {
   const { report } = useApp();
 
-  async function submit({ name, requests, schedules, days }: Fields) {
+  async function submit({ name, requests, schedules, calls, days }: Fields) {
     // The plan shows the retention setting in place of "no limit", and must go on following it unless this is changed.
     const isSameHistory = numberOrNull(days) === project?.plan.history_retention_days;
     const history_retention_days = isSameHistory ? undefined : numberOrNull(days);
@@ -31,6 +31,7 @@ export function ProjectForm({ project }: { project?: Project }) {
       plan: {
         monthly_requests: numberOrNull(requests),
         max_schedules: numberOrNull(schedules),
+        calls_per_second: numberOrNull(calls),
         history_retention_days,
       },
     };
@@ -61,6 +62,14 @@ export function ProjectForm({ project }: { project?: Project }) {
           min={0}
         />
       </div>
+      <Field
+        name="calls"
+        label="Calls a second, to each api"
+        initial={project?.plan.calls_per_second}
+        placeholder="No limit"
+        numeric
+        min={1}
+      />
       <Field
         name="days"
         label="Days of history"

@@ -11,6 +11,7 @@ export interface ProjectRow {
   name: string;
   monthly_requests: bigint | number | null;
   max_schedules: number | null;
+  calls_per_second: number | null;
   history_retention_days: number | null;
   created_at: Date;
 }
@@ -22,6 +23,7 @@ export const toProject = (row: ProjectRow, retentionDays: number): Project => ({
   plan: {
     monthly_requests: row.monthly_requests === null ? null : Number(row.monthly_requests),
     max_schedules: row.max_schedules,
+    calls_per_second: row.calls_per_second,
     history_retention_days: Math.min(row.history_retention_days ?? retentionDays, retentionDays),
   },
   created_at: row.created_at,
@@ -35,9 +37,19 @@ export async function insertProject(
   const id = newId('prj', clock.now());
   const secrets = keyring.sealText(JSON.stringify(newProjectSecrets()), id);
   const [row] = await sql.query<ProjectRow>(
-    `INSERT INTO project (id, name, is_default, secrets, monthly_requests, max_schedules, history_retention_days)
-     VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *`,
-    [id, name, isDefault, secrets, plan?.monthly_requests, plan?.max_schedules, plan?.history_retention_days],
+    `INSERT INTO project (id, name, is_default, secrets, monthly_requests, max_schedules, history_retention_days,
+       calls_per_second)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *`,
+    [
+      id,
+      name,
+      isDefault,
+      secrets,
+      plan?.monthly_requests,
+      plan?.max_schedules,
+      plan?.history_retention_days,
+      plan?.calls_per_second,
+    ],
   );
   return row!;
 }

@@ -1,0 +1,37 @@
+import { randomBytes } from 'node:crypto';
+import { describeError } from '@sendwell/core/errors';
+import type { Database } from './sql.ts';
+
+/** It changes nothing, and yet a read-only database or a standby refuses it. */
+const EMPTY_WRITE = 'UPDATE installation SET id = id WHERE false';
+const DISK_FULL = '53100';
+
+/** Finds out whether Postgres can store new work. */
+export class Readiness {
+  readonly #db: Database;
+  /** Looking for free space is costly, so it is done only at first, and after a statement has found none. */
+  #mayBeFull = true;
+  #looking: Promise<void> | undefined;
+
+  constructor(db: Database) {
+    this.#db = db;
+    db.pool.on('release', (error: unknown) => {
+      if (error && describeError(error).code === DISK_FULL) this.#mayBeFull = true;
+    });
+  }
+
+  /** Throws `StoreUnavailable` if Postgres is away, read-only or full. */
+  async check(): Promise<void> {
+    await this.#db.query(EMPTY_WRITE);
+    if (this.#mayBeFull) await (this.#looking ??= this.#findSpace().finally(() => (this.#looking = undefined)));
+  }
+
+  /** Writes a megabyte to a new table and drops it. A write to an existing table could fit into a gap in it. */
+  async #findSpace(): Promise<void> {
+    const table = `space_check_${randomBytes(6).toString('hex')}`;
+    await this.#db.query(
+      `CREATE TABLE ${table} AS SELECT repeat('x', 1000) FROM generate_series(1, 1000); DROP TABLE ${table}`,
+    );
+    this.#mayBeFull = false;
+  }
+}
