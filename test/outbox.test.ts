@@ -47,11 +47,13 @@ test.concurrent('pg and Prisma write inside the transaction, and their pools are
 test.concurrent('a body arrives with its digits, its order and its characters', async () => {
   const [shop, receiver] = await Promise.all([newShop(), system.receiver()]);
   await shop.add([{ url: `${receiver.url}/sdk`, body: { z: 9007199254740993n, a: 'Zoë\0\'"\\' } }]);
-  await shop.sql('INSERT INTO outbox (payload) VALUES ($1)', [`\r\n{"url": "${receiver.url}/sql", "body": [1.10]}\n`]);
+  await shop.sql('INSERT INTO outbox (payload) VALUES ($1)', [
+    `\r\n{"url": "${receiver.url}/sql", "body": {"b": 1.10, "2": "\\u00e9"}}\n`,
+  ]);
   await shop.relayUntil(() => receiver.received(2));
   expect(Object.fromEntries(receiver.arrivals.map(({ url, text }) => [url, text]))).toEqual({
     '/sdk': String.raw`{"z":9007199254740993,"a":"Zoë\u0000'\"\\"}`,
-    '/sql': '[1.10]',
+    '/sql': '{"b":1.10,"2":"\\u00e9"}',
   });
 });
 

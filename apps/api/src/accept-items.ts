@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { ApiError } from '@sendwell/core/errors';
-import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
+import { parseRelayedJson, stringifyJson } from '@sendwell/core/json';
 import { fingerprintOf } from '@sendwell/core/requests/fingerprint';
 import type { AcceptCall, Accepted } from '@sendwell/store/deliveries/accept';
 import { type ApiResponse, findRecords, type Idempotency } from '@sendwell/store/idempotency';
@@ -112,7 +112,7 @@ export async function acceptItems<Input extends Item, View>(
     const repeats = indexes.filter(recordOf);
     const differing = repeats.filter((index) => recordOf(index)!.fingerprint !== keys[index]!.fingerprint);
     if (differing.length > 0) throw keyConflict(batchField, differing);
-    for (const index of repeats) views[index] = parseCarriedJson(recordOf(index)!.json, Infinity) as View;
+    for (const index of repeats) views[index] = parseRelayedJson(recordOf(index)!.json, Infinity) as View;
     return indexes.filter((index) => !recordOf(index));
   }
 

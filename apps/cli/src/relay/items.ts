@@ -1,5 +1,5 @@
 import { describeError, type Problems } from '@sendwell/core/errors';
-import { MAX_JSON_DEPTH, parseCarriedJson } from '@sendwell/core/json';
+import { parseRelayedJson } from '@sendwell/core/json';
 import type { RequestInput, Sendwell, SendwellError } from '@sendwell/sdk/index';
 import type { OutboxKind } from '@sendwell/sdk/outbox';
 import type { OutboxRow, Refusal } from './outbox-table.ts';
@@ -36,9 +36,12 @@ export function readRow({
   if (payload === null) return { id, code: 'payload_too_large', reason: 'The payload is larger than any call may be' };
   if (!payload.trimStart().startsWith('{')) return unreadable('The payload must be a JSON object');
   try {
-    const input = parseCarriedJson(payload.trim(), MAX_JSON_DEPTH) as { idempotency_key?: unknown };
-    input.idempotency_key ??= idempotency_key;
-    return { id, kind: kind as OutboxKind, input };
+    const given = parseRelayedJson(payload.trim()) as { idempotency_key?: unknown };
+    return {
+      id,
+      kind: kind as OutboxKind,
+      input: { ...given, idempotency_key: given.idempotency_key ?? idempotency_key },
+    };
   } catch (error) {
     return unreadable(describeError(error).message);
   }

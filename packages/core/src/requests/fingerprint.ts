@@ -8,8 +8,8 @@ function withSortedKeys(_key: string, value: unknown): unknown {
 
 /**
  * A digest of an item's content, to tell a repeat from another use of its `idempotency_key`. It is taken from the
- * validated input and not from the stored row, so a relative `delay` gives the same digest at any time. The order of
- * keys does not count, and a field that is null counts as left out, except for `body`, where null is sent.
+ * validated input and not from the stored row, so a relative `delay` gives the same digest at any time. A body counts
+ * as it is sent. Elsewhere the order of keys does not count, and a field that is null counts as left out.
  */
 export function fingerprintOf(kind: string, input: object): string {
   const given = Object.entries(input).filter(([name, value]) => value !== null || name === 'body');
