@@ -86,7 +86,7 @@ const itemKeys = (report: Report, count: number) =>
 const killed = (report: Report, kills: number) =>
   withCluster({ deliverers: 0 }, async (cluster) => {
     const counts = await runWithKills(await newShop(cluster), { seed: 'bench', kills });
-    const name = `A shop and two relays, each killed ${kills} times`;
+    const name = `A shop and two relays, each killed ${kills}+ times`;
     report(`${name}: committed`, counts.committed, 'orders');
     report(`${name}: rolled back`, counts.rolledBack, 'orders');
     report(`${name}: lost`, counts.lost, 'orders');

@@ -16,7 +16,7 @@ test.concurrent(
   'with the app and the relays killed at random, each committed order is accepted once',
   async () => {
     const setup = { databaseUrl: await createDatabase(), url: system.url, apiKey: (await system.project()).token };
-    const counts = await runWithKills(setup, { seed: 'test', kills: 4 });
+    const counts = await runWithKills(setup, { seed: 'test', kills: 6 });
     expect(counts).toMatchObject({ lost: 0, repeated: 0, sentWithoutOrder: 0 });
     expect(Math.min(counts.committed, counts.rolledBack)).toBeGreaterThan(0);
   },

@@ -38,25 +38,40 @@ export function drained(db: pg.Pool): Promise<unknown> {
   return waitUntil(isEmpty, 120, () => 'the outbox still holds rows');
 }
 
-/** Runs a shop and two relays, kills each of them `kills` times at random, and compares the orders with the requests. */
+/** Runs a shop and two relays, kills each at least `kills` times at random, and compares the orders with the requests. */
 export async function runWithKills(setup: Setup, { seed, kills }: { seed: string; kills: number }) {
   const db = new pg.Pool({ connectionString: setup.databaseUrl, max: 1 });
   try {
     await db.query(`${outboxTableSql()}; CREATE TABLE orders (id serial PRIMARY KEY)`);
-    const programs = {
-      shop: () => start([SHOP], { SHOP_DATABASE_URL: setup.databaseUrl }),
-      'relay 1': () => startRelay(setup),
-      'relay 2': () => startRelay(setup),
-    };
-    const lives = Object.entries(programs).map(async ([name, begin]) => {
+    async function killRepeatedly(
+      name: string,
+      begin: () => ReturnType<typeof start>,
+      goesOn: (life: number) => boolean,
+    ) {
       const random = new Random(`${seed} ${name}`);
-      for (let life = 0; life < kills; life++) {
+      for (let life = 0; goesOn(life); life++) {
         const kill = await begin();
         await sleep(random.below(LONGEST_LIFE_MS));
         await kill();
       }
-    });
-    await Promise.all(lives);
+    }
+    // The shop starts faster, and goes on for as long as the relays do, so that every relay is killed with work at hand.
+    let relaysRun = true;
+    const relays = ['relay 1', 'relay 2'].map((name) =>
+      killRepeatedly(
+        name,
+        () => startRelay(setup),
+        (life) => life < kills,
+      ),
+    );
+    await Promise.all([
+      Promise.all(relays).finally(() => (relaysRun = false)),
+      killRepeatedly(
+        'shop',
+        () => start([SHOP], { SHOP_DATABASE_URL: setup.databaseUrl }),
+        (life) => relaysRun || life < kills,
+      ),
+    ]);
     const killLast = await startRelay(setup);
     await drained(db).finally(killLast);
 
