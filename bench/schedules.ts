@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso } from '@sendwell/core/time';
 import { inParallel } from './client.ts';
-import { type Cluster, percentile, type Report, type Suite, withCluster } from './harness.ts';
+import { type Cluster, medianMs, percentile, type Report, type Suite, withCluster } from './harness.ts';
 import { now, startSink } from './sink.ts';
 
 const WIDTH = 16;
 const STARTS = 3;
+const BATCH = 1000;
 const SAMPLE = 500;
 const DAILY = { type: 'interval', every_seconds: 86_400 };
 
@@ -78,7 +79,45 @@ async function idle(report: Report, count: number): Promise<void> {
   });
 }
 
+const ZONES = [
+  'UTC',
+  'Europe/Berlin',
+  'America/New_York',
+  'America/Vancouver',
+  'Asia/Kolkata',
+  'Asia/Tokyo',
+  'Australia/Sydney',
+];
+
+/** One schedule for each user, each with its own time of day and zone, so that no two share a calendar look-up. */
+async function batches(report: Report, count: number): Promise<void> {
+  await withCluster({}, async ({ client, url }) => {
+    const schedules = Array.from({ length: count }, (_, user) => ({
+      name: `Digest for user ${user}`,
+      key: `digest-${user}`,
+      timing: {
+        type: 'cron',
+        expression: `${user % 60} ${Math.floor(user / 60) % 24} * * *`,
+        timezone: ZONES[Math.floor(user / 1440) % ZONES.length],
+      },
+      request: { url: `${url}/healthz`, headers: { 'X-Token': 'secret' }, body: { user } },
+    }));
+    const saveAll = () =>
+      inParallel(1, Math.ceil(count / BATCH), (index) =>
+        client.call('POST', '/v1/schedules/batch', { schedules: schedules.slice(index * BATCH, (index + 1) * BATCH) }),
+      );
+    report(`${count} in batches: created`, await medianMs(1, saveAll), 'ms');
+    report(`${count} in batches: replaced by key`, await medianMs(1, saveAll), 'ms');
+    report(
+      `${count}: a search that finds nothing`,
+      await medianMs(5, () => client.call('GET', '/v1/schedules?q=nobody')),
+      'ms',
+    );
+  });
+}
+
 const suite: Suite = async ({ report, scale }) => {
+  await batches(report, Math.ceil(10_000 * scale));
   await burst(report, Math.ceil(10_000 * scale));
   await idle(report, Math.ceil(100_000 * scale));
 };

@@ -44,6 +44,11 @@ test('a schedule shows its next runs, and can be run, paused and deleted', async
   const timing = { type: 'cron', expression: '0 9 29 2 *', timezone: 'Asia/Tokyo' };
   await project.post('/v1/schedules', { name: MARKUP, timing, request: { url: receiver.url } }).expect(201);
   await tab.visit(project, '/schedules');
+  await tab.page.getByLabel('Filter value').fill('no such name');
+  await tab.press('Filter');
+  await tab.shows('main', 'No schedules here');
+  await tab.page.getByLabel('Filter value').fill(MARKUP.slice(1, 6).toUpperCase());
+  await tab.press('Filter');
   await tab.page.getByRole('link', { name: MARKUP }).click();
   expect((await tab.shows('[aria-label="Next runs"]', 'Asia/Tokyo')).match(/29 Feb \d+, 09:00:00/g)).toHaveLength(5);
   await tab.press('Run now');

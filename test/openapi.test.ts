@@ -93,6 +93,7 @@ test('every documented answer of every operation is given, and matches its schem
   };
   const schedule = await call('createSchedule', { body: digest });
   await call('createSchedule', { body: digest }, 200);
+  await call('createScheduleBatch', { body: { schedules: [digest] } });
   await call('previewSchedule', { body: { timing } });
   await call('updateSchedule', { id: schedule.id, body: { timing: { type: 'interval', every_seconds: 3600 } } });
   for (const action of ['trigger', 'pause', 'resume', 'get']) await call(`${action}Schedule`, { id: schedule.id });

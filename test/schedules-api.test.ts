@@ -85,7 +85,20 @@ test('what is read can be written back, and [REDACTED] keeps a value only for th
   const { url } = await system.receiver();
   const details = await problems(system.patch(`/v1/schedules/${id}`, { request: { ...shown, url } }));
   expect(details).toEqual({ 'request.headers.X-Token': [expect.stringMatching(/new origin/)] });
-  expect((await schedules.patch(id, { request: { url } })).request.headers).toEqual({});
+});
+
+test('a move to another origin must restate or clear the stored headers', async () => {
+  const { id } = await schedules.create({ request: { ...request, headers: { 'X-Token': 'old' } } });
+  const other = await system.receiver();
+  const details = await problems(system.patch(`/v1/schedules/${id}`, { request: { url: other.url } }));
+  expect(details).toEqual({ 'request.headers': [expect.stringMatching(/new origin/)] });
+  expect((await schedules.read(id)).request.url).toBe(request.url);
+
+  await schedules.patch(id, { request: { url: other.url, headers: { 'X-Token': 'new' } } });
+  await schedules.act(id, 'trigger', 201);
+  expect(await other.received()).toMatchObject([{ headers: { 'x-token': 'new' } }]);
+  expect((await schedules.patch(id, { request: { ...request, headers: null } })).request.headers).toEqual({});
+  await schedules.patch(id, { request: { url: other.url } });
 });
 
 test('a patch changes only the fields that it names', async () => {

@@ -107,6 +107,11 @@ test('a schedule lives its life', async () => {
   expect(await all(schedules.list({ status: 'paused' }))).toMatchObject([{ id, name: 'b' }]);
   expect((await schedules.resume(id)).status).toBe('active');
   await schedules.trigger(id);
+  await schedules.createBatch([
+    { name: 'c', key: 'user/1', timing, request: { url: receiver.url, expires_after: '1h' } },
+  ]);
+  expect(await all(schedules.list({ q: 'USER/' }))).toMatchObject([{ name: 'c' }]);
+  await schedules.delete('user/1');
   expect((await arrivalAt('/tick')).text).toBe(`[${BIG}]`);
   expect(await schedules.delete(id)).toEqual({ id, deleted: true });
 });

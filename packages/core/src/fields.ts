@@ -113,6 +113,13 @@ export const jsonObject = (maxBytes: number) =>
     })
     .meta({ type: 'object' }) as z.ZodType<Record<string, unknown>, Record<string, unknown>>;
 
+/** A list of 1 to `max` items. Its size is checked first, so that an oversized one is refused before its items are read. */
+export const boundedList = <Item extends z.ZodType>(item: Item, max: number, problem: string) =>
+  z.preprocess((items: z.input<Item>[], context) => {
+    if (Array.isArray(items) && items.length > max) context.addIssue(problem);
+    return items;
+  }, z.array(item).min(1, problem).max(max));
+
 /** The paging parameters of a list of things whose ids have this prefix. */
 export const paging = (idPrefix: string) => ({
   limit: integerText(1, 200).default(50),

@@ -2,6 +2,7 @@ import { KB } from '@sendwell/core/fields';
 import { bulkCancelInput, bulkReplayInput, bulkResult } from '@sendwell/core/requests/bulk';
 import type { ApiContext } from '../context.ts';
 import { route, type Route } from '../http/route.ts';
+import { withScheduleId } from '../schedules/scope.ts';
 import { cancelAction, replayAction } from './actions.ts';
 import { BulkRunner } from './runner.ts';
 
@@ -17,7 +18,8 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       body: bulkCancelInput,
       idempotent: true,
       responses: { 200: bulkResult },
-      handle({ project, body, idempotency }) {
+      async handle({ project, body, idempotency }) {
+        body.filter &&= await withScheduleId(context, project, body.filter);
         const action = cancelAction(context.store, project, body);
         return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
       },
@@ -32,7 +34,8 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       maxBytes: 256 * KB,
       idempotent: true,
       responses: { 200: bulkResult },
-      handle({ project, body, idempotency, traceparent }) {
+      async handle({ project, body, idempotency, traceparent }) {
+        body.filter &&= await withScheduleId(context, project, body.filter);
         const action = replayAction(context.store, project, body, traceparent);
         return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
       },

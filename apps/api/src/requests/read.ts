@@ -10,6 +10,7 @@ import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
+import { withScheduleId } from '../schedules/scope.ts';
 
 export const requestRef = (project: Project, id: string): DeliveryRef => ({
   projectId: project.id,
@@ -37,6 +38,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     filters: filterFields,
     responses: { 200: requestPage },
     async handle({ project, query: { limit, cursor, ...filters } }) {
+      const filter = readFilter(await withScheduleId(context, project, filters));
       const { db, clock } = context.store;
       const now = clock.now();
       const cutoff = historyCutoff(project, now);
@@ -44,7 +46,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
         listDeliveries(db, {
           projectId: project.id,
           kind: 'request',
-          filter: readFilter(filters),
+          filter,
           cutoff,
           cursor,
           limit: limit + 1,

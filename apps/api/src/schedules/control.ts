@@ -10,7 +10,7 @@ import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 import { respondWithDetail } from './read.ts';
-import { found, scopeOf } from './scope.ts';
+import { found, scheduleIdOf, scopeOf } from './scope.ts';
 
 const pauseRoute = (context: ApiContext, tools: ScheduleTools, action: 'pause' | 'resume', summary: string) =>
   route({
@@ -20,8 +20,13 @@ const pauseRoute = (context: ApiContext, tools: ScheduleTools, action: 'pause' |
     scope: 'manage',
     summary,
     responses: { 200: scheduleDetail },
-    handle: async ({ project, params: { id } }) =>
-      respondWithDetail(context, found(await setSchedulePaused(tools, scopeOf(project), { id }, action === 'pause'))),
+    async handle({ project, params }) {
+      const id = await scheduleIdOf(context, project, params.id);
+      return respondWithDetail(
+        context,
+        found(await setSchedulePaused(tools, scopeOf(project), { id }, action === 'pause')),
+      );
+    },
   });
 
 export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[] => [
@@ -38,7 +43,8 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
       201: enqueuedRequest.describe('For a job schedule, the id is that of the job'),
       200: enqueuedRequest.describe('The dedupe key matched a live request'),
     },
-    async handle({ project, params: { id }, idempotency, traceparent }) {
+    async handle({ project, params, idempotency, traceparent }) {
+      const id = await scheduleIdOf(context, project, params.id);
       const { store, prisma, intake } = context;
       const schedule = found(await findSchedule(prisma, scopeOf(project), { id }));
       const now = Math.floor(store.clock.now());

@@ -3,7 +3,12 @@ import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
 import { checkCronJob } from '@sendwell/core/jobs/spec';
 import { requestSpec } from '@sendwell/core/requests/spec';
-import { openTemplate, type Schedule, type ScheduleDefinition } from '@sendwell/core/schedules/model';
+import {
+  openTemplate,
+  type Schedule,
+  type ScheduleDefinition,
+  type ScheduleScope,
+} from '@sendwell/core/schedules/model';
 import {
   patchedRequest,
   requestTemplate,
@@ -50,17 +55,22 @@ function jobContent(catalogue: Catalogue, name: string, job: CronJob): Content {
   return { kind: 'job', url: url.href, retry: retryOf(operation), template: job };
 }
 
+/** Reads the project's catalogue when a job first needs it. */
+export function catalogueOnce(sql: Sql, { store }: ScheduleTools, scope: ScheduleScope): () => Promise<Catalogue> {
+  let catalogue: Promise<Catalogue> | undefined;
+  return () => (catalogue ??= store.catalogues.current(sql, scope.project_id));
+}
+
 /** Puts a draft through the checks of a request or a job, so that nothing is saved that could not fire. */
 export async function define(
-  sql: Sql,
   tools: ScheduleTools,
-  projectId: string,
+  catalogue: () => Promise<Catalogue>,
   { name, key = null, timing, request, job, missed_runs, overlap }: Draft,
   existing: Schedule | undefined,
 ): Promise<ScheduleDefinition> {
   if (request && job) throw invalid({ job: ['Give either request or job'] });
   const settings = { name, key, timing, missed_runs: missed_runs ?? 'latest', overlap: overlap ?? 'allow' };
   if (request) return { ...settings, ...requestContent(tools, request, existing) };
-  if (job) return { ...settings, ...jobContent(await tools.store.catalogues.current(sql, projectId), name, job) };
+  if (job) return { ...settings, ...jobContent(await catalogue(), name, job) };
   throw invalid({ request: ['Required, unless the schedule has a job'] });
 }

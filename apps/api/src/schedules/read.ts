@@ -9,12 +9,13 @@ import {
 } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail, viewScheduleSummary } from '@sendwell/core/schedules/views';
 import { iso } from '@sendwell/core/time';
-import { findSchedule, listSchedules } from '@sendwell/store/schedules/find';
+import { findSchedule } from '@sendwell/store/schedules/find';
+import { listSchedules } from '@sendwell/store/schedules/list';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
-import { found, scopeOf } from './scope.ts';
+import { found, scheduleIdOf, scopeOf } from './scope.ts';
 
 const PREVIEW_RUNS = 5;
 
@@ -31,7 +32,7 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     query: scheduleFilter,
     responses: { 200: schedulePage },
     async handle({ project, query }) {
-      const rows = await listSchedules(context.prisma, scopeOf(project), query);
+      const rows = await listSchedules(context.store.db, scopeOf(project), query);
       return respond(200, toPageById(rows, query.limit, viewScheduleSummary));
     },
   }),
@@ -40,10 +41,12 @@ export const readRoutes = (context: ApiContext, { calendar }: ScheduleTools): Ro
     path: '/schedules/:id',
     operationId: 'getSchedule',
     scope: 'read',
-    summary: 'Read a schedule, with its header values redacted',
+    summary: 'Read a schedule by its id or key, with its header values redacted',
     responses: { 200: scheduleDetail },
-    handle: async ({ project, params: { id } }) =>
-      respondWithDetail(context, found(await findSchedule(context.prisma, scopeOf(project), { id }))),
+    async handle({ project, params }) {
+      const id = await scheduleIdOf(context, project, params.id);
+      return respondWithDetail(context, found(await findSchedule(context.prisma, scopeOf(project), { id })));
+    },
   }),
   route({
     method: 'post',

@@ -1,7 +1,14 @@
 import { notFound } from '@sendwell/core/errors';
-import { MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
+import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
-import { deletedSchedule, scheduleDetail, scheduleInput, schedulePatch } from '@sendwell/core/schedules/schemas';
+import {
+  deletedSchedule,
+  savedSchedules,
+  scheduleBatchInput,
+  scheduleDetail,
+  scheduleInput,
+  schedulePatch,
+} from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail } from '@sendwell/core/schedules/views';
 import { deleteSchedule } from '@sendwell/store/schedules/delete';
 import { lockSchedule } from '@sendwell/store/schedules/find';
@@ -12,11 +19,12 @@ import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
-import { define, type Draft, patched } from './define.ts';
-import { found, scopeOf } from './scope.ts';
+import { saveBatch } from './batch.ts';
+import { catalogueOnce, define, type Draft, patched } from './define.ts';
+import { found, scheduleIdOf, scopeOf } from './scope.ts';
 
 async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
-  const definition = await define(sql, tools, scope.project_id, draft, existing);
+  const definition = await define(tools, catalogueOnce(sql, tools, scope), draft, existing);
   const schedule = await saveSchedule(sql, tools, scope, definition, existing);
   return respond(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
 }
@@ -40,6 +48,21 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
       }),
   }),
   route({
+    method: 'post',
+    path: '/schedules/batch',
+    operationId: 'createScheduleBatch',
+    scope: 'manage',
+    summary: 'Create or replace up to 1,000 schedules, all or none',
+    body: scheduleBatchInput,
+    maxBytes: MAX_BATCH_BYTES,
+    idempotent: true,
+    responses: { 201: savedSchedules },
+    handle: ({ project, body, idempotency }) =>
+      commitOnce(context, idempotency, async (sql) => ({
+        response: respond(201, { items: await saveBatch(sql, tools, scopeOf(project), body.schedules) }),
+      })),
+  }),
+  route({
     method: 'patch',
     path: '/schedules/:id',
     operationId: 'updateSchedule',
@@ -48,12 +71,14 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     body: schedulePatch,
     maxBytes: MAX_REQUEST_BYTES,
     responses: { 200: scheduleDetail },
-    handle: ({ project, params, body }) =>
-      context.store.db.transaction(async (sql) => {
+    async handle({ project, params, body }) {
+      const id = await scheduleIdOf(context, project, params.id);
+      return context.store.db.transaction(async (sql) => {
         const scope = scopeOf(project);
-        const existing = found(await lockSchedule(sql, scope, { id: params.id }));
+        const existing = found(await lockSchedule(sql, scope, { id }));
         return save(sql, tools, scope, patched(tools, existing, body), existing);
-      }),
+      });
+    },
   }),
   route({
     method: 'delete',
@@ -62,7 +87,8 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     scope: 'manage',
     summary: 'Delete a schedule. Occurrences that it has already made go on',
     responses: { 200: deletedSchedule },
-    async handle({ project, params: { id } }) {
+    async handle({ project, params }) {
+      const id = await scheduleIdOf(context, project, params.id);
       if (!(await deleteSchedule(context.prisma, scopeOf(project), { id }))) throw notFound('schedule');
       return respond(200, { id, deleted: true });
     },

@@ -3,10 +3,11 @@ import type { Command } from 'commander';
 import { connect } from './connection.ts';
 import { define, listOptions, option, show, subcommand } from './define.ts';
 import { CommandError } from './failure.ts';
-import { type Columns, type ListOptions, print, printList, toSecond } from './output.ts';
+import { type Columns, type ListOptions, plural, print, printList, toSecond } from './output.ts';
 import { type ContentFlags, contentOptions, readContent } from './request-content.ts';
 import { printEnqueued } from './request-views.ts';
-import { integer, seconds } from './values.ts';
+import { importSchedules } from './schedule-import.ts';
+import { cleared, integer, orNone, seconds } from './values.ts';
 
 interface RecurrenceFlags {
   cron?: string;
@@ -19,6 +20,8 @@ interface ScheduleFlags extends RecurrenceFlags, ContentFlags {
   operation?: string;
   user?: string;
   key?: string;
+  expiresAfter?: string;
+  clearHeaders?: boolean;
   missedRuns?: MissedRuns;
   overlap?: Overlap;
 }
@@ -35,6 +38,11 @@ const scheduleOptions = () => [
   option('--missed-runs <policy>', 'After downtime: latest (default), all or skip'),
   option('--overlap <policy>', 'While the run before is unfinished: allow (default) or skip'),
   option('--url <url>', 'Where each run is sent'),
+  option(
+    '--expires-after <duration>',
+    'Give up a run this long after its planned time, such as 10m, or "none"',
+    orNone(String),
+  ),
   ...contentOptions(),
 ];
 
@@ -47,7 +55,8 @@ function readTiming({ cron, timezone, every }: RecurrenceFlags): Timing {
 const anyGiven = (values: object) => Object.values(values).some((value) => value !== undefined);
 
 async function readTarget(flags: ScheduleFlags): Promise<Pick<SchedulePatch, 'request' | 'job'>> {
-  const request = { url: flags.url, ...(await readContent(flags)) };
+  const request = { url: flags.url, expires_after: cleared(flags.expiresAfter), ...(await readContent(flags)) };
+  if (flags.clearHeaders) request.headers = {};
   const { operation: operation_id, user: user_id } = flags;
   if (!anyGiven([operation_id, user_id])) return anyGiven(request) ? { request } : {};
   const { body, ...others } = request;
@@ -74,20 +83,25 @@ const printState = ({ id, status, next_run_at }: Pick<ScheduleSummary, 'id' | 's
   print(`${id} ${status}${next_run_at ? `, next run at ${toSecond(next_run_at)}` : ''}`);
 
 export function addSchedules(program: Command): void {
-  const schedules = subcommand(program, 'schedules', 'Manage requests that recur');
+  const schedules = subcommand(
+    program,
+    'schedules',
+    "Manage requests that recur. A schedule's key works in place of its id",
+  );
 
-  define<ListOptions & Partial<Pick<ScheduleSummary, 'status'>> & { key?: string }>(schedules, {
+  define<ListOptions & Partial<Pick<ScheduleSummary, 'status'>> & { key?: string; search?: string }>(schedules, {
     usage: 'list',
     description: 'List schedules, newest first',
     options: [
       option('--status <status>', 'active or paused'),
       option('--key <key>', 'With this key'),
+      option('--search <text>', 'With this in the name or the key, in any letter case'),
       ...listOptions(),
     ],
-    examples: ['--status paused'],
+    examples: ['--status paused', '--search digest'],
     run(flags) {
-      const { status, key } = flags;
-      return printList(flags, (paging) => connect(flags).schedules.list({ status, key, ...paging }), COLUMNS);
+      const { status, key, search: q } = flags;
+      return printList(flags, (paging) => connect(flags).schedules.list({ status, key, q, ...paging }), COLUMNS);
     },
   });
 
@@ -119,10 +133,24 @@ export function addSchedules(program: Command): void {
     },
   });
 
+  define(schedules, {
+    usage: 'import <file>',
+    description: 'Create or replace the schedules of a JSON Lines file, or of standard input for -. Each needs a key',
+    examples: ['schedules.jsonl'],
+    async run(flags, path) {
+      const count = await importSchedules(connect(flags), path, flags.json);
+      show(flags, { count }, () => print(`Saved ${plural(count, 'schedule')}`));
+    },
+  });
+
   define<ScheduleFlags & { name?: string }>(schedules, {
     usage: 'update <id>',
     description: 'Change what is given, and keep the rest',
-    options: [option('--name <name>', 'A new name'), ...scheduleOptions()],
+    options: [
+      option('--name <name>', 'A new name'),
+      option('--clear-headers', 'Remove the stored headers').conflicts('header'),
+      ...scheduleOptions(),
+    ],
     examples: ['sch_... --timezone Asia/Tokyo', `sch_... -d '{"format":"short"}'`],
     async run(flags, id) {
       const api = connect(flags).schedules;

@@ -6,7 +6,7 @@ import { useRead } from '../app/use-read.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/list.tsx';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { moment } from '../ui/format.ts';
+import { moment, period } from '../ui/format.ts';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { Table } from '../ui/table.tsx';
@@ -101,6 +101,8 @@ function Details({ schedule }: Props) {
           Request: request && `${request.method} ${request.url}`,
           Queue: request?.queue,
           Attempts: request && `Up to ${request.retry + 1}`,
+          'Expires after':
+            typeof request?.expires_after === 'number' ? period(request.expires_after) : request?.expires_after,
           Headers: request && Object.keys(request.headers).join(', '),
           Job: job && <a href={href('/jobs', { operation_id: job.operation_id })}>{job.operation_id}</a>,
           User: job?.user_id,

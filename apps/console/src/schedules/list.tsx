@@ -65,7 +65,7 @@ export function ScheduleList() {
   return (
     <>
       <Heading title="Schedules" about="Each run is an ordinary request or job." />
-      <FilterBar statuses={['active', 'paused']} labels={{ key: 'Key' }} />
+      <FilterBar statuses={['active', 'paused']} labels={{ q: 'Name or key', key: 'Key' }} />
       <PagedTable
         reading={reading}
         columns={columns}

@@ -53,7 +53,7 @@ function AddFilter({ labels }: { labels: FilterLabels }) {
         id="filter"
         aria-label="Filter value"
         {...(isTime(name) ? { type: 'datetime-local', max: '9999-12-31T23:59' } : { type: 'text' })}
-        placeholder={name === 'metadata' ? 'key=value' : 'is exactly…'}
+        placeholder={{ metadata: 'key=value', q: 'contains…' }[name] ?? 'is exactly…'}
         pattern={name === 'metadata' ? '.+=.+' : undefined}
 
         autocomplete="off"

@@ -1,7 +1,11 @@
 import { hash } from 'node:crypto';
-import { stringifyJson } from '../json.ts';
+import { ExactNumber, parseCarriedJson, RawJson, stringifyJson } from '../json.ts';
 
-function withSortedKeys(_key: string, value: unknown): unknown {
+function withSortedKeys(this: Record<string, unknown>, key: string, written: unknown): unknown {
+  // A body is kept as text, so it has to be parsed before its keys can be sorted.
+  const given = this[key];
+  const value = given instanceof RawJson ? parseCarriedJson(given.toString()) : written;
+  if (value instanceof ExactNumber) return written;
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

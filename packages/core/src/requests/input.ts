@@ -53,13 +53,7 @@ export const requestInput = z.strictObject({
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_REQUESTS} requests`;
 
-// The size is checked first, so that an oversized batch is refused before its items are read.
-export const batchInput = z.strictObject({
-  requests: z.preprocess((items: z.input<typeof requestInput>[], context) => {
-    if (Array.isArray(items) && items.length > MAX_BATCH_REQUESTS) context.addIssue(BATCH_SIZE);
-    return items;
-  }, z.array(requestInput).min(1, BATCH_SIZE).max(MAX_BATCH_REQUESTS)),
-});
+export const batchInput = z.strictObject({ requests: field.boundedList(requestInput, MAX_BATCH_REQUESTS, BATCH_SIZE) });
 
 export const moveInput = z.strictObject(timing);
 

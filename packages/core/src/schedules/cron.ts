@@ -103,7 +103,10 @@ export function cronProblem(expression: string): string | undefined {
   if (problem) return problem;
 
   try {
-    return parse(expression, CALENDAR_CYCLE).hasNext() ? undefined : NEVER_FIRES;
+    const parsed = parse(expression, CALENDAR_CYCLE);
+    // The search is slow, and only the 30th and the 31st are missing from a month in every year.
+    const mayBeMissing = parsed.fields.dayOfMonth.values.every((day) => day === 30 || day === 31);
+    return !mayBeMissing || parsed.hasNext() ? undefined : NEVER_FIRES;
   } catch (error) {
     if (expression.startsWith('@')) return 'Unknown cron shorthand; use @hourly, @daily, @weekly, @monthly or @yearly';
     // cron-parser has no error types, and refuses some impossible dates itself.

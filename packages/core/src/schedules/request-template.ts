@@ -1,16 +1,24 @@
 import { REDACTED } from '../delivery/excerpt.ts';
 import { DEFAULTS } from '../delivery/factory.ts';
 import { takesBody } from '../delivery/model.ts';
+import { invalid } from '../errors.ts';
 import type { RequestInput } from '../requests/input.ts';
 import { collecting, type Report } from '../requests/spec.ts';
+import { parseDuration } from '../time.ts';
 import type { SchedulePatch } from './schemas.ts';
 
 /** A request as the caller gave it, less its nulls, and with `retry` turned into `max_attempts`. */
-export type RequestTemplate = { [Field in keyof RequestInput]: NonNullable<RequestInput[Field]> };
+export type RequestTemplate = { [Field in keyof RequestInput]: NonNullable<RequestInput[Field]> } & {
+  expires_after?: number | string;
+};
 
 type Given = NonNullable<SchedulePatch['request']>;
 
 export const retryOf = ({ max_attempts = DEFAULTS.max_attempts }: { max_attempts?: number }) => max_attempts - 1;
+
+/** When the run that is planned for `at` expires. */
+export const expiryOf = ({ expires_after }: RequestTemplate, at: number) =>
+  expires_after === undefined ? undefined : at + parseDuration(expires_after)!;
 
 const originOf = (url: string) => URL.parse(url)?.origin;
 
@@ -53,6 +61,14 @@ export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
     kept.body = kept.raw_body = kept.raw_body_base64 = undefined;
   }
   if (patch.retry !== undefined) kept.max_attempts = undefined;
-  if (originOf(url) !== originOf(stored.url)) kept.headers = undefined;
+  // A URL that cannot be read has no origin, and gets its own error later.
+  const moves = (originOf(url) ?? originOf(stored.url)) !== originOf(stored.url);
+  if (moves && patch.headers === undefined && Object.keys(stored.headers ?? {}).length > 0) {
+    throw invalid({
+      'request.headers': [
+        'The URL has a new origin, so the stored headers are not kept: give them again, or clear them with {}',
+      ],
+    });
+  }
   return { ...kept, ...patch, url };
 }

@@ -12,9 +12,21 @@ export const SCHEDULE_STATUSES = ['active', 'paused'] as const;
 export const OVERLAP_POLICIES = ['allow', 'skip'] as const;
 export const RUN_OUTCOMES = ['enqueued', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'] as const;
 
+export const MAX_BATCH_SCHEDULES = 1000;
+
+/** Kept as it was given, so that a detail shows what its author wrote. */
+const lifetime = z
+  .union([z.number(), z.string().max(100)], 'Must be a number of seconds or text such as 90s, 1h30m or 7d')
+  .superRefine((input, context) => {
+    const { data, error } = field.duration.safeParse(input);
+    if (!data) context.addIssue(error?.issues[0]?.message ?? 'Must be more than 0');
+  })
+  .describe('No attempt starts later than this after the planned time. Seconds, or text such as 90s, 1h30m or 7d');
+
 const scheduledRequest = z.strictObject({
   ...requestContent,
   retry: field.integer(0, 49).nullish().describe('Stands for max_attempts - 1'),
+  expires_after: lifetime.nullish(),
 });
 
 const name = field.text(512);
@@ -33,6 +45,19 @@ export const scheduleInput = z.strictObject({
   ...options,
 });
 
+const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_SCHEDULES} schedules`;
+
+export const scheduleBatchInput = z
+  .strictObject({ schedules: field.boundedList(scheduleInput, MAX_BATCH_SCHEDULES, BATCH_SIZE) })
+  .superRefine(({ schedules }, context) => {
+    const keys = new Set<string>();
+    schedules.forEach(({ key }, index) => {
+      const path = ['schedules', index, 'key'];
+      if (key && keys.has(key)) context.addIssue({ code: 'custom', path, message: 'Given twice in this batch' });
+      if (key) keys.add(key);
+    });
+  });
+
 export const schedulePatch = z.strictObject({
   name: name.nullish(),
   timing: timingSchema.nullish(),
@@ -46,6 +71,12 @@ export const schedulePatch = z.strictObject({
 export const scheduleFilter = z.strictObject({
   status: field.word(SCHEDULE_STATUSES).optional(),
   key: field.key.optional(),
+  q: z
+    .string()
+    .trim()
+    .pipe(field.key.or(z.literal('')))
+    .optional()
+    .describe('Part of a name or a key, in any letter case'),
   ...field.paging(SCHEDULE_PREFIX),
 });
 
@@ -86,6 +117,8 @@ export const scheduleSummary = z.object({
 
 export const schedulePage = field.pageOf(scheduleSummary);
 
+export const savedSchedules = z.object({ items: z.array(scheduleSummary).describe('In the order given') });
+
 /** Valid as input too, so that a schedule can be read, edited and written back. */
 const shownRequest = z.object({
   url: z.string(),
@@ -95,6 +128,7 @@ const shownRequest = z.object({
   retry: z.int(),
   timeout_seconds: z.int(),
   queue: z.string(),
+  expires_after: lifetime.optional(),
   raw_body: z.string().optional(),
   raw_body_base64: z.string().optional(),
   content_type: z.string().optional(),

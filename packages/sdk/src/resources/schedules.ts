@@ -11,10 +11,16 @@ import type {
   ScheduleSummary,
 } from '../types/schedules.ts';
 
+/** Wherever a method takes an `id`, the schedule's `key` works too. */
 export class Schedules extends Resource {
   /** With the `key` of an existing schedule, updates that one. */
   async create(schedule: ScheduleInput, options?: CreateOptions): Promise<ScheduleDetail> {
     return this.post('/schedules', 'key', schedule, options);
+  }
+
+  /** Up to 1,000, all or none. Each creates a schedule or replaces the one with its `key`. */
+  async createBatch(schedules: ScheduleInput[], options?: CreateOptions): Promise<{ items: ScheduleSummary[] }> {
+    return this.post('/schedules/batch', 'key', { schedules }, options);
   }
 
   list(filter?: ScheduleFilter, options?: CallOptions): List<ScheduleSummary> {

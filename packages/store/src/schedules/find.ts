@@ -1,21 +1,19 @@
-import type { Schedule, ScheduleHead, ScheduleScope } from '@sendwell/core/schedules/model';
-import type { ScheduleFilter } from '@sendwell/core/schedules/schemas';
+import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import type { Orm } from '../prisma.ts';
-import { lock, type Sql } from '../sql.ts';
+import { lockKey } from '../schema.ts';
+import { lock, prepared, type Sql } from '../sql.ts';
 
 export type ScheduleRef = { id: string } | { key: string };
 
 export const findSchedule = (prisma: Orm, scope: ScheduleScope, ref: ScheduleRef) =>
   prisma.schedule.findFirst({ where: { ...scope, ...ref } }) as Promise<Schedule | null>;
 
-/** Newest first, and one more than `limit`. */
-export const listSchedules = (prisma: Orm, scope: ScheduleScope, { status, key, cursor, limit }: ScheduleFilter) =>
-  prisma.schedule.findMany({
-    where: { ...scope, key, id: { lt: cursor }, next_run_at: status && (status === 'paused' ? null : { not: null }) },
-    omit: { template: true },
-    orderBy: { id: 'desc' },
-    take: limit + 1,
-  }) as Promise<ScheduleHead[]>;
+/** The id of the schedule that has this id or, failing that, this key. */
+export async function findScheduleId(prisma: Orm, scope: ScheduleScope, idOrKey: string): Promise<string | undefined> {
+  const where = { ...scope, OR: [{ id: idOrKey }, { key: idOrKey }] };
+  const ids = (await prisma.schedule.findMany({ where, select: { id: true } })).map(({ id }) => id);
+  return ids.includes(idOrKey) ? idOrKey : ids[0];
+}
 
 /** Of both doors, as the plan counts them. */
 export async function countSchedules(sql: Sql, projectId: string): Promise<number> {
@@ -23,9 +21,30 @@ export async function countSchedules(sql: Sql, projectId: string): Promise<numbe
   return row!.count;
 }
 
+const keysLock = (scope: ScheduleScope) => `schedule keys ${scope.project_id} ${scope.api}`;
+
+const LOCK_ONE_KEY = prepared(
+  'lock-schedule-key',
+  `SELECT pg_advisory_xact_lock_shared(${lockKey('$1')}), pg_advisory_xact_lock(${lockKey('$2')})`,
+);
+
+/** Holds every key of the scope with one lock, because a lock for each key of a batch could fill Postgres's lock table. */
+export const lockAllKeys = (sql: Sql, scope: ScheduleScope) => lock(sql, keysLock(scope));
+
+/** Those that exist. The caller holds `lockAllKeys`. Each key is its own index look-up, however stale the statistics. */
+export async function lockSchedulesByKey(sql: Sql, scope: ScheduleScope, keys: string[]): Promise<Schedule[]> {
+  if (keys.length === 0) return [];
+  return sql.query<Schedule>(
+    `SELECT found.* FROM unnest($3::text[]) AS wanted,
+       LATERAL (SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND key = wanted FOR UPDATE) AS found`,
+    [scope.project_id, scope.api, keys],
+  );
+}
+
 /** Waits for a run that is being fired. A key is held even when no schedule has it yet, so that only one is created. */
 export async function lockSchedule(sql: Sql, scope: ScheduleScope, ref: ScheduleRef): Promise<Schedule | undefined> {
-  if ('key' in ref) await lock(sql, `schedule key ${scope.project_id} ${scope.api} ${ref.key}`);
+  if ('key' in ref)
+    await sql.query(LOCK_ONE_KEY, [keysLock(scope), `schedule key ${scope.project_id} ${scope.api} ${ref.key}`]);
   const [column, value] = 'key' in ref ? ['key', ref.key] : ['id', ref.id];
   const [row] = await sql.query<Schedule>(
     `SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND ${column} = $3 FOR UPDATE`,

@@ -5,7 +5,7 @@ import { cronJobSpec } from '@sendwell/core/jobs/spec';
 import type { MessageTemplate } from '@sendwell/core/qstash/schedule';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import type { ScheduleHead, ScheduleKind } from '@sendwell/core/schedules/model';
-import type { RequestTemplate } from '@sendwell/core/schedules/request-template';
+import { expiryOf, type RequestTemplate } from '@sendwell/core/schedules/request-template';
 import { messageOccurrence } from '../qstash/occurrence.ts';
 import type { Sql } from '../sql.ts';
 import type { ScheduleTools } from './tools.ts';
@@ -21,7 +21,10 @@ export function templateReaders(sql: Sql, { store }: ScheduleTools): Record<Sche
   const current = new Map<string, Catalogue>();
   return {
     request: async (_schedule, template, at) => [
-      requestSpec(template as RequestTemplate, { guard: ALREADY_GUARDED, now: at }),
+      {
+        ...requestSpec(template as RequestTemplate, { guard: ALREADY_GUARDED, now: at }),
+        expires_at: expiryOf(template as RequestTemplate, at),
+      },
     ],
     async job({ project_id, name }, template) {
       if (!current.has(project_id)) current.set(project_id, await store.catalogues.current(sql, project_id));

@@ -1,0 +1,62 @@
+import { ApiError, invalid, type Problems } from '@sendwell/core/errors';
+import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
+import type { ScheduleInput, ScheduleSummary } from '@sendwell/core/schedules/schemas';
+import { viewScheduleSummary } from '@sendwell/core/schedules/views';
+import { lockAllKeys, lockSchedulesByKey } from '@sendwell/store/schedules/find';
+import { assertWithinPlan, scheduleRow, writeSchedules } from '@sendwell/store/schedules/save';
+import type { ScheduleTools } from '@sendwell/store/schedules/tools';
+import type { Sql } from '@sendwell/store/sql';
+import { catalogueOnce, define } from './define.ts';
+
+/** Stored templates may be large, so few are in memory at once. Other calls are served between the parts. */
+const SCHEDULES_PER_PART = 50;
+
+/** Adds the problems of a 422 under the item's path. Any other refusal ends the batch, and names the item. */
+function noteProblems(problems: Problems, index: number, error: unknown): void {
+  if (!(error instanceof ApiError)) throw error;
+  if (error.code !== 'validation_error') {
+    throw new ApiError(error.code, `schedules.${index}: ${error.message}`, error.details);
+  }
+  for (const [path, messages] of Object.entries(error.details as Problems)) {
+    problems[`schedules.${index}.${path}`] = messages;
+  }
+}
+
+/** Creates or replaces each schedule as a single call would. One 422 lists the problems of all of them. */
+export async function saveBatch(
+  sql: Sql,
+  tools: ScheduleTools,
+  scope: ScheduleScope,
+  drafts: ScheduleInput[],
+): Promise<ScheduleSummary[]> {
+  if (drafts.some(({ key }) => key)) await lockAllKeys(sql, scope);
+  const catalogue = catalogueOnce(sql, tools, scope);
+  const problems: Problems = {};
+  const saved: ScheduleSummary[] = [];
+  let added = 0;
+
+  for (let start = 0; start < drafts.length; start += SCHEDULES_PER_PART) {
+    const part = drafts.slice(start, start + SCHEDULES_PER_PART);
+    const stored = await lockSchedulesByKey(
+      sql,
+      scope,
+      part.flatMap(({ key }) => key ?? []),
+    );
+    const rows: Schedule[] = [];
+    for (const [offset, draft] of part.entries()) {
+      const existing = stored.find(({ key }) => key === draft.key);
+      try {
+        rows.push(scheduleRow(tools, scope, await define(tools, catalogue, draft, existing), existing));
+      } catch (error) {
+        noteProblems(problems, start + offset, error);
+      }
+    }
+    await writeSchedules(sql, rows);
+    saved.push(...rows.map(viewScheduleSummary));
+    added += part.length - stored.length;
+  }
+
+  if (Object.keys(problems).length > 0) throw invalid(problems);
+  await assertWithinPlan(sql, scope.project_id, added);
+  return saved;
+}
