@@ -16,7 +16,7 @@ const ONE_ATTEMPT = { max_attempts: 1 };
 describe('responses', () => {
   function endless(_, res) {
     const chunk = Buffer.alloc(1 << 16);
-    const write = () => !res.destroyed && res.write(chunk, write);
+    const write = (error?) => !error && !res.destroyed && res.write(chunk, write);
     write();
   }
 

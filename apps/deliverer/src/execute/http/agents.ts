@@ -63,10 +63,17 @@ export class Agents {
     // TLS options belong to the agent, so the origin names a pool. Node would build a longer name three times a request.
     agent.getName = (options) => (options as DialOptions).origin;
     agent.createConnection = (options, callback) => {
-      const { host, port, dial } = options as DialOptions;
+      const { host, port, origin, dial } = options as DialOptions;
       const done = callback as (error: Error | null, socket?: Duplex) => void;
       const secure = protocol === 'https:' ? (socket: Socket) => addTls({ ...options, socket }) : undefined;
-      this.#connect({ protocol, host: host!, port: Number(port) }, dial, secure).then((s) => done(null, s), done);
+      this.#connect({ protocol, host: host!, port: Number(port) }, dial, secure).then(
+        (socket) => done(null, socket),
+        (error: Error) => {
+          // The agent has begun a list for this origin, and would only drop it when a socket of it closes.
+          if (agent.sockets[origin]?.length === 0) Reflect.deleteProperty(agent.sockets, origin);
+          done(error);
+        },
+      );
       return undefined;
     };
     agent.keepSocketAlive = (socket) => {
@@ -89,14 +96,16 @@ export class Agents {
     const opening = new AbortController();
     const started = performance.now();
     dial.cancel = () => opening.abort();
+    let plain: Socket | undefined;
     try {
-      const plain = await this.#connector.connect(target, dial, opening.signal);
+      plain = await this.#connector.connect(target, dial, opening.signal);
       dial.stage = 'connect';
       const socket = secure ? await whenReady(secure(plain), 'secureConnect', opening.signal) : plain;
       const connection = new Connection(socket, performance.now() - started);
       this.#connections.set(socket, connection);
       return socket.once('close', () => this.#idle.delete(connection));
     } catch (error) {
+      plain?.destroy();
       const failure = describeFailure(error as SystemError, false);
       // Idle connections hold descriptors and ports that waiting requests could use.
       if (failure.type === 'local') for (const connection of this.#idle) connection.closeIdle();

@@ -21,6 +21,7 @@ function alternate(addresses: string[]): string[] {
  */
 export function raceAddresses(addresses: string[], open: Open, signal: AbortSignal): Promise<Socket> {
   signal.throwIfAborted();
+  if (addresses.length === 1) return open(addresses[0]!, signal);
   const order = alternate(addresses).slice(0, MAX_ADDRESSES);
   const race = new AbortController();
   const errors: SystemError[] = [];

@@ -12,6 +12,7 @@ import { salvageHead } from './response-head.ts';
 
 /** A body is read to its end, because hanging up cancels the handler in many frameworks. This bounds the cost of that. */
 const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
+const MAX_KEPT_CHUNKS = 1000;
 const NO_BODY = Buffer.alloc(0);
 
 /** The peer closed an idle connection just as we reused it, so the request was not read. */
@@ -44,7 +45,7 @@ export class Transfer {
   readonly #timer: NodeJS.Timeout;
   readonly #dial: Dial = { stage: 'connect' };
   readonly #startedAt = performance.now();
-  readonly #chunks: Buffer[] = [];
+  #chunks: Buffer[] = [];
   #request: ClientRequest | undefined;
   #response: IncomingMessage | undefined;
   #keepBytes = 0;
@@ -89,6 +90,8 @@ export class Transfer {
 
   #onData(chunk: Buffer): void {
     if (this.#receivedBytes < this.#keepBytes) this.#chunks.push(chunk);
+    // A body that trickles in would otherwise be kept as a million small buffers.
+    if (this.#chunks.length > MAX_KEPT_CHUNKS) this.#chunks = [Buffer.concat(this.#chunks)];
     this.#receivedBytes += chunk.length;
     if (this.#receivedBytes > MAX_RESPONSE_BYTES) this.#hangUp(this.#received('size_limit'));
   }
