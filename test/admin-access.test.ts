@@ -38,7 +38,7 @@ test('everything opens to the token or a login, and to nothing else', async () =
     await system.admin.get(path).expect(200);
     await visitor().get(path).set('Cookie', `other=1; ${cookie}`).expect(200);
   }
-  await project.post('/admin/login').expect(401);
+  await clientFor(system.url, 'sw_unknown').post('/admin/login').expect(401);
   await visitor().get('/v1/admin/projects').set('Cookie', cookie).expect(401);
 });
 
@@ -70,6 +70,67 @@ test('without an admin token in the settings, it is closed and says why', async 
   await clientFor(url, system.admin.token)
     .post('/admin/login')
     .expect(401, /SENDWELL_ADMIN_TOKEN/);
+  await clientFor(url, project.token)
+    .post('/admin/login')
+    .expect(401, /SENDWELL_ADMIN_TOKEN/);
+});
+
+describe('a login by API key', () => {
+  async function logInWith(scopes) {
+    const key = await system.key(project, scopes, 'support');
+    const cookie = cookieOf(await key.post('/admin/login').expect(200));
+    return { key, cookie, call: (method, path) => visitor()[method](`/admin${path}`).set('Cookie', cookie) };
+  }
+
+  test("has that key's project and scopes, and nothing of the installation", async () => {
+    const other = await system.project();
+    const id = await project.send({ url: 'http://127.0.0.1:9/', delay: '1h' });
+    const { key, cookie, call } = await logInWith(['read']);
+    expect(cookie).not.toContain(key.token);
+    expect((await call('get', '/api/session').expect(200)).body.data).toMatchObject({
+      actor: { type: 'key', id: key.keyId, name: 'support' },
+      project: { id: project.id },
+      scopes: ['read'],
+    });
+    const own = `/api/projects/${project.id}`;
+    await call('get', `${own}/requests/${id}`).expect(200);
+    await call('get', `${own}/requests/${id}/payload`).expect(403);
+    await call('get', `${own}/signing-secrets`).expect(403);
+    await call('post', `${own}/requests/${id}/cancel`).expect(403);
+    await call('get', `/api/projects/${other.id}/requests`).expect(404);
+
+    const full = await logInWith(['send', 'read', 'manage', 'payloads']);
+    await full.call('post', `${own}/requests/${id}/cancel`).expect(200);
+    await full.call('post', `/api/admin/projects/${project.id}/keys`).expect(403);
+    for (const path of [
+      '/api/overview',
+      '/api/admin/projects',
+      `/api/deliveries/${id}`,
+      '/queues',
+      '/queues/api/queues',
+    ])
+      await full.call('get', path).expect(403);
+  });
+
+  test('cannot be edited into that of the admin or of another key', async () => {
+    const [{ key, cookie }, wider] = [await logInWith(['read']), await system.key(project)];
+    for (const edited of [cookie.replace(`.${key.keyId}`, ''), cookie.replace(key.keyId, wider.keyId)])
+      await visitor().get('/admin/api/session').set('Cookie', edited).expect(401);
+  });
+
+  test('ends in every api process as soon as the key is revoked', async () => {
+    const { key, cookie } = await logInWith(['read']);
+    const { url } = await system.addApi();
+    const session = () => visitor(url).get('/admin/api/session').set('Cookie', cookie);
+    await session().expect(200);
+    await system.admin.delete(`/v1/admin/projects/${project.id}/keys/${key.keyId}`).expect(200);
+    await session().expect(401);
+    await key.post('/admin/login').expect(401);
+  });
+
+  test('needs the scope read', async () => {
+    await (await system.key(project, ['send'])).post('/admin/login').expect(403, /scope read/);
+  });
 });
 
 test.each([

@@ -84,6 +84,25 @@ test('replay takes failed requests once, with merged headers, at the given pace'
   expect(await count('replay', { filter: { status: 'queued,scheduled,delivering' } })).toBe(0);
 });
 
+test('replay says how many it skipped, over several steps, and each request names its replays', async () => {
+  const ids = await sendMany(project, 1100, () => ({ url: 'http://127.0.0.1:9/', delay: '1h', queue: 'paused' }));
+  await project.post('/v1/queues/paused/pause').expect(200);
+  expect(await dataOf(project.post('/v1/requests/cancel', { all: true }))).toEqual({ count: 1100, dry_run: false });
+  const singles = [];
+  for (const id of [ids[0], ids[0], ids[700], ids[1099]])
+    singles.push((await project.post(`/v1/requests/${id}/replay`).expect(201)).body.data);
+  expect((await project.detail(ids[0])).replays).toEqual(
+    singles.slice(0, 2).map(({ id }) => ({ id, status: 'queued' })),
+  );
+  expect((await project.detail(ids[1])).replays).toEqual([]);
+
+  const replay = (more) => project.post('/v1/requests/replay', { filter: { status: 'cancelled' }, ...more });
+  expect(await dataOf(replay({ dry_run: true }))).toEqual({ count: 1097, skipped: 3, dry_run: true });
+  const together = await Promise.all(upTo(2).map(() => dataOf(replay().set('Idempotency-Key', 'once'))));
+  expect(together).toEqual(upTo(2).map(() => ({ count: 1097, skipped: 3, dry_run: false })));
+  expect(await dataOf(replay())).toEqual({ count: 0, skipped: 1100, dry_run: false });
+});
+
 test('neither call touches callbacks or /v2 messages, and replay leaves hidden history alone', async () => {
   project = await system.project({ history_retention_days: 1 });
   const receiver = await system.receiver(() => 400);

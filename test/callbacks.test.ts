@@ -75,6 +75,20 @@ test('a cancel is reported, whether single, in bulk or of a running request', as
   );
 });
 
+test('callbacks and list items carry the metadata, with its numbers unrounded', async () => {
+  const { project, listener, request } = await setUp();
+  const metadata = '"metadata":{"order":12345678901234567890}';
+  const send = (more) => project.send(`{${metadata},${JSON.stringify({ ...request, ...more }).slice(1)}`);
+  await send();
+  await project.post(`/v1/requests/${await send({ delay: '1h' })}/cancel`).expect(200);
+  await listener.received(2);
+  await project.send(request);
+  await listener.received(3);
+  const texts = listener.arrivals.map(({ text }) => /"metadata":\{.*?\}/.exec(text)[0]);
+  expect(texts).toEqual([metadata, metadata, '"metadata":{}']);
+  expect((await project.get('/v1/requests')).text.match(/"metadata":\{.*?\}/g)).toEqual(texts.reverse());
+});
+
 test('a callback outlives a refusal and the deliverers that made it', async () => {
   const { project, listener, request, heard } = await setUp();
   listener.respond = ({ index }) => (index === 0 ? 503 : 200);

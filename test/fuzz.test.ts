@@ -1,3 +1,4 @@
+import { SCOPES } from '@sendwell/core/projects/scopes';
 import { loadSettings } from '@sendwell/core/settings';
 import { openStore } from '@sendwell/store/open';
 import { Client } from '../bench/client.ts';
@@ -15,6 +16,7 @@ const SPARE_ROUNDS = 30;
 /** By the path's segment before it, the prefix of the id that a path takes. */
 const ID_PREFIXES = {
   requests: 'req',
+  deliveries: 'req',
   jobs: 'job',
   projects: 'prj',
   keys: 'key',
@@ -50,7 +52,8 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   const system = await startSystem({ deliverers: 0 });
   const store = await openStore(loadSettings(system.env));
   const project = await system.project();
-  const clients = { project: new Client(system.url, project.token), admin: new Client(system.url, system.admin.token) };
+  const key = await system.key(project, SCOPES);
+  const clients = { project: new Client(system.url, key.token), admin: new Client(system.url, system.admin.token) };
   const url = `${(await system.receiver()).url}/hook`;
   const maker = new InputMaker(new Random(FUZZ_SEED), url);
   const operations = [
@@ -85,7 +88,7 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
           .slice(0, 900)}`,
       );
     }
-    if (status < 300) maker.learn(text.replaceAll(project.id, ''));
+    if (status < 300) maker.learn(text.replaceAll(project.id, '').replaceAll(key.keyId, ''));
     return status < 300;
   }
 
@@ -99,6 +102,8 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   try {
     for (let round = 0; round < Number(FUZZ_ROUNDS) + (neverAccepted().length > 0 ? SPARE_ROUNDS : 0); round++) {
       await project.put('/v1/operations', testCatalogue(url)).expect(200);
+      // The fuzzer's own QStash schedules may all have ids of its choosing, which it does not learn.
+      maker.learn((await project.post(`/v2/schedules/${url}`).set('Upstash-Cron', '@daily').expect(201)).text);
       for (const operation of maker.random.shuffled(operations)) {
         const found = accepted.get(operation);
         const takesInput = operation.method !== 'GET' || operation.path.includes('{');

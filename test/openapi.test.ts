@@ -37,12 +37,14 @@ test('every documented answer of every operation is given, and matches its schem
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   const problemsOf = (schema, value) => (ajv.validate(closed(schema), value) ? [] : ajv.errors);
   const seen = new Set();
+  const own = { id: (await system.get('/v1/usage')).body.data.project_id };
+  const clients = { payloads: await system.key(own, ['payloads']) };
 
   async function call(operationId, { body, ...params } = {}, status) {
     const { path, method, security, responses, requestBody } = operations().find(
       (each) => each.operationId === operationId,
     );
-    const client = security[0].adminToken ? system.admin : system;
+    const client = security[0].adminToken ? system.admin : (clients[security[0].apiKey] ?? system);
     const response = await client[method](
       path.replace(/\{(\w+)\}/g, (_, name) => params[name]),
       body,
@@ -76,7 +78,7 @@ test('every documented answer of every operation is given, and matches its schem
     body: { requests: [{ url: receiver.url, max_attempts: 2, backoff: { initial_ms: 1 } }] },
   });
   await system.reaches(items[0].id, 'failed');
-  await call('getRequest', items[0]);
+  for (const operationId of ['getRequest', 'getDelivery', 'getRequestPayload']) await call(operationId, items[0]);
   await call('getRequest', { id: 'req_0' }, 404);
   await call('replayRequests', { body: { filter: { status: 'failed' }, dry_run: true } });
   await call('cancelRequests', { body: { filter: {}, all: true } });

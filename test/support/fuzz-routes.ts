@@ -18,9 +18,10 @@ const shape = (parts) => objectOf(parts, Object.keys(parts));
 
 export const operationsOfV1 = ({ paths }) =>
   Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, { parameters, requestBody }]) => ({
+    Object.entries(methods).map(([method, { parameters, requestBody, security }]) => ({
       method: method.toUpperCase(),
       path,
+      scopes: security.flatMap((each) => each.apiKey ?? []),
       shapes: [
         shape({
           query: parametersIn('query', parameters),
@@ -79,6 +80,7 @@ export async function operationsOfV2(context) {
       spellings(route.path.replace(/\(\[.+?\]\+\)/g, '{name}')).map((path) => ({
         method: route.method,
         path: `/v2/${path}${route.takes === 'destination' ? '/{url}' : ''}`,
+        scopes: [route.scope].flat(),
         shapes: shapesFor(route),
       })),
     );

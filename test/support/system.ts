@@ -91,6 +91,11 @@ export async function startSystem({ env: overrides = {}, deliverers = 1 } = {}) 
       const { id, api_key } = (await admin.post('/v1/admin/projects', { name: 'test', plan }).expect(201)).body.data;
       return { id, ...clientFor(api.url, api_key) };
     },
+    /** A client with a new key of the project, and that key's `keyId`. */
+    async key(project, scopes, name?) {
+      const created = await admin.post(`/v1/admin/projects/${project.id}/keys`, { name, scopes }).expect(201);
+      return { keyId: created.body.data.id, ...clientFor(api.url, created.body.data.api_key) };
+    },
     async close() {
       await Promise.all([...running].map((close) => close()));
       await pool.end();

@@ -1,3 +1,4 @@
+import { auditRoutes } from './audit/routes.ts';
 import { bulkRoutes } from './bulk/routes.ts';
 import type { ApiContext } from './context.ts';
 import type { AdminRoute, Route } from './http/route.ts';
@@ -7,6 +8,7 @@ import { projectAdminRoutes } from './projects/admin-routes.ts';
 import { queueRoutes } from './queues/routes.ts';
 import { changeRoutes } from './requests/change.ts';
 import { createRoutes } from './requests/create.ts';
+import { payloadRoutes } from './requests/payload.ts';
 import { readRoutes } from './requests/read.ts';
 import { scheduleRoutes } from './schedules/routes.ts';
 
@@ -21,11 +23,13 @@ export const routeTable = (context: ApiContext): RouteTable => ({
     createRoutes,
     jobRoutes,
     readRoutes,
+    payloadRoutes,
     changeRoutes,
     bulkRoutes,
     scheduleRoutes,
     queueRoutes,
     accountRoutes,
+    auditRoutes,
   ].flatMap((routes) => routes(context)),
   admin: projectAdminRoutes(context),
 });

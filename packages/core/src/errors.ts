@@ -28,6 +28,16 @@ export class ApiError extends Error {
   }
 }
 
+/** A bulk call that was refused after it had committed `count` changes. */
+export class PartlyDone extends ApiError {
+  readonly count: number;
+
+  constructor({ code, message, details }: ApiError, count: number) {
+    super(code, `${message}. The call stopped after ${count} requests, and a repeat goes on from there`, details);
+    this.count = count;
+  }
+}
+
 export function invalid(problems: Problems): ApiError {
   const all = Object.entries(problems).flatMap(([path, messages]) => messages.map((text) => `${path}: ${text}`));
   const more = all.length > 1 ? ` (and ${all.length - 1} more)` : '';

@@ -13,6 +13,8 @@ export interface Idempotency {
 export interface ApiResponse {
   status: number;
   json: string;
+  /** Set when it was read from an idempotency record, so this call changed nothing. */
+  isRepeat?: true;
 }
 
 export interface IdempotencyRecord extends Idempotency {
@@ -36,7 +38,7 @@ interface IdempotencyRow {
 
 function unseal(keyring: Keyring, owner: string, sealed: Buffer): ApiResponse {
   const text = keyring.openText(sealed, owner);
-  return { status: Number(text.slice(0, 3)), json: text.slice(3) };
+  return { status: Number(text.slice(0, 3)), json: text.slice(3), isRepeat: true };
 }
 
 function openResponse(

@@ -1,15 +1,16 @@
-import { type Delivery, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
 import { pageOf, paging, toPageById } from '@sendwell/core/fields';
+import { historyCutoff } from '@sendwell/core/projects/project';
 import { readFilter } from '@sendwell/core/requests/filter';
-import { requestDetail, requestSummary, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
-import { findDetail } from '@sendwell/store/deliveries/find';
-import { listDeliveries } from '@sendwell/store/deliveries/list';
+import { requestDetail, requestSummary, viewSummary } from '@sendwell/core/requests/objects';
+import { listSummaries } from '@sendwell/store/deliveries/list';
 import { findProjectOf } from '@sendwell/store/overview/locate';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { adminRoute, route, type Route } from '../http/route.ts';
+import { readDetail } from '../requests/read.ts';
 
 const PATHS: [string, Kind][] = [
   ['/callbacks', 'callback'],
@@ -18,7 +19,7 @@ const PATHS: [string, Kind][] = [
 ];
 
 /** The kinds that /v1 does not list, with the filters and in the shape of requests. */
-export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =>
+export const otherKindRoutes = (context: ApiContext): Route[] =>
   PATHS.flatMap(([path, kind]) => [
     route({
       method: 'get',
@@ -29,9 +30,13 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       query: z.looseObject(paging(ID_PREFIX[kind])),
       responses: { 200: pageOf(requestSummary) },
       async handle({ project, query: { limit, cursor, ...filters } }) {
-        const listing = { projectId: project.id, kind, filter: readFilter(filters), cursor, limit: limit + 1 };
-        const view = (row: Delivery) => viewSummary(row, clock.now());
-        return respond(200, toPageById(await listDeliveries(db, listing), limit, view));
+        const now = context.store.clock.now();
+        const cutoff = historyCutoff(project, now);
+        const listing = { projectId: project.id, kind, filter: readFilter(filters), cutoff, cursor, limit: limit + 1 };
+        return respond(
+          200,
+          toPageById(await listSummaries(context.store.db, listing), limit, (row) => viewSummary(row, now)),
+        );
       },
     }),
     route({
@@ -41,11 +46,7 @@ export const otherKindRoutes = ({ store: { db, clock } }: ApiContext): Route[] =
       scope: 'read',
       summary: 'Show one with its attempts',
       responses: { 200: requestDetail },
-      async handle({ project, params }) {
-        const row = await findDetail(db, { projectId: project.id, kind, id: params.id });
-        if (!row) throw notFound(kind.replace('_', ' '));
-        return respond(200, viewDetail(row, clock.now()));
-      },
+      handle: async ({ project, params }) => respond(200, await readDetail(context, project, params.id, kind)),
     }),
   ]);
 

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { notFound } from '@sendwell/core/errors';
+import { ApiError, forbidden, notFound } from '@sendwell/core/errors';
 import { isId } from '@sendwell/core/ids';
+import { requireScope } from '@sendwell/core/projects/scopes';
 import { findProject, toProject } from '@sendwell/store/projects/projects';
-import { type Express, type Request, type RequestHandler, Router } from 'express';
+import { type Express, type Request, type RequestHandler, type Response, Router } from 'express';
 import { bearerToken, isAdminToken, requireAdminToken } from '../auth/bearer.ts';
-import { adminCaller } from '../auth/caller.ts';
+import { adminCaller, type Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { respond, sendResponse } from '../http/envelope.ts';
 import { mountRoutes } from '../http/mount.ts';
@@ -13,46 +14,63 @@ import { refuseCrossSiteWrites, safeHeaders, wantsPage } from './browser-guards.
 import { locateRoute, otherKindRoutes } from './deliveries.ts';
 import { overviewRoute } from './overview.ts';
 import { consolePages } from './pages.ts';
-import { sessions } from './session.ts';
+import { sessions, type Visitor } from './session.ts';
 
-/** The routes of /v1 once more, for an operator: a project is named in the path, not by its key. */
+/** Set by `requireLogin`. */
+const visitorOf = (req: Request) => req.res!.locals.visitor as Visitor;
+
+const sendData = (res: Response, data: object) => sendResponse(res, respond(200, data), randomUUID());
+
+function requireAdmin(req: Request): Caller<undefined> {
+  if (visitorOf(req).actor.type === 'admin') return adminCaller(undefined);
+  throw forbidden('This concerns the whole installation, so it needs a login with the admin token');
+}
+
+/** The routes of /v1 once more, for whoever is logged in. The project is named in the path. */
 function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable): void {
-  async function namedProject(req: Request) {
-    const id = String(req.params.project_id);
-    const row = isId('prj', id) && (await findProject(context.prisma, id));
+  async function inNamedProject(req: Request): Promise<Caller> {
+    const [id, visitor] = [String(req.params.project_id), visitorOf(req)];
+    if (visitor.project?.id === id) return visitor as Caller;
+    const row = visitor.actor.type === 'admin' && isId('prj', id) && (await findProject(context.prisma, id));
     if (!row) throw notFound('project');
     return adminCaller(toProject(row, context.settings.retentionDays));
   }
 
   const ofProject = [...routes.project.filter((route) => !route.raw), ...otherKindRoutes(context)];
   const ofAll = [...routes.admin, overviewRoute(context), locateRoute(context)];
-  mountRoutes(context, admin, '/api/projects/:project_id', ofProject, namedProject);
-  mountRoutes(context, admin, '/api', ofAll, async () => adminCaller(undefined));
+  admin.get('/api/session', (req, res) => sendData(res, visitorOf(req)));
+  mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);
+  mountRoutes(context, admin, '/api', ofAll, async (req) => requireAdmin(req));
 }
 
-/** Everything under /admin. Only the login stands before the gate. */
+/** Everything under /admin. Only the login itself can be reached without one. */
 export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable): void {
-  const { settings } = context;
+  const { settings, projectKeys } = context;
   const admin = Router({ caseSensitive: true });
   const session = sessions(context);
   const pages = consolePages();
   let board: Promise<Router> | undefined;
 
-  const sendDone: RequestHandler = (_req, res) => sendResponse(res, respond(200, {}), randomUUID());
+  const adminByToken = (req: Request) =>
+    isAdminToken(settings, bearerToken(req)) ? adminCaller(undefined) : undefined;
 
-  const logIn: RequestHandler = (req, res, next) => {
-    requireAdminToken(settings, req);
-    session.logIn(req, res);
-    next();
+  const logIn: RequestHandler = async (req, res) => {
+    // Without an admin token the console is closed, to keys as well.
+    if (!settings.adminToken) requireAdminToken(settings, req);
+    const visitor = adminByToken(req) ?? (await projectKeys.authenticate(req).catch(explainUnknownKey));
+    requireScope(visitor.scopes, 'read');
+    session.logIn(req, res, visitor);
+    sendData(res, {});
   };
 
-  const logOut: RequestHandler = (req, res, next) => {
+  const logOut: RequestHandler = (req, res) => {
     session.logOut(req, res);
-    next();
+    sendData(res, {});
   };
 
-  const setup: RequestHandler = async (req, res, next) => {
-    if (session.isLoggedIn(req) || isAdminToken(settings, bearerToken(req))) return next();
+  const requireLogin: RequestHandler = async (req, res, next) => {
+    res.locals.visitor = adminByToken(req) ?? (await session.visitorOf(req));
+    if (res.locals.visitor) return next();
     // The login stands in for the page, so that the address survives it.
     if (wantsPage(req)) return pages.sendStandalone(res.set('WWW-Authenticate', 'Bearer'), 401, 'login');
     requireAdminToken(settings, req);
@@ -60,15 +78,21 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
 
   app.use('/admin', safeHeaders, refuseCrossSiteWrites, admin);
   admin.get('/login', (_req, res) => pages.sendStandalone(res, settings.adminToken ? 200 : 401, 'login'));
-  admin.post('/login', logIn, sendDone);
-  admin.use(setup);
-  admin.post('/logout', logOut, sendDone);
+  admin.post('/login', logIn);
+  admin.use(requireLogin);
+  admin.post('/logout', logOut);
   mountConsoleApi(context, admin, routes);
   admin.use('/assets', pages.assets);
   admin.use('/queues', async (req, res, next) => {
+    requireAdmin(req);
     // Loaded at first use, since most api processes never show it.
     board ??= import('./bull-board.ts').then(({ bullBoard }) => bullBoard(context.broker, pages, req.baseUrl));
     (await board)(req, res, next);
   });
   admin.get(/^\/(?!(api|assets|queues)(\/|$))/, (_req, res) => pages.sendConsole(res));
+}
+
+function explainUnknownKey(error: unknown): never {
+  if (!(error instanceof ApiError)) throw error;
+  throw new ApiError('unauthorized', 'That is not the admin token, nor an API key that works');
 }

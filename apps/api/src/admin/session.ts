@@ -1,10 +1,15 @@
 import { createHmac } from 'node:crypto';
+import type { Project } from '@sendwell/core/projects/project';
 import { HOUR } from '@sendwell/core/time';
 import type { CookieOptions, Request, Response } from 'express';
 import { sameSecret } from '../auth/bearer.ts';
+import { adminCaller, type Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 
 const LIFE_MS = 12 * HOUR;
+
+/** Whoever is logged in: a key with its project, or the admin, who has none. */
+export type Visitor = Caller<Project | undefined>;
 
 // Either header can only make the cookie stricter, so neither needs to be trusted.
 const isBehindTls = (req: Request) =>
@@ -18,23 +23,29 @@ const cookieOptions = (req: Request): CookieOptions => ({
   secure: isBehindTls(req),
 });
 
-/** A login is its expiry, signed with the admin token: every api process can check it, and a new token ends them all. */
-export function sessions({ settings: { adminToken }, store }: ApiContext) {
+/**
+ * A login is its expiry, and the id of its key unless it is the admin's. Both are signed with the admin token, so every
+ * api process can check a login, and a new token ends them all. The key is looked up at each call, so revoking it ends
+ * its logins.
+ */
+export function sessions({ settings: { adminToken }, store, projectKeys }: ApiContext) {
   // Browsers share cookies between the ports of a host, where several installations may run.
   const name = `sendwell_${store.installationId}`;
-  const pattern = new RegExp(`(?:^|;) *${name}=((\\d{1,16})\\.[\\w-]+)`);
-  const signed = (token: string, expiry: number) =>
-    `${expiry}.${createHmac('sha256', token).update(`login ${name} ${expiry}`).digest('base64url')}`;
+  const pattern = new RegExp(`(?:^|;) *${name}=(((\\d{1,16})(?:\\.(key_\\w+))?)\\.[\\w-]+)`);
+  const signed = (token: string, claims: string) =>
+    `${claims}.${createHmac('sha256', token).update(`login ${name} ${claims}`).digest('base64url')}`;
 
   return {
-    isLoggedIn(req: Request): boolean {
-      const [, value, expiry] = pattern.exec(req.headers.cookie ?? '') ?? [];
-      if (!adminToken || !value) return false;
-      return Number(expiry) > store.clock.now() && sameSecret(value, signed(adminToken, Number(expiry)));
+    async visitorOf(req: Request): Promise<Visitor | undefined> {
+      const [, value, claims, expiry, keyId] = pattern.exec(req.headers.cookie ?? '') ?? [];
+      if (!adminToken || !value) return undefined;
+      if (Number(expiry) <= store.clock.now() || !sameSecret(value, signed(adminToken, claims!))) return undefined;
+      return keyId ? projectKeys.findById(keyId) : adminCaller(undefined);
     },
-    logIn(req: Request, res: Response): void {
+    logIn(req: Request, res: Response, { actor }: Visitor): void {
       const expiry = Math.floor(store.clock.now() + LIFE_MS);
-      res.cookie(name, signed(adminToken!, expiry), { ...cookieOptions(req), maxAge: LIFE_MS });
+      const claims = actor.type === 'admin' ? `${expiry}` : `${expiry}.${actor.id}`;
+      res.cookie(name, signed(adminToken!, claims), { ...cookieOptions(req), maxAge: LIFE_MS });
     },
     logOut: (req: Request, res: Response) => void res.clearCookie(name, cookieOptions(req)),
   };

@@ -1,12 +1,6 @@
+import type { Actor } from '@sendwell/core/projects/audit';
 import type { Project } from '@sendwell/core/projects/project';
 import { type Scope, SCOPES } from '@sendwell/core/projects/scopes';
-
-/** Who makes a call. */
-export interface Actor {
-  type: 'key' | 'admin';
-  id: string | null;
-  name: string | null;
-}
 
 /** An authenticated caller. `project` is undefined on the routes that concern the whole installation. */
 export interface Caller<Owner = Project> {

@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { ApiError } from '@sendwell/core/errors';
-import { hashApiKey } from '@sendwell/core/projects/project';
-import { findLiveKey } from '@sendwell/store/projects/api-keys';
+import { findLiveKey, findLiveKeyById, type LiveKeyRow } from '@sendwell/store/projects/api-keys';
 import { toProject } from '@sendwell/store/projects/projects';
 import type { Sql } from '@sendwell/store/sql';
 import { LRUCache } from 'lru-cache';
@@ -34,14 +33,24 @@ export class ProjectKeys {
     return caller;
   }
 
+  /** For a console login, which holds a key's id. Nothing is cached, so a revoked key is refused at once. */
+  async findById(id: string): Promise<Caller | undefined> {
+    const row = await findLiveKeyById(this.#sql, id);
+    return row && this.#callerOf(row);
+  }
+
   /** Makes a change to a key or a plan count at once in this process. */
   forget(): void {
     this.#callers.clear();
   }
 
   async #read(key: string): Promise<Caller> {
-    const row = await findLiveKey(this.#sql, hashApiKey(key));
+    const row = await findLiveKey(this.#sql, key);
     if (!row) throw new ApiError('unauthorized', 'This API key is unknown or revoked');
+    return this.#callerOf(row);
+  }
+
+  #callerOf(row: LiveKeyRow): Caller {
     return {
       project: toProject(row, this.#retentionDays),
       actor: { type: 'key', id: row.key_id, name: row.key_name },

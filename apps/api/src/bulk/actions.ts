@@ -22,6 +22,7 @@ export function cancelAction({ factory }: Store, { id: projectId }: Project, inp
   return {
     projectId,
     oldestFirst: false,
+    result: ({ count }) => ({ count }),
     targets: (sql, progress) => cancelTargets(sql, { projectId, filter }, progress),
     async apply(sql, ids) {
       const reason = 'cancelled-by-admin';
@@ -43,6 +44,7 @@ export function replayAction(
   return {
     projectId,
     oldestFirst: true,
+    result: ({ count, skipped = 0 }) => ({ count, skipped }),
     targets: (sql, progress) => replayTargets(sql, selection, progress),
 
     async check(remaining) {

@@ -1,5 +1,5 @@
 import { KB } from '@sendwell/core/fields';
-import { bulkCancelInput, bulkReplayInput, bulkResult } from '@sendwell/core/requests/bulk';
+import { bulkCancelInput, bulkReplayInput, bulkReplayResult, bulkResult } from '@sendwell/core/requests/bulk';
 import type { ApiContext } from '../context.ts';
 import { route, type Route } from '../http/route.ts';
 import { withScheduleId } from '../schedules/scope.ts';
@@ -33,7 +33,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       body: bulkReplayInput,
       maxBytes: 256 * KB,
       idempotent: true,
-      responses: { 200: bulkResult },
+      responses: { 200: bulkReplayResult },
       async handle({ project, body, idempotency, traceparent }) {
         body.filter &&= await withScheduleId(context, project, body.filter);
         const action = replayAction(context.store, project, body, traceparent);

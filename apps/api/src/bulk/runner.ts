@@ -1,5 +1,5 @@
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { ApiError } from '@sendwell/core/errors';
+import { ApiError, PartlyDone } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';
 import { type Target, TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
@@ -19,10 +19,14 @@ import { Turns } from './turns.ts';
 const ROWS_PER_STEP = 500;
 const BYTES_PER_STEP = 4 * MIB;
 
+type Tally = Pick<Progress, 'count' | 'skipped'>;
+
 /** What differs between one kind of bulk call and another. */
 export interface BulkAction {
   projectId: string;
   oldestFirst: boolean;
+  /** The figures of its response. */
+  result(tally: Tally): object;
   /** The page after the progress's cursor. */
   targets(sql: Sql, progress: Progress): Promise<Target[]>;
   /** May refuse the call before it changes anything. `remaining` counts what it has yet to do. */
@@ -38,17 +42,18 @@ interface State {
   wakeups?: Wakeups;
 }
 
-function* inSteps(targets: Target[]): Generator<string[]> {
-  let ids: string[] = [];
-  let bytes = 0;
-  for (const target of targets) {
-    ids.push(target.id);
+/** Skipped targets stay in their step, so that they are counted once, but they add nothing to its size. */
+function* inSteps(targets: Target[]): Generator<Target[]> {
+  let [start, rows, bytes] = [0, 0, 0];
+  for (const [index, target] of targets.entries()) {
+    if (target.skip) continue;
+    rows++;
     bytes += target.bytes ?? 0;
-    if (ids.length < ROWS_PER_STEP && bytes < BYTES_PER_STEP) continue;
-    yield ids;
-    [ids, bytes] = [[], 0];
+    if (rows < ROWS_PER_STEP && bytes < BYTES_PER_STEP) continue;
+    yield targets.slice(start, index + 1);
+    [start, rows, bytes] = [index + 1, 0, 0];
   }
-  if (ids.length > 0) yield ids;
+  if (start < targets.length) yield targets.slice(start);
 }
 
 /**
@@ -65,8 +70,8 @@ export class BulkRunner {
   }
 
   async dryRun(action: BulkAction): Promise<ApiResponse> {
-    const count = await this.#count(action, await beginProgress(this.#context.store.db, action.projectId));
-    return respond(200, { count, dry_run: true });
+    const tally = await this.#tally(action, await beginProgress(this.#context.store.db, action.projectId));
+    return respond(200, { ...action.result(tally), dry_run: true });
   }
 
   async run(action: BulkAction, idempotency: Idempotency | undefined): Promise<ApiResponse> {
@@ -74,7 +79,7 @@ export class BulkRunner {
     const earlier = idempotency && (await findResponse(db, keyring, idempotency));
     if (earlier) return earlier;
     const start = (idempotency && (await findProgress(db, idempotency))) ?? (await beginProgress(db, action.projectId));
-    await action.check?.(() => this.#count(action, start));
+    await action.check?.(async () => (await this.#tally(action, start)).count);
 
     let state: State = { progress: start };
     const commit = async (work: (sql: Sql, progress: Progress) => Promise<State>) => {
@@ -83,13 +88,13 @@ export class BulkRunner {
     try {
       // Repeats that arrive together agree here on whose beginning counts.
       await commit(async (_sql, progress) => ({ progress }));
-      for await (const ids of this.#steps(action, state.progress)) {
+      for await (const targets of this.#steps(action, state.progress)) {
         if (state.response) break;
-        await commit((sql, progress) => step(sql, action, ids, progress));
+        await commit((sql, progress) => step(sql, action, targets, progress));
       }
       await commit(async (_sql, progress) => ({
         progress,
-        response: respond(200, { count: progress.count, dry_run: false }),
+        response: respond(200, { ...action.result(progress), dry_run: false }),
       }));
       return state.response!;
     } catch (error) {
@@ -97,20 +102,22 @@ export class BulkRunner {
     }
   }
 
-  async *#steps(action: BulkAction, from: Progress): AsyncGenerator<string[]> {
+  async *#steps(action: BulkAction, from: Progress): AsyncGenerator<Target[]> {
     for (let { cursor } = from; ;) {
       const list = () => action.targets(this.#context.store.db, { ...from, cursor });
       const page = await this.#turns.take(action.projectId, list);
-      yield* inSteps(page.filter((target) => !target.skip));
+      yield* inSteps(page);
       if (page.length < TARGETS_PER_PAGE) return;
       cursor = page.at(-1)!.id;
     }
   }
 
-  async #count(action: BulkAction, from: Progress): Promise<number> {
-    let count = 0;
-    for await (const ids of this.#steps(action, from)) count += ids.length;
-    return count;
+  async #tally(action: BulkAction, from: Progress): Promise<Tally> {
+    const tally = { count: 0, skipped: 0 };
+    for await (const targets of this.#steps(action, from)) {
+      for (const { skip } of targets) tally[skip ? 'skipped' : 'count']++;
+    }
+    return tally;
   }
 
   async #commit(
@@ -137,18 +144,21 @@ export class BulkRunner {
   async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
     const { db, clock } = this.#context.store;
     const apiError = isOverPlan(error)
-      ? await monthlyLimitError(db, action.projectId, await this.#count(action, progress), clock.now())
+      ? await monthlyLimitError(db, action.projectId, (await this.#tally(action, progress)).count, clock.now())
       : error;
-    if (!(apiError instanceof ApiError) || progress.count === 0) return apiError;
-    const message = `${apiError.message}. The call stopped after ${progress.count} requests, and a repeat goes on from there`;
-    return new ApiError(apiError.code, message, apiError.details);
+    return apiError instanceof ApiError && progress.count > 0 ? new PartlyDone(apiError, progress.count) : apiError;
   }
 }
 
-async function step(sql: Sql, action: BulkAction, listed: string[], progress: Progress): Promise<State> {
+async function step(sql: Sql, action: BulkAction, listed: Target[], progress: Progress): Promise<State> {
   const { cursor } = progress;
-  const ids = listed.filter((id) => cursor === undefined || (action.oldestFirst ? id > cursor : id < cursor));
-  if (ids.length === 0) return { progress };
+  const targets = listed.filter(({ id }) => cursor === undefined || (action.oldestFirst ? id > cursor : id < cursor));
+  if (targets.length === 0) return { progress };
+  const ids = targets.flatMap(({ id, skip }) => (skip ? [] : id));
   const { count, wakeups, next_at } = await action.apply(sql, ids, progress);
-  return { progress: { ...progress, cursor: ids.at(-1), count: progress.count + count, next_at }, wakeups };
+  const skipped = (progress.skipped ?? 0) + targets.length - count;
+  return {
+    progress: { ...progress, cursor: targets.at(-1)!.id, count: progress.count + count, skipped, next_at },
+    wakeups,
+  };
 }

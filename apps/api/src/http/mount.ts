@@ -10,7 +10,9 @@ import { StoreUnavailable } from '@sendwell/store/errors';
 import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
 import type { IRouter, Request } from 'express';
 import { z } from 'zod';
+import { isAudited, withAudit } from '../audit/record.ts';
 import type { Caller } from '../auth/caller.ts';
+import { redact } from '../auth/redact.ts';
 import type { ApiContext } from '../context.ts';
 import { sendResponse, sendError } from './envelope.ts';
 import { idempotencyOf } from './idempotency.ts';
@@ -18,6 +20,7 @@ import { readJson } from './json-body.ts';
 import type { Call, Route } from './route.ts';
 
 const DEFAULT_MAX_BYTES = 64 * KB;
+const PATH_PARAMETER = /:\w+/g;
 const NOTHING = z.strictObject({});
 
 const ownerOf = ({ project }: Caller<Project | undefined>) => project?.id ?? 'admin';
@@ -26,6 +29,16 @@ function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   const start = url.indexOf('?');
   if (start === -1 && !schema) return undefined;
   return validate(schema ?? NOTHING, start === -1 ? {} : { ...parseQuery(url.slice(start + 1)) }, 'query');
+}
+
+/** What a call was about. Its path is the one under /v1, also for a call from the console. */
+function targetOf(pattern: string, params: Record<string, string>) {
+  const last = pattern.match(PATH_PARAMETER)?.at(-1)?.slice(1);
+  return {
+    path: `/v1${pattern.replace(PATH_PARAMETER, (name) => encodeURIComponent(params[name.slice(1)]!))}`,
+    resourceId: last && params[last],
+    projectId: params.id,
+  };
 }
 
 async function dispatch<Owner extends Project | undefined>(
@@ -46,7 +59,11 @@ async function dispatch<Owner extends Project | undefined>(
         ? undefined
         : validate(route.body ?? NOTHING, emptyListAsObject(readJson(bytes)));
     const traceparent = validTraceparent(req.headers.traceparent);
-    return await route.handle({ ...caller, params, query, body, bytes, idempotency, requestId, traceparent, req });
+    const run = () => route.handle({ ...caller, params, query, body, bytes, idempotency, requestId, traceparent, req });
+    if (!isAudited(route.method, route.scope)) return await run();
+    const { operationId: action, method } = route;
+    const call = { caller, action, method, ...targetOf(route.path, params), input: body, requestId };
+    return await withAudit(context, call, run);
   } catch (error) {
     // A repeat shows itself by colliding with its receipt, or by failing a check that the first call passed.
     if (!idempotency || error instanceof StoreUnavailable) throw error;
@@ -74,11 +91,8 @@ export function mountRoutes<Owner extends Project | undefined>(
         const caller = await authenticate(req);
         if (caller.project) requireScope(caller.scopes, route.scope!);
         const use = (bytes: Buffer) => dispatch(context, route, req, caller, bytes, requestId);
-        sendResponse(
-          res,
-          await context.bodies.withBody(req, ownerOf(caller), route.maxBytes ?? DEFAULT_MAX_BYTES, use),
-          requestId,
-        );
+        const response = await context.bodies.withBody(req, ownerOf(caller), route.maxBytes ?? DEFAULT_MAX_BYTES, use);
+        sendResponse(res, redact(response, route.responses[response.status], caller.scopes), requestId);
       } catch (error) {
         sendError(res, error, context.log, requestId);
       }

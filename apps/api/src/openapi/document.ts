@@ -66,7 +66,8 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
     operationId: route.operationId,
     summary: route.summary,
     tags: [route.path.split('/')[1]!.replace('send', 'requests')],
-    security: [{ [security]: [] }],
+    // Each entry is an alternative, and any one of a route's scopes is enough.
+    security: [route.scope].flat().map((scope) => ({ [security]: scope ? [scope] : [] })),
     parameters: [
       ...inPath,
       ...[route.query, route.filters].flatMap((type) => parametersOf('query', type)),
@@ -104,7 +105,11 @@ export function openApiDocument(routes: RouteTable) {
     paths,
     components: {
       securitySchemes: {
-        apiKey: { type: 'http', scheme: 'bearer', description: "A project's API key" },
+        apiKey: {
+          type: 'http',
+          scheme: 'bearer',
+          description: "A project's API key. Each operation names the scope that it needs",
+        },
         adminToken: { type: 'http', scheme: 'bearer', description: 'SENDWELL_ADMIN_TOKEN' },
       },
       responses: {

@@ -42,9 +42,11 @@ function operationSection(path: string, method: string, operation: Operation): s
     const data = content?.['application/json'].schema.properties?.data as Schema | undefined;
     return data ? table(`${status}: ${description}`, fieldRows(data, false)) : '';
   });
+  const scopes = operation.security.flatMap((each) => each.apiKey ?? []).map((scope) => `<code>${scope}</code>`);
+  const access = scopes.length > 0 ? `a key with the scope ${scopes.join(' or ')}` : 'the admin token';
   return `<details id="${escape(operation.operationId)}">
     <summary><b>${method.toUpperCase()}</b><code>${escape(path)}</code><span>${escape(operation.summary)}</span></summary>
-    ${table('Parameters', parameters)}${table('Body', body ? fieldRows(body.schema, true) : [])}${responses.join('')}</details>`;
+    <p>Needs ${access}.</p>${table('Parameters', parameters)}${table('Body', body ? fieldRows(body.schema, true) : [])}${responses.join('')}</details>`;
 }
 
 const STYLE = `

@@ -12,10 +12,11 @@ import { type AdminRoute, adminRoute } from '../http/route.ts';
 
 const NO_PLAN = { monthly_requests: null, max_schedules: null, calls_per_second: null, history_retention_days: null };
 
-const viewKey = ({ id, name, last_four, created_at, revoked_at }: ApiKeyRow) => ({
+const viewKey = ({ id, name, last_four, scopes, created_at, revoked_at }: ApiKeyRow) => ({
   id,
   name,
   last_four,
+  scopes,
   created_at,
   revoked_at,
 });

@@ -12,6 +12,7 @@ import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { visibleTo } from './messages.ts';
+import { redactContent } from './redact.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
 const DEFAULT_COUNT = 100;
@@ -84,33 +85,33 @@ async function retry(context: ApiContext, project: Project, filter: DlqFilter) {
 }
 
 export function dlqRoutes(context: ApiContext): Route[] {
-  async function list(project: Project, filter: DlqFilter) {
+  async function list({ project, scopes }: Call, filter: DlqFilter) {
     const { messages, cursor } = await readMessages(context.store, selectionOf(context, project, filter));
-    return { messages: messages.map(viewDeadLetter), cursor };
+    return { messages: messages.map((message) => redactContent(viewDeadLetter(message), scopes)), cursor };
   }
 
   const bulk = (
     method: Route['method'],
     path: string,
-    act: (project: Project, filter: DlqFilter) => Promise<object>,
+    act: (call: Call, filter: DlqFilter) => Promise<object>,
   ): Route => ({
     method,
     path,
     scope: method === 'GET' ? 'read' : 'manage',
     takes: 'query',
-    handle: async (call) => respond(200, await act(call.project, filterOf(call))),
+    handle: async (call) => respond(200, await act(call, filterOf(call))),
   });
 
   return [
     bulk('GET', 'dlq', list),
-    bulk('DELETE', 'dlq', (project, filter) => remove(context, project, filter)),
-    bulk('POST', 'dlq/retry', (project, filter) => retry(context, project, filter)),
+    bulk('DELETE', 'dlq', ({ project }, filter) => remove(context, project, filter)),
+    bulk('POST', 'dlq/retry', ({ project }, filter) => retry(context, project, filter)),
     {
       method: 'GET',
       path: `dlq/${NAME}`,
       scope: 'read',
-      async handle({ project, params: [id] }) {
-        const { messages } = await list(project, { dlqIds: [id] });
+      async handle(call) {
+        const { messages } = await list(call, { dlqIds: [call.params[0]] });
         if (!messages[0]) throw notFound('message in the dead-letter queue');
         return respond(200, messages[0]);
       },

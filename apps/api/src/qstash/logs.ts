@@ -1,19 +1,20 @@
-import type { Project } from '@sendwell/core/projects/project';
 import { eventsOf, type LogEvent } from '@sendwell/core/qstash/events';
 import { type LogFilter, logFilter, readFilter } from '@sendwell/core/qstash/filters';
 import { viewLogSubject } from '@sendwell/core/qstash/objects';
 import { attemptsByMessage, mayHaveEvents } from '@sendwell/store/qstash/logs';
 import { PAGE_BYTES, readMessages } from '@sendwell/store/qstash/read';
+import type { Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
 import { visibleTo } from './messages.ts';
+import { redactContent } from './redact.ts';
 import type { Route } from './route.ts';
 
 const DEFAULT_COUNT = 100;
 
 /** The newest message first, and each one's newest event first. A cursor's mark is the next event of its message. */
-async function readLog(context: ApiContext, project: Project, filter: LogFilter) {
+async function readLog(context: ApiContext, { project, scopes }: Caller, filter: LogFilter) {
   const { count = DEFAULT_COUNT, state: states, fromDate } = filter;
   const [resume, before] = typeof filter.cursor === 'number' ? [undefined, filter.cursor] : [filter.cursor, undefined];
   const toDate = before === undefined ? filter.toDate : Math.min(before, filter.toDate ?? before);
@@ -34,7 +35,7 @@ async function readLog(context: ApiContext, project: Project, filter: LogFilter)
   const events: object[] = [];
   let bytes = 0;
   for (const message of messages) {
-    const subject = viewLogSubject(message);
+    const subject = redactContent(viewLogSubject(message), scopes);
     const size = JSON.stringify(subject).length;
     const all = eventsOf(message, attempts.get(message.id)!);
     const last = message.id === resume?.id ? resume.mark! : Infinity;
@@ -54,7 +55,7 @@ export const logRoutes = (context: ApiContext): Route[] => [
     path: '(?:events|logs)',
     scope: 'read',
     takes: 'query',
-    handle: async ({ project, query, bytes }) =>
-      respond(200, await readLog(context, project, readFilter(logFilter, query, readJson(bytes)))),
+    handle: async (call) =>
+      respond(200, await readLog(context, call, readFilter(logFilter, call.query, readJson(call.bytes)))),
   },
 ];

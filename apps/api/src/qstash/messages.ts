@@ -10,6 +10,7 @@ import { selectMessages } from '@sendwell/store/qstash/select';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
+import { redactContent } from './redact.ts';
 import { NAME, type Route } from './route.ts';
 
 const CANCELS_PER_STEP = 1000;
@@ -64,7 +65,8 @@ export function messageRoutes(context: ApiContext): Route[] {
       method: 'GET',
       path: `messages/${NAME}`,
       scope: 'read',
-      handle: async ({ project, params: [id] }) => respond(200, viewMessage(await readOne(project, id))),
+      handle: async ({ project, scopes, params: [id] }) =>
+        respond(200, redactContent(viewMessage(await readOne(project, id)), scopes)),
     },
     {
       method: 'POST',

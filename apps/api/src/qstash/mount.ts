@@ -6,9 +6,12 @@ import { invalid, notFound } from '@sendwell/core/errors';
 import { isStorable, MIB } from '@sendwell/core/fields';
 import { requireScope } from '@sendwell/core/projects/scopes';
 import { OptionHeaders } from '@sendwell/core/qstash/options';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 import type { Express } from 'express';
+import { isAudited, withAudit } from '../audit/record.ts';
 import type { ApiContext } from '../context.ts';
 import { sendJson, toApiError } from '../http/envelope.ts';
+import { auditedCall } from './audit.ts';
 import { dlqRoutes } from './dlq.ts';
 import { flowRoutes } from './flow-control.ts';
 import { groupRoutes } from './groups.ts';
@@ -59,20 +62,23 @@ function match(routes: ReturnType<typeof compile>[], req: IncomingMessage) {
 export function mountQstash(context: ApiContext, app: Express): void {
   const routes = FAMILIES.flatMap((family) => family(context)).map(compile);
 
-  async function serve(req: IncomingMessage): Promise<Reply> {
+  async function serve(req: IncomingMessage, requestId: string): Promise<Reply> {
     const caller = await context.projectKeys.authenticate(req);
     context.callLimiter.admit(caller.project);
     const { route, params, rest } = match(routes, req);
     requireScope(caller.scopes, route.scope);
-    return context.bodies.withBody(req, caller.project.id, route.maxBytes ?? MIB, (bytes) =>
-      route.handle({ ...caller, params, query: rest, destination: rest, bytes, req }),
-    );
+    return context.bodies.withBody(req, caller.project.id, route.maxBytes ?? MIB, (bytes) => {
+      const call = { ...caller, params, query: rest, destination: rest, bytes, req };
+      if (!isAudited(route.method, route.scope)) return route.handle(call);
+      // Only lists are streamed, and they are not audited.
+      return withAudit(context, auditedCall(route, call, requestId), () => route.handle(call) as Promise<ApiResponse>);
+    });
   }
 
   app.all(/^\/(?:v2|llm)\//, async (req, res) => {
     const requestId = randomUUID();
     try {
-      const reply = await serve(req);
+      const reply = await serve(req, requestId);
       if ('json' in reply) sendJson(res, reply.status, reply.json, requestId);
       else await sendArray(res, reply, requestId);
     } catch (error) {

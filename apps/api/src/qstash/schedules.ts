@@ -11,6 +11,7 @@ import { scheduleTools } from '@sendwell/store/schedules/tools';
 import { type ApiContext, specContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { publishOf, resolveEndpoints } from './publish.ts';
+import { redactContent } from './redact.ts';
 import { type Call, NAME, type Route } from './route.ts';
 
 const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, api: 'qstash' });
@@ -22,11 +23,14 @@ export function scheduleRoutes(context: ApiContext): Route[] {
   const { store, prisma, settings } = context;
   const tools = scheduleTools(store, settings.guard);
 
-  const view = async (row: Schedule) =>
-    viewSchedule(row, openTemplate(store.keyring, row) as MessageTemplate, await lastRunMessages(store.db, row));
+  const view = async ({ scopes }: Call, row: Schedule) =>
+    redactContent(
+      viewSchedule(row, openTemplate(store.keyring, row) as MessageTemplate, await lastRunMessages(store.db, row)),
+      scopes,
+    );
 
   async function* list(call: Call) {
-    for await (const row of listWholeSchedules(prisma, scopeOf(call))) yield view(row);
+    for await (const row of listWholeSchedules(prisma, scopeOf(call))) yield view(call, row);
   }
 
   async function upsert(call: Call) {
@@ -49,7 +53,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
       async handle(call) {
         const row = await findSchedule(prisma, scopeOf(call), refOf(call));
         if (!row) throw notFound('schedule');
-        return respond(200, await view(row));
+        return respond(200, await view(call, row));
       },
     },
     {

@@ -1,8 +1,9 @@
 import { isFinished } from '@sendwell/core/delivery/model';
 import { openPayload } from '@sendwell/core/delivery/payload';
-import { conflict, invalid, notFound, overPlan } from '@sendwell/core/errors';
+import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
 import { KB } from '@sendwell/core/fields';
 import { isHidden, type Project } from '@sendwell/core/projects/project';
+import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import { moveInput, replayInput } from '@sendwell/core/requests/input';
 import { enqueuedRequest, requestDetail, requestStatus } from '@sendwell/core/requests/objects';
 import { replaySpec } from '@sendwell/core/requests/replay';
@@ -89,6 +90,8 @@ export const changeRoutes = (context: ApiContext): Route[] => {
           throw conflict(`Only a finished request can be replayed, and this one is ${requestStatus(source, now)}`);
         if (isHidden(source, project, now)) throw beyondHistory(project, source.finished_at!, now);
         const overrides = { url: guardedUrl(settings.guard, body.url ?? source.url, 'url'), headers: body.headers };
+        if (overrides.url.href !== source.url && !mayRedirectReplay(call.scopes))
+          throw forbidden('A replay to another URL reveals the body, so this key would also need the scope payloads');
         const spec = replaySpec(source, openPayload(store.keyring, project.id, source.payload), overrides);
         return acceptRequest(context, call, { ...spec, traceparent: call.traceparent });
       },

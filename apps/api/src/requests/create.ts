@@ -1,5 +1,6 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Project } from '@sendwell/core/projects/project';
+import { pinCallbacks } from '@sendwell/core/requests/callbacks';
 import {
   batchInput,
   MAX_BATCH_BYTES,
@@ -40,14 +41,14 @@ export async function acceptRequest({ intake }: ApiContext, { project, idempoten
 
 function createOne(
   context: ApiContext,
-  { project, body, idempotency, traceparent }: Call<Project, unknown, RequestInput>,
+  { project, scopes, body, idempotency, traceparent }: Call<Project, unknown, RequestInput>,
 ) {
   return acceptItems(context, project.id, {
     kind: 'request',
     items: [body],
     idempotency,
     async prepare() {
-      const spec = requestSpec(body, specContext(context, traceparent));
+      const spec = pinCallbacks(requestSpec(body, specContext(context, traceparent)), scopes);
       return { deliveries: await context.intake.build(project.id, [spec]), views };
     },
     response: respondWithOne,
@@ -61,7 +62,9 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
     batchField: 'requests',
     idempotency: call.idempotency,
     async prepare(inputs) {
-      const specs = batchSpecs(inputs, specContext(context, call.traceparent));
+      const specs = batchSpecs(inputs, specContext(context, call.traceparent)).map((spec) =>
+        pinCallbacks(spec, call.scopes),
+      );
       return { deliveries: await context.intake.build(call.project.id, specs), views };
     },
     response: (items) => respond(201, { items }),

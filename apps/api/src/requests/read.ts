@@ -1,11 +1,11 @@
-import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
 import { paging, toPageById } from '@sendwell/core/fields';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
 import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
-import { hasFinishedBefore, listDeliveries } from '@sendwell/store/deliveries/list';
+import { hasFinishedBefore, listSummaries } from '@sendwell/store/deliveries/list';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -18,11 +18,14 @@ export const requestRef = (project: Project, id: string): DeliveryRef => ({
   id,
 });
 
-export async function readDetail({ store }: ApiContext, project: Project, id: string) {
-  const row = await findDetail(store.db, requestRef(project, id));
-  if (!row || isHidden(row, project, store.clock.now())) throw notFound('request');
+export async function readDetail({ store }: ApiContext, project: Project, id: string, kind: Kind = 'request') {
+  const row = await findDetail(store.db, { ...requestRef(project, id), kind });
+  if (!row || isHidden(row, project, store.clock.now())) throw notFound(kind.replace('_', ' '));
   return viewDetail(row, store.clock.now());
 }
+
+/** The kinds that have the shape of a request. A job has its own. */
+const SHOWN_KINDS: Kind[] = ['request', 'callback', 'message', 'message_callback'];
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject(paging(ID_PREFIX.request));
@@ -43,7 +46,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
       const now = clock.now();
       const cutoff = historyCutoff(project, now);
       const [rows, has_hidden_history] = await Promise.all([
-        listDeliveries(db, {
+        listSummaries(db, {
           projectId: project.id,
           kind: 'request',
           filter,
@@ -69,5 +72,18 @@ export const readRoutes = (context: ApiContext): Route[] => [
     summary: 'Show a request with its attempts',
     responses: { 200: requestDetail },
     handle: async ({ project, params }) => respond(200, await readDetail(context, project, params.id)),
+  }),
+  route({
+    method: 'get',
+    path: '/deliveries/:id',
+    operationId: 'getDelivery',
+    scope: 'read',
+    summary: 'Show a request, a callback or a QStash message with its attempts',
+    responses: { 200: requestDetail },
+    async handle({ project, params: { id } }) {
+      const kind = SHOWN_KINDS.find((each) => id.startsWith(`${ID_PREFIX[each]}_`));
+      if (!kind) throw notFound('request, callback or message');
+      return respond(200, await readDetail(context, project, id, kind));
+    },
   }),
 ];

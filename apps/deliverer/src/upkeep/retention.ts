@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, MINUTE } from '@sendwell/core/time';
+import { pruneAuditEntries } from '@sendwell/store/projects/audit';
 import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import { pruneFinished } from '@sendwell/store/retention/finished';
@@ -42,6 +43,7 @@ export function retentionDuties(context: DelivererContext): Duty[] {
   return [
     pruningDuty(context, 'retention', () => pruneFinished(store.db, cutoff())),
     pruningDuty(context, 'receipts', () => pruneIdempotencyRecords(store.db)),
+    pruningDuty(context, 'audit', () => pruneAuditEntries(store.db, cutoff())),
     pruningDuty(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
   ];
 }

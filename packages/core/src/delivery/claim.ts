@@ -18,6 +18,8 @@ export interface ClaimFacts {
   scheduled_as: string | null;
   created_at: string;
   started_at: string | null;
+  /** JSON text, so that no number in it is rounded. */
+  metadata: string;
   last_attempt: (Omit<Attempt, 'started_at' | 'finished_at'> & { started_at: string; finished_at: string }) | null;
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { METHODS } from '../delivery/model.ts';
 import { backoff, maxAttempts, timeoutSeconds, timestamp } from '../fields.ts';
+import { restricted } from '../projects/scopes.ts';
 
 export const operationSettingsSchema = z.strictObject({
   max_attempts: maxAttempts.nullish(),
@@ -28,6 +29,8 @@ export const operationSchema = z.object({
 
 /** The answer of `PUT` and `GET /v1/operations`: what was registered, and the targets found in it. */
 export const catalogueSchema = catalogueInputSchema.extend({
+  // A document's examples may hold real credentials.
+  openapi: restricted(catalogueInputSchema.shape.openapi, ['manage']),
   operations: z.array(operationSchema),
   updated_at: timestamp,
 });

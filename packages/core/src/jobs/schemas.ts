@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
 import { stringifyWithin } from '../json.ts';
+import { restricted } from '../projects/scopes.ts';
 import { attemptObject } from '../requests/objects.ts';
 
 export const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
@@ -33,6 +34,13 @@ export const authoritySchema = z.discriminatedUnion('kind', [
 export const jobRequestSchema = z
   .strictObject({ path_params: values.nullish(), query: values.nullish(), body: z.unknown().optional() })
   .refine((request) => stringifyWithin(request, MAX_JOB_REQUEST_BYTES) !== undefined, 'At most 16 KB');
+
+/** A job's request as responses show it. */
+export const shownJobRequest = z.object({
+  path_params: restricted(values).nullish(),
+  query: restricted(values).nullish(),
+  body: restricted(z.unknown()).optional(),
+});
 
 /** A root job names its caller and authority; a child names only `parent_job_id`. */
 export const enqueueJobSchema = z
@@ -81,7 +89,7 @@ export const jobSchema = z.object({
   id: z.string(),
   status: jobStatusSchema,
   operation_id: z.string(),
-  request: jobRequestSchema,
+  request: shownJobRequest,
   user_id: z.string(),
   authority: authoritySchema,
   original_request_id: z.string(),
@@ -96,7 +104,7 @@ export const jobSchema = z.object({
   result: z
     .object({
       status_code: z.int().optional(),
-      error_body: z.string().nullable(),
+      error_body: restricted(z.string()).nullable(),
       terminal_reason: terminalReasonSchema.nullable(),
     })
     .nullable(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { integer, text, timestamp, word } from '../fields.ts';
+import { DEFAULT_SCOPES, SCOPES } from './scopes.ts';
 
 const planInput = z.strictObject({
   monthly_requests: integer(0, Number.MAX_SAFE_INTEGER).nullish(),
@@ -17,7 +18,15 @@ export const projectPatch = z.strictObject({
   plan: planInput.nullish().describe('An omitted limit is kept, and null clears one'),
 });
 
-export const apiKeyInput = z.strictObject({ name: text(200).nullish() });
+export const apiKeyInput = z.strictObject({
+  name: text(200).nullish(),
+  scopes: z
+    .array(word(SCOPES))
+    .min(1, 'Give at least one scope')
+    .transform((given) => SCOPES.filter((scope) => given.includes(scope)))
+    .nullish()
+    .describe(`Default ${DEFAULT_SCOPES.join(', ')}`),
+});
 
 export const rotationInput = z.strictObject({ secret: word(['webhook', 'assertion']).nullish() });
 
@@ -38,6 +47,7 @@ export const apiKeyObject = z.object({
   id: z.string(),
   name: z.string().nullable(),
   last_four: z.string(),
+  scopes: z.array(z.enum(SCOPES)),
   created_at: timestamp,
   revoked_at: timestamp.nullable(),
 });

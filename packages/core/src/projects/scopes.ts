@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { forbidden } from '../errors.ts';
 
 export const SCOPES = ['send', 'read', 'manage', 'payloads'] as const;
@@ -22,3 +23,17 @@ export function requireScope(held: readonly Scope[], required: RequiredScope): v
     `This call needs a key with the scope ${[required].flat().join(' or ')}. This key has ${held.join(', ')}`,
   );
 }
+
+/**
+ * Whoever chooses a replay's URL can read the body there. A key with all the default scopes may, as keys could before they
+ * had scopes. Any narrower key needs `payloads`.
+ */
+export const mayRedirectReplay = (held: readonly Scope[]) =>
+  allows(held, 'payloads') || DEFAULT_SCOPES.every((scope) => allows(held, scope));
+
+/** The JSON Schema keyword that lists the scopes of which a key needs one to see a field. */
+export const VISIBLE_TO = 'x-visible-to';
+
+/** Marks a field of a response. On every route that returns it, other keys see `[REDACTED]` in its place. */
+export const restricted = <Schema extends z.ZodType>(schema: Schema, scopes: readonly Scope[] = CONTENT_SCOPES) =>
+  schema.meta({ [VISIBLE_TO]: scopes, description: `[REDACTED] unless the key has the scope ${scopes.join(' or ')}` });

@@ -26,6 +26,10 @@ export const bulkReplayInput = bulkCancelInput.extend({
 
 export const bulkResult = z.object({ count: z.int(), dry_run: z.boolean() });
 
+export const bulkReplayResult = bulkResult.extend({
+  skipped: z.int().describe('Requests that match, but were left out because they already have a replay'),
+});
+
 export type BulkCancelInput = z.output<typeof bulkCancelInput>;
 export type BulkReplayInput = z.output<typeof bulkReplayInput>;
 

@@ -6,6 +6,7 @@ import { headerText } from '../delivery/headers.ts';
 import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
 import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
 import { pageOf, timestamp } from '../fields.ts';
+import { restricted } from '../projects/scopes.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
 
@@ -34,6 +35,7 @@ export const requestSummary = z.object({
   response_status: z.int().nullable().describe('Of the latest attempt'),
   failure_reason: z.string().nullable(),
   error_message: z.string().nullable().describe('Why it failed for good'),
+  metadata: z.record(z.string(), z.unknown()),
 });
 
 export const requestPage = pageOf(requestSummary).extend({
@@ -60,8 +62,8 @@ export const attemptObject = z.object({
   status: z.enum(['succeeded', 'failed']),
   response_status_code: z.int().nullable(),
   error_message: z.string().nullable(),
-  response_excerpt: z.string().nullable(),
-  location: z.string().nullable().describe('The target of a redirect, with secrets redacted'),
+  response_excerpt: restricted(z.string()).nullable(),
+  location: restricted(z.string()).nullable().describe('The target of a redirect, with secrets redacted'),
   response_cut: z.enum(RESPONSE_CUTS).nullable().describe("Why the response's body was not read to its end"),
   duration_ms: z.int(),
   started_at: timestamp,
@@ -73,7 +75,6 @@ export const requestDetail = requestSummary.extend({
   max_attempts: z.int(),
   timeout_seconds: z.int(),
   backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
-  metadata: z.record(z.string(), z.unknown()),
   content_type: z.string().nullable(),
   headers: z.record(z.string(), z.literal(REDACTED)),
   priority: z.int(),
@@ -87,6 +88,14 @@ export const requestDetail = requestSummary.extend({
   updated_at: timestamp,
   cancelled_at: timestamp.nullable(),
   attempts: z.array(attemptObject),
+  replays: z
+    .array(z.object({ id: z.string(), status: z.enum(REQUEST_STATUSES) }))
+    .describe('The replays made from it, oldest first. At most the latest 200'),
+});
+
+export const payloadObject = z.object({
+  content_type: z.string().nullable(),
+  body_base64: z.string().describe('The bytes that the destination is sent. Empty if there is no body'),
 });
 
 export type EnqueuedRequest = z.output<typeof enqueuedRequest>;
@@ -113,7 +122,7 @@ export type SummaryRow = Pick<
   | 'created_at'
   | 'started_at'
   | 'finished_at'
->;
+> & { metadata: Record<string, unknown> };
 
 export function requestStatus(row: Pick<Delivery, 'status' | 'due_at'>, now: number): RequestStatus {
   return row.status === 'blocked' || (row.status === 'scheduled' && row.due_at.getTime() <= now)
@@ -148,6 +157,7 @@ export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
   response_status: row.response_status,
   failure_reason: row.status === 'failed' ? row.end_reason : null,
   error_message: row.end_message,
+  metadata: row.metadata,
 });
 
 export const viewAttempt = (attempt: Attempt): AttemptObject => ({
@@ -169,6 +179,7 @@ export const redactedHeaders = (names: string[]) => Object.fromEntries(names.map
 export interface DetailRow extends Delivery {
   metadata: Record<string, unknown>;
   attempts: Attempt[];
+  replays: Pick<Delivery, 'id' | 'status' | 'due_at'>[];
 }
 
 export function viewDetail(row: DetailRow, now: number): RequestDetail {
@@ -179,7 +190,6 @@ export function viewDetail(row: DetailRow, now: number): RequestDetail {
     max_attempts: row.max_attempts,
     timeout_seconds: Math.ceil(row.timeout_ms / SECOND),
     backoff: { initial_ms: row.backoff_initial_ms, max_ms: row.backoff_max_ms },
-    metadata: row.metadata,
     content_type: row.content_type && headerText(row.content_type),
     headers: redactedHeaders((row.header_names as string[] | null) ?? []),
     priority: row.priority,
@@ -193,5 +203,6 @@ export function viewDetail(row: DetailRow, now: number): RequestDetail {
     updated_at: iso(row.updated_at),
     cancelled_at: row.status === 'cancelled' ? isoOrNull(row.finished_at) : null,
     attempts: row.attempts.map(viewAttempt),
+    replays: row.replays.map((replay) => ({ id: replay.id, status: requestStatus(replay, now) })),
   };
 }

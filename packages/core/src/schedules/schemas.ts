@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import { METHODS } from '../delivery/model.ts';
 import * as field from '../fields.ts';
-import { cronJobSchema } from '../jobs/schemas.ts';
+import { cronJobSchema, shownJobRequest } from '../jobs/schemas.ts';
+import { restricted } from '../projects/scopes.ts';
 import { requestContent } from '../requests/input.ts';
 import { MISSED_RUN_POLICIES } from './plan-runs.ts';
 import { timingSchema } from './timing.ts';
@@ -123,14 +124,14 @@ export const savedSchedules = z.object({ items: z.array(scheduleSummary).describ
 const shownRequest = z.object({
   url: z.string(),
   method: z.enum(METHODS),
-  body: z.unknown(),
+  body: restricted(z.unknown()),
   headers: z.record(z.string(), z.literal(REDACTED)),
   retry: z.int(),
   timeout_seconds: z.int(),
   queue: z.string(),
   expires_after: lifetime.optional(),
-  raw_body: z.string().optional(),
-  raw_body_base64: z.string().optional(),
+  raw_body: restricted(z.string()).optional(),
+  raw_body_base64: restricted(z.string()).optional(),
   content_type: z.string().optional(),
   backoff: field.backoff.optional(),
   metadata: z.record(z.string(), z.unknown()).optional(),
@@ -141,7 +142,11 @@ const shownRequest = z.object({
   failure_callback_url: z.string().optional(),
 });
 
-export const scheduleDetail = z.object({ ...common, request: shownRequest.nullable(), job: cronJobSchema.nullable() });
+export const scheduleDetail = z.object({
+  ...common,
+  request: shownRequest.nullable(),
+  job: cronJobSchema.extend({ request: shownJobRequest.nullish() }).nullable(),
+});
 
 export const deletedSchedule = z.object({ id: z.string(), deleted: z.literal(true) });
 

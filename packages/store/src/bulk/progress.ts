@@ -12,6 +12,8 @@ export interface Progress {
   /** The last request that it has dealt with. */
   cursor?: string;
   count: number;
+  /** How many matched but needed nothing done. */
+  skipped?: number;
   /** When the next paced replay is due. */
   next_at?: number;
 }

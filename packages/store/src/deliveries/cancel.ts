@@ -4,6 +4,7 @@ import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS, IS_WAITING, wakeupsAfterChange } from './columns.ts';
+import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { insertDeliveries } from './insert.ts';
 
 // A running row is only marked: whoever records its result sees the mark. Rows are locked in the recorder's order.
@@ -25,6 +26,8 @@ const LAST_ATTEMPTS = `
   SELECT attempt.* FROM unnest($1::text[], $2::int[]) AS last(id, sequence)
   JOIN attempt ON delivery_id = last.id AND attempt.sequence = last.sequence`;
 
+const METADATA = `SELECT id, ${METADATA_TEXT} FROM delivery WHERE id = ANY ($1)`;
+
 async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: Delivery[]): Promise<Wakeups> {
   const owing = rows.filter((row) => row.kind === 'request' && row.status === 'cancelled' && row.details);
   if (owing.length === 0) return {};
@@ -33,9 +36,11 @@ async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: Deliver
     owing.map((row) => row.attempts_recorded),
   ]);
   const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, attempt]));
+  const texts = await sql.query<{ id: string; metadata: string }>(METADATA, [owing.map((row) => row.id)]);
+  const metadata = new Map(texts.map(withParsedMetadata).map((row) => [row.id, row.metadata]));
   const callbacks = owing.flatMap((row) =>
-    callbacksFor(row, row.details as CallbackUrls, lastAttempt.get(row.id)).map((spec) =>
-      factory.build(row.project_id, spec),
+    callbacksFor({ ...row, metadata: metadata.get(row.id)! }, row.details as CallbackUrls, lastAttempt.get(row.id)).map(
+      (spec) => factory.build(row.project_id, spec),
     ),
   );
   return insertDeliveries(sql, callbacks);

@@ -46,10 +46,21 @@ export const attemptsOf = (sql: Sql, row: Pick<Delivery, 'id' | 'attempts_record
     row.attempts_recorded,
   ]);
 
+const MAX_REPLAYS_SHOWN = 200;
+
+// Sorted in an order that no index gives, so that the planner does not walk the primary key to find them.
+const REPLAYS = `
+  SELECT id, status, due_at FROM delivery WHERE replayed_from = $1 ORDER BY '' || id DESC LIMIT ${MAX_REPLAYS_SHOWN}`;
+
+const replaysOf = async (sql: Sql, id: string) =>
+  (await sql.query<DetailRow['replays'][number]>(REPLAYS, [id])).reverse();
+
 export async function findDetail(sql: Sql, ref: DeliveryRef): Promise<DetailRow | undefined> {
   const [row] = await sql.query<Delivery & { metadata: string }>(
     `SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT} FROM delivery WHERE ${IS_REF}`,
     refValues(ref),
   );
-  return row && { ...withParsedMetadata(row), attempts: await attemptsOf(sql, row) };
+  return (
+    row && { ...withParsedMetadata(row), attempts: await attemptsOf(sql, row), replays: await replaysOf(sql, row.id) }
+  );
 }

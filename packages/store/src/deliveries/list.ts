@@ -9,10 +9,11 @@ import {
 } from '@sendwell/core/delivery/model';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
-import type { RequestStatus } from '@sendwell/core/requests/objects';
+import type { RequestStatus, SummaryRow } from '@sendwell/core/requests/objects';
 import { HOUR } from '@sendwell/core/time';
 import { Parameters, type Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
+import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { metadataCondition } from './metadata.ts';
 
 export interface Listing {
@@ -129,6 +130,12 @@ export async function listStatement(sql: Sql, listing: Listing): Promise<{ text:
 export async function listDeliveries<Row = Delivery>(sql: Sql, listing: Listing): Promise<Row[]> {
   const { text, values } = await listStatement(sql, listing);
   return sql.query<Row>(text, values);
+}
+
+/** The rows of a list that shows metadata. */
+export async function listSummaries(sql: Sql, listing: Listing): Promise<SummaryRow[]> {
+  const columns = `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`;
+  return (await listDeliveries<Delivery & { metadata: string }>(sql, { ...listing, columns })).map(withParsedMetadata);
 }
 
 export async function hasFinishedBefore(sql: Sql, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {

@@ -68,6 +68,7 @@ export const claimColumns = (projectRevision = '(SELECT revision FROM project WH
   d.payload, d.content_type, d.traceparent, d.priority, d.concurrency_key, d.attempts_made, d.max_attempts, d.timeout_ms,
   d.backoff_initial_ms, d.backoff_max_ms, d.crashes, d.revision, d.cancel_reason, ${toMs('d.due_at')} AS due_at,
   ${toMs('d.expires_at')} AS expires_at, d.details,
-  CASE WHEN d.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', d.${name}`).join(', ')}, 'last_attempt',
+  CASE WHEN d.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', d.${name}`).join(', ')},
+    'metadata', coalesce(d.metadata::text, '{}'), 'last_attempt',
     CASE WHEN d.attempts_recorded > 0 THEN (SELECT to_json(a) FROM attempt a WHERE delivery_id = d.id AND sequence = d.attempts_recorded) END
   ) END AS facts`;

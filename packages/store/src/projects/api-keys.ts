@@ -31,21 +31,27 @@ export async function insertApiKey(
 }
 
 /** A key that works, with its project. */
-interface LiveKeyRow extends ProjectRow {
+export interface LiveKeyRow extends ProjectRow {
   key_id: string;
   key_name: string | null;
   scopes: Scope[];
 }
 
-const LIVE_KEY = prepared(
-  'live-key',
-  `SELECT p.id, p.name, monthly_requests, max_schedules, calls_per_second, history_retention_days, p.created_at,
+const liveKeyBy = (column: 'hash' | 'id') =>
+  prepared(
+    `live-key-by-${column}`,
+    `SELECT p.id, p.name, monthly_requests, max_schedules, calls_per_second, history_retention_days, p.created_at,
      k.id AS key_id, k.name AS key_name, k.scopes
    FROM api_key k JOIN project p ON p.id = k.project_id
-   WHERE k.hash = $1 AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,
-);
+   WHERE k.${column} = $1 AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,
+  );
 
-export const findLiveKey = async (sql: Sql, hash: string) => (await sql.query<LiveKeyRow>(LIVE_KEY, [hash]))[0];
+const [BY_HASH, BY_ID] = [liveKeyBy('hash'), liveKeyBy('id')];
+
+export const findLiveKey = async (sql: Sql, key: string) =>
+  (await sql.query<LiveKeyRow>(BY_HASH, [hashApiKey(key)]))[0];
+
+export const findLiveKeyById = async (sql: Sql, id: string) => (await sql.query<LiveKeyRow>(BY_ID, [id]))[0];
 
 export const listApiKeys = (
   prisma: Orm,
@@ -74,7 +80,7 @@ export const ensureDefaultKey = (store: Store, key: string) =>
   store.db.transaction(async (sql) => {
     await lock(sql, 'default project');
     const known = await sql.query('SELECT FROM api_key WHERE hash = $1', [hashApiKey(key)]);
-    if (known.length > 0) return (await findLiveKey(sql, hashApiKey(key))) !== undefined;
+    if (known.length > 0) return (await findLiveKey(sql, key)) !== undefined;
     const [existing] = await sql.query<{ id: string }>('SELECT id FROM project WHERE is_default');
     const project = existing ?? (await insertProject(sql, store, { name: 'default', isDefault: true }));
     await sql.query('UPDATE api_key SET revoked_at = now() WHERE from_setting AND revoked_at IS NULL');

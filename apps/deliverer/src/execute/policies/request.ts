@@ -6,13 +6,14 @@ import { KB } from '@sendwell/core/fields';
 import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
 import type { SummaryRow } from '@sendwell/core/requests/objects';
 import { dateOrNull } from '@sendwell/core/time';
+import { withParsedMetadata } from '@sendwell/store/deliveries/find';
 import { type Policy, signedHeaders } from './policy.ts';
 
 function finishedRow(claim: Claim, settlement: Settlement, now: number): SummaryRow {
   const facts = claim.facts!;
   return {
     ...claim,
-    ...facts,
+    ...withParsedMetadata(facts),
     status: settlement.status,
     attempts_made: settlement.attempts_made,
     response_status: (settlement.attempt ?? facts.last_attempt)?.response_status ?? null,

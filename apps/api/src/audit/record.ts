@@ -1,0 +1,109 @@
+// The one place that writes the audit list. Handlers know nothing of it, so a new route is listed without any work.
+import { describeError, PartlyDone } from '@sendwell/core/errors';
+import { IdSource } from '@sendwell/core/ids';
+import { AUDIT_PREFIX, type AuditDetails, type AuditEntry } from '@sendwell/core/projects/audit';
+import type { Project } from '@sendwell/core/projects/project';
+import type { RequiredScope } from '@sendwell/core/projects/scopes';
+import { iso } from '@sendwell/core/time';
+import type { ApiResponse } from '@sendwell/store/idempotency';
+import { insertAuditEntry } from '@sendwell/store/projects/audit';
+import type { Caller } from '../auth/caller.ts';
+import type { ApiContext } from '../context.ts';
+
+/** A longer name cannot belong to anything, and would not fit in an index. */
+const MAX_RESOURCE_LENGTH = 512;
+
+export interface AuditedCall {
+  caller: Caller<Project | undefined>;
+  action: string;
+  method: string;
+  /** Without its query, and without a destination that follows it. */
+  path: string;
+  /** What the path names. Without it, the id in the response or the input is taken. */
+  resourceId: string | undefined;
+  /** The project of a caller who has none: the one that an admin route names. */
+  projectId?: string;
+  /** The parsed body. */
+  input: unknown;
+  requestId: string;
+}
+
+/** The fields of inputs and responses that an entry takes. */
+type Known = Pick<AuditDetails, 'filter' | 'count' | 'scopes'> & {
+  id?: string;
+  dry_run?: boolean;
+  items?: unknown[];
+  original_request_id?: string;
+  // QStash's names for an id and a count.
+  scheduleId?: string;
+  queueName?: string;
+  cancelled?: number;
+  deleted?: number | boolean;
+  responses?: unknown[];
+};
+
+const ids = new IdSource();
+
+/** Payload reads and changes are listed. Sends are not, and the admin's routes, which have no scope, are. */
+export function isAudited(method: string, scope: RequiredScope | undefined): boolean {
+  const scopes = [scope].flat();
+  if (scopes.includes('payloads')) return true;
+  return method.toUpperCase() !== 'GET' && !scopes.includes('send') && !scopes.includes('read');
+}
+
+function detailsOf(input: Known, data: Known, resourceId: string | undefined): AuditDetails {
+  const fields = Object.entries(input).flatMap(([name, value]) => (value === undefined ? [] : name));
+  const counts = [data.count, data.items?.length, data.cancelled, data.deleted, data.responses?.length];
+  return {
+    fields: fields.length > 0 ? fields : undefined,
+    filter: input.filter ?? undefined,
+    count: counts.find((count) => typeof count === 'number'),
+    created_id: data.id === resourceId ? undefined : data.id,
+    scopes: data.scopes,
+  };
+}
+
+async function record(
+  { prisma, store, log }: ApiContext,
+  call: AuditedCall,
+  data: Known,
+  isCreated = false,
+): Promise<void> {
+  const { caller, action, path } = call;
+  const [method, now] = [call.method.toUpperCase(), Math.floor(store.clock.now())];
+  const input = Object(call.input) as Known;
+  // A path may name a resource by its key. The response has its id, unless that is the id of something new.
+  const named = isCreated ? (call.resourceId ?? data.id) : (data.id ?? call.resourceId);
+  const resourceId = named ?? data.scheduleId ?? input.original_request_id ?? input.queueName;
+  const projectId = caller.project?.id ?? call.projectId ?? data.id!;
+  const entry: AuditEntry = {
+    id: ids.next(AUDIT_PREFIX, now),
+    created_at: iso(now),
+    actor: caller.actor,
+    action,
+    method,
+    path,
+    resource_id: resourceId?.slice(0, MAX_RESOURCE_LENGTH) ?? null,
+    details: detailsOf(input, data, resourceId),
+    request_id: call.requestId,
+  };
+  try {
+    await insertAuditEntry(prisma, projectId, entry);
+  } catch (error) {
+    // A payload is never shown without its entry. A change is already committed, so its caller must hear of it.
+    if (method === 'GET') throw error;
+    const fields = { project_id: projectId, actor: entry.actor, action, resource_id: entry.resource_id };
+    log.error({ ...fields, request_id: call.requestId, error: describeError(error) }, 'An audit entry was not written');
+  }
+}
+
+/** Runs a call, and lists it before its response goes out. Refusals, dry runs and idempotent repeats change nothing. */
+export async function withAudit(context: ApiContext, call: AuditedCall, run: () => Promise<ApiResponse>) {
+  const response = await run().catch(async (error: unknown) => {
+    if (error instanceof PartlyDone) await record(context, call, { count: error.count });
+    throw error;
+  });
+  const data = Object(JSON.parse(response.json)) as Known;
+  if (!response.isRepeat && !data.dry_run) await record(context, call, data, response.status === 201);
+  return response;
+}

@@ -1,0 +1,25 @@
+import { pageOf, toPageById } from '@sendwell/core/fields';
+import { auditEntry, auditFilter } from '@sendwell/core/projects/audit';
+import { listAuditEntries } from '@sendwell/store/projects/audit';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+
+export const auditRoutes = ({ prisma }: ApiContext): Route[] => [
+  route({
+    method: 'get',
+    path: '/audit',
+    operationId: 'listAuditEntries',
+    scope: 'read',
+    summary: 'List who changed what or read which payload, newest first. Sends are not listed',
+    query: auditFilter,
+    responses: { 200: pageOf(auditEntry) },
+    async handle({ project, query }) {
+      const entries = await listAuditEntries(prisma, project.id, query);
+      return respond(
+        200,
+        toPageById(entries, query.limit, (entry) => entry),
+      );
+    },
+  }),
+];

@@ -1,0 +1,26 @@
+import { openPayload } from '@sendwell/core/delivery/payload';
+import { notFound } from '@sendwell/core/errors';
+import { isHidden } from '@sendwell/core/projects/project';
+import { payloadObject } from '@sendwell/core/requests/objects';
+import { findFullDelivery } from '@sendwell/store/deliveries/find';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+import { requestRef } from './read.ts';
+
+export const payloadRoutes = ({ store }: ApiContext): Route[] => [
+  route({
+    method: 'get',
+    path: '/requests/:id/payload',
+    operationId: 'getRequestPayload',
+    scope: 'payloads',
+    summary: "Read a request's body. Each read is listed in the audit",
+    responses: { 200: payloadObject },
+    async handle({ project, params }) {
+      const row = await findFullDelivery(store.db, requestRef(project, params.id));
+      if (!row || isHidden(row, project, store.clock.now())) throw notFound('request');
+      const { body } = openPayload(store.keyring, project.id, row.payload);
+      return respond(200, { content_type: row.content_type, body_base64: body.toString('base64') });
+    },
+  }),
+];

@@ -1,0 +1,43 @@
+import { idFloor } from '@sendwell/core/ids';
+import {
+  type Actor,
+  AUDIT_PREFIX,
+  type AuditDetails,
+  type AuditEntry,
+  type AuditFilter,
+} from '@sendwell/core/projects/audit';
+import { iso } from '@sendwell/core/time';
+import type { Prisma } from '../generated/client.ts';
+import type { Orm } from '../prisma.ts';
+import { deleteRows } from '../retention/batches.ts';
+import type { Database } from '../sql.ts';
+
+export async function insertAuditEntry(prisma: Orm, project_id: string, { actor, details, ...entry }: AuditEntry) {
+  const actorColumns = { actor_type: actor.type, actor_id: actor.id, actor_name: actor.name };
+  await prisma.auditEntry.createMany({
+    data: { ...entry, ...actorColumns, project_id, details: details as Prisma.InputJsonObject },
+  });
+}
+
+/** Newest first. It reads one more than the limit, to tell whether a page follows. */
+export async function listAuditEntries(
+  prisma: Orm,
+  project_id: string,
+  { cursor, limit, ...filter }: AuditFilter,
+): Promise<AuditEntry[]> {
+  const rows = await prisma.auditEntry.findMany({
+    where: { project_id, ...filter, id: { lt: cursor } },
+    omit: { project_id: true },
+    orderBy: { id: 'desc' },
+    take: limit + 1,
+  });
+  return rows.map(({ actor_type, actor_id, actor_name, ...row }) => ({
+    ...row,
+    actor: { type: actor_type as Actor['type'], id: actor_id, name: actor_name },
+    details: row.details as AuditDetails,
+    created_at: iso(row.created_at),
+  }));
+}
+
+export const pruneAuditEntries = (db: Database, cutoff: Date) =>
+  deleteRows(db, 'audit_entry', 'id < $1', [idFloor(AUDIT_PREFIX, cutoff.getTime())]);
