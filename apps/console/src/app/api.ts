@@ -30,6 +30,8 @@ const keepDigits = (_key: string, value: unknown, context?: { source?: string })
     ? rawJSON(context.source)
     : value;
 
+export const parseJson = (text: string): unknown => JSON.parse(text, keepDigits);
+
 interface Envelope<Data> {
   data: Data;
   error: { message: string } | null;
@@ -56,7 +58,7 @@ export async function call<Data>(method: string, path: string, options: CallOpti
   if (response.status === 401) location.reload();
   if (!response.headers.get('Content-Type')?.includes('json'))
     throw new Error(`The server answered ${response.status}`);
-  const { data, error } = JSON.parse(await response.text(), keepDigits) as Envelope<Data>;
+  const { data, error } = parseJson(await response.text()) as Envelope<Data>;
   if (error) throw new Error(error.message);
   return data;
 }

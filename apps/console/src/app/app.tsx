@@ -4,7 +4,8 @@ import type { Project } from '../projects/forms.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Page, withQuery } from './api.ts';
 import { AppContext, type AppState } from './context.ts';
-import { SECTIONS } from './sections.tsx';
+import { sectionsFor } from './sections.tsx';
+import type { Session } from './session.ts';
 import { Sidebar } from './sidebar.tsx';
 import { useAddress } from './use-address.ts';
 import { useRead } from './use-read.ts';
@@ -17,22 +18,34 @@ function Contained({ children }: { children: ComponentChild }) {
   return error ? <Empty title="This page could not be shown">{error.message}</Empty> : <>{children}</>;
 }
 
-export function App() {
+export const App = () => (
+  <Loaded reading={useRead<Session>('/session', { everyMs: 0, revision: 0 })}>
+    {(session) => <Console session={session} />}
+  </Loaded>
+);
+
+function Console({ session }: { session: Session }) {
+  const ownProject = session.project;
   const { url, go } = useAddress();
   const [revision, setRevision] = useState(0);
   const [toast, setToast] = useState<{ message: string; tone: string }>();
   const [dialog, showDialog] = useState<ComponentChild>();
-  const projects = useRead<Page<Project>>('/admin/projects?limit=200', { everyMs: 30_000, revision });
+  const projects = useRead<Page<Project>>(ownProject ? undefined : '/admin/projects?limit=200', {
+    everyMs: 30_000,
+    revision,
+  });
 
   const [, , name = '', id] = url.pathname.split('/');
-  const section = SECTIONS.find(({ path }) => path.slice(1) === name);
+  const section = sectionsFor(session).find(({ path }) => path.slice(1) === name);
   const { project: named, ...query } = Object.fromEntries(url.searchParams);
   const known = projects.data?.items ?? [];
-  const projectId = named || (known.find((each) => each.id === localStorage.getItem('project')) ?? known.at(-1))?.id;
+  const projectId =
+    ownProject?.id || named || (known.find((each) => each.id === localStorage.getItem('project')) ?? known.at(-1))?.id;
 
   useEffect(() => {
     document.title = `${id || section?.title || 'Not found'} · Sendwell`;
-    if (named) localStorage.setItem('project', named);
+    if (ownProject && name === '') go(withQuery('/admin/requests', { project: projectId }), 'replaceState');
+    else if (named && named === projectId) localStorage.setItem('project', named);
     // An address names its project, so that it shows the same to whoever it is sent to.
     else if (projectId && section && !section.spansProjects)
       go(withQuery(url.pathname, { project: projectId, ...query }), 'replaceState');
@@ -46,6 +59,7 @@ export function App() {
   }, [toast]);
 
   const state: AppState = {
+    session,
     query,
     projectId,
     revision,
@@ -58,7 +72,7 @@ export function App() {
   };
 
   function page(): ComponentChild {
-    if (!section) return <Empty title="There is no such page" />;
+    if (!section) return name && <Empty title="There is no such page" />;
     if (section.spansProjects || projectId) return section.page(id);
     return (
       <Loaded reading={projects}>

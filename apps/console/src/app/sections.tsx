@@ -1,4 +1,5 @@
 import type { ComponentChild } from 'preact';
+import { AuditList } from '../audit/list.tsx';
 import { DeliveryDetail } from '../deliveries/detail.tsx';
 import { DeliveryList } from '../deliveries/list.tsx';
 import { KINDS, type Kind } from '../deliveries/kinds.ts';
@@ -12,6 +13,7 @@ import { ProjectList } from '../projects/list.tsx';
 import { ScheduleDetail } from '../schedules/detail.tsx';
 import { ScheduleList } from '../schedules/list.tsx';
 import type { IconName } from '../ui/icon.tsx';
+import type { Session } from './session.ts';
 
 export interface Section {
   path: string;
@@ -31,7 +33,7 @@ const deliveries = (kind: Kind) => ({
   page: (id?: string) => (id ? <DeliveryDetail kind={kind} id={id} /> : <DeliveryList kind={kind} />),
 });
 
-export const SECTIONS: Section[] = [
+const SECTIONS: Section[] = [
   { path: '', title: 'Overview', icon: 'pulse', shortcut: 'o', spansProjects: true, page: () => <Overview /> },
   {
     path: '/projects',
@@ -62,4 +64,9 @@ export const SECTIONS: Section[] = [
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
+  { path: '/audit', title: 'Audit', icon: 'list', shortcut: 'a', page: () => <AuditList /> },
 ];
+
+/** A key is offered only the pages of its own project. */
+export const sectionsFor = ({ project }: Session) =>
+  SECTIONS.filter(({ spansProjects }) => !(project && spansProjects));

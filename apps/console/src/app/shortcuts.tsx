@@ -1,7 +1,7 @@
 import { useEffect, useRef } from 'preact/hooks';
 import { Dialog } from '../ui/dialog.tsx';
 import { useApp } from './context.ts';
-import { SECTIONS } from './sections.tsx';
+import { sectionsFor } from './sections.tsx';
 
 function focusRow(step: number): void {
   const links = [...document.querySelectorAll('main tbody tr')].flatMap(
@@ -18,7 +18,7 @@ export function useShortcuts(): void {
   useEffect(() => {
     let previous = '';
     addEventListener('keydown', (event) => {
-      const { go, href, showDialog } = app.current;
+      const { go, href, showDialog, session } = app.current;
       const target = event.target as HTMLElement;
       if (event.key === 'Escape' && target.matches('input') && !target.closest('dialog')) target.blur();
       if (event.ctrlKey || event.metaKey || event.altKey || target.closest('input, select, textarea, dialog')) return;
@@ -29,7 +29,8 @@ export function useShortcuts(): void {
         k: () => focusRow(-1),
         '?': () => showDialog(<ShortcutHelp />),
       };
-      const section = previous === 'g' ? SECTIONS.find(({ shortcut }) => shortcut === event.key) : undefined;
+      const section =
+        previous === 'g' ? sectionsFor(session).find(({ shortcut }) => shortcut === event.key) : undefined;
       const action = section ? () => go(href(section.path)) : actions[event.key];
       previous = event.key;
       if (!action) return;
@@ -45,7 +46,9 @@ export function ShortcutHelp() {
     ['f', 'Filter this list'],
     ['j k', 'Next and previous row'],
     ['Enter', 'Open the row'],
-    ...SECTIONS.filter(({ shortcut }) => shortcut).map(({ shortcut, title }) => [`g ${shortcut}`, title]),
+    ...sectionsFor(useApp().session)
+      .filter(({ shortcut }) => shortcut)
+      .map(({ shortcut, title }) => [`g ${shortcut}`, title]),
     ['?', 'This list'],
   ];
   return (

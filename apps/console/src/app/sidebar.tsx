@@ -4,12 +4,12 @@ import type { Project } from '../projects/forms.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { call } from './api.ts';
 import { useApp } from './context.ts';
-import { type Section, SECTIONS } from './sections.tsx';
+import { type Section, sectionsFor } from './sections.tsx';
 import { ShortcutHelp, useShortcuts } from './shortcuts.tsx';
 import { applyTheme, savedTheme, THEMES } from './theme.ts';
 
 function FindById() {
-  const { go, href, report } = useApp();
+  const { go, href, report, isAdmin } = useApp();
 
   async function find(form: HTMLFormElement): Promise<void> {
     const input = form.querySelector('input')!;
@@ -17,11 +17,12 @@ function FindById() {
     const id = /^[a-z]{3}_[0-9a-z]+/.exec(input.value.trim().toLowerCase())?.[0] ?? '';
     const path = pathOfId(id);
     if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
-    const isDelivery = !/^(sch|prj)/.test(id);
+    // A key has one project, and only the admin may ask which project a delivery is in.
+    const mustLocate = isAdmin && !/^(sch|prj)/.test(id);
     go(
       href(
         path,
-        isDelivery ? { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id } : {},
+        mustLocate ? { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id } : {},
       ),
     );
     form.reset();
@@ -56,16 +57,52 @@ function ThemeSwitch() {
 
 const logOut = () => void fetch('/admin/logout', { method: 'POST' }).finally(() => location.assign('/admin/login'));
 
-export function Sidebar({ section, projects }: { section: Section | undefined; projects: Project[] }) {
-  const { href, go, projectId, showDialog } = useApp();
+type Props = { section: Section | undefined; projects: Project[] };
+
+function ProjectSwitch({ section, projects }: Props) {
+  const { href, go, projectId } = useApp();
+  return (
+    <label class="project">
+      Project
+      <select
+        value={projectId}
+        onChange={({ currentTarget }) => go(href(section?.path ?? '', { project: currentTarget.value }))}
+      >
+        {projectId && !projects.some(({ id }) => id === projectId) && <option value={projectId}>{projectId}</option>}
+        {projects.toReversed().map(({ id, name }) => (
+          <option key={id} value={id}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function KeyInUse() {
+  const { project, actor, scopes } = useApp().session;
+  return (
+    <div class="key-in-use">
+      <strong>{project?.name}</strong>
+      <small>
+        {actor.name ?? 'Unnamed key'}: {scopes.join(', ')}
+      </small>
+    </div>
+  );
+}
+
+export function Sidebar({ section, projects }: Props) {
+  const { href, showDialog, session, isAdmin } = useApp();
   useShortcuts();
 
   const links = (spansProjects: boolean) =>
-    SECTIONS.filter((each) => each.shortcut && !!each.spansProjects === spansProjects).map(({ path, title, icon }) => (
-      <a key={path} href={href(path)} aria-current={path === (section?.under ?? section?.path) ? 'page' : undefined}>
-        <Icon name={icon} /> {title}
-      </a>
-    ));
+    sectionsFor(session)
+      .filter((each) => each.shortcut && !!each.spansProjects === spansProjects)
+      .map(({ path, title, icon }) => (
+        <a key={path} href={href(path)} aria-current={path === (section?.under ?? section?.path) ? 'page' : undefined}>
+          <Icon name={icon} /> {title}
+        </a>
+      ));
 
   return (
     <aside class="sidebar">
@@ -76,26 +113,15 @@ export function Sidebar({ section, projects }: { section: Section | undefined; p
         Sendwell
       </a>
       <FindById />
-      <nav aria-label="All projects">{links(true)}</nav>
-      <label class="project">
-        Project
-        <select
-          value={projectId}
-          onChange={({ currentTarget }) => go(href(section?.path ?? '', { project: currentTarget.value }))}
-        >
-          {projectId && !projects.some(({ id }) => id === projectId) && <option value={projectId}>{projectId}</option>}
-          {projects.toReversed().map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
-        </select>
-      </label>
+      {isAdmin && <nav aria-label="All projects">{links(true)}</nav>}
+      {isAdmin ? <ProjectSwitch section={section} projects={projects} /> : <KeyInUse />}
       <nav aria-label="This project">{links(false)}</nav>
       <nav class="foot" aria-label="Tools">
-        <a href="/admin/queues">
-          <Icon name="external" /> Bull Board
-        </a>
+        {isAdmin && (
+          <a href="/admin/queues">
+            <Icon name="external" /> Bull Board
+          </a>
+        )}
         <button onClick={() => showDialog(<ShortcutHelp />)}>
           <Icon name="keyboard" /> Shortcuts
         </button>

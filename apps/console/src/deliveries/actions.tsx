@@ -1,14 +1,17 @@
+import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { RequestDetail } from '@sendwell/core/requests/objects';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog, Field } from '../ui/dialog.tsx';
+import { plural } from '../ui/format.ts';
+import { Notice } from '../ui/layout.tsx';
 import { HeadersField, parseHeaderLines } from './header-lines.tsx';
 
 type Props = { request: RequestDetail };
 
 function Replay({ request }: Props) {
-  const { scoped, go, href, report } = useApp();
+  const { scoped, go, href, report, session } = useApp();
   return (
     <Dialog
       title="Replay this request"
@@ -24,13 +27,20 @@ function Replay({ request }: Props) {
       }}
     >
       <p>Sends the same body now, as a new request with a new webhook-id.</p>
-      <Field
-        name="url"
-        label="URL"
-        initial={request.url}
-        hint="Another origin is not sent the stored headers."
-        required
-      />
+      {request.replays.length > 0 && (
+        <Notice tone="warn" title={`It has been replayed ${plural(request.replays.length, 'time')} already`}>
+          The receiver cannot tell a replay from a new request.
+        </Notice>
+      )}
+      {mayRedirectReplay(session.scopes) && (
+        <Field
+          name="url"
+          label="URL"
+          initial={request.url}
+          hint="Another origin is not sent the stored headers."
+          required
+        />
+      )}
       <HeadersField />
     </Dialog>
   );

@@ -10,7 +10,7 @@ import { HeadersField, parseHeaderLines } from './header-lines.tsx';
 import { KINDS } from './kinds.ts';
 
 type Filter = Record<string, string>;
-type Counted = { count: number };
+type Counted = { count: number; skipped?: number };
 
 /** Counts with a dry run first. Nothing can be confirmed before the count is shown. */
 function useBulk(action: 'replay' | 'cancel', filter: Filter) {
@@ -25,10 +25,13 @@ function useBulk(action: 'replay' | 'cancel', filter: Filter) {
     reading,
     matches: reading.data?.count,
     filters: facts.length > 0 && <Facts of={Object.fromEntries(facts)} />,
-    run: async (options: object, idempotencyKey: string) =>
-      (await call<Counted>('POST', path, { body: { ...selection, ...options }, idempotencyKey })).count,
+    run: (options: object, idempotencyKey: string) =>
+      call<Counted>('POST', path, { body: { ...selection, ...options }, idempotencyKey }),
   };
 }
+
+const describeSkipped = (verb: string, skipped: number) =>
+  `${verb} ${plural(skipped, 'request')} that had been replayed before`;
 
 export function BulkReplay({ filter }: { filter: Filter }) {
   const { report } = useApp();
@@ -40,14 +43,15 @@ export function BulkReplay({ filter }: { filter: Filter }) {
       disabled={!matches}
       submit={async ({ headers, rate }, key) => {
         const options = { headers: parseHeaderLines(headers), rate_per_second: numberOrNull(rate) };
-        report(`Replayed ${plural(await run(options, key), 'request')}`);
+        const { count, skipped } = await run(options, key);
+        report(`Replayed ${plural(count, 'request')}${skipped ? `. ${describeSkipped('Skipped', skipped)}` : ''}`);
       }}
     >
       <Loaded reading={reading}>
-        {({ count }) => (
+        {({ count, skipped }) => (
           <p>
-            <strong>{plural(count, 'request')}</strong> will be sent again, in the same order, each with a new id. Those
-            that were replayed before are left out.
+            <strong>{plural(count, 'request')}</strong> will be sent again, in the same order, each with a new id.
+            {skipped ? ` ${describeSkipped('It will skip', skipped)}.` : ''}
           </p>
         )}
       </Loaded>
@@ -75,7 +79,7 @@ export function BulkCancel({ filter }: { filter: Filter }) {
       confirm={matches ? `Cancel ${plural(matches, 'request')}` : 'Cancel requests'}
       danger
       disabled={!matches}
-      submit={async (_fields, key) => report(`Cancelled ${plural(await run({}, key), 'request')}`)}
+      submit={async (_fields, key) => report(`Cancelled ${plural((await run({}, key)).count, 'request')}`)}
     >
       <Loaded reading={reading}>
         {({ count }) => (

@@ -10,6 +10,7 @@ import { Ago, Badge, Facts, IdLink, Json, When } from '../ui/values.tsx';
 import { RequestActions } from './actions.tsx';
 import { advise } from './explain.ts';
 import { type Kind, KINDS } from './kinds.ts';
+import { PayloadCard } from './payload.tsx';
 import { Step, Timeline } from './timeline.tsx';
 
 type Props = { kind: Kind; request: RequestDetail };
@@ -92,6 +93,13 @@ function Details({ kind, request }: Props) {
           Id: <code>{request.id}</code>,
           Queue: isRequest ? <a href={href(kind.path, { queue })}>{queue}</a> : queue,
           'Replay of': request.replayed_from_request_id && <IdLink id={request.replayed_from_request_id} />,
+          Replays:
+            request.replays.length > 0 &&
+            request.replays.map(({ id, status }) => (
+              <p key={id}>
+                <IdLink id={id} /> <Badge status={status} />
+              </p>
+            )),
           'Reports on': reportsOn && <IdLink id={reportsOn} />,
           Schedule: request.schedule_id && <IdLink id={request.schedule_id} />,
           'Scheduled for': request.scheduled_at && <When at={request.scheduled_at} />,
@@ -117,7 +125,8 @@ function Details({ kind, request }: Props) {
 }
 
 export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
-  const reading = useRead<RequestDetail>(useApp().scoped(`${kind.path}/${id}`), { everyMs: 2000 });
+  const { scoped, can } = useApp();
+  const reading = useRead<RequestDetail>(scoped(`${kind.path}/${id}`), { everyMs: 2000 });
   return (
     <Loaded reading={reading}>
       {(request) => (
@@ -136,9 +145,12 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
           <Diagnosis kind={kind} request={request} />
           {kind === KINDS.req && request.status === 'queued' && <HeldByQueue name={request.queue} />}
           <div class="split">
-            <Timeline createdAt={request.created_at} attempts={request.attempts}>
-              <LastStep request={request} />
-            </Timeline>
+            <div class="stack">
+              <Timeline createdAt={request.created_at} attempts={request.attempts}>
+                <LastStep request={request} />
+              </Timeline>
+              {kind === KINDS.req && can('payloads') && <PayloadCard id={id} />}
+            </div>
             <div class="stack">
               <Details kind={kind} request={request} />
               {Object.keys(request.metadata).length > 0 && (

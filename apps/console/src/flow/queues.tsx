@@ -83,6 +83,7 @@ export function Queues() {
     ...BACKLOG_COLUMNS,
     {
       title: 'Actions',
+      scope: 'manage',
       width: 180,
       right: true,
       cell: (row) => (

@@ -10,6 +10,7 @@ import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Pager, Table } from '../ui/table.tsx';
 import { Ago, Badge, Facts, When } from '../ui/values.tsx';
 import { DeleteProject, NewKey, type Project, ProjectForm } from './forms.tsx';
+import { chosenScopes, ScopeFields } from './scopes.tsx';
 import { Use, useUsage } from './usage.tsx';
 
 type ApiKey = Shape<typeof apiKeyObject>;
@@ -20,8 +21,9 @@ function CreateKey({ path }: { path: string }) {
     <Dialog
       title="New API key"
       confirm="Create"
-      submit={async ({ name }) => {
-        const { api_key } = await call<{ api_key: string }>('POST', path, { body: { name } });
+      submit={async (fields) => {
+        const body = { name: fields.name, scopes: chosenScopes(fields) };
+        const { api_key } = await call<{ api_key: string }>('POST', path, { body });
         report('Created a key');
         return <NewKey secret={api_key} />;
       }}
@@ -31,6 +33,7 @@ function CreateKey({ path }: { path: string }) {
         label="Name"
         hint="Optional. Say where it is used, so that you know what a revocation stops."
       />
+      <ScopeFields />
     </Dialog>
   );
 }
@@ -57,6 +60,7 @@ function Keys({ path }: { path: string }) {
   const columns: Column<ApiKey>[] = [
     { title: 'Status', width: 110, cell: (key) => <Badge status={key.revoked_at ? 'revoked' : 'active'} /> },
     { title: 'Name', cell: (key) => key.name ?? <span class="faint">Unnamed</span> },
+    { title: 'Scopes', width: 230, cell: (key) => key.scopes.join(', ') },
     { title: 'Ends in', width: 90, cell: (key) => <code>…{key.last_four}</code> },
     { title: 'Created', width: 110, right: true, cell: (key) => <Ago at={key.created_at} /> },
     {
@@ -117,7 +121,7 @@ export function ProjectDetail({ id }: { id: string }) {
             <DialogButton dialog={<DeleteProject project={project} />}>Delete…</DialogButton>
             <DialogButton dialog={<ProjectForm project={project} />}>Name and plan…</DialogButton>
           </Heading>
-          <div class="split">
+          <div class="stack">
             <Keys path={`${path}/keys`} />
             <Usage id={id} />
           </div>

@@ -57,6 +57,7 @@ export function ScheduleList() {
     { title: 'Last run', width: 140, right: true, cell: (row) => <LastRun {...row} /> },
     {
       title: 'Actions',
+      scope: 'manage',
       width: 100,
       right: true,
       cell: (row) => <PauseButton path={`/schedules/${row.id}`} name={row.name} paused={row.status === 'paused'} />,

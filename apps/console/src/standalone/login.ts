@@ -13,7 +13,7 @@ async function logIn(token: string): Promise<void> {
     if (response.ok)
       return /^\/admin\/login\/?$/.test(location.pathname) ? location.replace('/admin') : location.reload();
     const { error } = (await response.json()) as { error: { message: string } };
-    problem.textContent = error.message.includes('Bearer') ? 'That is not the admin token.' : error.message;
+    problem.textContent = error.message;
     input.select();
   } catch {
     problem.textContent = 'The server did not answer. Try again.';

@@ -1,3 +1,4 @@
+// These buttons change something, so they are shown only to a login that has the scope `manage`.
 import type { ComponentChild, ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
@@ -10,7 +11,7 @@ interface ButtonProps {
 
 /** Posts to a path of the chosen project at once, for what needs no confirming. */
 export function PostButton({ path, done, primary, children }: ButtonProps & { path: string; done: string }) {
-  const { scoped, report } = useApp();
+  const { scoped, report, can } = useApp();
   const [busy, setBusy] = useState(false);
 
   function post(): void {
@@ -24,6 +25,7 @@ export function PostButton({ path, done, primary, children }: ButtonProps & { pa
       .finally(() => setBusy(false));
   }
 
+  if (!can('manage')) return null;
   // Not `disabled`, which would take the keyboard's focus away.
   return (
     <button class={primary ? 'primary' : undefined} aria-disabled={busy} onClick={post}>
@@ -33,7 +35,8 @@ export function PostButton({ path, done, primary, children }: ButtonProps & { pa
 }
 
 export function DialogButton({ dialog, primary, children }: ButtonProps & { dialog: ComponentChild }) {
-  const { showDialog } = useApp();
+  const { showDialog, can } = useApp();
+  if (!can('manage')) return null;
   return (
     <button class={primary ? 'primary' : undefined} onClick={() => showDialog(dialog)}>
       {children}

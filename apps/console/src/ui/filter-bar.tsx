@@ -94,10 +94,12 @@ export function FilterBar({ statuses, labels }: { statuses: readonly string[]; l
   return (
     <div class="filters">
       <div class="filter-row">
-        <Choices
-          name="status"
-          labels={{ '': 'All', ...Object.fromEntries(statuses.map((each) => [each, sentence(each)])) }}
-        />
+        {statuses.length > 0 && (
+          <Choices
+            name="status"
+            labels={{ '': 'All', ...Object.fromEntries(statuses.map((each) => [each, sentence(each)])) }}
+          />
+        )}
         {labels.created_after && (
           <Recent name={byEnd ? 'completed_after' : 'created_after'} verb={byEnd ? 'Ended' : 'Created'} />
         )}

@@ -10,6 +10,7 @@ const PATHS = {
   mail: 'M2 3.5h12v9H2zM2 4l6 5 6-5',
   layers: 'M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3',
   globe: `${RING}M2 8h12M8 2c3 3 3 9 0 12M8 2C5 5 5 11 8 14`,
+  list: 'M2.5 4h.1M2.5 8h.1M2.5 12h.1M5.5 4h8M5.5 8h8M5.5 12h8',
   search: 'M11.5 7a4.5 4.5 0 1 1-9 0 4.5 4.5 0 0 1 9 0M10.5 10.5 14 14',
   external: 'M7 3H3v10h10V9M10 2.5h3.5V6M13.5 2.5 8 8',
   keyboard: 'M1.5 4h13v8h-13zM5 9.5h6M4.5 6.5h.1M8 6.5h.1M11.5 6.5h.1',

@@ -1,3 +1,4 @@
+import type { Scope } from '@sendwell/core/projects/scopes';
 import type { ComponentChildren } from 'preact';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
@@ -11,6 +12,8 @@ export interface Column<Row> {
   /** In pixels. Columns without one share what is left. */
   width?: number;
   right?: boolean;
+  /** It is left out for a login without this scope. */
+  scope?: Scope;
 }
 
 const LEAST_SHARE = 160;
@@ -29,7 +32,9 @@ function openRow(event: MouseEvent): void {
   target.closest('tr')?.querySelector<HTMLElement>('.row-link')?.click();
 }
 
-export function Table<Row>({ columns, rows, keyOf, empty }: TableProps<Row>) {
+export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>) {
+  const { can } = useApp();
+  const columns = all.filter(({ scope }) => !scope || can(scope));
   if (rows.length === 0) return <>{empty}</>;
   return (
     <div class="scroller">

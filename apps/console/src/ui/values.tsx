@@ -44,8 +44,8 @@ export const HttpStatus = ({ code }: { code: number | null | undefined }) =>
 
 /** A link, if the id is of something that has a page. */
 export function IdLink({ id }: { id: string }) {
-  const { href } = useApp();
-  const path = pathOfId(id);
+  const { href, isAdmin } = useApp();
+  const path = (isAdmin || !id.startsWith('prj_')) && pathOfId(id);
   return path ? (
     <a href={href(path)}>
       <code>{id}</code>

@@ -1,0 +1,11 @@
+import type { Actor } from '@sendwell/core/projects/audit';
+import type { Scope } from '@sendwell/core/projects/scopes';
+import type { Project } from '../projects/forms.tsx';
+
+/** Who is logged in. The server enforces all of it, and the pages use it to offer only what will work. */
+export interface Session {
+  actor: Actor;
+  scopes: Scope[];
+  /** The project of a key. The admin has none, and may choose any. */
+  project?: Project;
+}
