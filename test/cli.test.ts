@@ -45,6 +45,11 @@ test("last hour's failures are listed, and replayed only when confirmed", async 
   const unconfirmed = await cli.run(words(`requests replay ${filter}`));
   expect([unconfirmed.code, unconfirmed.stderr]).toEqual([2, 'error: Replay 1 request? Add --yes to go ahead\n']);
   expect((await cli.run(words(`requests replay ${filter} --yes`))).stdout).toBe('Replayed 1 request\n');
+  const [id] = /req_\w+/.exec(failed.stdout);
+  expect((await cli.run(['requests', 'show', id])).stdout).toMatch(/^replays +req_\w+ \w+$/m);
+  const replay = await system.detail((await system.detail(id)).replays[0].id);
+  const again = await cli.run(words(`requests replay --queue fails --created-before ${replay.created_at}`));
+  expect(again.stdout).toBe('Replayed 0 requests, skipping 1 request that had been replayed before\n');
 });
 
 test('a list stops at its limit and says so, and --all gives one JSON array', async () => {
@@ -92,7 +97,7 @@ test.each([
 
 test('exits with 7 when the server gives no answer', async () => {
   const broken = await system.receiver((_arrival, res) => void res.destroy());
-  const result = await cli.run(['schedules', 'delete', 'sch_1', '--server', broken.url]);
+  const result = await cli.run(['schedules', 'delete', 'sch_1', '--yes', '--server', broken.url]);
   expect(result).toMatchObject({ code: 7, stderr: expect.stringContaining('Is Sendwell running?') });
 });
 
@@ -134,6 +139,9 @@ test('a daily schedule keeps its zone and its request when its time changes', as
   });
   await cli.json(['schedules', 'pause', id]);
   expect((await cli.run(words('schedules list'))).stdout).toMatch(/digest +paused +0 8 \* \* \* Asia\/Tokyo/);
+  const unconfirmed = await cli.run(['schedules', 'delete', id]);
+  expect([unconfirmed.code, unconfirmed.stderr]).toEqual([2, expect.stringMatching(/schedule "digest"\? Add --yes/)]);
+  expect((await cli.run(['schedules', 'delete', id, '--yes'])).stdout).toBe(`${id} deleted\n`);
 });
 
 test('queue limits are set and cleared', async () => {
@@ -158,6 +166,20 @@ test('a catalogue whose aliases would fill the memory is refused', async () => {
   const levels = Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`);
   const result = await cli.run(words('catalogue upload -'), { input: ['a0: &a0 x', ...levels].join('\n') });
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('aliases') });
+});
+
+test('a QStash message is shown with its attempts', async () => {
+  const { messageId } = (await system.post(`/v2/publish/${receiver.url}/message`).expect(201)).body;
+  expect((await cli.run(['requests', 'tail', messageId])).code).toBe(0);
+  expect((await cli.run(['requests', 'show', messageId])).stdout).toMatch(/status +succeeded.*ATTEMPT.* 200/s);
+});
+
+test('a key is made with scopes, prints a payload, and is named in the audit', async () => {
+  const id = await system.send({ url: receiver.url, raw_body: 'a\r\nb', delay: '1h' });
+  const { project_id } = (await system.get('/v1/usage')).body.data;
+  const { api_key } = await cli.json(['keys', 'create', project_id, '--name', 'support', '--scopes', 'read, payloads']);
+  expect((await cli.run(['requests', 'payload', id, '--api-key', api_key])).stdout).toBe('a\r\nb');
+  expect((await cli.run(['audit', '--resource', id])).stdout).toMatch(/support +getRequestPayload +req_/);
 });
 
 test('a project is created, limited and deleted', async () => {

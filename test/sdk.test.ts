@@ -11,14 +11,15 @@ const BIG = 9007199254740993n;
 let system, receiver, client, admin;
 const calls = [];
 
+const noting = async (url, init) => {
+  const response = await fetch(url, init);
+  if (response.ok) calls.push({ ...init, path: new URL(url).pathname });
+  return response;
+};
+
 beforeAll(async () => {
   system = await startSystem();
   receiver = await system.receiver(({ url }) => (url === '/bad' ? 400 : 200));
-  const noting = async (url, init) => {
-    const response = await fetch(url, init);
-    if (response.ok) calls.push({ ...init, path: new URL(url).pathname });
-    return response;
-  };
   client = new sdk.Sendwell({ url: system.url, apiKey: system.token, fetch: noting });
   admin = new sdk.SendwellAdmin({ url: system.url, adminToken: system.admin.token, fetch: noting });
 });
@@ -156,6 +157,17 @@ test('a job reaches an express route that verifies it, during a rotation too', a
   } finally {
     server.close().closeAllConnections();
   }
+});
+
+test('a key with the scope reads a payload, and the audit lists it', async () => {
+  const { id } = await client.requests.create({ url: receiver.url, raw_body: 'hello', delay: '1h' });
+  await expect(client.requests.payload(id)).rejects.toThrow(sdk.ForbiddenError);
+  const { project_id } = await client.usage.get();
+  const { api_key } = await admin.keys.create(project_id, { name: 'support', scopes: ['payloads'] });
+  const support = new sdk.Sendwell({ url: system.url, apiKey: api_key, fetch: noting });
+  expect(atob((await support.requests.payload(id)).body_base64)).toBe('hello');
+  expect(await all(client.audit.list({ resource_id: id }))).toMatchObject([{ actor: { name: 'support' } }]);
+  expect(await client.deliveries.get(id)).toEqual(await client.requests.get(id));
 });
 
 test('the admin client manages projects and keys', async () => {

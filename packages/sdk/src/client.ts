@@ -1,8 +1,8 @@
-import { ProjectSecrets, ProjectUsage } from './resources/account.ts';
+import { Audit, ProjectSecrets, ProjectUsage } from './resources/account.ts';
 import { ApiKeys, Projects } from './resources/admin.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
 import { Destinations, Queues } from './resources/queues.ts';
-import { Requests } from './resources/requests.ts';
+import { Deliveries, Requests } from './resources/requests.ts';
 import { Schedules } from './resources/schedules.ts';
 import { type ConnectionOptions, Transport } from './transport.ts';
 
@@ -26,6 +26,7 @@ function tokenOf<Options extends object>(options: Options, name: keyof Options &
 /** A client of one project. */
 export class Sendwell {
   readonly requests: Requests;
+  readonly deliveries: Deliveries;
   readonly schedules: Schedules;
   readonly queues: Queues;
   readonly destinations: Destinations;
@@ -33,10 +34,12 @@ export class Sendwell {
   readonly operations: Operations;
   readonly signingSecrets: ProjectSecrets;
   readonly usage: ProjectUsage;
+  readonly audit: Audit;
 
   constructor(options: SendwellOptions = {}) {
     const transport = new Transport(tokenOf(options, 'apiKey', 'SENDWELL_API_KEY'), options);
     this.requests = new Requests(transport);
+    this.deliveries = new Deliveries(transport);
     this.schedules = new Schedules(transport);
     this.queues = new Queues(transport);
     this.destinations = new Destinations(transport);
@@ -44,6 +47,7 @@ export class Sendwell {
     this.operations = new Operations(transport);
     this.signingSecrets = new ProjectSecrets(transport);
     this.usage = new ProjectUsage(transport);
+    this.audit = new Audit(transport);
   }
 }
 

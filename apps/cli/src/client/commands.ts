@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { addRelay } from '../relay/command.ts';
 import { addAccount } from './account.ts';
+import { addAudit } from './audit.ts';
 import { addCatalogue } from './catalogue.ts';
 import { addImport } from './import/command.ts';
 import { addJobs } from './jobs.ts';
@@ -23,6 +24,7 @@ export function addClientCommands(program: Command): void {
   addJobs(program);
   addCatalogue(program);
   addAccount(program);
+  addAudit(program);
   addProjects(program);
   addKeys(program);
 }

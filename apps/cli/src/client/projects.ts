@@ -1,4 +1,4 @@
-import type { ApiKey, PlanInput, Project } from '@sendwell/sdk/index';
+import type { ApiKey, PlanInput, Project, Scope } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connectAsAdmin } from './connection.ts';
 import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
@@ -36,10 +36,14 @@ const PROJECT_COLUMNS: Columns<Project> = {
 const KEY_COLUMNS: Columns<ApiKey> = {
   ID: (key) => key.id,
   NAME: (key) => key.name,
+  SCOPES: (key) => key.scopes.join(','),
   'ENDS IN': (key) => key.last_four,
   CREATED: (key) => toSecond(key.created_at),
   REVOKED: (key) => toSecond(key.revoked_at),
 };
+
+/** The server checks the names. */
+const scopeList = (text: string, earlier: string[] = []) => [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
 
 function showWithKey(flags: Flags, created: { api_key: string | null }): void {
   show(flags, created);
@@ -116,14 +120,17 @@ export function addKeys(program: Command): void {
       printList(flags, (paging) => connectAsAdmin(flags).keys.list(project, paging), KEY_COLUMNS),
   });
 
-  define<{ name?: string }>(keys, {
+  define<{ name?: string; scopes?: Scope[] }>(keys, {
     usage: 'create <project-id>',
     description: 'Create another key',
     admin: true,
-    options: [option('--name <name>', 'What it is for')],
-    examples: ['prj_... --name ci'],
+    options: [
+      option('--name <name>', 'What it is for'),
+      option('--scopes <list>', 'Any of send, read, manage and payloads. Default send,read,manage', scopeList),
+    ],
+    examples: ['prj_... --name ci', 'prj_... --name support --scopes read,payloads'],
     run: async (flags, project) =>
-      showWithKey(flags, await connectAsAdmin(flags).keys.create(project, { name: flags.name })),
+      showWithKey(flags, await connectAsAdmin(flags).keys.create(project, { name: flags.name, scopes: flags.scopes })),
   });
 
   define(keys, {

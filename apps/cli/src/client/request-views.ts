@@ -1,4 +1,4 @@
-import type { Attempt, EnqueuedRequest, RequestDetail, RequestSummary } from '@sendwell/sdk/index';
+import type { Attempt, EnqueuedRequest, RequestDetail, RequestPayload, RequestSummary } from '@sendwell/sdk/index';
 import { type Columns, print, printFields, tableOf, toSecond } from './output.ts';
 
 export const REQUEST_COLUMNS: Columns<RequestSummary> = {
@@ -29,7 +29,18 @@ export function printWithAttempts(fields: object, attempts: Attempt[]): void {
   tableOf(ATTEMPT_COLUMNS)(attempts);
 }
 
-export const printDetail = ({ attempts, ...fields }: RequestDetail) => printWithAttempts(fields, attempts);
+export const printDetail = ({ attempts, replays, ...fields }: RequestDetail) =>
+  printWithAttempts(
+    { ...fields, replays: replays.map(({ id, status }) => `${id} ${status}`).join(', ') || null },
+    attempts,
+  );
+
+/** A file or a pipe gets the exact bytes. A terminal gets text without control characters, which could command it. */
+export function printPayload({ body_base64 }: RequestPayload): void {
+  const body = Buffer.from(body_base64, 'base64');
+  if (process.stdout.isTTY) for (const line of body.toString().split(/\r?\n/)) print(line);
+  else process.stdout.write(body);
+}
 
 export function printEnqueued({ id, status, scheduled_at, deduped }: EnqueuedRequest): void {
   const when = status === 'scheduled' ? ` for ${toSecond(scheduled_at)}` : '';

@@ -6,7 +6,7 @@ import { CommandError } from './failure.ts';
 import { type ListOptions, plural, print, printList, toSecond } from './output.ts';
 import { headerOption, idempotencyOption } from './request-content.ts';
 import { filterOptions, matchOptions, readFilter } from './request-filter.ts';
-import { printDetail, printEnqueued, REQUEST_COLUMNS } from './request-views.ts';
+import { printDetail, printEnqueued, printPayload, REQUEST_COLUMNS } from './request-views.ts';
 import { type TimingFlags, timingOptions } from './send.ts';
 import { followRequest, tailRequests } from './tail.ts';
 import { decimal } from './values.ts';
@@ -37,20 +37,24 @@ function isAboutOne(id: string | undefined, flags: BulkFlags & { rate?: number }
   throw new CommandError('With an id, give no filter, --all, --dry-run or --rate');
 }
 
+/** Only a replay skips anything. */
+type Counted = BulkResult & { skipped?: number };
+
 async function runBulk(
   flags: BulkFlags,
   [verb, done]: [string, string],
-  call: (input: BulkCancelInput, options?: { idempotencyKey?: string }) => Promise<BulkResult>,
+  call: (input: BulkCancelInput, options?: { idempotencyKey?: string }) => Promise<Counted>,
 ): Promise<void> {
   const input = { filter: readFilter(flags), all: flags.all };
   if (Object.keys(input.filter).length === 0 && !flags.all) throw new CommandError('Give an id, a filter or --all');
-  const report = (result: BulkResult, words: string) =>
-    show(flags, result, () => print(`${words} ${plural(result.count, 'request')}`));
+  const describe = (words: string, { count, skipped }: Counted) =>
+    `${words} ${plural(count, 'request')}${skipped ? `, skipping ${plural(skipped, 'request')} that had been replayed before` : ''}`;
+  const report = (result: Counted, words: string) => show(flags, result, () => print(describe(words, result)));
   if (flags.dryRun || !flags.yes) {
     const counted = await call({ ...input, dry_run: true });
     if (flags.dryRun) return report(counted, `Would ${verb.toLowerCase()}`);
-    if (counted.count === 0) return report({ count: 0, dry_run: false }, done);
-    await confirm(flags, `${verb} ${plural(counted.count, 'request')}`);
+    if (counted.count === 0) return report({ ...counted, dry_run: false }, done);
+    await confirm(flags, describe(verb, counted));
   }
   report(await call(input, { idempotencyKey: flags.idempotencyKey }), done);
 }
@@ -69,9 +73,16 @@ export function addRequests(program: Command): void {
 
   define(requests, {
     usage: 'show <id>',
-    description: 'Show a request with its attempts',
-    examples: ['req_...'],
-    run: async (flags, id) => show(flags, await connect(flags).requests.get(id), printDetail),
+    description: 'Show a request, a callback or a QStash message with its attempts',
+    examples: ['req_...', 'msg_...'],
+    run: async (flags, id) => show(flags, await connect(flags).deliveries.get(id), printDetail),
+  });
+
+  define(requests, {
+    usage: 'payload <id>',
+    description: "Print a request's body. The key needs the scope payloads",
+    examples: ['req_...', 'req_... > body.bin'],
+    run: async (flags, id) => show(flags, await connect(flags).requests.payload(id), printPayload),
   });
 
   define(requests, {

@@ -1,7 +1,7 @@
 import type { MissedRuns, Overlap, SchedulePatch, ScheduleSummary, Timing } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, listOptions, option, show, subcommand } from './define.ts';
+import { confirm, define, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { CommandError } from './failure.ts';
 import { type Columns, type ListOptions, plural, print, printList, toSecond } from './output.ts';
 import { type ContentFlags, contentOptions, readContent } from './request-content.ts';
@@ -185,11 +185,17 @@ export function addSchedules(program: Command): void {
     run: async (flags, id) => show(flags, await connect(flags).schedules.trigger(id), printEnqueued),
   });
 
-  define(schedules, {
+  define<{ yes?: boolean }>(schedules, {
     usage: 'delete <id>',
     description: 'Delete a schedule',
-    examples: ['sch_...'],
-    run: async (flags, id) => show(flags, await connect(flags).schedules.delete(id), () => print(`${id} deleted`)),
+    options: [yesOption()],
+    examples: ['sch_...', 'sch_... --yes'],
+    async run(flags, id) {
+      const api = connect(flags).schedules;
+      // With --yes nothing is read, so a key that can only manage is enough.
+      if (!flags.yes) await confirm(flags, `Delete the schedule "${(await api.get(id)).name}"`);
+      show(flags, await api.delete(id), () => print(`${id} deleted`));
+    },
   });
 
   define<RecurrenceFlags & { after?: string; count?: number }>(schedules, {

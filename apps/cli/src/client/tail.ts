@@ -16,7 +16,7 @@ const STATUS_WIDTH = 'delivering'.length;
 export async function followRequest(client: Sendwell, id: string, flags: Flags): Promise<void> {
   const table = tableOf(ATTEMPT_COLUMNS);
   for (let shown = 0, wait = 50; ; wait = Math.min(POLL_MS, wait * 2)) {
-    const request = await client.requests.get(id);
+    const request = await client.deliveries.get(id);
     if (!flags.json) table(request.attempts.slice(shown));
     shown = request.attempts.length;
     if (['succeeded', 'failed', 'cancelled'].includes(request.status)) {

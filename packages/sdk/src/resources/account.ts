@@ -1,5 +1,7 @@
+import { type List, listOf } from '../list.ts';
 import { type CallOptions, type CreateOptions, Resource } from '../transport.ts';
-import type { RotationInput, SigningSecrets, Usage } from '../types/projects.ts';
+import type { Paging } from '../types/common.ts';
+import type { AuditEntry, AuditFilter, RotationInput, SigningSecrets, Usage } from '../types/projects.ts';
 
 export class ProjectSecrets extends Resource {
   async get(options?: CallOptions): Promise<SigningSecrets> {
@@ -16,5 +18,12 @@ export class ProjectUsage extends Resource {
   /** This month's use, against the plan. */
   async get(options?: CallOptions): Promise<Usage> {
     return this.read('/usage', options);
+  }
+}
+
+export class Audit extends Resource {
+  /** Who changed what or read which payload, newest first. */
+  list(filter?: AuditFilter & Paging, options?: CallOptions): List<AuditEntry> {
+    return listOf(this.transport, '/audit', filter, options);
   }
 }

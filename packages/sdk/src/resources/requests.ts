@@ -13,6 +13,7 @@ import type {
   RequestFilter,
   RequestInput,
   RequestPage,
+  RequestPayload,
   RequestSummary,
   RequestTiming,
 } from '../types/requests.ts';
@@ -72,6 +73,11 @@ export class Requests extends Resource {
     return this.read(route`/requests/${id}`, options);
   }
 
+  /** Needs a key with the scope `payloads`. Each read is listed in the audit. */
+  async payload(id: string, options?: CallOptions): Promise<RequestPayload> {
+    return this.read(route`/requests/${id}/payload`, options);
+  }
+
   /** Moves a waiting request to another time. */
   async move(id: string, timing: RequestTiming, options?: CallOptions): Promise<RequestDetail> {
     // Once the request has fallen due and failed, a repeat would bring its retry forward.
@@ -103,5 +109,12 @@ export class Requests extends Resource {
   #bulk<Result>(path: string, input: BulkCancelInput, options: CreateOptions | undefined): Promise<Result> {
     const json = { ...input, filter: bulkFilter(input.filter ?? {}) };
     return this.transport.call({ method: 'POST', path, repeat: 'key', json, timeoutMs: BULK_TIMEOUT_MS }, options);
+  }
+}
+
+export class Deliveries extends Resource {
+  /** A request, a callback or a QStash message, in the shape of a request. */
+  async get(id: string, options?: CallOptions): Promise<RequestDetail> {
+    return this.read(route`/deliveries/${id}`, options);
   }
 }

@@ -1,4 +1,5 @@
 import type * as api from '../generated/api.ts';
+import type { Paging } from './common.ts';
 import type { Field } from './derive.ts';
 
 export type Project = api.GetProjectResponse;
@@ -12,8 +13,12 @@ export type PlanInput = Field<ProjectInput, 'plan'>;
 export type Usage = api.GetUsageResponse;
 
 export type ApiKey = api.ListApiKeysResponse['items'][number];
+export type Scope = ApiKey['scopes'][number];
 export type ApiKeyInput = api.CreateApiKeyBody;
 export type CreatedApiKey = api.CreateApiKeyResponse;
+
+export type AuditEntry = api.ListAuditEntriesResponse['items'][number];
+export type AuditFilter = Omit<api.ListAuditEntriesQuery, keyof Paging>;
 
 /** The pair that signs deliveries, and under `assertion` the pair that signs jobs. */
 export type SigningSecrets = api.GetSigningSecretsResponse;

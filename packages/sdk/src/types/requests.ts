@@ -16,6 +16,7 @@ export type RequestPage = api.ListRequestsResponse;
 export type RequestSummary = RequestPage['items'][number];
 export type RequestDetail = api.GetRequestResponse;
 export type RequestStatus = RequestDetail['status'];
+export type RequestPayload = api.GetRequestPayloadResponse;
 export type Attempt = RequestDetail['attempts'][number];
 
 /** Why and when an attempt is followed by another. */
