@@ -31,24 +31,24 @@ const LOCK_ONE_KEY = prepared(
 /** Holds every key of the scope with one lock, because a lock for each key of a batch could fill Postgres's lock table. */
 export const lockAllKeys = (sql: Sql, scope: ScheduleScope) => lock(sql, keysLock(scope));
 
-/** Those that exist. The caller holds `lockAllKeys`. Each key is its own index look-up, however stale the statistics. */
-export async function lockSchedulesByKey(sql: Sql, scope: ScheduleScope, keys: string[]): Promise<Schedule[]> {
-  if (keys.length === 0) return [];
-  return sql.query<Schedule>(
-    `SELECT found.* FROM unnest($3::text[]) AS wanted,
-       LATERAL (SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND key = wanted FOR UPDATE) AS found`,
-    [scope.project_id, scope.api, keys],
-  );
-}
+// With a plain =, a planner whose statistics lack the project may read all its schedules for each key, by the index of ids.
+const LOCK_BY_KEYS = `SELECT found.* FROM unnest($3::text[]) AS wanted, LATERAL (
+    SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND key BETWEEN wanted AND wanted ORDER BY key LIMIT 1 FOR UPDATE
+  ) AS found`;
+
+/** Those that exist. The caller holds the keys. */
+export const lockSchedulesByKey = async (sql: Sql, scope: ScheduleScope, keys: string[]) =>
+  keys.length === 0 ? [] : sql.query<Schedule>(LOCK_BY_KEYS, [scope.project_id, scope.api, keys]);
 
 /** Waits for a run that is being fired. A key is held even when no schedule has it yet, so that only one is created. */
 export async function lockSchedule(sql: Sql, scope: ScheduleScope, ref: ScheduleRef): Promise<Schedule | undefined> {
-  if ('key' in ref)
+  if ('key' in ref) {
     await sql.query(LOCK_ONE_KEY, [keysLock(scope), `schedule key ${scope.project_id} ${scope.api} ${ref.key}`]);
-  const [column, value] = 'key' in ref ? ['key', ref.key] : ['id', ref.id];
+    return (await lockSchedulesByKey(sql, scope, [ref.key]))[0];
+  }
   const [row] = await sql.query<Schedule>(
-    `SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND ${column} = $3 FOR UPDATE`,
-    [scope.project_id, scope.api, value],
+    'SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND id = $3 FOR UPDATE',
+    [scope.project_id, scope.api, ref.id],
   );
   return row;
 }
