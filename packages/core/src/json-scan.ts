@@ -27,6 +27,12 @@ const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const PLAIN_NUMBER = /(?:0|-?[1-9]\d{0,8}(?:\.\d{0,5}[1-9])?|-?0\.\d{0,4}[1-9])(?![\d.eE])/y;
 const BARE_VALUE = /[\w.+-]*/y;
 
+/**
+ * Keeping one key in its place can take a kilobyte of memory, so keys past this number fall into JavaScript's order.
+ * Bodies are cut out whole and do not count, and the 16 KB of a job's query hold far fewer.
+ */
+const MAX_MARKED_KEYS = 50_000;
+
 const isDigit = (char: number) => char >= ZERO && char <= NINE;
 
 /** The index of the closing quote. */
@@ -82,6 +88,7 @@ export class JsonScan {
   /** The text with its marks, or undefined if it needs none. */
   mark(rawFields: RawFields | undefined): string | undefined {
     const text = this.#text;
+    let markedKeys = 0;
     // The entry of each object or list that is open, and the entry of the value that comes next.
     const open: (RawFields | undefined)[] = [];
     let next = text.charCodeAt(skipSpace(text, 0)) === OPEN_OBJECT ? rawFields : undefined;
@@ -94,7 +101,7 @@ export class JsonScan {
         const fields = open[open.length - 1];
         const key = unescapeKey(text.slice(start, end));
         // An object puts keys that look like numbers first.
-        if (isDigit(key.charCodeAt(0))) this.#replace(start, start, MARK);
+        if (isDigit(key.charCodeAt(0)) && markedKeys++ < MAX_MARKED_KEYS) this.#replace(start, start, MARK);
         const entry = fields && Object.hasOwn(fields, key) ? fields[key] : undefined;
         next = entry === true ? undefined : entry;
         if (entry === true) at = this.#cutValue(skipSpace(text, at + 1), open.length);

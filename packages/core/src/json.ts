@@ -36,7 +36,7 @@ export class ExactNumber extends RawJson {}
 function restoreKeys(members: object, keepOrder: boolean): object {
   const entries = Object.entries(members).map(([key, value]): [string, unknown] => [key.replace(MARK, ''), value]);
   const restored = Object.fromEntries(entries);
-  return keepOrder ? new Proxy(restored, { ownKeys: () => entries.map(([key]) => key) }) : restored;
+  return keepOrder ? new Proxy(restored, { ownKeys: () => [...new Set(entries.map(([key]) => key))] }) : restored;
 }
 
 function restore(value: unknown, carried: boolean, rawValues: string[]): unknown {
@@ -91,6 +91,9 @@ export function stringifyJson(value: unknown, replacer?: (key: string, value: un
   return written + text.slice(copied);
 }
 
+/** One escape, or the two that spell a surrogate pair. */
+const ESCAPE = /\\ud[89ab]..\\ud[c-f]..|\\u....|\\./gi;
+
 /**
  * The value as JSON, or undefined if that takes more than `maxBytes`. Python and PHP write `é` as `\u00e9`, which
  * must not count against a limit, so a text that is too long as written is tried again without needless escapes.
@@ -98,6 +101,6 @@ export function stringifyJson(value: unknown, replacer?: (key: string, value: un
 export function stringifyWithin(value: unknown, maxBytes: number): string | undefined {
   const text = stringifyJson(value);
   if (Buffer.byteLength(text) <= maxBytes) return text;
-  const shortest = text.includes('\\') ? stringifyJson(parseCarriedJson(text)) : text;
+  const shortest = text.replace(ESCAPE, (escape) => JSON.stringify(JSON.parse(`"${escape}"`)).slice(1, -1));
   return Buffer.byteLength(shortest) <= maxBytes ? shortest : undefined;
 }

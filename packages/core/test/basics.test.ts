@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Batcher } from '@sendwell/core/batcher';
 import { idFloor, IdSource, isId } from '@sendwell/core/ids';
-import { parseCarriedJson, parseJson, stringifyJson } from '@sendwell/core/json';
+import { parseCarriedJson, parseJson, stringifyJson, stringifyWithin } from '@sendwell/core/json';
 import { Keyring, UnknownKeyError } from '@sendwell/core/keyring';
 import { loadSettings } from '@sendwell/core/settings';
 import { parseDuration, parseInstant } from '@sendwell/core/time';
@@ -82,6 +82,14 @@ test('a member called body that is no body is read as usual', () => {
   const text = '{"headers":{"body":"a"},"triggers":{"body":["b"]},"metadata":{"request":{"body":{}}}}';
   expect(parseJson(text)).toEqual(JSON.parse(text));
   expect(parseJson('[{"body":"a"}]')).toEqual([{ body: 'a' }]);
+});
+
+test('a text that is too long as written loses its needless escapes, and no others', () => {
+  const { body } = parseJson(String.raw`{"body":["\u00E9\/\ud83d\ude00","\\u0041\u0022\n\ud800"]}`);
+  const shortest = String.raw`["é/😀","\\u0041\"\n\ud800"]`;
+  expect(stringifyWithin(body, 100)).toBe(String(body));
+  expect(stringifyWithin(body, Buffer.byteLength(shortest))).toBe(shortest);
+  expect(stringifyWithin(body, Buffer.byteLength(shortest) - 1)).toBeUndefined();
 });
 
 test('ids sort as they were made', () => {
