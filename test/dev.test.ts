@@ -40,6 +40,7 @@ async function storePorts() {
 test('delivers what its curl line sends, shows it, and stops everything at Ctrl-C', async () => {
   const { run, url, receiverUrl, client } = await startDev();
   const { id } = (await client.post(`/v1/send/${receiverUrl}`, 'hello\x1b[2J\nworld').expect(201)).body.data;
+  expect(run.stdout).toMatch(/^Applying \d+_engine$/m);
   await run.prints(/received +POST \/hello hello \[2J world\n/);
   await run.prints(new RegExp(`succeeded +${id} .* attempt 1: 200`));
 

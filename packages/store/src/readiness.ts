@@ -26,11 +26,16 @@ export class Readiness {
     if (this.#mayBeFull) await (this.#looking ??= this.#findSpace().finally(() => (this.#looking = undefined)));
   }
 
-  /** Writes a megabyte to a new table and drops it. A write to an existing table could fit into a gap in it. */
+  /**
+   * Writes a megabyte to a new table, since a write to an existing one could fit into a gap in it. The write is rolled
+   * back, so that logical replication never sends it to a subscriber that has no such table.
+   */
   async #findSpace(): Promise<void> {
     const table = `space_check_${randomBytes(6).toString('hex')}`;
-    await this.#db.query(
-      `CREATE TABLE ${table} AS SELECT repeat('x', 1000) FROM generate_series(1, 1000); DROP TABLE ${table}`,
+    await this.#db.transaction((sql) =>
+      sql.query(`SAVEPOINT empty;
+        CREATE TABLE ${table} AS SELECT repeat('x', 1000) FROM generate_series(1, 1000);
+        ROLLBACK TO empty`),
     );
     this.#mayBeFull = false;
   }
