@@ -1,6 +1,9 @@
+import { once } from 'node:events';
+import http from 'node:http';
 import { freePort } from '@sendwell/cli/local/free-port';
+import { migrate } from '@sendwell/store/migrate';
 import { spawnSendwell } from './support/binary.ts';
-import { runSql } from './support/postgres.ts';
+import { holdTransaction, runSql } from './support/postgres.ts';
 import { latch, startReceiver } from './support/receiver.ts';
 import { clientFor, createDatabase, testEnv } from './support/system.ts';
 
@@ -45,6 +48,25 @@ test.each(['api', 'deliverer'])('%s logs its migrations, and refuses a database 
   const refused = run(command, env);
   expect(await refused.exited).toBe(1);
   expect(refused.stderr).toMatch(/^DATABASE_URL .* too new .*29990101000000_later.*\n$/);
+});
+
+test('serve answers a call in hand when it is stopped before its deliverer has started', async () => {
+  const env = await testEnv();
+  await migrate(env.DATABASE_URL);
+  const letDelivererStart = await holdTransaction(env.DATABASE_URL, 'LOCK TABLE deliverer');
+  const serve = run('serve', env);
+  const [, url] = await serve.prints(/"url":"(.+?)"/);
+  const headers = { authorization: `Bearer ${env.SENDWELL_API_KEY}`, expect: '100-continue' };
+  const call = http.request(`${url}/v1/requests`, { method: 'POST', headers, agent: false });
+  const response = once(call, 'response');
+  await once(call, 'continue');
+
+  const stopped = serve.stop();
+  await letDelivererStart();
+  await serve.prints(/The deliverer is ready/);
+  call.end(JSON.stringify({ url, delay: '1d' }));
+  expect((await response)[0].resume().statusCode).toBe(201);
+  expect(await stopped).toBe(0);
 });
 
 test('migrate needs only DATABASE_URL, and says what it did', async () => {

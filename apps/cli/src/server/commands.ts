@@ -16,17 +16,20 @@ Settings:
 /** Longer than the 2 s for which the nginx example keeps an idle connection, so that nginx is the one to close it. */
 const LINGER_MS = 3000;
 
-type Start = (settings: Settings, options: { log: Log; lingerMs: number }) => Promise<Service & { sql: Sql }>;
+type Start = (
+  settings: Settings,
+  options: { log: Log; lingerMs: number; onServing: () => void },
+) => Promise<Service & { sql: Sql }>;
 
 const run = (load: () => Promise<Start>) =>
-  runUntilSignal(async () => {
+  runUntilSignal(async (onServing) => {
     const [{ loadSettings }, { createLog }] = await Promise.all([
       import('@sendwell/core/settings'),
       import('./log.ts'),
     ]);
     const settings = loadSettings(process.env);
     return withMetrics(settings, async (hooks) =>
-      (await load())(settings, { log: createLog(settings), lingerMs: LINGER_MS, ...hooks }),
+      (await load())(settings, { log: createLog(settings), lingerMs: LINGER_MS, onServing, ...hooks }),
     );
   });
 

@@ -15,8 +15,11 @@ async function flushOutput(): Promise<void> {
   await Promise.race([new Promise((resolve) => process.stdout.write('', resolve)), sleep(LAST_LINES_MS)]);
 }
 
-/** Starts a service, and closes it and exits on SIGTERM or SIGINT. Pressing Ctrl-C again stops the wait. */
-export async function runUntilSignal(start: () => Promise<Service>): Promise<never> {
+/**
+ * Starts a service, and closes it and exits on SIGTERM or SIGINT. Pressing Ctrl-C again stops the wait. A service that
+ * takes calls before its start has ended says so with `onServing`.
+ */
+export async function runUntilSignal(start: (onServing: () => void) => Promise<Service>): Promise<never> {
   boundHeap();
   const signalled = new Promise<undefined>((resolve) => {
     let firstAt: number | undefined;
@@ -28,8 +31,10 @@ export async function runUntilSignal(start: () => Promise<Service>): Promise<nev
     process.on('SIGTERM', onSignal).on('SIGINT', onSignal);
   });
 
-  // A start may be waiting for a database that is down, and has nothing to lose yet.
-  const service = await Promise.race([start(), signalled]);
+  let isServing = false;
+  const starting = start(() => (isServing = true));
+  // A start may be waiting for a database that is down. Until it takes calls, it has nothing to lose.
+  const service = await Promise.race([starting, signalled.then(() => (isServing ? starting : undefined))]);
   await signalled;
   await service?.close();
   await flushOutput();
