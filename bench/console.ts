@@ -1,7 +1,7 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { HOUR, MINUTE } from '@sendwell/core/time';
-import { startStats } from '@sendwell/deliverer/upkeep/stats';
+import { startStats } from '@sendwell/deliverer/maintenance/stats';
 import type { Store } from '@sendwell/store/open';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, type Tally } from '@sendwell/store/overview/tallies';

@@ -1,4 +1,5 @@
-import { Destinations } from '@sendwell/deliverer/gate/destinations';
+import { Dispatcher } from '@sendwell/deliverer/dispatch/dispatcher';
+import { readChangedCircuits, saveReports } from '@sendwell/store/engine/destination-status';
 import {
   closedReceiver,
   destinationOf,
@@ -19,12 +20,12 @@ afterEach(() => expectNoErrors(system));
 afterAll(() => system.close());
 
 const attemptsOn = async (ids) =>
-  (await system.sql('SELECT count(*)::int FROM attempt WHERE delivery_id = ANY ($1)', [ids]))[0].count;
+  (await system.sql('SELECT count(*)::int FROM delivery_attempt WHERE delivery_id = ANY ($1)', [ids]))[0].count;
 
-/** Every deliverer reads the holds once a second. */
+/** Every deliverer reads the circuits once a second. */
 async function untilAllHaveHeard(project) {
   const text = `
-    SELECT FROM deliverer, hold WHERE project_id = $1 AND heartbeat_at > held_since + interval '2.5 s'`;
+    SELECT FROM deliverer, destination WHERE project_id = $1 AND heartbeat_at > held_since + interval '2.5 s'`;
   await until(async () => (await system.sql(text, [project.id])).length === 3);
 }
 
@@ -76,9 +77,14 @@ test.concurrent('after six hours, held work makes an ordinary attempt, and young
   const { project, down } = await heldDestination();
   const request = { url: down.url, max_attempts: 2, backoff: QUICK_RETRIES };
   const [young, ...old] = await sendMany(project, 6, () => request);
-  await system.sql(`UPDATE delivery SET due_at = due_at - interval '361 minutes' WHERE id = ANY ($1)`, [old]);
-  await system.sql(`UPDATE delivery SET due_at = due_at - interval '350 minutes' WHERE id = $1`, [young]);
-  await system.sql(`UPDATE hold SET held_since = now() - interval '7 hours' WHERE project_id = $1`, [project.id]);
+  await system.sql(`UPDATE work SET due_at = due_at - interval '361 minutes' WHERE id = ANY ($1)`, [old]);
+  await system.sql(`UPDATE work SET due_at = due_at - interval '350 minutes' WHERE id = $1`, [young]);
+  // This tells a deliverer where the lane now begins.
+  await project.put('/v1/queues/default', {}).expect(200);
+  await system.sql(
+    `UPDATE destination SET held_since = now() - interval '7 hours', circuit_changed_at = now() WHERE project_id = $1`,
+    [project.id],
+  );
   await until(async () => (await attemptsOn(old)) === 5);
   // Their retries are held afresh.
   for (const id of old) expect(await project.reaches(id, 'queued')).toMatchObject({ attempt_count: 1 });
@@ -94,16 +100,16 @@ test.concurrent('timeouts open the breaker too, and most of the backlog is never
   await untilCounts(system, project, { succeeded: 300 });
 });
 
-test.concurrent('responses of any status, and the retries of one request, never open it', async () => {
+test.concurrent('a 500, and the retries of one request, never open it', async () => {
   const [project, down] = [await system.project(), await closedReceiver()];
-  const receiver = await system.receiver(() => 503);
+  const receiver = await system.receiver(() => 500);
   await sendMany(project, 40, () => ({ url: receiver.url, max_attempts: 2, backoff: QUICK_RETRIES }));
   const alone = await project.send({ url: down.url, max_attempts: 30, backoff: QUICK_RETRIES });
   await untilCounts(system, project, { failed: 41 });
   expect(receiver.arrivals).toHaveLength(80);
   expect((await project.detail(alone)).attempt_count).toBe(30);
   expect(await untilHealth(project, receiver, 'failing')).toMatchObject({
-    last_response_status: 503,
+    last_response_status: 500,
     last_error: null,
   });
   await untilHealth(project, down, 'failing');
@@ -111,19 +117,25 @@ test.concurrent('responses of any status, and the retries of one request, never 
 
 test("a failed probe that is reported late does not undo another deliverer's answered one", async () => {
   const [project, sql] = [await system.project(), { query: (text, values) => system.sql(text.text ?? text, values) }];
-  const refused = { failure: { type: 'unreachable', message: 'ECONNREFUSED' } };
+  const id = { project_id: project.id, origin: 'https://example.com' };
+  const refused = { error: 'ECONNREFUSED', isOutage: true };
   const [late, lucky] = [0, 1].map(() => {
-    const destinations = new Destinations(Date, { warn() {}, info() {} });
-    const destination = Object.assign(destinations.get(project.id, 'https://example.com'), { lanes: 1 });
-    const observe = (id, exchange) => destinations.observe(destination, id, exchange);
-    return { destination, observe, sync: () => destinations.sync(sql) };
+    const dispatcher = new Dispatcher(100);
+    const destination = dispatcher.destinations.acquire(id);
+    const reservation = { lane: { destination } };
+    const observe = (claim, observation) => dispatcher.observe({ claim: { id: claim }, reservation }, observation, 0);
+    async function sync() {
+      await saveReports(sql, dispatcher.destinations.takeReports(0).reports);
+      for (const status of await readChangedCircuits(sql)) dispatcher.shareCircuit(status, 0);
+    }
+    return { destination, observe, sync };
   });
-  for (let id = 0; id < 8; id++) late.observe(`req_${id}`, refused);
+  for (let claim = 0; claim < 8; claim++) late.observe(`req_${claim}`, refused);
   for (const each of [late, lucky]) await each.sync();
-  expect(lucky.destination.heldSince).toBeDefined();
+  expect(lucky.destination.circuit.isOpen).toBe(true);
 
   late.observe('req_8', refused);
-  lucky.observe('req_9', { response: { status: 200 } });
+  lucky.observe('req_9', { status: 200 });
   for (const each of [lucky, late, lucky]) await each.sync();
-  expect([late, lucky].map((each) => each.destination.heldSince)).toEqual([undefined, undefined]);
+  expect([late, lucky].map((each) => each.destination.circuit.isOpen)).toEqual([false, false]);
 });

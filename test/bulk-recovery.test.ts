@@ -1,6 +1,7 @@
 import { MIB } from '@sendwell/core/fields';
 import pg from 'pg';
 import { dataOf, sendMany, statusCounts } from './support/flow.ts';
+import { markFailed } from './support/storage.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -20,8 +21,7 @@ async function sendFailed(project, count, more, batchSize) {
   return ids;
 }
 
-const fail = (ids) =>
-  system.sql(`UPDATE delivery SET status = 'failed', finished_at = now() WHERE id = ANY ($1)`, [ids]);
+const fail = (ids) => markFailed(system, ids);
 
 /** The sources of the project's replays, in the order in which the replays will go. */
 async function replayed(project) {
@@ -39,7 +39,8 @@ async function crashAt(id, call) {
   await blocker.connect();
   await blocker.query(`
     CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
-    CREATE TRIGGER stall AFTER INSERT OR UPDATE ON delivery FOR EACH ROW WHEN ('${id}' IN (NEW.id, NEW.replayed_from)) EXECUTE FUNCTION stall();
+    CREATE TRIGGER stall AFTER INSERT ON record FOR EACH ROW WHEN (NEW.replayed_from = '${id}') EXECUTE FUNCTION stall();
+    CREATE TRIGGER stall AFTER INSERT ON outcome FOR EACH ROW WHEN (NEW.id = '${id}') EXECUTE FUNCTION stall();
     SELECT pg_advisory_lock(1)`);
   const answered = call.then((response) => response.status);
   const cut = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`;

@@ -1,5 +1,6 @@
 import { dataOf, expectNoErrors, sendMany, statusCounts, untilCounts, upTo } from './support/flow.ts';
 import { latch } from './support/receiver.ts';
+import { ageOutcomes } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -112,6 +113,6 @@ test('neither call touches callbacks or /v2 messages, and replay leaves hidden h
   await until(async () => (await failed()).length === 2);
   expect(await count('cancel', { all: true })).toBe(0);
   expect(await count('replay', { all: true, dry_run: true })).toBe(1);
-  await system.sql(`UPDATE delivery SET finished_at = now() - interval '2 days' WHERE id = $1`, [id]);
+  await ageOutcomes(system, [id], 2);
   expect(await count('replay', { all: true })).toBe(0);
 });

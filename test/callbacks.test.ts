@@ -97,7 +97,7 @@ test('a callback outlives a refusal and the deliverers that made it', async () =
   const retrying = `project_id = '${project.id}' AND kind = 'callback' AND attempts_made > 0`;
   await until(async () => (await system.sql(`SELECT FROM delivery WHERE ${retrying}`)).length === 1);
   await Promise.all(system.deliverers.map((deliverer) => deliverer.close()));
-  await system.sql(`UPDATE delivery SET due_at = now() WHERE ${retrying}`);
+  await system.sql(`UPDATE work SET due_at = now() WHERE id IN (SELECT id FROM delivery WHERE ${retrying})`);
   await system.addDeliverer();
   const [first, second] = await heard();
   expect(second).toEqual(first);

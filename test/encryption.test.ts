@@ -95,7 +95,7 @@ test('a payload that is replaced while reseal holds its old bytes stays replaced
   let raced = false;
   await withStore([NEW, OLD], async ({ db, keyring }) => {
     async function query(text, values) {
-      if (/^\s*UPDATE delivery/.test(text))
+      if (/^\s*UPDATE record/.test(text))
         raced = await client.post('/v1/requests', { ...request, body: 'after' }).expect(200);
       return db.query(text, values);
     }

@@ -8,6 +8,7 @@ import { Redis } from 'ioredis';
 import { startProxy } from '../bench/chaos/proxy.ts';
 import { spawnSendwell } from './support/binary.ts';
 import { latch } from './support/receiver.ts';
+import { markAbandoned } from './support/storage.ts';
 import { createDatabase, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -112,10 +113,8 @@ fault(
       await send('cancelled'),
       await send('old', { dedupe_key: 'd' }),
     ];
-    await system.sql(
-      `UPDATE delivery SET status = 'delivering', claimed_by = 'gone', claim_token = 1, crashes = CASE WHEN id = $1 THEN 3 ELSE 4 END`,
-      [fourth],
-    );
+    await markAbandoned(system, [fifth, cancelled, upserted], 4);
+    await markAbandoned(system, [fourth], 3);
     const next = await send('next', { concurrency_key: 'k' });
     await system.post('/v1/requests', { url, body: 'new', dedupe_key: 'd' }).expect(200);
     await system.post(`/v1/requests/${cancelled}/cancel`).expect(202);
@@ -134,7 +133,7 @@ fault('a shutdown hands back what does not end in time, and that is neither an a
   const id = await system.send({ url: receiver.url, ...ONE_LONG_ATTEMPT });
   await receiver.received(1);
   await system.deliverers[0].close({ drainMs: 10 });
-  expect(await system.sql('SELECT status, attempts_made, crashes FROM delivery')).toEqual([
+  expect(await system.sql('SELECT status, attempts_made, crashes FROM work')).toEqual([
     { status: 'queued', attempts_made: 0, crashes: 0 },
   ]);
   expect(await system.sql('SELECT FROM deliverer')).toEqual([]);
@@ -182,7 +181,7 @@ fault('a black hole that outlasts the heartbeat timeout does not get live claims
 
 fault('100 waiting requests all arrive, though Redis restarts and then restarts empty', async (later) => {
   const redis = await ownServer(later, startRedis);
-  const system = later(await startSystem({ env: { REDIS_URL: redis.url } }));
+  const system = later(await startSystem({ env: { REDIS_URL: redis.url }, sweeps: true }));
   const receiver = await system.receiver();
   const requests = Array.from({ length: 100 }, (_, n) => ({ url: receiver.url, delay: `${1000 + n * 40}ms` }));
   const { items } = (await system.post('/v1/requests/batch', { requests }).expect(201)).body.data;
@@ -195,7 +194,7 @@ fault('100 waiting requests all arrive, though Redis restarts and then restarts 
 fault('with Redis black-holed from the start work goes out, and Redis is used once it answers', async (later) => {
   const proxy = later(await startProxy(process.env.TEST_REDIS_URL));
   proxy.blackHole();
-  const system = later(await startSystem({ env: { REDIS_URL: proxy.url } }));
+  const system = later(await startSystem({ env: { REDIS_URL: proxy.url }, sweeps: true }));
   const { url } = await system.receiver(({ headers }) => (headers['sendwell-attempt'] === '1' ? 500 : 200));
   const backoff = { initial_ms: 100, max_ms: 100 };
   for (const delay of [0, '200ms']) await system.reaches(await system.send({ url, delay, backoff }), 'succeeded');
@@ -218,7 +217,7 @@ fault(
     // Each write then takes a second, so that calls pile up behind it on any machine.
     await system.sql(`
     CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END';
-    CREATE TRIGGER dawdle AFTER INSERT ON delivery FOR EACH STATEMENT EXECUTE FUNCTION dawdle()`);
+    CREATE TRIGGER dawdle AFTER INSERT ON work FOR EACH STATEMENT EXECUTE FUNCTION dawdle()`);
     const body = Buffer.alloc(MIB);
     const headers = { authorization: `Bearer ${system.token}` };
     const post = () => fetch(`${system.url}/v1/send/${receiver.url}`, { method: 'POST', headers, body });

@@ -6,6 +6,7 @@ import { Random } from '../bench/chaos/random.ts';
 import { operationsOfV1, operationsOfV2 } from './support/fuzz-routes.ts';
 import { InputMaker, toJson } from './support/fuzz-values.ts';
 import { testCatalogue } from './support/jobs.ts';
+import { markFailed } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 
 const { FUZZ_SEED = '1', FUZZ_ROUNDS = '10' } = process.env;
@@ -120,9 +121,10 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
         }
       }
       // Some of the work fails, so that the routes for finished work have something to act on.
-      await system.sql(
-        `UPDATE delivery SET status = 'failed', end_reason = 'exhausted', end_message = 'Gave up', finished_at = now() WHERE id IN (
-           SELECT DISTINCT ON (kind) id FROM delivery WHERE finished_at IS NULL ORDER BY kind, id DESC)`,
+      const newest = await system.sql('SELECT max(id) AS id FROM work GROUP BY left(id, 3)');
+      await markFailed(
+        system,
+        newest.map(({ id }) => id),
       );
     }
   } finally {

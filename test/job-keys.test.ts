@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { arrivedNumbers, jobsProject, rootJob } from './support/jobs.ts';
 import { latch } from './support/receiver.ts';
+import { markAbandoned } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -171,9 +172,7 @@ describe('with deliverers of its own', () => {
     const held = await project.enqueue(numbered(1, { concurrency_key: 'k', dedupe_key: 'd' }));
     const next = await project.enqueue(numbered(2, { concurrency_key: 'k' }));
     // As a deliverer that died left it.
-    await own.sql(`UPDATE delivery SET status = 'delivering', claimed_by = 'gone', claim_token = 1 WHERE id = $1`, [
-      held.id,
-    ]);
+    await markAbandoned(own, [held.id]);
     await project.enqueue(numbered(3, { dedupe_key: 'd' }), 200);
     await own.addDeliverer();
     await project.reaches(held, 'succeeded');

@@ -4,6 +4,7 @@ import { jwtVerify } from 'jose';
 import { Webhook } from 'standardwebhooks';
 import { jobsProject, rootJob } from './support/jobs.ts';
 import { latch } from './support/receiver.ts';
+import { ageOutcomes } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 
 const HOUR = 3_600_000;
@@ -241,7 +242,7 @@ test('lists filter and page, within the project and its history', async () => {
   await system.get(`/v1/jobs/${done.id}`).expect(404);
   await system.post(`/v1/jobs/${pending.id}/cancel`).expect(404);
   await project.get(`/v1/requests/${done.id}`).expect(404);
-  await system.sql(`UPDATE delivery SET finished_at = finished_at - interval '2 days' WHERE id = $1`, [done.id]);
+  await ageOutcomes(system, [done.id], 2);
   await project.get(`/v1/jobs/${done.id}`).expect(404);
   expect(await ids('status=succeeded')).toEqual([]);
 });

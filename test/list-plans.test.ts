@@ -1,7 +1,7 @@
 import { idFloor } from '@sendwell/core/ids';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { DAY, iso } from '@sendwell/core/time';
-import { listDeliveries, listStatement } from '@sendwell/store/deliveries/list';
+import { listDeliveries, listStatement } from '@sendwell/store/lists/list';
 import { fill } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 

@@ -1,4 +1,4 @@
-import { startStats } from '@sendwell/deliverer/upkeep/stats';
+import { startStats } from '@sendwell/deliverer/maintenance/stats';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, pruneTallies } from '@sendwell/store/overview/tallies';
 import { Database } from '@sendwell/store/sql';
@@ -30,7 +30,7 @@ test('gauges count the backlog by state, and overdue timers as queued', async ()
   await batch(3, { delay: '1h' });
   await batch(2, { delay: '1h', queue: 'overdue' });
   await batch(40, {});
-  await system.sql(`UPDATE delivery SET due_at = now() - interval '1 hour' WHERE queue = 'overdue'`);
+  await system.sql(`UPDATE work SET due_at = now() - interval '1 hour' WHERE queue = 'overdue'`);
   const backlog = { scheduled: 3, queued: 42, blocked: 0, delivering: 0 };
   expect(await gauges()).toMatchObject({ backlog, is_estimate: false });
   expect((await gauges()).oldest_due_ms).toBeGreaterThanOrEqual(3_600_000);
@@ -43,7 +43,7 @@ test('the oldest due delivery is found behind higher priorities, unless its queu
   await batch(2, { priority: 5, queue: 'mail' });
   await batch(1, { priority: -5, queue: 'mail' });
   await batch(1, { queue: 'other' });
-  await system.sql(`UPDATE delivery SET due_at = now() - interval '2 hours' WHERE priority = -5`);
+  await system.sql(`UPDATE work SET due_at = now() - interval '2 hours' WHERE priority = -5`);
   expect(Math.floor((await gauges()).oldest_due_ms / 3_600_000)).toBe(2);
   await system.sql(`INSERT INTO queue (project_id, name, paused) SELECT id, 'mail', true FROM project`);
   expect(Math.floor((await gauges()).oldest_due_ms / 3_600_000)).toBe(0);
@@ -97,9 +97,10 @@ test('a held destination comes first even with no recent attempt, and old counts
   const tally = { project_id: project.id, succeeded: 0, retried: 0, failed: 1, attempts: 1, lag_ms: 0, duration_ms: 0 };
   const hoursAgo = (hours) => ({ ...tally, at: Date.now() - hours * 3_600_000, origin: `https://${hours}h.example` });
   await addTallies({ query: system.sql }, [0, 2, 30].map(hoursAgo));
-  await system.sql(`INSERT INTO hold (project_id, origin, error) VALUES ($1, 'https://held.example', 'Refused')`, [
-    project.id,
-  ]);
+  await system.sql(
+    `INSERT INTO destination (project_id, origin, error, held_since) VALUES ($1, 'https://held.example', 'Refused', now())`,
+    [project.id],
+  );
   expect((await overview()).destinations).toMatchObject([
     { origin: 'https://held.example', error: 'Refused' },
     { origin: 'https://0h.example' },
@@ -118,13 +119,13 @@ test('counts outlast a failed write, and a flood of destinations still adds up i
   system = await startSystem({ deliverers: 0 });
   let isDown = true;
   const db = { query: (...statement) => (isDown ? Promise.reject(new Error('down')) : system.sql(...statement)) };
-  const { listener, duty } = startStats({ store: { db, clock: Date } });
+  const { listener, task } = startStats({ store: { db, clock: Date } });
   const attempt = { succeeded: true, started_at: 130, finished_at: 150 };
   for (let n = 0; n < 3000; n++)
     listener({ project_id: 'p', origin: `https://${n}.example`, due_at: 100 }, { status: 'succeeded', attempt });
-  await expect(duty.run()).rejects.toThrow('down');
+  await expect(task.run()).rejects.toThrow('down');
   isDown = false;
-  await duty.run();
+  await task.run();
   const counted = (await overview()).points.filter((point) => point.attempts > 0);
   expect(counted.reduce((sum, point) => sum + point.succeeded, 0)).toBe(3000);
   expect(counted[0]).toMatchObject({ mean_lag_ms: 30, max_lag_ms: 30 });

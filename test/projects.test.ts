@@ -1,3 +1,4 @@
+import { ageOutcomes } from './support/storage.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -95,10 +96,7 @@ test("finished work beyond the plan's history is hidden, and waiting work never 
   const project = await system.project({ history_retention_days: 2 });
   const [old, waiting] = [await project.send(LATER), await project.send(LATER)];
   await project.post(`/v1/requests/${old}/cancel`).expect(200);
-  await system.sql(
-    `UPDATE delivery SET created_at = now() - interval '4 days', finished_at = finished_at - interval '3 days' WHERE project_id = $1`,
-    [project.id],
-  );
+  await ageOutcomes(system, [old], 3);
   expect((await project.get('/v1/requests')).body.data).toMatchObject({
     items: [{ id: waiting }],
     has_hidden_history: true,

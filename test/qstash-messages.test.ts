@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { idsOf, apiError, textsOf, useQstash } from './support/qstash.ts';
+import { ageOutcomes } from './support/storage.ts';
 
 const setUp = useQstash();
 
@@ -220,6 +221,6 @@ test("bodies and headers are encrypted, and a message is hidden past the plan's 
     url,
   ]);
   expect(rows.map(({ text }) => text.includes('top-secret'))).toEqual([false, false]);
-  await system.sql(`UPDATE delivery SET finished_at = now() - interval '2 days' WHERE id = $1`, [messageId]);
+  await ageOutcomes(system, [messageId], 2);
   await expect(qstash.messages.get(messageId)).rejects.toMatchObject(apiError(404));
 });

@@ -28,7 +28,7 @@ async function setUp(limits, respond) {
   return { project, receiver, request, paths: () => receiver.arrivals.map((arrival) => arrival.url.slice(1)) };
 }
 
-const failsFirst = (arrival) => (arrival.headers['sendwell-attempt'] === '1' ? 503 : 200);
+const failsFirst = (arrival) => (arrival.headers['sendwell-attempt'] === '1' ? 500 : 200);
 
 test.concurrent(
   'order holds through a killed deliverer',
@@ -185,8 +185,7 @@ test.concurrent('work that a limit holds takes no slot and is not written to', a
   await sendMany(project, 200, request);
   await receiver.received(1);
   await untilCounts(system, project, { succeeded: 1, queued: 199 });
-  const versions = () =>
-    system.sql('SELECT id, xmin, xmax FROM delivery WHERE project_id = $1 ORDER BY id', [project.id]);
+  const versions = () => system.sql('SELECT id, xmin, xmax FROM work WHERE project_id = $1 ORDER BY id', [project.id]);
   const before = await versions();
   const [{ now }] = await system.sql('SELECT now()');
   await until(async () => {

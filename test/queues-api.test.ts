@@ -23,7 +23,7 @@ async function allPages(path, limit) {
 
 const setStatus = (ids, status) =>
   system.sql(
-    `UPDATE delivery SET status = $2::delivery_status, claim_token = CASE WHEN $2::delivery_status = 'delivering' THEN 1 END WHERE id = ANY ($1)`,
+    `UPDATE work SET status = $2::delivery_status, group_key = '', claim_token = CASE WHEN $2::delivery_status = 'delivering' THEN 1 END WHERE id = ANY ($1)`,
     [ids, status],
   );
 
@@ -58,7 +58,7 @@ test('a queue shows its counts and its oldest due request, with or without setti
   await project.send({ url, queue: 'other' });
   await setStatus(ids.slice(0, 1), 'delivering');
   await setStatus(ids.slice(1, 3), 'blocked');
-  await system.sql(`UPDATE delivery SET due_at = now() - interval '1 hour', priority = -5 WHERE id = $1`, [ids[1]]);
+  await system.sql(`UPDATE work SET due_at = now() - interval '1 hour', priority = -5 WHERE id = $1`, [ids[1]]);
   const queue = queueObject.parse(await dataOf(project.get('/v1/queues/mail')));
   expect(queue).toMatchObject({ counts: { scheduled: 2, queued: 5, delivering: 1 }, counts_capped: false });
   expect(queue.created_at).toBeNull();
@@ -75,8 +75,8 @@ test('long backlogs are counted exactly', async () => {
 test('a backlog that is too long to count says so, and a short one beside it stays exact', async () => {
   const id = await project.send({ url, queue: 'short' });
   await system.sql(
-    `INSERT INTO delivery SELECT copy.* FROM delivery, generate_series(1, 125000) AS n,
-       jsonb_populate_record(delivery, jsonb_build_object('id', delivery.id || n, 'queue', 'long')) AS copy WHERE delivery.id = $1`,
+    `INSERT INTO work SELECT copy.* FROM work, generate_series(1, 125000) AS n,
+       jsonb_populate_record(work, jsonb_build_object('id', work.id || n, 'queue', 'long')) AS copy WHERE work.id = $1`,
     [id],
   );
   const [long, short] = (await dataOf(project.get('/v1/queues'))).items;
@@ -91,7 +91,7 @@ test('the list has queues with settings, newest first, then those with work, and
   const names = ['a', 'sendwell', 'sendwell0', 'z', 'x', 'y', 'running'];
   const ids = await sendMany(project, names.length, (n) => ({ url, queue: names[n], delay: n % 2 ? '1h' : null }));
   await setStatus(ids.slice(6), 'delivering');
-  await system.sql(`UPDATE delivery SET queue = 'sendwell/' || queue WHERE id = ANY ($1)`, [ids.slice(4, 6)]);
+  await system.sql(`UPDATE work SET queue = 'sendwell/' || queue WHERE id = ANY ($1)`, [ids.slice(4, 6)]);
   await system.sql(`INSERT INTO queue (project_id, name) VALUES ($1, 'sendwell/x')`, [project.id]);
 
   queuePage.parse(await dataOf(project.get('/v1/queues')));

@@ -46,7 +46,7 @@ describe('errors', () => {
     [{ delay: null, scheduled_at: '2030-02-30T09:00:00Z' }, 'scheduled_at', /no such date/],
     [{ scheduled_at: '2030-01-01T09:00:00Z' }, 'delay', /either/],
     [{ max_attempts: 51 }, 'max_attempts', /1 to 50/],
-    [{ metadata: [] }, 'metadata', /object/],
+    [{ metadata: ['a'] }, 'metadata', /object/],
     [{ dedupe_key: 'é'.repeat(257) }, 'dedupe_key', /512 bytes/],
   ])('bad field %# is a 422 that names it', async (fields, path, message) => {
     const { error } = (await system.post('/v1/requests', { ...LATER, ...fields }).expect(422)).body;

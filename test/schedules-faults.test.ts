@@ -14,7 +14,7 @@ beforeEach(async () => {
   dir = await mkdtemp(join(tmpdir(), 'sendwell-test-'));
   server = await startRedis({ dir, throwaway: true });
   redis = new Redis(server.url).on('error', () => {});
-  system = await startSystem({ env: { REDIS_URL: server.url }, deliverers: 0 });
+  system = await startSystem({ env: { REDIS_URL: server.url }, deliverers: 0, sweeps: true });
   schedules = schedulesOf(system);
   receiver = await system.receiver();
 });

@@ -93,7 +93,7 @@ describe('with three deliverers', () => {
 describe('after an outage', () => {
   let system, schedules, request;
   beforeEach(async () => {
-    system = await startSystem({ deliverers: 0 });
+    system = await startSystem({ deliverers: 0, sweeps: true });
     schedules = schedulesOf(system);
     request = { url: (await system.receiver()).url };
   });

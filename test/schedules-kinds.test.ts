@@ -4,7 +4,7 @@ import { until } from './support/until.ts';
 
 let system, schedules;
 beforeAll(async () => {
-  system = await startSystem();
+  system = await startSystem({ sweeps: true });
   schedules = schedulesOf(system);
 });
 afterAll(() => system.close());

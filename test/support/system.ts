@@ -52,8 +52,11 @@ export function clientFor(url, token) {
   return client;
 }
 
-/** An api and deliverers in this process, on a database of their own. It is also a client of the default project. */
-export async function startSystem({ env: overrides = {}, deliverers = 1 } = {}) {
+/**
+ * An api and deliverers in this process, on a database of their own. It is also a client of the default project.
+ * The routine sweep is off unless a test asks for it, so that wake-ups have to carry the work.
+ */
+export async function startSystem({ env: overrides = {}, deliverers = 1, sweeps = false } = {}) {
   const env = await testEnv(overrides);
   const logs = [];
   const levels = ['debug', 'info', 'warn', 'error'];
@@ -68,7 +71,7 @@ export async function startSystem({ env: overrides = {}, deliverers = 1 } = {}) 
     return Object.assign(part, { close });
   };
   const addApi = async (more) => keep(await startApi(loadSettings({ ...env, ...more }), { log }));
-  const addDeliverer = async (more) => keep(await startDeliverer(loadSettings({ ...env, ...more }), { log }));
+  const addDeliverer = async (more) => keep(await startDeliverer(loadSettings({ ...env, ...more }), { log, sweeps }));
   const api = await addApi();
   const pool = new pg.Pool({ connectionString: env.DATABASE_URL, max: 2 }).on('error', () => {});
   const admin = clientFor(api.url, env.SENDWELL_ADMIN_TOKEN);

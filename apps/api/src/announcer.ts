@@ -2,8 +2,8 @@ import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { KB } from '@sendwell/core/fields';
 
-// A BullMQ job costs as much as several small deliveries. After one that spoke for much work, the next waits a little
-// and speaks for more.
+// A BullMQ job costs as much as several small deliveries. So after a large batch, the next wake-up is delayed by up to
+// 25 ms, and one job then covers more requests.
 const REST_MS_PER_DELIVERY = 0.5;
 const REST_MS_PER_BYTE = 0.2 / KB;
 const MAX_REST_MS = 25;

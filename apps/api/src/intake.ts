@@ -50,7 +50,6 @@ export class Intake {
 
   /** Resolves once the deliveries are committed. A repeat is refused, and the route then gives its first answer. */
   async accept(projectId: string, call: AcceptCall): Promise<ApiResponse> {
-    this.#pacer.noteWorkOf(projectId);
     try {
       const response = await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
       if (response) return response;

@@ -11,5 +11,5 @@ export interface DelivererContext {
   store: Store;
   broker: Broker;
   /** Acts on what a committed write has made possible: at once for due work, and through Redis for later work. */
-  wake: (wakeups: Wakeups) => void;
+  notify: (wakeups: Wakeups) => void;
 }

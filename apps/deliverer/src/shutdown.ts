@@ -1,6 +1,6 @@
 import { SECOND } from '@sendwell/core/time';
-import type { Custody } from './custody.ts';
-import type { Recorder } from './recorder.ts';
+import type { ClaimsInFlight } from './complete/claims-in-flight.ts';
+import type { Completer } from './complete/completer.ts';
 import type { Sender } from './execute/http/sender.ts';
 
 /** With the flush, it fits in the 30 s that Kubernetes allows by default. */
@@ -15,12 +15,12 @@ async function within(ms: number, work: Promise<void>): Promise<boolean> {
 
 /** Lets attempts finish, hands back those that do not, and tells whether every result reached Postgres. */
 export async function drain(
-  { custody, sender, recorder }: { custody: Custody; sender: Sender; recorder: Recorder },
+  { inFlight, sender, completer }: { inFlight: ClaimsInFlight; sender: Sender; completer: Completer },
   drainMs: number,
 ): Promise<boolean> {
-  await within(drainMs, custody.emptied());
+  await within(drainMs, inFlight.emptied());
   sender.abort();
-  const flushed = await within(FLUSH_MS, custody.emptied());
-  recorder.giveUp();
+  const flushed = await within(FLUSH_MS, inFlight.emptied());
+  completer.giveUp();
   return flushed;
 }

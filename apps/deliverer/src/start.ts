@@ -1,41 +1,40 @@
-import type { Claim } from '@sendwell/core/delivery/claim';
-import type { Settlement } from '@sendwell/core/delivery/settle';
-import { placeOf } from '@sendwell/core/delivery/wakeups';
 import { describeError } from '@sendwell/core/errors';
-import type { Log } from '@sendwell/core/log';
+import { type Log, throttledLog } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
+import { MINUTE, SECOND } from '@sendwell/core/time';
 import { Broker } from '@sendwell/queue/broker';
-import { isNear, workTimers } from '@sendwell/queue/timers';
-import { WakeupPublisher, workDue } from '@sendwell/queue/wakeups';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
 import { openStore } from '@sendwell/store/open';
-import type { Sql } from '@sendwell/store/sql';
-import { Alarm } from './alarm.ts';
+import { Database, type Sql } from '@sendwell/store/sql';
 import { logSettlements, type SettlementListener } from './attempt-log.ts';
+import { ClaimsInFlight } from './complete/claims-in-flight.ts';
+import { Completer } from './complete/completer.ts';
 import type { DelivererContext } from './context.ts';
+import { Dispatcher } from './dispatch/dispatcher.ts';
+import { Fetcher } from './dispatch/fetcher.ts';
 import { Executor } from './execute/executor.ts';
-import { Custody } from './custody.ts';
-import { Followers } from './followers.ts';
-import { Destinations } from './gate/destinations.ts';
-import { Gate } from './gate/gate.ts';
-import { Slots } from './gate/slots.ts';
+import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
+import { Sender } from './execute/http/sender.ts';
 import { jobPolicy } from './execute/policies/job.ts';
 import { messagePolicy } from './execute/policies/message.ts';
 import { requestPolicy } from './execute/policies/request.ts';
-import { Recorder } from './recorder.ts';
-import { startSchedules } from './schedules/start.ts';
-import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
-import { Sender } from './execute/http/sender.ts';
+import { circuitSyncTask } from './maintenance/circuit-sync.ts';
+import { expirerTask } from './maintenance/expirer.ts';
+import { Heartbeat } from './maintenance/heartbeat.ts';
+import { createPendingWorkProbe } from './maintenance/pending-work.ts';
+import { pruningTasks } from './maintenance/pruner.ts';
+import { rescuerTask } from './maintenance/rescuer.ts';
+import { startSchedules } from './maintenance/schedules/start.ts';
+import { Stager } from './maintenance/stager.ts';
+import { startStats } from './maintenance/stats.ts';
+import { Sweep } from './maintenance/sweep.ts';
+import { startTasks, type Task } from './maintenance/tasks.ts';
+import { timerHorizonTask } from './maintenance/timer-horizon.ts';
+import { Notifier } from './notify/notifier.ts';
 import { drain, DRAIN_MS } from './shutdown.ts';
-import { startDuties } from './upkeep/duties.ts';
-import { Heartbeat } from './upkeep/heartbeat.ts';
-import { createLookout } from './upkeep/lookout.ts';
-import { restoreTimersDuty } from './upkeep/restore-timers.ts';
-import { retentionDuties } from './upkeep/retention.ts';
-import { startStats } from './upkeep/stats.ts';
-import { sweepDuty } from './upkeep/sweep.ts';
-import { takeOverDuties } from './upkeep/take-overs.ts';
+
+const ENGINE_CONNECTIONS = 8;
 
 export interface Deliverer {
   sql: Sql;
@@ -43,107 +42,134 @@ export interface Deliverer {
   close(options?: { drainMs?: number }): Promise<void>;
 }
 
+export interface DelivererOptions {
+  log: Log;
+  onSettled?: SettlementListener;
+  /** Tests turn the routine sweep off, to show that wake-ups carry all the work. A whole pass is still made after a fault. */
+  sweeps?: boolean;
+}
+
 /** The deliverer's composition root. */
 export async function startDeliverer(
   settings: Settings,
-  { log, onSettled }: { log: Log; onSettled?: SettlementListener },
+  { log, onSettled, sweeps = true }: DelivererOptions,
 ): Promise<Deliverer> {
   const store = await openStore(settings, log);
   const { clock } = store;
-  const db = openEngineDatabase(settings.databaseUrl);
+  const db = openEngineDatabase(settings.databaseUrl, ENGINE_CONNECTIONS);
+  const heartbeatDb = openEngineDatabase(settings.databaseUrl, 1);
+  const slowDb = new Database(settings.databaseUrl, { size: 1, timeoutMs: 10 * MINUTE });
   const broker = new Broker(settings.redisUrl, store.installationId, log);
-  const publisher = new WakeupPublisher(broker, clock);
-  const complain = (duty: string) => (error: unknown) =>
-    log.error({ duty, error: describeError(error) }, 'A duty failed and will run again');
+  const context: DelivererContext = { settings, log, store, broker, notify: (wakeups) => notifier.notify(wakeups) };
 
-  const context: DelivererContext = {
-    settings,
-    log,
-    store,
-    broker,
-    wake({ places, lines, timers = [] }) {
-      for (const timer of timers) alarm.setIn(timer.due_at - clock.now());
-      if (custody.mayClaim) gate.wake({ places, lines });
-      publisher.publish(custody.mayClaim ? { timers } : { places, lines, timers });
-    },
-  };
-
-  const custody = new Custody();
-  const slots = new Slots(slotsWithinFileLimit(settings.slots, log));
-  const destinations = new Destinations(clock, log);
-  const followers = new Followers(clock);
-  const sender = new Sender(settings.guard, slots.total, settings.proxy);
-  const recorder = new Recorder(context, db, custody);
-  const heartbeat = new Heartbeat(db, custody.id, slots);
-  const alarm = new Alarm(db, context.wake, complain('alarm'));
-  const stats = startStats(context);
-  const listeners = [logSettlements(log), stats.listener, ...(onSettled ? [onSettled] : [])];
-
-  function settled(claim: Claim, settlement: Settlement | undefined): void {
-    const { status, due_at = 0, attempt } = settlement ?? {};
-    const backsOff = status === 'scheduled' && isNear(due_at, clock.now());
-    const followed = followers.ended(claim.id, backsOff ? { due_at, reason: attempt?.error ?? 'Waiting' } : undefined);
-    if (status === 'queued') context.wake({ places: [placeOf(claim, due_at)] });
-    else if (backsOff && followed) alarm.setIn(due_at - clock.now());
-    else if (backsOff) context.wake({ timers: [{ id: claim.id, due_at }] });
-    if (settlement) for (const listener of listeners) listener(claim, settlement);
+  function complain(task: string) {
+    const line = throttledLog(log, SECOND);
+    return (error: unknown) => line('error', { task, error: describeError(error) }, 'A task failed and will run again');
   }
 
-  const policies = {
-    request: requestPolicy,
-    callback: requestPolicy,
-    job: jobPolicy(context),
-    message: messagePolicy,
-    message_callback: messagePolicy,
-  };
-  const executor = new Executor({ context, policies, sender, recorder, destinations, onSettled: settled });
-  const gate = new Gate({
+  const inFlight = new ClaimsInFlight();
+  const dispatcher = new Dispatcher(slotsWithinFileLimit(settings.slots, log));
+  const slots = dispatcher.capacity.total;
+  const stager = new Stager(db, context.notify, complain('stager'));
+  const notifier = new Notifier({
     db,
+    broker,
     clock,
-    custody,
-    slots,
-    destinations,
-    onError: complain('claim'),
-    run(admitted) {
-      followers.started(admitted.claim.id);
-      return executor.deliver(admitted);
-    },
+    isStopping: () => inFlight.isStopping,
+    wakeLanes: (lanes) => fetcher.wake(lanes),
+    stageIn: (delayMs) => stager.runIn(delayMs),
+    onError: complain('hand-over'),
   });
 
-  // Nothing is claimed before others can see that this deliverer lives, or before it knows what is held.
-  await Promise.all([heartbeat.run(), destinations.sync(db), broker.connect()]);
-  workDue(broker, context.wake);
-  workTimers(broker, clock, settings.slots * 2, (timer) => {
-    alarm.setIn(timer.due_at - clock.now());
-    return followers.follow(timer);
+  const stats = startStats(context);
+  const listeners = [logSettlements(log), stats.listener, ...(onSettled ? [onSettled] : [])];
+  const sender = new Sender(settings.guard, slots, settings.proxy);
+  const completer = new Completer(context, db, inFlight);
+  const executor = new Executor({
+    context,
+    sender,
+    completer,
+    policies: {
+      request: requestPolicy,
+      callback: requestPolicy,
+      job: jobPolicy(context),
+      message: messagePolicy,
+      message_callback: messagePolicy,
+    },
+    onEnded(claim, result) {
+      notifier.claimEnded(claim, result);
+      if (result) for (const listener of listeners) listener(claim, result.settlement);
+    },
   });
-  const lookout = createLookout(db);
-  const onDutyError = (duty: { name: string }, error: unknown) => complain(duty.name)(error);
-  const stopVitals = startDuties([heartbeat, stats.duty], onDutyError);
-  const stopUpkeep = startDuties(
+  const fetcher: Fetcher = new Fetcher({
+    db,
+    dispatcher,
+    inFlight,
+    execute(running) {
+      const { claim, reservation } = running;
+      notifier.attemptStarted(claim);
+      return executor.deliver(claim, {
+        isProbe: reservation.purpose === 'probe' || reservation.purpose === 'explore',
+        observe: (observation) => dispatcher.observe(running, observation, performance.now()),
+      });
+    },
+    onStalledGroups: (groups) => notifier.notify({ groups }),
+    onError: complain('fetch'),
+  });
+
+  const pending = createPendingWorkProbe(db);
+  const heartbeat = new Heartbeat(heartbeatDb, inFlight.delivererId, dispatcher.capacity);
+  const { destinations } = dispatcher;
+  const circuitSync = circuitSyncTask({
+    sql: db,
+    log,
+    pending,
+    destinations,
+    share: (all) => fetcher.shareCircuits(all),
+  });
+  const sweep = new Sweep(context, db, pending, stager);
+
+  // Nothing is claimed before others can see that this deliverer lives, or before it knows the open circuits.
+  await Promise.all([heartbeat.run(), circuitSync.run(), broker.connect()]);
+  notifier.listen(slots * 2);
+  const schedules = startSchedules(context, pending);
+  const wholePassesOnly: Task = {
+    name: sweep.name,
+    everyMs: SECOND,
+    run: async () => sweep.isInWholePass && sweep.run(),
+  };
+
+  const onTaskError = (task: Task, error: unknown) => complain(task.name)(error);
+  const stopVitals = startTasks([heartbeat, stats.task, circuitSync], onTaskError);
+  const stopMaintenance = startTasks(
     [
-      sweepDuty(db, lookout, gate, alarm, destinations),
-      ...takeOverDuties({ context, sql: db, custody, executor, heartbeat, lookout }),
-      restoreTimersDuty(context, db, lookout),
-      ...startSchedules(context, lookout),
-      ...retentionDuties(context),
+      ...(sweeps ? [sweep, schedules.sweep] : [wholePassesOnly]),
+      rescuerTask({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() }),
+      expirerTask(db, pending, inFlight, executor),
+      timerHorizonTask(context, db, pending),
+      ...schedules.tasks,
+      ...pruningTasks(context, slowDb),
     ],
-    onDutyError,
+    onTaskError,
   );
-  log.info({ id: custody.id, slots: slots.total }, 'The deliverer is ready');
+  log.info({ id: inFlight.delivererId, slots }, 'The deliverer is ready');
 
   return {
     sql: store.db,
     async close({ drainMs = DRAIN_MS } = {}) {
-      custody.stopClaiming();
-      alarm.stop();
-      const stopping = Promise.all([stopUpkeep(), broker.stopWorking()]);
-      const flushed = await drain({ custody, sender, recorder }, drainMs);
+      inFlight.stopClaiming();
+      // The other deliverers take over what only this one has heard of. Fetches that are under way may add to it.
+      const timers = stager.stop() ? [{ id: inFlight.delivererId, due_at: clock.now() }] : [];
+      const handOff = () => notifier.notify({ lanes: dispatcher.pendingWakeups(), timers });
+      const stopping = Promise.all([stopMaintenance(), broker.stopWorking().then(handOff)]);
+      const flushed = await drain({ inFlight, sender, completer }, drainMs);
       if (flushed) {
         await Promise.all([stopping, stopVitals()]);
-        await Promise.all([stats.duty.run(), signOff(db, custody.id)]).catch(complain('sign off'));
+        handOff();
+        const lastWrites = [stats.task.run(), circuitSync.run(), signOff(db, inFlight.delivererId), notifier.flushed()];
+        await Promise.all(lastWrites).catch(complain('sign off'));
       } else void stopVitals();
-      await Promise.all([broker.close(), db.close(), store.close()]);
+      await Promise.all([broker.close(), db.close(), heartbeatDb.close(), slowDb.close(), store.close()]);
     },
   };
 }

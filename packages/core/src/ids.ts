@@ -35,3 +35,10 @@ export const idCeiling = (prefix: string) => `${prefix}_~`;
 
 export const isId = (prefix: string, text: string) =>
   text.startsWith(`${prefix}_`) && /^[a-z]+_[0-9a-z]{24}$/.test(text);
+
+/** The time that an id, or an `idFloor`, begins with. Undefined for any other text. */
+export function idTime(prefix: string, id: string): number | undefined {
+  const digits = id.slice(prefix.length + 1, prefix.length + 1 + TIME_DIGITS);
+  const isStamp = id.startsWith(`${prefix}_`) && digits.length === TIME_DIGITS && /^[0-9a-z]+$/.test(digits);
+  return isStamp ? Number.parseInt(digits, 36) : undefined;
+}

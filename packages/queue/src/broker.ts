@@ -20,6 +20,7 @@ const PRODUCER: RedisOptions = {
 const CONSUMER = { ...RECONNECT, maxRetriesPerRequest: null, socketTimeout: 12_000 } satisfies RedisOptions;
 
 const WARN_EVERY_MS = 30_000;
+const SUSPECT_FOR_MS = 10_000;
 
 /** This process's BullMQ queues and workers. Nothing here waits for Redis, at start or at stop. */
 export class Broker {
@@ -31,6 +32,7 @@ export class Broker {
   readonly #queues = new Map<string, Queue>();
   readonly #workers: Pick<Worker, 'close'>[] = [];
   #closed = false;
+  #failedAt = -Infinity;
 
   constructor(url: string, installationId: string, log: Log) {
     this.#url = url;
@@ -45,9 +47,15 @@ export class Broker {
     return this.#producer.status === 'ready';
   }
 
+  /** A full or read-only Redis is ready, but refuses wake-ups. */
+  get isHealthy(): boolean {
+    return this.isReady && performance.now() - this.#failedAt > SUSPECT_FOR_MS;
+  }
+
   /** Logs trouble with Redis, but not each of its many echoes. */
   readonly report = (error: unknown): void => {
     if (this.#closed) return;
+    this.#failedAt = performance.now();
     this.#log(
       'warn',
       { error: describeError(error) },

@@ -59,8 +59,11 @@ export class Schedulers {
     this.#queue = new Queue(name, { ...opts, settings: this.#settings }).on('error', broker.report);
   }
 
-  /** Leaves Redis with the schedulers of these schedules and no others. Upserting a sound one would delete its tick. */
-  async keepOnly(schedules: Timed[]): Promise<void> {
+  /**
+   * Leaves Redis with the schedulers of these schedules and no others, and tells how many it added. A sound one is left
+   * alone, since upserting it would delete its tick.
+   */
+  async keepOnly(schedules: Timed[]): Promise<number> {
     const queue = this.#queue;
     const missing = new Map(schedules.map(rhythmOf).map((rhythm) => [idOf(rhythm), rhythm]));
     const unwanted = (await queue.getJobSchedulers()).filter(
@@ -69,6 +72,7 @@ export class Schedulers {
     await Promise.all(unwanted.map(({ key }) => queue.removeJobScheduler(key)));
     const tick = { name: 'tick', opts: { removeOnComplete: true, removeOnFail: true } };
     await Promise.all([...missing].map(([id, rhythm]) => queue.upsertJobScheduler(id, rhythm, tick)));
+    return missing.size;
   }
 
   /** `next` is by the host's clock, so a step of that clock leaves it overdue, or later than the next run. */

@@ -7,10 +7,11 @@ import { isNear, timerJob } from './timers.ts';
 
 type Due = Omit<Wakeups, 'timers'>;
 
-/** Past these lengths wake-ups are dropped, which bounds Redis. The sweep and the deliverers' alarms cover for them. */
+/** Past these lengths wake-ups are dropped, which bounds Redis. The sweep and the stager cover for them. */
 const MAX_DUE_JOBS = 5000;
 export const MAX_TIMER_JOBS = 20_000;
 const MAX_PENDING = 5000;
+const WAKEUPS_PER_JOB = 1000;
 const TIMERS_PER_WRITE = 100;
 const COUNT_EVERY_MS = 1000;
 
@@ -20,7 +21,7 @@ export class WakeupPublisher {
   readonly #clock: Clock;
   #due: Due[] = [];
   #timers: Timer[] = [];
-  #flushing = false;
+  #flushing: Promise<void> | undefined;
   #room = { due: MAX_DUE_JOBS, timers: MAX_TIMER_JOBS, countedAt: performance.now() };
 
   constructor(broker: Broker, clock: Clock) {
@@ -28,33 +29,40 @@ export class WakeupPublisher {
     this.#clock = clock;
   }
 
-  publish({ places = [], lines = [], timers = [] }: Wakeups): void {
+  publish({ lanes = [], groups = [], timers = [] }: Wakeups): void {
     if (!this.#broker.isReady) return;
-    if (places.length + lines.length > 0 && this.#due.length < MAX_PENDING) this.#due.push({ places, lines });
+    if (lanes.length + groups.length > 0 && this.#due.length < MAX_PENDING) this.#due.push({ lanes, groups });
     const now = this.#clock.now();
     for (const timer of timers) {
       if (this.#timers.length < MAX_PENDING && isNear(timer.due_at, now)) this.#timers.push(timer);
     }
-    if (!this.#flushing) void this.#drain();
+    if (this.#due.length + this.#timers.length > 0) this.#flushing ??= this.#drain();
+  }
+
+  async flushed(): Promise<void> {
+    await this.#flushing;
   }
 
   async #drain(): Promise<void> {
-    this.#flushing = true;
     while (this.#due.length + this.#timers.length > 0) {
       await this.#flush().catch((error: unknown) => {
         this.#timers = [];
         this.#broker.report(error);
       });
     }
-    this.#flushing = false;
+    this.#flushing = undefined;
   }
 
   async #flush(): Promise<void> {
     const [due, timers] = [this.#broker.queue<Due>(QUEUES.due), this.#broker.queue<Timer>(QUEUES.timers)];
-    const { places, lines } = mergeWakeups(this.#due.splice(0));
+    const { lanes, groups } = mergeWakeups(this.#due.splice(0));
     const near = this.#timers.splice(0, TIMERS_PER_WRITE).slice(0, Math.max(0, this.#room.timers));
-    if (places.length + lines.length > 0 && this.#room.due-- > 0) {
-      await due.add('due', { places, lines }, { removeOnComplete: true, removeOnFail: true });
+    for (let from = 0; from < Math.max(lanes.length, groups.length) && this.#room.due-- > 0; from += WAKEUPS_PER_JOB) {
+      const data = {
+        lanes: lanes.slice(from, from + WAKEUPS_PER_JOB),
+        groups: groups.slice(from, from + WAKEUPS_PER_JOB),
+      };
+      await due.add('due', data, { removeOnComplete: true, removeOnFail: true });
     }
     if (near.length > 0) {
       this.#room.timers -= near.length;
@@ -67,7 +75,7 @@ export class WakeupPublisher {
   }
 }
 
-/** One job at a time, held to the end of the turn: otherwise BullMQ's further calls to Redis go out before the claim. */
+/** One job at a time, held to the end of the turn: otherwise BullMQ's further calls to Redis go out before the fetch. */
 export function workDue(broker: Broker, wake: (wakeups: Due) => void): void {
   const processor = async ({ data }: { data: Due }) => {
     wake(data);

@@ -1,26 +1,35 @@
 import { type Clock, SECOND } from '@sendwell/core/time';
-import { type Sql, toMs } from './sql.ts';
+import { prepared, type Sql, toMs } from './sql.ts';
 
-const SYNC_EVERY_MS = 30 * SECOND;
+/** A step of the database's clock is followed within this time. */
+const SYNC_EVERY_MS = SECOND;
 
-/** The host's clock, corrected by however far it is known to be from the database's. */
+const READ_CLOCK = prepared('read-clock', `SELECT ${toMs('clock_timestamp()')} AS now`);
+
+/** The database's clock, carried on between readings by a monotonic one. The host's time of day plays no part. */
 export class DatabaseClock implements Clock {
   readonly #sql: Sql;
-  #offset = 0;
+  #offset = -Infinity;
   #timer: NodeJS.Timeout | undefined;
+  #syncing: Promise<void> | undefined;
 
   constructor(sql: Sql) {
     this.#sql = sql;
   }
 
   now(): number {
-    return Date.now() + this.#offset;
+    return Math.floor(performance.now() + this.#offset);
   }
 
   async start(): Promise<void> {
     await this.#sync();
     // A failed reading keeps the last offset.
-    this.#timer = setInterval(() => void this.#sync().catch(() => {}), SYNC_EVERY_MS).unref();
+    const syncOnce = () => {
+      this.#syncing ??= this.#sync()
+        .catch(() => {})
+        .finally(() => (this.#syncing = undefined));
+    };
+    this.#timer = setInterval(syncOnce, SYNC_EVERY_MS).unref();
   }
 
   stop(): void {
@@ -29,8 +38,8 @@ export class DatabaseClock implements Clock {
 
   // The reading was taken between asking and hearing, which bounds the offset. It moves only as far as it must.
   async #sync(): Promise<void> {
-    const asked = Date.now();
-    const [row] = await this.#sql.query<{ now: number }>(`SELECT floor(${toMs('clock_timestamp()')}) AS now`);
-    this.#offset = Math.min(Math.max(this.#offset, row!.now - Date.now()), row!.now - asked);
+    const asked = performance.now();
+    const [row] = await this.#sql.query<{ now: number }>(READ_CLOCK);
+    this.#offset = Math.min(Math.max(this.#offset, row!.now - performance.now()), row!.now - asked);
   }
 }

@@ -21,3 +21,6 @@ export const violates = (error: unknown, constraint: string) =>
   isStatementError(error) && error.constraint === constraint;
 
 export const isDeadlock = (error: unknown) => isStatementError(error) && error.code === '40P01';
+
+/** The statement met a row just as retention moved it to another partition. */
+export const metMovedRow = (error: unknown) => isStatementError(error) && error.code === '40001';

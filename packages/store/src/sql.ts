@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { connectionConfig } from './connection.ts';
-import { isDeadlock, isStatementError, StoreUnavailable } from './errors.ts';
+import { isDeadlock, isStatementError, metMovedRow, StoreUnavailable } from './errors.ts';
 import { enterSchema, lockKey } from './schema.ts';
 
 /** A statement that each connection parses once. */
@@ -10,6 +10,9 @@ export interface Prepared {
 }
 
 export const prepared = (name: string, text: string): Prepared => ({ name, text });
+
+/** A statement with its values. */
+export type Query = [statement: Prepared | string, values?: unknown[]];
 
 export interface Sql {
   query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]>;
@@ -29,13 +32,15 @@ export class Parameters {
   }
 }
 
-// The server gives up just before the client does, so that a slow statement is rolled back and not merely abandoned.
+// Every query has an index, and a plan that was cached while a table was empty must not go on scanning it.
 // A frozen process loses its transaction, and with it its locks. A 2xx must mean "on disk", whatever the server's default.
 const SESSION = `
-  SET statement_timeout = '4s'; SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '10s';
-  SET jit = off; SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC';
+  SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '10s';
+  SET enable_seqscan = off; SET jit = off; SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
-const QUERY_TIMEOUT_MS = 5000;
+const STATEMENT_TIMEOUT_MS = 4000;
+/** The server gives up before the client does, so that a slow statement is rolled back and not merely abandoned. */
+const CLIENT_PATIENCE_MS = 1000;
 const DEADLOCK_TRIES = 3;
 /** A call that finds none idle waits for a new one, which on a busy host takes far longer than its statement. */
 const READY_CONNECTIONS = 3;
@@ -62,6 +67,16 @@ class Connection implements Sql {
       throw new StoreUnavailable(error);
     }
   }
+
+  inOneWrite<Result>(send: () => Result): Result {
+    const { stream } = this.client.connection;
+    stream.cork();
+    try {
+      return send();
+    } finally {
+      stream.uncork();
+    }
+  }
 }
 
 /** A pool whose every wait is bounded. Failures to reach Postgres come out as `StoreUnavailable`. */
@@ -69,20 +84,22 @@ export class Database implements Sql {
   readonly pool: pg.Pool;
   #schema: string | null = null;
 
-  constructor(url: string, options: { size: number; session?: string }) {
+  constructor(url: string, options: { size: number; session?: string; timeoutMs?: number }) {
+    const { timeoutMs = STATEMENT_TIMEOUT_MS } = options;
     this.pool = new pg.Pool({
       ...connectionConfig(url),
       max: options.size,
       min: Math.min(READY_CONNECTIONS, options.size),
-      query_timeout: QUERY_TIMEOUT_MS,
+      query_timeout: timeoutMs + CLIENT_PATIENCE_MS,
       idleTimeoutMillis: 60_000,
+      pipeline: true,
       types,
       // oxlint-disable-next-line typescript/no-misused-promises -- the pool awaits it, though its types do not say so
       onConnect: async (client) => {
         // A lost connection also fails the next statement on it, which is where it is handled.
         client.on('error', () => {});
         this.#schema = await enterSchema(client, url);
-        await client.query(SESSION + (options.session ?? ''));
+        await client.query(`SET statement_timeout = ${timeoutMs}; ${SESSION} ${options.session ?? ''}`);
       },
     });
     this.pool.on('error', () => {});
@@ -121,6 +138,22 @@ export class Database implements Sql {
     });
   }
 
+  /** Runs the queries in one transaction and one round trip, and gives the rows of each. Each sees what came before it. */
+  pipeline<Results extends unknown[][]>(...queries: Query[]): Promise<Results> {
+    return this.#withConnection(async (connection) => {
+      const all: Query[] = [['BEGIN'], ...queries, ['COMMIT']];
+      // After an error the later statements fail too, and COMMIT rolls back.
+      const results = await Promise.allSettled(
+        connection.inOneWrite(() => all.map((each) => connection.query(...each))),
+      );
+      const rows = results.map((result) => {
+        if (result.status === 'rejected') throw result.reason;
+        return result.value;
+      });
+      return rows.slice(1, -1) as Results;
+    });
+  }
+
   /** Does not wait for a server that has stopped answering. */
   async close(): Promise<void> {
     await Promise.race([this.pool.end(), new Promise((resolve) => setTimeout(resolve, 1000).unref())]);
@@ -140,7 +173,7 @@ export class Database implements Sql {
       try {
         return await work(connection);
       } catch (error) {
-        if (!isDeadlock(error) || tries === DEADLOCK_TRIES) throw error;
+        if (!(isDeadlock(error) || metMovedRow(error)) || tries === DEADLOCK_TRIES) throw error;
       } finally {
         client.release(connection.failure);
       }

@@ -4,7 +4,7 @@ import { pageOf, paging, toPageById } from '@sendwell/core/fields';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { requestDetail, requestSummary, viewSummary } from '@sendwell/core/requests/objects';
-import { listSummaries } from '@sendwell/store/deliveries/list';
+import { listSummaries } from '@sendwell/store/lists/list';
 import { findProjectOf } from '@sendwell/store/overview/locate';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';

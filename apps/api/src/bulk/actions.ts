@@ -16,14 +16,14 @@ import type { Store } from '@sendwell/store/open';
 import { monthlyLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { BulkAction } from './runner.ts';
 
-export function cancelAction({ factory }: Store, { id: projectId }: Project, input: BulkCancelInput): BulkAction {
+export function cancelAction({ db, factory }: Store, { id: projectId }: Project, input: BulkCancelInput): BulkAction {
   const filter = readBulkFilter(input);
   const running = (filter.status?.includes('delivering') ?? true) ? 'mark' : 'skip';
   return {
     projectId,
     oldestFirst: false,
     result: ({ count }) => ({ count }),
-    targets: (sql, progress) => cancelTargets(sql, { projectId, filter }, progress),
+    targets: (progress) => cancelTargets(db, { projectId, filter }, progress),
     async apply(sql, ids) {
       const reason = 'cancelled-by-admin';
       const { rows, wakeups } = await cancelDeliveries(sql, factory, { projectId, ids, reason, running });
@@ -45,7 +45,7 @@ export function replayAction(
     projectId,
     oldestFirst: true,
     result: ({ count, skipped = 0 }) => ({ count, skipped }),
-    targets: (sql, progress) => replayTargets(sql, selection, progress),
+    targets: (progress) => replayTargets(db, selection, progress),
 
     async check(remaining) {
       // Read before counting, so that what a concurrent repeat replays meanwhile is not counted twice.

@@ -28,7 +28,7 @@ export interface BulkAction {
   /** The figures of its response. */
   result(tally: Tally): object;
   /** The page after the progress's cursor. */
-  targets(sql: Sql, progress: Progress): Promise<Target[]>;
+  targets(progress: Progress): Promise<Target[]>;
   /** May refuse the call before it changes anything. `remaining` counts what it has yet to do. */
   check?(remaining: () => Promise<number>): Promise<void>;
   /** One step, inside its transaction. */
@@ -104,7 +104,7 @@ export class BulkRunner {
 
   async *#steps(action: BulkAction, from: Progress): AsyncGenerator<Target[]> {
     for (let { cursor } = from; ;) {
-      const list = () => action.targets(this.#context.store.db, { ...from, cursor });
+      const list = () => action.targets({ ...from, cursor });
       const page = await this.#turns.take(action.projectId, list);
       yield* inSteps(page);
       if (page.length < TARGETS_PER_PAGE) return;

@@ -7,7 +7,7 @@ import { viewJob } from '@sendwell/core/jobs/view';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { viewAttempt } from '@sendwell/core/requests/objects';
 import { attemptsOf } from '@sendwell/store/deliveries/find';
-import { hasFinishedBefore } from '@sendwell/store/deliveries/list';
+import { hasFinishedBefore } from '@sendwell/store/lists/list';
 import { findJob, type JobRow, listJobs } from '@sendwell/store/jobs/read';
 import type { Store } from '@sendwell/store/open';
 import { z } from 'zod';

@@ -1,10 +1,11 @@
 import { parse as parseQuery } from 'node:querystring';
 import { FLOW_PREFIX, flowKey, flowLimitFields, unpinQuery } from '@sendwell/core/qstash/flow';
+import { readRateLog, UNUSED_RATE } from '@sendwell/core/queues/rate';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import { pinFlow, readGlobalParallelism, readPins, resetRate, unpinFlow } from '@sendwell/store/qstash/flows';
 import { findCountedQueue, type QueueRow } from '@sendwell/store/qstash/queues';
-import { saveQueue } from '@sendwell/store/queues/settings';
+import { saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import type { Call, Route } from './route.ts';
@@ -17,7 +18,8 @@ const queueOf = ({ params }: Call) => FLOW_PREFIX + validate(flowKey, params[0],
 /** The rate's window slides, so its period begins at the oldest start that still counts. A key never used has zeros. */
 function viewCounters(queue: QueueRow | undefined, now: number) {
   const periodMs = queue?.rate_period_ms ?? 0;
-  const starts = queue?.rate_state?.starts.filter(([at]) => at + periodMs > now) ?? [];
+  const state = queue?.rate_limit ? readRateLog({ limit: queue.rate_limit, periodMs }, queue.log, now) : UNUSED_RATE;
+  const starts = state.starts.filter(([at]) => at + periodMs > now);
   return {
     waitListSize: queue?.waiting ?? 0,
     parallelismMax: queue?.parallelism ?? 0,
@@ -30,7 +32,7 @@ function viewCounters(queue: QueueRow | undefined, now: number) {
   };
 }
 
-export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
+export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route[] {
   const action = (name: string, act: (projectId: string, queue: string, query: object) => Promise<unknown>): Route => ({
     method: 'POST',
     path: `${KEY}/${name}`,
@@ -38,6 +40,7 @@ export function flowRoutes({ store: { db, clock } }: ApiContext): Route[] {
     takes: name.endsWith('pin') ? 'query' : undefined,
     async handle(call) {
       await act(call.project.id, queueOf(call), { ...parseQuery(call.query) });
+      wakeups.publish(await wakeupsOfQueue(db, call.project.id, queueOf(call)));
       return respond(200, {});
     },
   });

@@ -3,7 +3,7 @@ import { nameUnder, QUEUE_PREFIX, queueInput } from '@sendwell/core/qstash/flow'
 import { validate } from '@sendwell/core/validate';
 import { setUpQueues } from '@sendwell/store/qstash/queue-setup';
 import { findCountedQueue, listNamedQueues, type QueueRow } from '@sendwell/store/qstash/queues';
-import { deleteQueueIfIdle, findQueue, saveQueue } from '@sendwell/store/queues/settings';
+import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { readJson } from '../http/json-body.ts';
@@ -20,7 +20,7 @@ const viewQueue = (queue: QueueRow) => ({
 
 const nameOf = ({ params }: Call) => QUEUE_PREFIX + params[0];
 
-export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
+export const queueRoutes = ({ store: { db }, wakeups }: ApiContext): Route[] => [
   {
     method: 'POST',
     path: 'queues',
@@ -31,6 +31,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
       const width = parallelism ? { parallelism, ordered: parallelism === 1 } : {};
       if (!parallelism) await setUpQueues(db, project.id, [{ name }]);
       await saveQueue(db, project.id, name, { ...width, paused: paused ?? undefined });
+      wakeups.publish(await wakeupsOfQueue(db, project.id, name));
       return respond(200, {});
     },
   },
@@ -68,6 +69,7 @@ export const queueRoutes = ({ store: { db } }: ApiContext): Route[] => [
     async handle(call) {
       if (!(await findQueue(db, call.project.id, nameOf(call)))) throw notFound('queue');
       await saveQueue(db, call.project.id, nameOf(call), { paused: call.params[1] === 'pause' });
+      wakeups.publish(await wakeupsOfQueue(db, call.project.id, nameOf(call)));
       return respond(200, {});
     },
   },

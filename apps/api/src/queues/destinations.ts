@@ -2,7 +2,7 @@ import { toPage } from '@sendwell/core/fields';
 import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
 import { viewDestination } from '@sendwell/core/queues/objects';
 import { destinationPage } from '@sendwell/core/queues/schemas';
-import { surveying } from '@sendwell/store/queues/backlog';
+import { inSnapshot } from '@sendwell/store/queues/backlog';
 import { listDestinations } from '@sendwell/store/queues/list-destinations';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -18,7 +18,7 @@ export const destinationRoute = ({ store: { db, clock } }: ApiContext) =>
     query: namePaging,
     responses: { 200: destinationPage },
     async handle({ project, query: { limit, cursor } }) {
-      const rows = await surveying(db, (sql) => listDestinations(sql, project.id, cursor?.name ?? '', limit + 1));
+      const rows = await inSnapshot(db, (sql) => listDestinations(sql, project.id, cursor?.name ?? '', limit + 1));
       const page = toPage(
         rows,
         limit,

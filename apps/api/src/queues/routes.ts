@@ -6,9 +6,9 @@ import { plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell
 import { deletedQueue, type QueueInput, queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
-import { queueBacklogs, surveying } from '@sendwell/store/queues/backlog';
+import { queueBacklogs, inSnapshot } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
-import { deleteQueueIfIdle, findQueue, saveQueue } from '@sendwell/store/queues/settings';
+import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
@@ -34,7 +34,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
   const { db, clock } = context.store;
 
   async function show(projectId: string, queue: Queue) {
-    const backlog = (await surveying(db, (sql) => queueBacklogs(sql, projectId, [queue.name]))).get(queue.name)!;
+    const backlog = (await inSnapshot(db, (sql) => queueBacklogs(sql, projectId, [queue.name]))).get(queue.name)!;
     const hasWork = backlog.scheduled + backlog.queued + backlog.delivering > 0;
     if (!queue.created_at && !hasWork && queue.name !== DEFAULT_QUEUE) throw notFound('queue');
     return respond(200, viewQueue(queue, backlog, clock.now()));
@@ -42,7 +42,9 @@ export const queueRoutes = (context: ApiContext): Route[] => {
 
   async function save({ project, params }: QueueCall, changes: Partial<QueueSettings>) {
     const name = validate(queueName, params.name, 'name');
-    return show(project.id, await saveQueue(db, project.id, name, changes));
+    const queue = await saveQueue(db, project.id, name, changes);
+    context.wakeups.publish(await wakeupsOfQueue(db, project.id, name));
+    return show(project.id, queue);
   }
 
   return [
@@ -55,7 +57,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       query: namePaging,
       responses: { 200: queuePage },
       handle: ({ project, query: { limit, cursor } }) =>
-        surveying(db, async (sql) => {
+        inSnapshot(db, async (sql) => {
           const queues = await listQueues(sql, project.id, cursor, limit + 1);
           const names = queues.slice(0, limit).map((queue) => queue.name);
           const backlogs = await queueBacklogs(sql, project.id, names);

@@ -5,7 +5,7 @@ import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/p
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
 import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
-import { hasFinishedBefore, listSummaries } from '@sendwell/store/deliveries/list';
+import { hasFinishedBefore, listSummaries } from '@sendwell/store/lists/list';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';

@@ -15,7 +15,7 @@ function Trouble({
   row: DestinationObject;
 }) {
   // The error stays on record after the destination has answered again.
-  const hasAnswered = health === 'healthy' || (health === 'failing' && (last_response_status ?? 0) >= 500);
+  const hasAnswered = health === 'healthy' || (health === 'failing' && (last_response_status ?? 0) >= 300);
   if (hasAnswered || !last_error) return <HttpStatus code={last_response_status} />;
   return (
     <div class="lines">

@@ -10,14 +10,6 @@ import type { OverviewData } from './data.ts';
 type Destination = OverviewData['destinations'][number];
 type Deliverer = OverviewData['deliverers'][number];
 
-/** By the share of attempts that went wrong: a stray retry is normal. */
-function healthOf({ held_since, succeeded, retried, failed }: Destination): string {
-  if (held_since) return 'held';
-  const share = (retried + failed) / (succeeded + retried + failed);
-  if (share >= 0.5) return 'failing';
-  return failed > 0 || share >= 0.05 ? 'degraded' : 'healthy';
-}
-
 export function DestinationHealth({ data }: { data: OverviewData }) {
   const { href } = useApp();
 
@@ -39,7 +31,7 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
   }
 
   const columns: Column<Destination>[] = [
-    { title: 'Health', width: 112, cell: (row) => <Badge status={healthOf(row)} /> },
+    { title: 'Health', width: 112, cell: (row) => <Badge status={row.health} /> },
     {
       title: 'Destination',
       cell: (row) => (

@@ -6,7 +6,7 @@ import { count, moment, relative, sentence } from './format.ts';
 const TONES = {
   good: ['succeeded', 'active', 'healthy', 'answering', 'live', 'enqueued'],
   bad: ['failed', 'dead', 'held', 'failing'],
-  warn: ['retrying', 'paused', 'degraded', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'],
+  warn: ['retrying', 'paused', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'],
   info: ['queued', 'delivering', 'running', 'pending', 'scheduled'],
 };
 

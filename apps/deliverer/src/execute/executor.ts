@@ -1,19 +1,20 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Kind } from '@sendwell/core/delivery/model';
+import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { UnknownKeyError } from '@sendwell/core/keyring';
 import { throttledLog, type ThrottledLog } from '@sendwell/core/log';
 import { SECOND } from '@sendwell/core/time';
+import type { Result } from '@sendwell/store/engine/complete';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import type { DelivererContext } from '../context.ts';
-import type { Destinations } from '../gate/destinations.ts';
-import type { Admitted } from '../gate/gate.ts';
+import type { Observation } from '../dispatch/destination.ts';
 import { outcomeOf, secretsOf } from './outcome.ts';
 import { Decrypter } from './decrypter.ts';
 import type { DecryptedClaim, Policy } from './policies/policy.ts';
-import type { Recorder } from '../recorder.ts';
-import type { Response } from './http/exchange.ts';
+import type { Completer } from '../complete/completer.ts';
+import { type Exchange, isOutage, type Response } from './http/exchange.ts';
 import type { Sender } from './http/sender.ts';
 
 /** How long a claim waits when this deliverer lacks what it takes to send it. Another may have it. */
@@ -25,19 +26,34 @@ interface Ending {
   outcome: Outcome;
   decrypted?: DecryptedClaim;
   response?: Response;
+  pauseLaneUntil?: number;
+}
+
+/** An attempt's link to the dispatcher. */
+export interface Dispatched {
+  /** Whether it only tests an open circuit. */
+  isProbe: boolean;
+  /** Returns for how long the claim's queue has to leave the destination alone, if at all. */
+  observe(observation: Observation): number | undefined;
+}
+
+function observationOf({ response, failure }: Exchange, now: number): Observation {
+  if (!response) return { error: failure.message, isOutage: isOutage(failure) };
+  const { status, headers } = response;
+  if (status !== 429) return { status };
+  return { status, retryAfterMs: readRetryAfter(headers['retry-after'], now).retry_after_delay_ms ?? undefined };
 }
 
 export interface ExecutorParts {
   context: DelivererContext;
   policies: Record<Kind, Policy>;
   sender: Sender;
-  recorder: Recorder;
-  destinations: Destinations;
-  /** Called once for each claim, with no settlement if its result did not count. */
-  onSettled: (claim: Claim, settlement: Settlement | undefined) => void;
+  completer: Completer;
+  /** Called once for each claim, with no result if another deliverer's counts instead. */
+  onEnded: (claim: Claim, result: Result | undefined) => void;
 }
 
-/** Takes a claim to its end: prepare, send, judge, record. Its promises never reject. */
+/** Takes a claim to its end: prepare, send, judge, complete. Its promises never reject. */
 export class Executor {
   readonly #parts: ExecutorParts;
   readonly #decrypter: Decrypter;
@@ -49,15 +65,15 @@ export class Executor {
     this.#decrypter = new Decrypter(parts.context.store);
   }
 
-  async deliver(admitted: Admitted): Promise<void> {
-    const ending = await this.#attempt(admitted).catch((error: unknown) => this.#unable(admitted.claim, error));
-    await this.#record(admitted.claim, ending);
+  async deliver(claim: Claim, dispatched: Dispatched): Promise<void> {
+    const ending = await this.#attempt(claim, dispatched).catch((error: unknown) => this.#unable(claim, error));
+    await this.#complete(claim, ending);
   }
 
   /** Ends a claim without sending it. */
   async conclude(claim: Claim, outcome: Outcome): Promise<void> {
     const opening = claim.details ? this.#decrypter.open(claim) : Promise.resolve(undefined);
-    await this.#record(
+    await this.#complete(
       claim,
       await opening.then(
         (decrypted) => ({ outcome, decrypted }),
@@ -66,8 +82,8 @@ export class Executor {
     );
   }
 
-  async #attempt({ claim, destination, probe }: Admitted): Promise<Ending> {
-    const { context, policies, sender, destinations } = this.#parts;
+  async #attempt(claim: Claim, dispatched: Dispatched): Promise<Ending> {
+    const { context, policies, sender } = this.#parts;
     const policy = policies[claim.kind];
     const decrypted = await this.#decrypter.open(claim);
     const prepared = await policy.prepare(decrypted, context.store.clock.now());
@@ -91,12 +107,14 @@ export class Executor {
       this.#complain('warn', fields, 'A delivery cannot be sent from here; it waits and spends no attempt');
       return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + LOCAL_FAULT_PAUSE_MS } };
     }
-    destinations.observe(destination, claim.id, exchange);
-    // A probe that never connected sent nothing, so holding spends no attempt of anyone's.
-    if (probe && exchange.failure?.type === 'unreachable') return { decrypted, outcome: { type: 'handed-back' } };
+    const pauseMs = dispatched.observe(observationOf(exchange, finished_at));
+    // A probe that never connected sent nothing, so it spends no attempt.
+    if (dispatched.isProbe && exchange.failure?.type === 'unreachable')
+      return { decrypted, outcome: { type: 'handed-back' } };
     return {
       decrypted,
       response: exchange.response,
+      pauseLaneUntil: pauseMs && finished_at + pauseMs,
       outcome: outcomeOf({ policy, decrypted, prepared, exchange, started_at, finished_at }),
     };
   }
@@ -108,8 +126,8 @@ export class Executor {
     return { outcome: { type: 'handed-back', resumeAt: this.#parts.context.store.clock.now() + UNABLE_PAUSE_MS } };
   }
 
-  async #record(claim: Claim, { outcome, decrypted, response }: Ending): Promise<void> {
-    const { context, policies, recorder, onSettled } = this.#parts;
+  async #complete(claim: Claim, { outcome, decrypted, response, pauseLaneUntil }: Ending): Promise<void> {
+    const { context, policies, completer, onEnded } = this.#parts;
     const followUps = (settlement: Settlement) => {
       const specs =
         claim.details &&
@@ -117,13 +135,13 @@ export class Executor {
         policies[claim.kind].followUps?.(decrypted, settlement, response, context.store.clock.now());
       return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
     };
-    const settlement = await recorder.record(claim, outcome, followUps).catch((error: unknown) => {
+    const result = await completer.complete(claim, { outcome, followUps, pauseLaneUntil }).catch((error: unknown) => {
       context.log.error(
         { id: claim.id, error: describeError(error) },
         'A result was not recorded; the delivery will be repeated',
       );
       return undefined;
     });
-    onSettled(claim, settlement);
+    onEnded(claim, result);
   }
 }

@@ -1,10 +1,15 @@
 import type { Attempt, CancelReason, Kind, Method } from './model.ts';
 
-/** What may change under a running attempt: a cancel, or a dedupe hit. */
+/** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */
 export interface CurrentVersion {
   revision: number;
   cancel_reason: CancelReason | null;
   due_at: number;
+  origin: string;
+  /** Its concurrency key, '' without one in an ordered queue, and otherwise null. */
+  group_key: string | null;
+  /** Whether a queue's limits or a group apply to it. */
+  is_limited: boolean | null;
 }
 
 /** Columns that only the policies of rows with `details` need. Times are RFC 3339. */
@@ -32,14 +37,12 @@ export interface Claim extends CurrentVersion {
   claim_token: number;
   kind: Kind;
   queue: string;
-  origin: string;
   url: string;
   method: Method;
   payload: Buffer;
   content_type: string | null;
   traceparent: string | null;
   priority: number;
-  concurrency_key: string;
   attempts_made: number;
   max_attempts: number;
   timeout_ms: number;

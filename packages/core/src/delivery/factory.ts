@@ -34,7 +34,7 @@ interface Extras {
 
 type Tuning = typeof DEFAULTS & { method: Method; queue: string; priority: number; concurrency_key: string };
 
-/** What a front door asks the engine to deliver. The URL has passed the guard. */
+/** What an API asks the engine to deliver. The URL has passed the guard. */
 export interface DeliverySpec extends Extras, Partial<Tuning> {
   kind: Kind;
   url: URL;
@@ -127,6 +127,7 @@ export function rowOf(delivery: NewDelivery): Delivery {
     details: delivery.details ?? null,
     priority: delivery.priority,
     concurrency_key: delivery.concurrency_key,
+    group_key: delivery.concurrency_key || null,
     dedupe_key: delivery.dedupe_key ?? null,
     max_attempts: delivery.max_attempts,
     timeout_ms: delivery.timeout_ms,

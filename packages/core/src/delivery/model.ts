@@ -1,4 +1,4 @@
-// The one row behind every front door. Fields that mirror columns keep the columns' names.
+// The one model behind every API. Fields that mirror columns keep the columns' names.
 
 export const ID_PREFIX = {
   request: 'req',
@@ -12,7 +12,7 @@ export type Kind = keyof typeof ID_PREFIX;
 
 export const isBillable = (kind: Kind) => kind !== 'callback' && kind !== 'message_callback';
 
-/** `blocked` is due work that waits its turn in a line. Callers see it as queued. */
+/** `blocked` is due work that waits for its turn in a concurrency group. Callers see it as queued. */
 export const WAITING = ['scheduled', 'queued', 'blocked'] as const;
 export const FINISHED = ['succeeded', 'failed', 'cancelled'] as const;
 export const STATUSES = [...WAITING, 'delivering', ...FINISHED] as const;
@@ -60,6 +60,8 @@ export interface Delivery {
   priority: number;
   /** Empty when there is none. */
   concurrency_key: string;
+  /** While it is unfinished: its concurrency key, or '' without one in an ordered queue. */
+  group_key: string | null;
   dedupe_key: string | null;
   max_attempts: number;
   timeout_ms: number;

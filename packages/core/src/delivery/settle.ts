@@ -55,7 +55,7 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
   const spent = { attempts_made: attempt ? number : claim.attempts_made, crashes: claim.crashes, attempt };
   const waitUntil = (due_at: number) => ({
     status: due_at > now ? ('scheduled' as const) : ('queued' as const),
-    due_at,
+    due_at: Math.ceil(due_at),
   });
   const fail = (end_reason: FailureReason, end_message: string): Settlement => ({
     ...spent,

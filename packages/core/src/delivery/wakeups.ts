@@ -1,26 +1,35 @@
-// Hints that something can be done. Each is safe to lose, repeat or get late: Postgres decides what runs.
+// A wake-up is a hint that something can be done. It is safe to lose, repeat or delay, because Postgres decides what runs.
 
-/** Due work is pulled one lane at a time: a project's queue, towards one destination. */
+/** A lane is the work of one project's queue for one destination. Work is fetched lane by lane. */
 export interface LaneId {
   project_id: string;
   queue: string;
   origin: string;
 }
 
-/** Within a lane, higher priority goes first, then earlier due time. */
-export interface Position {
+/** A position in a lane. Higher priority goes first, then the earlier due time, and then the lower id. */
+export interface Cursor {
   priority: number;
   due_at: number;
+  id?: string;
 }
 
-/** There may be queued work in this lane, from this position on. */
-export type Place = LaneId & Position;
+/** The lane may have queued work from this cursor on. */
+export interface LaneWakeup extends LaneId, Cursor {
+  /** Whether that work has concurrency keys. */
+  keyed?: boolean;
+  /** When the queue's limits were last edited. Null if it has none, and undefined if the sender does not know. */
+  generation?: number | null;
+}
 
-/** Work that goes one at a time: it shares a concurrency key, or has none in an ordered queue. */
-export interface Line {
+/**
+ * One queue's part of a concurrency group, whose deliveries run one at a time. A group is the deliveries that share a
+ * concurrency key or, with `group_key` empty, those without a key in one ordered queue.
+ */
+export interface Group {
   project_id: string;
   queue: string;
-  concurrency_key: string;
+  group_key: string;
 }
 
 export interface Timer {
@@ -29,19 +38,21 @@ export interface Timer {
 }
 
 export interface Wakeups {
-  places?: Place[];
-  /** Lines whose front may have changed. */
-  lines?: Line[];
+  lanes?: LaneWakeup[];
+  /** Groups whose head may be blocked although nothing of the group runs. */
+  groups?: Group[];
   timers?: Timer[];
 }
 
 export const laneKey = (lane: LaneId) => `${lane.project_id} ${lane.origin} ${lane.queue}`;
 
-export const lineKey = (line: Line) => `${line.project_id}\n${line.queue}\n${line.concurrency_key}`;
+export function compareCursors(a: Cursor, b: Cursor): number {
+  const [first, second] = [a.id ?? '', b.id ?? ''];
+  return b.priority - a.priority || a.due_at - b.due_at || (first < second ? -1 : Number(first > second));
+}
 
-export const lineOf = ({ project_id, queue, concurrency_key }: Line): Line => ({ project_id, queue, concurrency_key });
-
-export const placeOf = ({ project_id, queue, origin, priority }: Omit<Place, 'due_at'>, due_at: number): Place => ({
+// Wake-ups go to Redis, so these copy the fields that they need and never pass on a whole row.
+export const laneWakeup = ({ project_id, queue, origin, priority }: LaneId & { priority: number }, due_at: number) => ({
   project_id,
   queue,
   origin,
@@ -49,37 +60,31 @@ export const placeOf = ({ project_id, queue, origin, priority }: Omit<Place, 'du
   due_at,
 });
 
-export const comparePositions = (a: Position, b: Position) => b.priority - a.priority || a.due_at - b.due_at;
-
-/** Keeps the first place of each lane. */
-export function firstPlaces(places: Iterable<Place>): Place[] {
-  const first = new Map<string, Place>();
-  for (const place of places) {
-    const key = laneKey(place);
-    const known = first.get(key);
-    if (!known || comparePositions(place, known) < 0) first.set(key, place);
-  }
-  return [...first.values()];
-}
-
-/** The wake-ups for rows that have just begun to wait. */
-export function wakeupsFor<Row extends LaneId & { id: string; priority: number }>(
-  rows: Row[],
-  now: number,
-  dueAtOf: (row: Row) => number,
-): Wakeups {
-  const places: Place[] = [];
-  const timers: Timer[] = [];
-  for (const row of rows) {
-    const due_at = dueAtOf(row);
-    if (due_at > now) timers.push({ id: row.id, due_at });
-    else places.push(placeOf(row, due_at));
-  }
-  return { places: firstPlaces(places), timers };
-}
-
-export const mergeWakeups = (all: Wakeups[]): Required<Wakeups> => ({
-  places: firstPlaces(all.flatMap((each) => each.places ?? [])),
-  lines: [...new Map(all.flatMap((each) => each.lines ?? []).map((line) => [lineKey(line), line])).values()],
-  timers: all.flatMap((each) => each.timers ?? []),
+export const groupOf = ({ project_id, queue }: Omit<Group, 'group_key'>, group_key: string): Group => ({
+  project_id,
+  queue,
+  group_key,
 });
+
+/** Leaves one wake-up for each lane, with the earliest cursor and the latest news of its queue. */
+function mergeLanes(wakeups: LaneWakeup[]): LaneWakeup[] {
+  const merged = new Map<string, LaneWakeup>();
+  for (const wakeup of wakeups) {
+    const known = merged.get(laneKey(wakeup)) ?? wakeup;
+    merged.set(laneKey(wakeup), {
+      ...(compareCursors(wakeup, known) < 0 ? wakeup : known),
+      keyed: wakeup.keyed || known.keyed,
+      generation: wakeup.generation === undefined ? known.generation : wakeup.generation,
+    });
+  }
+  return [...merged.values()];
+}
+
+export function mergeWakeups(all: Wakeups[]): Required<Wakeups> {
+  const groups = all.flatMap((each) => each.groups ?? []);
+  return {
+    lanes: mergeLanes(all.flatMap((each) => each.lanes ?? [])),
+    groups: [...new Map(groups.map((each) => [`${each.project_id}\n${each.queue}\n${each.group_key}`, each])).values()],
+    timers: all.flatMap((each) => each.timers ?? []),
+  };
+}

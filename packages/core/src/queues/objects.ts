@@ -1,5 +1,6 @@
 // Queues and destinations as the store gives them, and the views that make the API's objects of them.
 import { isoOrNull, SECOND } from '../time.ts';
+import { healthOf } from './destination-status.ts';
 import type { BacklogObject, DestinationObject, QueueObject } from './schemas.ts';
 
 export interface QueueSettings {
@@ -64,13 +65,6 @@ export const viewQueue = (queue: Queue, backlog: Backlog, now: number): QueueObj
   created_at: isoOrNull(queue.created_at),
   updated_at: isoOrNull(queue.updated_at),
 });
-
-function healthOf({ held_since, response_status, response_at, error_at }: DestinationRow): DestinationObject['health'] {
-  if (held_since) return 'held';
-  if (error_at && (!response_at || error_at > response_at)) return 'failing';
-  if (response_status === null) return 'untried';
-  return response_status < 500 ? 'healthy' : 'failing';
-}
 
 export const viewDestination = (row: DestinationRow, backlog: Backlog, now: number): DestinationObject => ({
   origin: row.origin,

@@ -28,7 +28,8 @@ const MAX_JITTER_MS = SECOND;
 const windowOf = ({ periodMs }: Rate) => periodMs + Math.min(periodMs * JITTER_SHARE, MAX_JITTER_MS);
 const spacingOf = (rate: Rate) => Math.min(rate.periodMs, SECOND) / rate.limit;
 
-const recent = (rate: Rate, state: RateState, now: number) => state.starts.filter(([at]) => at + windowOf(rate) > now);
+export const recentStarts = (rate: Rate, state: RateState, now: number) =>
+  state.starts.filter(([at]) => at + windowOf(rate) > now);
 
 const paceAt = (state: RateState, now: number) =>
   state.starts.length === 0 ? now : Math.max(state.nextAt, now - CATCH_UP_MS);
@@ -38,11 +39,11 @@ const total = (starts: RateState['starts']) => starts.reduce((sum, [, count]) =>
 /** How many attempts may start now. */
 export function rateAllowance(rate: Rate, state: RateState, now: number): number {
   const byPace = Math.floor((now - paceAt(state, now)) / spacingOf(rate)) + 1;
-  return Math.max(0, Math.min(byPace, rate.limit - total(recent(rate, state, now))));
+  return Math.max(0, Math.min(byPace, rate.limit - total(recentStarts(rate, state, now))));
 }
 
 export function spendRate(rate: Rate, state: RateState, count: number, now: number): RateState {
-  const starts = recent(rate, state, now);
+  const starts = recentStarts(rate, state, now);
   const bucketOf = (at: number) => Math.floor(at / (rate.periodMs * MERGE_SHARE));
   const last = starts.at(-1);
   if (last && bucketOf(last[0]) === bucketOf(now)) starts[starts.length - 1] = [now, last[1] + count];
@@ -52,7 +53,7 @@ export function spendRate(rate: Rate, state: RateState, count: number, now: numb
 
 /** The first moment at which an attempt may start. */
 export function rateOpensAt(rate: Rate, state: RateState, now: number): number {
-  const starts = recent(rate, state, now);
+  const starts = recentStarts(rate, state, now);
   let opensAt = Math.max(now, state.nextAt);
   let used = total(starts);
   for (const [at, count] of starts) {
@@ -61,4 +62,25 @@ export function rateOpensAt(rate: Rate, state: RateState, now: number): number {
     opensAt = Math.max(opensAt, at + windowOf(rate));
   }
   return opensAt;
+}
+
+/** A rate's state as it is stored. A fetch adds its own starts without reading the rest, so they stand apart. */
+export interface RateLog {
+  state: RateState;
+  last_count: number;
+  last_at: number;
+}
+
+/** If the clock has been set back, the starts move back with it. Otherwise the rate would stall for the whole step. */
+function rewound(state: RateState, now: number): RateState {
+  const ahead = (state.starts.at(-1)?.[0] ?? now) - now;
+  if (ahead <= 0) return state;
+  return { starts: state.starts.map(([at, count]) => [at - ahead, count]), nextAt: state.nextAt - ahead };
+}
+
+/** The state that a stored log amounts to at `now`. */
+export function readRateLog(rate: Rate, log: RateLog | null, now: number): RateState {
+  if (!log) return UNUSED_RATE;
+  const before = rewound(log.state, log.last_at);
+  return rewound(log.last_count > 0 ? spendRate(rate, before, log.last_count, log.last_at) : before, now);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
+import { HEALTHS } from './destination-status.ts';
 
 const MAX_LIMIT = 1_000_000;
 const MAX_PERIOD_SECONDS = 31 * 24 * 60 * 60;
@@ -48,9 +49,7 @@ export const deletedQueue = z.object({ name: z.string(), deleted: z.literal(true
 
 export const destinationObject = z.object({
   origin: z.string().describe('Scheme, host and port'),
-  health: z
-    .enum(['untried', 'healthy', 'failing', 'held'])
-    .describe('failing: its latest attempt got no response, or a 5xx. held: its circuit breaker is open'),
+  health: z.enum(HEALTHS).describe('failing: its latest attempt did not get a 2xx. held: its circuit breaker is open'),
   held_since: field.timestamp.nullable(),
   last_probe_at: field.timestamp.nullable(),
   last_response_status: z.int().nullable(),

@@ -5,6 +5,7 @@ import type { NewDelivery } from '../delivery/factory.ts';
 import { headerText } from '../delivery/headers.ts';
 import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
 import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
+import { type WaitingFacts, waitingObject, whyWaiting } from '../delivery/waiting.ts';
 import { pageOf, timestamp } from '../fields.ts';
 import { restricted } from '../projects/scopes.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
@@ -84,6 +85,7 @@ export const requestDetail = requestSummary.extend({
   failure_callback_url: z.string().nullable(),
   expires_at: timestamp.nullable(),
   next_attempt_at: timestamp.nullable(),
+  waiting: waitingObject.nullable().describe('Why it has not started. Null unless it is scheduled or queued'),
   cancel_requested: z.boolean(),
   updated_at: timestamp,
   cancelled_at: timestamp.nullable(),
@@ -179,6 +181,7 @@ export const redactedHeaders = (names: string[]) => Object.fromEntries(names.map
 export interface DetailRow extends Delivery {
   metadata: Record<string, unknown>;
   attempts: Attempt[];
+  waitingFacts: WaitingFacts | undefined;
   replays: Pick<Delivery, 'id' | 'status' | 'due_at'>[];
 }
 
@@ -199,6 +202,7 @@ export function viewDetail(row: DetailRow, now: number): RequestDetail {
     failure_callback_url: callbacks?.failure_callback_url ?? null,
     expires_at: isoOrNull(row.expires_at),
     next_attempt_at: summary.status === 'scheduled' || summary.status === 'queued' ? iso(row.due_at) : null,
+    waiting: whyWaiting(row, row.waitingFacts, now),
     cancel_requested: row.cancel_reason !== null,
     updated_at: iso(row.updated_at),
     cancelled_at: row.status === 'cancelled' ? isoOrNull(row.finished_at) : null,

@@ -1,8 +1,8 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
-import { listDeliveries } from '../deliveries/list.ts';
+import { listDeliveries } from '../lists/list.ts';
 import type { Idempotency } from '../idempotency.ts';
-import { type Sql, toMs } from '../sql.ts';
+import { type Database, type Sql, toMs } from '../sql.ts';
 
 /** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
 export interface Progress {
@@ -18,7 +18,7 @@ export interface Progress {
   next_at?: number;
 }
 
-export async function beginProgress(sql: Sql, projectId: string): Promise<Progress> {
+export async function beginProgress(sql: Database, projectId: string): Promise<Progress> {
   const [newest] = await listDeliveries<{ id: string }>(sql, { projectId, kind: 'request', limit: 1, columns: 'id' });
   const [time] = await sql.query<{ now: number }>(`SELECT ${toMs('clock_timestamp()')} AS now`);
   return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX.request, 0), count: 0 };

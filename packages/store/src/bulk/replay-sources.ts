@@ -5,7 +5,7 @@ import { lock, type Sql } from '../sql.ts';
 
 /** One look-up for each row. As EXISTS it could be planned as a join with all replays. */
 export const IS_REPLAYED = `(
-  SELECT true FROM delivery replay WHERE replay.replayed_from = delivery.id ORDER BY replay.replayed_from LIMIT 1) IS TRUE`;
+  SELECT true FROM record replay WHERE replay.replayed_from = delivery.id ORDER BY replay.replayed_from LIMIT 1) IS TRUE`;
 
 const UNREPLAYED = `
   SELECT source.* FROM unnest($1::text[]) WITH ORDINALITY AS wanted(wanted_id, number), LATERAL (

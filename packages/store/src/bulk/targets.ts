@@ -1,8 +1,8 @@
 // What a bulk call works on. Ids are listed in long pages, because a filter may have to step over many rows for each.
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
-import { listDeliveries } from '../deliveries/list.ts';
-import { fromMs, type Sql } from '../sql.ts';
+import { listDeliveries } from '../lists/list.ts';
+import { fromMs, type Database } from '../sql.ts';
 import type { Progress } from './progress.ts';
 import { IS_REPLAYED } from './replay-sources.ts';
 
@@ -31,24 +31,23 @@ const pageOf = (selection: Selection, statuses: RequestStatus[], { cursor }: Pro
   limit: TARGETS_PER_PAGE,
 });
 
-/** Newest first: cancelling the front of a line first would let out the requests behind it. */
-export const cancelTargets = (sql: Sql, selection: Selection, progress: Progress) =>
-  listDeliveries<Target>(sql, {
+/** Newest first: cancelling the head of a group first would release the requests behind it. */
+export const cancelTargets = (db: Database, selection: Selection, progress: Progress) =>
+  listDeliveries<Target>(db, {
     ...pageOf(selection, ['scheduled', 'queued', 'delivering'], progress),
     columns: 'id, cancel_reason IS NOT NULL AS skip',
     where: (parameters) => [`id <= ${parameters.add(progress.last_id)}`],
   });
 
 /** Oldest first, and only what had finished when the call began: a later failure could overtake an earlier one. */
-export const replayTargets = (sql: Sql, selection: Selection, progress: Progress) =>
-  listDeliveries<Target>(sql, {
+export const replayTargets = (db: Database, selection: Selection, progress: Progress) =>
+  listDeliveries<Target>(db, {
     ...pageOf(selection, ['succeeded', 'failed', 'cancelled'], progress),
     oldestFirst: true,
     columns: `id, ${IS_REPLAYED} AS skip,
       octet_length(payload) + octet_length(url) + coalesce(octet_length(metadata::text), 0) AS bytes`,
     where: (parameters) => [
       `id <= ${parameters.add(progress.last_id)}`,
-      // Spelled so that no index on the time is chosen over the list's own.
-      `(finished_at <= ${fromMs(parameters.add(progress.began_at))}) IS TRUE`,
+      `finished_at <= ${fromMs(parameters.add(progress.began_at))}`,
     ],
   });

@@ -1,34 +1,34 @@
 import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
-import type { Attempt, CancelReason, Delivery } from '@sendwell/core/delivery/model';
-import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import type { Attempt, CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
+import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
+import { lockLimits, releaseHeads } from '../engine/groups.ts';
+import { insertOutcomes } from '../engine/outcome-sql.ts';
 import type { Sql } from '../sql.ts';
-import { DELIVERY_COLUMNS, IS_WAITING, wakeupsAfterChange } from './columns.ts';
+import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { insertDeliveries } from './insert.ts';
+import { isWorkOf, lockInOrder } from './lock.ts';
 
-// A running row is only marked: whoever records its result sees the mark. Rows are locked in the recorder's order.
+const LOCK = `SELECT id, status, queue, group_key FROM (${lockInOrder('SELECT unnest($2::text[])')}) AS w WHERE cancel_reason IS NULL`;
+
+// A running row is only marked. Whoever writes its result sees the mark.
 const CANCEL = `
-  UPDATE delivery SET
-    status = CASE WHEN ${IS_WAITING} THEN 'cancelled' ELSE status END,
-    finished_at = CASE WHEN ${IS_WAITING} THEN statement_timestamp() END,
-    end_reason = CASE WHEN ${IS_WAITING} THEN $3 END,
-    cancel_reason = CASE WHEN status = 'delivering' THEN $3 END,
-    updated_at = statement_timestamp()
-  WHERE id = ANY (ARRAY(
-    SELECT locked.id FROM unnest($2::text[]) AS wanted(id), LATERAL (
-      SELECT id, project_id, status, cancel_reason FROM delivery WHERE id = wanted.id FOR UPDATE
-    ) AS locked
-    WHERE project_id = $1 AND cancel_reason IS NULL AND (${IS_WAITING} OR ($4 AND status = 'delivering'))))
-  RETURNING ${DELIVERY_COLUMNS}`;
+  WITH marked AS (
+    UPDATE work SET cancel_reason = $4, updated_at = statement_timestamp() WHERE ${isWorkOf('$3')}
+  ), ended AS (
+    DELETE FROM work WHERE ${isWorkOf('$2')}
+    RETURNING id, partition, project_id, queue, origin, created_at, due_at, started_at, last_started_at, attempts_made,
+      attempts_recorded, response_status, 'cancelled'::delivery_status AS status, $4::text AS end_reason, NULL AS end_message,
+      NULL::int AS duration_ms
+  ) ${insertOutcomes('ended')}`;
 
 const LAST_ATTEMPTS = `
-  SELECT attempt.* FROM unnest($1::text[], $2::int[]) AS last(id, sequence)
-  JOIN attempt ON delivery_id = last.id AND attempt.sequence = last.sequence`;
+  SELECT attempt.* FROM unnest($1::text[], $2::int[]) AS last(id, sequence), LATERAL (
+    SELECT * FROM attempt WHERE delivery_id = last.id AND attempt.sequence = last.sequence LIMIT 1
+  ) AS attempt`;
 
-const METADATA = `SELECT id, ${METADATA_TEXT} FROM delivery WHERE id = ANY ($1)`;
-
-async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: Delivery[]): Promise<Wakeups> {
+async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delivery & { metadata: string })[]) {
   const owing = rows.filter((row) => row.kind === 'request' && row.status === 'cancelled' && row.details);
   if (owing.length === 0) return {};
   const attempts = await sql.query<Attempt & { delivery_id: string }>(LAST_ATTEMPTS, [
@@ -36,11 +36,9 @@ async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: Deliver
     owing.map((row) => row.attempts_recorded),
   ]);
   const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, attempt]));
-  const texts = await sql.query<{ id: string; metadata: string }>(METADATA, [owing.map((row) => row.id)]);
-  const metadata = new Map(texts.map(withParsedMetadata).map((row) => [row.id, row.metadata]));
   const callbacks = owing.flatMap((row) =>
-    callbacksFor({ ...row, metadata: metadata.get(row.id)! }, row.details as CallbackUrls, lastAttempt.get(row.id)).map(
-      (spec) => factory.build(row.project_id, spec),
+    callbacksFor(withParsedMetadata(row), row.details as CallbackUrls, lastAttempt.get(row.id)).map((spec) =>
+      factory.build(row.project_id, spec),
     ),
   );
   return insertDeliveries(sql, callbacks);
@@ -55,12 +53,36 @@ export interface Cancellation {
   running: 'mark' | 'skip';
 }
 
-/** Cancels what can be, with the callbacks that this owes, and returns the rows it changed. Call it in a transaction. */
+/**
+ * Cancels what can be cancelled, hands its groups over, stores the callbacks that this owes, and returns the rows that
+ * it changed. Call it in a transaction.
+ */
 export async function cancelDeliveries(
   sql: Sql,
   factory: DeliveryFactory,
   { projectId, ids, reason, running }: Cancellation,
-) {
-  const rows = await sql.query<Delivery>(CANCEL, [projectId, ids.toSorted(), reason, running === 'mark']);
-  return { rows, wakeups: mergeWakeups([wakeupsAfterChange(rows), await insertCallbacks(sql, factory, rows)]) };
+): Promise<{ rows: Delivery[]; wakeups: Wakeups }> {
+  await sql.query(...lockLimits([projectId]));
+  const locked = await sql.query<{ id: string; status: Status; queue: string; group_key: string | null }>(LOCK, [
+    projectId,
+    ids,
+  ]);
+  const waiting = locked.filter((row) => row.status !== 'delivering');
+  const ended = waiting.map((row) => row.id);
+  const marked = running === 'mark' ? locked.filter((row) => row.status === 'delivering').map((row) => row.id) : [];
+  if (ended.length + marked.length === 0) return { rows: [], wakeups: {} };
+
+  const groups = waiting.flatMap(({ queue, group_key }) =>
+    group_key === null ? [] : groupOf({ project_id: projectId, queue }, group_key),
+  );
+  const [, lanes, rows] = await Promise.all([
+    sql.query(CANCEL, [projectId, ended, marked, reason]),
+    groups.length > 0 ? sql.query<LaneWakeup>(...releaseHeads(groups)) : [],
+    readDeliveries<Delivery & { metadata: string }>(
+      sql,
+      [...ended, ...marked],
+      `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`,
+    ),
+  ]);
+  return { rows, wakeups: mergeWakeups([{ lanes }, await insertCallbacks(sql, factory, rows)]) };
 }

@@ -3,8 +3,9 @@ import { parseCarriedJson } from '@sendwell/core/json';
 import type { DetailRow } from '@sendwell/core/requests/objects';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
+import { readWaitingFacts } from './waiting.ts';
 
-/** Names one delivery. Every read and write by a caller is scoped by its project and its front door's kind. */
+/** Names one delivery. Every read and write by a caller is scoped by its project and the kind that its API serves. */
 export interface DeliveryRef {
   projectId: string;
   kind: Kind;
@@ -40,17 +41,16 @@ const MAX_ATTEMPTS_SHOWN = 200;
 
 /** The latest attempts, oldest first, as of the moment when `row` was read. */
 export const attemptsOf = (sql: Sql, row: Pick<Delivery, 'id' | 'attempts_recorded'>) =>
-  sql.query<Attempt>('SELECT * FROM attempt WHERE delivery_id = $1 AND sequence BETWEEN $2 AND $3 ORDER BY sequence', [
-    row.id,
-    row.attempts_recorded - MAX_ATTEMPTS_SHOWN + 1,
-    row.attempts_recorded,
-  ]);
+  sql.query<Attempt>(
+    'SELECT * FROM delivery_attempt WHERE delivery_id = $1 AND sequence BETWEEN $2 AND $3 ORDER BY sequence',
+    [row.id, row.attempts_recorded - MAX_ATTEMPTS_SHOWN + 1, row.attempts_recorded],
+  );
 
 const MAX_REPLAYS_SHOWN = 200;
 
 // Sorted in an order that no index gives, so that the planner does not walk the primary key to find them.
 const REPLAYS = `
-  SELECT id, status, due_at FROM delivery WHERE replayed_from = $1 ORDER BY '' || id DESC LIMIT ${MAX_REPLAYS_SHOWN}`;
+  SELECT id, status, due_at FROM delivery WHERE replayed_from = $1 ORDER BY id || '' DESC LIMIT ${MAX_REPLAYS_SHOWN}`;
 
 const replaysOf = async (sql: Sql, id: string) =>
   (await sql.query<DetailRow['replays'][number]>(REPLAYS, [id])).reverse();
@@ -60,7 +60,11 @@ export async function findDetail(sql: Sql, ref: DeliveryRef): Promise<DetailRow 
     `SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT} FROM delivery WHERE ${IS_REF}`,
     refValues(ref),
   );
-  return (
-    row && { ...withParsedMetadata(row), attempts: await attemptsOf(sql, row), replays: await replaysOf(sql, row.id) }
-  );
+  if (!row) return undefined;
+  const [attempts, replays, waitingFacts] = await Promise.all([
+    attemptsOf(sql, row),
+    replaysOf(sql, row.id),
+    readWaitingFacts(sql, row),
+  ]);
+  return { ...withParsedMetadata(row), attempts, replays, waitingFacts };
 }

@@ -1,20 +1,33 @@
-import type { Delivery } from '@sendwell/core/delivery/model';
-import { fromMs, type Sql } from '../sql.ts';
-import { DELIVERY_COLUMNS, IS_WAITING, waitingStatus } from './columns.ts';
-import { type DeliveryRef, IS_REF, refValues } from './find.ts';
+import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
+import { isId } from '@sendwell/core/ids';
+import { IS_WAITING, waitingStatus } from '../engine/work-sql.ts';
+import { type Database, fromMs } from '../sql.ts';
+import { readDeliveries } from './columns.ts';
+import type { DeliveryRef } from './find.ts';
 
-const DUE_AT = `greatest(${fromMs('$4')}, statement_timestamp())`;
+const DUE_AT = `greatest(${fromMs('$3')}, statement_timestamp())::timestamptz(3)`;
 
-// One that is retrying keeps its place in an ordered queue.
-const MOVE = `
-  UPDATE delivery SET
-    scheduled_at = coalesce(${fromMs('$4')}, statement_timestamp()), scheduled_as = $5, due_at = ${DUE_AT},
-    first_due_at = CASE WHEN attempts_made = 0 THEN ${DUE_AT} ELSE first_due_at END,
+// One that is retrying keeps its position in an ordered queue.
+const MOVE_WORK = `
+  UPDATE work SET due_at = ${DUE_AT}, first_due_at = CASE WHEN attempts_made = 0 THEN ${DUE_AT} ELSE first_due_at END,
     status = ${waitingStatus(DUE_AT)}, updated_at = statement_timestamp()
-  WHERE ${IS_REF} AND ${IS_WAITING}
-  RETURNING ${DELIVERY_COLUMNS}`;
+  WHERE ${IS_WAITING} AND project_id = $1 AND id = $2 RETURNING partition`;
+
+const MOVE_RECORD = `
+  UPDATE record SET scheduled_at = coalesce(${fromMs('$3')}, statement_timestamp()), scheduled_as = $4
+  WHERE id = $1 AND partition = $2`;
 
 /** Gives a waiting delivery another time, by default now. Undefined if it is not waiting. */
-export async function moveIfWaiting(sql: Sql, ref: DeliveryRef, to: { scheduled_at?: number; scheduled_as?: string }) {
-  return (await sql.query<Delivery>(MOVE, [...refValues(ref), to.scheduled_at, to.scheduled_as]))[0];
+export async function moveIfWaiting(
+  db: Database,
+  { projectId, kind, id }: DeliveryRef,
+  to: { scheduled_at?: number; scheduled_as?: string },
+): Promise<Delivery | undefined> {
+  if (!isId(ID_PREFIX[kind], id)) return undefined;
+  return db.transaction(async (sql) => {
+    const [moved] = await sql.query<{ partition: number }>(MOVE_WORK, [projectId, id, to.scheduled_at]);
+    if (!moved) return undefined;
+    await sql.query(MOVE_RECORD, [id, moved.partition, to.scheduled_at, to.scheduled_as]);
+    return (await readDeliveries(sql, [id]))[0];
+  });
 }

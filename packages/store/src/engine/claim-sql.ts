@@ -1,55 +1,41 @@
 // The parts that every way of claiming shares.
-import type { Claim } from '@sendwell/core/delivery/claim';
-import type { Position } from '@sendwell/core/delivery/wakeups';
-import { LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/admit';
+import { LIGHT_PAYLOAD_BYTES, MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
 import { fromMs, toMs } from '../sql.ts';
+import { dueMs } from './work-sql.ts';
 
-/** Who claims. The token is new for each statement, so the pair names one claim of a row for ever. */
+/** Who claims. The token is new for each statement, so the pair names one claim of a row. */
 export interface Claimant {
   deliverer: string;
   token: number;
 }
 
-/** What a pull learned about one of its lanes. */
-export interface LaneResult {
-  claims: Claim[];
-  /** Where to go on. Undefined when the lane has been emptied. */
-  next: Position | undefined;
-  /** Whether its work needs the checks of a queue's limits or of a line. */
-  gated: boolean;
-  parked: number;
-}
+/** The `LaneRequest`s in a JSON value, numbered from 1. */
+export const laneRequests = (json: string) => `
+  ROWS FROM (json_to_recordset(${json}) AS (
+    project_id text, queue text, origin text, priority int, due_at float8, id text, room int, bytes int, lookahead int, "only" text
+  )) WITH ORDINALITY AS lane(project_id, queue, origin, priority, due_at, id, room, bytes, lookahead, "only", number)`;
 
-/** The `LanePull`s in a JSON parameter, numbered from 1. */
-export const lanesOf = (parameter: string) => `
-  ROWS FROM (json_to_recordset(${parameter}) AS (
-    project_id text, queue text, origin text, priority int, due_at float8, room int, bytes int, due_before float8, ordered boolean
-  )) WITH ORDINALITY AS lane(project_id, queue, origin, priority, due_at, room, bytes, due_before, ordered, number)`;
-
-const laneRange = (range: string) => `
+const laneRange = (range: string, limit: string) => `
   SELECT * FROM (
-    SELECT ctid, id, priority, due_at, concurrency_key, greatest(octet_length(payload) - ${LIGHT_PAYLOAD_BYTES}, 0) AS bytes
-    FROM delivery
+    SELECT ctid, id, priority, due_at, group_key, greatest(payload_bytes - ${LIGHT_PAYLOAD_BYTES}, 0) AS bytes FROM work
     WHERE status = 'queued' AND project_id = lane.project_id AND queue = lane.queue AND origin = lane.origin AND ${range}
-      AND due_at <= coalesce(${fromMs('lane.due_before')}, 'infinity')
-    ORDER BY -priority, due_at, id LIMIT lane.room FOR UPDATE SKIP LOCKED
+      AND due_at <= CASE WHEN lane."only" = 'overdue' THEN statement_timestamp() - interval '${MAX_HOLD_MS} ms' ELSE 'infinity' END
+    ORDER BY -priority, due_at, id LIMIT ${limit} FOR UPDATE SKIP LOCKED
   ) AS part`;
 
 /**
- * Locks the next rows of `lane`: any of higher priority than its position, then those from its position on.
- * Starting at a position skips the dead index entries of claimed rows, which pile up at a lane's head between vacuums.
+ * Locks the next rows of `lane`: any of higher priority than its cursor, and then those from the cursor on. Starting at
+ * the cursor skips the dead index entries of claimed rows, which pile up until vacuum may remove them.
  */
-export const NEXT_IN_LANE = `
-  ${laneRange('-priority < -lane.priority')}
+export const nextInLane = (limit: string) => `
+  ${laneRange(`-priority < -lane.priority AND lane."only" IS DISTINCT FROM 'exact'`, limit)}
   UNION ALL
-  ${laneRange(`(-priority, due_at) >= (-lane.priority, ${fromMs('floor(lane.due_at)')})`)}
-  LIMIT lane.room`;
+  ${laneRange(`(-priority, due_at, id) >= (-lane.priority, ${fromMs('lane.due_at')}, coalesce(lane.id, ''))`, limit)}
+  LIMIT ${limit}`;
 
-/** For `UPDATE delivery d`, with the claimant in $1 and $2. */
-export const TAKE = `status = 'delivering', claimed_by = $1, claim_token = $2, updated_at = statement_timestamp()`;
-
-export const TAKE_AND_START = `${TAKE},
-  started_at = coalesce(d.started_at, statement_timestamp()), last_started_at = statement_timestamp()`;
+/** For `UPDATE work`, with the claimant in $1 and $2. */
+export const TAKE = `status = 'delivering', claimed_by = $1, claim_token = $2`;
+export const TAKE_AND_START = `${TAKE}, last_started_at = statement_timestamp()`;
 
 const FACTS = [
   'schedule_id',
@@ -60,15 +46,22 @@ const FACTS = [
   'scheduled_at',
   'scheduled_as',
   'created_at',
-  'started_at',
 ];
 
-export const claimColumns = (projectRevision = '(SELECT revision FROM project WHERE id = d.project_id)') => `
-  d.id, d.project_id, ${projectRevision} AS project_revision, d.claim_token, d.kind, d.queue, d.origin, d.url, d.method,
-  d.payload, d.content_type, d.traceparent, d.priority, d.concurrency_key, d.attempts_made, d.max_attempts, d.timeout_ms,
-  d.backoff_initial_ms, d.backoff_max_ms, d.crashes, d.revision, d.cancel_reason, ${toMs('d.due_at')} AS due_at,
-  ${toMs('d.expires_at')} AS expires_at, d.details,
-  CASE WHEN d.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', d.${name}`).join(', ')},
-    'metadata', coalesce(d.metadata::text, '{}'), 'last_attempt',
-    CASE WHEN d.attempts_recorded > 0 THEN (SELECT to_json(a) FROM attempt a WHERE delivery_id = d.id AND sequence = d.attempts_recorded) END
-  ) END AS facts`;
+/** The record of the row `w` of `work`, as `r`. The limit keeps it one look-up in one partition for each row. */
+export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND partition = w.partition LIMIT 1) AS r';
+
+/** The columns of a `Claim` that differ from row to row, given `w` and `r`. */
+export const CLAIM_COLUMNS = `
+  w.id, w.priority, w.group_key, w.attempts_made, w.crashes, w.cancel_reason, ${dueMs('w.due_at')} AS due_at,
+  ${toMs('w.expires_at')} AS expires_at, r.revision, r.kind, r.url, r.method, r.payload, r.content_type, r.traceparent,
+  r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details,
+  CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},
+    'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
+    'last_attempt', (SELECT to_json(a) FROM attempt a WHERE delivery_id = w.id AND sequence = w.attempts_recorded AND partition = w.partition)
+  ) END AS facts,
+  w.project_id, w.queue, w.origin, w.claim_token, w.is_limited`;
+
+/** The revision of `row`'s project. It is null once the project is deleted, and nothing of it is then fetched. */
+export const liveRevision = (row: string) =>
+  `(SELECT revision FROM project WHERE project.id = ${row}.project_id AND deleted_at IS NULL)`;

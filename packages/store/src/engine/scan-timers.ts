@@ -3,8 +3,8 @@ import { fromMs, prepared, type Sql, toMs } from '../sql.ts';
 
 const SCAN_TIMERS = prepared(
   'scan-timers',
-  `SELECT id, ${toMs('due_at')} AS due_at FROM delivery
-  WHERE status = 'scheduled' AND due_at > ${fromMs('$1')} AND due_at <= ${fromMs('$2')} ORDER BY delivery.due_at LIMIT $3`,
+  `SELECT id, ${toMs('due_at')} AS due_at FROM work
+  WHERE status = 'scheduled' AND due_at > ${fromMs('$1')} AND due_at <= ${fromMs('$2')} ORDER BY work.due_at LIMIT $3`,
 );
 
 export const scanTimers = (sql: Sql, after: number, until: number, limit: number) =>

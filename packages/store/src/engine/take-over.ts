@@ -1,21 +1,26 @@
-// The sweep ends work by claiming it, so that its result goes through the same decision and fence as any other.
+// Expiry and rescue end work by claiming it, so that its result goes through the same decision and fence as any other.
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { PULL_BYTES } from '@sendwell/core/queues/admit';
-import { prepared, type Sql } from '../sql.ts';
-import { type Claimant, claimColumns, TAKE } from './claim-sql.ts';
+import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
+import { prepared, type Sql, toMs } from '../sql.ts';
+import { CLAIM_COLUMNS, type Claimant, RECORD_OF_WORK, TAKE } from './claim-sql.ts';
+import type { Beat } from './heartbeat.ts';
 
-const BATCH = 500;
+const ROWS_PER_STEP = 500;
 
+// A row of a group counts as limited, so that its result hands the group over.
 const takeOver = (name: string, rows: string) =>
   prepared(
     name,
     `WITH found AS MATERIALIZED (
-      SELECT ctid AS location, claimed_by, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) AS bytes FROM (
-        SELECT ctid, claimed_by, octet_length(payload) AS bytes FROM delivery WHERE ${rows} LIMIT ${BATCH} FOR UPDATE SKIP LOCKED
-      ) AS locked
+      SELECT ctid AS location, claimed_by, sum(payload_bytes) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
+      FROM (SELECT ctid, claimed_by, payload_bytes FROM work WHERE ${rows} LIMIT ${ROWS_PER_STEP} FOR UPDATE SKIP LOCKED) AS locked
+    ), taken AS (
+      UPDATE work SET ${TAKE}, is_limited = CASE WHEN is_limited OR group_key IS NOT NULL THEN true END
+      FROM found WHERE work.ctid = found.location AND found.bytes <= ${FETCH_BYTES}
+      RETURNING work.*, found.claimed_by AS taken_from
     )
-    UPDATE delivery d SET ${TAKE} FROM found WHERE d.ctid = found.location AND found.bytes <= ${PULL_BYTES}
-    RETURNING found.claimed_by AS taken_from, ${claimColumns()}`,
+    SELECT w.taken_from, (SELECT revision FROM project WHERE id = w.project_id) AS project_revision, ${CLAIM_COLUMNS}
+    FROM taken w, ${RECORD_OF_WORK}`,
   );
 
 const TAKE_EXPIRED = takeOver(
@@ -26,25 +31,27 @@ const TAKE_EXPIRED = takeOver(
 export const takeExpired = (sql: Sql, claimant: Claimant) =>
   sql.query<Claim>(TAKE_EXPIRED, [claimant.deliverer, claimant.token]);
 
+// Tokens just above $2 were drawn after this statement was sent.
+// A deliverer has a row before its first claim. One that has beaten again since it was found silent is spared.
 const TAKE_ABANDONED = takeOver(
   'take-abandoned',
-  `status = 'delivering' AND CASE WHEN claimed_by = $1 THEN claim_token < $2 AND claim_token <> ALL ($3::bigint[])
-    ELSE $4::int IS NOT NULL AND updated_at < statement_timestamp() - $4 * interval '1 ms' AND claimed_by <> ALL (ARRAY(
-      SELECT id FROM deliverer WHERE heartbeat_at > statement_timestamp() - $4 * interval '1 ms'))
-    END`,
+  `status = 'delivering' AND CASE WHEN claimed_by = $1 THEN claim_token <> ALL ($3::int[]) AND claim_token NOT BETWEEN $2 AND least($2::int8 + 1000000, 2147483647)
+    ELSE $4::json IS NOT NULL AND claimed_by <> ALL (ARRAY(
+      SELECT id FROM deliverer WHERE ($4 ->> id)::float8 IS DISTINCT FROM ${toMs('heartbeat_at')})) END
+  ORDER BY status, project_id, id`,
 );
 
 export interface Abandonment {
   /** This deliverer's claims under any other token were committed without its hearing of it. */
-  tokensInHand: number[];
-  /** Others' claims are taken when their heartbeat is this old. Without it they are left alone. */
-  silentForMs: number | undefined;
+  tokensInFlight: number[];
+  /** The last beats of the deliverers that are dead. Undefined if that is not known yet, and others' claims are left alone. */
+  dead: Beat[] | undefined;
 }
 
-export const takeAbandoned = (sql: Sql, claimant: Claimant, { tokensInHand, silentForMs }: Abandonment) =>
+export const takeAbandoned = (sql: Sql, claimant: Claimant, { tokensInFlight, dead }: Abandonment) =>
   sql.query<Claim & { taken_from: string }>(TAKE_ABANDONED, [
     claimant.deliverer,
     claimant.token,
-    tokensInHand,
-    silentForMs,
+    tokensInFlight,
+    dead && JSON.stringify(Object.fromEntries(dead.map(({ id, at }) => [id, at]))),
   ]);

@@ -9,11 +9,11 @@ import { lockDedupeKeys } from '../deliveries/refresh.ts';
 import type { Sql } from '../sql.ts';
 
 // Not prepared: a plan made while the table was small would scan it once it is large.
-const STANDING = `SELECT ARRAY(
-    SELECT (SELECT count(*)::int FROM delivery WHERE project_id = $1 AND original_request_id = chain.id)
+const CHAIN_STATE = `SELECT ARRAY(
+    SELECT (SELECT count(*)::int FROM record WHERE project_id = $1 AND original_request_id = chain.id)
     FROM unnest($2::text[]) WITH ORDINALITY AS chain(id, number) ORDER BY number
   ) AS sizes, EXISTS (
-    SELECT FROM unnest($3::text[]) AS parent(id) WHERE (SELECT details ? 'chain_cancelled' FROM delivery WHERE id = parent.id)
+    SELECT FROM unnest($3::text[]) AS parent(id) WHERE (SELECT details ? 'chain_cancelled' FROM record WHERE id = parent.id)
   ) AS cancelled`;
 
 const chainFull = (used: number, requested: number) =>
@@ -35,22 +35,22 @@ export async function checkChains(sql: Sql, accepted: Accepted[]): Promise<void>
     if (!hit) growth.set(chain, (growth.get(chain) ?? 0) + 1);
   }
   await lockDedupeKeys(sql, projectId);
-  const [standing] = await sql.query<{ sizes: number[]; cancelled: boolean }>(STANDING, [
+  const [state] = await sql.query<{ sizes: number[]; cancelled: boolean }>(CHAIN_STATE, [
     projectId,
     [...growth.keys()],
     [...parents],
   ]);
-  if (standing!.cancelled) throw conflict("The parent job's chain has been cancelled");
+  if (state!.cancelled) throw conflict("The parent job's chain has been cancelled");
   [...growth.values()].forEach((added, index) => {
-    const size = standing!.sizes[index]!;
+    const size = state!.sizes[index]!;
     if (size + added > MAX_CHAIN_JOBS) throw chainFull(size, added);
   });
 }
 
 const MEMBERS = `
-  SELECT id FROM delivery WHERE project_id = $1 AND original_request_id = $2 AND NOT details ? 'chain_cancelled'`;
+  SELECT id FROM record WHERE project_id = $1 AND original_request_id = $2 AND NOT details ? 'chain_cancelled'`;
 
-const MARK = `UPDATE delivery SET details = details || '{"chain_cancelled": true}' WHERE id = ANY ($1)`;
+const MARK = `UPDATE record SET details = details || '{"chain_cancelled": true}' WHERE id = ANY ($1)`;
 
 /** Cancels a chain's waiting jobs, keeps its running ones from retrying, and bars children. Call it in a transaction. */
 export async function cancelChain(sql: Sql, factory: DeliveryFactory, projectId: string, originalRequestId: string) {

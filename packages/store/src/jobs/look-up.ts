@@ -15,7 +15,7 @@ export interface Found {
 // Only jobs have an original_request_id.
 const LOOK_UP = `SELECT coalesce((SELECT revision FROM project WHERE id = wanted.project_id), 0) AS revision, (
     SELECT to_json(parent) FROM (
-      SELECT id, project_id, operation_id, original_request_id, details FROM delivery WHERE id = wanted.parent_id OFFSET 0
+      SELECT id, project_id, operation_id, original_request_id, details FROM record WHERE id = wanted.parent_id OFFSET 0
     ) AS parent WHERE project_id = wanted.project_id AND original_request_id IS NOT NULL
   ) AS parent
   FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(project_id, parent_id, number) ORDER BY number`;

@@ -3,8 +3,8 @@ import type { JobFilter, JobStatus } from '@sendwell/core/jobs/schemas';
 import type { LastAttempt } from '@sendwell/core/jobs/view';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
-import { listDeliveries } from '../deliveries/list.ts';
-import type { Parameters, Sql } from '../sql.ts';
+import { listDeliveries } from '../lists/list.ts';
+import type { Database, Sql } from '../sql.ts';
 
 export interface JobRow extends Delivery {
   payload: Buffer;
@@ -13,7 +13,7 @@ export interface JobRow extends Delivery {
 
 export const JOB_COLUMNS = `${DELIVERY_COLUMNS}, payload, (
   SELECT json_build_object('response_status', last.response_status, 'error', last.error, 'excerpt', last.excerpt)
-  FROM attempt last WHERE delivery_id = delivery.id AND sequence = delivery.attempts_recorded
+  FROM delivery_attempt last WHERE delivery_id = delivery.id AND sequence = delivery.attempts_recorded
 ) AS last_attempt`;
 
 const FIND = `SELECT ${JOB_COLUMNS} FROM delivery WHERE project_id = $1 AND kind = 'job' AND id = $2`;
@@ -21,9 +21,9 @@ const FIND = `SELECT ${JOB_COLUMNS} FROM delivery WHERE project_id = $1 AND kind
 export const findJob = async (sql: Sql, projectId: string, id: string) =>
   (await sql.query<JobRow>(FIND, [projectId, id]))[0];
 
-const STORED_AS: Record<JobStatus, { statuses: RequestStatus[]; condition?: string }> = {
-  pending: { statuses: ['scheduled', 'queued'], condition: 'attempts_made = 0' },
-  retrying: { statuses: ['scheduled', 'queued'], condition: 'attempts_made > 0' },
+const STORED_AS: Record<JobStatus, { statuses: RequestStatus[]; retrying?: boolean }> = {
+  pending: { statuses: ['scheduled', 'queued'], retrying: false },
+  retrying: { statuses: ['scheduled', 'queued'], retrying: true },
   running: { statuses: ['delivering'] },
   succeeded: { statuses: ['succeeded'] },
   dead: { statuses: ['failed'] },
@@ -33,18 +33,16 @@ const STORED_AS: Record<JobStatus, { statuses: RequestStatus[]; condition?: stri
 const FILTER_COLUMNS = ['operation_id', 'user_id', 'original_request_id', 'parent_job_id'] as const;
 
 /** A page and one row more, newest first, without the jobs that finished before `cutoff`. */
-export function listJobs(sql: Sql, projectId: string, filter: JobFilter, cutoff: Date): Promise<JobRow[]> {
+export function listJobs(db: Database, projectId: string, filter: JobFilter, cutoff: Date): Promise<JobRow[]> {
   const { created_after, created_before, cursor, limit } = filter;
   const stored = filter.status && STORED_AS[filter.status];
-  const where = (parameters: Parameters) =>
-    FILTER_COLUMNS.filter((column) => filter[column] !== undefined)
-      .map((column) => `${column} = ${parameters.add(filter[column])}`)
-      .concat(stored?.condition ?? []);
-  return listDeliveries<JobRow>(sql, {
+  const given = FILTER_COLUMNS.filter((column) => filter[column] !== undefined);
+  return listDeliveries<JobRow>(db, {
     projectId,
     kind: 'job',
     filter: { status: stored?.statuses, created_after, created_before },
-    where,
+    anyOf: Object.fromEntries(given.map((column) => [column, [filter[column]]])),
+    retrying: stored?.retrying,
     cutoff,
     cursor,
     limit: limit + 1,

@@ -1,25 +1,40 @@
 import { conflict } from '@sendwell/core/errors';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
+import { CURRENT_PARTITION, ofQueue } from '../engine/work-sql.ts';
 import { violates } from '../errors.ts';
+import { moveToPartitions } from '../retention/move.ts';
 import type { Sql } from '../sql.ts';
-import { JOB_COLUMNS, type JobRow } from './read.ts';
+import { findJob, type JobRow } from './read.ts';
 
 // A job that is asked for again may have children again, even if its chain was cancelled.
-// The status is compared as text to keep the planner on the primary key, and off the indexes of finished rows.
 const REVIVE = `
-  UPDATE delivery SET
-    status = 'queued', due_at = statement_timestamp(), first_due_at = statement_timestamp(), attempts_made = 0, crashes = 0,
-    end_reason = NULL, end_message = NULL, finished_at = NULL, details = details - 'chain_cancelled',
-    updated_at = statement_timestamp()
-  WHERE project_id = $1 AND kind = 'job' AND id = $2 AND status::text IN ('failed', 'cancelled')
-  RETURNING ${JOB_COLUMNS}`;
+  WITH job AS (
+    SELECT * FROM delivery WHERE project_id = $1 AND kind = 'job' AND id = $2
+  ), ended AS (
+    DELETE FROM outcome WHERE id = (SELECT id FROM job) AND status IN ('failed', 'cancelled') RETURNING id
+  ), unmarked AS (
+    UPDATE record SET details = details - 'chain_cancelled' WHERE id = (SELECT id FROM ended) AND details ? 'chain_cancelled'
+  )
+  INSERT INTO work (
+    status, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, payload_bytes, revision,
+    attempts_recorded, response_status, created_at, due_at, first_due_at, expires_at, started_at, last_started_at, updated_at)
+  SELECT 'queued', project_id, id, partition, queue, origin, priority,
+    coalesce(concurrency_key, ${ofQueue('job', `CASE WHEN ordered THEN '' END`)}), dedupe_key, schedule_id, octet_length(payload), revision,
+    attempts_recorded, response_status, created_at, statement_timestamp(), statement_timestamp(), expires_at, started_at,
+    last_started_at, statement_timestamp()
+  FROM job JOIN ended USING (id)
+  RETURNING partition, ${CURRENT_PARTITION} AS target`;
 
 /** Makes a dead or cancelled job due now, with a fresh budget. Undefined if it is neither. Call it in a transaction. */
 export async function reviveIfEnded(sql: Sql, projectId: string, id: string): Promise<JobRow | undefined> {
   await lockDedupeKeys(sql, projectId);
-  try {
-    return (await sql.query<JobRow>(REVIVE, [projectId, id]))[0];
-  } catch (error) {
-    throw violates(error, 'delivery_live_dedupe') ? conflict("A live job holds this job's dedupe_key") : error;
-  }
+  const [revived] = await sql
+    .query<{ partition: number; target: number }>(REVIVE, [projectId, id])
+    .catch((error: unknown) => {
+      throw violates(error, 'work_dedupe') ? conflict("A live job holds this job's dedupe_key") : error;
+    });
+  if (!revived) return undefined;
+  // Its partition may be about to be dropped.
+  if (revived.partition !== revived.target) await moveToPartitions(sql, revived.partition, [{ id, ...revived }]);
+  return findJob(sql, projectId, id);
 }

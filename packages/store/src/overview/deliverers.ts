@@ -1,8 +1,7 @@
-import type { Pulse } from '../engine/heartbeat.ts';
+import { type Heartbeat, IS_LIVE, IS_REMEMBERED } from '../engine/heartbeat.ts';
 import type { Sql } from '../sql.ts';
-import { IS_LIVE, IS_REMEMBERED } from './gauges.ts';
 
-export interface DelivererHealth extends Pulse {
+export interface DelivererHealth extends Heartbeat {
   is_live: boolean;
   started_at: Date;
   heartbeat_at: Date;

@@ -1,3 +1,5 @@
+import { type Health, healthOf } from '@sendwell/core/queues/destination-status';
+import { dateOrNull } from '@sendwell/core/time';
 import { fromMs, type Sql } from '../sql.ts';
 
 export interface DestinationHealth {
@@ -13,7 +15,12 @@ export interface DestinationHealth {
   error_at: Date | null;
   /** Set while its circuit breaker is open. */
   held_since: Date | null;
+  health: Health;
 }
+
+type Row = Omit<DestinationHealth, 'health'> & {
+  status: { response_status: number | null; response_at: string | null; error_at: string | null } | null;
+};
 
 const WORST_FIRST = 'held_since IS NULL, failed DESC, retried DESC, succeeded DESC, origin';
 
@@ -25,13 +32,14 @@ const DESTINATIONS = `
     FROM destination_tally WHERE step_ms = $2 AND at >= ${fromMs('$1')} GROUP BY project_id, origin
   ),
   shown AS (
-    SELECT project_id, project.name AS project_name, origin, mean_duration_ms, erred_in, held_since, hold.error AS held_for,
+    SELECT project_id, project.name AS project_name, origin, mean_duration_ms, erred_in, held_since, coalesce(held.error, 'HTTP ' || held.response_status) AS held_for,
       coalesce(succeeded, 0)::bigint AS succeeded, coalesce(retried, 0)::bigint AS retried, coalesce(failed, 0)::bigint AS failed
-    FROM counted FULL JOIN hold USING (project_id, origin) JOIN project ON project.id = project_id AND deleted_at IS NULL
+    FROM counted FULL JOIN (SELECT * FROM destination WHERE held_since IS NOT NULL) AS held USING (project_id, origin) JOIN project ON project.id = project_id AND deleted_at IS NULL
     ORDER BY ${WORST_FIRST} LIMIT $3
   )
   SELECT project_id, project_name, origin, succeeded, retried, failed, mean_duration_ms, held_since,
-    coalesce(error, held_for) AS error, error_delivery_id, error_at
+    coalesce(error, held_for) AS error, error_delivery_id, error_at,
+    (SELECT to_json(d) FROM destination d WHERE d.project_id = shown.project_id AND d.origin = shown.origin) AS status
   FROM shown LEFT JOIN LATERAL (
     SELECT error, error_delivery_id, error_at FROM destination_tally
     WHERE step_ms = $2 AND at = erred_in AND project_id = shown.project_id AND origin = shown.origin
@@ -39,5 +47,15 @@ const DESTINATIONS = `
   ORDER BY ${WORST_FIRST}`;
 
 /** Those that are held or were tried since `since`, in all projects, worst first. */
-export const readDestinations = (sql: Sql, since: number, stepMs: number, limit: number) =>
-  sql.query<DestinationHealth>(DESTINATIONS, [since, stepMs, limit]);
+export async function readDestinations(sql: Sql, since: number, stepMs: number, limit: number) {
+  const rows = await sql.query<Row>(DESTINATIONS, [since, stepMs, limit]);
+  return rows.map(({ status, ...row }): DestinationHealth => ({
+    ...row,
+    health: healthOf({
+      held_since: row.held_since,
+      response_status: status?.response_status ?? null,
+      response_at: dateOrNull(status?.response_at),
+      error_at: dateOrNull(status?.error_at),
+    }),
+  }));
+}

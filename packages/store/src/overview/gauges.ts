@@ -1,14 +1,15 @@
-import { HEARTBEAT_TIMEOUT_MS } from '../engine/heartbeat.ts';
+import { IS_LIVE, IS_REMEMBERED } from '../engine/heartbeat.ts';
+import { ofQueue } from '../engine/work-sql.ts';
 import { type Sql, toMs } from '../sql.ts';
 
-/** `queued` is all work that is due and not blocked, also what no deliverer has promoted yet. */
+/** `queued` is all work that is due and not blocked, also what no deliverer has staged yet. */
 export type Backlog = Record<'scheduled' | 'queued' | 'blocked' | 'delivering', number>;
 
 export interface Gauges {
   backlog: Backlog;
   /** A state held too many rows to count, so its figure comes from a sample of the table. */
   is_estimate: boolean;
-  /** 0 when nothing is due. Work in a paused queue, or blocked in a line, waits on purpose and is left out. */
+  /** Of work that could start, and 0 if there is none. Work that a limit, a group or an open circuit holds is left out. */
   oldest_due_ms: number;
   deliverers: { live: number; dead: number };
 }
@@ -17,31 +18,28 @@ const COUNT_UP_TO = 50_000;
 const SAMPLE_PAGES = 2000;
 const MAX_LANES = 5000;
 
-/** A deliverer that died counts as dead for this long, and is then forgotten. */
-export const IS_REMEMBERED = `heartbeat_at > now() - interval '15 minutes'`;
-export const IS_LIVE = `heartbeat_at > now() - interval '${HEARTBEAT_TIMEOUT_MS} ms'`;
-
 const FUTURE = `status = 'scheduled' AND due_at > now()`;
 const OVERDUE = `status = 'scheduled' AND due_at <= now()`;
 
 // Each order is that of the state's own index, which keeps the planner from scanning the table.
 const count = (rows: string, order: string) =>
-  `(SELECT count(*) FROM (SELECT FROM delivery WHERE ${rows} ORDER BY ${order} LIMIT $1) AS counted)`;
+  `(SELECT count(*) FROM (SELECT FROM work WHERE ${rows} ORDER BY ${order} LIMIT $1) AS counted)`;
 
 const COUNTS: Record<keyof Backlog, string> = {
   scheduled: count(FUTURE, 'due_at'),
   queued: `${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin')}`,
-  blocked: count(`status = 'blocked'`, 'project_id, concurrency_key, queue'),
-  delivering: count(`status = 'delivering'`, 'project_id, queue, concurrency_key'),
+  blocked: count(`status = 'blocked'`, 'project_id, group_key, queue'),
+  delivering: count(`status = 'delivering'`, 'project_id, id'),
 };
 
 // A lane is ordered by priority first, so each of its priorities has an oldest row of its own.
 const firstQueued = (condition: string) => `
-  SELECT project_id, queue, origin, -priority AS rank, due_at FROM delivery WHERE status = 'queued' AND ${condition}
+  SELECT project_id, queue, origin, -priority AS rank, due_at FROM work WHERE status = 'queued' AND ${condition}
   ORDER BY project_id, queue, origin, -priority, due_at LIMIT 1`;
 
-const isOpen = (row: string) =>
-  `(SELECT paused FROM queue WHERE project_id = ${row}.project_id AND name = ${row}.queue) IS NOT TRUE`;
+const couldStart = (row: string) => `
+  ${ofQueue(row, 'paused OR parallelism IS NOT NULL OR rate_limit IS NOT NULL')} IS NOT TRUE
+  AND (SELECT held_since FROM destination WHERE project_id = ${row}.project_id AND origin = ${row}.origin) IS NULL`;
 
 const HEALTH = `
   WITH RECURSIVE head AS (
@@ -52,10 +50,10 @@ const HEALTH = `
     ) AS next
   ),
   oldest AS (
-    SELECT due_at FROM (SELECT * FROM head LIMIT ${MAX_LANES}) AS lane WHERE ${isOpen('lane')}
+    SELECT due_at FROM (SELECT * FROM head LIMIT ${MAX_LANES}) AS lane WHERE ${couldStart('lane')}
     UNION ALL
-    (SELECT due_at FROM (SELECT project_id, queue, due_at FROM delivery WHERE ${OVERDUE} ORDER BY due_at LIMIT 1000) AS timer
-     WHERE ${isOpen('timer')} LIMIT 1)
+    (SELECT due_at FROM (SELECT project_id, queue, origin, due_at FROM work WHERE ${OVERDUE} ORDER BY due_at LIMIT 1000) AS timer
+     WHERE ${couldStart('timer')} LIMIT 1)
   )
   SELECT greatest(0, round(${toMs('now() - (SELECT min(due_at) FROM oldest)')})) AS oldest_due_ms,
     (SELECT count(*) FROM deliverer WHERE ${IS_LIVE}) AS live,
@@ -66,11 +64,11 @@ const scaled = (rows: string) => `round(count(*) FILTER (WHERE ${rows}) / (SELEC
 // The same pages are drawn each time, so that a backlog that stands still does not seem to move.
 const ESTIMATE = `
   WITH sample AS (
-    SELECT least(1, ${SAMPLE_PAGES} * current_setting('block_size')::float8 / pg_relation_size('delivery')) AS share
+    SELECT least(1, ${SAMPLE_PAGES} * current_setting('block_size')::float8 / pg_relation_size('work')) AS share
   )
   SELECT ${scaled(FUTURE)} AS scheduled, ${scaled(`status = 'queued' OR ${OVERDUE}`)} AS queued,
     ${scaled(`status = 'blocked'`)} AS blocked, ${scaled(`status = 'delivering'`)} AS delivering
-  FROM delivery TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0)`;
+  FROM work TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0)`;
 
 /** Counts these states in all projects, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
 export async function countBacklog<State extends keyof Backlog>(sql: Sql, states: State[], countUpTo = COUNT_UP_TO) {

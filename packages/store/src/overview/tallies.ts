@@ -1,6 +1,6 @@
 import { HOUR, MINUTE, SECOND } from '@sendwell/core/time';
 import { fromMs, type Sql } from '../sql.ts';
-import { countBacklog, IS_REMEMBERED } from './gauges.ts';
+import { countBacklog } from './gauges.ts';
 
 /** Every count is kept twice: in small steps for an hour, and in large ones for a day. */
 export const FINE = { traffic: 10 * SECOND, destination: MINUTE, keptMs: HOUR + MINUTE };
@@ -90,8 +90,7 @@ const prune = (table: 'traffic' | 'destination') => `
       ORDER BY at LIMIT 10000 FOR UPDATE SKIP LOCKED
     ) AS stale))`;
 
-const PRUNE = `WITH traffic AS (${prune('traffic')}), destination AS (${prune('destination')})
-  DELETE FROM deliverer WHERE NOT ${IS_REMEMBERED}`;
+const PRUNE = `WITH traffic AS (${prune('traffic')}) ${prune('destination')}`;
 
 /** Deletes a bounded part of what the overview no longer shows. */
 export async function pruneTallies(sql: Sql): Promise<void> {

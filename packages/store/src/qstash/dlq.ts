@@ -13,8 +13,9 @@ export const deadLetters = (failedBy?: number): Pick<Selection, 'status' | 'wher
 /** Gives those that this call took out. Their record stays until retention deletes it. */
 export async function takeFromDlq(sql: Sql, projectId: string, ids: string[]): Promise<Set<string>> {
   const rows = await sql.query<{ id: string }>(
-    `UPDATE delivery SET details = details || '{"leftDlq": true}'
-     WHERE id = ANY ($2) AND project_id = $1 AND kind = 'message' AND status = 'failed' AND ${STILL_IN} RETURNING id`,
+    `UPDATE record SET details = details || '{"leftDlq": true}'
+     WHERE id = ANY ($2) AND project_id = $1 AND kind = 'message' AND ${STILL_IN}
+       AND (SELECT status FROM state_of(project_id, id, partition)) = 'failed' RETURNING id`,
     [projectId, ids],
   );
   return new Set(rows.map((row) => row.id));

@@ -1,5 +1,5 @@
 import type { FlowLimits } from '@sendwell/core/qstash/flow';
-import { lockGate } from '../engine/claim-gated.ts';
+import { lockLimits } from '../engine/groups.ts';
 import type { Database, Sql } from '../sql.ts';
 import { lockFlows } from './queue-setup.ts';
 
@@ -41,18 +41,19 @@ export const unpinFlow = (sql: Sql, projectId: string, queue: string, unpin: Pin
     [projectId, queue, unpin.parallelism, unpin.rate],
   );
 
-/** Under the gate's lock, so that a claim in progress cannot write the old count back. */
+/** Under the lock on limits, so that a fetch in progress cannot write the old count back. */
 export const resetRate = (db: Database, projectId: string, queue: string) =>
   db.transaction(async (sql) => {
-    await lockGate(sql, projectId);
-    await sql.query('UPDATE queue SET rate_state = NULL WHERE project_id = $1 AND name = $2', [projectId, queue]);
+    await sql.query(...lockLimits([projectId]));
+    await sql.query('DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, queue]);
+    await sql.query('UPDATE queue SET updated_at = now() WHERE project_id = $1 AND name = $2', [projectId, queue]);
   });
 
 /** The deliverers' slots, and how many of them this project's messages hold. */
 export async function readGlobalParallelism(sql: Sql, projectId: string) {
   const [row] = await sql.query<{ parallelismMax: number; parallelismCount: number }>(
     `SELECT (SELECT coalesce(sum(slots), 0) FROM deliverer) AS "parallelismMax", count(*) AS "parallelismCount"
-     FROM delivery WHERE status = 'delivering' AND project_id = $1 AND kind IN ('message', 'message_callback')`,
+     FROM work WHERE status = 'delivering' AND project_id = $1 AND left(id, 3) IN ('msg', 'mcb')`,
     [projectId],
   );
   return row!;

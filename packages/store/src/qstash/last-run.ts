@@ -2,17 +2,18 @@ import { ID_PREFIX, type Status } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
 import { MAX_ENDPOINTS } from '@sendwell/core/qstash/groups';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
-import { listDeliveries } from '../deliveries/list.ts';
-import type { Sql } from '../sql.ts';
+import { listDeliveries } from '../lists/list.ts';
+import type { Database } from '../sql.ts';
 
 /** The messages that a schedule's latest run made. */
-export async function lastRunMessages(sql: Sql, { id, project_id, last_run_at }: ScheduleHead) {
+export async function lastRunMessages(db: Database, { id, project_id, last_run_at }: ScheduleHead) {
   if (!last_run_at) return [];
-  return listDeliveries<{ id: string; status: Status }>(sql, {
+  return listDeliveries<{ id: string; status: Status }>(db, {
     projectId: project_id,
     kind: 'message',
     filter: { schedule_id: id },
-    where: (parameters) => [`id >= ${parameters.add(idFloor(ID_PREFIX.message, last_run_at.getTime()))}`],
+    cursor: idFloor(ID_PREFIX.message, last_run_at.getTime()),
+    oldestFirst: true,
     columns: 'id, status',
     limit: MAX_ENDPOINTS,
   });

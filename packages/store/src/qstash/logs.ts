@@ -25,7 +25,7 @@ export async function attemptsByMessage(sql: Sql, messages: { id: string; attemp
   const rows = await sql.query<LoggedAttempt & { id: string }>(
     `SELECT id, number, succeeded, response_status, error, retry, started_at, finished_at
      FROM unnest($1::text[], $2::int[]) AS message(id, recorded)
-     JOIN attempt ON delivery_id = id AND sequence <= recorded ORDER BY sequence`,
+     , LATERAL (SELECT * FROM delivery_attempt WHERE delivery_id = id AND sequence <= recorded OFFSET 0) AS attempt ORDER BY sequence`,
     [messages.map((message) => message.id), messages.map((message) => message.attempts_recorded)],
   );
   const attempts = new Map(messages.map((message): [string, LoggedAttempt[]] => [message.id, []]));

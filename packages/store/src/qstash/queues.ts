@@ -1,12 +1,12 @@
 // Named queues and flow-control keys, by their names in the engine.
 import { QUEUE_PREFIX } from '@sendwell/core/qstash/flow';
 import type { Queue } from '@sendwell/core/queues/objects';
-import type { RateState } from '@sendwell/core/queues/rate';
-import { IS_WAITING } from '../deliveries/columns.ts';
+import type { RateLog } from '@sendwell/core/queues/rate';
+import { IS_WAITING } from '../engine/work-sql.ts';
 import type { Sql } from '../sql.ts';
 
 export interface QueueRow extends Queue {
-  rate_state: RateState | null;
+  log: RateLog | null;
   created_at: Date;
   updated_at: Date;
   waiting: number;
@@ -14,10 +14,11 @@ export interface QueueRow extends Queue {
 }
 
 const countOf = (status: string) =>
-  `(SELECT count(*) FROM delivery WHERE ${status} AND project_id = $1 AND delivery.queue = q.name)`;
+  `(SELECT count(*) FROM work WHERE ${status} AND project_id = $1 AND work.queue = q.name)`;
 
 const READ = `
-  SELECT q.*, ${countOf(IS_WAITING)} AS waiting, ${countOf(`status = 'delivering'`)} AS running
+  SELECT q.*, (SELECT to_json(log) FROM rate_log log WHERE project_id = $1 AND queue = q.name) AS log,
+    ${countOf(IS_WAITING)} AS waiting, ${countOf(`status = 'delivering'`)} AS running
   FROM queue q WHERE project_id = $1`;
 
 export const findCountedQueue = async (sql: Sql, projectId: string, name: string) =>

@@ -1,6 +1,6 @@
+import { WAITING } from '@sendwell/core/delivery/model';
 import type { NameCursor } from '@sendwell/core/queues/cursor';
 import { plainQueue, type Queue } from '@sendwell/core/queues/objects';
-import { IS_WAITING } from '../deliveries/columns.ts';
 import type { Sql } from '../sql.ts';
 import { QUEUE_COLUMNS } from './settings.ts';
 
@@ -10,15 +10,17 @@ const WITH_SETTINGS = `
     FROM queue WHERE project_id = $1 AND strpos(name, '/') = 0
   ) AS listed WHERE $2::bigint IS NULL OR (rank, name) < ($2, $3) ORDER BY rank DESC, name DESC LIMIT $4`;
 
-const nameAfter = (status: string, after: string) => `(
-  SELECT queue FROM delivery WHERE ${status} AND project_id = $1 AND queue > ${after} ORDER BY queue, concurrency_key LIMIT 1)`;
+const waitingNameAfter = (status: string, after: string) =>
+  `(SELECT queue FROM work WHERE status = '${status}' AND project_id = $1 AND queue > ${after} ORDER BY queue, origin LIMIT 1)`;
 
 const busyNameAfter = (after: string) =>
-  `least(${nameAfter(IS_WAITING, after)}, ${nameAfter(`status = 'delivering'`, after)})`;
+  `least(${WAITING.map((status) => waitingNameAfter(status, after)).join(', ')}, (SELECT min(queue) FROM running WHERE queue > ${after}))`;
 
-// Two index descents for each name. A name with a slash leaps past the others that begin as it does.
+// Three index descents for each name. A name with a slash leaps past the others that begin as it does.
 const WITHOUT_SETTINGS = `
-  WITH RECURSIVE walk(name) AS (
+  WITH RECURSIVE running AS MATERIALIZED (
+    SELECT DISTINCT queue FROM work WHERE status = 'delivering' AND project_id = $1
+  ), walk(name) AS (
     SELECT ${busyNameAfter('$2')}
     UNION ALL
     SELECT ${busyNameAfter(`greatest(name, substring(name FROM '^[^/]*/') || '~')`)} FROM walk WHERE name IS NOT NULL

@@ -1,7 +1,12 @@
 // A queue's row. Deliverers read it with each claim, so a change applies to what is already waiting.
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Queue, QueueSettings } from '@sendwell/core/queues/objects';
-import { IS_WAITING } from '../deliveries/columns.ts';
-import type { Sql } from '../sql.ts';
+import { isWorkOf, lockInOrder } from '../deliveries/lock.ts';
+import { lockLimits } from '../engine/groups.ts';
+import { queueHeads } from '../engine/lane-heads.ts';
+import { IS_WAITING } from '../engine/work-sql.ts';
+import type { Database, Sql } from '../sql.ts';
+import { groupWaitingWork, unblockWaitingWork } from './regroup.ts';
 
 const SETTINGS = ['paused', 'ordered', 'parallelism', 'rate_limit', 'rate_period_ms'] as const;
 
@@ -12,13 +17,7 @@ export async function findQueue(sql: Sql, projectId: string, name: string): Prom
   return (await sql.query<Queue>(text, [projectId, name]))[0];
 }
 
-/** Creates or changes it, and keeps what is undefined. The log of starts is kept too, so a change grants no burst. */
-export async function saveQueue(
-  sql: Sql,
-  projectId: string,
-  name: string,
-  changes: Partial<QueueSettings>,
-): Promise<Queue> {
+async function upsertQueue(sql: Sql, projectId: string, name: string, changes: Partial<QueueSettings>): Promise<Queue> {
   const given = SETTINGS.filter((column) => changes[column] !== undefined);
   const values = [projectId, name, ...given.map((column) => changes[column])];
   const [queue] = await sql.query<Queue>(
@@ -31,13 +30,48 @@ export async function saveQueue(
   return queue!;
 }
 
-const firstWith = (status: string) => `(
-  SELECT true FROM delivery WHERE ${status} AND project_id = $1 AND queue = $2 ORDER BY concurrency_key LIMIT 1)`;
+/** Attempts that are already under way count against new limits too. */
+const LIMIT_RUNNING = `
+  UPDATE work SET is_limited = true, group_key = coalesce(group_key, CASE WHEN $3 THEN '' END) WHERE ${isWorkOf(`ARRAY(
+    SELECT id FROM (${lockInOrder(`SELECT id FROM work WHERE status = 'delivering' AND project_id = $1 AND queue = $2`)}) AS running
+    WHERE status = 'delivering')`)}`;
+
+/**
+ * Creates or changes a queue, and keeps what is undefined. Its log of starts is kept too, so a change grants no burst.
+ * Publish `wakeupsOfQueue` afterwards.
+ */
+export async function saveQueue(
+  db: Database,
+  projectId: string,
+  name: string,
+  changes: Partial<QueueSettings>,
+): Promise<Queue> {
+  const wasOrdered = changes.ordered !== undefined && (await findQueue(db, projectId, name))?.ordered;
+  if (changes.ordered && !wasOrdered) await groupWaitingWork(db, projectId, name);
+  const queue = await db.transaction(async (sql) => {
+    // The queue's row comes first, as it does for a QStash message that sets limits in a schedule's transaction.
+    const saved = await upsertQueue(sql, projectId, name, changes);
+    if (changes.parallelism || changes.ordered !== undefined) await sql.query(...lockLimits([projectId]));
+    if (changes.parallelism || changes.ordered) await sql.query(LIMIT_RUNNING, [projectId, name, saved.ordered]);
+    return saved;
+  });
+  if (changes.ordered === false) await unblockWaitingWork(db, projectId, name);
+  return queue;
+}
+
+/** Tells deliverers that a queue's limits have changed, and where its work waits. */
+export const wakeupsOfQueue = async (sql: Sql, project_id: string, queue: string): Promise<Wakeups> => ({
+  lanes: await queueHeads(sql, { project_id, queue }),
+});
+
+const anyWork = (status: string) =>
+  `(SELECT true FROM work WHERE ${status} AND project_id = $1 AND queue = $2 LIMIT 1)`;
 
 const DELETE_IF_IDLE = `
-  WITH work AS (SELECT coalesce(${firstWith(IS_WAITING)}, ${firstWith(`status = 'delivering'`)}, false) AS busy),
-  deleted AS (DELETE FROM queue USING work WHERE project_id = $1 AND name = $2 AND NOT busy RETURNING 1)
-  SELECT CASE WHEN busy THEN 'busy' WHEN EXISTS (SELECT FROM deleted) THEN 'deleted' ELSE 'missing' END AS outcome FROM work`;
+  WITH state AS (SELECT coalesce(${anyWork(IS_WAITING)}, ${anyWork(`status = 'delivering'`)}, false) AS busy),
+  forgotten AS (DELETE FROM rate_log USING state WHERE project_id = $1 AND queue = $2 AND NOT busy),
+  deleted AS (DELETE FROM queue USING state WHERE project_id = $1 AND name = $2 AND NOT busy RETURNING 1)
+  SELECT CASE WHEN busy THEN 'busy' WHEN EXISTS (SELECT FROM deleted) THEN 'deleted' ELSE 'missing' END AS outcome FROM state`;
 
 export async function deleteQueueIfIdle(sql: Sql, projectId: string, name: string) {
   const [row] = await sql.query<{ outcome: 'deleted' | 'busy' | 'missing' }>(DELETE_IF_IDLE, [projectId, name]);

@@ -1,6 +1,8 @@
+import { FINISHED, ID_PREFIX } from '@sendwell/core/delivery/model';
+import { IS_UNFINISHED } from '../engine/work-sql.ts';
 import type { Database } from '../sql.ts';
 import { readTables, type Table } from '../tables.ts';
-import { alongIndexes, deleteDeliveries, deleteRows, type Pruning, untilShort } from './batches.ts';
+import { BATCH, deleteBatch, deleteRows, type Pruning, untilShort } from './batches.ts';
 
 const PROJECTS_PER_ROUND = 200;
 
@@ -17,8 +19,26 @@ const REMOVE = `
   )
   DELETE FROM project WHERE id = $1 AND NOT EXISTS (SELECT FROM emptied)`;
 
-// `kind IS NOT NULL` opens the index by project.
-const OF_PROJECT = 'project_id = $1 AND kind IS NOT NULL';
+const UNFINISHED = `${IS_UNFINISHED} AND project_id = $1`;
+
+/** Deletes the rest of the deliveries whose rows of `work` or `outcome` the statement `ended` deletes. */
+const deleteDeliveries = (ended: string) => `
+  WITH ended AS (${ended}), records AS (
+    DELETE FROM record USING ended WHERE record.id = ANY (ARRAY[ended.id]) AND record.partition = ended.partition
+  ), attempts AS (
+    DELETE FROM attempt USING ended WHERE delivery_id = ANY (ARRAY[ended.id]) AND attempt.partition = ended.partition
+  ) SELECT FROM ended`;
+
+// The key is a hash, so the record has the last word on whose outcome it is.
+const FINISHED_ROWS = `
+  SELECT id, partition FROM outcome WHERE status_key = ANY (ARRAY(
+    SELECT list_key($1, prefix, status) FROM unnest('{${Object.values(ID_PREFIX).join()}}'::text[]) AS prefix, unnest('{${FINISHED.join()}}'::text[]) AS status))
+  AND (SELECT project_id FROM record WHERE record.id = outcome.id AND record.partition = outcome.partition) = $1`;
+
+const DELETE_UNFINISHED = deleteDeliveries(deleteBatch('work', UNFINISHED, 'id, partition'));
+const DELETE_FINISHED = deleteDeliveries(`
+  DELETE FROM outcome USING (${FINISHED_ROWS} LIMIT ${BATCH} FOR UPDATE SKIP LOCKED) AS doomed
+  WHERE outcome.id = ANY (ARRAY[doomed.id]) AND outcome.partition = doomed.partition RETURNING outcome.id, outcome.partition`);
 
 const conditionFor = ({ name, owner }: Table) => `${owner} = $1${name === 'api_key' ? ' AND NOT from_setting' : ''}`;
 
@@ -26,18 +46,20 @@ const conditionFor = ({ name, owner }: Table) => `${owner} = $1${name === 'api_k
 export async function* purgeDeletedProjects(db: Database): Pruning {
   const projects = await db.query<{ id: string; is_quiet: boolean }>(DELETED);
   if (projects.length === 0) return;
-  const tables = (await readTables(db)).filter(({ name, owner }) => owner && name !== 'project' && name !== 'delivery');
+  const tables = (await readTables(db)).filter(
+    ({ name, owner }) => owner && !['project', 'record', 'work'].includes(name),
+  );
   for (const { id, is_quiet } of projects) {
-    yield* untilShort(() => alongIndexes(db, (sql) => deleteDeliveries(sql, OF_PROJECT, [id])));
+    for (const statement of [DELETE_UNFINISHED, DELETE_FINISHED])
+      yield* untilShort(async () => (await db.query(statement, [id])).length);
     for (const table of tables) yield* deleteRows(db, table.name, conditionFor(table), [id]);
     if (!is_quiet) continue;
     // Rows that were locked have been skipped.
     const remains = [
-      `SELECT FROM delivery WHERE ${OF_PROJECT}`,
+      `SELECT FROM work WHERE ${UNFINISHED}`,
+      `SELECT FROM (${FINISHED_ROWS}) AS finished`,
       ...tables.map((table) => `SELECT FROM ${table.name} WHERE ${conditionFor(table)}`),
     ];
-    await alongIndexes(db, async (sql) => {
-      if ((await sql.query(`${remains.join(' UNION ALL ')} LIMIT 1`, [id])).length === 0) await sql.query(REMOVE, [id]);
-    });
+    if ((await db.query(`${remains.join(' UNION ALL ')} LIMIT 1`, [id])).length === 0) await db.query(REMOVE, [id]);
   }
 }

@@ -3,7 +3,7 @@ import type { Sql } from '../sql.ts';
 
 const BUSY = `
   SELECT wanted FROM unnest($1::text[]) AS wanted,
-    LATERAL (SELECT FROM delivery WHERE schedule_id = wanted AND status <= 'delivering' LIMIT 1) AS unfinished`;
+    LATERAL (SELECT FROM work WHERE schedule_id = wanted LIMIT 1) AS unfinished`;
 
 /** The ids of those that skip on overlap and have an unfinished occurrence, be it waiting, running or between retries. */
 export async function busySchedules(sql: Sql, schedules: ScheduleHead[]): Promise<Set<string>> {

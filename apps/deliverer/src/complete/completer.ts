@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Batcher } from '@sendwell/core/batcher';
+import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
+import { describeError } from '@sendwell/core/errors';
+import { MIB } from '@sendwell/core/fields';
+import { batchOf, complete, type Result } from '@sendwell/store/engine/complete';
+import { readCurrentVersion } from '@sendwell/store/engine/write-results';
+import { isStatementError, StoreUnavailable } from '@sendwell/store/errors';
+import type { Database } from '@sendwell/store/sql';
+import type { DelivererContext } from '../context.ts';
+import type { ClaimsInFlight } from './claims-in-flight.ts';
+
+const RESULTS_PER_WRITE = 500;
+const BYTES_PER_WRITE = 8 * MIB;
+/** Attempts start, and so end, a few in each turn. A write for each turn would cost Postgres a fifth more. */
+const GATHER_TURNS = 6;
+const RETRY_MS = 250;
+
+const weigh = (result: Result) =>
+  result.followUps.reduce((weight, each) => weight + each.payload.length / BYTES_PER_WRITE, 1 / RESULTS_PER_WRITE);
+
+export interface Ending {
+  outcome: Outcome;
+  followUps: (settlement: Settlement) => NewDelivery[];
+  pauseLaneUntil?: number;
+}
+
+/** Writes results in batches. One that Postgres cannot take now is kept and tried again, and nothing is claimed meanwhile. */
+export class Completer {
+  readonly #context: DelivererContext;
+  readonly #db: Database;
+  readonly #inFlight: ClaimsInFlight;
+  readonly #batchers = new Map<string, Batcher<Result, boolean>>();
+  #hasGivenUp = false;
+
+  constructor(context: DelivererContext, db: Database, inFlight: ClaimsInFlight) {
+    this.#context = context;
+    this.#db = db;
+    this.#inFlight = inFlight;
+  }
+
+  /** Gives what was written, or undefined if the claim has passed to another deliverer, whose result then counts. */
+  async complete(claim: Claim, { outcome, followUps, pauseLaneUntil }: Ending): Promise<Result | undefined> {
+    let current: CurrentVersion | undefined = claim;
+    while (current) {
+      const settlement = settle(claim, current, outcome, this.#context.store.clock.now());
+      const result: Result = { claim, current, settlement, followUps: followUps(settlement), pauseLaneUntil };
+      if (await this.#insist(() => this.#batcherFor(result).add(result))) return result;
+      current = await this.#insist(() => readCurrentVersion(this.#db, this.#inFlight.delivererId, claim));
+    }
+    return undefined;
+  }
+
+  /** At the end of a shutdown. What is still unwritten is left for another deliverer to rescue. */
+  giveUp(): void {
+    this.#hasGivenUp = true;
+  }
+
+  #batcherFor(result: Result): Batcher<Result, boolean> {
+    const name = batchOf(result);
+    let batcher = this.#batchers.get(name);
+    if (batcher) return batcher;
+    const flush = async (results: Result[]) => {
+      const { written, wakeups } = await complete(this.#db, this.#inFlight.delivererId, results);
+      this.#context.notify(wakeups);
+      return written;
+    };
+    batcher = new Batcher({ weigh, gatherTurns: GATHER_TURNS, blamesItems: isStatementError, flush });
+    this.#batchers.set(name, batcher);
+    return batcher;
+  }
+
+  #insist<Answer>(ask: () => Promise<Answer>): Promise<Answer> {
+    return ask().catch(async (first: unknown) => {
+      let error = first;
+      if (this.#inFlight.unwritten++ === 0)
+        this.#context.log.error({ error: describeError(error) }, 'Results cannot be recorded for now');
+      try {
+        while (error instanceof StoreUnavailable && !this.#hasGivenUp) {
+          await sleep(RETRY_MS);
+          try {
+            return await ask();
+          } catch (next) {
+            error = next;
+          }
+        }
+        this.#inFlight.mayHaveLostClaims = true;
+        throw error;
+      } finally {
+        this.#inFlight.unwritten--;
+      }
+    });
+  }
+}

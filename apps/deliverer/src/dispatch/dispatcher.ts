@@ -1,0 +1,204 @@
+import { type Cursor, laneKey, type LaneWakeup } from '@sendwell/core/delivery/wakeups';
+import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
+import { type FetchResult, type LaneResult, LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/fetch';
+import { MINUTE } from '@sendwell/core/time';
+import { Capacity } from './capacity.ts';
+import type { Observation, Sent } from './destination.ts';
+import { Destinations } from './destinations.ts';
+import { type Fetch, planFetches, type Reservation } from './fetch-plan.ts';
+import { Lane } from './lane.ts';
+import { ReadyLanes } from './ready-lanes.ts';
+import { Registry } from './registry.ts';
+import { Throttle } from './throttle.ts';
+import { WaitList } from './wait-list.ts';
+
+/** More than one, so that a lone request does not wait for another lane's fetch. */
+const MAX_FETCHES = 3;
+const PAUSE_AFTER_FAILED_FETCH_MS = 250;
+/** The search for overdue work may read a whole lane, so it is made this seldom. */
+const OVERDUE_CHECK_MS = MINUTE;
+
+const throttleKey = ({ project_id, queue }: { project_id: string; queue: string }) => `${project_id} ${queue}`;
+
+/** What the dispatcher needs to know of a claim. */
+export interface Dispatchable extends Sent {
+  payload: { length: number };
+}
+
+/** A claim, and the slot that it holds until its result is written. */
+export interface Running<Claim> {
+  claim: Claim;
+  reservation: Reservation;
+  bytes: number;
+}
+
+/**
+ * Decides what this deliverer starts, and when. It is a state machine with no I/O and no clock: each method is an event
+ * at the time `now`, and `takeFetches` gives the fetches to make. Work that cannot start stays in Postgres.
+ */
+export class Dispatcher {
+  readonly capacity: Capacity;
+  readonly destinations = new Destinations();
+  readonly ready: ReadyLanes;
+  readonly #throttles = new Registry<Throttle>();
+  readonly #lanes = new Map<string, Lane>();
+  #fetchesUnderWay = 0;
+  #pausedUntil = 0;
+
+  constructor(slots: number) {
+    this.capacity = new Capacity(slots);
+    this.ready = new ReadyLanes(this.capacity);
+  }
+
+  /** When to call `takeFetches` again if nothing else happens. */
+  nextTimerAt(now: number): number {
+    if (this.#fetchesUnderWay >= MAX_FETCHES) return Infinity;
+    return this.#pausedUntil > now ? this.#pausedUntil : this.ready.nextTimerAt;
+  }
+
+  /** A lane may have work. */
+  wake(wakeup: LaneWakeup): void {
+    const lane = this.#lanes.get(laneKey(wakeup)) ?? this.#createLane(wakeup);
+    const { throttle, destination } = lane;
+    throttle.wake(wakeup.generation);
+    lane.keyed ||= wakeup.keyed === true;
+    if (wakeup.due_at > destination.newestDueAt) {
+      destination.newestDueAt = wakeup.due_at;
+      destination.unexplored = lane;
+      if (lane.unexploredFrom?.priority !== wakeup.priority) lane.unexploredFrom = wakeup;
+    }
+    const hasMoved = lane.rewind(wakeup);
+    const isOutOfRank = hasMoved && lane.waitingIn === throttle.waiting && throttle.generation !== null;
+    if (!lane.isFetching && (!lane.waitingIn || isOutOfRank)) this.ready.add(lane);
+    this.ready.retry(throttle.waiting);
+    this.ready.retry(destination.waiting);
+  }
+
+  /** Reserves slots for the lanes whose turn it is. Answer each fetch with `fetched`. */
+  takeFetches(now: number): Fetch[] {
+    const fetches: Fetch[] = [];
+    while (this.#fetchesUnderWay < MAX_FETCHES && now >= this.#pausedUntil) {
+      const planned = planFetches(this.ready, this.capacity, now);
+      if (planned.length === 0) break;
+      this.#fetchesUnderWay += planned.length;
+      fetches.push(...planned);
+    }
+    return fetches;
+  }
+
+  /** A fetch has ended, with no result if it failed. Answer each claim with `ended`. */
+  fetched<Claim extends Dispatchable>(fetch: Fetch, result: FetchResult<Claim> | undefined, now: number) {
+    this.#fetchesUnderWay--;
+    if (!result) this.#pausedUntil = now + PAUSE_AFTER_FAILED_FETCH_MS;
+    const paused = new Set<Throttle>();
+    for (const limits of result?.queues ?? []) {
+      const throttle = this.#throttles.find(throttleKey(limits))!;
+      if (throttle.learn(limits, now)) paused.add(throttle);
+    }
+    for (const throttle of fetch.throttles) throttle.isFetching = false;
+    const running = fetch.reservations.map((each, index) => this.#conclude(each, result?.lanes[index], now));
+    for (const throttle of fetch.throttles) this.ready.retry(throttle.waiting);
+
+    // Resuming a queue wakes all its lanes again, so they need not be remembered.
+    for (const throttle of paused) {
+      for (let lane; (lane = throttle.waiting.first);) {
+        WaitList.leave(lane);
+        lane.cursor = undefined;
+        this.#forgetIfIdle(lane, now);
+      }
+    }
+    // A lone request does not wait behind another lane's backlog.
+    return running.sort((a, b) => a.length - b.length).flat();
+  }
+
+  /** An attempt has met a response or a failure. Returns for how long its queue has to leave the destination alone. */
+  observe({ claim, reservation }: Running<Dispatchable>, observation: Observation, now: number): number | undefined {
+    const { lane, purpose } = reservation;
+    const { destination } = lane;
+    const wasOpen = destination.circuit.isOpen;
+    const isWorking = destination.observe(claim, observation, now);
+    this.destinations.note(destination, observation, wasOpen, now);
+    // More like it may be waiting behind those that hang.
+    if (isWorking && purpose === 'explore') {
+      destination.unexplored ??= lane;
+      destination.exploredAt = -Infinity;
+      lane.unexploredFrom = reservation.exploreFrom;
+    }
+    if (observation.status !== 429 || !observation.retryAfterMs || !lane.throttle.hasRate) return undefined;
+    lane.pausedUntil = Math.max(lane.pausedUntil, now + observation.retryAfterMs);
+    return observation.retryAfterMs;
+  }
+
+  /** A claim's result has been written, or never will be. */
+  ended({ claim, reservation, bytes }: Running<Dispatchable>, now: number): void {
+    const { lane } = reservation;
+    lane.destination.unanswered.delete(claim);
+    lane.running--;
+    if (lane.throttle.generation !== null) {
+      lane.throttle.attemptEnded();
+      this.ready.retry(lane.throttle.waiting);
+    }
+    this.#giveBack(reservation, 1, bytes);
+    this.#forgetIfIdle(lane, now);
+  }
+
+  /** Another deliverer, or this one, has stored the state of a circuit. */
+  shareCircuit(status: CircuitStatus, now: number): void {
+    const destination = this.destinations.share(status, now);
+    if (destination) this.ready.retry(destination.waiting);
+  }
+
+  /** The lanes that have work, for other deliverers to take over. */
+  pendingWakeups(): LaneWakeup[] {
+    return [...this.#lanes.values()].flatMap(({ id, cursor, keyed }) => (cursor ? { ...id, ...cursor, keyed } : []));
+  }
+
+  #conclude<Claim extends Dispatchable>(reservation: Reservation, result: LaneResult<Claim> | undefined, now: number) {
+    const { lane, purpose, request, cursor } = reservation;
+    const { claims = [], blocked = 0, pausedForMs }: Partial<LaneResult<Claim>> = result ?? {};
+    // A search for overdue work, or for a probe out of order, says nothing about the rest of the lane.
+    const next: Cursor | undefined = result && !request.only ? result.next : cursor;
+    if (next) lane.rewind(next);
+    if (result && purpose === 'overdue' && !result.next) lane.overdueCheckAt = now + OVERDUE_CHECK_MS;
+    if (pausedForMs !== undefined) lane.pausedUntil = now + pausedForMs;
+    lane.keyed = result?.keyed ?? lane.keyed;
+    lane.needsBytes = result?.needsBytes === true;
+    lane.lookahead = blocked * 2;
+    lane.isFetching = false;
+    lane.running += claims.length;
+
+    const running = claims.map((claim): Running<Claim> => {
+      const bytes = Math.max(0, claim.payload.length - LIGHT_PAYLOAD_BYTES);
+      if (bytes > 0) this.capacity.add(reservation, 0, bytes);
+      lane.destination.started(claim, now);
+      return { claim, reservation, bytes };
+    });
+    if (purpose !== 'work' && claims.length > 0) lane.destination.exploredAt = now;
+    if (purpose === 'work') lane.destination.pace.spend(claims.length - request.room, now);
+    this.#giveBack(reservation, request.room - claims.length, 0);
+    if (lane.cursor) this.ready.add(lane);
+    else this.#forgetIfIdle(lane, now);
+    return running;
+  }
+
+  #giveBack(reservation: Reservation, slots: number, bytes: number): void {
+    const { destination } = reservation.lane;
+    this.capacity.add(reservation, -slots, -bytes);
+    this.ready.retry(destination.waiting);
+    if (bytes > 0) this.ready.retry(destination.waitingForBytes);
+  }
+
+  #createLane(id: LaneWakeup): Lane {
+    const throttle = this.#throttles.acquire(throttleKey(id), () => new Throttle(id.project_id));
+    const lane = new Lane(id, throttle, this.destinations.acquire(id));
+    this.#lanes.set(laneKey(id), lane);
+    return lane;
+  }
+
+  #forgetIfIdle(lane: Lane, now: number): void {
+    if (lane.cursor || lane.isFetching || lane.running > 0) return;
+    this.#lanes.delete(laneKey(lane.id));
+    this.#throttles.release(throttleKey(lane.id), now);
+    this.destinations.release(lane.destination, now);
+  }
+}

@@ -1,0 +1,111 @@
+import type { Cursor } from '@sendwell/core/delivery/wakeups';
+import type { LaneRequest, QueueRequest } from '@sendwell/core/queues/fetch';
+import type { Capacity, Share } from './capacity.ts';
+import type { Lane } from './lane.ts';
+import type { Pick, Purpose, ReadyLanes } from './ready-lanes.ts';
+import type { Throttle } from './throttle.ts';
+
+/** Small enough that a lane which arrives meanwhile waits only milliseconds, large enough to spread a statement's cost. */
+const ROWS_PER_FETCH = 256;
+const LOOKAHEAD_PER_FETCH = 512;
+
+/** Before every row. */
+const LANE_START: Cursor = { priority: 2 ** 31 - 1, due_at: 0 };
+
+/** Slots set aside for one lane while Postgres is asked for its work. */
+export interface Reservation extends Share {
+  lane: Lane;
+  purpose: Purpose;
+  request: LaneRequest;
+  /** The lane's cursor before the fetch. */
+  cursor: Cursor;
+  /** For `explore`: where to look for the probe. Whoever makes the fetch moves the request to it. */
+  exploreFrom?: Cursor;
+}
+
+export interface Fetch {
+  reservations: Reservation[];
+  /** Set for a limited fetch. It holds the reservations' requests, in their order. */
+  queues?: QueueRequest[];
+  /** The throttles that stay closed until it has ended. */
+  throttles: Throttle[];
+}
+
+function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): Reservation {
+  const { destination, throttle } = lane;
+  const cursor = lane.cursor!;
+  // Another deliverer may have heard of older work, and a queue's limits must go to that first.
+  const from = throttle.generation !== null && !lane.wasFetched ? LANE_START : cursor;
+  const only = purpose === 'overdue' ? purpose : purpose === 'explore' ? 'exact' : undefined;
+  const request: LaneRequest = {
+    ...lane.id,
+    ...from,
+    room: 1,
+    bytes: capacity.bytesFor(destination),
+    lookahead: 0,
+    only,
+  };
+  const unproven = destination.trust !== 'responsive' || purpose !== 'work';
+  const reservation: Reservation = { lane, purpose, request, cursor, destination, unproven };
+  if (purpose === 'explore') {
+    reservation.exploreFrom = lane.unexploredFrom;
+    destination.unexplored = lane.unexploredFrom = undefined;
+    destination.exploredAt = now;
+  }
+  capacity.add(reservation, 1, 0);
+  if (purpose === 'work') destination.pace.spend(1, now);
+  if (throttle.generation !== null) throttle.lanesPicked++;
+  lane.cursor = undefined;
+  lane.isFetching = true;
+  lane.wasFetched ||= !only;
+  return reservation;
+}
+
+/** Every lane has one slot already. This gives each as many more as it can use, up to an equal share of the fetch. */
+function topUp(reservation: Reservation, laneCount: number, capacity: Capacity, now: number): void {
+  const { lane, purpose, request } = reservation;
+  const { destination, throttle } = lane;
+  if (purpose === 'explore') return;
+  request.lookahead = Math.min(lane.lookahead, Math.ceil(LOOKAHEAD_PER_FETCH / laneCount));
+  if (purpose === 'probe') return;
+  const wanted = Math.min(Math.ceil(ROWS_PER_FETCH / laneCount), throttle.allowance(now)) - 1;
+  const ownRoom = purpose === 'work' ? destination.room(now) : destination.limit - destination.slots;
+  const more = Math.max(0, Math.min(wanted, ownRoom, capacity.roomFor(destination)));
+  request.room += more;
+  capacity.add(reservation, more, 0);
+  if (purpose === 'work') destination.pace.spend(more, now);
+}
+
+function limitedFetch(all: Reservation[], now: number): Fetch {
+  const byQueue = new Map<Throttle, Reservation[]>();
+  for (const reservation of all) {
+    const { throttle } = reservation.lane;
+    if (!byQueue.get(throttle)?.push(reservation)) byQueue.set(throttle, [reservation]);
+  }
+  const queues = [...byQueue].map(([throttle, own]): QueueRequest => {
+    const { project_id, queue } = own[0]!.lane.id;
+    return { project_id, queue, grant: throttle.grant(now), lanes: own.map((each) => each.request) };
+  });
+  return { reservations: [...byQueue.values()].flat(), queues, throttles: [] };
+}
+
+/** Reserves slots for the next lanes. It gives a fetch for the unlimited ones and one for the limited, if there are any. */
+export function planFetches(ready: ReadyLanes, capacity: Capacity, now: number): Fetch[] {
+  const reservations: Reservation[] = [];
+  for (let pick; reservations.length < ROWS_PER_FETCH && (pick = ready.next(now));)
+    reservations.push(reserveOne(pick, capacity, now));
+  for (const reservation of reservations) topUp(reservation, reservations.length, capacity, now);
+
+  const unlimited = reservations.filter(({ lane }) => !lane.isLimited);
+  const limited = reservations.filter(({ lane }) => lane.isLimited);
+  const fetches: Fetch[] = [
+    ...(unlimited.length > 0 ? [{ reservations: unlimited, throttles: [] }] : []),
+    ...(limited.length > 0 ? [limitedFetch(limited, now)] : []),
+  ];
+  for (const fetch of fetches) {
+    const throttles = [...new Set(fetch.reservations.map(({ lane }) => lane.throttle))];
+    fetch.throttles = throttles.filter((throttle) => throttle.generation !== null);
+    for (const throttle of fetch.throttles) throttle.fetchStarted();
+  }
+  return fetches;
+}

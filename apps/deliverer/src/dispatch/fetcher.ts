@@ -1,0 +1,135 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import type { Group, LaneWakeup } from '@sendwell/core/delivery/wakeups';
+import { Pacer } from '@sendwell/core/pacer';
+import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
+import type { FetchResult } from '@sendwell/core/queues/fetch';
+import type { Claimant } from '@sendwell/store/engine/claim-sql';
+import { fetchLimited } from '@sendwell/store/engine/fetch-limited';
+import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
+import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
+import type { Database } from '@sendwell/store/sql';
+import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
+import { chooseProbe } from './choose-probe.ts';
+import type { Dispatcher, Running } from './dispatcher.ts';
+import type { Fetch, Reservation } from './fetch-plan.ts';
+
+/** Attempts start a few at a time, so that few are alive when garbage is collected. That saves a tenth of a delivery. */
+const STARTS_PER_TURN = 32;
+/** The next fetch sets out when this many are left to start, so that Postgres and this process work side by side. */
+const STARTS_DURING_FETCH = 128;
+/** Node runs a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** A cursor after every row, for a probe that is not to be made. */
+const LANE_END = { priority: -(2 ** 31) + 1, due_at: 0, id: '' };
+
+export interface FetcherParts {
+  db: Database;
+  dispatcher: Dispatcher;
+  inFlight: ClaimsInFlight;
+  /** Sends the claim and writes its result. It never rejects. */
+  execute: (running: Running<Claim>) => Promise<void>;
+  /** A fetch found these groups free, with their heads blocked. */
+  onStalledGroups: (groups: Group[]) => void;
+  onError: (error: unknown) => void;
+}
+
+/** The dispatcher's I/O. It makes the fetches that the dispatcher asks for, starts their claims, and keeps its timer. */
+export class Fetcher {
+  readonly #parts: FetcherParts;
+  readonly #pacer = new Pacer();
+  #timer: NodeJS.Timeout | undefined;
+  #timerAt = Infinity;
+  #isDispatchPending = false;
+
+  constructor(parts: FetcherParts) {
+    this.#parts = parts;
+  }
+
+  wake(lanes: LaneWakeup[]): void {
+    for (const lane of lanes) this.#parts.dispatcher.wake(lane);
+    this.#dispatchSoon();
+  }
+
+  shareCircuits(statuses: CircuitStatus[]): void {
+    for (const status of statuses) this.#parts.dispatcher.shareCircuit(status, performance.now());
+    this.#dispatchSoon();
+  }
+
+  /** It waits until the other results of the same write have given their slots back. */
+  #dispatchSoon(): void {
+    if (this.#isDispatchPending) return;
+    this.#isDispatchPending = true;
+    queueMicrotask(() =>
+      process.nextTick(() => {
+        this.#isDispatchPending = false;
+        this.#dispatch();
+      }),
+    );
+  }
+
+  #dispatch(): void {
+    const { dispatcher, inFlight } = this.#parts;
+    if (!inFlight.mayClaim) return;
+    const now = performance.now();
+    for (const fetch of dispatcher.takeFetches(now)) void inFlight.withToken((claimant) => this.#run(fetch, claimant));
+
+    const at = dispatcher.nextTimerAt(now);
+    if (at >= this.#timerAt) return;
+    clearTimeout(this.#timer);
+    this.#timerAt = at;
+    const ring = () => {
+      this.#timerAt = Infinity;
+      this.#dispatch();
+    };
+    this.#timer = setTimeout(ring, Math.min(Math.max(1, Math.ceil(at - now)), MAX_TIMER_MS)).unref();
+  }
+
+  async #aimProbe({ lane, request, exploreFrom }: Reservation): Promise<void> {
+    const candidates = exploreFrom ? await probeCandidates(this.#parts.db, lane.id, exploreFrom) : [];
+    const { priority, due_at, id } = chooseProbe(candidates, lane.destination.suspectUrls) ?? LANE_END;
+    Object.assign(request, { priority, due_at, id });
+  }
+
+  async #fetch({ reservations, queues }: Fetch, claimant: Claimant): Promise<FetchResult<Claim>> {
+    const { db, onStalledGroups } = this.#parts;
+    const probes = reservations.filter(({ purpose }) => purpose === 'explore');
+    if (probes.length > 0) await Promise.all(probes.map((probe) => this.#aimProbe(probe)));
+    if (!queues)
+      return fetchUnlimited(
+        db,
+        claimant,
+        reservations.map(({ request }) => request),
+      );
+    const result = await fetchLimited(db, claimant, queues);
+    if (result.groups.length > 0) onStalledGroups(result.groups);
+    return result;
+  }
+
+  async #run(fetch: Fetch, claimant: Claimant): Promise<void> {
+    const { dispatcher, inFlight, execute, onError } = this.#parts;
+    const result = await this.#fetch(fetch, claimant).catch((error: unknown) => {
+      inFlight.mayHaveLostClaims = true;
+      onError(error);
+      return undefined;
+    });
+    const toStart = dispatcher.fetched(fetch, result, performance.now());
+
+    const started: Promise<void>[] = [];
+    const ended = (running: Running<Claim>) => {
+      dispatcher.ended(running, performance.now());
+      this.#dispatchSoon();
+    };
+    const startDownTo = async (left: number) => {
+      while (toStart.length > left) {
+        if (started.length > 0) await this.#pacer.turn(toStart[0]!.claim.project_id);
+        for (const running of toStart.splice(0, STARTS_PER_TURN))
+          started.push(execute(running).then(() => ended(running)));
+      }
+    };
+    if (toStart.length > STARTS_DURING_FETCH) await startDownTo(STARTS_DURING_FETCH);
+    this.#dispatchSoon();
+    await startDownTo(0);
+    await Promise.all(started);
+  }
+}

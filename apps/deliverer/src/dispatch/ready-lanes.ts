@@ -1,0 +1,197 @@
+import { MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
+import { SECOND } from '@sendwell/core/time';
+import TinyQueue from 'tinyqueue';
+import { type Capacity, type Trust, TRUST_LEVELS } from './capacity.ts';
+import type { Lane } from './lane.ts';
+import { Round } from './round.ts';
+import { WaitList } from './wait-list.ts';
+
+/** Timers are rounded up to this, so that one fetch serves the queues whose rates open close together. */
+const TIMER_STEP_MS = 10;
+/** A destination's share of the slots grows when others give theirs back, and nothing tells it so. */
+const RECHECK_SHARE_MS = SECOND;
+
+/**
+ * What a lane is fetched from for:
+ * - `work`: ordinary attempts.
+ * - `probe`: its next request, to test an open circuit.
+ * - `explore`: a new request that differs from those that fail or hang.
+ * - `overdue`: the requests that an open circuit has held too long.
+ */
+export type Purpose = 'work' | 'probe' | 'explore' | 'overdue';
+
+export interface Pick {
+  lane: Lane;
+  purpose: Purpose;
+}
+
+/** A lane cannot be fetched from until something happens to `list`, or until `until`. */
+interface Obstacle {
+  list: WaitList;
+  until: number;
+  /** Where the list gets its turns, if it waits for capacity that all destinations share. */
+  round?: Round;
+}
+
+/** The lanes whose destinations hold nothing, and wait for the shared capacity of one level of trust. */
+interface Starved {
+  trust: Trust;
+  needsBytes: boolean;
+  round: Round;
+  lists: Map<string, WaitList>;
+}
+
+/**
+ * Decides which lane is fetched from next. Each lane with work waits in the list of the one thing that stops it. When
+ * that thing may have room again, the list gets a turn, and lanes leave it one by one for as long as the room lasts.
+ * So an event costs the same however many lanes are waiting.
+ */
+export class ReadyLanes {
+  readonly #capacity: Capacity;
+  readonly #round = new Round();
+  readonly #starved = TRUST_LEVELS.flatMap((trust) =>
+    [false, true].map((needsBytes): Starved => ({ trust, needsBytes, round: new Round(), lists: new Map() })),
+  );
+  readonly #timers = new TinyQueue<{ at: number; list: WaitList }>([], (a, b) => a.at - b.at);
+  #turn = 0;
+  /** How many lanes have been looked at. The simulation checks that this follows the events and not the lanes. */
+  steps = 0;
+
+  constructor(capacity: Capacity) {
+    this.#capacity = capacity;
+  }
+
+  get nextTimerAt(): number {
+    return this.#timers.peek()?.at ?? Infinity;
+  }
+
+  /** A lane starts in its queue's list. A queue's limits go to its best work, and without limits its lanes take turns. */
+  add(lane: Lane): void {
+    const { waiting, generation } = lane.throttle;
+    waiting.add(lane, generation === null ? undefined : lane.cursor);
+    this.#round.add(waiting);
+  }
+
+  /** What the list waits for may have happened. */
+  retry(list: WaitList): void {
+    if (list.first) this.#round.add(list);
+  }
+
+  /** Takes out the next lane that may be fetched from. Reserve a slot for it before asking for another. */
+  next(now: number): Pick | undefined {
+    while (this.nextTimerAt <= now) {
+      const { at, list } = this.#timers.pop()!;
+      if (list.timerAt === at) list.timerAt = Infinity;
+      this.retry(list);
+    }
+    // The starved lanes and all others take turns, so that neither can keep a freed slot from the other.
+    for (let misses = 0; misses <= this.#starved.length; misses++) {
+      const starved = this.#starved[this.#turn++ % (this.#starved.length + 1)];
+      const pick = starved ? this.#nextStarved(starved, now) : this.#nextInRound(now);
+      if (pick) return pick;
+    }
+    return this.#nextInRound(now);
+  }
+
+  #nextInRound(now: number): Pick | undefined {
+    for (let list; (list = this.#round.take());) {
+      const pick = this.#advance(list, now);
+      if (pick === 'stopped') continue;
+      this.retry(list);
+      if (pick !== 'moved') return pick;
+    }
+    return undefined;
+  }
+
+  #nextStarved({ trust, needsBytes, round, lists }: Starved, now: number): Pick | undefined {
+    if (round.projectCount === 0) return undefined;
+    const newcomer = { project_id: '', trust, slots: 0, bytes: 0 };
+    if ((needsBytes ? this.#capacity.bytesFor(newcomer) : this.#capacity.roomFor(newcomer)) === 0) return undefined;
+    // There is room, so only the few projects that hold their whole share are passed over.
+    for (let passed = 0; passed < round.projectCount;) {
+      const list = round.take()!;
+      const pick = this.#advance(list, now);
+      if (list.first) round.add(list);
+      else lists.delete(list.projectId);
+      if (typeof pick === 'object') return pick;
+      if (pick === 'stopped' && list.first) passed++;
+    }
+    return undefined;
+  }
+
+  /** Lets the list's first lane go, or moves it to the list of another obstacle, or finds that the list must wait on. */
+  #advance(list: WaitList, now: number): Pick | 'moved' | 'stopped' {
+    const first = list.first;
+    if (!first) return 'stopped';
+    this.steps++;
+    const { destination } = first;
+    const mayExplore = list === destination.waiting && destination.exploreAt <= now;
+    const lane = mayExplore ? destination.unexplored! : first;
+    const found = this.#admit(lane, list, now);
+    if (typeof found === 'string') {
+      WaitList.leave(lane);
+      return { lane, purpose: found };
+    }
+    this.#setTimer(found.list, found.until, now);
+    if (found.list === list) return 'stopped';
+    if (found.list === lane.throttle.waiting) this.add(lane);
+    else found.list.add(lane);
+    // A destination's list decides about probes, so it needs a look at its new lane.
+    if (found.list === destination.waiting) this.#round.add(found.list);
+    found.round?.add(found.list);
+    return 'moved';
+  }
+
+  /** The obstacle that the lane already waits for is checked first, so that a list that cannot move stays whole. */
+  #admit(lane: Lane, list: WaitList, now: number): Purpose | Obstacle {
+    const { throttle } = lane;
+    const byQueue = !throttle.isOpen(now) && { list: throttle.waiting, until: throttle.opensAt(now) };
+    if (byQueue && list === throttle.waiting) return byQueue;
+    if (lane.pausedUntil > now)
+      return { list: (lane.pauseList ??= new WaitList(lane.id.project_id)), until: lane.pausedUntil };
+    const byDestination = this.#admitToDestination(lane, list, now);
+    if (typeof byDestination === 'object' && byDestination.list === list) return byDestination;
+    return byQueue || byDestination;
+  }
+
+  #admitToDestination(lane: Lane, list: WaitList, now: number): Purpose | Obstacle {
+    const { destination } = lane;
+    const { circuit, waiting, slots, limit } = destination;
+    const [own, shared] = [destination.room(now), this.#capacity.roomFor(destination)];
+    let purpose: Purpose | undefined = own > 0 && shared > 0 ? 'work' : undefined;
+    if (!purpose && list === waiting) {
+      const isOverdue = circuit.isOpen && now - circuit.openedAt! > MAX_HOLD_MS && now >= lane.overdueCheckAt;
+      const mayProbe = this.#capacity.hasRoomForProbe(destination);
+      if (isOverdue && slots < limit && shared > 0) purpose = 'overdue';
+      else if (mayProbe && lane === destination.unexplored && destination.exploreAt <= now) purpose = 'explore';
+      else if (mayProbe && destination.probeAt <= now) purpose = 'probe';
+    }
+
+    if (purpose) {
+      if (!lane.needsBytes || this.#capacity.bytesFor(destination) > 0) return purpose;
+      if (destination.bytes === 0) return this.#starve(lane, true);
+      return { list: destination.waitingForBytes, until: now + RECHECK_SHARE_MS };
+    }
+    if (own > 0 && slots === 0) return this.#starve(lane, false);
+    const byPace = !circuit.isOpen && slots < limit && own === 0 ? destination.pace.nextStartAt : Infinity;
+    const probeAt = Math.min(destination.probeAt, destination.exploreAt);
+    const lacksShare = own > 0 || (probeAt <= now && list === waiting);
+    return { list: waiting, until: Math.min(byPace, lacksShare ? now + RECHECK_SHARE_MS : probeAt) };
+  }
+
+  #starve({ id, destination }: Lane, needsBytes: boolean): Obstacle {
+    const { lists, round } = this.#starved.find(
+      (each) => each.trust === destination.trust && each.needsBytes === needsBytes,
+    )!;
+    const list = lists.get(id.project_id) ?? new WaitList(id.project_id);
+    lists.set(id.project_id, list);
+    return { list, until: Infinity, round };
+  }
+
+  #setTimer(list: WaitList, until: number, now: number): void {
+    const at = Math.ceil(Math.max(until, now + 1) / TIMER_STEP_MS) * TIMER_STEP_MS;
+    if (at >= list.timerAt) return;
+    list.timerAt = at;
+    this.#timers.push({ at, list });
+  }
+}

@@ -1,0 +1,26 @@
+import { EXPIRED } from '@sendwell/core/delivery/settle';
+import { SECOND } from '@sendwell/core/time';
+import { takeExpired } from '@sendwell/store/engine/take-over';
+import type { Sql } from '@sendwell/store/sql';
+import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
+import type { Executor } from '../execute/executor.ts';
+import { isWithin, type PendingWorkProbe } from './pending-work.ts';
+import type { Task } from './tasks.ts';
+
+/** Fails waiting work whose `expires_at` has passed. */
+export const expirerTask = (
+  sql: Sql,
+  pending: PendingWorkProbe,
+  inFlight: ClaimsInFlight,
+  executor: Executor,
+): Task => ({
+  name: 'expirer',
+  everyMs: SECOND,
+  run: async () =>
+    isWithin((await pending()).expiry_in_ms, 0) &&
+    inFlight.withToken(async (claimant) => {
+      const claims = await takeExpired(sql, claimant);
+      await Promise.all(claims.map((claim) => executor.conclude(claim, EXPIRED)));
+      return claims.length > 0;
+    }),
+});

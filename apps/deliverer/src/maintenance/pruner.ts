@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DAY, MINUTE } from '@sendwell/core/time';
+import { pruneDestinations } from '@sendwell/store/engine/destination-status';
+import { pruneAuditEntries } from '@sendwell/store/projects/audit';
+import type { Pruning } from '@sendwell/store/retention/batches';
+import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
+import { pruneIdempotencyRecords } from '@sendwell/store/retention/idempotency';
+import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
+import type { Database } from '@sendwell/store/sql';
+import type { DelivererContext } from '../context.ts';
+import type { Task } from './tasks.ts';
+
+/** Each step is followed by a rest this many times as long, which leaves Postgres to delivery. */
+const REST_FACTOR = 4;
+/** In a busy process a step is long because it waits its turn, and deleting must not starve for that. */
+const MAX_REST_MS = 500;
+
+/** Takes one step of a round at each run. After a failure the round starts over. */
+function pruningTask({ log }: DelivererContext, name: string, startRound: () => Pruning): Task {
+  let round: Pruning | undefined;
+  let deleted = 0;
+  return {
+    name,
+    everyMs: MINUTE,
+    async run() {
+      const [current, began] = [round ?? startRound(), performance.now()];
+      round = undefined;
+      const step = await current.next();
+      if (step.done) {
+        if (deleted > 0) log.info({ task: name, rows: deleted }, 'Old data was deleted');
+        deleted = 0;
+        return false;
+      }
+      round = current;
+      deleted += step.value;
+      if (step.value > 0) await sleep(Math.min((performance.now() - began) * REST_FACTOR, MAX_REST_MS));
+      return true;
+    },
+  };
+}
+
+/** `slowDb` is for the one statement that may have to read all unfinished work. */
+export function pruningTasks(context: DelivererContext, slowDb: Database): Task[] {
+  const { store, settings } = context;
+  const cutoff = () => new Date(store.clock.now() - settings.retentionDays * DAY);
+  return [
+    { name: 'partitions', everyMs: MINUTE, run: () => rotatePartitions(store.db, settings.retentionDays * DAY) },
+    { name: 'destinations', everyMs: MINUTE, run: () => pruneDestinations(store.db) },
+    pruningTask(context, 'retention', () => dropExpiredPartitions(slowDb, cutoff(), context.notify)),
+    pruningTask(context, 'idempotency records', () => pruneIdempotencyRecords(store.db)),
+    pruningTask(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
+    pruningTask(context, 'audit', () => pruneAuditEntries(store.db, cutoff())),
+  ];
+}

@@ -1,0 +1,60 @@
+import type { Log } from '@sendwell/core/log';
+import { SECOND } from '@sendwell/core/time';
+import { forgetDeliverers } from '@sendwell/store/engine/heartbeat';
+import { takeAbandoned } from '@sendwell/store/engine/take-over';
+import type { Sql } from '@sendwell/store/sql';
+import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
+import type { Executor } from '../execute/executor.ts';
+import type { Heartbeat } from './heartbeat.ts';
+import type { Task } from './tasks.ts';
+
+/** A claim that was on its way can commit this long after its deliverer died, or gave up waiting for it. */
+const WATCH_FOR_MS = 12 * SECOND;
+/** With no reason to suspect any, abandoned claims are looked for this seldom. */
+const ROUTINE_MS = 30 * SECOND;
+
+interface Parts {
+  sql: Sql;
+  log: Log;
+  inFlight: ClaimsInFlight;
+  executor: Executor;
+  heartbeat: Heartbeat;
+  /** A deliverer has died, and with it what only it knew. */
+  onDeath: () => void;
+}
+
+/** Ends the claims that nobody is working on: those of dead deliverers, and our own whose fetch seemed to fail. */
+export function rescuerTask({ sql, log, inFlight, executor, heartbeat, onDeath }: Parts): Task {
+  let knownDead = new Set<string>();
+  let watchUntil = 0;
+  let routineAt = 0;
+
+  async function run(): Promise<boolean> {
+    const [dead, now] = [heartbeat.dead, performance.now()];
+    const hasNewDeath = dead?.some(({ id }) => !knownDead.has(id));
+    if (dead) knownDead = new Set(dead.map(({ id }) => id));
+    if (hasNewDeath) onDeath();
+    if (hasNewDeath || inFlight.mayHaveLostClaims) watchUntil = now + WATCH_FOR_MS;
+    inFlight.mayHaveLostClaims = false;
+    if (now >= watchUntil && (!dead || now < routineAt)) return false;
+
+    const count = await inFlight.withToken(async (claimant) => {
+      const claims = await takeAbandoned(sql, claimant, { tokensInFlight: inFlight.tokens, dead });
+      const from = [...new Set(claims.map((claim) => claim.taken_from))];
+      if (claims.length > 0) log.warn({ count: claims.length, from }, 'Rescuing abandoned claims');
+      const isOwn = (claim: { taken_from: string }) => claim.taken_from === inFlight.delivererId;
+      await Promise.all(
+        claims.map((claim) => executor.conclude(claim, { type: isOwn(claim) ? 'handed-back' : 'crashed' })),
+      );
+      return claims.length;
+    });
+    if (count > 0) return true;
+    if (dead && now >= routineAt) {
+      routineAt = now + ROUTINE_MS;
+      if (dead.length > 0) await forgetDeliverers(sql, dead);
+    }
+    return false;
+  }
+
+  return { name: 'rescuer', everyMs: SECOND, run };
+}

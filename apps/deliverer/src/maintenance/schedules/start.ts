@@ -1,0 +1,53 @@
+import { MINUTE, SECOND } from '@sendwell/core/time';
+import { Schedulers } from '@sendwell/queue/schedulers';
+import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
+import { upcomingTimings } from '@sendwell/store/schedules/due';
+import { replanSchedules } from '@sendwell/store/schedules/replan';
+import { scheduleTools } from '@sendwell/store/schedules/tools';
+import type { DelivererContext } from '../../context.ts';
+import type { Task } from '../tasks.ts';
+import { isWithin, type PendingWorkProbe } from '../pending-work.ts';
+import { Scheduler } from './scheduler.ts';
+import { REPORT_EVERY_MS, Watch } from './watch.ts';
+
+/** The most that a run is late by when its tick is lost. */
+const SWEEP_EVERY_MS = SECOND;
+
+/** Only the schedules that run next have a scheduler, so Redis stays small however many there are. */
+const NEAREST = 100;
+
+/** Starts answering ticks, and gives the tasks that keep schedules running with or without them. */
+export function startSchedules(context: DelivererContext, pending: PendingWorkProbe): { tasks: Task[]; sweep: Task } {
+  const { store, broker, settings } = context;
+  const tools = scheduleTools(store, settings.guard);
+  const watch = new Watch(store.db);
+  const scheduler = new Scheduler(context, tools, watch);
+  const jobSchedulers = new Schedulers(broker, tools.calendar, store.clock);
+  jobSchedulers.work(() => scheduler.fire());
+
+  let mayHaveSchedulers = true;
+
+  async function syncSchedulers(): Promise<void> {
+    mayHaveSchedulers ||= isWithin((await pending()).schedule_in_ms, TIMER_HORIZON_MS);
+    if (!mayHaveSchedulers) return;
+    if (!broker.isReady || !(await broker.firstToSay('schedulers', 0.9 * SECOND).catch(broker.report))) return;
+    const upcoming = await upcomingTimings(store.db, store.clock.now() + TIMER_HORIZON_MS, NEAREST);
+    const added = await jobSchedulers.keepOnly(upcoming).catch(broker.report);
+    if (added !== undefined) mayHaveSchedulers = upcoming.length > 0;
+    // A new job scheduler first ticks at its next time, so a run that fell due before it existed is fired here.
+    if (added) while (await scheduler.fire());
+  }
+
+  return {
+    tasks: [
+      { name: 'replan schedules', everyMs: MINUTE, run: () => replanSchedules(tools) },
+      { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: () => watch.report() },
+      { name: 'sync schedulers', everyMs: SECOND, run: syncSchedulers },
+    ],
+    sweep: {
+      name: 'sweep schedules',
+      everyMs: SWEEP_EVERY_MS,
+      run: async () => isWithin((await pending()).schedule_in_ms, 0) && scheduler.fire(),
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import { groupOf, type LaneId, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { insertDeliveries } from '../deliveries/insert.ts';
+import { type Database, fromMs, prepared, type Query } from '../sql.ts';
+import { lockLimits, releaseHeads } from './groups.ts';
+import { headsOfFullQueues } from './lane-heads.ts';
+import { type Decided, passedFence, writeResults, type WriteSummary } from './write-results.ts';
+
+export interface Result extends Decided {
+  claim: Decided['claim'] & LaneId;
+  /** Deliveries to commit with it, such as callbacks. */
+  followUps: NewDelivery[];
+  /** The destination has asked its lane to wait until then. */
+  pauseLaneUntil?: number;
+}
+
+const PAUSE_LANES = prepared(
+  'pause-lanes',
+  `INSERT INTO lane_pause
+   SELECT project_id, queue, origin, ${fromMs('max(until)')}
+   FROM json_to_recordset($1) AS pause(project_id text, queue text, origin text, until float8) GROUP BY 1, 2, 3
+   ON CONFLICT (project_id, queue, origin) DO UPDATE SET until = greatest(lane_pause.until, excluded.until)`,
+);
+
+/** What follows when limited claims end: each group passes to its next head, and each vacancy to the lanes that wait. */
+function handOver(results: Result[]): Query[] {
+  const groups = results.flatMap(({ claim, current }) =>
+    current.group_key === null ? [] : groupOf(claim, current.group_key),
+  );
+  return [...(groups.length > 0 ? [releaseHeads(groups)] : []), headsOfFullQueues(results.map(({ claim }) => claim))];
+}
+
+function pauseLanes(results: Result[]): Query[] {
+  const pauses = results.flatMap(({ claim: { project_id, queue, origin }, pauseLaneUntil: until }) =>
+    until === undefined ? [] : { project_id, queue, origin, until },
+  );
+  return pauses.length > 0 ? [[PAUSE_LANES, [JSON.stringify(pauses)]]] : [];
+}
+
+/** Results with the same answer can be completed together. */
+export const batchOf = ({ current, settlement }: Result) =>
+  `${current.is_limited ? 'limited' : 'unlimited'} ${settlement.due_at === undefined ? 'finish' : 'requeue'}`;
+
+/**
+ * Commits the results with their attempts, their follow-ups and the hand-over of their groups, and tells which passed
+ * the fence. Without follow-ups it takes one round trip.
+ */
+export async function complete(
+  db: Database,
+  deliverer: string,
+  results: Result[],
+): Promise<{ written: boolean[]; wakeups: Wakeups }> {
+  const write = writeResults(deliverer, results);
+  const queries = results[0]!.current.is_limited
+    ? [lockLimits(results.map(({ claim }) => claim.project_id)), write, ...pauseLanes(results), ...handOver(results)]
+    : [write];
+
+  function read(rows: unknown[][]) {
+    const [summary, ...lanes] = rows.slice(queries.indexOf(write)).flat();
+    return { written: passedFence(summary as WriteSummary, results), wakeups: { lanes: lanes as LaneWakeup[] } };
+  }
+
+  if (results.every((result) => result.followUps.length === 0))
+    return read(queries.length > 1 ? await db.pipeline(...queries) : [await db.query(...write)]);
+  return db.transaction(async (sql) => {
+    const { written, wakeups } = read(await Promise.all(queries.map((query) => sql.query(...query))));
+    const followUps = results.flatMap((result, index) => (written[index] ? result.followUps : []));
+    return { written, wakeups: mergeWakeups([wakeups, await insertDeliveries(sql, followUps)]) };
+  });
+}

@@ -1,0 +1,17 @@
+/** The host in an origin. */
+const hostOf = (origin: string) => `substring(${origin} FROM '//(\\[.*\\]|[^:]*)')`;
+
+/**
+ * Appends the outcomes of the rows in `source`. Those are rows that have just been deleted from `work`, with their
+ * final `status` and counters, and with `duration_ms`, `end_reason` and `end_message`.
+ */
+export const insertOutcomes = (source: string) => `
+  INSERT INTO outcome (
+    id, partition, status, created_at, finished_at, due_at, started_at, last_started_at, attempts_made, attempts_recorded,
+    response_status, duration_ms, end_reason, end_message, status_key, response_key, queue_key, host_key)
+  SELECT id, partition, status, created_at, date_trunc('milliseconds', greatest(statement_timestamp(), created_at)), due_at,
+    started_at, last_started_at, attempts_made, attempts_recorded, response_status, duration_ms, end_reason, end_message,
+    list_key(project_id, id, status::text), list_key(project_id, id, response_status::text),
+    CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, queue) END,
+    CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, ${hostOf('origin')}) END
+  FROM ${source}`;

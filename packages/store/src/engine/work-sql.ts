@@ -1,0 +1,34 @@
+// Pieces of SQL about the `work` table that several statements share.
+import { toMs } from '../sql.ts';
+
+/** The status leads the primary key, so a look-up by id has to name every status that the row may have. */
+export const IS_UNFINISHED = `status = ANY ('{scheduled,queued,blocked,delivering}')`;
+export const IS_WAITING = `status = ANY ('{scheduled,queued,blocked}')`;
+
+/** The partition that new deliveries go to. */
+export const CURRENT_PARTITION = '(SELECT max(number) FROM partition WHERE started_at IS NOT NULL)';
+
+/** Due times are whole milliseconds, so that a cursor names one exactly. */
+export const dueMs = (column: string) => `round(${toMs(column)})`;
+
+/** The status of a row that is due at `dueAt` and is not running. */
+export const waitingStatus = (dueAt: string) =>
+  `CASE WHEN ${dueAt} > statement_timestamp()::timestamptz(3) THEN 'scheduled' ELSE 'queued' END::delivery_status`;
+
+/** An expression of the settings of `row`'s queue, or null if the queue has none. */
+export const ofQueue = (row: string, expression: string) =>
+  `(SELECT ${expression} FROM queue WHERE queue.project_id = ${row}.project_id AND queue.name = ${row}.queue)`;
+
+/** Of a row of `queue`: when its limits were last edited, or null if it has none. */
+export const GENERATION = `CASE WHEN paused OR ordered OR parallelism IS NOT NULL OR rate_limit IS NOT NULL
+  THEN ${toMs('queue.updated_at')} END`;
+
+/** The columns of a `LaneWakeup` for a row of `work`. */
+export const wakeupColumns = (row: string) => `
+  ${row}.project_id, ${row}.queue, ${row}.origin, ${row}.priority, ${dueMs(`${row}.due_at`)} AS due_at,
+  ${row}.group_key <> '' IS TRUE AS keyed, ${ofQueue(row, GENERATION)} AS generation`;
+
+/** The first queued row of the first lane that meets the condition. It costs one descent of `work_lane`. */
+export const firstLaneHead = (condition: string) => `
+  SELECT project_id, queue, origin, priority, due_at, group_key FROM work WHERE status = 'queued' AND ${condition}
+  ORDER BY project_id, queue, origin, -priority, due_at, id LIMIT 1`;

@@ -1,0 +1,138 @@
+// The fenced writes that end a claim. The row must still hold the claim, and must not have been cancelled, given a
+// new payload or put under a limit since the result was decided.
+import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
+import type { Settlement } from '@sendwell/core/delivery/settle';
+import { arrayText, runsOf } from '../runs.ts';
+import { fromMs, prepared, type Query, type Sql } from '../sql.ts';
+import { insertOutcomes } from './outcome-sql.ts';
+import { dueMs } from './work-sql.ts';
+
+export interface Decided {
+  claim: Pick<Claim, 'id' | 'project_id' | 'claim_token'>;
+  /** The version of the row that the settlement was decided on. */
+  current: CurrentVersion;
+  settlement: Settlement;
+}
+
+// What most results share is given once for each run of them.
+const RESULTS = `
+  json_to_recordset($2) AS r(
+    project_id text, token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
+    number int, response_status int, succeeded boolean, extra json, ids text, starts text, durations text),
+  LATERAL json_to_record(r.extra) AS x(
+    due_at float8, end_reason text, end_message text, error text, excerpt text, location text, response_cut text, retry jsonb),
+  LATERAL unnest(r.ids::text[], r.starts::int8[], r.durations::int[]) AS item(id, started_at, duration_ms)`;
+
+// Matching the id with ANY makes the results the outer side of the join, so rows are locked in the order given.
+const FENCE = `
+  w.status = 'delivering' AND w.project_id = r.project_id AND w.id = ANY (ARRAY[item.id]) AND w.claimed_by = $1
+  AND w.claim_token = r.token AND w.revision = r.revision AND (w.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
+  AND w.is_limited IS NOT DISTINCT FROM r.is_limited AND w.group_key IS NOT DISTINCT FROM r.group_key`;
+
+const ATTEMPT_COLUMNS = `r.number, r.succeeded, x.error, x.excerpt, x.location, x.response_cut, x.retry,
+  item.started_at AS attempt_ms, item.duration_ms AS attempt_duration_ms`;
+const ATTEMPTS_RECORDED = 'w.attempts_recorded + (r.number IS NOT NULL)::int';
+const RESPONSE_STATUS = 'CASE WHEN r.number IS NULL THEN w.response_status ELSE r.response_status END';
+
+/** A claim that was handed back, with no attempt or crash before it, leaves no time of starting behind. */
+const ifStarted = (time: string) => `CASE WHEN ${ATTEMPTS_RECORDED} + r.crashes > 0 THEN ${time} END`;
+const STARTED_AT = ifStarted('coalesce(w.started_at, w.last_started_at)');
+
+const insertAttempts = (condition: string) => `
+  INSERT INTO attempt (
+    delivery_id, partition, sequence, number, started_at, finished_at, response_status, succeeded, error, excerpt, location,
+    response_cut, retry)
+  SELECT id, partition, attempts_recorded, number, ${fromMs('attempt_ms')}, ${fromMs('(attempt_ms + attempt_duration_ms)')},
+    response_status, succeeded, error, excerpt, location, response_cut, retry
+  FROM written WHERE number IS NOT NULL AND ${condition}`;
+
+// Nearly always every row passes, and then none is listed.
+const SUMMARY = `
+  SELECT CASE WHEN count(*) < $3 THEN coalesce(array_agg(id || ' ' || token), '{}') END AS only_these FROM written`;
+
+const IS_PLAIN_SUCCESS = `r.status = 'succeeded' AND x.response_cut IS NULL`;
+
+const FINISH = prepared(
+  'finish',
+  `WITH written AS (
+    DELETE FROM work w USING ${RESULTS} WHERE ${FENCE}
+    RETURNING w.id, w.partition, w.project_id, w.queue, w.origin, w.created_at, w.due_at,
+      r.token, r.status, r.attempts_made, x.end_reason, x.end_message, ${ATTEMPT_COLUMNS},
+      ${ATTEMPTS_RECORDED} AS attempts_recorded, ${RESPONSE_STATUS} AS response_status, ${STARTED_AT} AS started_at,
+      CASE WHEN ${IS_PLAIN_SUCCESS} THEN ${fromMs('item.started_at')} ELSE ${ifStarted('w.last_started_at')} END AS last_started_at,
+      CASE WHEN ${IS_PLAIN_SUCCESS} THEN item.duration_ms END AS duration_ms
+  ), outcomes AS (${insertOutcomes('written')}
+  ), attempts AS (${insertAttempts('duration_ms IS NULL')}
+  ) ${SUMMARY}`,
+);
+
+const REQUEUE = prepared(
+  'requeue',
+  `WITH written AS (
+    UPDATE work w SET status = r.status, claimed_by = NULL, claim_token = NULL, is_limited = NULL, due_at = ${fromMs('x.due_at')},
+      attempts_made = r.attempts_made, crashes = r.crashes, attempts_recorded = ${ATTEMPTS_RECORDED},
+      response_status = ${RESPONSE_STATUS}, started_at = ${STARTED_AT}, last_started_at = ${ifStarted('w.last_started_at')},
+      updated_at = statement_timestamp()
+    FROM ${RESULTS} WHERE ${FENCE}
+    RETURNING w.id, w.partition, w.attempts_recorded, w.response_status, r.token, ${ATTEMPT_COLUMNS}
+  ), attempts AS (${insertAttempts('true')}
+  ) ${SUMMARY}`,
+);
+
+function runOf({ claim, current, settlement }: Decided) {
+  const { status, attempts_made, crashes, due_at, end_reason, end_message, attempt } = settlement;
+  const isPlain = status === 'succeeded' && !attempt?.response_cut;
+  return {
+    project_id: claim.project_id,
+    token: claim.claim_token,
+    revision: current.revision,
+    cancelling: current.cancel_reason ? true : undefined,
+    is_limited: current.is_limited ?? undefined,
+    group_key: current.group_key ?? undefined,
+    status,
+    attempts_made,
+    crashes,
+    number: attempt?.number,
+    response_status: attempt?.response_status,
+    succeeded: attempt?.succeeded,
+    extra: isPlain ? undefined : { ...attempt, due_at, end_reason, end_message },
+  };
+}
+
+/** In the order of project and id, which is the order in which every writer of many rows locks them. */
+const inLockOrder = ({ claim: a }: Decided, { claim: b }: Decided) =>
+  (a.project_id === b.project_id ? a.id < b.id : a.project_id < b.project_id) ? -1 : 1;
+
+export interface WriteSummary {
+  only_these: string[] | null;
+}
+
+/** The results must all finish their deliveries, or else all requeue them, so that one statement locks all the rows. */
+export function writeResults(deliverer: string, results: Decided[]): Query {
+  const runs = runsOf(results.toSorted(inLockOrder), runOf).map(({ shared, items }) => ({
+    ...shared,
+    ids: arrayText(items, ({ claim }) => claim.id),
+    starts: arrayText(items, ({ settlement }) => settlement.attempt?.started_at ?? 0),
+    durations: arrayText(items, ({ settlement: { attempt } }) =>
+      attempt ? attempt.finished_at - attempt.started_at : 0,
+    ),
+  }));
+  const statement = results[0]!.settlement.due_at === undefined ? FINISH : REQUEUE;
+  return [statement, [deliverer, JSON.stringify(runs), results.length]];
+}
+
+/** Whether each result passed the fence. */
+export function passedFence({ only_these }: WriteSummary, results: Decided[]): boolean[] {
+  const passed = only_these && new Set(only_these);
+  return results.map(({ claim }) => !passed || passed.has(`${claim.id} ${claim.claim_token}`));
+}
+
+const READ_VERSION = prepared(
+  'read-version',
+  `SELECT revision, cancel_reason, is_limited, group_key, origin, ${dueMs('due_at')} AS due_at FROM work
+   WHERE status = 'delivering' AND project_id = $1 AND id = $2 AND claimed_by = $3 AND claim_token = $4`,
+);
+
+/** Undefined once the claim is no longer this deliverer's. */
+export const readCurrentVersion = async (sql: Sql, deliverer: string, claim: Decided['claim']) =>
+  (await sql.query<CurrentVersion>(READ_VERSION, [claim.project_id, claim.id, deliverer, claim.claim_token]))[0];

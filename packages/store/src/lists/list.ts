@@ -1,0 +1,75 @@
+import { type Delivery, FINISHED, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import type { SummaryRow } from '@sendwell/core/requests/objects';
+import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
+import { METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
+import { type Database, Parameters, type Query } from '../sql.ts';
+import { allConditions, type Listing, type Plan, planListing } from './listing.ts';
+import { type Source, sourcesOf } from './sources.ts';
+
+const GROWTH = 5;
+const MAX_ROWS_PER_STEP = 20_000;
+
+/** A source is read in the order of its index, whatever the statistics say. A new partition has none. */
+const IN_INDEX_ORDER: Query = ['SET LOCAL enable_sort = off; SET LOCAL max_parallel_workers_per_gather = 0'];
+
+/** Reads `count` rows of the source, and gives the first `limit` of them that match. Each row also says how far it read. */
+function step(plan: Plan, source: Source, count: number): Query {
+  const parameters = new Parameters();
+  const text = `
+    WITH scanned AS MATERIALIZED (${source.select(plan, count, parameters)}
+    ), reach AS MATERIALIZED (
+      SELECT count(*) < ${count} AS is_source_done, ${plan.oldestFirst ? 'max' : 'min'}(id) AS scanned_to FROM scanned
+    )
+    SELECT * FROM reach LEFT JOIN LATERAL (
+      SELECT found.* FROM scanned, LATERAL (
+        SELECT ${plan.columns ?? DELIVERY_COLUMNS}
+        FROM (SELECT * FROM delivery WHERE id = scanned.id AND partition = scanned.partition OFFSET 0) AS delivery
+        WHERE ${allConditions(plan, parameters).join(' AND ')} LIMIT 1
+      ) AS found
+      WHERE may_match ${source.isUnordered ? 'AND is_source_done' : ''} LIMIT ${plan.limit}
+    ) AS page ON true`;
+  return [text, parameters.values];
+}
+
+type Reached<Row> = Row & { id: string | null; is_source_done: boolean; scanned_to: string };
+
+/**
+ * Lists deliveries in the order of their ids. It reads the list's sources in turns, a little more of each every time.
+ * Any source holds all the matches, so each step moves the cursor for all of them, and a narrow source moves it far.
+ * The cost is therefore a small multiple of what the best index would take, with no estimate to get wrong.
+ */
+export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipeline'>, listing: Listing): Promise<Row[]> {
+  const plan = planListing(listing);
+  const sources = sourcesOf(plan, new Parameters());
+  const rows: Row[] = [];
+  for (let count = listing.limit; ; count = Math.min(count * GROWTH, MAX_ROWS_PER_STEP)) {
+    for (const source of sources) {
+      // An unordered source costs much when its value is common, so the others get a round to fill the page first.
+      if (source.isUnordered && count === listing.limit && count < MAX_ROWS_PER_STEP) continue;
+      const query = step(plan, source, Math.min(count * source.speed, MAX_ROWS_PER_STEP * 5));
+      const [, found] = await db.pipeline<[unknown[], Reached<Row>[]]>(IN_INDEX_ORDER, query);
+      const { is_source_done, scanned_to } = found[0]!;
+      for (const { is_source_done: _, scanned_to: __, ...row } of found) if (row.id !== null) rows.push(row as Row);
+      plan.limit = listing.limit - rows.length;
+      if (is_source_done || plan.limit === 0) return rows;
+      if (!source.isUnordered) plan[plan.oldestFirst ? 'above' : 'below'] = scanned_to;
+    }
+  }
+}
+
+/** The rows of a list that shows metadata. */
+export async function listSummaries(db: Database, listing: Listing): Promise<SummaryRow[]> {
+  const columns = `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`;
+  return (await listDeliveries<Delivery & { metadata: string }>(db, { ...listing, columns })).map(withParsedMetadata);
+}
+
+const FINISHED_BEFORE = `
+  SELECT FROM unnest($3::text[]) AS wanted, LATERAL (
+    SELECT FROM outcome WHERE status_key = list_key($1, $2, wanted) AND created_at < $4 AND finished_at < $4
+    ORDER BY created_at LIMIT 1
+  ) AS oldest LIMIT 1`;
+
+export async function hasFinishedBefore(db: Database, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {
+  const [, rows] = await db.pipeline(IN_INDEX_ORDER, [FINISHED_BEFORE, [projectId, ID_PREFIX[kind], FINISHED, cutoff]]);
+  return rows!.length > 0;
+}

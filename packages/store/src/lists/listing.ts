@@ -1,0 +1,129 @@
+// What a list asks for, and the conditions on the view `delivery` that say the same.
+import { ID_PREFIX, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
+import { idCeiling, idFloor } from '@sendwell/core/ids';
+import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
+import type { RequestFilter } from '@sendwell/core/requests/filter';
+import type { RequestStatus } from '@sendwell/core/requests/objects';
+import type { Parameters } from '../sql.ts';
+
+export const INDEXED_COLUMNS = [
+  'id',
+  'dedupe_key',
+  'parent_job_id',
+  'original_request_id',
+  'schedule_id',
+  'user_id',
+  'operation_id',
+  'url',
+  'host',
+  'queue',
+  'response_status',
+] as const;
+export type IndexedColumn = (typeof INDEXED_COLUMNS)[number];
+
+/** For each column, the values of which a row must have one. */
+export type AnyOf = Partial<Record<IndexedColumn, (string | number)[]>>;
+
+type TimeFilter = `${'created' | 'completed'}_${'after' | 'before'}`;
+
+export interface Listing {
+  projectId: string;
+  kind: Kind;
+  filter?: Omit<RequestFilter, TimeFilter> & Partial<Record<TimeFilter, { at: number }>>;
+  anyOf?: AnyOf;
+  /** For each entry, JSON documents of which a row's metadata must contain one. */
+  metadata?: string[][];
+  /** Whether a waiting row must, or must not, have spent an attempt. */
+  retrying?: boolean;
+  /** Work that finished before this is left out. */
+  cutoff?: Date;
+  /** The id to go on after. */
+  cursor?: string;
+  limit: number;
+  oldestFirst?: boolean;
+  /** Further conditions that name only columns of `record`. They cost less to check than those of `where`. */
+  whereRecord?(parameters: Parameters): string[];
+  where?(parameters: Parameters): string[];
+  /** By default, those of a `Delivery`. They must include `id`. */
+  columns?: string;
+}
+
+/** A value typed in a query string matches that text, and the number or boolean that it spells. */
+function metadataDocuments([key, text]: [string, string]): string[] {
+  const isScalar = /^(true|false|-?(0|[1-9]\d{0,40})(\.\d{1,40})?)$/.test(text);
+  return [text, ...(isScalar ? [parseCarriedJson(text)] : [])].map((value) => stringifyJson({ [key]: value }));
+}
+
+/** A listing with its filter broken down into the parts that indexes answer. */
+export function planListing(listing: Listing) {
+  const { filter = {}, cursor, oldestFirst } = listing;
+  const prefix = ID_PREFIX[listing.kind];
+  const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host ?? '')!;
+  const { queue, schedule_id, dedupe_key, response_status, url, completed_after, completed_before } = filter;
+  const given = Object.entries({ queue, schedule_id, dedupe_key, response_status, url, host: host || undefined });
+  const floors = (...times: (number | undefined)[]) =>
+    times.flatMap((at) => (at === undefined ? [] : idFloor(prefix, at)));
+
+  const isWanted = (status: Status) => {
+    if ((completed_after || completed_before) && status !== 'succeeded' && status !== 'failed') return false;
+    return filter.status?.includes(status === 'blocked' ? 'queued' : (status as RequestStatus)) ?? true;
+  };
+
+  return {
+    ...listing,
+    filter,
+    prefix,
+    anyOf: {
+      ...Object.fromEntries(given.flatMap(([column, value]) => (value === undefined ? [] : [[column, [value]]]))),
+      ...listing.anyOf,
+    } as AnyOf,
+    origins: port ? ['http', 'https'].map((scheme) => new URL(`${scheme}://${filter.host}`).origin) : undefined,
+    metadata: [...(filter.metadata?.map(metadataDocuments) ?? []), ...(listing.metadata ?? [])],
+    statuses: STATUSES.filter(isWanted),
+    finishedFrom: Math.max(listing.cutoff?.getTime() ?? 0, completed_after ? completed_after.at + 1 : 0),
+    /** The ids lie strictly between these two. */
+    above: [prefix, (oldestFirst && cursor) || '', ...floors(filter.created_after && filter.created_after.at + 1)]
+      .sort()
+      .at(-1)!,
+    below: [idCeiling(prefix), ...(!oldestFirst && cursor ? [cursor] : [])]
+      .concat(floors(filter.created_before?.at, completed_before?.at))
+      .sort()[0]!,
+  };
+}
+
+export type Plan = ReturnType<typeof planListing>;
+
+export const metadataConditions = ({ metadata }: Plan, parameters: Parameters) =>
+  metadata.map(
+    (documents) => `(${documents.map((each) => `metadata @> ${parameters.add(each)}::jsonb`).join(' OR ')})`,
+  );
+
+export const recordConditions = (plan: Plan, parameters: Parameters) => [
+  `project_id = ${parameters.add(plan.projectId)} AND kind = ${parameters.add(plan.kind)}`,
+  ...metadataConditions(plan, parameters),
+  ...(plan.whereRecord?.(parameters) ?? []),
+];
+
+/** Holds for unfinished work too. */
+export function finishedCondition({ finishedFrom, filter }: Plan, parameters: Parameters): string {
+  const before =
+    filter.completed_before && ` AND finished_at < ${parameters.add(new Date(filter.completed_before.at))}`;
+  return `(finished_at >= ${parameters.add(new Date(finishedFrom))}${before ?? ''}) IS NOT FALSE`;
+}
+
+/** Work whose time has come shows as queued, even before it has been staged. */
+const SHOWN_STATUS = `CASE WHEN status = 'scheduled' AND due_at <= statement_timestamp() THEN 'queued' ELSE status END`;
+
+/** Everything that a row of `delivery` must meet. */
+export function allConditions(plan: Plan, parameters: Parameters): string[] {
+  const values = Object.entries(plan.anyOf).filter(([, each]) => each !== undefined);
+  return [
+    ...recordConditions(plan, parameters),
+    ...values.map(([column, each]) => `${column} = ANY (${parameters.add(each)})`),
+    ...(plan.origins ? [`origin = ANY (${parameters.add(plan.origins)})`] : []),
+    ...(plan.retrying === undefined ? [] : [`attempts_made ${plan.retrying ? '>' : '='} 0`]),
+    `${SHOWN_STATUS} = ANY (${parameters.add(plan.statuses)})`,
+    finishedCondition(plan, parameters),
+    ...(plan.where?.(parameters) ?? []),
+  ];
+}

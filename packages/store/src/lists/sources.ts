@@ -1,0 +1,162 @@
+// A source is an index that holds at least all the rows of a list, in the order of their ids. A list can have several.
+import { isFinished } from '@sendwell/core/delivery/model';
+import { idFloor, idTime } from '@sendwell/core/ids';
+import { HOUR } from '@sendwell/core/time';
+import type { Parameters } from '../sql.ts';
+import {
+  finishedCondition,
+  INDEXED_COLUMNS,
+  type IndexedColumn,
+  metadataConditions,
+  type Plan,
+  recordConditions,
+} from './listing.ts';
+
+export interface Source {
+  /** Selects `id`, `partition` and `may_match` of the next `count` rows between the plan's `above` and `below`. */
+  select(plan: Plan, count: number, parameters: Parameters): string;
+  /** How many of its rows can be read in the time that one row of another source takes. */
+  speed: number;
+  /** Its rows come in no order, so they are of use only if there are fewer than `count`. */
+  isUnordered?: boolean;
+}
+
+/** As the index `outcome_long_lived` spells it. */
+export const LONG_LIVED = `finished_at - created_at > interval '1 hour'`;
+
+const directionOf = (plan: Plan) => (plan.oldestFirst ? 'ASC' : 'DESC');
+const firstById = (plan: Plan, count: number) => `ORDER BY id ${directionOf(plan)} LIMIT ${count}`;
+const idRange = ({ above, below }: Plan, parameters: Parameters, id = 'id') =>
+  `${id} > ${parameters.add(above)} AND ${id} < ${parameters.add(below)}`;
+
+/** Walks an index that ends in `created_at`, once for each of the values. `rows` matches one of them as `value`. */
+function byCreation(
+  plan: Plan,
+  count: number,
+  parameters: Parameters,
+  values: string,
+  rows: string,
+  mayMatch = 'true',
+) {
+  const time = (id: string, otherwise: string) => {
+    const at = idTime(plan.prefix, id);
+    return parameters.add(at === undefined ? otherwise : new Date(at));
+  };
+  const direction = directionOf(plan);
+  return `
+    SELECT part.* FROM unnest(${values}::text[]) AS value, LATERAL (
+      SELECT id, partition, ${mayMatch} AS may_match FROM ${rows}
+        AND created_at BETWEEN ${time(plan.above, '-infinity')} AND ${time(plan.below, 'infinity')}
+        AND ${idRange(plan, parameters, `id || ''`)}
+      ORDER BY created_at ${direction}, id ${direction} LIMIT ${count}
+    ) AS part`;
+}
+
+const keyOf = (plan: Plan, parameters: Parameters) =>
+  `list_key(${parameters.add(plan.projectId)}, ${parameters.add(plan.prefix)}, value)`;
+
+/** Apart from a few that lived long, work that finished after a time was created at most an hour before it. */
+function outcomes(plan: Plan, count: number, parameters: Parameters, column: string, values: unknown[]): string[] {
+  const edge = idFloor(plan.prefix, plan.finishedFrom - HOUR);
+  const part = (span: Plan, condition = '') => {
+    if (span.above >= span.below || values.length === 0) return [];
+    const rows = `outcome WHERE ${column} = ${keyOf(plan, parameters)} ${condition}`;
+    return [byCreation(span, count, parameters, parameters.add(values), rows, finishedCondition(plan, parameters))];
+  };
+  if (column !== 'status_key') return part(plan);
+  return [
+    ...part({ ...plan, above: [plan.above, edge].sort()[1]! }),
+    ...part({ ...plan, below: [plan.below, edge].sort()[0]! }, `AND ${LONG_LIVED}`),
+  ];
+}
+
+function unfinished(plan: Plan, count: number, parameters: Parameters): string[] {
+  const statuses = plan.statuses.filter((status) => !isFinished(status));
+  if (statuses.length === 0) return [];
+  const { queue, host, response_status } = plan.anyOf;
+  const mayMatch = [
+    'true',
+    queue && `queue = ANY (${parameters.add(queue)})`,
+    host && `origin LIKE ANY (${parameters.add(host.map((name) => `%//${name}%`))})`,
+    response_status && `response_status = ANY (${parameters.add(response_status)})`,
+  ].filter(Boolean);
+  const rows = `
+    SELECT id, partition, ${mayMatch.join(' AND ')} AS may_match FROM work WHERE project_id = ${parameters.add(plan.projectId)}
+      ${plan.retrying ? 'AND attempts_made > 0' : ''}`;
+  const stored = `
+    SELECT part.* FROM unnest(${parameters.add(statuses)}::delivery_status[]) AS wanted,
+      LATERAL (${rows} AND status = wanted AND ${idRange(plan, parameters)} ${firstById(plan, count)}) AS part`;
+  if (!statuses.includes('queued') || statuses.includes('scheduled')) return [stored];
+  // Work that is due but has not been staged is a few rows among all the future ones, so it is found by its time.
+  const overdue = `${rows} AND status = 'scheduled' AND due_at <= statement_timestamp() ORDER BY project_id, due_at OFFSET 0`;
+  return [stored, `SELECT * FROM (${overdue}) AS overdue WHERE ${idRange(plan, parameters)}`];
+}
+
+const merged = (plan: Plan, count: number, parts: string[]) =>
+  `SELECT * FROM (${parts.join(' UNION ALL ') || `SELECT '' AS id, 0 AS partition, false AS may_match WHERE false`}) AS found ${firstById(plan, count)}`;
+
+const byStatus: Source = {
+  speed: 1,
+  select(plan, count, parameters) {
+    const finished = plan.statuses.filter(isFinished);
+    const { queue, host, response_status } = plan.anyOf;
+    // Outcomes other than successes are indexed by host and by queue too.
+    const [column, values] =
+      finished.length > 0 && !finished.includes('succeeded') && (host ?? queue)
+        ? [host ? 'host_key' : 'queue_key', (host ?? queue)!]
+        : response_status && finished.length > 0
+          ? ['response_key', response_status]
+          : ['status_key', finished];
+    return merged(plan, count, [
+      ...unfinished(plan, count, parameters),
+      ...outcomes(plan, count, parameters, column, values),
+    ]);
+  },
+};
+
+const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue'];
+
+const byColumn = (column: IndexedColumn): Source => ({
+  speed: 1,
+  select(plan, count, parameters) {
+    const values = parameters.add([...new Set(plan.anyOf[column])]);
+    if (column === 'id') {
+      const rows = `SELECT id, partition, true AS may_match FROM record WHERE id = ANY (${values})`;
+      return merged(plan, count, [`${rows} AND ${idRange(plan, parameters, `id || ''`)}`]);
+    }
+    const condition = HASHED_COLUMNS.includes(column)
+      ? `list_key(project_id, id, ${column}) = ${keyOf(plan, parameters)}`
+      : `project_id = ${parameters.add(plan.projectId)} AND ${column} = value`;
+    return merged(plan, count, [byCreation(plan, count, parameters, values, `record WHERE ${condition}`)]);
+  },
+});
+
+/** All projects' records of the kind. Conditions on the record alone are checked here, with no further look-up. */
+const byRecord: Source = {
+  speed: 20,
+  select: (plan, count, parameters) => `
+    SELECT id, partition, ${recordConditions(plan, parameters).join(' AND ')} AS may_match FROM record
+    WHERE ${idRange(plan, parameters)} ${firstById(plan, count)}`,
+};
+
+const byMetadata: Source = {
+  speed: 10,
+  isUnordered: true,
+  select: (plan, count, parameters) =>
+    merged(plan, count, [
+      `(SELECT id, partition, true AS may_match FROM record WHERE ${metadataConditions(plan, parameters).join(' AND ')}
+        AND project_id = ${parameters.add(plan.projectId)} AND ${idRange(plan, parameters, `id || ''`)} LIMIT ${count})`,
+    ]),
+};
+
+/** Those that are likely to be narrowest come first. */
+export function sourcesOf(plan: Plan, parameters: Parameters): Source[] {
+  const columns = INDEXED_COLUMNS.filter((column) => plan.anyOf[column] && column !== 'response_status');
+  const checksRecord = recordConditions(plan, parameters).length > 1;
+  return [
+    ...columns.map(byColumn),
+    ...(checksRecord ? [byRecord] : []),
+    byStatus,
+    ...(plan.metadata.length > 0 ? [byMetadata] : []),
+  ];
+}

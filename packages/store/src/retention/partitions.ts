@@ -1,0 +1,121 @@
+// History is deleted by dropping whole partitions, which costs the same at any size and gives the disk space back.
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import { readDeliveries, wakeupsAfterChange } from '../deliveries/columns.ts';
+import { CURRENT_PARTITION, IS_UNFINISHED } from '../engine/work-sql.ts';
+import { LONG_LIVED } from '../lists/sources.ts';
+import { type Database, lock } from '../sql.ts';
+import type { Pruning } from './batches.ts';
+import { moveToPartitions } from './move.ts';
+
+/** More partitions would delete closer to the day, but every list and look-up has to visit each of them. */
+export const PARTITIONS_PER_RETENTION = 6;
+const SURVIVORS_PER_SEARCH = 100_000;
+const MOVES_PER_STEP = 200;
+const BYTES_PER_STEP = 8 * 1024 * 1024;
+
+/**
+ * Starts a new partition once the current one is old enough. It is made in one call and taken into use in the next,
+ * so that no statement can choose a partition that did not exist when it was planned.
+ */
+export const rotatePartitions = (db: Database, retentionMs: number) =>
+  db.transaction(async (sql) => {
+    await lock(sql, 'partitions');
+    await sql.query(
+      `WITH started AS (UPDATE partition SET started_at = now() WHERE started_at IS NULL)
+       SELECT add_partition(max(number) + 1) FROM partition
+       HAVING every(started_at IS NOT NULL) AND max(started_at) < now() - $1 * interval '1 ms'`,
+      [retentionMs / PARTITIONS_PER_RETENTION],
+    );
+  });
+
+// The extra hour means that whatever in it finished after the cutoff has lived long, and so is in that index.
+const EXPIRED = `
+  SELECT number FROM (SELECT number, lead(started_at) OVER (ORDER BY number) AS ended_at FROM partition) AS span
+  WHERE ended_at < $1::timestamptz - interval '1 hour' ORDER BY number`;
+
+// One statement, so that a delivery cannot escape it by changing its state. A job stays while its chain is live.
+const SURVIVORS = `
+  SELECT id, max(target) AS target, (
+    SELECT json_build_object('project_id', project_id, 'bytes', octet_length(payload)) FROM record
+    WHERE id = survivor.id AND partition = $1
+  ) AS record FROM (
+    SELECT id, ${CURRENT_PARTITION} AS target FROM work WHERE partition = $1
+    UNION ALL
+    SELECT id, (SELECT max(number) FROM partition WHERE started_at <= finished_at) FROM outcome
+    WHERE partition = $1 AND ${LONG_LIVED} AND finished_at >= $2
+    UNION ALL
+    SELECT member.id, ${CURRENT_PARTITION} FROM (
+      SELECT DISTINCT job.* FROM work, LATERAL (
+        SELECT project_id, original_request_id FROM record WHERE id = work.id AND partition = work.partition LIMIT 1
+      ) AS job WHERE work.id LIKE 'job%'
+    ) AS chain, LATERAL (
+      SELECT id FROM record WHERE partition = $1 AND project_id = chain.project_id AND original_request_id = chain.original_request_id
+      OFFSET 0
+    ) AS member
+    LIMIT ${SURVIVORS_PER_SEARCH}
+  ) AS survivor GROUP BY id`;
+
+interface Survivor {
+  id: string;
+  target: number;
+  record: { project_id: string; bytes: number };
+}
+
+// A row that somebody has locked is left for the next search, so moving never waits and never deadlocks.
+const LOCK_SURVIVORS = `
+  SELECT id, target FROM json_to_recordset($2) AS survivor(id text, target int, record json)
+  WHERE (SELECT true FROM work WHERE ${IS_UNFINISHED} AND project_id = record ->> 'project_id' AND id = survivor.id
+      AND partition = $1 FOR UPDATE SKIP LOCKED)
+    OR (SELECT true FROM outcome WHERE id = survivor.id AND partition = $1 FOR UPDATE SKIP LOCKED)`;
+
+function* inSteps(survivors: Survivor[]): Generator<Survivor[]> {
+  for (let start = 0, end = 0; start < survivors.length; start = end) {
+    for (let bytes = 0; end < survivors.length && end - start < MOVES_PER_STEP && bytes < BYTES_PER_STEP; end++)
+      bytes += survivors[end]!.record.bytes;
+    yield survivors.slice(start, end);
+  }
+}
+
+const moveSurvivors = (db: Database, partition: number, survivors: Survivor[]) =>
+  db.transaction(async (sql) => {
+    const moves = await sql.query<Survivor>(LOCK_SURVIVORS, [partition, JSON.stringify(survivors)]);
+    await moveToPartitions(sql, partition, moves);
+    return readDeliveries(
+      sql,
+      moves.map((move) => move.id),
+    );
+  });
+
+// A drop needs the three tables to itself for a moment. It gives way at once to a backup or a long report.
+const dropPartition = (db: Database, number: number) =>
+  db.pipeline(
+    [`SET LOCAL lock_timeout = '200ms'`],
+    [`DROP TABLE IF EXISTS record_${number}, outcome_${number}, attempt_${number}`],
+    ['DELETE FROM partition WHERE number = $1', [number]],
+  );
+
+/**
+ * Drops the partitions that were left before `cutoff`. First it moves what must outlive them to newer ones: unfinished
+ * work, work that finished after `cutoff`, and the jobs of live chains. `db` must allow statements that read all of `work`.
+ */
+export async function* dropExpiredPartitions(db: Database, cutoff: Date, wake: (wakeups: Wakeups) => void): Pruning {
+  for (const { number } of await db.query<{ number: number }>(EXPIRED, [cutoff])) {
+    for (;;) {
+      const scan = await db.pipeline<[unknown[], Survivor[]]>(
+        ['SET LOCAL enable_seqscan = on'],
+        [SURVIVORS, [number, cutoff]],
+      );
+      if (scan[1].length === 0) break;
+      let moved = 0;
+      for (const survivors of inSteps(scan[1])) {
+        const rows = await moveSurvivors(db, number, survivors);
+        wake(wakeupsAfterChange(rows));
+        moved += rows.length;
+        yield rows.length;
+      }
+      if (moved === 0) return;
+    }
+    await dropPartition(db, number);
+    yield 1;
+  }
+}

@@ -1,1 +1,0 @@
-ALTER TABLE attempt ADD COLUMN location text, ADD COLUMN response_cut text;
