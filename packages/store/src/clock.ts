@@ -11,7 +11,7 @@ export class DatabaseClock implements Clock {
   readonly #sql: Sql;
   #offset = -Infinity;
   #timer: NodeJS.Timeout | undefined;
-  #syncing: Promise<void> | undefined;
+  #isSyncing = false;
 
   constructor(sql: Sql) {
     this.#sql = sql;
@@ -25,9 +25,11 @@ export class DatabaseClock implements Clock {
     await this.#sync();
     // A failed reading keeps the last offset.
     const syncOnce = () => {
-      this.#syncing ??= this.#sync()
+      if (this.#isSyncing) return;
+      this.#isSyncing = true;
+      void this.#sync()
         .catch(() => {})
-        .finally(() => (this.#syncing = undefined));
+        .finally(() => (this.#isSyncing = false));
     };
     this.#timer = setInterval(syncOnce, SYNC_EVERY_MS).unref();
   }

@@ -3,10 +3,12 @@ import { notFound } from '@sendwell/core/errors';
 import { pageOf, toPageById } from '@sendwell/core/fields';
 import { type Job, jobDetailSchema, jobFilterSchema, jobSchema } from '@sendwell/core/jobs/schemas';
 import { requestOf } from '@sendwell/core/jobs/spec';
+import { whyWaiting } from '@sendwell/core/delivery/waiting';
 import { viewJob } from '@sendwell/core/jobs/view';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { viewAttempt } from '@sendwell/core/requests/objects';
 import { attemptsOf } from '@sendwell/store/deliveries/find';
+import { readWaitingFacts } from '@sendwell/store/deliveries/waiting';
 import { hasFinishedBefore } from '@sendwell/store/lists/list';
 import { findJob, type JobRow, listJobs } from '@sendwell/store/jobs/read';
 import type { Store } from '@sendwell/store/open';
@@ -52,8 +54,9 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     responses: { 200: jobDetailSchema },
     async handle({ project, params }) {
       const row = await visibleJob(store, project, params.id);
-      const attempts = await attemptsOf(store.db, row);
-      return respond(200, { job: openJob(store, row), attempts: attempts.map(viewAttempt) });
+      const [attempts, facts] = await Promise.all([attemptsOf(store.db, row), readWaitingFacts(store.db, row)]);
+      const waiting = whyWaiting(row, facts, store.clock.now());
+      return respond(200, { job: openJob(store, row), attempts: attempts.map(viewAttempt), waiting });
     },
   }),
 ];

@@ -8,7 +8,7 @@ import { readJsonOption } from './input.ts';
 import { type Columns, type ListOptions, plural, print, printList, toSecond } from './output.ts';
 import { type ContentFlags, dataOption, idempotencyOption, orderingOptions } from './request-content.ts';
 import { createdOptions, readFilter } from './request-filter.ts';
-import { printWithAttempts } from './request-views.ts';
+import { describeWaiting, printWithAttempts } from './request-views.ts';
 import { type TimingFlags, timingOptions } from './send.ts';
 import { keyValuePairs, milliseconds } from './values.ts';
 
@@ -84,7 +84,9 @@ export function addJobs(program: Command): void {
     description: 'Show a job with its attempts',
     examples: ['job_...'],
     run: async (flags, id) =>
-      show(flags, await connect(flags).jobs.get(id), ({ job, attempts }) => printWithAttempts(job, attempts)),
+      show(flags, await connect(flags).jobs.get(id), ({ job, attempts, waiting }) =>
+        printWithAttempts({ ...job, waiting: describeWaiting(waiting) }, attempts),
+      ),
   });
 
   define<EnqueueFlags>(jobs, {

@@ -29,9 +29,16 @@ export function printWithAttempts(fields: object, attempts: Attempt[]): void {
   tableOf(ATTEMPT_COLUMNS)(attempts);
 }
 
-export const printDetail = ({ attempts, replays, ...fields }: RequestDetail) =>
+export const describeWaiting = (waiting: RequestDetail['waiting']) =>
+  waiting && waiting.message + (waiting.until ? ` (until ${toSecond(waiting.until)})` : '');
+
+export const printDetail = ({ attempts, replays, waiting, ...fields }: RequestDetail) =>
   printWithAttempts(
-    { ...fields, replays: replays.map(({ id, status }) => `${id} ${status}`).join(', ') || null },
+    {
+      ...fields,
+      waiting: describeWaiting(waiting),
+      replays: replays.map(({ id, status }) => `${id} ${status}`).join(', ') || null,
+    },
     attempts,
   );
 

@@ -116,7 +116,11 @@ export const jobSchema = z.object({
 
 export const enqueuedJobSchema = z.object({ job: jobSchema, deduped: z.boolean() });
 export const changedJobSchema = z.object({ job: jobSchema });
-export const jobDetailSchema = z.object({ job: jobSchema, attempts: z.array(attemptObject), waiting: waitingObject.nullable() });
+export const jobDetailSchema = z.object({
+  job: jobSchema,
+  attempts: z.array(attemptObject),
+  waiting: waitingObject.nullable(),
+});
 export const cancelledChainSchema = z.object({
   count: z.int().describe('Waiting jobs that were cancelled'),
   running: z.int().describe('Running jobs, which finish but are not retried'),
