@@ -36,7 +36,7 @@ function Details({ job }: { job: Job }) {
   );
 }
 
-function Diagnosis({ job: { status, result }, attempts }: Detail) {
+function Diagnosis({ job: { status, result }, attempts }: Omit<Detail, 'waiting'>) {
   if (status !== 'dead') return null;
   const error = attempts.at(-1)?.error_message;
   const cause = `${sentence(result?.terminal_reason ?? 'dead')}${error ? `: ${error}` : ''}`;

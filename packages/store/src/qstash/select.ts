@@ -19,8 +19,8 @@ const under = (prefix: string, names: string[] | undefined) => names?.map((name)
 
 /** The values that every one of the given lists has. */
 function inAll(...lists: (string[] | undefined)[]): string[] | undefined {
-  const [first, ...others] = lists.filter((list) => list !== undefined);
-  return others.reduce((common, list) => common!.filter(Set.prototype.has, new Set(list)), first);
+  const [first, ...others] = lists.filter((list) => list !== undefined).map((list) => new Set(list));
+  return first && [...first].filter((value) => others.every((other) => other.has(value)));
 }
 
 const indexedValues = (filter: MessageFilter): AnyOf => ({
