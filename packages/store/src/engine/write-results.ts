@@ -14,23 +14,25 @@ export interface Decided {
   settlement: Settlement;
 }
 
-// What most results share is given once for each run of them.
-const RESULTS = `
-  json_to_recordset($2) AS r(
+// What most results share is given once for each run of them. OFFSET keeps the planner from joining `work` to a run
+// before it knows the ids.
+const RESULTS = `(
+  SELECT * FROM json_to_recordset($2) AS run(
     project_id text, token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
-    number int, response_status int, succeeded boolean, extra json, ids text, starts text, durations text),
-  LATERAL json_to_record(r.extra) AS x(
+    number int, response_status int, succeeded boolean, extras json, ids text, starts text, durations text),
+  LATERAL json_to_record(extras) AS extra(
     due_at float8, end_reason text, end_message text, error text, excerpt text, location text, response_cut text, retry jsonb),
-  LATERAL unnest(r.ids::text[], r.starts::int8[], r.durations::int[]) AS item(id, started_at, duration_ms)`;
+  LATERAL unnest(ids::text[], starts::int8[], durations::int[]) AS item(id, started_at, duration_ms) OFFSET 0
+) AS r`;
 
 // Matching the id with ANY makes the results the outer side of the join, so rows are locked in the order given.
 const FENCE = `
-  w.status = 'delivering' AND w.project_id = r.project_id AND w.id = ANY (ARRAY[item.id]) AND w.claimed_by = $1
+  w.status = 'delivering' AND w.project_id = r.project_id AND w.id = ANY (ARRAY[r.id]) AND w.claimed_by = $1
   AND w.claim_token = r.token AND w.revision = r.revision AND (w.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
   AND w.is_limited IS NOT DISTINCT FROM r.is_limited AND w.group_key IS NOT DISTINCT FROM r.group_key`;
 
-const ATTEMPT_COLUMNS = `r.number, r.succeeded, x.error, x.excerpt, x.location, x.response_cut, x.retry,
-  item.started_at AS attempt_ms, item.duration_ms AS attempt_duration_ms`;
+const ATTEMPT_COLUMNS = `r.number, r.succeeded, r.error, r.excerpt, r.location, r.response_cut, r.retry,
+  r.started_at AS attempt_ms, r.duration_ms AS attempt_duration_ms`;
 const ATTEMPTS_RECORDED = 'w.attempts_recorded + (r.number IS NOT NULL)::int';
 const RESPONSE_STATUS = 'CASE WHEN r.number IS NULL THEN w.response_status ELSE r.response_status END';
 
@@ -50,17 +52,17 @@ const insertAttempts = (condition: string) => `
 const SUMMARY = `
   SELECT CASE WHEN count(*) < $3 THEN coalesce(array_agg(id || ' ' || token), '{}') END AS only_these FROM written`;
 
-const IS_PLAIN_SUCCESS = `r.status = 'succeeded' AND x.response_cut IS NULL`;
+const IS_PLAIN_SUCCESS = `r.status = 'succeeded' AND r.response_cut IS NULL`;
 
 const FINISH = prepared(
   'finish',
   `WITH written AS (
     DELETE FROM work w USING ${RESULTS} WHERE ${FENCE}
     RETURNING w.id, w.partition, w.project_id, w.queue, w.origin, w.created_at, w.due_at,
-      r.token, r.status, r.attempts_made, x.end_reason, x.end_message, ${ATTEMPT_COLUMNS},
+      r.token, r.status, r.attempts_made, r.end_reason, r.end_message, ${ATTEMPT_COLUMNS},
       ${ATTEMPTS_RECORDED} AS attempts_recorded, ${RESPONSE_STATUS} AS response_status, ${STARTED_AT} AS started_at,
-      CASE WHEN ${IS_PLAIN_SUCCESS} THEN ${fromMs('item.started_at')} ELSE ${ifStarted('w.last_started_at')} END AS last_started_at,
-      CASE WHEN ${IS_PLAIN_SUCCESS} THEN item.duration_ms END AS duration_ms
+      CASE WHEN ${IS_PLAIN_SUCCESS} THEN ${fromMs('r.started_at')} ELSE ${ifStarted('w.last_started_at')} END AS last_started_at,
+      CASE WHEN ${IS_PLAIN_SUCCESS} THEN r.duration_ms END AS duration_ms
   ), outcomes AS (${insertOutcomes('written')}
   ), attempts AS (${insertAttempts('duration_ms IS NULL')}
   ) ${SUMMARY}`,
@@ -69,7 +71,7 @@ const FINISH = prepared(
 const REQUEUE = prepared(
   'requeue',
   `WITH written AS (
-    UPDATE work w SET status = r.status, claimed_by = NULL, claim_token = NULL, is_limited = NULL, due_at = ${fromMs('x.due_at')},
+    UPDATE work w SET status = r.status, claimed_by = NULL, claim_token = NULL, is_limited = NULL, due_at = ${fromMs('r.due_at')},
       attempts_made = r.attempts_made, crashes = r.crashes, attempts_recorded = ${ATTEMPTS_RECORDED},
       response_status = ${RESPONSE_STATUS}, started_at = ${STARTED_AT}, last_started_at = ${ifStarted('w.last_started_at')},
       updated_at = statement_timestamp()
@@ -95,7 +97,7 @@ function runOf({ claim, current, settlement }: Decided) {
     number: attempt?.number,
     response_status: attempt?.response_status,
     succeeded: attempt?.succeeded,
-    extra: isPlain ? undefined : { ...attempt, due_at, end_reason, end_message },
+    extras: isPlain ? undefined : { ...attempt, due_at, end_reason, end_message },
   };
 }
 
