@@ -1,7 +1,7 @@
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
 import { Blobs } from '../blobs.ts';
-import { IS_UNFINISHED, waitingStatus } from '../engine/work-sql.ts';
+import { UNFINISHED, waitingStatus } from '../engine/work-sql.ts';
 import { fromMs, lock, type Sql } from '../sql.ts';
 import { readDeliveries } from './columns.ts';
 import { lockInOrder } from './lock.ts';
@@ -33,9 +33,10 @@ const NEW_DUE_AT = `greatest(${fromMs('r.at')}, ${NOW})`;
 const unlessDue = (column: string) =>
   `CASE WHEN status = 'delivering' OR ${NEW_DUE_AT} > ${NOW} THEN ${NEW_DUE_AT} ELSE least(${column}, ${NOW}) END`;
 
+// The statuses come from `given`, so that the planner cannot start from all of `work`.
 const REFRESH = `
   WITH given AS MATERIALIZED (
-    SELECT * FROM json_to_recordset($1) AS given(
+    SELECT *, ${UNFINISHED} AS statuses FROM json_to_recordset($1) AS given(
       live_id text, owner text, start int, length int, new_content_type text, new_header_names jsonb, new_metadata text,
       new_url text, new_origin text, new_host text, new_traceparent text, at float8, at_text text, expiry float8)
   ), records AS (
@@ -50,7 +51,7 @@ const REFRESH = `
     revision = revision + 1, attempts_made = 0, crashes = 0, updated_at = statement_timestamp(),
     status = CASE WHEN status = 'delivering' OR (status = 'blocked' AND ${NEW_DUE_AT} <= ${NOW}) THEN status
       ELSE ${waitingStatus(NEW_DUE_AT)} END
-  FROM given r WHERE ${IS_UNFINISHED} AND project_id = r.owner AND id = ANY (ARRAY[r.live_id])`;
+  FROM given r WHERE status = ANY (r.statuses) AND project_id = r.owner AND id = r.live_id`;
 
 /** Gives locked, live rows the payload and time of the deliveries that hit them, and a fresh budget. */
 export async function refreshDeliveries(

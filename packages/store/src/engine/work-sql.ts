@@ -2,7 +2,8 @@
 import { toMs } from '../sql.ts';
 
 /** The status leads the primary key, so a look-up by id has to name every status that the row may have. */
-export const IS_UNFINISHED = `status = ANY ('{scheduled,queued,blocked,delivering}')`;
+export const UNFINISHED = `'{scheduled,queued,blocked,delivering}'::delivery_status[]`;
+export const IS_UNFINISHED = `status = ANY (${UNFINISHED})`;
 export const IS_WAITING = `status = ANY ('{scheduled,queued,blocked}')`;
 
 /** The partition that new deliveries go to. */
