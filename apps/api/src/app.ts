@@ -8,15 +8,17 @@ import { mountHealth } from './health.ts';
 import { sendError } from './http/envelope.ts';
 import { mountRoutes } from './http/mount.ts';
 import { mountOpenApi } from './openapi/mount.ts';
-import { mountQstash } from './qstash/mount.ts';
 import { routeTable } from './routes.ts';
 
-export function createApp(context: ApiContext): Express {
+/** Adds the routes of a protocol other than Sendwell's own. */
+export type MountProtocol = (context: ApiContext, app: Express) => void;
+
+export function createApp(context: ApiContext, mountProtocol: MountProtocol): Express {
   const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
   const routes = routeTable(context);
 
   // One layer, so it goes first: behind /v1, each publish would be tried against all of its routes.
-  mountQstash(context, app);
+  mountProtocol(context, app);
   mountRoutes(context, app, '/v1', routes.project, async (req) => {
     const caller = await context.projectKeys.authenticate(req);
     context.callLimiter.admit(caller.project);

@@ -1,6 +1,7 @@
 import type { Log } from '@sendwell/core/log';
 import { Pacer } from '@sendwell/core/pacer';
 import type { Settings } from '@sendwell/core/settings';
+import { mountQstash } from '@sendwell/qstash/routes/mount';
 import { Broker } from '@sendwell/queue/broker';
 import { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { openStore } from '@sendwell/store/open';
@@ -10,6 +11,7 @@ import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
 import { ProjectKeys } from './auth/project-keys.ts';
 import { CallLimiter } from './call-limiter.ts';
+import type { ApiContext } from './context.ts';
 import { BodyReader } from './http/body-reader.ts';
 import { closeServer, createServer, listen, listenOnSocket } from './http/server.ts';
 import { type AcceptListener, Intake } from './intake.ts';
@@ -40,7 +42,7 @@ export async function startApi(settings: Settings, { log, onAccepted, lingerMs =
     }
     const wakeups = new WakeupPublisher(broker, store.clock);
     const pacer = new Pacer();
-    const app = createApp({
+    const context: ApiContext = {
       settings,
       log,
       store,
@@ -51,7 +53,8 @@ export async function startApi(settings: Settings, { log, onAccepted, lingerMs =
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(pacer),
-    });
+    };
+    const app = createApp(context, mountQstash);
     await Promise.all([broker.connect(), store.db.warmUp()]);
     const server = createServer(app);
     const url = await (settings.socket

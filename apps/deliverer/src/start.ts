@@ -2,6 +2,8 @@ import { describeError } from '@sendwell/core/errors';
 import { type Log, throttledLog } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
 import { MINUTE, SECOND } from '@sendwell/core/time';
+import { messagePolicy } from '@sendwell/qstash/policy';
+import { messageRuns } from '@sendwell/qstash/store/occurrence';
 import { Broker } from '@sendwell/queue/broker';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
@@ -17,7 +19,6 @@ import { Executor } from './execute/executor.ts';
 import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
 import { Sender } from './execute/http/sender.ts';
 import { jobPolicy } from './execute/policies/job.ts';
-import { messagePolicy } from './execute/policies/message.ts';
 import { requestPolicy } from './execute/policies/request.ts';
 import { circuitSyncTask } from './maintenance/circuit-sync.ts';
 import { expirerTask } from './maintenance/expirer.ts';
@@ -132,7 +133,7 @@ export async function startDeliverer(
   // Nothing is claimed before others can see that this deliverer lives, or before it knows the open circuits.
   await Promise.all([heartbeat.run(), circuitSync.run(), broker.connect()]);
   notifier.listen(slots * 2);
-  const schedules = startSchedules(context, pending);
+  const schedules = startSchedules(context, pending, messageRuns);
   const wholePassesOnly: Task = {
     name: sweep.name,
     everyMs: SECOND,

@@ -2,22 +2,23 @@ import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
 import { cronJobSpec } from '@sendwell/core/jobs/spec';
-import type { MessageTemplate } from '@sendwell/core/qstash/schedule';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import type { ScheduleHead, ScheduleKind } from '@sendwell/core/schedules/model';
 import { expiryOf, type RequestTemplate } from '@sendwell/core/schedules/request-template';
-import { messageOccurrence } from '../qstash/occurrence.ts';
 import type { Sql } from '../sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
 /** What one run at `at` delivers. Nothing, or a `ApiError`, skips the run as unresolvable. */
 export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: number) => Promise<DeliverySpec[]>;
 
+/** Makes a reader for one transaction. */
+export type ReaderFactory = (sql: Sql) => TemplateReader;
+
 // A stored URL passed the guard when it was saved, and meets it again at each attempt, where a refusal goes on record.
 const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 
 /** All that differs between the kinds of schedule. The readers serve one transaction. */
-export function templateReaders(sql: Sql, { store }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
+export function templateReaders(sql: Sql, { store, messageRuns }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
   const current = new Map<string, Catalogue>();
   return {
     request: async (_schedule, template, at) => [
@@ -30,6 +31,6 @@ export function templateReaders(sql: Sql, { store }: ScheduleTools): Record<Sche
       if (!current.has(project_id)) current.set(project_id, await store.catalogues.current(sql, project_id));
       return [cronJobSpec(current.get(project_id)!, name, template as CronJob)];
     },
-    message: ({ project_id }, template, at) => messageOccurrence(sql, project_id, template as MessageTemplate, at),
+    message: (...run) => messageRuns!(sql)(...run),
   };
 }

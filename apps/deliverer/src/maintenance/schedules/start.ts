@@ -3,6 +3,7 @@ import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
 import { upcomingTimings } from '@sendwell/store/schedules/due';
 import { replanSchedules } from '@sendwell/store/schedules/replan';
+import type { ReaderFactory } from '@sendwell/store/schedules/templates';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../../context.ts';
 import type { Task } from '../tasks.ts';
@@ -17,9 +18,13 @@ const SWEEP_EVERY_MS = SECOND;
 const NEAREST = 100;
 
 /** Starts answering ticks, and gives the tasks that keep schedules running with or without them. */
-export function startSchedules(context: DelivererContext, pending: PendingWorkProbe): { tasks: Task[]; sweep: Task } {
+export function startSchedules(
+  context: DelivererContext,
+  pending: PendingWorkProbe,
+  messageRuns: ReaderFactory,
+): { tasks: Task[]; sweep: Task } {
   const { store, broker, settings } = context;
-  const tools = scheduleTools(store, settings.guard);
+  const tools = { ...scheduleTools(store, settings.guard), messageRuns };
   const watch = new Watch(store.db);
   const scheduler = new Scheduler(context, tools, watch);
   const jobSchedulers = new Schedulers(broker, tools.calendar, store.clock);

@@ -1,0 +1,30 @@
+import { KB } from '@sendwell/core/fields';
+import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
+import { type Policy, storedHeaders } from '@sendwell/deliverer/execute/policies/policy';
+import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
+import { messageCallbacks } from './protocol/callbacks.ts';
+import type { MessageDetails } from './protocol/message.ts';
+import { retryDelayMs } from './protocol/retry-delay.ts';
+
+/** Messages of the QStash protocol, and their callbacks. Only a message with callbacks has secrets. */
+export const messagePolicy: Policy = {
+  excerptBytes: KB,
+
+  responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
+
+  prepare(decrypted, now) {
+    const { claim, payload, secrets } = decrypted;
+    const headers = Object.assign(
+      storedHeaders(decrypted),
+      attemptHeaders(claim, payload.body, secrets.qstash.current, now),
+    );
+    return { url: sentUrl(claim), method: claim.method, headers, body: payload.body };
+  },
+
+  judge: (response) => judgeMessage(response.status, response.headers),
+
+  retryDelayMs: ({ claim }) => retryDelayMs((claim.details as MessageDetails).retryDelay, claim.attempts_made),
+
+  followUps: ({ claim, payload }, settlement, response, now) =>
+    messageCallbacks(claim, payload, settlement, response, now),
+};

@@ -1,0 +1,64 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import { findHeader } from '@sendwell/core/delivery/headers';
+import type { Payload } from '@sendwell/core/delivery/payload';
+import type { Settlement } from '@sendwell/core/delivery/settle';
+import { CALLBACK_QUEUE, nameUnder, QUEUE_PREFIX } from './flow.ts';
+import { callSpec, type MessageDetails, type MessageSecrets, publishedUrl } from './message.ts';
+import { sentHeaders } from './objects.ts';
+import type { CallbackOptions } from './options.ts';
+import { headerMap } from './redaction.ts';
+
+export interface Reply {
+  headers: Record<string, string | string[] | undefined>;
+  body: Buffer;
+}
+
+type Source = Pick<Claim, 'id' | 'url' | 'method' | 'queue' | 'content_type' | 'max_attempts' | 'details' | 'facts'>;
+
+function report(source: Source, payload: Payload, { attempt, attempts_made, end_message }: Settlement, reply?: Reply) {
+  const details = source.details as MessageDetails;
+  const { created_at, scheduled_at } = source.facts!;
+  return {
+    status: attempt?.response_status ?? 0,
+    header: headerMap(reply?.headers ?? {}),
+    body: reply?.body.toString('base64') ?? '',
+    error: attempt?.error ?? end_message,
+    retried: Math.max(0, attempts_made - 1),
+    maxRetries: source.max_attempts - 1,
+    sourceMessageId: source.id,
+    topicName: details.topicName,
+    endpointName: details.endpointName,
+    url: publishedUrl(source),
+    method: source.method,
+    sourceHeader: sentHeaders(payload.headers, source.content_type),
+    sourceBody: payload.body.toString('base64'),
+    notBefore: Date.parse(scheduled_at ?? created_at),
+    createdAt: Date.parse(created_at),
+    scheduleId: details.scheduleId,
+    queueName: nameUnder(QUEUE_PREFIX, source.queue),
+    callerIP: details.callerIp,
+  };
+}
+
+/** The callback follows each attempt, and the failure callback the end of a message that failed. */
+export function messageCallbacks(
+  source: Source,
+  payload: Payload,
+  settlement: Settlement,
+  reply: Reply | undefined,
+  now: number,
+): DeliverySpec[] {
+  const { callback, failureCallback } = (payload.secrets ?? {}) as MessageSecrets;
+  const spec = (target: CallbackOptions, extra?: object): DeliverySpec => ({
+    ...callSpec(target.url, target, CALLBACK_QUEUE, now),
+    kind: 'message_callback',
+    body: JSON.stringify({ ...report(source, payload, settlement, reply), ...extra }),
+    content_type: findHeader(target.headers, 'content-type')?.[1] ?? 'application/json',
+    metadata: { message_id: source.id },
+  });
+  return [
+    ...(callback && settlement.attempt ? [spec(callback)] : []),
+    ...(failureCallback && settlement.status === 'failed' ? [spec(failureCallback, { dlqId: source.id })] : []),
+  ];
+}

@@ -1,0 +1,187 @@
+// The Upstash-* headers of a publish. Each is honoured or refused: none is ignored, save the SDKs' telemetry.
+import {
+  findHeader,
+  headerBytes,
+  headerProblems,
+  headerValueProblem,
+  spellingsOf,
+} from '@sendwell/core/delivery/headers';
+import { METHODS, type Method, takesBody } from '@sendwell/core/delivery/model';
+import { invalid } from '@sendwell/core/errors';
+import * as field from '@sendwell/core/fields';
+import { contentType } from '@sendwell/core/requests/input';
+import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
+import { MINUTE, SECOND } from '@sendwell/core/time';
+import { z } from 'zod';
+import { type Flow, flowKey, flowLimits } from './flow.ts';
+import { type Redaction, redaction } from './redaction.ts';
+import { formulaProblem } from './retry-delay.ts';
+
+const DEFAULT_RETRIES = 3;
+const MAX_TIMEOUT_MS = 15 * MINUTE;
+const MAX_LABELS = 20;
+
+/** How one call is made: that of the message, or of one of its callbacks. */
+export interface CallOptions {
+  method: Method;
+  headers: Record<string, string>;
+  retries: number;
+  retryDelay?: string;
+  timeoutMs: number;
+  delayMs?: number;
+  flow?: Flow;
+}
+
+export interface CallbackOptions extends CallOptions {
+  /** As published. */
+  url: string;
+}
+
+export interface MessageOptions extends CallOptions {
+  contentType?: string;
+  notBefore?: number;
+  deduplicationId?: string;
+  dedupesByContent?: boolean;
+  labels?: string[];
+  redact?: Redaction;
+  callback?: CallbackOptions;
+  failureCallback?: CallbackOptions;
+}
+
+const OPTION = {
+  method: field.word(METHODS),
+  retries: field.integerText(0, 49),
+  timeout: field.duration.refine((ms) => ms >= 1 && ms <= MAX_TIMEOUT_MS, 'Must be from 1ms to 15m'),
+  unixSeconds: field.integerText(0, Number.MAX_SAFE_INTEGER),
+  flag: field.word(['true', 'false']),
+  labels: z
+    .string()
+    .transform((list) => [...new Set(list.split(',').map((label) => label.trim()))].filter(Boolean))
+    .pipe(z.array(field.text(256)).max(MAX_LABELS, `At most ${MAX_LABELS} labels`)),
+};
+
+const SET_ON_DELIVERY = /^upstash-(signature|message-id|retried|schedule-id|topic-name)$/;
+
+/** Hands out each option header once, so that whatever is left at the end can be refused. */
+export class OptionHeaders {
+  readonly #unread = new Map<string, string>();
+  readonly #rawHeaders: string[];
+  readonly #isText: boolean;
+
+  /** `rawHeaders` comes with the headers of a call, as Node gives them. Without it they are text from a batch's JSON. */
+  constructor(headers: Record<string, unknown>, rawHeaders?: string[]) {
+    this.#rawHeaders = rawHeaders ?? Object.keys(headers).flatMap((name) => [name, '']);
+    this.#isText = !rawHeaders;
+    for (const given in headers) {
+      const name = given.toLowerCase();
+      const isOption = name.startsWith('upstash-') ? !name.startsWith('upstash-telemetry-') : name === 'content-type';
+      if (!isOption) continue;
+      if (this.#unread.has(name)) throw invalid({ [name]: ['Given twice, in different letter case'] });
+      // `trim` would also take the byte A0, in which many UTF-8 characters end.
+      const value = rawHeaders ? String(headers[given]) : String(headers[given]).trim();
+      const problem = headerValueProblem(value);
+      if (problem) throw invalid({ [name]: [problem] });
+      this.#unread.set(name, value);
+    }
+  }
+
+  take<Value>(name: string, schema: z.ZodType<Value>): Value | undefined {
+    const text = this.#unread.get(name);
+    if (text === undefined) return undefined;
+    this.#unread.delete(name);
+    const result = schema.safeParse(text);
+    if (!result.success) throw invalid({ [name]: result.error.issues.map((issue) => issue.message) });
+    return result.data;
+  }
+
+  /** A value that was taken from here, in the form in which headers are stored and sent. */
+  bytesOf(value: string): string {
+    return this.#isText ? headerBytes(value) : value;
+  }
+
+  takeForwarded(prefix: string): Record<string, string> {
+    const entries = [...this.#unread].filter(([name]) => name.startsWith(prefix));
+    if (entries.length === 0) return {};
+    const spellings = spellingsOf(this.#rawHeaders);
+    const headers = Object.fromEntries(
+      entries.map(([name, value]) => [spellings.get(name)!.slice(prefix.length), this.bytesOf(value)]),
+    );
+    for (const [name, problem] of headerProblems(headers)) {
+      throw invalid({ [prefix + (name?.toLowerCase() ?? '*')]: [problem] });
+    }
+    for (const [name] of entries) {
+      if (SET_ON_DELIVERY.test(name.slice(prefix.length))) throw invalid({ [name]: ['Each delivery sets it itself'] });
+      this.#unread.delete(name);
+    }
+    return headers;
+  }
+
+  refuseRest(): void {
+    const names = [...this.#unread.keys()].filter((name) => name !== 'content-type');
+    const workflow = names.find((name) => name.startsWith('upstash-workflow-'));
+    if (workflow) throw invalid({ [workflow]: ['Upstash Workflow is not supported'] });
+    for (const name of names) {
+      const parent = /^(upstash-(failure-)?callback)-/.exec(name)?.[1];
+      throw invalid({ [name]: [`This option is not supported here${parent ? `, or ${parent} is missing` : ''}`] });
+    }
+  }
+}
+
+const anyText = z.string();
+
+function readFlow(headers: OptionHeaders, prefix: string): Flow | undefined {
+  const key = headers.take(`${prefix}flow-control-key`, flowKey);
+  const limits = headers.take(`${prefix}flow-control-value`, flowLimits);
+  if (key === undefined && limits) throw invalid({ [`${prefix}flow-control-key`]: ['Required with its value'] });
+  return key === undefined ? undefined : { key, limits };
+}
+
+function readCall(headers: OptionHeaders, prefix: string): CallOptions {
+  const retries = headers.take(`${prefix}retries`, OPTION.retries) ?? DEFAULT_RETRIES;
+  const retryDelay = headers.take(`${prefix}retry-delay`, anyText);
+  const problem = retryDelay === undefined ? undefined : formulaProblem(retryDelay, retries);
+  if (problem) throw invalid({ [`${prefix}retry-delay`]: [`The formula ${problem}`] });
+  return {
+    method: headers.take(`${prefix}method`, OPTION.method) ?? 'POST',
+    headers: headers.takeForwarded(`${prefix}forward-`),
+    retries,
+    retryDelay,
+    timeoutMs: headers.take(`${prefix}timeout`, OPTION.timeout) ?? MAX_TIMEOUT_MS,
+    delayMs: headers.take(`${prefix}delay`, field.duration),
+    flow: readFlow(headers, prefix),
+  };
+}
+
+function readCallback(headers: OptionHeaders, name: string, { guard }: SpecContext): CallbackOptions | undefined {
+  const url = headers.take(name, anyText);
+  if (url === undefined) return undefined;
+  guardedUrl(guard, url, name);
+  const call = readCall(headers, `${name}-`);
+  if (!takesBody(call.method)) throw invalid({ [`${name}-method`]: ['A callback needs a method that takes a body'] });
+  return { url, ...call };
+}
+
+function readNotBefore(headers: OptionHeaders, now: number): number | undefined {
+  const seconds = headers.take('upstash-not-before', OPTION.unixSeconds);
+  if (seconds === undefined) return undefined;
+  if (seconds * SECOND <= now + field.MAX_DELAY_MS) return seconds * SECOND;
+  throw invalid({ 'upstash-not-before': ['Must be in Unix seconds, and at most 10 years ahead'] });
+}
+
+/** Reads a message's options, and refuses any header that is then still unread. */
+export function readOptions(headers: OptionHeaders, context: SpecContext): MessageOptions {
+  const call = readCall(headers, 'upstash-');
+  const givenType = headers.take('content-type', contentType);
+  const options = Object.assign(call, {
+    contentType: findHeader(call.headers, 'content-type')?.[1] ?? (givenType && headers.bytesOf(givenType)),
+    notBefore: readNotBefore(headers, context.now),
+    deduplicationId: headers.take('upstash-deduplication-id', field.key),
+    dedupesByContent: headers.take('upstash-content-based-deduplication', OPTION.flag) === 'true',
+    labels: headers.take('upstash-label', OPTION.labels),
+    redact: headers.take('upstash-redact-fields', redaction),
+    callback: readCallback(headers, 'upstash-callback', context),
+    failureCallback: readCallback(headers, 'upstash-failure-callback', context),
+  });
+  headers.refuseRest();
+  return options;
+}

@@ -1,0 +1,25 @@
+import { parse as parseQuery } from 'node:querystring';
+import type { AuditedCall } from '@sendwell/api/audit/record';
+import { readJson } from '@sendwell/api/http/json-body';
+import type { Call, Route } from './route.ts';
+
+function inputOf(route: Route, { query, bytes }: Call): unknown {
+  // This route names its queue in the body.
+  if (route.path === 'queues') return readJson(bytes);
+  return route.takes === 'query' && query ? { filter: { ...parseQuery(query) } } : undefined;
+}
+
+/** Describes a call for the audit list. The action is named after the first part of the path, such as `qstash.queues`. */
+export function auditedCall(route: Route, call: Call, requestId: string): AuditedCall {
+  const url = call.req.url!;
+  const path = route.takes === 'destination' ? url.slice(0, -call.destination.length - 1) : url.split('?')[0]!;
+  return {
+    caller: call,
+    action: `qstash.${path.split('/')[2]}`,
+    method: route.method,
+    path,
+    resourceId: call.params[0],
+    input: inputOf(route, call),
+    requestId,
+  };
+}

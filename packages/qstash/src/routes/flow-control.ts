@@ -1,0 +1,78 @@
+import { parse as parseQuery } from 'node:querystring';
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { readRateLog, UNUSED_RATE } from '@sendwell/core/queues/rate';
+import { SECOND } from '@sendwell/core/time';
+import { validate } from '@sendwell/core/validate';
+import { saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
+import { FLOW_PREFIX, flowKey, flowLimitFields, unpinQuery } from '../protocol/flow.ts';
+import { pinFlow, readGlobalParallelism, readPins, resetRate, unpinFlow } from '../store/flows.ts';
+import { findCountedQueue, type QueueRow } from '../store/queues.ts';
+import type { Call, Route } from './route.ts';
+
+/** A key may hold slashes. */
+const KEY = 'flowControl/([^?]+)';
+
+const queueOf = ({ params }: Call) => FLOW_PREFIX + validate(flowKey, params[0], 'flowControlKey');
+
+/** The rate's window slides, so its period begins at the oldest start that still counts. A key never used has zeros. */
+function viewCounters(queue: QueueRow | undefined, now: number) {
+  const periodMs = queue?.rate_period_ms ?? 0;
+  const state = queue?.rate_limit ? readRateLog({ limit: queue.rate_limit, periodMs }, queue.log, now) : UNUSED_RATE;
+  const starts = state.starts.filter(([at]) => at + periodMs > now);
+  return {
+    waitListSize: queue?.waiting ?? 0,
+    parallelismMax: queue?.parallelism ?? 0,
+    parallelismCount: queue?.running ?? 0,
+    rateMax: queue?.rate_limit ?? 0,
+    rateCount: starts.reduce((sum, [, count]) => sum + count, 0),
+    ratePeriod: periodMs / SECOND,
+    ratePeriodStart: Math.floor((starts[0]?.[0] ?? now) / SECOND),
+    isPaused: queue?.paused ?? false,
+  };
+}
+
+export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route[] {
+  const action = (name: string, act: (projectId: string, queue: string, query: object) => Promise<unknown>): Route => ({
+    method: 'POST',
+    path: `${KEY}/${name}`,
+    scope: 'manage',
+    takes: name.endsWith('pin') ? 'query' : undefined,
+    async handle(call) {
+      await act(call.project.id, queueOf(call), { ...parseQuery(call.query) });
+      wakeups.publish(await wakeupsOfQueue(db, call.project.id, queueOf(call)));
+      return respond(200, {});
+    },
+  });
+
+  return [
+    action('pause', (projectId, queue) => saveQueue(db, projectId, queue, { paused: true })),
+    action('resume', (projectId, queue) => saveQueue(db, projectId, queue, { paused: false })),
+    action('pin', (projectId, queue, query) =>
+      pinFlow(db, projectId, queue, validate(flowLimitFields, query, 'query')),
+    ),
+    action('unpin', (projectId, queue, query) => unpinFlow(db, projectId, queue, validate(unpinQuery, query, 'query'))),
+    action('resetRate', (projectId, queue) => resetRate(db, projectId, queue)),
+    {
+      method: 'GET',
+      path: KEY,
+      scope: 'read',
+      async handle(call) {
+        const queue = await findCountedQueue(db, call.project.id, queueOf(call));
+        const pins = await readPins(db, call.project.id, queueOf(call));
+        return respond(200, {
+          flowControlKey: call.params[0],
+          ...viewCounters(queue, clock.now()),
+          isPinnedParallelism: pins.parallelism,
+          isPinnedRate: pins.rate,
+        });
+      },
+    },
+    {
+      method: 'GET',
+      path: 'globalParallelism',
+      scope: 'read',
+      handle: async ({ project }) => respond(200, await readGlobalParallelism(db, project.id)),
+    },
+  ];
+}

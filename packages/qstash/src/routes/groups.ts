@@ -1,0 +1,66 @@
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { readJson } from '@sendwell/api/http/json-body';
+import { notFound } from '@sendwell/core/errors';
+import { guardedUrl } from '@sendwell/core/requests/spec';
+import { validate } from '@sendwell/core/validate';
+import { resourceName } from '../protocol/flow.ts';
+import { endpointsToAdd, endpointsToRemove, withEndpoints, withoutEndpoints } from '../protocol/groups.ts';
+import type { Endpoint } from '../protocol/message.ts';
+import { changeGroup, findGroups, type Group } from '../store/groups.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
+  name,
+  endpoints,
+  createdAt: created_at.getTime(),
+  updatedAt: updated_at.getTime(),
+});
+
+export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
+  async function shrink({ project, params: [name] }: Call, keep: (endpoints: Endpoint[]) => Endpoint[]) {
+    if (!(await changeGroup(db, project.id, name, keep))) throw notFound('URL group');
+    return respond(200, {});
+  }
+
+  return [
+    {
+      method: 'GET',
+      path: 'topics',
+      scope: 'read',
+      handle: async ({ project }) => respond(200, (await findGroups(db, project.id)).map(viewGroup)),
+    },
+    {
+      method: 'GET',
+      path: `topics/${NAME}`,
+      scope: 'read',
+      async handle({ project, params: [name] }) {
+        const [group] = await findGroups(db, project.id, [name]);
+        if (!group) throw notFound('URL group');
+        return respond(200, viewGroup(group));
+      },
+    },
+    { method: 'DELETE', path: `topics/${NAME}`, scope: 'manage', handle: (call) => shrink(call, () => []) },
+    {
+      method: 'POST',
+      path: `topics/${NAME}/endpoints`,
+      scope: 'manage',
+      async handle({ project, params, bytes }) {
+        const name = validate(resourceName, params[0], 'name');
+        const { endpoints } = validate(endpointsToAdd, readJson(bytes));
+        endpoints.forEach(({ url }, index) => guardedUrl(settings.guard, url, `endpoints.${index}.url`));
+        await changeGroup(db, project.id, name, (stored) => withEndpoints(stored, endpoints));
+        return respond(200, {});
+      },
+    },
+    {
+      method: 'DELETE',
+      path: `topics/${NAME}/endpoints`,
+      scope: 'manage',
+      handle(call) {
+        const { endpoints } = validate(endpointsToRemove, readJson(call.bytes));
+        return shrink(call, (stored) => withoutEndpoints(stored, endpoints));
+      },
+    },
+  ];
+}

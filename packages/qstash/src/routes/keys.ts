@@ -1,0 +1,29 @@
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { newQstashKey, type ProjectSecrets } from '@sendwell/core/signing';
+import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
+import type { Route } from './route.ts';
+
+/** Receivers already hold the next key, so it can sign at once. */
+const promoteNext = (secrets: ProjectSecrets) => ({
+  ...secrets,
+  qstash: { current: secrets.qstash.next, next: newQstashKey() },
+});
+
+export const keyRoutes = ({ store: { db, keyring } }: ApiContext): Route[] => [
+  {
+    method: 'GET',
+    path: 'keys',
+    scope: 'manage',
+    handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
+  },
+  {
+    method: 'POST',
+    path: 'keys/rotate',
+    scope: 'manage',
+    async handle({ project }) {
+      const secrets = await db.transaction((sql) => changeSecrets(sql, keyring, project.id, promoteNext));
+      return respond(200, secrets.qstash);
+    },
+  },
+];

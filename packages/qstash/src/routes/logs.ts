@@ -1,0 +1,61 @@
+import type { Caller } from '@sendwell/api/auth/caller';
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { readJson } from '@sendwell/api/http/json-body';
+import { eventsOf, type LogEvent } from '../protocol/events.ts';
+import { type LogFilter, logFilter, readFilter } from '../protocol/filters.ts';
+import { viewLogSubject } from '../protocol/objects.ts';
+import { attemptsByMessage, mayHaveEvents } from '../store/logs.ts';
+import { PAGE_BYTES, readMessages } from '../store/read.ts';
+import { visibleTo } from './messages.ts';
+import { redactContent } from './redact.ts';
+import type { Route } from './route.ts';
+
+const DEFAULT_COUNT = 100;
+
+/** The newest message first, and each one's newest event first. A cursor's mark is the next event of its message. */
+async function readLog(context: ApiContext, { project, scopes }: Caller, filter: LogFilter) {
+  const { count = DEFAULT_COUNT, state: states, fromDate } = filter;
+  const [resume, before] = typeof filter.cursor === 'number' ? [undefined, filter.cursor] : [filter.cursor, undefined];
+  const toDate = before === undefined ? filter.toDate : Math.min(before, filter.toDate ?? before);
+  const isWanted = ({ state, time }: LogEvent) =>
+    (states?.includes(state) ?? true) && time >= (fromDate ?? 0) && time <= (toDate ?? Infinity);
+
+  const { messages, cursor } = await readMessages(context.store, {
+    ...visibleTo(context, project),
+    // The dates are those of events, and a message that was published before `fromDate` may have some.
+    filter: { ...filter, fromDate: undefined, toDate },
+    where: mayHaveEvents(states, fromDate),
+    // A longer text sorts after the id, which puts that message itself on this page.
+    cursor: resume?.mark === undefined ? resume?.id : `${resume.id}.`,
+    limit: count,
+  });
+  const attempts = await attemptsByMessage(context.store.db, messages);
+
+  const events: object[] = [];
+  let bytes = 0;
+  for (const message of messages) {
+    const subject = redactContent(viewLogSubject(message), scopes);
+    const size = JSON.stringify(subject).length;
+    const all = eventsOf(message, attempts.get(message.id)!);
+    const last = message.id === resume?.id ? resume.mark! : Infinity;
+    for (const [index, event] of [...all.entries()].reverse()) {
+      if (index > last || !isWanted(event)) continue;
+      if (events.length === count || bytes > PAGE_BYTES) return { events, cursor: `${message.id}.${index}` };
+      events.push({ ...event, ...subject });
+      bytes += size;
+    }
+  }
+  return { events, cursor };
+}
+
+export const logRoutes = (context: ApiContext): Route[] => [
+  {
+    method: 'GET',
+    path: '(?:events|logs)',
+    scope: 'read',
+    takes: 'query',
+    handle: async (call) =>
+      respond(200, await readLog(context, call, readFilter(logFilter, call.query, readJson(call.bytes)))),
+  },
+];

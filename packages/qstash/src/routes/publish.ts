@@ -1,0 +1,130 @@
+import { type ApiContext, specContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { readJson } from '@sendwell/api/http/json-body';
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import { notFound } from '@sendwell/core/errors';
+import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
+import { validate } from '@sendwell/core/validate';
+import type { Accepted } from '@sendwell/store/deliveries/accept';
+import type { ApiResponse } from '@sendwell/store/idempotency';
+import type { Sql } from '@sendwell/store/sql';
+import { readBatch } from '../protocol/batch.ts';
+import { resourceName } from '../protocol/flow.ts';
+import {
+  checkFanOut,
+  dedupeKey,
+  endpointsOf,
+  queueSetupsOf,
+  type Message,
+  messageSpec,
+  type Publish,
+  readMessage,
+} from '../protocol/message.ts';
+import { OptionHeaders } from '../protocol/options.ts';
+import { claimDedupeKeys } from '../store/dedupe.ts';
+import { groupsFor } from '../store/groups.ts';
+import { setUpQueues } from '../store/queue-setup.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+interface Published {
+  messageId: string;
+  url: string;
+  deduplicated?: true;
+}
+
+/** A message to one endpoint. */
+interface Copy {
+  delivery: NewDelivery;
+  url: string;
+  key: string | undefined;
+}
+
+export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
+  destination,
+  queueName,
+  headers: new OptionHeaders(req.headers, req.rawHeaders),
+  body: bytes,
+  callerIp: req.socket.remoteAddress,
+});
+
+/** Pairs each message with its endpoints, or refuses them all. */
+export async function resolveEndpoints(sql: Sql, projectId: string, messages: Message[]) {
+  const groups = await groupsFor(sql, projectId, messages);
+  const parts = messages.map((message) => {
+    const endpoints = endpointsOf(message, groups);
+    if (!endpoints) throw notFound(`URL group: ${message.destination}. A URL must begin with https://`);
+    return { message, endpoints };
+  });
+  checkFanOut(parts);
+  return parts;
+}
+
+/** Commits all of the messages or none. `toAnswer` gets a receipt for each, or a list of them for a URL group. */
+async function publish(
+  { store, intake }: ApiContext,
+  projectId: string,
+  messages: Message[],
+  toResponse: (results: (Published | Published[])[]) => ApiResponse,
+): Promise<ApiResponse> {
+  const parts = await resolveEndpoints(store.db, projectId, messages);
+  await setUpQueues(store.db, projectId, messages.flatMap(queueSetupsOf));
+  const now = store.clock.now();
+  const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, now)));
+  const deliveries = await intake.build(projectId, specs);
+  let next = 0;
+  const byMessage = parts.map(({ message, endpoints }) =>
+    endpoints.map((endpoint): Copy => ({
+      delivery: deliveries[next++]!,
+      url: endpoint.url,
+      key: dedupeKey(message, endpoint),
+    })),
+  );
+  const copies = byMessage.flat();
+  const claims = copies.flatMap(({ key, delivery }) => (key === undefined ? [] : { key, id: delivery.id }));
+  let holders: Map<string, string>;
+
+  function resultOf({ delivery, url, key }: Copy): Published {
+    const messageId = key === undefined ? delivery.id : holders.get(key)!;
+    return { messageId, url, deduplicated: messageId === delivery.id ? undefined : true };
+  }
+
+  async function dropDuplicates(sql: Sql, accepted: Accepted[]): Promise<void> {
+    holders = await claimDedupeKeys(sql, projectId, claims);
+    accepted.forEach((each, index) => (each.dropped = resultOf(copies[index]!).deduplicated));
+  }
+
+  return intake.accept(projectId, {
+    deliveries,
+    check: claims.length > 0 ? dropDuplicates : undefined,
+    response: () =>
+      toResponse(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(resultOf) : resultOf(own[0]!)))),
+  });
+}
+
+const respondWithOne = (results: (Published | Published[])[]) =>
+  respond(results.flat().every((published) => published.deduplicated) ? 202 : 201, results[0]);
+
+export function publishRoutes(context: ApiContext): Route[] {
+  const publishOne = (call: Call, queueName?: string) =>
+    publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
+  return [
+    { method: 'POST', path: 'publish', scope: 'send', takes: 'destination', handle: (call) => publishOne(call) },
+    {
+      method: 'POST',
+      path: `enqueue/${NAME}`,
+      scope: 'send',
+      takes: 'destination',
+      handle: (call) => publishOne(call, validate(resourceName, call.params[0], 'queueName')),
+    },
+    {
+      method: 'POST',
+      path: 'batch',
+      scope: 'send',
+      maxBytes: MAX_BATCH_BYTES,
+      handle({ project, bytes, req }) {
+        const messages = readBatch(readJson(bytes), req.socket.remoteAddress, specContext(context));
+        return publish(context, project.id, messages, (results) => respond(201, results));
+      },
+    },
+  ];
+}

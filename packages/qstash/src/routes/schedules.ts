@@ -1,0 +1,79 @@
+import { type ApiContext, specContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { notFound } from '@sendwell/core/errors';
+import { newId } from '@sendwell/core/ids';
+import { openTemplate, type Schedule, type ScheduleScope } from '@sendwell/core/schedules/model';
+import { deleteSchedule } from '@sendwell/store/schedules/delete';
+import { findSchedule, listWholeSchedules, lockSchedule } from '@sendwell/store/schedules/find';
+import { setSchedulePaused } from '@sendwell/store/schedules/pause';
+import { saveSchedule } from '@sendwell/store/schedules/save';
+import { scheduleTools } from '@sendwell/store/schedules/tools';
+import { messageOf, type MessageTemplate, readSchedule, viewSchedule } from '../protocol/schedule.ts';
+import { lastRunMessages } from '../store/last-run.ts';
+import { publishOf, resolveEndpoints } from './publish.ts';
+import { redactContent } from './redact.ts';
+import { type Call, NAME, type Route } from './route.ts';
+
+const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, api: 'qstash' });
+
+/** The protocol's schedule id is the schedule's key. */
+const refOf = ({ params }: Call) => ({ key: params[0] });
+
+export function scheduleRoutes(context: ApiContext): Route[] {
+  const { store, prisma, settings } = context;
+  const tools = scheduleTools(store, settings.guard);
+
+  const view = async ({ scopes }: Call, row: Schedule) =>
+    redactContent(
+      viewSchedule(row, openTemplate(store.keyring, row) as MessageTemplate, await lastRunMessages(store.db, row)),
+      scopes,
+    );
+
+  async function* list(call: Call) {
+    for await (const row of listWholeSchedules(prisma, scopeOf(call))) yield view(call, row);
+  }
+
+  async function upsert(call: Call) {
+    const definition = readSchedule(publishOf(call), newId('scd', store.clock.now()), specContext(context));
+    await resolveEndpoints(store.db, call.project.id, [messageOf(definition.template)]);
+    await store.db.transaction(async (sql) => {
+      const existing = await lockSchedule(sql, scopeOf(call), { key: definition.key });
+      await saveSchedule(sql, tools, scopeOf(call), definition, existing);
+    });
+    return respond(201, { scheduleId: definition.key });
+  }
+
+  return [
+    { method: 'POST', path: 'schedules', scope: 'manage', takes: 'destination', handle: upsert },
+    { method: 'GET', path: 'schedules', scope: 'read', handle: async (call) => list(call) },
+    {
+      method: 'GET',
+      path: `schedules/${NAME}`,
+      scope: 'read',
+      async handle(call) {
+        const row = await findSchedule(prisma, scopeOf(call), refOf(call));
+        if (!row) throw notFound('schedule');
+        return respond(200, await view(call, row));
+      },
+    },
+    {
+      method: 'DELETE',
+      path: `schedules/${NAME}`,
+      scope: 'manage',
+      async handle(call) {
+        if (!(await deleteSchedule(prisma, scopeOf(call), refOf(call)))) throw notFound('schedule');
+        return respond(200, {});
+      },
+    },
+    {
+      method: 'PATCH',
+      path: `schedules/${NAME}/(pause|resume)`,
+      scope: 'manage',
+      async handle(call) {
+        const paused = call.params[1] === 'pause';
+        if (!(await setSchedulePaused(tools, scopeOf(call), refOf(call), paused))) throw notFound('schedule');
+        return respond(200, {});
+      },
+    },
+  ];
+}

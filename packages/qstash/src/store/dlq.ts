@@ -1,0 +1,22 @@
+// The dead-letter queue is a view: the failed messages that have not been taken out of it.
+import type { Sql } from '@sendwell/store/sql';
+import type { Selection } from './select.ts';
+
+const STILL_IN = `details->'leftDlq' IS NULL`;
+
+/** With `failedBy`, one that fails again during a retry of them all is not taken a second time. */
+export const deadLetters = (failedBy?: number): Pick<Selection, 'status' | 'where'> => ({
+  status: ['failed'],
+  where: (parameters) => [STILL_IN, ...(failedBy ? [`finished_at <= ${parameters.add(new Date(failedBy))}`] : [])],
+});
+
+/** Gives those that this call took out. Their record stays until retention deletes it. */
+export async function takeFromDlq(sql: Sql, projectId: string, ids: string[]): Promise<Set<string>> {
+  const rows = await sql.query<{ id: string }>(
+    `UPDATE record SET details = details || '{"leftDlq": true}'
+     WHERE id = ANY ($2) AND project_id = $1 AND kind = 'message' AND ${STILL_IN}
+       AND (SELECT status FROM state_of(project_id, id, partition)) = 'failed' RETURNING id`,
+    [projectId, ids],
+  );
+  return new Set(rows.map((row) => row.id));
+}

@@ -1,0 +1,60 @@
+import { lockLimits } from '@sendwell/store/engine/groups';
+import type { Database, Sql } from '@sendwell/store/sql';
+import type { FlowLimits } from '../protocol/flow.ts';
+import { lockFlows } from './queue-setup.ts';
+
+export interface Pins {
+  parallelism: boolean;
+  rate: boolean;
+}
+
+export async function readPins(sql: Sql, projectId: string, queue: string): Promise<Pins> {
+  const [pins] = await sql.query<Pins>(
+    'SELECT parallelism, rate FROM qstash_pin WHERE project_id = $1 AND queue = $2',
+    [projectId, queue],
+  );
+  return pins ?? { parallelism: false, rate: false };
+}
+
+const PIN = `
+  WITH pin AS (
+    INSERT INTO qstash_pin AS pin (project_id, queue, parallelism, rate) VALUES ($1, $2, $3::int IS NOT NULL, $4::int IS NOT NULL)
+    ON CONFLICT (project_id, queue) DO UPDATE SET
+      parallelism = pin.parallelism OR excluded.parallelism, rate = pin.rate OR excluded.rate
+  )
+  INSERT INTO queue (project_id, name, parallelism, rate_limit, rate_period_ms) VALUES ($1, $2, $3, $4, $5)
+  ON CONFLICT (project_id, name) DO UPDATE SET parallelism = coalesce($3, queue.parallelism),
+    rate_limit = coalesce($4, queue.rate_limit), rate_period_ms = coalesce($5, queue.rate_period_ms),
+    updated_at = statement_timestamp()`;
+
+/** Sets the limits that are given, and keeps messages from changing them. */
+export const pinFlow = (db: Database, projectId: string, queue: string, limits: FlowLimits) =>
+  db.transaction(async (sql) => {
+    await lockFlows(sql, projectId);
+    await sql.query(PIN, [projectId, queue, limits.parallelism, limits.rate, limits.periodMs]);
+  });
+
+/** The limits stay as they are until a message brings others. */
+export const unpinFlow = (sql: Sql, projectId: string, queue: string, unpin: Pins) =>
+  sql.query(
+    'UPDATE qstash_pin SET parallelism = parallelism AND NOT $3, rate = rate AND NOT $4 WHERE project_id = $1 AND queue = $2',
+    [projectId, queue, unpin.parallelism, unpin.rate],
+  );
+
+/** Under the lock on limits, so that a fetch in progress cannot write the old count back. */
+export const resetRate = (db: Database, projectId: string, queue: string) =>
+  db.transaction(async (sql) => {
+    await sql.query(...lockLimits([projectId]));
+    await sql.query('DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, queue]);
+    await sql.query('UPDATE queue SET updated_at = now() WHERE project_id = $1 AND name = $2', [projectId, queue]);
+  });
+
+/** The deliverers' slots, and how many of them this project's messages hold. */
+export async function readGlobalParallelism(sql: Sql, projectId: string) {
+  const [row] = await sql.query<{ parallelismMax: number; parallelismCount: number }>(
+    `SELECT (SELECT coalesce(sum(slots), 0) FROM deliverer) AS "parallelismMax", count(*) AS "parallelismCount"
+     FROM work WHERE status = 'delivering' AND project_id = $1 AND left(id, 3) IN ('msg', 'mcb')`,
+    [projectId],
+  );
+  return row!;
+}

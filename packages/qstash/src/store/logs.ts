@@ -1,0 +1,34 @@
+import type { Parameters, Sql } from '@sendwell/store/sql';
+import type { LoggedAttempt, LogState } from '../protocol/events.ts';
+
+const hasAttempt = (condition: string) => `EXISTS (SELECT FROM attempt WHERE delivery_id = id AND ${condition})`;
+
+const HAS_EVENT: Record<LogState, string> = {
+  CREATED: 'true',
+  ACTIVE: `attempts_recorded > 0 OR status = 'delivering'`,
+  DELIVERED: `status = 'succeeded'`,
+  ERROR: hasAttempt('NOT succeeded'),
+  RETRY: hasAttempt(`jsonb_typeof(retry) = 'object'`),
+  FAILED: `status = 'failed'`,
+  CANCELED: `status = 'cancelled'`,
+};
+
+/** Narrows a selection to the messages that may have an event in one of these states since that time. */
+export const mayHaveEvents =
+  (states: LogState[] | undefined, since: number | undefined) => (parameters: Parameters) => [
+    ...(states ? [`(${[...new Set(states)].map((state) => HAS_EVENT[state]).join(' OR ')})`] : []),
+    ...(since === undefined ? [] : [`updated_at >= ${parameters.add(new Date(since))}`]),
+  ];
+
+/** Each message's attempts, oldest first, as of the moment when its row was read. */
+export async function attemptsByMessage(sql: Sql, messages: { id: string; attempts_recorded: number }[]) {
+  const rows = await sql.query<LoggedAttempt & { id: string }>(
+    `SELECT id, number, succeeded, response_status, error, retry, started_at, finished_at
+     FROM unnest($1::text[], $2::int[]) AS message(id, recorded)
+     , LATERAL (SELECT * FROM delivery_attempt WHERE delivery_id = id AND sequence <= recorded OFFSET 0) AS attempt ORDER BY sequence`,
+    [messages.map((message) => message.id), messages.map((message) => message.attempts_recorded)],
+  );
+  const attempts = new Map(messages.map((message): [string, LoggedAttempt[]] => [message.id, []]));
+  for (const row of rows) attempts.get(row.id)!.push(row);
+  return attempts;
+}

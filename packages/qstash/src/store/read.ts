@@ -1,0 +1,36 @@
+import { openPayload } from '@sendwell/core/delivery/payload';
+import { MIB } from '@sendwell/core/fields';
+import { DELIVERY_COLUMNS } from '@sendwell/store/deliveries/columns';
+import type { Store } from '@sendwell/store/open';
+import type { OpenedMessage } from '../protocol/objects.ts';
+import { type Selection, selectMessages } from './select.ts';
+
+/** A page shows bodies, so it ends early when they are large. */
+export const PAGE_BYTES = 8 * MIB;
+
+const READ = `
+  SELECT ${DELIVERY_COLUMNS}, metadata->'labels' AS labels, payload,
+    (SELECT excerpt FROM attempt WHERE delivery_id = id AND sequence = attempts_recorded) AS last_excerpt
+  FROM delivery WHERE id = ANY ($1)`;
+
+/** A page of messages with their payloads opened, and whether more match. */
+export async function readMessages({ db, keyring }: Store, selection: Selection) {
+  const found = await selectMessages(db, { ...selection, limit: selection.limit + 1 });
+  let bytes = 0;
+  const ids = found
+    .slice(0, selection.limit)
+    .filter((each) => (bytes += each.bytes) <= PAGE_BYTES)
+    .map((each) => each.id);
+  const rows = await db.query<Omit<OpenedMessage, 'payload'> & { payload: Buffer }>(
+    `${READ} ORDER BY id ${selection.oldestFirst ? 'ASC' : 'DESC'}`,
+    [ids],
+  );
+  return {
+    messages: rows.map((row): OpenedMessage => ({
+      ...row,
+      payload: openPayload(keyring, row.project_id, row.payload),
+    })),
+    /** The id to go on after, if more match. */
+    cursor: found.length > ids.length ? ids.at(-1) : undefined,
+  };
+}
