@@ -18,7 +18,7 @@ export interface Decided {
 // before it knows the ids.
 const RESULTS = `(
   SELECT project_id, token, revision, cancelling, is_limited, group_key, status, attempts_made, crashes, number,
-    response_status, succeeded, extra.*, item.*, 'delivering'::delivery_status AS claimed_status
+    response_status, succeeded, extra.*, item.*, '{delivering}'::delivery_status[] AS statuses
   FROM json_to_recordset($2) AS run(
     project_id text, token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
     number int, response_status int, succeeded boolean, extras json, ids text, starts text, durations text),
@@ -27,10 +27,10 @@ const RESULTS = `(
   LATERAL unnest(ids::text[], starts::int8[], durations::int[]) AS item(id, started_at, duration_ms) OFFSET 0
 ) AS r`;
 
-// The whole primary key comes from the results, the status too. That leaves the planner no way to start from `work`,
-// so each row is one look-up, and rows are locked in the order given.
+// The whole primary key comes from the results, and its first column is matched with ANY. That leaves the planner
+// no way to start from `work`, so each row is one look-up, and rows are locked in the order given.
 const FENCE = `
-  w.status = r.claimed_status AND w.project_id = r.project_id AND w.id = r.id AND w.claimed_by = $1
+  w.status = ANY (r.statuses) AND w.project_id = r.project_id AND w.id = r.id AND w.claimed_by = $1
   AND w.claim_token = r.token AND w.revision = r.revision AND (w.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
   AND w.is_limited IS NOT DISTINCT FROM r.is_limited AND w.group_key IS NOT DISTINCT FROM r.group_key`;
 
