@@ -2,82 +2,151 @@ import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
 import { DAY } from '@sendwell/core/time';
 import type { Cluster } from './harness.ts';
 
-// The first nine characters of an id are its creation time in base 36.
-const STAMP = `(SELECT string_agg(substr('0123456789abcdefghijklmnopqrstuvwxyz', (ms / (36 ^ place)::bigint % 36)::int + 1, 1), '' ORDER BY place DESC)
-  FROM generate_series(0, 8) AS place)`;
-
-const FILL = `
-  WITH numbered AS (
-    SELECT n, (extract(epoch FROM now()) * 1000)::bigint - $4::bigint + n * $5::bigint / $2 AS ms,
-      'h' || CASE WHEN n % 9973 = 0 THEN 999 ELSE n % 7 * (n % 11) END || '.example.com' AS host
-    FROM generate_series(1, $2::int) AS n
-  ), shaped AS (
-    SELECT *, to_timestamp(ms / 1000.0) AS created, 'req_' || ${STAMP} || left(md5($3 || n), 15) AS id,
-      CASE WHEN $3 <> 'finished' THEN $3 WHEN n % 50 = 0 THEN 'failed' WHEN n % 1001 = 0 THEN 'cancelled' ELSE 'succeeded' END::delivery_status AS status
-    FROM numbered
-  ), inserted AS (
-    INSERT INTO delivery (
-      id, project_id, kind, status, priority, due_at, first_due_at, created_at, updated_at, max_attempts, timeout_ms, backoff_initial_ms,
-      backoff_max_ms, attempts_made, attempts_recorded, queue, origin, concurrency_key, host, method, url, response_status, end_reason,
-      scheduled_at, started_at, finished_at, dedupe_key, schedule_id, content_type, metadata, payload)
-    SELECT shaped.id, model.project_id, 'request', shaped.status, 0, due, due, created, created, 10, 30000, 5000, 21600000, tried, tried,
-      coalesce($6, CASE WHEN n % 5003 = 0 THEN 'rare' WHEN n % 4 = 0 THEN 'mail' ELSE 'default' END), 'https://' || shaped.host, '', shaped.host, 'POST',
-      'https://' || shaped.host || '/hooks/' || n % 5000,
-      CASE shaped.status WHEN 'succeeded' THEN 200 WHEN 'failed' THEN CASE WHEN n % 7000 = 0 THEN 410 ELSE 503 END END,
-      CASE shaped.status WHEN 'failed' THEN 'exhausted' WHEN 'cancelled' THEN 'cancelled-by-admin' END,
-      CASE WHEN $3 = 'scheduled' THEN due END, CASE WHEN tried = 1 THEN created END,
-      CASE WHEN $3 = 'finished' THEN created + interval '40 ms' END, CASE WHEN n % 10 = 1 THEN $3 || '-' || n END,
-      CASE WHEN $3 = 'finished' AND n % 20 = 3 THEN 'sch_' || lpad((n % 300)::text, 24, '0') END, 'application/json',
-      CASE WHEN n % 2 = 0 THEN jsonb_build_object('order', $3 || '-' || n, 'customer', n % 2000, 'tier', 't' || n % 3) END, model.payload
-    FROM shaped, (SELECT project_id, payload FROM delivery WHERE id = $1) AS model,
-      LATERAL (SELECT (shaped.status IN ('succeeded', 'failed'))::int AS tried,
-        CASE WHEN $3 = 'scheduled' THEN now() + interval '1 day' + n % 90000 * interval '1 minute' ELSE created END AS due) AS facts
-    RETURNING id, status, response_status, created_at, attempts_made
-  )
-  INSERT INTO attempt (delivery_id, sequence, number, started_at, finished_at, response_status, succeeded)
-  SELECT id, 1, 1, created_at, created_at + interval '40 ms', response_status, status = 'succeeded' FROM inserted WHERE attempts_made = 1`;
-
 type Fillable = Pick<Cluster, 'sql' | 'client'>;
 
+// The first nine characters of an id are its creation time in base 36.
+const STAMP = [8, 7, 6, 5, 4, 3, 2, 1, 0]
+  .map((place) => `substr('0123456789abcdefghijklmnopqrstuvwxyz', (ms / ${36 ** place} % 36)::int + 1, 1)`)
+  .join(' || ');
+
+/** The rows 1 to `count` as `n`, each with a time `ms` and an `id`. The times lie evenly between two numbers of days ago. */
+export const numbered = (prefix: string, count: number, [from, to]: [number, number]) => `
+  SELECT n, ms, '${prefix}_' || ${STAMP} || left(md5(ms || ' ' || n), 15) AS id FROM (
+    SELECT n, ${Math.round(Date.now() - from * DAY)} + n::bigint * ${Math.round((from - to) * DAY)} / ${count || 1} AS ms
+    FROM generate_series(1, ${count}) AS n OFFSET 0
+  ) AS times`;
+
+/** Gives a new installation the seven partitions that it would have after a month. The last began a day ago. */
+export async function spreadPartitions({ sql }: Pick<Cluster, 'sql'>): Promise<void> {
+  await sql('SELECT add_partition(n) FROM generate_series((SELECT max(number) + 1 FROM partition), 7) AS n');
+  await sql(`UPDATE partition SET started_at = now() - (36 - 5 * number) * interval '1 day'`);
+}
+
+interface Copies {
+  count: number;
+  daysAgo: [number, number];
+  /** This and the values of `columns` are SQL expressions of the copy's number `n`. */
+  status: string;
+  /** The columns of `record` that differ from the model's. */
+  columns: Record<string, string>;
+}
+
+/** Stores copies of a delivery as the engine would have left them, each in the partition of its time. */
+async function copyDelivery({ sql }: Fillable, modelId: string, { count, daysAgo, status, columns }: Copies) {
+  const names = await sql<{ name: string }>(
+    `SELECT attname AS name FROM pg_attribute WHERE attrelid = 'record'::regclass AND attnum > 0 AND NOT attisdropped`,
+  );
+  const changes: Record<string, string> = {
+    id: 'numbered.id',
+    created_at: 'to_timestamp(ms / 1000.0)',
+    partition: '(SELECT max(number) FROM partition WHERE started_at <= to_timestamp(ms / 1000.0))',
+    scheduled_at: 'NULL::timestamptz',
+    ...columns,
+  };
+  await sql(
+    `WITH copy AS MATERIALIZED (
+      SELECT ${names.map(({ name }) => `${changes[name] ?? `model.${name}`} AS ${name}`).join(', ')}, n, (${status})::delivery_status AS status
+      FROM (${numbered(modelId.split('_')[0]!, count, daysAgo)}) AS numbered, (SELECT * FROM record WHERE id = $1 LIMIT 1) AS model
+    ), records AS (
+      INSERT INTO record SELECT ${names.map(({ name }) => name).join(', ')} FROM copy
+    ), unfinished AS (
+      INSERT INTO work (status, project_id, id, partition, queue, origin, priority, dedupe_key, payload_bytes, created_at, due_at, first_due_at)
+      SELECT status, project_id, id, partition, queue, 'https://' || host, priority, dedupe_key, octet_length(payload), created_at, due, due
+      FROM copy, coalesce(scheduled_at, created_at) AS due WHERE status < 'delivering'
+    ), outcomes AS (
+      INSERT INTO outcome (
+        id, partition, status, created_at, finished_at, due_at, started_at, last_started_at, attempts_made, attempts_recorded,
+        response_status, duration_ms, end_reason, status_key, response_key, queue_key, host_key)
+      SELECT id, partition, status, created_at, created_at + interval '40 ms', created_at, started, started, tried, tried,
+        response, CASE status WHEN 'succeeded' THEN 40 END,
+        CASE status WHEN 'failed' THEN 'exhausted' WHEN 'cancelled' THEN 'cancelled-by-admin' END,
+        list_key(project_id, id, status::text), list_key(project_id, id, response::text),
+        CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, queue) END,
+        CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, host) END
+      FROM copy, LATERAL (
+        SELECT (status <> 'cancelled')::int AS tried, CASE WHEN status <> 'cancelled' THEN created_at END AS started,
+          CASE status WHEN 'succeeded' THEN 200 WHEN 'failed' THEN CASE WHEN n % 7000 = 0 THEN 410 ELSE 503 END END AS response
+      ) AS facts WHERE status > 'delivering'
+      RETURNING id, partition, status, created_at, finished_at, response_status
+    )
+    INSERT INTO attempt (delivery_id, partition, sequence, number, started_at, finished_at, response_status, succeeded)
+    SELECT id, partition, 1, 1, created_at, finished_at, response_status, false FROM outcomes WHERE status = 'failed'`,
+    [modelId],
+  );
+}
+
 /** As autovacuum and the checkpointer would have, over the weeks that the rows stand for. */
-export async function settle(cluster: Fillable): Promise<void> {
+export async function settle(cluster: Pick<Cluster, 'sql'>): Promise<void> {
   await cluster.sql('VACUUM ANALYZE');
   await cluster.sql('CHECKPOINT');
 }
 
+const HISTORY: Pick<Copies, 'daysAgo' | 'status'> = {
+  daysAgo: [29, 1.01],
+  status: `CASE WHEN n % 50 = 0 THEN 'failed' WHEN n % 1001 = 0 THEN 'cancelled' ELSE 'succeeded' END`,
+};
+
+const HOST = `'h' || CASE WHEN n % 9973 = 0 THEN 999 ELSE n % 7 * (n % 11) END || '.example.com'`;
+const DESTINATION = { host: HOST, url: `'https://' || ${HOST} || '/hooks/' || n % 5000` };
+
+const requestColumns = (label: string) => ({
+  ...DESTINATION,
+  queue: `CASE WHEN n % 5003 = 0 THEN 'rare' WHEN n % 4 = 0 THEN 'mail' ELSE 'default' END`,
+  dedupe_key: `CASE WHEN n % 10 = 1 THEN '${label}-' || n END`,
+  metadata: `CASE WHEN n % 2 = 0 THEN jsonb_build_object('order', '${label}-' || n, 'customer', n % 2000, 'tier', 't' || n % 3) END`,
+});
+
 /**
- * Writes a history straight into the default project: finished requests over 20 days, and after them, future ones and
- * due ones in the paused queue `held`. Their hosts are never contacted. Rare values: host h999.example.com, queue rare, status 410.
+ * Writes a history straight into the default project: finished requests from 29 days ago until yesterday, and after them,
+ * future ones and due ones in the paused queue `held`. Their hosts are never contacted.
+ * Rare values: host h999.example.com, queue rare, status 410.
  */
 export async function fill(cluster: Fillable, { finished = 0, future = 0, held = 0 }): Promise<void> {
+  await spreadPartitions(cluster);
   const model = { url: 'https://example.com/', delay: '3000d', body: { note: 'x'.repeat(480) } };
   const { id } = await cluster.client.call<{ id: string }>('POST', '/v1/requests', model);
   if (held > 0)
     await cluster.sql(
-      `INSERT INTO queue (project_id, name, paused) SELECT project_id, 'held', true FROM delivery WHERE id = $1`,
+      `INSERT INTO queue (project_id, name, paused) SELECT project_id, 'held', true FROM record WHERE id = $1`,
       [id],
     );
-  await cluster.sql(FILL, [id, finished, 'finished', 21 * DAY, 20 * DAY, null]);
-  await cluster.sql(FILL, [id, future, 'scheduled', DAY, DAY / 2, null]);
-  await cluster.sql(FILL, [id, held, 'queued', DAY / 2, DAY / 4, 'held']);
+  await copyDelivery(cluster, id, {
+    ...HISTORY,
+    count: finished,
+    columns: {
+      ...requestColumns('finished'),
+      schedule_id: `CASE WHEN n % 20 = 3 THEN 'sch_' || lpad((n % 300)::text, 24, '0') END`,
+    },
+  });
+  await copyDelivery(cluster, id, {
+    count: future,
+    daysAgo: [0.99, 0.5],
+    status: `'scheduled'`,
+    columns: {
+      ...requestColumns('scheduled'),
+      scheduled_at: `date_trunc('second', now()) + interval '1 day' + n % 90000 * interval '1 minute'`,
+    },
+  });
+  await copyDelivery(cluster, id, {
+    count: held,
+    daysAgo: [0.5, 0.25],
+    status: `'queued'`,
+    columns: { ...requestColumns('queued'), queue: `'held'` },
+  });
   await settle(cluster);
 }
 
-/** $2 copies of the row $1, with ids spread over the day before, and with `changes` to each. */
-const copies = (table: string, prefix: string, changes: string) => `
-  INSERT INTO ${table} SELECT copy.*
-  FROM (SELECT n, (extract(epoch FROM now()) * 1000)::bigint - ${DAY} + n::bigint * ${DAY} / $2 AS ms
-      FROM generate_series(1, $2::int) AS n) AS numbered,
-    ${table} AS model,
-    jsonb_populate_record(model, jsonb_build_object('id', '${prefix}_' || ${STAMP} || left(md5(n::text), 15), ${changes})) AS copy
-  WHERE model.id = $1`;
-
-const FINISHED_JOB = `'status', CASE WHEN n % 50 = 0 THEN 'failed' ELSE 'succeeded' END, 'finished_at', now(),
-  'user_id', 'user-' || n % 5000, 'original_request_id', 'request-' || n / 5`;
+/** Writes a month of finished copies of a QStash message, to the same hosts and URLs as `fill`. */
+export async function fillMessages(cluster: Fillable, modelId: string, count: number): Promise<void> {
+  await spreadPartitions(cluster);
+  await copyDelivery(cluster, modelId, { ...HISTORY, count, columns: DESTINATION });
+  await settle(cluster);
+}
 
 /** Writes finished jobs in chains of five, and schedules that are not yet due. Their host is never contacted. */
 export async function fillJobsAndSchedules(cluster: Fillable, { jobs = 0, schedules = 0 }): Promise<void> {
   const { client } = cluster;
+  await spreadPartitions(cluster);
   const paths = {
     '/start': { post: { operationId: 'start' } },
     '/work': { post: { operationId: 'work', tags: ['background'] } },
@@ -100,7 +169,15 @@ export async function fillJobsAndSchedules(cluster: Fillable, { jobs = 0, schedu
     timing,
     request: { url },
   });
-  await cluster.sql(copies('delivery', 'job', FINISHED_JOB), [job.id, jobs]);
-  await cluster.sql(copies('schedule', 'sch', `'name', 'daily ' || n`), [schedule.id, schedules]);
+  await copyDelivery(cluster, job.id, {
+    ...HISTORY,
+    count: jobs,
+    columns: { user_id: `'user-' || n % 5000`, original_request_id: `'request-' || n / 5` },
+  });
+  await cluster.sql(
+    `INSERT INTO schedule SELECT copy.* FROM (${numbered('sch', schedules, [1, 0])}) AS numbered, schedule AS model,
+      jsonb_populate_record(model, jsonb_build_object('id', numbered.id, 'name', 'daily ' || n)) AS copy WHERE model.id = $1`,
+    [schedule.id],
+  );
   await settle(cluster);
 }

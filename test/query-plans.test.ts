@@ -1,112 +1,143 @@
-import { claimGated } from '@sendwell/store/engine/claim-gated';
-import { claimOpen } from '@sendwell/store/engine/claim-open';
+import { complete } from '@sendwell/store/engine/complete';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
-import { scanLines } from '@sendwell/store/engine/lines';
-import { readOutlook } from '@sendwell/store/engine/outlook';
-import { promoteDue } from '@sendwell/store/engine/promote';
-import { readStanding, recordIfClaimed } from '@sendwell/store/engine/record';
-import { scanLanes } from '@sendwell/store/engine/scan-lanes';
+import { fetchLimited } from '@sendwell/store/engine/fetch-limited';
+import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
+import { queueHeads, scanLanes } from '@sendwell/store/engine/lane-heads';
+import { readPendingWork } from '@sendwell/store/engine/pending-work';
+import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
+import { scanGroups } from '@sendwell/store/engine/scan-groups';
 import { scanTimers } from '@sendwell/store/engine/scan-timers';
+import { stageByProject, stageOldest } from '@sendwell/store/engine/stage';
 import { takeAbandoned, takeExpired } from '@sendwell/store/engine/take-over';
+import { readCurrentVersion } from '@sendwell/store/engine/write-results';
+import { spreadPartitions } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 
-const LINE = 'order running running_key turn';
+const GROUP = 'group_order group_rank running_group running_group';
+const CLAIM = 'attempt_pkey record_pkey';
 
-/** The indexes of `delivery` that each statement is written for, once for each scan that EXPLAIN shows. */
+/** The indexes that each statement is written for, once for each scan that EXPLAIN shows. Those of `work` lack their prefix. */
 const INTENDED = {
-  'claim-open': 'lane lane',
-  'gated-candidates': `lane lane ${LINE}`,
-  'claim-and-park': 'pkey pkey',
-  'read-limits': 'running',
-  'release-lines': `blocked blocked pkey pkey ${LINE}`,
-  'scan-lines': `blocked blocked pkey ${LINE}`,
+  'fetch-unlimited': `lane lane ${CLAIM}`,
+  'fetch-limited': `lane lane running ${GROUP} ${CLAIM}`,
+  'release-heads': `blocked ${GROUP}`,
+  'scan-groups': `blocked blocked ${GROUP}`,
   'scan-lanes': 'lane lane',
+  'queue-heads': 'lane lane',
+  'full-queue-heads': 'lane lane',
+  'probe-candidates': 'lane record_pkey',
   'scan-timers': 'timer',
-  promote: 'timer timer',
-  outlook: 'blocked:whole expiry:whole lane:whole running:whole timer:whole',
-  record: 'pkey',
-  'read-standing': 'pkey',
-  'take-expired': 'expiry',
-  'take-abandoned': 'running:whole',
+  'stage-oldest': 'timer timer',
+  'stage-by-project': 'project_timer project_timer project_timer timer',
+  'pending-work': 'blocked:whole expiry:whole pkey timer:whole',
+  finish: 'pkey',
+  requeue: 'pkey',
+  'read-version': 'pkey',
+  'take-expired': `expiry ${CLAIM}`,
+  'take-abandoned': `pkey ${CLAIM}`,
 };
 
 let system;
 let db;
 
-// The calls follow one another, so the pool prepares them all on its one connection.
+// The pool has one connection, so all the statements are prepared on it.
 beforeAll(async () => {
   system = await startSystem({ deliverers: 0 });
-  db = openEngineDatabase(system.env.DATABASE_URL);
-  await system.send({ url: 'http://127.0.0.1:1/' });
+  db = openEngineDatabase(system.env.DATABASE_URL, 1);
+  await system.send({ url: 'http://127.0.0.1:1/', concurrency_key: 'a' });
   const [lane] = await scanLanes(db, undefined, 1);
   const claimant = { deliverer: 'dlv', token: 1 };
-  const pull = { ...lane, room: 1, bytes: 0, lookahead: 0 };
-  const lines = [{ ...lane, concurrency_key: 'a' }];
-  const [claim] = (await claimGated(db, claimant, { projectId: lane.project_id, lanes: [pull], lines })).lanes[0]
-    .claims;
-  const settlement = { status: 'succeeded', attempts_made: 0, crashes: 0 };
-  await readStanding(db, 'dlv', claim);
-  await recordIfClaimed(db, 'dlv', [{ claim, standing: claim, settlement, followUps: [] }]);
-  await claimOpen(db, claimant, [pull]);
-  await scanLines(db, undefined, 1);
+  const request = { ...lane, room: 1, bytes: 0, lookahead: 0 };
+  const [claim] = (await fetchLimited(db, claimant, [{ ...lane, lanes: [request] }])).lanes[0].claims;
+  const current = await readCurrentVersion(db, 'dlv', claim);
+  for (const ending of [{ status: 'queued', due_at: 0 }, { status: 'succeeded' }]) {
+    const settlement = { ...ending, attempts_made: 0, crashes: 0 };
+    await complete(db, 'dlv', [{ claim, current, settlement, followUps: [] }]);
+  }
+  await fetchUnlimited(db, claimant, [request]);
+  await queueHeads(db, lane);
+  await probeCandidates(db, lane, lane);
+  await scanGroups(db, undefined, 1);
   await scanTimers(db, 0, 1, 1);
-  await promoteDue(db);
-  await readOutlook(db);
+  await stageOldest(db);
+  await stageByProject(db, '');
+  await readPendingWork(db);
   await takeExpired(db, claimant);
-  await takeAbandoned(db, claimant, { tokensInHand: [] });
+  await takeAbandoned(db, claimant, { tokensInFlight: [] });
 });
 
 afterAll(() => Promise.all([db.close(), system.close()]));
 
-function* scansOf(node) {
-  if (node['Relation Name'] === 'delivery' && !['ModifyTable', 'Tid Scan'].includes(node['Node Type']))
-    yield (node['Index Name']?.replace('delivery_', '') ?? node['Node Type']) + (node['Index Cond'] ? '' : ':whole');
-  for (const child of node.Plans ?? []) yield* scansOf(child);
+/** A look-up in a partitioned table counts once if it has the same plan in every partition. */
+function scansOf(node) {
+  const below = (node.Plans ?? []).flatMap(scansOf);
+  const isOverPartitions = node.Plans?.every((child) => /_\d+$/.test(child['Relation Name']));
+  if (node['Node Type'] === 'Append' && isOverPartitions) return [...new Set(below)];
+  const isScan = !['ModifyTable', 'Tid Scan'].includes(node['Node Type']);
+  if (!isScan || !/^(work|(record|outcome|attempt)_\d+)$/.test(node['Relation Name'])) return below;
+  const index = node['Index Name']?.replace(/^work_|_\d+/, '') ?? `${node['Node Type']} on ${node['Relation Name']}`;
+  return [index + (node['Index Cond'] ? '' : ':whole'), ...below];
 }
 
 async function expectIntendedPlans() {
   await db.query('DISCARD PLANS');
-  const statements = await db.query('SELECT name, cardinality(parameter_types) AS count FROM pg_prepared_statements');
+  const statements = await db.query('SELECT name, parameter_types::text[] AS types FROM pg_prepared_statements');
   const used = {};
-  for (const { name, count } of statements) {
-    const values = count > 0 ? `(${Array(count).fill('NULL').join()})` : '';
+  for (const { name, types } of statements) {
+    const values = types.length > 0 ? `(${types.map(() => 'NULL').join()})` : '';
     const [{ 'QUERY PLAN': plan }] = await db.query(`EXPLAIN (FORMAT JSON) EXECUTE "${name}" ${values}`);
-    const scans = [...scansOf(plan[0].Plan)].sort();
-    if (scans.length > 0) used[name] = scans;
+    const scans = scansOf(plan[0].Plan).sort();
+    if (scans.length > 0) used[name] = scans.join(' ');
   }
   expect(used).toEqual(
-    Object.fromEntries(Object.entries(INTENDED).map(([name, all]) => [name, all.split(' ').sort()])),
+    Object.fromEntries(Object.entries(INTENDED).map(([name, all]) => [name, all.split(' ').sort().join(' ')])),
   );
 }
 
-async function fill(count, statuses, key) {
-  await system.sql('TRUNCATE delivery');
-  await system.sql(
-    `INSERT INTO delivery (
-      id, project_id, kind, status, priority, due_at, first_due_at, created_at, updated_at, max_attempts, timeout_ms, backoff_initial_ms,
-      backoff_max_ms, queue, origin, concurrency_key, host, method, url, payload, claim_token, finished_at)
-    SELECT 'req_' || lpad(n::text, 24, '0'), 'prj', 'request', status, 0, at, at, at, at, 1, 1, 1, 1, 'default', 'https://example.com',
-      ${key}, 'example.com', 'POST', 'https://example.com/', '', CASE WHEN status = 'delivering' THEN 1 END, CASE WHEN status >= 'succeeded' THEN at END
-    FROM generate_series(1, $1) AS n,
-      LATERAL (SELECT ($2::delivery_status[])[1 + n % cardinality($2::delivery_status[])] AS status, now() + n * interval '1 ms' AS at) AS facts`,
-    [count, statuses],
-  );
-}
+const FILL = (key) => `
+  WITH shaped AS (
+    SELECT n, 'req_' || lpad(n::text, 24, '0') AS id, ($2::delivery_status[])[1 + n % cardinality($2::delivery_status[])] AS status,
+      now() + n * interval '1 ms' AS at, 1 + n % (SELECT greatest(count(*) - 1, 1) FROM partition) AS partition
+    FROM generate_series(1, $1) AS n
+  ), records AS (
+    INSERT INTO record (
+      id, partition, project_id, kind, priority, created_at, max_attempts, timeout_ms, backoff_initial_ms, backoff_max_ms, queue,
+      host, method, url, payload)
+    SELECT id, partition, 'prj', 'request', 0, at, 1, 1, 1, 1, 'default', 'example.com', 'POST', 'https://example.com/', '' FROM shaped
+  ), attempts AS (
+    INSERT INTO attempt (delivery_id, partition, sequence, number, started_at, finished_at, succeeded)
+    SELECT id, partition, 1, 1, at, at, false FROM shaped WHERE status = 'failed'
+  )
+  INSERT INTO work (
+    id, partition, project_id, status, priority, payload_bytes, created_at, due_at, first_due_at, queue, origin, group_key, claim_token,
+    is_limited)
+  SELECT id, partition, 'prj', status, 0, 0, at, at, at, 'default', 'https://example.com', ${key},
+    CASE WHEN status = 'delivering' THEN 1 END, CASE WHEN status = 'delivering' AND ${key} IS NOT NULL THEN true END
+  FROM shaped WHERE status <= 'delivering'`;
 
-test('on a new table, each statement walks its own indexes', expectIntendedPlans);
+describe.each([
+  ['one partition', async () => {}],
+  ['seven partitions', () => spreadPartitions(system)],
+])('with %s', (_partitions, prepare) => {
+  beforeAll(prepare);
 
-test.each([
-  ['nothing', 0, ['queued'], `''`],
-  ['a few rows', 60, ['succeeded', 'queued', 'blocked', 'delivering'], `left(n::text, n % 3)`],
-  ['history', 5000, ['succeeded'], `''`],
-  ['a backlog', 5000, ['queued'], `''`],
-  ['future work', 5000, ['scheduled'], `''`],
-  ['one long line', 5000, ['blocked'], `'a'`],
-  ['many lines', 5000, ['queued', 'blocked', 'blocked'], `'k' || n % 500`],
-  ['everything', 5000, ['scheduled', 'queued', 'blocked', 'delivering', 'failed'], `left(n::text, n % 3)`],
-])('and on one that holds %s, before and after it is analysed', async (_name, count, statuses, key) => {
-  await fill(count, statuses, key);
-  await expectIntendedPlans();
-  await system.sql('VACUUM ANALYZE delivery');
-  await expectIntendedPlans();
+  test('each statement walks its own indexes', expectIntendedPlans);
+
+  test.each([
+    ['nothing', 0, ['queued'], 'NULL'],
+    ['a few rows', 60, ['failed', 'queued', 'blocked', 'delivering'], `left(n::text, n % 3)`],
+    ['history', 3000, ['failed'], 'NULL'],
+    ['a backlog', 3000, ['queued'], 'NULL'],
+    ['future work', 3000, ['scheduled'], 'NULL'],
+    ['running work', 3000, ['delivering'], 'NULL'],
+    ['one long group', 3000, ['blocked'], `'a'`],
+    ['many groups', 3000, ['queued', 'blocked', 'blocked'], `'k' || n % 500`],
+    ['everything', 3000, ['scheduled', 'queued', 'blocked', 'delivering', 'failed'], `left(n::text, n % 3)`],
+  ])('also in tables that hold %s, before and after they are analysed', async (_name, count, statuses, key) => {
+    await system.sql('DELETE FROM record; DELETE FROM attempt; TRUNCATE work');
+    await system.sql(FILL(key), [count, statuses]);
+    await expectIntendedPlans();
+    await system.sql('VACUUM ANALYZE work, record, attempt');
+    await expectIntendedPlans();
+  });
 });

@@ -238,10 +238,10 @@ CREATE INDEX work_group_order ON work (project_id, group_key, queue, first_due_a
   WHERE group_key IS NOT NULL AND status < 'delivering';
 CREATE INDEX work_group_rank ON work (project_id, group_key, queue, (-priority), due_at, id)
   WHERE group_key IS NOT NULL AND status IN ('queued', 'blocked');
-CREATE INDEX work_blocked ON work (project_id, group_key, queue) WHERE status = 'blocked';
+CREATE INDEX work_blocked ON work (project_id, group_key, queue) WHERE status NOT IN ('scheduled', 'queued', 'delivering');
 CREATE UNIQUE INDEX work_dedupe ON work (project_id, dedupe_key, left(id, 3)) WHERE dedupe_key IS NOT NULL AND cancel_reason IS NULL;
 CREATE INDEX work_schedule ON work (schedule_id) WHERE schedule_id IS NOT NULL;
-CREATE INDEX work_retrying ON work (status, project_id, id) WHERE attempts_made > 0;
+CREATE INDEX work_retrying ON work (status, project_id, id) WHERE attempts_made > 0 OR response_status IS NOT NULL;
 
 -- The lists' indexes end in the time of creation. It gives the same order as the id, and is a quarter of its size.
 ALTER TABLE record ADD PRIMARY KEY (id, partition);

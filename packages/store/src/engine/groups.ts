@@ -3,7 +3,7 @@
 import type { Group, LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import { lockKey } from '../schema.ts';
 import { type Database, prepared, type Query } from '../sql.ts';
-import { ofQueue, wakeupColumns } from './work-sql.ts';
+import { IS_BLOCKED, ofQueue, wakeupColumns } from './work-sql.ts';
 
 /** A key may be in use in any number of queues. A hand-over looks at this many, so that its cost is bounded. */
 const QUEUES_PER_KEY = 32;
@@ -41,7 +41,7 @@ export const groupHead = (row: string) => `LATERAL (
 )`;
 
 const blockedQueueAfter = (row: string, after: string) => `(
-  SELECT queue FROM work WHERE status = 'blocked' AND ${ofGroup(row)} AND queue > ${after}
+  SELECT queue FROM work WHERE ${IS_BLOCKED} AND ${ofGroup(row)} AND queue > ${after}
   ORDER BY project_id, group_key, queue LIMIT 1)`;
 
 // The head of each queue is released, and not only the best of them, because the best may be in a queue that is paused

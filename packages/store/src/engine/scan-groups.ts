@@ -1,10 +1,10 @@
 import type { Group } from '@sendwell/core/delivery/wakeups';
 import { prepared, type Sql } from '../sql.ts';
 import { groupHead, isGroupBusy } from './groups.ts';
-import { ofQueue } from './work-sql.ts';
+import { IS_BLOCKED, ofQueue } from './work-sql.ts';
 
 const groupAfter = (after: string) => `
-  SELECT project_id, group_key, queue FROM work WHERE status = 'blocked' AND (project_id, group_key, queue) > (${after})
+  SELECT project_id, group_key, queue FROM work WHERE ${IS_BLOCKED} AND (project_id, group_key, queue) > (${after})
   ORDER BY project_id, group_key, queue LIMIT 1`;
 
 const SCAN_GROUPS = prepared(

@@ -6,6 +6,9 @@ export const UNFINISHED = `'{scheduled,queued,blocked,delivering}'::delivery_sta
 export const IS_UNFINISHED = `status = ANY (${UNFINISHED})`;
 export const IS_WAITING = `status = ANY ('{scheduled,queued,blocked}')`;
 
+/** As the index `work_blocked` spells it. With `status = 'blocked'` the planner may walk a group's queued rows too. */
+export const IS_BLOCKED = `status NOT IN ('scheduled', 'queued', 'delivering')`;
+
 /** The partition that new deliveries go to. */
 export const CURRENT_PARTITION = '(SELECT max(number) FROM partition WHERE started_at IS NOT NULL)';
 
