@@ -1,48 +1,47 @@
 import { idFloor } from '@sendwell/core/ids';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { DAY, iso } from '@sendwell/core/time';
-import { listDeliveries, listStatement } from '@sendwell/store/lists/list';
+import { listDeliveries } from '@sendwell/store/lists/list';
+import { Database } from '@sendwell/store/sql';
 import { fill } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 
-let system, projectId;
+let system, db, projectId;
 
 beforeAll(async () => {
   system = await startSystem({ deliverers: 0 });
+  db = new Database(system.env.DATABASE_URL, { size: 1 });
   const client = { call: async (_method, _path, request) => ({ id: await system.send(request) }) };
   await fill({ sql: system.sql, client }, { finished: 12_000, future: 3000, held: 3000 });
   [{ id: projectId }] = await system.sql('SELECT id FROM project');
 });
-afterAll(() => system.close());
+afterAll(() => Promise.all([db.close(), system.close()]));
 
 const daysAgo = (days) => Date.now() - days * DAY;
 
-const listing = (filter, depthInDays, limit = 11) => ({
-  projectId,
-  kind: 'request',
-  filter: readFilter(filter),
-  cutoff: new Date(0),
-  cursor: depthInDays && idFloor('req', daysAgo(depthInDays)),
-  limit,
-});
+const ROWS_READ = `
+  SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int AS count FROM pg_class WHERE relname ~ '^(work|record|outcome)($|_)'`;
 
-const explain = async (text, values) =>
-  (await system.sql(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`, values))[0]['QUERY PLAN'][0].Plan;
-
-async function planOf(...page) {
-  const { text, values } = await listStatement({ query: system.sql }, listing(...page));
-  return explain(text, values);
+/** Gives a page, and how many index entries and scanned rows Postgres read for it. */
+async function list(filter, depthInDays?) {
+  let read = 0;
+  async function pipeline(...queries) {
+    const [[before], ...results] = await db.pipeline([ROWS_READ], ...queries, [ROWS_READ]);
+    read += results.pop()[0].count - before.count;
+    return results;
+  }
+  const cursor = depthInDays && idFloor('req', daysAgo(depthInDays));
+  const listing = { projectId, kind: 'request', filter: readFilter(filter), cutoff: new Date(0), cursor, limit: 11 };
+  return { rows: await listDeliveries({ pipeline }, listing), read };
 }
-
-const discarded = (node) =>
-  (node['Rows Removed by Filter'] ?? 0) + (node.Plans ?? []).reduce((sum, child) => sum + discarded(child), 0);
-
-const pagesRead = (plan) => plan['Shared Hit Blocks'] + plan['Shared Read Blocks'];
 
 test.each([{}, { status: 'succeeded' }, { status: 'scheduled' }, { status: 'queued' }, { response_status: '200' }])(
   'a page of %j does not step over the newer rows of other statuses',
   async (filter) => {
-    expect(discarded(await planOf(filter))).toBeLessThan(100);
+    const { rows, read } = await list(filter);
+    expect(rows).toHaveLength(11);
+    expect(read).toBeGreaterThan(11);
+    expect(read).toBeLessThan(600);
   },
 );
 
@@ -53,47 +52,51 @@ test.each([
   { response_status: '418' },
   { dedupe_key: 'absent' },
   { schedule_id: 'sch_absent' },
-  { 'metadata.tier': 'absent' },
-  { created_after: iso(daysAgo(0.5)) },
-  { created_before: iso(daysAgo(25)) },
+  { created_after: iso(daysAgo(-1)) },
+  { created_before: iso(daysAgo(30)) },
   { completed_after: iso(daysAgo(0.5)) },
-  { completed_before: iso(daysAgo(25)) },
-])('finding that no finished request has %j reads a few pages, at any depth', async (filter) => {
-  for (const depth of [undefined, 11]) {
-    expect(pagesRead(await planOf({ status: 'succeeded,failed', ...filter }, depth))).toBeLessThan(30);
+  { completed_before: iso(daysAgo(30)) },
+  { completed_after: iso(daysAgo(0.5)), response_status: '200' },
+])('finding that no request has %j reads a few rows, at any depth', async (filter) => {
+  for (const more of [{}, { status: 'succeeded,failed' }]) {
+    for (const depth of [undefined, 11]) {
+      const { rows, read } = await list({ ...more, ...filter }, depth);
+      expect(rows).toEqual([]);
+      expect(read).toBeLessThan(100);
+    }
   }
 });
 
-test('the page after the last that completed since a time reads a few pages, and finds what lived long', async () => {
-  const filter = { completed_after: iso(daysAgo(11)) };
+test('the page after the last that completed since a time reads a few rows, and finds what lived long', async () => {
   const [{ id }] = await system.sql(
-    `UPDATE delivery SET finished_at = now() WHERE id = (SELECT min(id) FROM delivery WHERE status = 'succeeded') RETURNING id`,
+    `UPDATE outcome SET finished_at = now() WHERE id = (SELECT min(id) FROM outcome WHERE status = 'succeeded') RETURNING id`,
   );
-  expect(await listDeliveries({ query: system.sql }, listing(filter, 11.01))).toMatchObject([{ id }]);
-  expect(pagesRead(await planOf(filter, 11.01))).toBeLessThan(30);
+  for (const more of [{}, { response_status: '200' }, { queue: 'default' }]) {
+    const { rows, read } = await list({ completed_after: iso(daysAgo(11)), ...more }, 11.01);
+    expect(rows).toMatchObject([{ id }]);
+    expect(read).toBeLessThan(150);
+  }
 });
 
-test('looking up an absent metadata value reads a bounded sample, and then the index', async () => {
-  const plans = [];
-  const query = async (text, values) => (plans.push(await explain(text, values)), system.sql(text, values));
-  await listStatement({ query }, listing({ 'metadata.tier': 'absent' }));
-  const [sample, lookUp] = plans;
-  expect(discarded(sample)).toBeLessThanOrEqual(1000);
-  expect(pagesRead(lookUp)).toBeLessThan(30);
-});
-
-test("a unique metadata value is looked up, also when it is in the planner's sample", async () => {
+test('an absent or unique metadata value costs a bounded sample, and then a look-up in the index', async () => {
   const [{ id, order }] = await system.sql(
-    `SELECT id, metadata ->> 'order' AS order FROM delivery, pg_stats
-     WHERE tablename = 'delivery' AND attname = 'metadata' AND metadata = (histogram_bounds::text::jsonb[])[10]`,
+    `SELECT id, metadata ->> 'order' AS order FROM record, pg_stats
+     WHERE tablename = 'record_2' AND attname = 'metadata' AND metadata = (histogram_bounds::text::jsonb[])[10]`,
   );
-  const filter = { 'metadata.order': order };
-  expect(await listDeliveries({ query: system.sql }, listing(filter))).toMatchObject([{ id }]);
-  expect(discarded(await planOf(filter, undefined, 1))).toBeLessThan(10);
+  const [absent, unique] = [await list({ 'metadata.tier': 'absent' }), await list({ 'metadata.order': order })];
+  expect([absent.rows, unique.rows]).toMatchObject([[], [{ id }]]);
+  expect(Math.max(absent.read, unique.read)).toBeLessThan(3000);
 });
 
 test('a metadata value that only older requests have is listed, however many have it', async () => {
-  await system.sql(`UPDATE delivery SET metadata = '{"batch": 7}' WHERE status = 'succeeded'`);
-  const newest = await system.sql(`SELECT id FROM delivery WHERE status = 'succeeded' ORDER BY id DESC LIMIT 11`);
-  expect(await listDeliveries({ query: system.sql }, listing({ 'metadata.batch': '7' }))).toMatchObject(newest);
+  await system.sql(`UPDATE record SET metadata = '{"batch": 7}' WHERE partition <= 2`);
+  const newest = await system.sql('SELECT id FROM record WHERE partition <= 2 ORDER BY id DESC LIMIT 11');
+  expect((await list({ 'metadata.batch': '7' })).rows).toMatchObject(newest);
+});
+
+test('a backlog that is due but not yet staged is not read whole', async () => {
+  await system.sql(`UPDATE work SET due_at = created_at WHERE status = 'scheduled' AND dedupe_key IS NULL`);
+  const { rows, read } = await list({ status: 'queued' }, 0.55);
+  expect(rows).toMatchObject(Array.from({ length: 11 }, () => ({ status: 'scheduled', dedupe_key: null })));
+  expect(read).toBeLessThan(1000);
 });

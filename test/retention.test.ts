@@ -1,8 +1,7 @@
-import { DAY } from '@sendwell/core/time';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
-import { pruneFinished } from '@sendwell/store/retention/finished';
 import { Database } from '@sendwell/store/sql';
 import { readTables } from '@sendwell/store/tables';
+import { markFailed, passDays, startPartition } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -20,7 +19,6 @@ async function stepsOf(pruning) {
 }
 
 const count = async (from, values) => (await db.query(`SELECT count(*) FROM ${from}`, values))[0].count;
-const aWeekAgo = () => new Date(Date.now() - 7 * DAY);
 
 /** Requests that wait for a long time. */
 async function create(project, length) {
@@ -28,55 +26,24 @@ async function create(project, length) {
   return (await project.post('/v1/requests/batch', { requests }).expect(201)).body.data.items.map((item) => item.id);
 }
 
-async function finish(ids, daysAgo) {
+async function finish(ids) {
+  await markFailed(system, ids);
   await system.sql(
-    `UPDATE delivery SET status = 'failed', finished_at = now() - $2 * interval '1 day' WHERE id = ANY ($1)`,
-    [ids, daysAgo],
-  );
-  await system.sql(
-    `INSERT INTO attempt (delivery_id, sequence, number, started_at, finished_at, succeeded) SELECT unnest($1::text[]), 1, 1, now(), now(), false`,
+    `INSERT INTO attempt (delivery_id, partition, sequence, number, started_at, finished_at, succeeded)
+     SELECT id, partition, 1, 1, now(), now(), false FROM record WHERE id = ANY ($1)`,
     [ids],
   );
 }
 
-test('deletes old finished work and its attempts in batches, and nothing else', async () => {
+test('a deliverer applies the retention setting, and forgets old idempotency records and dead deliverers', async () => {
   const project = await system.project();
-  const old = [...(await create(project, 700)), ...(await create(project, 500))];
-  const [recent, waiting] = await create(project, 2);
-  await finish(old, 7.01);
-  await finish([recent], 6.99);
-  await system.sql(`UPDATE delivery SET created_at = now() - interval '1 year' WHERE project_id = $1`, [project.id]);
-
-  expect((await stepsOf(pruneFinished(db, aWeekAgo()))).filter(Boolean)).toEqual([500, 500, 200]);
-  const left = await system.sql('SELECT id FROM delivery WHERE project_id = $1 ORDER BY id', [project.id]);
-  expect(left).toEqual([{ id: recent }, { id: waiting }]);
-  expect(await count('attempt WHERE delivery_id = ANY ($1)', [[...old, recent]])).toBe(1);
-});
-
-test('keeps jobs while their chain is live, and still reaches those behind them', async () => {
-  const project = await system.project();
-  const [live, ...kept] = await create(project, 601);
-  const ended = await create(project, 3);
-  const chain = `UPDATE delivery SET kind = 'job', original_request_id = $2 WHERE id = ANY ($1)`;
-  await system.sql(chain, [[live, ...kept], 'live']);
-  await system.sql(chain, [ended, 'ended']);
-  await finish(kept, 9);
-  await finish(ended, 8);
-
-  await stepsOf(pruneFinished(db, aWeekAgo()));
-  expect(await count('delivery WHERE id = ANY ($1)', [kept])).toBe(600);
-  expect(await count('delivery WHERE id = ANY ($1)', [ended])).toBe(0);
-
-  await finish([live], 0);
-  await stepsOf(pruneFinished(db, aWeekAgo()));
-  expect(await count('delivery WHERE project_id = $1', [project.id])).toBe(1);
-});
-
-test('a deliverer applies the retention setting, and forgets old receipts and dead deliverers', async () => {
-  const project = await system.project();
-  const [old, recent] = await create(project, 2);
-  await finish([old], 8);
-  await finish([recent], 6);
+  const [old] = await create(project, 1);
+  await finish([old]);
+  await startPartition(system);
+  await passDays(system, 2);
+  const [recent] = await create(project, 1);
+  await finish([recent]);
+  await passDays(system, 6);
   await system.sql(
     `INSERT INTO idempotency_record (owner, key_hash, fingerprint, created_at)
      VALUES ($1, 'old', '', now() - interval '25 hours'), ($1, 'recent', '', now() - interval '23 hours')`,
@@ -105,6 +72,8 @@ test('every table belongs to projects, or is known not to', async () => {
     'deliverer',
     'encryption_key',
     'installation',
+    'outcome',
+    'partition',
     'schedule_watch',
     'traffic_tally',
   ]);
@@ -114,7 +83,11 @@ test('purges a deleted project from every table, one added later included', asyn
   await system.sql('CREATE TABLE added_later (project_id text)');
   const [doomed, other] = [await system.project(), await system.project()];
   const ids = await create(doomed, 600);
-  await finish(ids.slice(0, 10), 0);
+  await startPartition(system);
+  ids.push(...(await create(doomed, 600)));
+  await finish(ids.slice(300, 900));
+  const kept = await create(other, 1);
+  await finish(kept);
   for (const project of [doomed, other]) {
     await project
       .post('/v1/requests', { url: 'http://127.0.0.1/never', delay: '1d' })
@@ -130,12 +103,16 @@ test('purges a deleted project from every table, one added later included', asyn
     return names;
   }
   const before = await tablesWith(other);
-  expect(before).toEqual(expect.arrayContaining(['added_later', 'api_key', 'delivery', 'idempotency_record', 'usage']));
+  expect(before).toEqual(
+    expect.arrayContaining(['added_later', 'api_key', 'record', 'work', 'idempotency_record', 'usage']),
+  );
   await system.admin.delete(`/v1/admin/projects/${doomed.id}`).expect(200);
 
   await stepsOf(purgeDeletedProjects(db));
   expect(await tablesWith(doomed)).toEqual(['project']);
-  expect(await count('attempt WHERE delivery_id = ANY ($1)', [ids])).toBe(0);
+  for (const rows of ['attempt WHERE delivery_id', 'outcome WHERE id']) {
+    expect([await count(`${rows} = ANY ($1)`, [ids]), await count(`${rows} = ANY ($1)`, [kept])]).toEqual([0, 1]);
+  }
 
   await system.sql('INSERT INTO added_later VALUES ($1)', [doomed.id]);
   await system.sql(`UPDATE project SET deleted_at = deleted_at - interval '1 hour'`);

@@ -28,3 +28,18 @@ export const markAbandoned = ({ sql }, ids, crashes = 0) =>
        is_limited = nullif(group_key IS NOT NULL, false) WHERE id = ANY ($1)`,
     [ids, crashes],
   );
+
+/** Makes new deliveries go to a new partition. */
+export async function startPartition({ sql }) {
+  await sql('SELECT add_partition(max(number) + 1) FROM partition HAVING every(started_at IS NOT NULL)');
+  await sql('UPDATE partition SET started_at = now() WHERE started_at IS NULL');
+}
+
+/** Makes all partitions and deliveries this many days older, as retention sees them. Ids and due times stay. */
+export const passDays = ({ sql }, days) =>
+  sql(
+    `WITH partitions AS (UPDATE partition SET started_at = started_at - $1::interval),
+       unfinished AS (UPDATE work SET created_at = created_at - $1::interval)
+     UPDATE outcome SET created_at = created_at - $1::interval, finished_at = finished_at - $1::interval`,
+    [`${days} days`],
+  );

@@ -1,5 +1,5 @@
 // A source is an index that holds at least all the rows of a list, in the order of their ids. A list can have several.
-import { isFinished } from '@sendwell/core/delivery/model';
+import { isFinished, type Status } from '@sendwell/core/delivery/model';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { HOUR } from '@sendwell/core/time';
 import type { Parameters } from '../sql.ts';
@@ -34,7 +34,7 @@ function byCreation(
   plan: Plan,
   count: number,
   parameters: Parameters,
-  values: string,
+  values: unknown[],
   rows: string,
   mayMatch = 'true',
 ) {
@@ -44,7 +44,7 @@ function byCreation(
   };
   const direction = directionOf(plan);
   return `
-    SELECT part.* FROM unnest(${values}::text[]) AS value, LATERAL (
+    SELECT part.* FROM unnest(${parameters.add([...new Set(values)])}::text[]) AS value, LATERAL (
       SELECT id, partition, ${mayMatch} AS may_match FROM ${rows}
         AND created_at BETWEEN ${time(plan.above, '-infinity')} AND ${time(plan.below, 'infinity')}
         AND ${idRange(plan, parameters, `id || ''`)}
@@ -55,20 +55,32 @@ function byCreation(
 const keyOf = (plan: Plan, parameters: Parameters) =>
   `list_key(${parameters.add(plan.projectId)}, ${parameters.add(plan.prefix)}, value)`;
 
+/** The narrowest index of `outcome` that holds all of the plan's finished rows, and the values to look up in it. */
+function outcomeKeys({ anyOf: { queue, host, response_status } }: Plan, finished: Status[]): [string, unknown[]] {
+  // Only outcomes other than successes are indexed by host and by queue.
+  if (host && !finished.includes('succeeded')) return ['host_key', host];
+  if (queue && !finished.includes('succeeded')) return ['queue_key', queue];
+  return response_status ? ['response_key', response_status] : ['status_key', finished];
+}
+
 /** Apart from a few that lived long, work that finished after a time was created at most an hour before it. */
-function outcomes(plan: Plan, count: number, parameters: Parameters, column: string, values: unknown[]): string[] {
+function outcomes(plan: Plan, count: number, parameters: Parameters): string[] {
+  const finished = plan.statuses.filter(isFinished);
+  if (finished.length === 0) return [];
   const edge = idFloor(plan.prefix, plan.finishedFrom - HOUR);
-  const part = (span: Plan, condition = '') => {
-    if (span.above >= span.below || values.length === 0) return [];
+  const part = (span: Plan, [column, values]: [string, unknown[]], condition = '') => {
+    if (span.above >= span.below) return [];
     const rows = `outcome WHERE ${column} = ${keyOf(plan, parameters)} ${condition}`;
-    return [byCreation(span, count, parameters, parameters.add(values), rows, finishedCondition(plan, parameters))];
+    return [byCreation(span, count, parameters, values, rows, finishedCondition(plan, parameters))];
   };
-  if (column !== 'status_key') return part(plan);
   return [
-    ...part({ ...plan, above: [plan.above, edge].sort()[1]! }),
-    ...part({ ...plan, below: [plan.below, edge].sort()[0]! }, `AND ${LONG_LIVED}`),
+    ...part({ ...plan, above: [plan.above, edge].sort()[1]! }, outcomeKeys(plan, finished)),
+    ...part({ ...plan, below: [plan.below, edge].sort()[0]! }, ['status_key', finished], `AND ${LONG_LIVED}`),
   ];
 }
+
+/** How many entries of an index can be counted in the time that it takes to read one row of a source. */
+const COUNTS_PER_ROW = 20;
 
 function unfinished(plan: Plan, count: number, parameters: Parameters): string[] {
   const statuses = plan.statuses.filter((status) => !isFinished(status));
@@ -80,16 +92,28 @@ function unfinished(plan: Plan, count: number, parameters: Parameters): string[]
     host && `origin LIKE ANY (${parameters.add(host.map((name) => `%//${name}%`))})`,
     response_status && `response_status = ANY (${parameters.add(response_status)})`,
   ].filter(Boolean);
-  const rows = `
-    SELECT id, partition, ${mayMatch.join(' AND ')} AS may_match FROM work WHERE project_id = ${parameters.add(plan.projectId)}
-      ${plan.retrying ? 'AND attempts_made > 0' : ''}`;
-  const stored = `
-    SELECT part.* FROM unnest(${parameters.add(statuses)}::delivery_status[]) AS wanted,
-      LATERAL (${rows} AND status = wanted AND ${idRange(plan, parameters)} ${firstById(plan, count)}) AS part`;
-  if (!statuses.includes('queued') || statuses.includes('scheduled')) return [stored];
-  // Work that is due but has not been staged is a few rows among all the future ones, so it is found by its time.
-  const overdue = `${rows} AND status = 'scheduled' AND due_at <= statement_timestamp() ORDER BY project_id, due_at OFFSET 0`;
-  return [stored, `SELECT * FROM (${overdue}) AS overdue WHERE ${idRange(plan, parameters)}`];
+  const project = `project_id = ${parameters.add(plan.projectId)}`;
+  // Either of these conditions leads to the small index `work_retrying`.
+  const rows = (condition = 'true') => `
+    SELECT id, partition, ${[...mayMatch, condition].join(' AND ')} AS may_match FROM work WHERE ${project}
+      ${plan.retrying ? 'AND attempts_made > 0' : ''} ${response_status ? 'AND response_status IS NOT NULL' : ''}`;
+  const next = (status: string, condition?: string) =>
+    `${rows(condition)} AND status = ${status} AND ${idRange(plan, parameters)} ${firstById(plan, count)}`;
+  const stored = (wanted: Status[]) =>
+    `SELECT part.* FROM unnest(${parameters.add(wanted)}::delivery_status[]) AS wanted, LATERAL (${next('wanted')}) AS part`;
+  if (statuses.includes('queued') === statuses.includes('scheduled')) return [stored(statuses)];
+
+  // Work that is due but has not been staged is stored as scheduled and shown as queued. If the wanted side of that
+  // line has few rows, they are found by their time. Otherwise they are picked out of all the scheduled rows.
+  const onWantedSide = `due_at ${statuses.includes('queued') ? '<=' : '>'} statement_timestamp()`;
+  const few = count * COUNTS_PER_ROW;
+  const byTime = `AND status = 'scheduled' AND ${onWantedSide} ORDER BY project_id, due_at LIMIT ${few}`;
+  const areFew = `(SELECT count(*) < ${few} FROM (SELECT FROM work WHERE ${project} ${byTime}) AS counted)`;
+  return [
+    stored(statuses.filter((status) => status !== 'scheduled')),
+    `SELECT * FROM (${rows()} ${byTime}) AS timed WHERE ${areFew} AND ${idRange(plan, parameters)}`,
+    `SELECT * FROM (${next(`'scheduled'`, onWantedSide)}) AS walked WHERE NOT ${areFew}`,
+  ];
 }
 
 const merged = (plan: Plan, count: number, parts: string[]) =>
@@ -97,21 +121,8 @@ const merged = (plan: Plan, count: number, parts: string[]) =>
 
 const byStatus: Source = {
   speed: 1,
-  select(plan, count, parameters) {
-    const finished = plan.statuses.filter(isFinished);
-    const { queue, host, response_status } = plan.anyOf;
-    // Outcomes other than successes are indexed by host and by queue too.
-    const [column, values] =
-      finished.length > 0 && !finished.includes('succeeded') && (host ?? queue)
-        ? [host ? 'host_key' : 'queue_key', (host ?? queue)!]
-        : response_status && finished.length > 0
-          ? ['response_key', response_status]
-          : ['status_key', finished];
-    return merged(plan, count, [
-      ...unfinished(plan, count, parameters),
-      ...outcomes(plan, count, parameters, column, values),
-    ]);
-  },
+  select: (plan, count, parameters) =>
+    merged(plan, count, [...unfinished(plan, count, parameters), ...outcomes(plan, count, parameters)]),
 };
 
 const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue'];
@@ -119,9 +130,9 @@ const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue'];
 const byColumn = (column: IndexedColumn): Source => ({
   speed: 1,
   select(plan, count, parameters) {
-    const values = parameters.add([...new Set(plan.anyOf[column])]);
+    const values = plan.anyOf[column]!;
     if (column === 'id') {
-      const rows = `SELECT id, partition, true AS may_match FROM record WHERE id = ANY (${values})`;
+      const rows = `SELECT id, partition, true AS may_match FROM record WHERE id = ANY (${parameters.add(values)})`;
       return merged(plan, count, [`${rows} AND ${idRange(plan, parameters, `id || ''`)}`]);
     }
     const condition = HASHED_COLUMNS.includes(column)
