@@ -95,8 +95,8 @@ test('a metadata value that only older requests have is listed, however many hav
 });
 
 test('a backlog that is due but not yet staged is not read whole', async () => {
-  await system.sql(`UPDATE work SET due_at = created_at WHERE status = 'scheduled' AND dedupe_key IS NULL`);
+  await system.sql(`UPDATE work SET due_at = created_at WHERE status = 'scheduled'`);
   const { rows, read } = await list({ status: 'queued' }, 0.55);
-  expect(rows).toMatchObject(Array.from({ length: 11 }, () => ({ status: 'scheduled', dedupe_key: null })));
+  expect(rows).toMatchObject(Array.from({ length: 11 }, () => ({ status: 'scheduled' })));
   expect(read).toBeLessThan(1000);
 });

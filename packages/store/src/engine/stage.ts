@@ -1,6 +1,6 @@
 import type { LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import { prepared, type Sql, toMs } from '../sql.ts';
-import { dueMs, wakeupColumns } from './work-sql.ts';
+import { dueMs, timersOf, wakeupColumns } from './work-sql.ts';
 
 const ROWS_PER_STEP = 500;
 /** A step by project gives this many projects with due work a turn, and looks at up to `PROJECTS_SEEN` to find them. */
@@ -43,7 +43,7 @@ const STAGE_BY_PROJECT = prepared(
       FROM walk, LATERAL (${firstTimerAfter('walk.project_id')}) AS next WHERE seen < ${PROJECTS_SEEN} AND served < ${PROJECTS_SERVED}
     ),`,
     `SELECT due.ctid FROM walk, LATERAL (
-      SELECT ctid FROM work WHERE ${IS_DUE} AND project_id = walk.project_id ORDER BY project_id, due_at
+      SELECT ctid FROM work WHERE ${timersOf('walk.project_id', 'due_at <= statement_timestamp()')}
       LIMIT (SELECT greatest(${ROWS_PER_STEP} / greatest(max(served), 1), 20) FROM walk) FOR UPDATE SKIP LOCKED
     ) AS due WHERE walk.due_at <= statement_timestamp()`,
     `(SELECT max(project_id) FROM walk HAVING max(seen) = ${PROJECTS_SEEN} OR max(served) = ${PROJECTS_SERVED})`,

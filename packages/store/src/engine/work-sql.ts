@@ -9,6 +9,10 @@ export const IS_WAITING = `status = ANY ('{scheduled,queued,blocked}')`;
 /** As the index `work_blocked` spells it. With `status = 'blocked'` the planner may walk a group's queued rows too. */
 export const IS_BLOCKED = `status NOT IN ('scheduled', 'queued', 'delivering')`;
 
+/** A project's scheduled rows by time. With `=`, the planner may give the same order by walking all projects' rows. */
+export const timersOf = (project: string, condition: string) =>
+  `status = 'scheduled' AND project_id = ANY (ARRAY[${project}]) AND ${condition} ORDER BY project_id, due_at`;
+
 /** The partition that new deliveries go to. */
 export const CURRENT_PARTITION = '(SELECT max(number) FROM partition WHERE started_at IS NOT NULL)';
 

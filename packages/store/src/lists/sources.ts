@@ -2,6 +2,7 @@
 import { isFinished, type Status } from '@sendwell/core/delivery/model';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { HOUR } from '@sendwell/core/time';
+import { timersOf } from '../engine/work-sql.ts';
 import type { Parameters } from '../sql.ts';
 import {
   finishedCondition,
@@ -92,13 +93,13 @@ function unfinished(plan: Plan, count: number, parameters: Parameters): string[]
     host && `origin LIKE ANY (${parameters.add(host.map((name) => `%//${name}%`))})`,
     response_status && `response_status = ANY (${parameters.add(response_status)})`,
   ].filter(Boolean);
-  const project = `project_id = ${parameters.add(plan.projectId)}`;
-  // Either of these conditions leads to the small index `work_retrying`.
-  const rows = (condition = 'true') => `
-    SELECT id, partition, ${[...mayMatch, condition].join(' AND ')} AS may_match FROM work WHERE ${project}
-      ${plan.retrying ? 'AND attempts_made > 0' : ''} ${response_status ? 'AND response_status IS NOT NULL' : ''}`;
-  const next = (status: string, condition?: string) =>
-    `${rows(condition)} AND status = ${status} AND ${idRange(plan, parameters)} ${firstById(plan, count)}`;
+  const project = parameters.add(plan.projectId);
+  const columns = (condition = 'true') => `id, partition, ${[...mayMatch, condition].join(' AND ')} AS may_match`;
+  // Either of the optional conditions leads to the small index `work_retrying`.
+  const next = (status: string, condition?: string) => `
+    SELECT ${columns(condition)} FROM work WHERE status = ${status} AND project_id = ${project} AND ${idRange(plan, parameters)}
+      ${plan.retrying ? 'AND attempts_made > 0' : ''} ${response_status ? 'AND response_status IS NOT NULL' : ''}
+    ${firstById(plan, count)}`;
   const stored = (wanted: Status[]) =>
     `SELECT part.* FROM unnest(${parameters.add(wanted)}::delivery_status[]) AS wanted, LATERAL (${next('wanted')}) AS part`;
   if (statuses.includes('queued') === statuses.includes('scheduled')) return [stored(statuses)];
@@ -107,11 +108,11 @@ function unfinished(plan: Plan, count: number, parameters: Parameters): string[]
   // line has few rows, they are found by their time. Otherwise they are picked out of all the scheduled rows.
   const onWantedSide = `due_at ${statuses.includes('queued') ? '<=' : '>'} statement_timestamp()`;
   const few = count * COUNTS_PER_ROW;
-  const byTime = `AND status = 'scheduled' AND ${onWantedSide} ORDER BY project_id, due_at LIMIT ${few}`;
-  const areFew = `(SELECT count(*) < ${few} FROM (SELECT FROM work WHERE ${project} ${byTime}) AS counted)`;
+  const byTime = `FROM work WHERE ${timersOf(`${project}::text`, onWantedSide)} LIMIT ${few}`;
+  const areFew = `(SELECT count(*) < ${few} FROM (SELECT ${byTime}) AS counted)`;
   return [
     stored(statuses.filter((status) => status !== 'scheduled')),
-    `SELECT * FROM (${rows()} ${byTime}) AS timed WHERE ${areFew} AND ${idRange(plan, parameters)}`,
+    `SELECT * FROM (SELECT ${columns()} ${byTime}) AS timed WHERE ${areFew} AND ${idRange(plan, parameters)}`,
     `SELECT * FROM (${next(`'scheduled'`, onWantedSide)}) AS walked WHERE NOT ${areFew}`,
   ];
 }
