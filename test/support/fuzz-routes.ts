@@ -54,8 +54,8 @@ function spellings(pattern) {
 
 /** These routes do not declare their input, so each is tried with every schema of the protocol. */
 export async function operationsOfV2(context) {
-  const families = (await exportsIn('apps/api/src/qstash')).filter(([name]) => name.endsWith('Routes'));
-  const objects = (await exportsIn('packages/core/src/qstash'))
+  const families = (await exportsIn('packages/qstash/src/routes')).filter(([name]) => name.endsWith('Routes'));
+  const objects = (await exportsIn('packages/qstash/src/protocol'))
     .filter(([, value]) => value instanceof z.ZodType)
     .map(([, type]) => z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' }))
     .filter((schema) => schema.type === 'object');
