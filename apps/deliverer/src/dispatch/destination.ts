@@ -1,3 +1,4 @@
+import { Bag } from '@sendwell/core/bag';
 import type { DestinationId } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
 import type { Holder, Trust } from './capacity.ts';
@@ -36,7 +37,7 @@ export class Destination implements Holder {
   readonly waiting: WaitList;
   readonly waitingForBytes: WaitList;
   /** The attempts that have had no response yet. */
-  readonly unanswered = new Set<Sent>();
+  readonly unanswered = new Bag<Sent>();
   trust: Trust = 'untried';
   limit = FIRST_LIMIT;
   slots = 0;
@@ -77,17 +78,17 @@ export class Destination implements Holder {
 
   /** The URLs that hang or have just failed. */
   get suspectUrls(): string[] {
-    return [...this.#failedUrls, ...[...this.unanswered].map((sent) => sent.url)];
+    return [...this.#failedUrls, ...this.unanswered.values().map((sent) => sent.url)];
   }
 
-  started(sent: Sent, now: number): void {
+  /** Returns its ticket in `unanswered`. */
+  started(sent: Sent, now: number): number {
     if (this.unanswered.size === 0) this.#progressAt = now;
-    this.unanswered.add(sent);
+    return this.unanswered.add(sent);
   }
 
   /** Returns whether the destination seems to be in working order. */
   observe(sent: Sent, observation: Observation, now: number): boolean {
-    this.unanswered.delete(sent);
     const { status } = observation;
     if (status !== undefined) {
       this.trust = 'responsive';

@@ -30,6 +30,8 @@ export interface Running<Claim> {
   claim: Claim;
   reservation: Reservation;
   bytes: number;
+  /** Its ticket among the destination's unanswered attempts. */
+  ticket: number;
 }
 
 /**
@@ -86,35 +88,39 @@ export class Dispatcher {
     return fetches;
   }
 
-  /** A fetch has ended, with no result if it failed. Answer each claim with `ended`. */
+  /** A fetch has ended, with no result if it failed. Follow it with `started`, and each claim with `ended`. */
   fetched<Claim extends Dispatchable>(fetch: Fetch, result: FetchResult<Claim> | undefined, now: number) {
-    this.#fetchesUnderWay--;
     if (!result) this.#pausedUntil = now + PAUSE_AFTER_FAILED_FETCH_MS;
-    const paused = new Set<Throttle>();
     for (const limits of result?.queues ?? []) {
       const throttle = this.#throttles.find(throttleKey(limits))!;
-      if (throttle.learn(limits, now)) paused.add(throttle);
+      if (throttle.learn(limits, now)) this.#dropWaitingLanes(throttle, now);
     }
     for (const throttle of fetch.throttles) throttle.isFetching = false;
     const running = fetch.reservations.map((each, index) => this.#conclude(each, result?.lanes[index], now));
     for (const throttle of fetch.throttles) this.ready.retry(throttle.waiting);
-
-    // Resuming a queue wakes all its lanes again, so they need not be remembered.
-    for (const throttle of paused) {
-      for (let lane; (lane = throttle.waiting.first);) {
-        WaitList.leave(lane);
-        lane.cursor = undefined;
-        this.#forgetIfIdle(lane, now);
-      }
-    }
     // A lone request does not wait behind another lane's backlog.
     return running.sort((a, b) => a.length - b.length).flat();
   }
 
+  /** Most of a fetch's claims have been started. Until then its lanes wait, so that claims do not pile up in memory. */
+  started({ reservations }: Fetch, now: number): void {
+    this.#fetchesUnderWay--;
+    for (const { lane } of reservations) {
+      lane.isFetching = false;
+      if (lane.cursor) this.ready.add(lane);
+      else this.#forgetIfIdle(lane, now);
+    }
+  }
+
   /** An attempt has met a response or a failure. Returns for how long its queue has to leave the destination alone. */
-  observe({ claim, reservation }: Running<Dispatchable>, observation: Observation, now: number): number | undefined {
+  observe(
+    { claim, reservation, ticket }: Running<Dispatchable>,
+    observation: Observation,
+    now: number,
+  ): number | undefined {
     const { lane, purpose } = reservation;
     const { destination } = lane;
+    destination.unanswered.delete(ticket, claim);
     const wasOpen = destination.circuit.isOpen;
     const isWorking = destination.observe(claim, observation, now);
     this.destinations.note(destination, observation, wasOpen, now);
@@ -130,9 +136,9 @@ export class Dispatcher {
   }
 
   /** A claim's result has been written, or never will be. */
-  ended({ claim, reservation, bytes }: Running<Dispatchable>, now: number): void {
+  ended({ claim, reservation, bytes, ticket }: Running<Dispatchable>, now: number): void {
     const { lane } = reservation;
-    lane.destination.unanswered.delete(claim);
+    lane.destination.unanswered.delete(ticket, claim);
     lane.running--;
     if (lane.throttle.generation !== null) {
       lane.throttle.attemptEnded();
@@ -164,21 +170,26 @@ export class Dispatcher {
     lane.keyed = result?.keyed ?? lane.keyed;
     lane.needsBytes = result?.needsBytes === true;
     lane.lookahead = blocked * 2;
-    lane.isFetching = false;
     lane.running += claims.length;
 
     const running = claims.map((claim): Running<Claim> => {
       const bytes = Math.max(0, claim.payload.length - LIGHT_PAYLOAD_BYTES);
       if (bytes > 0) this.capacity.add(reservation, 0, bytes);
-      lane.destination.started(claim, now);
-      return { claim, reservation, bytes };
+      return { claim, reservation, bytes, ticket: lane.destination.started(claim, now) };
     });
     if (purpose !== 'work' && claims.length > 0) lane.destination.exploredAt = now;
     if (purpose === 'work') lane.destination.pace.spend(claims.length - request.room, now);
     this.#giveBack(reservation, request.room - claims.length, 0);
-    if (lane.cursor) this.ready.add(lane);
-    else this.#forgetIfIdle(lane, now);
     return running;
+  }
+
+  /** Resuming a paused queue wakes all its lanes again, so they need not be remembered. */
+  #dropWaitingLanes({ waiting }: Throttle, now: number): void {
+    for (let lane; (lane = waiting.first);) {
+      WaitList.leave(lane);
+      lane.cursor = undefined;
+      this.#forgetIfIdle(lane, now);
+    }
   }
 
   #giveBack(reservation: Reservation, slots: number, bytes: number): void {

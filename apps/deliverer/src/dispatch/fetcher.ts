@@ -128,6 +128,7 @@ export class Fetcher {
       }
     };
     if (toStart.length > STARTS_DURING_FETCH) await startDownTo(STARTS_DURING_FETCH);
+    dispatcher.started(fetch, performance.now());
     this.#dispatchSoon();
     await startDownTo(0);
     await Promise.all(started);

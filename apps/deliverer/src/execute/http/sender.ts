@@ -1,3 +1,4 @@
+import { Bag } from '@sendwell/core/bag';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
 import { Agents } from './agents.ts';
@@ -14,7 +15,7 @@ export class Sender {
   readonly #agents: Agents;
   readonly #guard: DestinationGuard;
   readonly #proxy: ProxySettings | undefined;
-  readonly #transfers = new Set<Transfer>();
+  readonly #transfers = new Bag<Transfer>();
   #aborted = false;
 
   constructor(guard: DestinationGuard, slots: number, proxy?: ProxySettings) {
@@ -49,7 +50,7 @@ export class Sender {
   /** Cuts short what is under way, and whatever is sent from now on. */
   abort(): void {
     this.#aborted = true;
-    for (const transfer of this.#transfers) transfer.stop('shutdown', ABORTED);
+    for (const transfer of this.#transfers.values()) transfer.stop('shutdown', ABORTED);
     this.#agents.close();
   }
 
@@ -57,10 +58,10 @@ export class Sender {
     return new Promise((resolve) => {
       if (this.#aborted) return resolve({ failure: ABORTED });
       const transfer = new Transfer(outgoing, { agents: this.#agents, route, timeoutMs }, (result) => {
-        this.#transfers.delete(transfer);
+        this.#transfers.delete(ticket, transfer);
         resolve(result);
       });
-      this.#transfers.add(transfer);
+      const ticket = this.#transfers.add(transfer);
     });
   }
 }
