@@ -30,7 +30,7 @@ test('three clicks lead from the overview to the cause of a failure and to its r
   await tab.press('Replay…');
   await tab.fill('Replace headers', 'no colon');
   await tab.press('Replay');
-  await tab.shows('dialog', 'Line 1 of the headers');
+  await tab.shows('dialog', 'Replace headers: Line 1');
   await tab.fill('Replace headers', '\nAuthorization: Bearer fresh\n');
   await tab.press('Replay');
   await tab.shows('main', 'Succeeded', 'Replay of');

@@ -1,3 +1,4 @@
+import type { Problems } from '@sendwell/core/errors';
 import type { z } from 'zod';
 
 /** A value as it arrives in JSON. */
@@ -32,35 +33,77 @@ const keepDigits = (_key: string, value: unknown, context?: { source?: string })
 
 export const parseJson = (text: string): unknown => JSON.parse(text, keepDigits);
 
-interface Envelope<Data> {
-  data: Data;
-  error: { message: string } | null;
+export interface Connection {
+  /** What stands before every path. */
+  base: string;
+  headers?: Record<string, string>;
+  onUnauthorized: () => void;
+}
+
+let connection: Connection;
+
+export const connect = (to: Connection) => void (connection = to);
+
+interface Refusal {
+  code: string;
+  message: string;
+  details?: unknown;
+}
+
+/** The API refused a call. */
+export class CallError extends Error {
+  readonly status: number;
+  /** Messages by field path, if the input was at fault. */
+  readonly problems: Problems | undefined;
+
+  constructor(status: number, { code, message, details }: Refusal) {
+    super(message);
+    this.status = status;
+    this.problems = code === 'validation_error' ? (details as Problems) : undefined;
+  }
 }
 
 export interface CallOptions {
   body?: unknown;
-  idempotencyKey?: string;
   signal?: AbortSignal;
+  timeoutMs?: number;
 }
 
-/** Calls a route under /admin/api. What it throws is written for the operator. */
+const TIMEOUT_MS = 20_000;
+const REPEAT_WINDOW_MS = 10 * 60_000;
+
+/** The idempotency keys of writes whose result is not known. The same write, made again, reuses its key. */
+const unanswered = new Map<string, { key: string; expiresAt: number }>();
+
+function idempotencyKeyOf(write: string): string {
+  const earlier = unanswered.get(write);
+  const key =
+    earlier && earlier.expiresAt > Date.now() ? earlier.key : crypto.getRandomValues(new Uint32Array(4)).join('-');
+  unanswered.set(write, { key, expiresAt: Date.now() + REPEAT_WINDOW_MS });
+  return key;
+}
+
+/** Calls a route of the API. What it throws is written for the reader. */
 export async function call<Data>(method: string, path: string, options: CallOptions = {}): Promise<Data> {
-  const { body, idempotencyKey, signal } = options;
-  const response = await fetch(`/admin/api${path}`, {
+  const body = options.body === undefined ? undefined : JSON.stringify(options.body);
+  // A call with a signal is a read, even if it is a POST.
+  const write = method === 'GET' || options.signal ? undefined : `${method} ${path} ${body}`;
+  const timeout = AbortSignal.timeout(options.timeoutMs ?? TIMEOUT_MS);
+  const { response, text } = await fetch(connection.base + path, {
     method,
-    signal,
-    headers: idempotencyKey ? { 'Idempotency-Key': idempotencyKey } : {},
-    body: body === undefined ? undefined : JSON.stringify(body),
-  }).catch(() => {
-    throw new Error('The server did not answer');
-  });
-  // The login has run out, and the server now shows its form at this address.
-  if (response.status === 401) location.reload();
-  if (!response.headers.get('Content-Type')?.includes('json'))
-    throw new Error(`The server answered ${response.status}`);
-  const { data, error } = parseJson(await response.text()) as Envelope<Data>;
-  if (error) throw new Error(error.message);
+    body,
+    headers: { ...connection.headers, ...(write && { 'Idempotency-Key': idempotencyKeyOf(write) }) },
+    signal: options.signal ? AbortSignal.any([options.signal, timeout]) : timeout,
+  })
+    .then(async (answer) => ({ response: answer, text: await answer.text() }))
+    .catch(() => {
+      throw new Error(`The server did not answer${write ? ', so this may or may not have been done' : ''}`);
+    });
+  const { status, headers } = response;
+  if (write && status < 500) unanswered.delete(write);
+  if (status === 401) connection.onUnauthorized();
+  if (!headers.get('Content-Type')?.includes('json')) throw new Error(`The server answered ${status}`);
+  const { data, error } = parseJson(text) as { data: Data; error: Refusal | null };
+  if (error) throw new CallError(status, error);
   return data;
 }
-
-export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');

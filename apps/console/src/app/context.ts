@@ -1,38 +1,37 @@
 import type { Scope } from '@sendwell/core/projects/scopes';
 import { type ComponentChild, createContext } from 'preact';
+import { useLocation } from 'preact-iso/router';
 import { useContext } from 'preact/hooks';
 import { type Query, withQuery } from './api.ts';
-import type { Session } from './session.ts';
 
-/** What every page shares. */
-export interface AppState {
-  session: Session;
-  /** The query of the address, without the project. */
-  query: Record<string, string>;
-  projectId: string | undefined;
-  /** Rises after each change, which makes every read on the page run again. */
-  revision: number;
-  go: (href: string) => void;
-  /** Tells the operator what an action did. */
+/** What the shared components need to know about the application that shows them. */
+export interface Site {
+  /** The API path of something that belongs to the owner in view, such as the chosen project. */
+  scoped: (path: string, params?: Query) => string;
+  /** The address of a page. */
+  href: (path: string, params?: Query) => string;
+  can: (scope: Scope) => boolean;
+  /** Every dialog names it, so that the reader knows where an action applies. */
+  owner?: string;
+}
+
+export interface Feedback {
+  /** Says what an action did. A bad message stays until it is dismissed. */
   report: (message: string, tone?: 'good' | 'bad') => void;
   showDialog: (dialog: ComponentChild) => void;
 }
 
-export const AppContext = createContext<AppState>(undefined as never);
+export const AppContext = createContext<Site & Feedback>(undefined as never);
 
 export function useApp() {
-  const state = useContext(AppContext);
-  const { query, projectId, session } = state;
+  const { path, query: all, route } = useLocation();
+  const { project: _project, ...query } = all;
   return {
-    ...state,
-    isAdmin: session.actor.type === 'admin',
-    can: (scope: Scope) => session.scopes.includes(scope),
-    /** The API path of something in the chosen project. */
-    scoped: (path: string, params?: Query) => withQuery(`/projects/${encodeURIComponent(projectId!)}${path}`, params),
-    /** The address of a page, in the chosen project unless `params` names another. */
-    href: (path: string, params?: Query) => withQuery(`/admin${path}`, { project: projectId, ...params }),
+    ...useContext(AppContext),
+    /** The query of the address, without the project. */
+    query,
+    go: (href: string) => route(href),
     /** The address of this page with other filters, from its first row. */
-    refined: (changes: Query) =>
-      withQuery(location.pathname, { project: projectId, ...query, cursor: null, ...changes }),
+    refined: (changes: Query) => withQuery(path, { ...all, cursor: null, ...changes }),
   };
 }

@@ -2,12 +2,13 @@ import type { AuditEntry } from '@sendwell/core/projects/audit';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { IdLink } from '../deliveries/id-link.tsx';
 import { FilterBar, useFilters } from '../ui/filter-bar.tsx';
 import { count, sentence } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable } from '../ui/table.tsx';
-import { IdLink, None, When } from '../ui/values.tsx';
+import { None, When } from '../ui/values.tsx';
 
 function Who({ actor: { type, id, name } }: AuditEntry) {
   const { refined } = useApp();
@@ -59,7 +60,7 @@ const COLUMNS: Column<AuditEntry>[] = [
 
 export function AuditList() {
   const { scoped, query } = useApp();
-  const reading = useRead<Page<AuditEntry>>(scoped('/audit', query), { holdsStill: true });
+  const reading = useRead<Page<AuditEntry>>(scoped('/audit', query));
   const isFiltered = Object.keys(useFilters()).length > 0;
   return (
     <>

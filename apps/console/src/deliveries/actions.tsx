@@ -2,25 +2,25 @@ import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { RequestDetail } from '@sendwell/core/requests/objects';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { useSession } from '../shell/session.ts';
 import { DialogButton } from '../ui/buttons.tsx';
-import { Dialog, Field } from '../ui/dialog.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field, HeadersField } from '../ui/fields.tsx';
 import { plural } from '../ui/format.ts';
 import { Notice } from '../ui/layout.tsx';
-import { HeadersField, parseHeaderLines } from './header-lines.tsx';
 
 type Props = { request: RequestDetail };
 
 function Replay({ request }: Props) {
-  const { scoped, go, href, report, session } = useApp();
+  const { scopes } = useSession();
+  const { scoped, go, href, report } = useApp();
   return (
     <Dialog
       title="Replay this request"
       confirm="Replay"
-      submit={async ({ url, headers }, idempotencyKey) => {
-        const body = { url, headers: parseHeaderLines(headers) };
+      submit={async ({ changes: body }) => {
         const { id } = await call<{ id: string }>('POST', scoped(`/requests/${request.id}/replay`), {
           body,
-          idempotencyKey,
         });
         report('Replayed. This is the new request');
         go(href(`/requests/${id}`));
@@ -32,7 +32,7 @@ function Replay({ request }: Props) {
           The receiver cannot tell a replay from a new request.
         </Notice>
       )}
-      {mayRedirectReplay(session.scopes) && (
+      {mayRedirectReplay(scopes) && (
         <Field
           name="url"
           label="URL"
@@ -41,7 +41,7 @@ function Replay({ request }: Props) {
           required
         />
       )}
-      <HeadersField />
+      <HeadersField label="Replace headers" />
     </Dialog>
   );
 }
@@ -49,10 +49,10 @@ function Replay({ request }: Props) {
 function Move({ request }: Props) {
   const { scoped, report } = useApp();
   return (
-    <Dialog
+    <Dialog<{ when?: string }>
       title="Move this request"
       confirm="Move"
-      submit={async ({ when = '0' }) => {
+      submit={async ({ values: { when = '0' } }) => {
         await call('PATCH', scoped(`/requests/${request.id}`), {
           body: /^\d{4}-/.test(when) ? { scheduled_at: when } : { delay: when },
         });

@@ -1,12 +1,12 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { Dialog, Field, numberOrNull } from '../ui/dialog.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field, HeadersField } from '../ui/fields.tsx';
 import { describeFilter } from '../ui/filter-bar.tsx';
 import { plural } from '../ui/format.ts';
 import { Loaded } from '../ui/states.tsx';
 import { Facts } from '../ui/values.tsx';
-import { HeadersField, parseHeaderLines } from './header-lines.tsx';
 import { KINDS } from './kinds.ts';
 
 type Filter = Record<string, string>;
@@ -25,8 +25,7 @@ function useBulk(action: 'replay' | 'cancel', filter: Filter) {
     reading,
     matches: reading.data?.count,
     filters: facts.length > 0 && <Facts of={Object.fromEntries(facts)} />,
-    run: (options: object, idempotencyKey: string) =>
-      call<Counted>('POST', path, { body: { ...selection, ...options }, idempotencyKey }),
+    run: (options: object) => call<Counted>('POST', path, { body: { ...selection, ...options }, timeoutMs: 600_000 }),
   };
 }
 
@@ -41,9 +40,8 @@ export function BulkReplay({ filter }: { filter: Filter }) {
       title="Replay requests"
       confirm={matches ? `Replay ${plural(matches, 'request')}` : 'Replay'}
       disabled={!matches}
-      submit={async ({ headers, rate }, key) => {
-        const options = { headers: parseHeaderLines(headers), rate_per_second: numberOrNull(rate) };
-        const { count, skipped } = await run(options, key);
+      submit={async ({ values }) => {
+        const { count, skipped } = await run(values);
         report(`Replayed ${plural(count, 'request')}${skipped ? `. ${describeSkipped('Skipped', skipped)}` : ''}`);
       }}
     >
@@ -57,15 +55,15 @@ export function BulkReplay({ filter }: { filter: Filter }) {
       </Loaded>
       {filters}
       <Field
-        name="rate"
+        name="rate_per_second"
         label="Requests a second"
         placeholder="No limit"
         hint="Spares a destination that has only just recovered."
-        numeric
+        format="number"
         min={0.01}
         step="any"
       />
-      {(filter.host || filter.url) && <HeadersField />}
+      {(filter.host || filter.url) && <HeadersField label="Replace headers" />}
     </Dialog>
   );
 }
@@ -79,7 +77,7 @@ export function BulkCancel({ filter }: { filter: Filter }) {
       confirm={matches ? `Cancel ${plural(matches, 'request')}` : 'Cancel requests'}
       danger
       disabled={!matches}
-      submit={async (_fields, key) => report(`Cancelled ${plural((await run({}, key)).count, 'request')}`)}
+      submit={async () => report(`Cancelled ${plural((await run({})).count, 'request')}`)}
     >
       <Loaded reading={reading}>
         {({ count }) => (

@@ -101,7 +101,7 @@ type DeliveryPage = Page<RequestSummary> & { has_hidden_history?: boolean; histo
 
 export function DeliveryList({ kind }: { kind: Kind }) {
   const { scoped, query, href } = useApp();
-  const reading = useRead<DeliveryPage>(scoped(kind.path, query), { holdsStill: true });
+  const reading = useRead<DeliveryPage>(scoped(kind.path, query));
   const sibling = kind === KINDS.msg ? KINDS.mcb : kind === KINDS.mcb ? KINDS.msg : undefined;
   return (
     <>

@@ -2,6 +2,7 @@ import type { payloadObject } from '@sendwell/core/requests/objects';
 import { useMemo, useState } from 'preact/hooks';
 import { call, parseJson, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { ActionButton } from '../ui/buttons.tsx';
 import { plural } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
 
@@ -53,18 +54,9 @@ function Body({ id, payload }: { id: string; payload: Payload }) {
 
 /** Reads the body only when asked, and only once, because each read is listed in the audit. */
 export function PayloadCard({ id }: { id: string }) {
-  const { scoped, report } = useApp();
+  const { scoped } = useApp();
   const [payload, setPayload] = useState<Payload>();
-  const [busy, setBusy] = useState(false);
-
-  function read(): void {
-    if (busy) return;
-    setBusy(true);
-    void call<Payload>('GET', scoped(`/requests/${id}/payload`))
-      .then(setPayload, (error: Error) => report(error.message, 'bad'))
-      .finally(() => setBusy(false));
-  }
-
+  const read = () => call<Payload>('GET', scoped(`/requests/${id}/payload`)).then(setPayload);
   return (
     <Card title="Payload">
       {payload ? (
@@ -72,9 +64,9 @@ export function PayloadCard({ id }: { id: string }) {
       ) : (
         <div class="card-row">
           <span class="muted">The audit will list that you read it.</span>
-          <button aria-disabled={busy} onClick={read}>
+          <ActionButton scope="payloads" action={read}>
             Show payload
-          </button>
+          </ActionButton>
         </div>
       )}
     </Card>

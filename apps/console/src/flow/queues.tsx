@@ -3,7 +3,9 @@ import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
-import { Dialog, Field, numberOrNull } from '../ui/dialog.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Checkbox, Field } from '../ui/fields.tsx';
+import type { FormContent } from '../ui/form.ts';
 import { count, period } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
@@ -22,46 +24,58 @@ export const describeLimits = ({ parallelism, rate, ordered }: QueueObject) =>
     .filter(Boolean)
     .join(' · ');
 
+interface LimitsForm {
+  name?: string;
+  rate?: { limit?: number; period_seconds?: number };
+}
+
 function Limits({ queue }: { queue?: QueueObject }) {
-  const { scoped, report } = useApp();
+  const { scoped } = useApp();
+
+  async function submit({ values, changes }: FormContent<LimitsForm>) {
+    const { name: typed, ...body } = changes;
+    const name = queue?.name ?? typed;
+    if (!name) throw new Error('Name: Required');
+    // The API takes a rate whole, so a change to either half sends both.
+    const rate = changes.rate && (values.rate?.limit ? { period_seconds: 1, ...values.rate } : queue && null);
+    await call('PUT', scoped(queuePath(name)), { body: { ...body, rate } });
+    return `Saved ${name}`;
+  }
+
   return (
-    <Dialog
-      title={queue ? `Limits of ${queue.name}` : 'Set up a queue'}
-      confirm="Save"
-      submit={async ({ name = queue?.name ?? '', parallelism, limit, seconds = '1', ordered }) => {
-        const rate = limit ? { limit: Number(limit), period_seconds: Number(seconds) } : null;
-        await call('PUT', scoped(queuePath(name)), {
-          body: { parallelism: numberOrNull(parallelism), rate, ordered: !!ordered },
-        });
-        report(`Saved ${name}`);
-      }}
-    >
+    <Dialog title={queue ? `Limits of ${queue.name}` : 'Set up a queue'} confirm="Save" submit={submit}>
       <p>Limits hold across all deliverers, count retries, and apply to what is already waiting.</p>
-      {!queue && <Field name="name" label="Name" required />}
+      {!queue && (
+        <Field name="name" label="Name" hint="If it exists, the limits that you leave empty are kept." required />
+      )}
       <Field
         name="parallelism"
         label="Attempts at once"
         initial={queue?.parallelism}
         placeholder="No limit"
-        numeric
+        format="number"
         min={1}
       />
       <div class="pair">
-        <Field name="limit" label="Rate limit" initial={queue?.rate?.limit} placeholder="No limit" numeric min={1} />
         <Field
-          name="seconds"
+          name="rate.limit"
+          label="Rate limit"
+          initial={queue?.rate?.limit}
+          placeholder="No limit"
+          format="number"
+          min={1}
+        />
+        <Field
+          name="rate.period_seconds"
           label="Per period, in seconds"
           initial={queue?.rate?.period_seconds}
           placeholder="1"
-          numeric
+          format="number"
           min={0.001}
           step="any"
         />
       </div>
-      <label class="check">
-        <input type="checkbox" name="ordered" defaultChecked={queue?.ordered} />
-        Ordered: one at a time for each concurrency key
-      </label>
+      <Checkbox name="ordered" label="Ordered: one at a time for each concurrency key" initial={queue?.ordered} />
     </Dialog>
   );
 }

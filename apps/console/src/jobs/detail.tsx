@@ -2,12 +2,13 @@ import type { Job, JobDetail as Detail } from '@sendwell/core/jobs/schemas';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { advise } from '../deliveries/explain.ts';
+import { IdLink } from '../deliveries/id-link.tsx';
 import { Step, Timeline } from '../deliveries/timeline.tsx';
 import { PostButton } from '../ui/buttons.tsx';
 import { sentence } from '../ui/format.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { Badge, Facts, IdLink, Json } from '../ui/values.tsx';
+import { Badge, Facts, Json } from '../ui/values.tsx';
 import { Chain, isLive } from './chain.tsx';
 
 function Details({ job }: { job: Job }) {

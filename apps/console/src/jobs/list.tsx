@@ -22,7 +22,7 @@ const FILTERS = {
 
 export function JobList() {
   const { scoped, query, href } = useApp();
-  const reading = useRead<Page<Job>>(scoped('/jobs', query), { holdsStill: true });
+  const reading = useRead<Page<Job>>(scoped('/jobs', query));
   const columns: Column<Job>[] = [
     { title: 'Status', width: 116, cell: (job) => <Badge status={job.status} /> },
     {

@@ -3,7 +3,8 @@ import { call, type Page, type Shape, withQuery } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
-import { Dialog, Field } from '../ui/dialog.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field } from '../ui/fields.tsx';
 import { plural } from '../ui/format.ts';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
@@ -16,15 +17,13 @@ import { Use, useUsage } from './usage.tsx';
 type ApiKey = Shape<typeof apiKeyObject>;
 
 function CreateKey({ path }: { path: string }) {
-  const { report } = useApp();
   return (
     <Dialog
       title="New API key"
       confirm="Create"
-      submit={async (fields) => {
-        const body = { name: fields.name, scopes: chosenScopes(fields) };
-        const { api_key } = await call<{ api_key: string }>('POST', path, { body });
-        report('Created a key');
+      submit={async ({ values }) => {
+        const body = { name: values.name, scopes: chosenScopes(values) };
+        const { api_key } = await call<{ api_key: string | null }>('POST', path, { body });
         return <NewKey secret={api_key} />;
       }}
     >
@@ -39,7 +38,6 @@ function CreateKey({ path }: { path: string }) {
 }
 
 function RevokeKey({ path, apiKey }: { path: string; apiKey: ApiKey }) {
-  const { report } = useApp();
   return (
     <Dialog
       title={`Revoke the key that ends in ${apiKey.last_four}?`}
@@ -47,7 +45,7 @@ function RevokeKey({ path, apiKey }: { path: string; apiKey: ApiKey }) {
       danger
       submit={async () => {
         await call('DELETE', `${path}/${apiKey.id}`);
-        report('Revoked');
+        return 'Revoked';
       }}
     >
       <p>It stops working everywhere within five seconds, and cannot be restored.</p>

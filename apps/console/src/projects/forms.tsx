@@ -1,44 +1,34 @@
 import type { projectObject } from '@sendwell/core/projects/schemas';
 import { call, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { Dialog, Field, type Fields, numberOrNull } from '../ui/dialog.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Copyable, Field } from '../ui/fields.tsx';
+import type { FormContent } from '../ui/form.ts';
 
 export type Project = Shape<typeof projectObject>;
 
-export const NewKey = ({ secret }: { secret: string }) => (
-  <Dialog title="Copy the API key">
-    <p>This is the only time that it is shown. Only its hash is kept.</p>
-    <input
-      class="secret"
-      aria-label="API key"
-      value={secret}
-      readOnly
-      onFocus={({ currentTarget }) => currentTarget.select()}
-    />
-  </Dialog>
-);
+/** The secret is null when the call was a repeat, because the answer to the first one was lost. */
+export const NewKey = ({ secret }: { secret: string | null }) =>
+  secret ? (
+    <Dialog title="Copy the API key">
+      <p>This is the only time that it is shown. Only its hash is kept.</p>
+      <Copyable label="API key" value={secret} />
+    </Dialog>
+  ) : (
+    <Dialog title="The API key cannot be shown">
+      <p>Your first try made it, but that answer was lost. Revoke it on the project's page, and create another.</p>
+    </Dialog>
+  );
 
 /** Creates a project, or changes the one given. */
 export function ProjectForm({ project }: { project?: Project }) {
-  const { report } = useApp();
-
-  async function submit({ name, requests, schedules, calls, days }: Fields) {
-    // The plan shows the retention setting in place of "no limit", and must go on following it unless this is changed.
-    const isSameHistory = numberOrNull(days) === project?.plan.history_retention_days;
-    const history_retention_days = isSameHistory ? undefined : numberOrNull(days);
-    const body = {
-      name,
-      plan: {
-        monthly_requests: numberOrNull(requests),
-        max_schedules: numberOrNull(schedules),
-        calls_per_second: numberOrNull(calls),
-        history_retention_days,
-      },
-    };
-    const [method, path] = project ? ['PATCH', `/admin/projects/${project.id}`] : ['POST', '/admin/projects'];
-    const { api_key } = await call<{ api_key?: string }>(method, path, { body });
-    report(`Saved ${name}`);
-    return api_key && <NewKey secret={api_key} />;
+  async function submit({ values, changes }: FormContent<{ name: string }>) {
+    if (project) {
+      await call('PATCH', `/admin/projects/${project.id}`, { body: changes });
+      return `Saved ${values.name}`;
+    }
+    const { api_key } = await call<{ api_key: string | null }>('POST', '/admin/projects', { body: values });
+    return <NewKey secret={api_key} />;
   }
 
   return (
@@ -46,36 +36,36 @@ export function ProjectForm({ project }: { project?: Project }) {
       <Field name="name" label="Name" initial={project?.name} required />
       <div class="pair">
         <Field
-          name="requests"
+          name="plan.monthly_requests"
           label="Requests a month"
           initial={project?.plan.monthly_requests}
           placeholder="No limit"
-          numeric
+          format="number"
           min={0}
         />
         <Field
-          name="schedules"
+          name="plan.max_schedules"
           label="Schedules"
           initial={project?.plan.max_schedules}
           placeholder="No limit"
-          numeric
+          format="number"
           min={0}
         />
       </div>
       <Field
-        name="calls"
+        name="plan.calls_per_second"
         label="Calls a second, to each api"
         initial={project?.plan.calls_per_second}
         placeholder="No limit"
-        numeric
+        format="number"
         min={1}
       />
       <Field
-        name="days"
+        name="plan.history_retention_days"
         label="Days of history"
         initial={project?.plan.history_retention_days}
         placeholder="As long as it is kept"
-        numeric
+        format="number"
         min={1}
       />
     </Dialog>
@@ -89,7 +79,7 @@ export function DeleteProject({ project }: { project: Project }) {
       title={`Delete ${project.name}?`}
       confirm="Delete the project"
       danger
-      submit={async ({ name }) => {
+      submit={async ({ values: { name } }) => {
         if (name !== project.name.trim()) throw new Error('That is not the name of this project');
         await call('DELETE', `/admin/projects/${project.id}`);
         go('/admin/projects');

@@ -1,5 +1,6 @@
 import { DEFAULT_SCOPES, type Scope, SCOPES } from '@sendwell/core/projects/scopes';
-import type { Fields } from '../ui/dialog.tsx';
+import { Checkbox } from '../ui/fields.tsx';
+import type { Values } from '../ui/form.ts';
 
 const MEANINGS: Record<Scope, string> = {
   send: 'Create requests, jobs and messages.',
@@ -8,17 +9,19 @@ const MEANINGS: Record<Scope, string> = {
   payloads: "Read the bodies of requests. Each read is listed in the project's audit.",
 };
 
-export const chosenScopes = (fields: Fields) => SCOPES.filter((scope) => fields[scope]);
+export const chosenScopes = (values: Values) => SCOPES.filter((scope) => values[scope]);
 
 export const ScopeFields = () => (
   <fieldset class="options">
     <legend>Scopes</legend>
     {SCOPES.map((scope) => (
-      <label key={scope} class="check">
-        <input type="checkbox" name={scope} defaultChecked={DEFAULT_SCOPES.includes(scope)} />
-        <code>{scope}</code>
-        <small>{MEANINGS[scope]}</small>
-      </label>
+      <Checkbox
+        key={scope}
+        name={scope}
+        label={scope}
+        hint={MEANINGS[scope]}
+        initial={DEFAULT_SCOPES.includes(scope)}
+      />
     ))}
   </fieldset>
 );

@@ -43,9 +43,7 @@ function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
 
 function RecentRuns({ schedule: { id } }: Props) {
   const { scoped, href } = useApp();
-  const reading = useRead<Page<RequestSummary>>(scoped('/requests', { schedule_id: id, limit: 10 }), {
-    holdsStill: true,
-  });
+  const reading = useRead<Page<RequestSummary>>(scoped('/requests', { schedule_id: id, limit: 10 }));
   const { status, target, response, attempts, created } = DELIVERY_COLUMNS;
   return (
     <Card title="Recent runs" aside={<a href={href('/requests', { schedule_id: id })}>All runs</a>}>

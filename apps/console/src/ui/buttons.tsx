@@ -1,44 +1,52 @@
-// These buttons change something, so they are shown only to a login that has the scope `manage`.
+// These buttons change something, so they are shown only to a login that has their scope, which is `manage` by default.
+import type { Scope } from '@sendwell/core/projects/scopes';
 import type { ComponentChild, ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { useAction } from '../app/use-action.ts';
 
 interface ButtonProps {
   primary?: boolean;
+  scope?: Scope;
   children: ComponentChildren;
 }
 
-/** Posts to a path of the chosen project at once, for what needs no confirming. */
-export function PostButton({ path, done, primary, children }: ButtonProps & { path: string; done: string }) {
-  const { scoped, report, can } = useApp();
-  const [busy, setBusy] = useState(false);
+/** Acts at once, for what needs no confirming. If `action` resolves to a message, that is reported. */
+export function ActionButton(props: ButtonProps & { action: () => Promise<string | void> }) {
+  const { action, primary, scope = 'manage', children } = props;
+  const { report, can } = useApp();
+  const { run, isBusy } = useAction();
 
-  function post(): void {
-    if (busy) return;
-    setBusy(true);
-    void call('POST', scoped(path))
-      .then(
-        () => report(done),
-        (error: Error) => report(error.message, 'bad'),
-      )
-      .finally(() => setBusy(false));
+  async function act(): Promise<void> {
+    const message = await action();
+    if (message) report(message);
   }
 
-  if (!can('manage')) return null;
+  if (!can(scope)) return null;
   // Not `disabled`, which would take the keyboard's focus away.
   return (
-    <button class={primary ? 'primary' : undefined} aria-disabled={busy} onClick={post}>
+    <button type="button" class={primary ? 'primary' : undefined} aria-disabled={isBusy} onClick={() => run(act)}>
       {children}
     </button>
   );
 }
 
-export function DialogButton({ dialog, primary, children }: ButtonProps & { dialog: ComponentChild }) {
+/** Posts to a path of the owner in view, and reports `done`. */
+export function PostButton({ path, done, ...button }: ButtonProps & { path: string; done: string }) {
+  const { scoped } = useApp();
+  return <ActionButton {...button} action={() => call('POST', scoped(path)).then(() => done)} />;
+}
+
+export function DialogButton({
+  dialog,
+  primary,
+  scope = 'manage',
+  children,
+}: ButtonProps & { dialog: ComponentChild }) {
   const { showDialog, can } = useApp();
-  if (!can('manage')) return null;
+  if (!can(scope)) return null;
   return (
-    <button class={primary ? 'primary' : undefined} onClick={() => showDialog(dialog)}>
+    <button type="button" class={primary ? 'primary' : undefined} onClick={() => showDialog(dialog)}>
       {children}
     </button>
   );

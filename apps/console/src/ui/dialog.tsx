@@ -1,90 +1,87 @@
-import type { ComponentChild, ComponentChildren, InputHTMLAttributes } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { newIdempotencyKey } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { useAction } from '../app/use-action.ts';
+import { type FormContent, readForm, showProblems, type Values } from './form.ts';
 
-export type Fields = Record<string, string | undefined>;
-
-interface DialogProps {
+interface DialogProps<Body> {
   title: string;
   /** The label of the button that submits. Without it the dialog only informs. */
   confirm?: string;
   danger?: boolean;
   disabled?: boolean;
-  /** Empty fields are left out. The key stays the same when it is tried again. It may give the dialog that follows. */
-  submit?: (fields: Fields, idempotencyKey: string) => Promise<ComponentChild | void>;
+  wide?: boolean;
+  /** Resolves to a message to report, or to the dialog that follows. Either is shown even if this one was closed. */
+  submit?: (content: FormContent<Body>) => Promise<string | VNode | void>;
+  /** Called whenever a field changes, for a preview. */
+  onInput?: (form: HTMLFormElement) => void;
   children: ComponentChildren;
 }
 
-export function Dialog({ title, confirm, danger, disabled, submit, children }: DialogProps) {
-  const { showDialog } = useApp();
-  const element = useRef<HTMLDialogElement>(null);
+export function Dialog<Body = Values>(props: DialogProps<Body>) {
+  const { title, confirm, danger, disabled, wide, submit, onInput, children } = props;
+  const { showDialog, report, owner } = useApp();
+  const dialog = useRef<HTMLDialogElement>(null);
+  const form = useRef<HTMLFormElement>(null);
   const titleId = useId();
-  const [idempotencyKey] = useState(newIdempotencyKey);
-  const [{ busy, error }, setProgress] = useState<{ busy?: boolean; error?: string }>({});
-  useLayoutEffect(() => element.current!.showModal(), []);
+  const [problems, setProblems] = useState<string[]>([]);
+  const { run, isBusy } = useAction((error) => {
+    if (!dialog.current?.open) return false;
+    setProblems(showProblems(form.current!, error));
+    return true;
+  });
+  useLayoutEffect(() => dialog.current!.showModal(), []);
 
-  async function send(form: HTMLFormElement): Promise<void> {
-    const entries = [...new FormData(form)].map(([name, value]) => [name, (value as string).trim() || undefined]);
-    setProgress({ busy: true });
-    try {
-      const next = await submit!(Object.fromEntries(entries) as Fields, idempotencyKey);
-      if (next) showDialog(next);
-      else element.current?.close();
-    } catch (failure) {
-      setProgress({ error: (failure as Error).message });
-    }
+  const close = () => dialog.current?.close();
+
+  async function send(content: HTMLFormElement): Promise<void> {
+    setProblems([]);
+    const result = await submit!(readForm<Body>(content));
+    if (typeof result === 'object') return showDialog(result);
+    if (result) report(result);
+    close();
   }
 
   return (
-    <dialog ref={element} aria-labelledby={titleId} onClose={() => showDialog(undefined)}>
+    <dialog
+      ref={dialog}
+      class={wide ? 'wide' : undefined}
+      aria-labelledby={titleId}
+      onClose={() => showDialog(undefined)}
+    >
       <form
+        ref={form}
+        onInput={() => onInput?.(form.current!)}
         onSubmit={(event) => {
           event.preventDefault();
-          void send(event.currentTarget);
+          const content = event.currentTarget;
+          if (submit) run(() => send(content));
+          else close();
         }}
       >
-        <h2 id={titleId}>{title}</h2>
+        <div>
+          <h2 id={titleId}>{title}</h2>
+          {owner && confirm && <small>In {owner}</small>}
+        </div>
         {children}
-        {error && (
-          <p class="bad" role="alert">
-            {error}
-          </p>
-        )}
-        <footer class="actions">
-          <button type="button" onClick={() => element.current!.close()}>
-            Close
-          </button>
-          {confirm && (
-            <button class={danger ? 'danger' : 'primary'} disabled={busy || disabled}>
-              {busy ? 'Working…' : confirm}
+        <div class="dialog-foot">
+          <div class="bad" role="alert">
+            {problems.map((line) => (
+              <p key={line}>{line}</p>
+            ))}
+          </div>
+          <div class="actions">
+            <button type={confirm ? 'button' : 'submit'} onClick={confirm ? close : undefined}>
+              Close
             </button>
-          )}
-        </footer>
+            {confirm && (
+              <button class={danger ? 'danger' : 'primary'} disabled={disabled} aria-disabled={isBusy}>
+                {isBusy ? 'Working…' : confirm}
+              </button>
+            )}
+          </div>
+        </div>
       </form>
     </dialog>
   );
 }
-
-interface FieldProps extends Pick<InputHTMLAttributes<HTMLInputElement>, 'placeholder' | 'required' | 'min' | 'step'> {
-  name: string;
-  label: string;
-  hint?: string;
-  initial?: string | number | null;
-  numeric?: boolean;
-}
-
-export const Field = ({ label, hint, initial, numeric, ...input }: FieldProps) => (
-  <label class="field">
-    {label}
-    <input
-      {...input}
-      {...(numeric ? { type: 'number' } : { type: 'text' })}
-      defaultValue={String(initial ?? '')}
-      autocomplete="off"
-    />
-    {hint && <small>{hint}</small>}
-  </label>
-);
-
-export const numberOrNull = (text: string | undefined) => (text === undefined ? null : Number(text));

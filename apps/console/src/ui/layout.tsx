@@ -9,13 +9,18 @@ interface HeadingProps {
   children?: ComponentChildren;
 }
 
+/** The address at which each page was last seen, so that the way back to a list keeps its filters and its page. */
+const lastSeen = new Map<string, string>();
+
 export function Heading({ title, about, parent, children }: HeadingProps) {
-  const { href } = useApp();
+  const { href, query, refined } = useApp();
+  const unfiltered = refined(Object.fromEntries(Object.keys(query).map((name) => [name, null])));
+  lastSeen.set(unfiltered, refined(query));
   return (
     <header class="heading">
       <div>
         {parent && (
-          <a class="parent" href={href(parent[1])}>
+          <a class="parent" href={lastSeen.get(href(parent[1])) ?? href(parent[1])}>
             ← {parent[0]}
           </a>
         )}

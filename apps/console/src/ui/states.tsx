@@ -25,7 +25,8 @@ export function Loaded<Data>({
   reading: Reading<Data>;
   children: (data: Data) => ComponentChildren;
 }) {
-  const { data, error, retry } = reading;
+  const { data, error, isGone, retry } = reading;
+  if (isGone) return <Empty title={error!}>It may have been deleted, or it may belong to another project.</Empty>;
   if (data === undefined && !error) return <Loading />;
   if (data === undefined)
     return (

@@ -5,6 +5,7 @@ import { useApp } from '../app/context.ts';
 import type { Reading } from '../app/use-read.ts';
 import { Card } from './layout.tsx';
 import { Loaded } from './states.tsx';
+import { useStillRows } from './use-still-rows.ts';
 
 export interface Column<Row> {
   title: string;
@@ -12,6 +13,8 @@ export interface Column<Row> {
   /** In pixels. Columns without one share what is left. */
   width?: number;
   right?: boolean;
+  /** Long text takes more lines. Otherwise it is cut short, except on a phone. */
+  wrap?: boolean;
   /** It is left out for a login without this scope. */
   scope?: Scope;
 }
@@ -35,7 +38,8 @@ function openRow(event: MouseEvent): void {
 export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>) {
   const { can } = useApp();
   const columns = all.filter(({ scope }) => !scope || can(scope));
-  if (rows.length === 0) return <>{empty}</>;
+  const still = useStillRows(rows, keyOf);
+  if (still.rows.length === 0) return <>{empty}</>;
   return (
     <div class="scroller">
       <table style={{ minWidth: `${columns.reduce((sum, { width }) => sum + (width ?? LEAST_SHARE), 0)}px` }}>
@@ -48,11 +52,11 @@ export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>
             ))}
           </tr>
         </thead>
-        <tbody onClick={openRow}>
-          {rows.map((row) => (
-            <tr key={keyOf(row)}>
-              {columns.map(({ title, cell, right }) => (
-                <td key={title} class={right ? 'right' : undefined}>
+        <tbody onClick={openRow} {...still.handlers}>
+          {still.rows.map(({ row, isGone }) => (
+            <tr key={keyOf(row)} class={isGone ? 'gone' : undefined}>
+              {columns.map(({ title, cell, right, wrap }) => (
+                <td key={title} class={right ? 'right' : wrap ? 'wrap' : undefined} data-label={title}>
                   {cell(row)}
                 </td>
               ))}
@@ -60,24 +64,33 @@ export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>
           ))}
         </tbody>
       </table>
+      {still.hasNewRows && <p class="card-row muted">New rows will appear when you move off the table.</p>}
     </div>
   );
 }
 
+/** The API's cursors only lead forward, so the way back is remembered: the address of each page by that of the next. */
+const previousPages = new Map<string, string>();
+
 export function Pager({ next }: { next: string | null }) {
   const { query, refined } = useApp();
+  const here = refined({ cursor: query.cursor });
+  if (next) previousPages.set(refined({ cursor: next }), here);
+  const links = {
+    'First page': query.cursor && refined({}),
+    'Previous page': query.cursor && previousPages.get(here),
+    'Next page': next && refined({ cursor: next }),
+  };
   if (!next && !query.cursor) return null;
   return (
     <nav class="pager" aria-label="Pages">
-      {query.cursor && (
-        <a class="button" href={refined({})}>
-          First page
-        </a>
-      )}
-      {next && (
-        <a class="button" href={refined({ cursor: next })}>
-          Next page
-        </a>
+      {Object.entries(links).map(
+        ([label, href]) =>
+          href && (
+            <a key={label} class="button" href={href}>
+              {label}
+            </a>
+          ),
       )}
     </nav>
   );

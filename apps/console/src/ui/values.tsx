@@ -1,6 +1,4 @@
 import type { ComponentChildren } from 'preact';
-import { pathOfId } from '../deliveries/kinds.ts';
-import { useApp } from '../app/context.ts';
 import { count, moment, relative, sentence } from './format.ts';
 
 const TONES = {
@@ -17,7 +15,7 @@ export const Badge = ({ status }: { status: string }) => (
   <span class={`badge ${toneOf(status)}`}>{sentence(status)}</span>
 );
 
-export const None = () => <span class="faint">–</span>;
+export const None = () => <span class="none faint">–</span>;
 
 export const Ago = ({ at }: { at: string | null }) =>
   at ? (
@@ -41,19 +39,6 @@ export const Count = ({ value, tone }: { value: number; tone?: string }) => (
 
 export const HttpStatus = ({ code }: { code: number | null | undefined }) =>
   code ? <code class={code < 300 ? 'good' : 'bad'}>{code}</code> : <None />;
-
-/** A link, if the id is of something that has a page. */
-export function IdLink({ id }: { id: string }) {
-  const { href, isAdmin } = useApp();
-  const path = (isAdmin || !id.startsWith('prj_')) && pathOfId(id);
-  return path ? (
-    <a href={href(path)}>
-      <code>{id}</code>
-    </a>
-  ) : (
-    <code>{id}</code>
-  );
-}
 
 export const Json = ({ value }: { value: unknown }) => <pre tabIndex={0}>{JSON.stringify(value, null, 2)}</pre>;
 

@@ -1,15 +1,18 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { applyTheme, savedTheme, THEMES } from '../app/theme.ts';
+import { useAction } from '../app/use-action.ts';
 import { pathOfId } from '../deliveries/kinds.ts';
 import type { Project } from '../projects/forms.tsx';
 import { Icon } from '../ui/icon.tsx';
-import { call } from './api.ts';
-import { useApp } from './context.ts';
 import { type Section, sectionsFor } from './sections.tsx';
+import { useSession } from './session.ts';
 import { ShortcutHelp, useShortcuts } from './shortcuts.tsx';
-import { applyTheme, savedTheme, THEMES } from './theme.ts';
 
 function FindById() {
-  const { go, href, report, isAdmin } = useApp();
+  const { go, href, report } = useApp();
+  const { isAdmin } = useSession();
 
   async function find(form: HTMLFormElement): Promise<void> {
     const input = form.querySelector('input')!;
@@ -55,12 +58,20 @@ function ThemeSwitch() {
   );
 }
 
-const logOut = () => void fetch('/admin/logout', { method: 'POST' }).finally(() => location.assign('/admin/login'));
+async function logOut(): Promise<void> {
+  const response = await fetch('/admin/logout', { method: 'POST', signal: AbortSignal.timeout(10_000) }).catch(
+    () => undefined,
+  );
+  // A 401 means that the login had already ended.
+  if (!response?.ok && response?.status !== 401)
+    throw new Error('You are still logged in, because the server did not confirm the logout');
+  location.assign('/admin/login');
+}
 
-type Props = { section: Section | undefined; projects: Project[] };
+type Props = { section: Section | undefined; projects: Project[]; projectId: string | undefined };
 
-function ProjectSwitch({ section, projects }: Props) {
-  const { href, go, projectId } = useApp();
+function ProjectSwitch({ section, projects, projectId }: Props) {
+  const { href, go } = useApp();
   return (
     <label class="project">
       Project
@@ -80,7 +91,7 @@ function ProjectSwitch({ section, projects }: Props) {
 }
 
 function KeyInUse() {
-  const { project, actor, scopes } = useApp().session;
+  const { project, actor, scopes } = useSession();
   return (
     <div class="key-in-use">
       <strong>{project?.name}</strong>
@@ -91,8 +102,11 @@ function KeyInUse() {
   );
 }
 
-export function Sidebar({ section, projects }: Props) {
-  const { href, showDialog, session, isAdmin } = useApp();
+export function Sidebar({ section, projects, projectId }: Props) {
+  const { href, showDialog } = useApp();
+  const session = useSession();
+  const { isAdmin } = session;
+  const { run } = useAction();
   useShortcuts();
 
   const links = (spansProjects: boolean) =>
@@ -105,16 +119,10 @@ export function Sidebar({ section, projects }: Props) {
       ));
 
   return (
-    <aside class="sidebar">
-      <button class="skip" onClick={() => document.querySelector('main')!.focus()}>
-        Skip to the content
-      </button>
-      <a class="brand" href="/admin">
-        Sendwell
-      </a>
+    <>
       <FindById />
       {isAdmin && <nav aria-label="All projects">{links(true)}</nav>}
-      {isAdmin ? <ProjectSwitch section={section} projects={projects} /> : <KeyInUse />}
+      {isAdmin ? <ProjectSwitch section={section} projects={projects} projectId={projectId} /> : <KeyInUse />}
       <nav aria-label="This project">{links(false)}</nav>
       <nav class="foot" aria-label="Tools">
         {isAdmin && (
@@ -126,10 +134,10 @@ export function Sidebar({ section, projects }: Props) {
           <Icon name="keyboard" /> Shortcuts
         </button>
         <ThemeSwitch />
-        <button onClick={logOut}>
+        <button onClick={() => run(logOut)}>
           <Icon name="exit" /> Log out
         </button>
       </nav>
-    </aside>
+    </>
   );
 }

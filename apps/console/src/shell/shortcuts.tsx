@@ -1,7 +1,8 @@
 import { useEffect, useRef } from 'preact/hooks';
+import { useApp } from '../app/context.ts';
 import { Dialog } from '../ui/dialog.tsx';
-import { useApp } from './context.ts';
 import { sectionsFor } from './sections.tsx';
+import { useSession } from './session.ts';
 
 function focusRow(step: number): void {
   const links = [...document.querySelectorAll('main tbody tr')].flatMap(
@@ -12,13 +13,14 @@ function focusRow(step: number): void {
 }
 
 export function useShortcuts(): void {
+  const session = useSession();
   const app = useRef(useApp());
   app.current = useApp();
 
   useEffect(() => {
     let previous = '';
     addEventListener('keydown', (event) => {
-      const { go, href, showDialog, session } = app.current;
+      const { go, href, showDialog } = app.current;
       const target = event.target as HTMLElement;
       if (event.key === 'Escape' && target.matches('input') && !target.closest('dialog')) target.blur();
       if (event.ctrlKey || event.metaKey || event.altKey || target.closest('input, select, textarea, dialog')) return;
@@ -46,7 +48,7 @@ export function ShortcutHelp() {
     ['f', 'Filter this list'],
     ['j k', 'Next and previous row'],
     ['Enter', 'Open the row'],
-    ...sectionsFor(useApp().session)
+    ...sectionsFor(useSession())
       .filter(({ shortcut }) => shortcut)
       .map(({ shortcut, title }) => [`g ${shortcut}`, title]),
     ['?', 'This list'],
