@@ -1,3 +1,6 @@
+import type { SteppingClock } from './clock.ts';
+import { orderBreaches, rateBreaches } from './limits.ts';
+
 /** The receiver asks for this pause when it fails an attempt. */
 export const RETRY_AFTER_MS = 1000;
 
@@ -5,10 +8,16 @@ export const RETRY_AFTER_MS = 1000;
 export interface Order {
   /** The body. By default it is the tag. */
   body?: Buffer;
+  /** By this process's clock. */
   notBefore?: number;
   /** How many attempts the receiver fails first. */
   failures?: number;
-  key?: string;
+  /** No more than `atOnce` requests with this name may be at the receiver together. */
+  limit?: { name: string; atOnce: number };
+  /** Its queue's rate. The requests of one queue share the object. */
+  rate?: { queue: string; perSecond: number };
+  /** It must not arrive until this one has been delivered. */
+  follows?: Entry;
   /** How long the receiver takes to answer. */
   slowMs?: number;
   /** A later upsert takes its place, so it need not arrive. */
@@ -25,6 +34,7 @@ export interface Arrival {
 
 export interface Entry extends Order {
   tag: string;
+  openedAt: number;
   /** Set once a 2xx has promised it. */
   id?: string;
   acceptedAt?: number;
@@ -32,10 +42,12 @@ export interface Entry extends Order {
   delivered: boolean;
 }
 
-function isEarly({ arrivals, notBefore = 0 }: Entry): boolean {
+/** A step forward of the database's clock rightly cuts a wait short. */
+function isEarly({ arrivals, openedAt, notBefore = 0 }: Entry, clock: SteppingClock): boolean {
   return arrivals.some(({ at, attempt }) => {
     const previous = arrivals.find((other) => other.attempt === attempt - 1);
-    return at < notBefore || (previous !== undefined && at < previous.at + RETRY_AFTER_MS);
+    if (at < notBefore && !clock.stepped('forward', openedAt, at)) return true;
+    return previous !== undefined && at < previous.at + RETRY_AFTER_MS && !clock.stepped('forward', previous.at, at);
   });
 }
 
@@ -55,10 +67,11 @@ export class Ledger {
   lastArrivalAt = 0;
   readonly #entries = new Map<string, Entry>();
   readonly #excused = new Set<string>();
-  readonly #overlaps: [string, string][] = [];
+  readonly #overlaps: { limit: NonNullable<Order['limit']>; ids: string[] }[] = [];
+  readonly #overtakers: Entry[] = [];
 
   open(order: Order = {}, tag = `t${this.#entries.size}`): Entry {
-    const entry = { ...order, tag, arrivals: [], delivered: false };
+    const entry = { tag, openedAt: Date.now(), arrivals: [], delivered: false, ...order };
     this.#entries.set(tag, entry);
     return entry;
   }
@@ -79,19 +92,25 @@ export class Ledger {
     for (const id of ids) this.#excused.add(id);
   }
 
-  /** Two requests with one concurrency key were at the receiver together. */
-  overlap(first: string, second: string): void {
-    this.#overlaps.push([first, second]);
+  /** More requests than their limit allows were at the receiver together. */
+  overlap(limit: NonNullable<Order['limit']>, ids: string[]): void {
+    this.#overlaps.push({ limit, ids });
+  }
+
+  arrive(entry: Entry, arrival: Arrival): void {
+    // Unlike `push`, this leaves no spare room in each of a million arrays.
+    entry.arrivals = entry.arrivals.concat(arrival);
+    if (entry.follows?.delivered === false) this.#overtakers.push(entry);
   }
 
   get owed(): Entry[] {
     return [...this.#entries.values()].filter(isOwed);
   }
 
-  close() {
+  close(clock: SteppingClock) {
     const entries = [...this.#entries.values()];
     const accepted = entries.filter((entry) => entry.id !== undefined);
-    const breaches = [...this.breaches];
+    const breaches = [...this.breaches, ...rateBreaches(entries, clock), ...orderBreaches(this.#overtakers, clock)];
     for (const entry of entries) {
       const ids = [...new Set([entry.id ?? [], entry.arrivals.map(({ id }) => id)].flat())];
       if (ids.length > 1) breaches.push(`One call made several requests: ${ids.join(', ')}`);
@@ -99,9 +118,9 @@ export class Ledger {
         breaches.push(`${ids[0]} arrived again, though no deliverer had died with it`);
       }
     }
-    for (const pair of this.#overlaps) {
-      if (!pair.some((id) => this.#excused.has(id)))
-        breaches.push(`${pair.join(' and ')} share a key and ran together`);
+    for (const { limit, ids } of this.#overlaps) {
+      if (ids.filter((id) => !this.#excused.has(id)).length > limit.atOnce)
+        breaches.push(`${ids.join(' and ')} ran together, though ${limit.name} allows ${limit.atOnce}`);
     }
     const counts = {
       accepted: accepted.length,
@@ -109,7 +128,7 @@ export class Ledger {
       replaced: accepted.filter((entry) => entry.replaceable && !entry.delivered).length,
       lost: accepted.filter(isOwed).length,
       duplicated: entries.filter((entry) => repeatsOf(entry) > 0).length,
-      early: entries.filter(isEarly).length,
+      early: entries.filter((entry) => isEarly(entry, clock)).length,
     };
     return { counts, breaches };
   }

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { BINARY } from '../processes.ts';
-import { ALL_FAULTS, type FaultName, planFaults, SHORT_FAULTS } from './plan.ts';
+import { ALL_FAULTS, type FaultName, FULL_ROUND, planFaults, SHORT_FAULTS } from './plan.ts';
 import { Random } from './random.ts';
 import { startRig } from './rig.ts';
 import { runChaos } from './run.ts';
@@ -30,7 +30,7 @@ const options = new Command('npm run chaos --')
 
 const seed = options.seed ?? String(randomInt(1e6));
 const chosen = options.only ?? (options.short && SHORT_FAULTS);
-const faults = planFaults(new Random(seed), chosen ?? ALL_FAULTS, options.faults ?? chosen?.length ?? 50);
+const faults = planFaults(new Random(seed), chosen ?? FULL_ROUND, options.faults ?? chosen?.length ?? 50);
 const requests = options.requests ?? (chosen ? 5000 : 200_000);
 console.log(`Seed ${seed}: ${faults.length} faults, at least ${requests} requests, 2 api and 3 deliverer processes`);
 
@@ -46,7 +46,7 @@ for (const { id } of rig.ledger.owed.slice(0, SHOWN)) console.log(`Lost: ${id}`)
 for (const breach of breaches.slice(0, SHOWN)) console.log(breach);
 if (breaches.length > SHOWN) console.log(`And ${breaches.length - SHOWN} more.`);
 
-const hasFailed = counts.lost + counts.early + counts.stuck + breaches.length > 0;
+const hasFailed = counts.lost + counts.early + counts.stuck + counts.deadlocks + breaches.length > 0;
 if (!hasFailed) rmSync(dir, { recursive: true });
 console.log(hasFailed ? `FAILED with seed ${seed}. Logs and data are in ${dir}` : 'Passed.');
 process.exit(hasFailed ? 1 : 0);

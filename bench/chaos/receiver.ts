@@ -12,19 +12,28 @@ export const OCCURRENCE_TAG = 'occurrence';
 export const occurrenceEntry = (ledger: Ledger, id: string) =>
   ledger.find(id) ?? ledger.open({ body: Buffer.from(OCCURRENCE_TAG) }, id);
 
-/** The destination of all ledger entries. It tells them apart by their `x-tag` header. */
-export async function startReceiver(ledger: Ledger) {
-  const running = new Map<string, string>();
+/**
+ * A destination for ledger entries. It tells them apart by their `x-tag` header. If `refuse` gives a status, the call
+ * is answered with it and does not count as an arrival.
+ */
+export async function startReceiver(ledger: Ledger, refuse?: () => number | undefined) {
+  const running = new Map<string, string[]>();
 
   async function decide(entry: Entry, id: string, attempt: number): Promise<number> {
     if (entry.answer) return entry.answer(entry);
-    if (entry.key) {
-      if (running.has(entry.key)) ledger.overlap(running.get(entry.key)!, id);
-      running.set(entry.key, id);
+    const { limit } = entry;
+    if (limit) {
+      const ids = [...(running.get(limit.name) ?? []), id];
+      running.set(limit.name, ids);
+      if (ids.length > limit.atOnce) ledger.overlap(limit, ids);
     }
     if (entry.slowMs) await sleep(entry.slowMs);
-    if (entry.key && running.get(entry.key) === id) running.delete(entry.key);
-    return attempt > (entry.failures ?? 0) ? 200 : 503;
+    if (limit) {
+      const ids = running.get(limit.name)!;
+      running.set(limit.name, ids.toSpliced(ids.indexOf(id), 1));
+    }
+    // A 500 fails one request. A 503 would count against the whole destination.
+    return attempt > (entry.failures ?? 0) ? 200 : 500;
   }
 
   async function receive(req: http.IncomingMessage, res: http.ServerResponse): Promise<void> {
@@ -38,11 +47,13 @@ export async function startReceiver(ledger: Ledger) {
       ledger.breaches.push(`${id} arrived with other content than was sent`);
       return void res.writeHead(400).end();
     }
-    entry.arrivals.push({ id, attempt, at });
+    const refusal = refuse?.();
+    if (refusal) return void res.writeHead(refusal).end();
+    ledger.arrive(entry, { id, attempt, at });
     if (tag !== OCCURRENCE_TAG) ledger.lastArrivalAt = at;
     const status = await decide(entry, id, attempt);
     entry.delivered ||= status === 200;
-    res.writeHead(status, status === 503 ? { 'retry-after': String(RETRY_AFTER_MS / 1000) } : {}).end();
+    res.writeHead(status, status === 500 ? { 'retry-after': String(RETRY_AFTER_MS / 1000) } : {}).end();
   }
 
   // It never closes a connection itself, since that would be a reason for a repeat.

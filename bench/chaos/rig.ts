@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, LOOPBACK } from '@sendwell/cli/local/free-port';
 import { startStores } from '@sendwell/cli/local/stores';
@@ -7,6 +7,7 @@ import { Redis } from 'ioredis';
 import { Client } from '../client.ts';
 import { newInstallationEnv } from '../harness.ts';
 import { peakMegabytes, type Server, spawnServer } from '../processes.ts';
+import { SteppingClock } from './clock.ts';
 import { Ledger } from './ledger.ts';
 import { startProxy } from './proxy.ts';
 import { startReceiver } from './receiver.ts';
@@ -70,14 +71,20 @@ export async function startRig(dir: string, binary: string) {
   const deliverers = [seat('deliverer'), seat('deliverer'), seat('deliverer')];
   const seats = [...apis.map((api) => api.seat), ...deliverers];
   const startAll = async () => void (await Promise.all(seats.map((each) => each.start())));
-  await startAll();
 
   // These two go round the proxies.
-  const db = new Database(stores.postgres.url, { size: 2 });
+  const db = new Database(stores.postgres.url, { size: 2, timeoutMs: 30_000 });
   const redis = new Redis(stores.redis.url, { retryStrategy: () => 50, maxRetriesPerRequest: null }).on(
     'error',
     () => {},
   );
+
+  const clock = new SteppingClock(db);
+  await clock.install();
+  await startAll();
+
+  /** Read from Postgres's log, because a crash resets its statistics. Sendwell's retries would hide them otherwise. */
+  const deadlocks = () => readFileSync(join(dir, 'postgres/log'), 'utf8').split('ERROR:  deadlock detected').length - 1;
 
   async function stop(): Promise<void> {
     await Promise.all([
@@ -89,5 +96,5 @@ export async function startRig(dir: string, binary: string) {
     for (const server of [receiver, proxies.postgres, proxies.redis]) server.close();
     await stores.stop();
   }
-  return { binary, env, ledger, receiver, stores, proxies, apis, deliverers, seats, db, redis, startAll, stop };
+  return { binary, env, ledger, receiver, stores, proxies, apis, deliverers, seats, db, redis, clock, deadlocks, startAll, stop };
 }

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '@sendwell/core/errors';
-import { offerLoad } from './load.ts';
+import { inSeconds } from './faults/fault.ts';
+import { offerLoad, startLoads } from './load.ts';
+import type { StartedLoad } from './loads/load.ts';
 import { type FaultName, FAULTS } from './plan.ts';
 import { Random } from './random.ts';
 import type { Rig } from './rig.ts';
-import { startSchedules } from './schedules.ts';
 
 const MAX_MEGABYTES = 500;
 /** Longer than any delay, retry or rescue. What has not moved by then never will. */
@@ -16,14 +17,16 @@ export interface Run {
   faults: FaultName[];
 }
 
-async function inflict(rig: Rig, { seed, faults }: Run): Promise<void> {
+async function inflict(rig: Rig, { seed, faults }: Run, loads: StartedLoad[]): Promise<void> {
   for (const [index, name] of faults.entries()) {
     await sleep(300);
-    const finding = await FAULTS[name].run(rig, new Random(`${seed} fault ${index}`)).catch((error: unknown) => {
+    const began = Date.now();
+    const finding = await FAULTS[name].run(rig, new Random(`${seed} fault ${index}`), loads).catch((error: unknown) => {
       rig.ledger.breaches.push(`${name}: ${describeError(error).message}`);
       return `FAILED: ${describeError(error).message}`;
     });
-    console.log(`${String(index + 1).padStart(3)} ${name.padEnd(20)} ${finding}`);
+    const took = inSeconds(Date.now() - began).padStart(7);
+    console.log(`${String(index + 1).padStart(3)} ${name.padEnd(20)} ${took}  ${finding}`);
     await rig.startAll();
   }
 }
@@ -32,7 +35,7 @@ async function inflict(rig: Rig, { seed, faults }: Run): Promise<void> {
 async function countStuck({ db, ledger }: Rig): Promise<number> {
   const since = Date.now();
   for (;;) {
-    const [unfinished] = await db.query<{ count: number }>('SELECT count(*) FROM delivery WHERE finished_at IS NULL');
+    const [unfinished] = await db.query<{ count: number }>('SELECT count(*) FROM work');
     if (unfinished!.count === 0 || Date.now() - Math.max(since, ledger.lastArrivalAt) > SILENCE_MS)
       return unfinished!.count;
     await sleep(500);
@@ -45,20 +48,20 @@ export async function runChaos(rig: Rig, run: Run) {
   const seconds = run.faults.reduce((sum, name) => sum + FAULTS[name].seconds, 0);
   let stuck: number;
   try {
-    const endSchedules = await startSchedules(rig);
+    const loads = await startLoads(rig);
     let isInflicting = true;
     const goesOn = () => isInflicting || (ledger.accepted < run.requests && ledger.breaches.length === 0);
     await Promise.all([
-      offerLoad(rig, new Random(`${run.seed} load`), run.requests / seconds, goesOn),
-      inflict(rig, run).finally(() => (isInflicting = false)),
+      offerLoad(loads, new Random(`${run.seed} load`), run.requests / seconds, goesOn),
+      inflict(rig, run, loads).finally(() => (isInflicting = false)),
     ]);
-    await endSchedules();
+    for (const load of loads) await load.finish?.();
     stuck = await countStuck(rig);
   } finally {
     await rig.stop();
   }
-  const { counts, breaches } = ledger.close();
+  const { counts, breaches } = ledger.close(rig.clock);
   const peakMegabytes = Math.round(Math.max(...rig.seats.map((seat) => seat.peakMegabytes)));
   if (peakMegabytes >= MAX_MEGABYTES) breaches.push(`A process grew to ${peakMegabytes} MB`);
-  return { counts: { ...counts, stuck }, peakMegabytes, breaches };
+  return { counts: { ...counts, stuck, deadlocks: rig.deadlocks() }, peakMegabytes, breaches };
 }

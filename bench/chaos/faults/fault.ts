@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
+import { insist, itemFor } from '../calls.ts';
 import type { Entry } from '../ledger.ts';
-import { insist, itemFor } from '../load.ts';
+import type { StartedLoad } from '../loads/load.ts';
 import type { Random } from '../random.ts';
 import type { Rig } from '../rig.ts';
 
@@ -9,7 +10,7 @@ export interface Fault {
   /** About how long it takes, for pacing the load. */
   seconds: number;
   /** Throws when a requirement is not met, and otherwise says what it measured. It leaves the stores running. */
-  run(rig: Rig, random: Random): Promise<string>;
+  run(rig: Rig, random: Random, loads: StartedLoad[]): Promise<string>;
 }
 
 export const inSeconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;

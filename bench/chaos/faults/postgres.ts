@@ -29,7 +29,8 @@ const outage = (rig: Rig, ms: number, begin: () => unknown, end: () => unknown) 
       witness.succeeds(RECOVERY_MS),
     ]);
     // The lateness of later faults is measured at modest load, not behind what has piled up here.
-    const backlog = `SELECT FROM delivery WHERE status = 'queued' AND due_at < now() - interval '1 second' AND concurrency_key = '' LIMIT 1`;
+    const backlog = `SELECT FROM work WHERE status IN ('scheduled', 'queued') AND due_at < now() - interval '1 second'
+      AND group_key IS NULL AND queue NOT IN (SELECT name FROM queue WHERE rate_limit IS NOT NULL) LIMIT 1`;
     await within(4 * RECOVERY_MS, 'the backlog is worked off', async () => (await rig.db.query(backlog)).length === 0);
     return `503 after ${inSeconds(refusalMs)}; accepting ${accepting} after its return, the kept result written after ${recorded}`;
   });

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { insist, itemFor } from '../load.ts';
+import { insist, itemFor } from '../calls.ts';
 import type { Rig, Seat } from '../rig.ts';
 import { demand, type Fault, inSeconds, within, withWitness, type Witness } from './fault.ts';
 
@@ -10,7 +10,7 @@ const REPEAT_MS = 15_000;
 const FROZEN_MS = 30_000;
 const SHUTDOWN_MS = 30_000;
 
-const CLAIMS = `SELECT d.id, pid FROM delivery d JOIN deliverer ON deliverer.id = claimed_by WHERE status = 'delivering'`;
+const CLAIMS = `SELECT d.id, pid FROM work d JOIN deliverer ON deliverer.id = claimed_by WHERE status = 'delivering'`;
 
 async function holderOf(rig: Rig, witness: Witness): Promise<Seat> {
   const [claim] = await rig.db.query<{ pid: number }>(`${CLAIMS} AND d.id = $1`, [witness.id]);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { itemFor, submit } from '../load.ts';
+import { itemFor, submit } from '../calls.ts';
 import type { Random } from '../random.ts';
 import type { Rig } from '../rig.ts';
 import { demand, type Fault, inSeconds, within } from './fault.ts';
