@@ -46,4 +46,3 @@ export async function insist(rig: Rig, api: number, items: Item[], key = randomU
   }
   rig.ledger.breaches.push(`A call was refused ${MAX_TRIES} times in a row`);
 }
-

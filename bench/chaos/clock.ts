@@ -33,12 +33,17 @@ export class SteppingClock {
 
   /** Whether the clock stepped between these times, or so shortly before that a process may not have known. */
   stepped(direction: 'back' | 'forward', from: number, until: number): boolean {
-    return this.#steps.some((step) => step.ms < 0 === (direction === 'back') && step.from <= until && step.until >= from);
+    return this.#steps.some(
+      (step) => step.ms < 0 === (direction === 'back') && step.from <= until && step.until >= from,
+    );
   }
 
   async #setOffset(ms: number): Promise<void> {
     const definitions = Object.entries(CLOCKS).map(
-      ([name, volatility]) => `CREATE OR REPLACE FUNCTION pg_catalog.${name}() RETURNS timestamptz LANGUAGE sql ${volatility}
+      ([
+        name,
+        volatility,
+      ]) => `CREATE OR REPLACE FUNCTION pg_catalog.${name}() RETURNS timestamptz LANGUAGE sql ${volatility}
         RETURN true_${name}() + interval '${ms} ms';`,
     );
     await this.#sql.query(`DO $$ BEGIN ${definitions.join('\n')} END $$`);

@@ -23,7 +23,8 @@ export function rateBreaches(entries: Entry[], clock: SteppingClock): string[] {
         .map(({ at }) => at)
         .sort((a, b) => a - b)
         .some(
-          (at, index) => at < openedAt + Math.floor(index / perSecond) * 1000 && !clock.stepped('forward', openedAt, at),
+          (at, index) =>
+            at < openedAt + Math.floor(index / perSecond) * 1000 && !clock.stepped('forward', openedAt, at),
         ),
     );
     return exceeded ? `${queue} exceeded its rate after ${new Date(exceeded.openedAt).toISOString()}` : [];

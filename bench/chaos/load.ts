@@ -15,7 +15,12 @@ const MAX_CALLS_UNDER_WAY = 200;
 export const startLoads = (rig: Rig): Promise<StartedLoad[]> => Promise.all(LOADS.map(async (load) => load(rig)));
 
 /** Offers a steady mix of requests for as long as `goesOn` says. */
-export async function offerLoad(loads: StartedLoad[], random: Random, perSecond: number, goesOn: () => boolean): Promise<void> {
+export async function offerLoad(
+  loads: StartedLoad[],
+  random: Random,
+  perSecond: number,
+  goesOn: () => boolean,
+): Promise<void> {
   const lots = loads.flatMap((load) => Array.from({ length: load.weight ?? 0 }, () => load));
   const underWay = new Set<Promise<unknown>>();
   let [credit, last] = [0, performance.now()];

@@ -96,5 +96,21 @@ export async function startRig(dir: string, binary: string) {
     for (const server of [receiver, proxies.postgres, proxies.redis]) server.close();
     await stores.stop();
   }
-  return { binary, env, ledger, receiver, stores, proxies, apis, deliverers, seats, db, redis, clock, deadlocks, startAll, stop };
+  return {
+    binary,
+    env,
+    ledger,
+    receiver,
+    stores,
+    proxies,
+    apis,
+    deliverers,
+    seats,
+    db,
+    redis,
+    clock,
+    deadlocks,
+    startAll,
+    stop,
+  };
 }

@@ -31,7 +31,8 @@ export const dropPartitions: Fault = {
         for (const load of loads) await load.readHistory?.();
         await within(30_000, 'the old partition is dropped', async () => {
           try {
-            for await (const rows of dropExpiredPartitions(rig.db, new Date(Date.now() + HOUR), () => {})) moved += rows;
+            for await (const rows of dropExpiredPartitions(rig.db, new Date(Date.now() + HOUR), () => {}))
+              moved += rows;
           } catch (error) {
             if (!(error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE)) throw error;
             gaveWay++;

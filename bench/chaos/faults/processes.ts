@@ -86,7 +86,9 @@ export const stopDeliverer: Fault = {
     withWitness(rig, async (witness) => {
       const seat = await holderOf(rig, witness);
       const [took] = await Promise.all([terminate(seat), sleep(1000).then(() => witness.release())]);
-      await witness.succeeds(1000);
+      const unwritten = await rig.db.query('SELECT FROM work WHERE id = $1', [witness.id]);
+      demand(unwritten.length === 0, `The deliverer left without recording ${witness.id}`);
+      await witness.succeeds(5000);
       return `finished its attempts and left after ${took}`;
     }),
 };

@@ -21,7 +21,11 @@ function mixedItem(rig: Rig, random: Random): Item {
   const backoff = { initial_ms: 100, max_ms: 200 };
   if (draw < 88) return itemFor(rig, { failures: 1 + random.below(2) }, { backoff });
   const key = `key-${random.below(100)}`;
-  return itemFor(rig, { limit: { name: key, atOnce: 1 }, slowMs: 10, failures: draw === 99 ? 1 : 0 }, { concurrency_key: key, backoff });
+  return itemFor(
+    rig,
+    { limit: { name: key, atOnce: 1 }, slowMs: 10, failures: draw === 99 ? 1 : 0 },
+    { concurrency_key: key, backoff },
+  );
 }
 
 /** Plain, slow, delayed, retrying and keyed requests, singly and in batches, with and without an idempotency key. */
