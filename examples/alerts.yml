@@ -26,7 +26,7 @@ groups:
         for: 10m
         labels: { severity: ticket }
         annotations:
-          summary: Due work has waited five minutes. Look for a held destination or a tight limit.
+          summary: Work that could start has waited five minutes. Look for a slow destination, or add a deliverer.
       - alert: SendwellDeliveriesFailing
         # increase() needs an earlier, lower sample. A new series has none, and a restart may count up to the old value.
         expr: |

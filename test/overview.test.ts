@@ -49,6 +49,23 @@ test('the oldest due delivery is found behind higher priorities, unless its queu
   expect(Math.floor((await gauges()).oldest_due_ms / 3_600_000)).toBe(0);
 });
 
+test('a held host or a queue limited on purpose is not falling behind, nor is it once it is let go', async () => {
+  system = await startSystem({ deliverers: 0 });
+  await system.put('/v1/queues/slow', { rate: { limit: 1, period_seconds: 60 } }).expect(200);
+  await batch(2, { queue: 'slow' });
+  await batch(2, { url: 'http://127.0.0.1:7/' });
+  await system.sql(`
+    UPDATE work SET due_at = now() - interval '2 hours'; UPDATE queue SET updated_at = now() - interval '3 hours';
+    INSERT INTO destination (project_id, origin, held_since) SELECT id, 'http://127.0.0.1:7', now() FROM project`);
+  expect((await gauges()).oldest_due_ms).toBe(0);
+
+  const minutesBehind = async () => Math.floor((await gauges()).oldest_due_ms / 60_000);
+  await system.put('/v1/queues/slow', { rate: null }).expect(200);
+  expect(await minutesBehind()).toBe(0);
+  await system.sql(`UPDATE destination SET held_since = NULL, circuit_changed_at = now() - interval '7 minutes'`);
+  expect(await minutesBehind()).toBe(7);
+});
+
 test('a silent deliverer counts as dead for a while', async () => {
   system = await startSystem();
   await system.sql(`INSERT INTO deliverer (id, host, pid, slots, in_flight, heartbeat_at) VALUES

@@ -92,7 +92,7 @@ describe('with secrets planted in everything that a project can hold', () => {
     const binary = Buffer.concat([Buffer.from(BODY), Buffer.from([0xff])]);
     const made = await Promise.all(
       [
-        project.post('/v1/requests', { url, headers, raw_body: BODY, callback_url: url }),
+        project.post('/v1/requests', { url, headers, raw_body: BODY, callback_url: url, keep_response: true }),
         ...jobs.map((job) => project.post('/v1/jobs', job)),
         ...schedules.map((schedule) => project.post('/v1/schedules', { name: 'nightly', timing, ...schedule })),
         publish('publish', BODY),

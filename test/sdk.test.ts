@@ -170,6 +170,16 @@ test('a key with the scope reads a payload, and the audit lists it', async () =>
   expect(await client.deliveries.get(id)).toEqual(await client.requests.get(id));
 });
 
+test('alerts are set and tested, and a kept response is read', async () => {
+  await client.alerts.set({ url: `${receiver.url}/alerts` });
+  const { id } = await client.alerts.test();
+  await arrivalAt('/alerts');
+  expect((await client.alerts.get()).recent).toContainEqual(expect.objectContaining({ id, type: 'test' }));
+  expect(await client.alerts.delete()).toEqual({ deleted: true });
+  const request = await client.requests.create({ url: receiver.url, keep_response: true });
+  expect(await until(() => client.requests.response(request.id))).toMatchObject({ status: 200, truncated: false });
+});
+
 test('the admin client manages projects and keys', async () => {
   const { id } = await admin.projects.create({ name: 'a' });
   await admin.projects.update(id, { plan: { monthly_requests: 0 } });

@@ -1,3 +1,4 @@
+import { alertRoutes } from './alerts/routes.ts';
 import { auditRoutes } from './audit/routes.ts';
 import { bulkRoutes } from './bulk/routes.ts';
 import type { ApiContext } from './context.ts';
@@ -10,6 +11,7 @@ import { changeRoutes } from './requests/change.ts';
 import { createRoutes } from './requests/create.ts';
 import { payloadRoutes } from './requests/payload.ts';
 import { readRoutes } from './requests/read.ts';
+import { responseRoutes } from './requests/response.ts';
 import { scheduleRoutes } from './schedules/routes.ts';
 
 export interface RouteTable {
@@ -24,11 +26,13 @@ export const routeTable = (context: ApiContext): RouteTable => ({
     jobRoutes,
     readRoutes,
     payloadRoutes,
+    responseRoutes,
     changeRoutes,
     bulkRoutes,
     scheduleRoutes,
     queueRoutes,
     accountRoutes,
+    alertRoutes,
     auditRoutes,
   ].flatMap((routes) => routes(context)),
   admin: projectAdminRoutes(context),

@@ -18,8 +18,10 @@ import { Fetcher } from './dispatch/fetcher.ts';
 import { Executor } from './execute/executor.ts';
 import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
 import { Sender } from './execute/http/sender.ts';
+import { alertPolicy } from './execute/policies/alert.ts';
 import { jobPolicy } from './execute/policies/job.ts';
 import { requestPolicy } from './execute/policies/request.ts';
+import { alerterTasks } from './maintenance/alerter.ts';
 import { circuitSyncTask } from './maintenance/circuit-sync.ts';
 import { expirerTask } from './maintenance/expirer.ts';
 import { Heartbeat } from './maintenance/heartbeat.ts';
@@ -93,6 +95,7 @@ export async function startDeliverer(
     policies: {
       request: requestPolicy,
       callback: requestPolicy,
+      alert: alertPolicy,
       job: jobPolicy(context),
       message: messagePolicy,
       message_callback: messagePolicy,
@@ -149,6 +152,7 @@ export async function startDeliverer(
       expirerTask(db, pending, inFlight, executor),
       timerHorizonTask(context, db, pending),
       ...schedules.tasks,
+      ...alerterTasks(context, pending),
       ...pruningTasks(context, slowDb),
     ],
     onTaskError,

@@ -13,6 +13,8 @@ export interface RotatingSecret {
 
 /** Kept as one sealed JSON document for each project. */
 export interface ProjectSecrets {
+  /** Where alerts go. A URL such as Slack's is itself the credential. */
+  alert_url?: string;
   webhook: RotatingSecret;
   assertion: RotatingSecret;
   qstash: { current: string; next: string };

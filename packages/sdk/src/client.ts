@@ -1,5 +1,6 @@
 import { Audit, ProjectSecrets, ProjectUsage } from './resources/account.ts';
 import { ApiKeys, Projects } from './resources/admin.ts';
+import { Alerts } from './resources/alerts.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
 import { Destinations, Queues } from './resources/queues.ts';
 import { Deliveries, Requests } from './resources/requests.ts';
@@ -35,6 +36,7 @@ export class Sendwell {
   readonly signingSecrets: ProjectSecrets;
   readonly usage: ProjectUsage;
   readonly audit: Audit;
+  readonly alerts: Alerts;
 
   constructor(options: SendwellOptions = {}) {
     const transport = new Transport(tokenOf(options, 'apiKey', 'SENDWELL_API_KEY'), options);
@@ -48,6 +50,7 @@ export class Sendwell {
     this.signingSecrets = new ProjectSecrets(transport);
     this.usage = new ProjectUsage(transport);
     this.audit = new Audit(transport);
+    this.alerts = new Alerts(transport);
   }
 }
 

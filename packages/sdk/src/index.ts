@@ -29,6 +29,7 @@ export {
 export type { List } from './list.ts';
 export { Outbox, type OutboxOptions, outboxTableSql, type OutboxTransaction, type RunSql } from './outbox.ts';
 export type { CallOptions, ConnectionOptions, CreateOptions } from './transport.ts';
+export type * from './types/alerts.ts';
 export type * from './types/common.ts';
 export type * from './types/jobs.ts';
 export type * from './types/projects.ts';

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { addRelay } from '../relay/command.ts';
 import { addAccount } from './account.ts';
+import { addAlerts } from './alerts.ts';
 import { addAudit } from './audit.ts';
 import { addCatalogue } from './catalogue.ts';
 import { addImport } from './import/command.ts';
@@ -24,6 +25,7 @@ export function addClientCommands(program: Command): void {
   addJobs(program);
   addCatalogue(program);
   addAccount(program);
+  addAlerts(program);
   addAudit(program);
   addProjects(program);
   addKeys(program);

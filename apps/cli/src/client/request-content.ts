@@ -18,6 +18,7 @@ export interface ContentFlags {
   concurrencyKey?: string;
   callback?: string;
   failureCallback?: string;
+  keepResponse?: boolean;
 }
 
 export const headerOption = (description: string) =>
@@ -48,6 +49,7 @@ export const contentOptions = () => [
   ...orderingOptions(),
   option('--callback <url>', 'Is told of the final outcome'),
   option('--failure-callback <url>', 'Is told of a final failure'),
+  option('--keep-response', 'Store the last response, for "requests response"'),
 ];
 
 /** All but the URL. A flag that is not given leaves its field out. */
@@ -68,5 +70,6 @@ export async function readContent(flags: ContentFlags): Promise<Omit<RequestCont
     concurrency_key: flags.concurrencyKey,
     callback_url: flags.callback,
     failure_callback_url: flags.failureCallback,
+    keep_response: flags.keepResponse,
   };
 }

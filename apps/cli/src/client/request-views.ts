@@ -43,7 +43,7 @@ export const printDetail = ({ attempts, replays, waiting, ...fields }: RequestDe
   );
 
 /** A file or a pipe gets the exact bytes. A terminal gets text without control characters, which could command it. */
-export function printPayload({ body_base64 }: RequestPayload): void {
+export function printPayload({ body_base64 }: Pick<RequestPayload, 'body_base64'>): void {
   const body = Buffer.from(body_base64, 'base64');
   if (process.stdout.isTTY) for (const line of body.toString().split(/\r?\n/)) print(line);
   else process.stdout.write(body);

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { connect } from './connection.ts';
 import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { CommandError } from './failure.ts';
-import { type ListOptions, plural, print, printList, toSecond } from './output.ts';
+import { type ListOptions, plural, print, printList, toSecond, warn } from './output.ts';
 import { headerOption, idempotencyOption } from './request-content.ts';
 import { filterOptions, matchOptions, readFilter } from './request-filter.ts';
 import { printDetail, printEnqueued, printPayload, REQUEST_COLUMNS } from './request-views.ts';
@@ -83,6 +83,17 @@ export function addRequests(program: Command): void {
     description: "Print a request's body. The key needs the scope payloads",
     examples: ['req_...', 'req_... > body.bin'],
     run: async (flags, id) => show(flags, await connect(flags).requests.payload(id), printPayload),
+  });
+
+  define(requests, {
+    usage: 'response <id>',
+    description: 'Print the body of the last response to a request that was sent with --keep-response',
+    examples: ['req_...', 'req_... --json | jq .headers'],
+    async run(flags, id) {
+      const response = await connect(flags).requests.response(id);
+      show(flags, response, printPayload);
+      if (response.truncated) warn('The body is incomplete: it was longer than 64 KB, or broke off');
+    },
   });
 
   define(requests, {

@@ -37,7 +37,12 @@ export function createMetrics() {
     buckets: BUCKETS,
   });
   const backlog = new Gauge(named('backlog', 'Unfinished deliveries in the whole installation', 'state'));
-  const oldestDue = new Gauge(named('oldest_due_seconds', 'Age of the oldest due delivery, outside paused queues'));
+  const oldestDue = new Gauge(
+    named(
+      'oldest_due_seconds',
+      'Longest wait of work that could start. Queues with limits, concurrency keys and held hosts are left out',
+    ),
+  );
   const deliverers = new Gauge(named('deliverers', 'Deliverers by heartbeat', 'state'));
   const postgresUp = new Gauge(named('postgres_up', 'Whether this scrape could read Postgres'));
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });

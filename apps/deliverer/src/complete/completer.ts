@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { failureOf } from '@sendwell/core/alerts/failures';
 import { Batcher } from '@sendwell/core/batcher';
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
@@ -19,12 +20,19 @@ const GATHER_TURNS = 6;
 const RETRY_MS = 250;
 
 const weigh = (result: Result) =>
-  result.followUps.reduce((weight, each) => weight + each.payload.length / BYTES_PER_WRITE, 1 / RESULTS_PER_WRITE);
+  result.followUps.reduce(
+    (weight, each) => weight + each.payload.length / BYTES_PER_WRITE,
+    1 / RESULTS_PER_WRITE + (result.response?.length ?? 0) / BYTES_PER_WRITE,
+  );
 
 export interface Ending {
   outcome: Outcome;
   followUps: (settlement: Settlement) => NewDelivery[];
   pauseLaneUntil?: number;
+  /** The sealed response to keep. */
+  response?: Buffer;
+  /** Whether a final failure is to be noted for an alert. */
+  raisesAlert: boolean;
 }
 
 /** Writes results in batches. One that Postgres cannot take now is kept and tried again, and nothing is claimed meanwhile. */
@@ -42,11 +50,23 @@ export class Completer {
   }
 
   /** Gives what was written, or undefined if the claim has passed to another deliverer, whose result then counts. */
-  async complete(claim: Claim, { outcome, followUps, pauseLaneUntil }: Ending): Promise<Result | undefined> {
+  async complete(
+    claim: Claim,
+    { outcome, followUps, pauseLaneUntil, response, raisesAlert }: Ending,
+  ): Promise<Result | undefined> {
     let current: CurrentVersion | undefined = claim;
     while (current) {
       const settlement = settle(claim, current, outcome, this.#context.store.clock.now());
-      const result: Result = { claim, current, settlement, followUps: followUps(settlement), pauseLaneUntil };
+      const incident = raisesAlert ? failureOf(claim, settlement) : undefined;
+      const result: Result = {
+        claim,
+        current,
+        settlement,
+        followUps: followUps(settlement),
+        pauseLaneUntil,
+        response,
+        incident,
+      };
       if (await this.#insist(() => this.#batcherFor(result).add(result))) return result;
       current = await this.#insist(() => readCurrentVersion(this.#db, this.#inFlight.delivererId, claim));
     }

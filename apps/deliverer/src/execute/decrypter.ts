@@ -1,4 +1,5 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
+import { openResponse } from '@sendwell/core/delivery/kept-response';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import type { Store } from '@sendwell/store/open';
@@ -17,7 +18,18 @@ export class Decrypter {
 
   async open(claim: Claim): Promise<DecryptedClaim> {
     const secrets = await this.#secretsOf(claim);
-    return { claim, secrets, payload: openPayload(this.#store.keyring, claim.project_id, claim.payload) };
+    const { keyring } = this.#store;
+    const kept = claim.facts?.kept_response;
+    const keptResponse = kept ? openResponse(keyring, claim.project_id, Buffer.from(kept, 'base64')) : undefined;
+    return { claim, secrets, keptResponse, payload: openPayload(keyring, claim.project_id, claim.payload) };
+  }
+
+  /** True when it cannot be told, because an incident of a project without an alert URL is dropped later anyway. */
+  mayHaveAlertUrl(claim: Claim): Promise<boolean> {
+    return this.#secretsOf(claim).then(
+      (secrets) => secrets.alert_url !== undefined,
+      () => true,
+    );
   }
 
   #secretsOf({ project_id, project_revision }: Claim): Promise<ProjectSecrets> {

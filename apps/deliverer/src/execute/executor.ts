@@ -1,4 +1,5 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
+import { sealResponse } from '@sendwell/core/delivery/kept-response';
 import type { Kind } from '@sendwell/core/delivery/model';
 import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
@@ -12,6 +13,7 @@ import type { DelivererContext } from '../context.ts';
 import type { Observation } from '../dispatch/destination.ts';
 import { outcomeOf, secretsOf } from './outcome.ts';
 import { Decrypter } from './decrypter.ts';
+import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
 import type { DecryptedClaim, Policy } from './policies/policy.ts';
 import type { Completer } from '../complete/completer.ts';
 import { type Exchange, isOutage, type Response } from './http/exchange.ts';
@@ -26,6 +28,7 @@ interface Ending {
   outcome: Outcome;
   decrypted?: DecryptedClaim;
   response?: Response;
+  sealedResponse?: Buffer;
   pauseLaneUntil?: number;
 }
 
@@ -91,8 +94,9 @@ export class Executor {
     const started_at = context.store.clock.now();
     if (claim.expires_at !== null && started_at > claim.expires_at) return { decrypted, outcome: EXPIRED };
 
+    const keepsResponse = policy.keepsResponse?.(decrypted);
     const keepBytes = (status: number) => {
-      const needed = policy.responseBytes?.(decrypted) ?? 0;
+      const needed = Math.max(policy.responseBytes?.(decrypted) ?? 0, keepsResponse ? BYTES_TO_READ : 0);
       // Past the excerpt by the longest escaped secret, so that an echo across the cut is still found.
       return status < 300
         ? needed
@@ -111,9 +115,12 @@ export class Executor {
     // A probe that never connected sent nothing, so it spends no attempt.
     if (dispatched.isProbe && exchange.failure?.type === 'unreachable')
       return { decrypted, outcome: { type: 'handed-back' } };
+    const kept = keepsResponse && exchange.response && (await keepResponse(exchange.response, prepared));
+    if (kept) decrypted.keptResponse = kept;
     return {
       decrypted,
       response: exchange.response,
+      sealedResponse: kept ? sealResponse(context.store.keyring, claim.project_id, kept) : undefined,
       pauseLaneUntil: pauseMs && finished_at + pauseMs,
       outcome: outcomeOf({ policy, decrypted, prepared, exchange, started_at, finished_at }),
     };
@@ -126,7 +133,10 @@ export class Executor {
     return { outcome: { type: 'handed-back', resumeAt: this.#parts.context.store.clock.now() + UNABLE_PAUSE_MS } };
   }
 
-  async #complete(claim: Claim, { outcome, decrypted, response, pauseLaneUntil }: Ending): Promise<void> {
+  async #complete(
+    claim: Claim,
+    { outcome, decrypted, response, sealedResponse, pauseLaneUntil }: Ending,
+  ): Promise<void> {
     const { context, policies, completer, onEnded } = this.#parts;
     const followUps = (settlement: Settlement) => {
       const specs =
@@ -135,7 +145,9 @@ export class Executor {
         policies[claim.kind].followUps?.(decrypted, settlement, response, context.store.clock.now());
       return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
     };
-    const result = await completer.complete(claim, { outcome, followUps, pauseLaneUntil }).catch((error: unknown) => {
+    const raisesAlert = outcome.type !== 'succeeded' && (await this.#decrypter.mayHaveAlertUrl(claim));
+    const ending = { outcome, followUps, pauseLaneUntil, response: sealedResponse, raisesAlert };
+    const result = await completer.complete(claim, ending).catch((error: unknown) => {
       context.log.error(
         { id: claim.id, error: describeError(error) },
         'A result was not recorded; the delivery will be repeated',

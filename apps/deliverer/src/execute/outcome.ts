@@ -1,4 +1,4 @@
-import { excerptOf, redirectTarget } from '@sendwell/core/delivery/excerpt';
+import { excerptOf, REDACTED, redirectTarget } from '@sendwell/core/delivery/excerpt';
 import { backoffMs, planRetry, type Verdict } from '@sendwell/core/delivery/retry';
 import type { Outcome, Report } from '@sendwell/core/delivery/settle';
 import { STATUS_CODES } from 'node:http';
@@ -57,7 +57,8 @@ export function outcomeOf(attempted: Attempted): Outcome {
   if (verdict.type === 'success') return { type: 'succeeded', report };
 
   report.error = response ? describeStatus(response.status) : failure.message;
-  if (response) {
+  if (policy.hasSecretUrl) report.error = report.error.replaceAll(new URL(prepared.url).hostname, REDACTED);
+  else if (response) {
     const { status, headers, body, decompressed, proxyAuthorization = [] } = response;
     const secrets = secretsOf(prepared).concat(proxyAuthorization);
     report.excerpt = excerptOf(decompressed ?? body, secrets, policy.excerptBytes);

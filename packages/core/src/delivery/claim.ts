@@ -25,6 +25,8 @@ export interface ClaimFacts {
   started_at: string | null;
   /** JSON text, so that no number in it is rounded. */
   metadata: string;
+  /** Sealed, in base64. */
+  kept_response: string | null;
   last_attempt: (Omit<Attempt, 'started_at' | 'finished_at'> & { started_at: string; finished_at: string }) | null;
 }
 

@@ -36,18 +36,23 @@ function maskOf(body: Buffer, length: number, secrets: string[]): Uint8Array {
   return mask;
 }
 
-/** The start of a response as storable text. `body` should run past `maxBytes`, so that an echo across the cut is seen. */
-export function excerptOf(body: Buffer, secrets: string[], maxBytes: number): string | null {
-  if (body.length === 0) return null;
+/** The first `maxBytes` of `body`, with each echo of a secret replaced. */
+export function redactEchoes(body: Buffer, secrets: string[], maxBytes: number): Buffer {
   const mask = maskOf(body, Math.min(body.length, maxBytes), secrets);
-  let text = '';
+  const parts: Buffer[] = [];
   for (let start = 0; start < mask.length;) {
     const next = mask.indexOf(mask[start] ? 0 : 1, start);
     const end = next === -1 ? mask.length : next;
-    text += mask[start] ? REDACTED : body.toString('utf8', start, end);
+    parts.push(mask[start] ? Buffer.from(REDACTED) : body.subarray(start, end));
     start = end;
   }
-  const storable = text.replaceAll('\0', '\uFFFD');
+  return Buffer.concat(parts);
+}
+
+/** The start of a response as storable text. `body` should run past `maxBytes`, so that an echo across the cut is seen. */
+export function excerptOf(body: Buffer, secrets: string[], maxBytes: number): string | null {
+  if (body.length === 0) return null;
+  const storable = redactEchoes(body, secrets, maxBytes).toString().replaceAll('\0', '\uFFFD');
   return storable.slice(0, new TextEncoder().encodeInto(storable, new Uint8Array(maxBytes)).read);
 }
 

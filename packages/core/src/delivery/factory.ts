@@ -2,6 +2,7 @@ import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
 import { type Clock, dateOrNull, HOUR, SECOND } from '../time.ts';
+import { type KeptResponse, openResponse } from './kept-response.ts';
 import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method } from './model.ts';
 import { sealPayload } from './payload.ts';
 
@@ -67,6 +68,11 @@ export class DeliveryFactory {
   constructor(keyring: Keyring, clock: Clock) {
     this.#keyring = keyring;
     this.#clock = clock;
+  }
+
+  /** Opens a kept response, for the callback that will carry it. */
+  openResponse(projectId: string, sealed: Uint8Array | undefined): KeptResponse | undefined {
+    return sealed && openResponse(this.#keyring, projectId, sealed);
   }
 
   build(projectId: string, spec: DeliverySpec): NewDelivery {

@@ -1,4 +1,5 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
+import { type KeptResponse, viewResponse } from '../delivery/kept-response.ts';
 import { type Attempt, CALLBACK_QUEUE } from '../delivery/model.ts';
 import { stringifyJson } from '../json.ts';
 import { allows, CONTENT_SCOPES, type Scope } from '../projects/scopes.ts';
@@ -8,23 +9,40 @@ import { type SummaryRow, viewAttempt, viewSummary } from './objects.ts';
 export interface CallbackUrls {
   callback_url?: string;
   failure_callback_url?: string;
+  keep_response?: true;
   /** A dedupe hit must give the same callback URLs. */
   pinned?: true;
 }
+
+export const hasCallbacks = (details: unknown) => {
+  const { callback_url, failure_callback_url } = (details ?? {}) as CallbackUrls;
+  return (callback_url ?? failure_callback_url) !== undefined;
+};
 
 /**
  * A dedupe hit keeps the callbacks of the live request. A key that may not see responses could therefore plant a callback
  * under a dedupe key, and be told the metadata and the response of what another key sends later. Pinning prevents that.
  */
 export const pinCallbacks = (spec: DeliverySpec, scopes: readonly Scope[]): DeliverySpec =>
-  spec.dedupe_key !== undefined && spec.details && !allows(scopes, CONTENT_SCOPES)
+  spec.dedupe_key !== undefined && hasCallbacks(spec.details) && !allows(scopes, CONTENT_SCOPES)
     ? { ...spec, details: { ...spec.details, pinned: true } }
     : spec;
 
-/** The callbacks owed for a request that has just finished. Their body is its summary, with `last_attempt`. */
-export function callbacksFor(row: SummaryRow, urls: CallbackUrls, lastAttempt: Attempt | undefined): DeliverySpec[] {
+/** The callbacks owed for a request that has just finished. Their body is its summary, with `last_attempt` and any kept `response`. */
+export function callbacksFor(
+  row: SummaryRow,
+  urls: CallbackUrls,
+  lastAttempt: Attempt | undefined,
+  kept: KeptResponse | undefined,
+): DeliverySpec[] {
   const targets = [urls.callback_url, row.status === 'failed' ? urls.failure_callback_url : undefined];
-  const body = stringifyJson({ ...viewSummary(row, 0), last_attempt: lastAttempt ? viewAttempt(lastAttempt) : null });
+  if (targets.every((url) => url === undefined)) return [];
+  const noResponse = urls.keep_response ? null : undefined;
+  const body = stringifyJson({
+    ...viewSummary(row, 0),
+    last_attempt: lastAttempt ? viewAttempt(lastAttempt) : null,
+    response: kept ? viewResponse(kept) : noResponse,
+  });
   return [...new Set(targets)]
     .filter((url) => url !== undefined)
     .map((url) => ({

@@ -40,6 +40,7 @@ export const requestContent = {
   concurrency_key: field.key.nullish(),
   callback_url: url.nullish(),
   failure_callback_url: url.nullish(),
+  keep_response: z.boolean().nullish().describe('Store the last response, encrypted, up to 64 KB'),
 };
 
 const timing = { delay: field.duration.nullish(), scheduled_at: field.instant.nullish() };

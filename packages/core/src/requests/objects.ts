@@ -83,6 +83,7 @@ export const requestDetail = requestSummary.extend({
   concurrency_key: z.string().nullable(),
   callback_url: z.string().nullable(),
   failure_callback_url: z.string().nullable(),
+  keep_response: z.boolean(),
   expires_at: timestamp.nullable(),
   next_attempt_at: timestamp.nullable(),
   waiting: waitingObject.nullable().describe('Why it has not started. Null unless it is scheduled or queued'),
@@ -98,6 +99,13 @@ export const requestDetail = requestSummary.extend({
 export const payloadObject = z.object({
   content_type: z.string().nullable(),
   body_base64: z.string().describe('The bytes that the destination is sent. Empty if there is no body'),
+});
+
+export const responseObject = z.object({
+  status: z.int(),
+  headers: z.record(z.string(), z.string()).describe('Names are in lower case'),
+  body_base64: z.string().describe("Decompressed. Echoes of the request's header values are redacted"),
+  truncated: z.boolean().describe('The body was longer than 64 KB, or broke off'),
 });
 
 export type EnqueuedRequest = z.output<typeof enqueuedRequest>;
@@ -200,6 +208,7 @@ export function viewDetail(row: DetailRow, now: number): RequestDetail {
     concurrency_key: row.concurrency_key || null,
     callback_url: callbacks?.callback_url ?? null,
     failure_callback_url: callbacks?.failure_callback_url ?? null,
+    keep_response: callbacks?.keep_response ?? false,
     expires_at: isoOrNull(row.expires_at),
     next_attempt_at: summary.status === 'scheduled' || summary.status === 'queued' ? iso(row.due_at) : null,
     waiting: whyWaiting(row, row.waitingFacts, now),

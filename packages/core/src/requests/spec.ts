@@ -75,14 +75,14 @@ function readContentType({ headers, content_type }: RequestInput, report: Report
   return text && headerBytes(text);
 }
 
-function readCallbacks(input: RequestInput, guard: SpecContext['guard'], report: Report): CallbackUrls | undefined {
+function readDetails(input: RequestInput, guard: SpecContext['guard'], report: Report): CallbackUrls | undefined {
   let urls: CallbackUrls | undefined;
   for (const field of ['callback_url', 'failure_callback_url'] as const) {
     const url = input[field] == null ? undefined : guard.checkUrl(input[field]);
     if (typeof url === 'string') report(field, url);
     else if (url) urls = { ...urls, [field]: url.href };
   }
-  return urls;
+  return input.keep_response ? { ...urls, keep_response: true } : urls;
 }
 
 function readRequest(input: RequestInput, { guard, now, traceparent }: SpecContext, report: Report): DeliverySpec {
@@ -98,7 +98,7 @@ function readRequest(input: RequestInput, { guard, now, traceparent }: SpecConte
     body,
     content_type: readContentType(input, report) ?? (isJson && 'application/json'),
     metadata: input.metadata ?? undefined,
-    details: readCallbacks(input, guard, report),
+    details: readDetails(input, guard, report),
     queue: input.queue ?? undefined,
     priority: input.priority ?? undefined,
     dedupe_key: input.dedupe_key ?? undefined,

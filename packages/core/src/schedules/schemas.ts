@@ -140,6 +140,7 @@ const shownRequest = z.object({
   concurrency_key: z.string().optional(),
   callback_url: z.string().optional(),
   failure_callback_url: z.string().optional(),
+  keep_response: z.boolean().optional(),
 });
 
 export const scheduleDetail = z.object({

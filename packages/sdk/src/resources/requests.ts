@@ -14,6 +14,7 @@ import type {
   RequestInput,
   RequestPage,
   RequestPayload,
+  RequestResponse,
   RequestSummary,
   RequestTiming,
 } from '../types/requests.ts';
@@ -76,6 +77,11 @@ export class Requests extends Resource {
   /** Needs a key with the scope `payloads`. Each read is listed in the audit. */
   async payload(id: string, options?: CallOptions): Promise<RequestPayload> {
     return this.read(route`/requests/${id}/payload`, options);
+  }
+
+  /** The last response to a request that has `keep_response`. Needs the scope `manage` or `payloads`. */
+  async response(id: string, options?: CallOptions): Promise<RequestResponse> {
+    return this.read(route`/requests/${id}/response`, options);
   }
 
   /** Moves a waiting request to another time. */

@@ -16,6 +16,7 @@ export type RequestPage = api.ListRequestsResponse;
 export type RequestSummary = RequestPage['items'][number];
 export type RequestDetail = api.GetRequestResponse;
 export type RequestStatus = RequestDetail['status'];
+export type RequestResponse = api.GetRequestResponseResponse;
 export type RequestPayload = api.GetRequestPayloadResponse;
 export type Attempt = RequestDetail['attempts'][number];
 

@@ -1,7 +1,7 @@
 import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import type { Attempt, CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
+import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
 import type { Sql } from '../sql.ts';
@@ -9,6 +9,7 @@ import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { insertDeliveries } from './insert.ts';
 import { isWorkOf, lockInOrder } from './lock.ts';
+import { readResponses } from './responses.ts';
 
 const LOCK = `SELECT id, status, queue, group_key FROM (${lockInOrder('SELECT unnest($2::text[])')}) AS w WHERE cancel_reason IS NULL`;
 
@@ -29,17 +30,24 @@ const LAST_ATTEMPTS = `
   ) AS attempt`;
 
 async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delivery & { metadata: string })[]) {
-  const owing = rows.filter((row) => row.kind === 'request' && row.status === 'cancelled' && row.details);
+  const owing = rows.filter((row) => row.kind === 'request' && row.status === 'cancelled' && hasCallbacks(row.details));
   if (owing.length === 0) return {};
   const attempts = await sql.query<Attempt & { delivery_id: string }>(LAST_ATTEMPTS, [
     owing.map((row) => row.id),
     owing.map((row) => row.attempts_recorded),
   ]);
   const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, attempt]));
+  const responses = await readResponses(
+    sql,
+    attempts.map((attempt) => attempt.delivery_id),
+  );
   const callbacks = owing.flatMap((row) =>
-    callbacksFor(withParsedMetadata(row), row.details as CallbackUrls, lastAttempt.get(row.id)).map((spec) =>
-      factory.build(row.project_id, spec),
-    ),
+    callbacksFor(
+      withParsedMetadata(row),
+      row.details as CallbackUrls,
+      lastAttempt.get(row.id),
+      factory.openResponse(row.project_id, responses.get(row.id)),
+    ).map((spec) => factory.build(row.project_id, spec)),
   );
   return insertDeliveries(sql, callbacks);
 }

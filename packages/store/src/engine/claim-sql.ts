@@ -58,6 +58,7 @@ export const CLAIM_COLUMNS = `
   r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details,
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},
     'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
+    'kept_response', encode(r.kept_response, 'base64'),
     'last_attempt', (SELECT to_json(a) FROM attempt a WHERE delivery_id = w.id AND sequence = w.attempts_recorded AND partition = w.partition)
   ) END AS facts,
   w.project_id, w.queue, w.origin, w.claim_token, w.is_limited`;

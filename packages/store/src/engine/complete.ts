@@ -1,6 +1,9 @@
+import type { Incident } from '@sendwell/core/alerts/alert';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { groupOf, type LaneId, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { raiseAlerts } from '../alerts/raise.ts';
 import { insertDeliveries } from '../deliveries/insert.ts';
+import { saveResponses } from '../deliveries/responses.ts';
 import { type Database, fromMs, prepared, type Query } from '../sql.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
 import { headsOfFullQueues } from './lane-heads.ts';
@@ -10,6 +13,10 @@ export interface Result extends Decided {
   claim: Decided['claim'] & LaneId;
   /** Deliveries to commit with it, such as callbacks. */
   followUps: NewDelivery[];
+  /** The sealed response to keep. */
+  response?: Buffer;
+  /** Its failure, if its project has an alert URL. */
+  incident?: Incident;
   /** The destination has asked its lane to wait until then. */
   pauseLaneUntil?: number;
 }
@@ -37,13 +44,15 @@ function pauseLanes(results: Result[]): Query[] {
   return pauses.length > 0 ? [[PAUSE_LANES, [JSON.stringify(pauses)]]] : [];
 }
 
+const isPlain = ({ followUps, response, incident }: Result) => followUps.length === 0 && !response && !incident;
+
 /** Results with the same answer can be completed together. */
 export const batchOf = ({ current, settlement }: Result) =>
   `${current.is_limited ? 'limited' : 'unlimited'} ${settlement.due_at === undefined ? 'finish' : 'requeue'}`;
 
 /**
  * Commits the results with their attempts, their follow-ups and the hand-over of their groups, and tells which passed
- * the fence. Without follow-ups it takes one round trip.
+ * the fence. With no follow-ups, responses or incidents it takes one round trip.
  */
 export async function complete(
   db: Database,
@@ -60,11 +69,20 @@ export async function complete(
     return { written: passedFence(summary as WriteSummary, results), wakeups: { lanes: lanes as LaneWakeup[] } };
   }
 
-  if (results.every((result) => result.followUps.length === 0))
+  if (results.every(isPlain))
     return read(queries.length > 1 ? await db.pipeline(...queries) : [await db.query(...write)]);
   return db.transaction(async (sql) => {
     const { written, wakeups } = read(await Promise.all(queries.map((query) => sql.query(...query))));
-    const followUps = results.flatMap((result, index) => (written[index] ? result.followUps : []));
+    const passed = results.filter((_, index) => written[index]);
+    await saveResponses(
+      sql,
+      passed.flatMap(({ claim: { id }, response: sealed }) => (sealed ? { id, sealed } : [])),
+    );
+    await raiseAlerts(
+      sql,
+      passed.flatMap(({ incident }) => incident ?? []),
+    );
+    const followUps = passed.flatMap((result) => result.followUps);
     return { written, wakeups: mergeWakeups([wakeups, await insertDeliveries(sql, followUps)]) };
   });
 }

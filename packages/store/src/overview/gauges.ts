@@ -1,6 +1,6 @@
 import { IS_LIVE, IS_REMEMBERED } from '../engine/heartbeat.ts';
-import { ofQueue } from '../engine/work-sql.ts';
 import { type Sql, toMs } from '../sql.ts';
+import { oldestStartable, OVERDUE } from './startable.ts';
 
 /** `queued` is all work that is due and not blocked, also what no deliverer has staged yet. */
 export type Backlog = Record<'scheduled' | 'queued' | 'blocked' | 'delivering', number>;
@@ -16,10 +16,8 @@ export interface Gauges {
 
 const COUNT_UP_TO = 50_000;
 const SAMPLE_PAGES = 2000;
-const MAX_LANES = 5000;
 
 const FUTURE = `status = 'scheduled' AND due_at > now()`;
-const OVERDUE = `status = 'scheduled' AND due_at <= now()`;
 
 // Each order is that of the state's own index, which keeps the planner from scanning the table.
 const count = (rows: string, order: string) =>
@@ -32,30 +30,8 @@ const COUNTS: Record<keyof Backlog, string> = {
   delivering: count(`status = 'delivering'`, 'project_id, id'),
 };
 
-// A lane is ordered by priority first, so each of its priorities has an oldest row of its own.
-const firstQueued = (condition: string) => `
-  SELECT project_id, queue, origin, -priority AS rank, due_at FROM work WHERE status = 'queued' AND ${condition}
-  ORDER BY project_id, queue, origin, -priority, due_at LIMIT 1`;
-
-const couldStart = (row: string) => `
-  ${ofQueue(row, 'paused OR parallelism IS NOT NULL OR rate_limit IS NOT NULL')} IS NOT TRUE
-  AND (SELECT held_since FROM destination WHERE project_id = ${row}.project_id AND origin = ${row}.origin) IS NULL`;
-
 const HEALTH = `
-  WITH RECURSIVE head AS (
-    (${firstQueued('true')})
-    UNION ALL
-    SELECT next.* FROM head, LATERAL (
-      ${firstQueued('(project_id, queue, origin, -priority) > (head.project_id, head.queue, head.origin, head.rank)')}
-    ) AS next
-  ),
-  oldest AS (
-    SELECT due_at FROM (SELECT * FROM head LIMIT ${MAX_LANES}) AS lane WHERE ${couldStart('lane')}
-    UNION ALL
-    (SELECT due_at FROM (SELECT project_id, queue, origin, due_at FROM work WHERE ${OVERDUE} ORDER BY due_at LIMIT 1000) AS timer
-     WHERE ${couldStart('timer')} LIMIT 1)
-  )
-  SELECT greatest(0, round(${toMs('now() - (SELECT min(due_at) FROM oldest)')})) AS oldest_due_ms,
+  SELECT greatest(0, round(${toMs(`now() - (SELECT since FROM (${oldestStartable('true')}) AS oldest)`)})) AS oldest_due_ms,
     (SELECT count(*) FROM deliverer WHERE ${IS_LIVE}) AS live,
     (SELECT count(*) FROM deliverer WHERE ${IS_REMEMBERED} AND NOT ${IS_LIVE}) AS dead`;
 

@@ -1,6 +1,7 @@
 import { type Claim, webhookId } from '@sendwell/core/delivery/claim';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
+import type { KeptResponse } from '@sendwell/core/delivery/kept-response';
 import type { FailureReason, Method } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Verdict } from '@sendwell/core/delivery/retry';
@@ -13,6 +14,8 @@ export interface DecryptedClaim {
   claim: Claim;
   payload: Payload;
   secrets: ProjectSecrets;
+  /** The last response that was kept: this attempt's once it has one, and before that an earlier one's. */
+  keptResponse?: KeptResponse;
 }
 
 export interface Prepared {
@@ -34,6 +37,10 @@ export interface Undeliverable {
 export interface Policy {
   /** How much of a failed response goes on record. */
   excerptBytes: number;
+  /** Nothing that could repeat the URL goes on record: no excerpt, no redirect target and no host name. */
+  hasSecretUrl?: true;
+  /** Whether the response is stored with the attempt's result. */
+  keepsResponse?(decrypted: DecryptedClaim): boolean;
   /** How much of any response `followUps` needs. */
   responseBytes?(decrypted: DecryptedClaim): number;
   /** A throw hands the claim back for a few seconds, and spends nothing. */

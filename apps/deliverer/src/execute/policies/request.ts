@@ -43,12 +43,14 @@ export const requestPolicy: Policy = {
 
   judge: (response) => judgeStatus(response.status, response.headers['retry-after']),
 
-  followUps({ claim }, settlement, _response, now) {
+  keepsResponse: ({ claim }) => (claim.details as CallbackUrls | null)?.keep_response === true,
+
+  followUps({ claim, keptResponse }, settlement, _response, now) {
     if (!isFinished(settlement.status)) return [];
     const last = settlement.attempt ?? claim.facts!.last_attempt;
     const attempt = last
       ? { ...last, started_at: new Date(last.started_at), finished_at: new Date(last.finished_at) }
       : undefined;
-    return callbacksFor(finishedRow(claim, settlement, now), claim.details as CallbackUrls, attempt);
+    return callbacksFor(finishedRow(claim, settlement, now), claim.details as CallbackUrls, attempt, keptResponse);
   },
 };

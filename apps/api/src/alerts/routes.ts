@@ -1,0 +1,111 @@
+import { alertSpec } from '@sendwell/core/alerts/alert';
+import { alertsInput, alertsObject, deletedAlerts, sentAlert } from '@sendwell/core/alerts/schemas';
+import { REDACTED } from '@sendwell/core/delivery/excerpt';
+import { rowOf } from '@sendwell/core/delivery/factory';
+import { notFound } from '@sendwell/core/errors';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import { readFilter } from '@sendwell/core/requests/filter';
+import { type SummaryRow, viewSummary } from '@sendwell/core/requests/objects';
+import { guardedUrl } from '@sendwell/core/requests/spec';
+import { iso } from '@sendwell/core/time';
+import { deleteAlertUrl, findAlertSetting, saveAlertUrl } from '@sendwell/store/alerts/setting';
+import { listSummaries } from '@sendwell/store/lists/list';
+import { readSecrets } from '@sendwell/store/projects/secrets';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+
+const RECENT_ALERTS = 10;
+
+const noAlertUrl = () => notFound('alert URL: set one with PUT /v1/alerts');
+
+function viewAlert(row: SummaryRow, now: number) {
+  const { id, status, response_status, error_message, created_at } = viewSummary(row, now);
+  return { id, type: row.metadata.type, status, response_status, error_message, created_at };
+}
+
+export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Route[] {
+  async function show(project: Project) {
+    const now = store.clock.now();
+    const [setting, { alert_url }, recent] = await Promise.all([
+      findAlertSetting(prisma, project.id),
+      readSecrets(store.db, store.keyring, project.id),
+      listSummaries(store.db, {
+        projectId: project.id,
+        kind: 'alert',
+        filter: readFilter({}),
+        cutoff: historyCutoff(project, now),
+        limit: RECENT_ALERTS,
+      }),
+    ]);
+    if (!setting || !alert_url) throw noAlertUrl();
+    return respond(200, {
+      url: `${new URL(alert_url).origin}/${REDACTED}`,
+      updated_at: iso(setting.updated_at),
+      recent: recent.map((row) => viewAlert(row, now)),
+    });
+  }
+
+  return [
+    route({
+      method: 'get',
+      path: '/alerts',
+      operationId: 'getAlerts',
+      scope: ['read', 'manage'],
+      summary: 'Show where alerts go, and how the latest ones fared',
+      responses: { 200: alertsObject },
+      handle: ({ project }) => show(project),
+    }),
+    route({
+      method: 'put',
+      path: '/alerts',
+      operationId: 'putAlerts',
+      scope: 'manage',
+      summary: 'Set the URL that gets alerts. It is stored encrypted',
+      body: alertsInput,
+      responses: { 200: alertsObject },
+      async handle({ project, body }) {
+        await saveAlertUrl(store, project.id, guardedUrl(settings.guard, body.url, 'url'));
+        return show(project);
+      },
+    }),
+    route({
+      method: 'delete',
+      path: '/alerts',
+      operationId: 'deleteAlerts',
+      scope: 'manage',
+      summary: 'Remove the alert URL. Alerts that are waiting are not sent',
+      responses: { 200: deletedAlerts },
+      async handle({ project }) {
+        if (!(await deleteAlertUrl(store, project.id))) throw noAlertUrl();
+        return respond(200, { deleted: true });
+      },
+    }),
+    route({
+      method: 'post',
+      path: '/alerts/test',
+      operationId: 'testAlerts',
+      scope: 'manage',
+      summary: 'Send a sample alert',
+      idempotent: true,
+      responses: { 201: sentAlert },
+      async handle({ project, idempotency }) {
+        if (!(await findAlertSetting(prisma, project.id))) throw noAlertUrl();
+        const now = store.clock.now();
+        // Alerts are free of the plan, so the dedupe key keeps samples from piling up.
+        const spec = {
+          ...alertSpec(project, { type: 'test', facts: {} }, 1, now),
+          dedupe_key: 'test',
+          max_attempts: 1,
+        };
+        const delivery = store.factory.build(project.id, spec);
+        return intake.accept(project.id, {
+          deliveries: [delivery],
+          idempotency,
+          response: ([accepted]) =>
+            respond(201, viewAlert({ ...(accepted!.hit ?? rowOf(delivery)), metadata: { type: 'test' } }, now)),
+        });
+      },
+    }),
+  ];
+}
