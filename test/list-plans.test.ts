@@ -57,6 +57,7 @@ test.each([
   { completed_after: iso(daysAgo(0.5)) },
   { completed_before: iso(daysAgo(30)) },
   { completed_after: iso(daysAgo(0.5)), response_status: '200' },
+  { status: 'failed', queue: 'mail', response_status: '418' },
 ])('finding that no request has %j reads a few rows, at any depth', async (filter) => {
   for (const more of [{}, { status: 'succeeded,failed' }]) {
     for (const depth of [undefined, 11]) {

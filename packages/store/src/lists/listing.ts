@@ -61,6 +61,10 @@ export function planListing(listing: Listing) {
   const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host ?? '')!;
   const { queue, schedule_id, dedupe_key, response_status, url, completed_after, completed_before } = filter;
   const given = Object.entries({ queue, schedule_id, dedupe_key, response_status, url, host: host || undefined });
+  const anyOf = { ...listing.anyOf };
+  for (const [column, value] of given as [IndexedColumn, string | number | undefined][]) {
+    if (value !== undefined) anyOf[column] = anyOf[column]?.includes(value) === false ? [] : [value];
+  }
   const floors = (...times: (number | undefined)[]) =>
     times.flatMap((at) => (at === undefined ? [] : idFloor(prefix, at)));
 
@@ -73,10 +77,7 @@ export function planListing(listing: Listing) {
     ...listing,
     filter,
     prefix,
-    anyOf: {
-      ...Object.fromEntries(given.flatMap(([column, value]) => (value === undefined ? [] : [[column, [value]]]))),
-      ...listing.anyOf,
-    } as AnyOf,
+    anyOf,
     origins: port ? ['http', 'https'].map((scheme) => new URL(`${scheme}://${filter.host}`).origin) : undefined,
     metadata: [...(filter.metadata?.map(metadataDocuments) ?? []), ...(listing.metadata ?? [])],
     statuses: STATUSES.filter(isWanted),

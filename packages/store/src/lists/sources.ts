@@ -56,26 +56,40 @@ function byCreation(
 const keyOf = (plan: Plan, parameters: Parameters) =>
   `list_key(${parameters.add(plan.projectId)}, ${parameters.add(plan.prefix)}, value)`;
 
-/** The narrowest index of `outcome` that holds all of the plan's finished rows, and the values to look up in it. */
-function outcomeKeys({ anyOf: { queue, host, response_status } }: Plan, finished: Status[]): [string, unknown[]] {
+/** A column of `outcome` that has an index, and the values to look up in it. */
+type OutcomeKey = [column: string, values: unknown[]];
+
+/** Those that hold all of the plan's finished rows. */
+function outcomeKeys({ anyOf: { queue, host, response_status }, statuses }: Plan): OutcomeKey[] {
+  const finished = statuses.filter(isFinished);
+  const keys: OutcomeKey[] = [];
+  if (finished.length > 0 && response_status) keys.push(['response_key', response_status]);
   // Only outcomes other than successes are indexed by host and by queue.
-  if (host && !finished.includes('succeeded')) return ['host_key', host];
-  if (queue && !finished.includes('succeeded')) return ['queue_key', queue];
-  return response_status ? ['response_key', response_status] : ['status_key', finished];
+  if (finished.length > 0 && !finished.includes('succeeded')) {
+    if (host) keys.push(['host_key', host]);
+    if (queue) keys.push(['queue_key', queue]);
+  }
+  return [...keys, ['status_key', finished]];
 }
 
 /** Apart from a few that lived long, work that finished after a time was created at most an hour before it. */
-function outcomes(plan: Plan, count: number, parameters: Parameters): string[] {
+function outcomes(plan: Plan, count: number, parameters: Parameters, key: OutcomeKey): string[] {
   const finished = plan.statuses.filter(isFinished);
   if (finished.length === 0) return [];
+  const { response_status } = plan.anyOf;
   const edge = idFloor(plan.prefix, plan.finishedFrom - HOUR);
-  const part = (span: Plan, [column, values]: [string, unknown[]], condition = '') => {
+  const part = (span: Plan, [column, values]: OutcomeKey, condition = '') => {
     if (span.above >= span.below) return [];
     const rows = `outcome WHERE ${column} = ${keyOf(plan, parameters)} ${condition}`;
-    return [byCreation(span, count, parameters, values, rows, finishedCondition(plan, parameters))];
+    const mayMatch = [
+      finishedCondition(plan, parameters),
+      `status = ANY (${parameters.add(finished)})`,
+      ...(response_status ? [`response_status = ANY (${parameters.add(response_status)})`] : []),
+    ];
+    return [byCreation(span, count, parameters, values, rows, mayMatch.join(' AND '))];
   };
   return [
-    ...part({ ...plan, above: [plan.above, edge].sort()[1]! }, outcomeKeys(plan, finished)),
+    ...part({ ...plan, above: [plan.above, edge].sort()[1]! }, key),
     ...part({ ...plan, below: [plan.below, edge].sort()[0]! }, ['status_key', finished], `AND ${LONG_LIVED}`),
   ];
 }
@@ -120,11 +134,12 @@ function unfinished(plan: Plan, count: number, parameters: Parameters): string[]
 const merged = (plan: Plan, count: number, parts: string[]) =>
   `SELECT * FROM (${parts.join(' UNION ALL ') || `SELECT '' AS id, 0 AS partition, false AS may_match WHERE false`}) AS found ${firstById(plan, count)}`;
 
-const byStatus: Source = {
+/** Unfinished work, together with one index of the outcomes. */
+const byState = (key: OutcomeKey): Source => ({
   speed: 1,
   select: (plan, count, parameters) =>
-    merged(plan, count, [...unfinished(plan, count, parameters), ...outcomes(plan, count, parameters)]),
-};
+    merged(plan, count, [...unfinished(plan, count, parameters), ...outcomes(plan, count, parameters, key)]),
+});
 
 const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue'];
 
@@ -168,7 +183,7 @@ export function sourcesOf(plan: Plan, parameters: Parameters): Source[] {
   return [
     ...columns.map(byColumn),
     ...(checksRecord ? [byRecord] : []),
-    byStatus,
+    ...outcomeKeys(plan).map(byState),
     ...(plan.metadata.length > 0 ? [byMetadata] : []),
   ];
 }
