@@ -22,5 +22,8 @@ export const violates = (error: unknown, constraint: string) =>
 
 export const isDeadlock = (error: unknown) => isStatementError(error) && error.code === '40P01';
 
+export const isLockTimeout = (error: unknown) =>
+  error instanceof StoreUnavailable && describeError(error.cause).code === '55P03';
+
 /** The statement met a row just as retention moved it to another partition. */
 export const metMovedRow = (error: unknown) => isStatementError(error) && error.code === '40001';

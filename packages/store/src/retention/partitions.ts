@@ -1,7 +1,9 @@
 // History is deleted by dropping whole partitions, which costs the same at any size and gives the disk space back.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { readDeliveries, wakeupsAfterChange } from '../deliveries/columns.ts';
 import { CURRENT_PARTITION, IS_UNFINISHED } from '../engine/work-sql.ts';
+import { isLockTimeout } from '../errors.ts';
 import { LONG_LIVED } from '../lists/sources.ts';
 import { type Database, lock } from '../sql.ts';
 import type { Pruning } from './batches.ts';
@@ -86,13 +88,36 @@ const moveSurvivors = (db: Database, partition: number, survivors: Survivor[]) =
     );
   });
 
-// A drop needs the three tables to itself for a moment. It gives way at once to a backup or a long report.
-const dropPartition = (db: Database, number: number) =>
-  db.pipeline(
-    [`SET LOCAL lock_timeout = '200ms'`],
-    [`DROP TABLE IF EXISTS record_${number}, outcome_${number}, attempt_${number}`],
-    ['DELETE FROM partition WHERE number = $1', [number]],
-  );
+/** A drop needs the three tables to itself for a moment, and every statement on them waits while it waits. */
+const LOCK_WAIT_MS = 200;
+
+const USERS = `
+  SELECT virtualtransaction AS id FROM pg_locks WHERE relation = ANY ('{record,outcome,attempt}'::regclass[])
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+
+/** Whether one transaction, such as a backup, uses the tables for longer than a drop would wait. */
+async function hasLongUser(db: Database): Promise<boolean> {
+  const before = new Set((await db.query<{ id: string }>(USERS)).map((user) => user.id));
+  if (before.size === 0) return false;
+  await sleep(LOCK_WAIT_MS);
+  return (await db.query<{ id: string }>(USERS)).some((user) => before.has(user.id));
+}
+
+/** Resolves to false if it gave way to another user of the tables. */
+async function dropPartition(db: Database, number: number): Promise<boolean> {
+  if (await hasLongUser(db)) return false;
+  try {
+    await db.pipeline(
+      [`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`],
+      [`DROP TABLE IF EXISTS record_${number}, outcome_${number}, attempt_${number}`],
+      ['DELETE FROM partition WHERE number = $1', [number]],
+    );
+    return true;
+  } catch (error) {
+    if (isLockTimeout(error)) return false;
+    throw error;
+  }
+}
 
 /**
  * Drops the partitions that were left before `cutoff`. First it moves what must outlive them to newer ones: unfinished
@@ -115,7 +140,7 @@ export async function* dropExpiredPartitions(db: Database, cutoff: Date, wake: (
       }
       if (moved === 0) return;
     }
-    await dropPartition(db, number);
+    if (!(await dropPartition(db, number))) return;
     yield 1;
   }
 }
