@@ -1,0 +1,37 @@
+// The database that version 0.1.0 wrote. test/fixtures/0.1.0/make.ts says how it was made.
+import { readFileSync } from 'node:fs';
+import { MINUTE } from '@sendwell/core/time';
+import { runSql } from './postgres.ts';
+import { createDatabase } from './system.ts';
+
+const read = (name) => readFileSync(`test/fixtures/0.1.0/${name}`, 'utf8');
+const DOWNTIME_MS = 2 * MINUTE;
+
+/**
+ * Restores the fixture into a new database, as if the old version had stopped two minutes ago. Every time in it is
+ * moved by the same amount, also those inside deliveries' ids, and its receivers get the given ports. Encrypted data
+ * cannot be rewritten, so `rewrite` does the same for a response that comes from there.
+ */
+export async function restoreFirstRelease(ports) {
+  const original = JSON.parse(read('fixture.json'));
+  const shift = Date.now() - DOWNTIME_MS - original.writtenAt;
+  const moved = (time) => new Date(Date.parse(`${time}Z`) + shift).toISOString().slice(0, -1);
+  const portOf = Object.fromEntries(Object.entries(original.ports).map(([name, port]) => [port, ports[name]]));
+
+  const withPorts = (text) => text.replaceAll(/(?<=127\.0\.0\.1:)\d+/g, (port) => portOf[port] ?? port);
+  const rewrite = (text) =>
+    withPorts(text)
+      .replaceAll(/(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d{1,3})?)/g, (_, day, time) => moved(`${day}T${time}`))
+      .replaceAll(/(?<![\w.])\d{13}\b/g, (ms) => String(Number(ms) + shift))
+      .replaceAll(/(?<=\b(?:req|cbk|job|msg|mcb)_)[0-9a-z]{9}/g, (stamp) =>
+        (Number.parseInt(stamp, 36) + shift).toString(36).padStart(9, '0'),
+      );
+
+  const url = await createDatabase();
+  await runSql(url, rewrite(read('dump.sql')));
+  await runSql(
+    url,
+    `UPDATE usage SET month = date_trunc('month', now(), 'UTC'); UPDATE destination SET seen_on = current_date`,
+  );
+  return { ...JSON.parse(rewrite(read('fixture.json'))), url, original, rewrite, withPorts };
+}
