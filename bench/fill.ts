@@ -99,9 +99,10 @@ const requestColumns = (label: string) => ({
 /**
  * Writes a history straight into the default project: finished requests from 29 days ago until yesterday, and after them,
  * future ones and due ones in the paused queue `held`. Their hosts are never contacted.
+ * The long-delayed ones are as old as the history, and still wait.
  * Rare values: host h999.example.com, queue rare, status 410.
  */
-export async function fill(cluster: Fillable, { finished = 0, future = 0, held = 0 }): Promise<void> {
+export async function fill(cluster: Fillable, { finished = 0, longDelayed = 0, future = 0, held = 0 }): Promise<void> {
   await spreadPartitions(cluster);
   const model = { url: 'https://example.com/', delay: '3000d', body: { note: 'x'.repeat(480) } };
   const { id } = await cluster.client.call<{ id: string }>('POST', '/v1/requests', model);
@@ -117,6 +118,12 @@ export async function fill(cluster: Fillable, { finished = 0, future = 0, held =
       ...requestColumns('finished'),
       schedule_id: `CASE WHEN n % 20 = 3 THEN 'sch_' || lpad((n % 300)::text, 24, '0') END`,
     },
+  });
+  await copyDelivery(cluster, id, {
+    count: longDelayed,
+    daysAgo: HISTORY.daysAgo,
+    status: `'scheduled'`,
+    columns: { ...DESTINATION, scheduled_at: `date_trunc('second', now()) + interval '1 year'` },
   });
   await copyDelivery(cluster, id, {
     count: future,

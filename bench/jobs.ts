@@ -54,6 +54,9 @@ const throughput = (report: Report, count: number) =>
       report(`Processor time of a job in ${part}`, (ms * 1000) / count, 'µs');
   });
 
+/** A claim that was rescued leaves no attempt behind, so the job's only attempt began long after its first start. */
+const RESCUED = `SELECT FROM outcome WHERE attempts_recorded = 1 AND last_started_at - started_at > interval '3 seconds'`;
+
 /** One job in 50 fails once, one in 101 is cancelled, and with `kill` a deliverer dies halfway. */
 function manyKeys(report: Report, count: number, kill: boolean) {
   const busy = new Set<number>();
@@ -74,20 +77,19 @@ function manyKeys(report: Report, count: number, kill: boolean) {
       if (n % 101 === 0) await cluster.client.raw('POST', `/v1/jobs/${job.id}/cancel`);
       if (kill && n === count >> 1) await killBusiest(cluster);
     });
-    const isDone = async () =>
-      (await cluster.sql(`SELECT FROM delivery WHERE status <= 'delivering' LIMIT 1`)).length === 0;
+    const isDone = async () => (await cluster.sql('SELECT FROM work LIMIT 1')).length === 0;
     await waitUntil(isDone, 180, () => 'a key has stalled');
     const name = `${count} jobs over ${KEYS} keys, 3 deliverers${kill ? ', one killed' : ''}`;
     report(`${name}: all ended after`, (now() - began) / 1000, 's');
     report(`${name}: two of a key at once`, overlaps, 'times');
-    if (kill) report(`${name}: rescued`, (await cluster.sql('SELECT FROM delivery WHERE crashes > 0')).length, 'jobs');
+    if (kill) report(`${name}: rescued`, (await cluster.sql(RESCUED)).length, 'jobs');
     if (overlaps > 0) throw new Error('Two jobs of one key ran at once');
   });
 }
 
 async function killBusiest({ sql, deliverers }: Cluster): Promise<void> {
   const [busiest] = await sql<{ pid: number }>(
-    `SELECT pid FROM deliverer ORDER BY (SELECT count(*) FROM delivery WHERE status = 'delivering' AND claimed_by = deliverer.id) DESC`,
+    `SELECT pid FROM deliverer ORDER BY (SELECT count(*) FROM work WHERE status = 'delivering' AND claimed_by = deliverer.id) DESC`,
   );
   await deliverers.find((each) => each.pid === busiest!.pid)!.stop('SIGKILL');
 }

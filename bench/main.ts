@@ -6,6 +6,7 @@ const SUITES = [
   'resources',
   'stored',
   'retention',
+  'upgrade',
   'flow',
   'jobs',
   'schedules',

@@ -1,29 +1,68 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fill } from './fill.ts';
-import { type Cluster, type Suite, withCluster } from './harness.ts';
-import { batchRate, warmUp } from './load.ts';
-import { now } from './sink.ts';
+import { type Cluster, type Report, type Suite, withCluster } from './harness.ts';
+import { batchRate } from './load.ts';
+import { now, startSink, waitUntil } from './sink.ts';
 
-const countOld = async ({ sql }: Cluster) =>
-  (
-    await sql<{ rows: number }>(
-      `SELECT count(*)::int AS rows FROM delivery WHERE finished_at < now() - interval '1 day'`,
-    )
-  )[0]!.rows;
+const HOSTS = 8;
+const URLS_PER_HOST = 250;
+
+const SIZES = `
+  SELECT substring(relname FROM '^[a-z]+') AS name, sum(pg_total_relation_size(oid))::float8 AS bytes FROM pg_class
+  WHERE relkind = 'r' AND relname ~ '^(work|(record|outcome|attempt)_[0-9]+)$' GROUP BY 1 ORDER BY 2 DESC`;
+
+const sizes = ({ sql }: Cluster) => sql<{ name: string; bytes: number }>(SIZES);
+const totalBytes = async (cluster: Cluster) => (await sizes(cluster)).reduce((sum, table) => sum + table.bytes, 0);
+
+/** The files as the load leaves them, with indexes and with whatever space vacuum has not yet freed. */
+export async function measureDisk(cluster: Cluster, count: number, report: Report): Promise<void> {
+  const sinks = await Promise.all(Array.from({ length: HOSTS }, (_, n) => startSink({ host: `127.0.0.${n + 1}` })));
+  const body = { note: 'x'.repeat(500 - '{"note":""}'.length) };
+  await cluster.client.sendAll(count, (index) => ({
+    url: `${sinks[index % HOSTS]!.url}/hooks/customers/${Math.floor(index / HOSTS) % URLS_PER_HOST}`,
+    body,
+  }));
+  const isDone = async () => (await cluster.sql('SELECT FROM work ORDER BY status DESC LIMIT 1')).length === 0;
+  await waitUntil(isDone, 600, () => 'not all requests were delivered');
+  for (const sink of sinks) sink.close();
+  report(`Disk for each of ${count} finished requests of 500 bytes`, (await totalBytes(cluster)) / count, 'bytes');
+  for (const { name, bytes } of await sizes(cluster)) report(`  in ${name}`, bytes / count, 'bytes');
+}
+
+/** Six partitions of `fill` are older than a day, but the sixth ended too recently to be dropped. */
+const EXPIRED = 'FROM partition WHERE number <= 5';
 
 /** The same load on the same history: first while it is kept, then while it is being deleted. */
-export default (async ({ report, scale }) => {
-  await withCluster({ deliverers: 0 }, async (cluster) => {
-    const count = Math.ceil(30_000 * scale);
-    await fill(cluster, { finished: Math.ceil(500_000 * scale) });
-    for (const [name, days] of Object.entries({ 'nothing to delete': '30', 'retention at work': '1' })) {
-      const deliverer = await cluster.addDeliverer({ SENDWELL_RETENTION_DAYS: days });
-      await warmUp(cluster);
-      const [before, began] = [await countOld(cluster), now()];
-      report(name, await batchRate(cluster, count), 'delivered/s');
-      const [seconds, after] = [(now() - began) / 1000, await countOld(cluster)];
-      if (after === 0) throw new Error('The history was deleted before the load ended: raise --scale');
-      report('  old requests', (before - after) / seconds, 'deleted/s');
-      await deliverer.stop('SIGTERM');
+export async function measureDeleting(cluster: Cluster, count: number, report: Report): Promise<void> {
+  for (const [name, days] of Object.entries({ 'nothing to delete': '30', 'retention at work': '1' })) {
+    const before = await totalBytes(cluster);
+    const [old] = await cluster.sql<{ rows: number }>(
+      `SELECT count(*)::int AS rows FROM outcome WHERE partition IN (SELECT number ${EXPIRED})`,
+    );
+    // A deliverer deletes as it starts, so the load is already waiting for it.
+    const load = batchRate(cluster, count);
+    await sleep(1000);
+    const deliverer = await cluster.addDeliverer({ SENDWELL_RETENTION_DAYS: days });
+    const began = now();
+    const isDeleted = async () => (await sleep(200), (await cluster.sql(`SELECT ${EXPIRED}`)).length === 0);
+    const deleting = days === '1' && waitUntil(isDeleted, 300, () => 'old partitions remain').then(now);
+    report(`Batches, ${name}`, await load, 'delivered/s');
+    const loadSeconds = (now() - began) / 1000;
+    if (deleting) {
+      report('  the load ended after', loadSeconds, 's');
+      report(`  ${old!.rows} old requests were gone after`, ((await deleting) - began) / 1000, 's');
+      report('  disk before', before / 2 ** 20, 'MB');
+      report('  disk after, with the new requests', (await totalBytes(cluster)) / 2 ** 20, 'MB');
     }
+    await deliverer.stop('SIGTERM');
+  }
+}
+
+export default (async ({ report, scale }) => {
+  const scaled = (count: number) => Math.ceil(count * scale);
+  await withCluster({}, (cluster) => measureDisk(cluster, scaled(300_000), report));
+  await withCluster({ deliverers: 0 }, async (cluster) => {
+    await fill(cluster, { finished: scaled(1_000_000), longDelayed: scaled(10_000) });
+    await measureDeleting(cluster, scaled(150_000), report);
   });
 }) satisfies Suite;

@@ -1,6 +1,6 @@
 import { idFloor } from '@sendwell/core/ids';
 import { DAY, HOUR, iso } from '@sendwell/core/time';
-import { fill } from './fill.ts';
+import { fill, fillJobsAndSchedules, fillMessages } from './fill.ts';
 import { type Cluster, medianMs, percentile, type Report, type Suite, withCluster } from './harness.ts';
 import { batchRate, warmUp } from './load.ts';
 
@@ -10,7 +10,7 @@ const ago = (ms: number) => iso(Date.now() - ms);
 const filters = () => [
   '',
   ...['scheduled', 'queued', 'delivering', 'succeeded', 'failed', 'cancelled'].map((status) => `status=${status}`),
-  ...['default', 'rare', 'absent'].map((queue) => `queue=${queue}`),
+  ...['default', 'held', 'rare', 'absent'].map((queue) => `queue=${queue}`),
   ...['h0', 'h999', 'absent'].map((host) => `host=${host}.example.com`),
   ...['h0.example.com/hooks/7', 'absent.example.com/'].map((url) => `url=https://${url}`),
   ...[200, 503, 410, 418].map((status) => `response_status=${status}`),
@@ -25,6 +25,10 @@ const filters = () => [
   'status=failed&host=h999.example.com',
   'status=failed&queue=mail&response_status=410',
   'status=cancelled&metadata.tier=t1',
+  'status=queued&queue=default',
+  'status=scheduled&queue=held',
+  'status=queued&host=h999.example.com',
+  'status=succeeded&queue=held',
 ];
 
 const ROUNDS = 5;
@@ -39,7 +43,7 @@ async function compareRates(stored: Cluster, empty: Cluster, count: number, repo
   }));
   for (const { cluster } of sides) await warmUp(cluster);
   for (let round = 0; round < ROUNDS; round++) {
-    await empty.sql('TRUNCATE delivery CASCADE');
+    await empty.sql('TRUNCATE record, outcome, attempt');
     for (const side of sides) {
       const spent = await side.cluster.cpuDuring(async () => side.rates.push(await batchRate(side.cluster, count)));
       side.postgresMs += spent.postgres;
@@ -51,31 +55,72 @@ async function compareRates(stored: Cluster, empty: Cluster, count: number, repo
   }
 }
 
+/** Times the first page of each query, and the pages that begin this many days ago. */
+async function timeLists({ client }: Cluster, report: Report, path: string, prefix: string, queries: string[]) {
+  const times: [string, number][] = [];
+  for (const filter of queries) {
+    for (const days of [0, 0.75, 11, 28.9]) {
+      const cursor = days ? `cursor=${idFloor(prefix, Date.now() - days * DAY).padEnd(28, '0')}` : '';
+      const query = [filter, cursor].filter(Boolean).join('&');
+      const get = async () => {
+        const { status, text } = await client.raw('GET', `${path}?${query}`);
+        if (status !== 200) throw new Error(`${path}?${query} answered ${status}: ${text}`);
+      };
+      times.push([`${filter}, ${days} days deep`, await medianMs(3, get)]);
+    }
+  }
+  times.sort(([, a], [, b]) => b - a);
+  report(`${path}, ${times.length} filters and depths: median`, times[times.length >> 1]![1], 'ms');
+  const slow = times.filter(([, ms], rank) => rank < 3 || ms >= 50);
+  for (const [query, ms] of slow) report(`  slowest: ${query}`, ms, 'ms');
+}
+
+export async function timeRequests(cluster: Cluster, report: Report): Promise<void> {
+  await timeLists(cluster, report, '/v1/requests', 'req', filters());
+  const { client } = cluster;
+  const { items } = await client.call<{ items: { id: string }[] }>(
+    'GET',
+    `/v1/requests?created_before=${ago(10 * DAY)}`,
+  );
+  report('Detail', await medianMs(items.length, () => client.call('GET', `/v1/requests/${items.pop()!.id}`)), 'ms');
+}
+
+export async function fillOtherKinds(cluster: Cluster, rows: number): Promise<void> {
+  await fillJobsAndSchedules(cluster, { jobs: rows });
+  const { text } = await cluster.client.raw('POST', '/v2/publish/https://example.com/', '{}', {
+    'upstash-delay': '1d',
+  });
+  await fillMessages(cluster, (JSON.parse(text) as { messageId: string }).messageId, rows);
+}
+
+export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<void> {
+  await timeLists(cluster, report, '/v1/jobs', 'job', [
+    '',
+    ...['pending', 'retrying', 'running', 'succeeded', 'dead', 'cancelled'].map((status) => `status=${status}`),
+    ...['work', 'absent'].flatMap((name) => [`operation_id=${name}`, `operation_id=${name}&status=dead`]),
+    ...['user_id=user-7', 'user_id=user-7&status=dead', 'original_request_id=request-1000'],
+  ]);
+  const messageFilters = [
+    '',
+    'host=h999.example.com',
+    'url=https://h0.example.com/hooks/7',
+    'queueName=absent',
+    'label=absent',
+  ];
+  await timeLists(cluster, report, '/v2/dlq', 'msg', [...messageFilters, 'responseStatus=410']);
+  await timeLists(cluster, report, '/v2/logs', 'msg', [...messageFilters, 'state=FAILED', 'topicName=absent']);
+}
+
 export default (async ({ report, scale }) => {
   const [rows, count] = [Math.ceil(1_000_000 * scale), Math.ceil(30_000 * scale)];
   await withCluster({}, async (cluster) => {
-    await fill(cluster, { finished: rows, future: rows });
-    const times: [string, number][] = [];
-    for (const filter of filters()) {
-      for (const depth of [0, 0.75 * DAY, 11 * DAY, 20.9 * DAY]) {
-        const cursor = depth ? `cursor=${idFloor('req', Date.now() - depth).padEnd(28, '0')}` : '';
-        const query = [filter, cursor].filter(Boolean).join('&');
-        times.push([query, await medianMs(3, () => cluster.client.call('GET', `/v1/requests?${query}`))]);
-      }
-    }
-    times.sort(([, a], [, b]) => b - a);
-    report(`Lists, ${times.length} filters and depths: median`, times[times.length >> 1]![1], 'ms');
-    for (const [query, ms] of times.slice(0, 5)) report(`  slowest: ${query.slice(0, 60)}`, ms, 'ms');
-    const { items } = await cluster.client.call<{ items: { id: string }[] }>(
-      'GET',
-      `/v1/requests?created_before=${ago(10 * DAY)}`,
-    );
-    report(
-      'Detail',
-      await medianMs(items.length, () => cluster.client.call('GET', `/v1/requests/${items.pop()!.id}`)),
-      'ms',
-    );
+    await fill(cluster, { finished: rows, future: rows >> 1, held: rows >> 1 });
+    await timeRequests(cluster, report);
     await withCluster({}, (empty) => compareRates(cluster, empty, count, report));
     report('Redis memory', await cluster.redisMegabytes(), 'MB');
+  });
+  await withCluster({ deliverers: 0 }, async (cluster) => {
+    await fillOtherKinds(cluster, rows);
+    await timeOtherKinds(cluster, report);
   });
 }) satisfies Suite;
