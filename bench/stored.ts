@@ -98,7 +98,9 @@ export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<
     '',
     ...['pending', 'retrying', 'running', 'succeeded', 'dead', 'cancelled'].map((status) => `status=${status}`),
     ...['work', 'absent'].flatMap((name) => [`operation_id=${name}`, `operation_id=${name}&status=dead`]),
-    ...['user_id=user-7', 'user_id=user-7&status=dead', 'original_request_id=request-1000'],
+    'user_id=user-7',
+    'user_id=user-7&status=dead',
+    'original_request_id=request-1000',
   ]);
   const messageFilters = [
     '',

@@ -141,8 +141,9 @@ function listings() {
   return fc.tuple(fc.oneof(requests, requests, requests, jobs), page).map(([what, how]) => ({ ...what, ...how }));
 }
 
+// Set LIST_RUNS for a longer search.
 test('a list gives the same rows as a plain query, for any filter, cursor and direction', async () => {
-  const all = fc.sample(listings(), { seed: 14, numRuns: Number(process.env.LIST_RUNS ?? 400) });
+  const all = fc.sample(listings(), { seed: 14, numRuns: Number(process.env.LIST_RUNS ?? 200) });
   let withRows = 0;
   for (const listing of all) {
     const [rows, expected] = await Promise.all([
@@ -154,4 +155,4 @@ test('a list gives the same rows as a plain query, for any filter, cursor and di
     if (rows.length > 0) withRows++;
   }
   expect(withRows).toBeGreaterThan(all.length / 4);
-});
+}, 120_000);

@@ -22,10 +22,10 @@ const scenario = (name, options, work) =>
   test.concurrent(name, () =>
     withSystem(options, async (system) => {
       const db = new Database(system.env.DATABASE_URL, { size: 1 });
-      async function drop() {
+      async function drop(retentionMs = RETENTION_MS) {
         const lanes = [];
         const wake = (wakeups) => lanes.push(...(wakeups.lanes ?? []));
-        for await (const _ of dropExpiredPartitions(db, new Date(Date.now() - RETENTION_MS), wake));
+        for await (const _ of dropExpiredPartitions(db, new Date(Date.now() - retentionMs), wake));
         return lanes;
       }
       const partitions = async () =>
@@ -111,12 +111,13 @@ scenario('delayed, running and late work outlives its partition, with its attemp
   await until(async () => (await system.sql(`SELECT FROM work WHERE status = 'blocked'`)).length === 1);
 
   await startPartition(system);
-  await passDays(system, 20);
+  await passDays(system, 2);
   await move(late, 0);
   await system.reaches(late, 'succeeded');
   await startPartition(system);
-  await passDays(system, 11);
-  await drop();
+  await passDays(system, 2);
+  // Ids do not age, so the lists' own cutoff has to stay before the earliest time of creation.
+  await drop(3 * DAY);
   expect(await partitions()).toEqual([2, 3]);
   // Finished work goes to the partition of the time when it finished, so that it is not kept any longer for the move.
   expect(await rig.placed()).toEqual({ [delayed]: 3, [running]: 3, [blocked]: 3, [late]: 2 });
