@@ -16,6 +16,15 @@ export type Report = (name: string, value: number, unit: string) => void;
 /** What each suite's file exports by default. `scale` shrinks or grows its sizes. */
 export type Suite = (options: { report: Report; scale: number }) => Promise<void>;
 
+/** A suite whose parts can also be run singly, as `suite/part`. */
+export const suiteOf = (parts: Record<string, Suite>) =>
+  Object.assign<Suite, { parts: typeof parts }>(
+    async (options) => {
+      for (const part of Object.values(parts)) await part(options);
+    },
+    { parts },
+  );
+
 export const percentile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1]!;
 
@@ -43,16 +52,20 @@ export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 async function startCluster({
   deliverers: count = 1,
   env: overrides = {},
+  proxyPostgres,
 }: {
   deliverers?: number;
   env?: NodeJS.ProcessEnv;
+  /** Starts a proxy through which the api and the deliverers reach Postgres. */
+  proxyPostgres?: (url: string) => Promise<{ url: string; close: () => unknown }>;
 }) {
   const dir = mkdtempSync(join(tmpdir(), 'sendwell-bench-'));
   const stores = await startStores({ dir });
+  const proxy = await proxyPostgres?.(stores.postgres.url);
   const port = await freePort();
   const env = {
     ...newInstallationEnv(),
-    DATABASE_URL: stores.postgres.url,
+    DATABASE_URL: proxy?.url ?? stores.postgres.url,
     REDIS_URL: stores.redis.url,
     PORT: String(port),
     ...overrides,
@@ -63,7 +76,7 @@ async function startCluster({
   const addDeliverer = async (more?: NodeJS.ProcessEnv) =>
     deliverers[deliverers.push(await spawnServer('deliverer', { ...env, ...more })) - 1]!;
   await Promise.all(Array.from({ length: count }, () => addDeliverer()));
-  const pool = new pg.Pool({ connectionString: env.DATABASE_URL, max: 2 }).on('error', () => {});
+  const pool = new pg.Pool({ connectionString: stores.postgres.url, max: 2 }).on('error', () => {});
   const redis = new Redis(env.REDIS_URL);
   const redisInfo = async (field: string) => Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(await redis.info())![1]);
   const redisPid = await redisInfo('process_id');
@@ -111,6 +124,7 @@ async function startCluster({
         pool.end(),
         ...[api, ...deliverers].map((server) => server.stop()),
       ]);
+      proxy?.close();
       await stores.stop();
       rmSync(dir, { recursive: true, force: true });
     },

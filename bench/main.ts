@@ -8,6 +8,8 @@ const SUITES = [
   'retention',
   'upgrade',
   'flow',
+  'width',
+  'remote',
   'jobs',
   'schedules',
   'qstash',
@@ -21,8 +23,8 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 const scale = Number(values.scale);
-if (!(scale > 0) || positionals.some((name) => !SUITES.includes(name))) {
-  console.error(`Usage: npm run bench -- [--scale 0.1] [${SUITES.join(' | ')}]...`);
+if (!(scale > 0) || positionals.some((name) => !SUITES.includes(name.split('/')[0]!))) {
+  console.error(`Usage: npm run bench -- [--scale 0.1] [${SUITES.join(' | ')}][/part]...`);
   process.exit(2);
 }
 
@@ -33,6 +35,12 @@ const report: Report = (name, value, unit) => {
 
 for (const name of positionals.length > 0 ? positionals : SUITES) {
   console.log(name);
-  const { default: suite } = (await import(`./${name}.ts`)) as { default: Suite };
+  const [file, part] = name.split('/');
+  const { default: whole } = (await import(`./${file}.ts`)) as { default: Suite & { parts?: Record<string, Suite> } };
+  const suite = part === undefined ? whole : whole.parts?.[part];
+  if (!suite) {
+    console.error(`${file} has no part "${part}". Its parts: ${Object.keys(whole.parts ?? {}).join(', ') || 'none'}`);
+    process.exit(2);
+  }
   await suite({ report, scale });
 }

@@ -1,14 +1,17 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Unix milliseconds, with a fraction. */
 export const now = () => performance.timeOrigin + performance.now();
 
+/** One listener can serve all of 127.0.0.0/8 only by binding every address. Callers from elsewhere are hung up on. */
+export const EVERY_LOOPBACK_ADDRESS = '0.0.0.0';
+
 export interface SinkOptions {
-  /** Any address in 127.0.0.0/8. */
+  /** Any address in 127.0.0.0/8, or `EVERY_LOOPBACK_ADDRESS`. */
   host?: string;
   port?: number;
   tls?: { key: Buffer; cert: Buffer };
@@ -34,9 +37,10 @@ export async function startSink({
   };
   const options = { keepAliveTimeout: 60_000, ...tls };
   const server = tls ? https.createServer(options, handle) : http.createServer(options, handle);
+  server.on('connection', (socket: Socket) => socket.remoteAddress?.startsWith('127.') || socket.destroy());
   await once(server.listen({ host, port, backlog: 4096 }), 'listening');
   return {
-    url: `http${tls ? 's' : ''}://${host}:${(server.address() as AddressInfo).port}`,
+    url: `http${tls ? 's' : ''}://${host === EVERY_LOOPBACK_ADDRESS ? '127.0.0.1' : host}:${(server.address() as AddressInfo).port}`,
     arrivals,
     /** Resolves to the time of the last arrival, once this many different paths have come. */
     async received(count: number, seconds = 180): Promise<number> {
