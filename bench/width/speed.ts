@@ -80,7 +80,10 @@ export const flowKeys = compare('QStash flow-control keys', ({ client }) => ({
     inParallel(4, Math.ceil(count / BATCH), (batch) => {
       const messages = Array.from({ length: Math.min(BATCH, count - batch * BATCH) }, (_, offset) => {
         const index = batch * BATCH + offset;
-        const flow = { 'upstash-flow-control-key': `${prefix}-${index}`, 'upstash-flow-control-value': 'parallelism=1' };
+        const flow = {
+          'upstash-flow-control-key': `${prefix}-${index}`,
+          'upstash-flow-control-value': 'parallelism=1',
+        };
         return { destination: `${url}/${index}`, body: JSON.stringify(body), headers: prefix ? flow : {} };
       });
       return client.call('POST', '/v2/batch', messages);
