@@ -19,7 +19,7 @@ const CLAIM = 'attempt_pkey record_pkey';
 /** The indexes that each statement is written for, once for each scan that EXPLAIN shows. Those of `work` lack their prefix. */
 const INTENDED = {
   'fetch-unlimited': `lane lane ${CLAIM}`,
-  'fetch-limited': `lane lane running ${GROUP} ${CLAIM}`,
+  'fetch-limited': `lane lane lane lane group_rank group_rank running ${GROUP} ${CLAIM}`,
   'release-heads': `blocked ${GROUP}`,
   'scan-groups': `blocked blocked ${GROUP}`,
   'scan-lanes': 'lane lane',

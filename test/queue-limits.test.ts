@@ -172,6 +172,35 @@ test.concurrent('a queue that stops being ordered lets out what stood in line', 
   await untilCounts(system, project, { scheduled: 1, succeeded: 19 });
 });
 
+/** Six requests of one key go one after another. The rival is sent while the fourth is at the receiver. */
+async function orderWithRival(limits, rival) {
+  const held = latch();
+  const seen = [];
+  const respond = async ({ url }) => {
+    seen.push(url.slice(1));
+    if (url === '/3') await held;
+    return 200;
+  };
+  const { project, receiver, request } = await setUp(limits, respond);
+  const other = await system.receiver(respond);
+  await sendMany(project, 6, (n) => request(n, { concurrency_key: 'k' }));
+  await receiver.received(4);
+  await sendMany(project, 1, () => request(0, { url: `${other.url}/rival`, priority: 1000, ...rival }));
+  const blocked = `SELECT FROM work WHERE project_id = $1 AND queue = 'other' AND status = 'blocked'`;
+  if (rival.queue) await until(async () => (await system.sql(blocked, [project.id])).length > 0);
+  held.open();
+  await until(() => seen.length === 7);
+  return seen.join(' ');
+}
+
+test.concurrent('a run of hand-overs gives way to a better request under its key in another queue', async () => {
+  expect(await orderWithRival({ ordered: true }, { queue: 'other', concurrency_key: 'k' })).toBe('0 1 2 3 rival 4 5');
+});
+
+test.concurrent("a run of hand-overs leaves its queue's vacancy to a better request for another host", async () => {
+  expect(await orderWithRival({ ordered: true, parallelism: 1 }, {})).toBe('0 1 2 3 rival 4 5');
+});
+
 test.concurrent('a concurrency key is exclusive across queues, with no settings', async () => {
   const respond = gauged(() => sleep(2, 200));
   const { project, request } = await setUp({}, respond);

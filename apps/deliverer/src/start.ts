@@ -87,7 +87,7 @@ export async function startDeliverer(
   const stats = startStats(context);
   const listeners = [logSettlements(log), stats.listener, ...(onSettled ? [onSettled] : [])];
   const sender = new Sender(settings.guard, slots, settings.proxy);
-  const completer = new Completer(context, db, inFlight);
+  const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
   const executor = new Executor({
     context,
     sender,

@@ -6,7 +6,8 @@ import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
-import { batchOf, complete, type Result } from '@sendwell/store/engine/complete';
+import { allowsNextFetch, batchOf, complete, type Completed, type Result } from '@sendwell/store/engine/complete';
+import type { LimitedFetch } from '@sendwell/store/engine/fetch-limited';
 import { readCurrentVersion } from '@sendwell/store/engine/write-results';
 import { isStatementError, StoreUnavailable } from '@sendwell/store/errors';
 import type { Database } from '@sendwell/store/sql';
@@ -35,18 +36,26 @@ export interface Ending {
   raisesAlert: boolean;
 }
 
+/** Calls `write` once, with a fetch for what follows these claims if there is one to make. */
+export type WithNextFetch = (
+  claims: Result['claim'][],
+  write: (next?: LimitedFetch) => Promise<Completed>,
+) => Promise<Completed>;
+
 /** Writes results in batches. One that Postgres cannot take now is kept and tried again, and nothing is claimed meanwhile. */
 export class Completer {
   readonly #context: DelivererContext;
   readonly #db: Database;
   readonly #inFlight: ClaimsInFlight;
+  readonly #withNextFetch: WithNextFetch;
   readonly #batchers = new Map<string, Batcher<Result, boolean>>();
   #hasGivenUp = false;
 
-  constructor(context: DelivererContext, db: Database, inFlight: ClaimsInFlight) {
+  constructor(context: DelivererContext, db: Database, inFlight: ClaimsInFlight, withNextFetch: WithNextFetch) {
     this.#context = context;
     this.#db = db;
     this.#inFlight = inFlight;
+    this.#withNextFetch = withNextFetch;
   }
 
   /** Gives what was written, or undefined if the claim has passed to another deliverer, whose result then counts. */
@@ -83,9 +92,18 @@ export class Completer {
     let batcher = this.#batchers.get(name);
     if (batcher) return batcher;
     const flush = async (results: Result[]) => {
-      const { written, wakeups } = await complete(this.#db, this.#inFlight.delivererId, results);
-      this.#context.notify(wakeups);
-      return written;
+      const write = async (next?: LimitedFetch) => {
+        const completed = await complete(this.#db, this.#inFlight.delivererId, results, next);
+        this.#context.notify(completed.wakeups);
+        return completed;
+      };
+      if (!allowsNextFetch(results)) return (await write()).written;
+      return (
+        await this.#withNextFetch(
+          results.map(({ claim }) => claim),
+          write,
+        )
+      ).written;
     };
     batcher = new Batcher({ weigh, gatherTurns: GATHER_TURNS, blamesItems: isStatementError, flush });
     this.#batchers.set(name, batcher);

@@ -1,11 +1,11 @@
-import { type Cursor, laneKey, type LaneWakeup } from '@sendwell/core/delivery/wakeups';
+import { compareCursors, type Cursor, type LaneId, laneKey, type LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import { type FetchResult, type LaneResult, LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/fetch';
 import { MINUTE } from '@sendwell/core/time';
 import { Capacity } from './capacity.ts';
 import type { Observation, Sent } from './destination.ts';
 import { Destinations } from './destinations.ts';
-import { type Fetch, planFetches, type Reservation } from './fetch-plan.ts';
+import { type Fetch, planFetchAfter, planFetches, type Reservation } from './fetch-plan.ts';
 import { Lane } from './lane.ts';
 import { ReadyLanes } from './ready-lanes.ts';
 import { Registry } from './registry.ts';
@@ -64,6 +64,8 @@ export class Dispatcher {
     const { throttle, destination } = lane;
     throttle.wake(wakeup.generation);
     lane.keyed ||= wakeup.keyed === true;
+    // A hand-over names the head that it released.
+    lane.handsOver ||= wakeup.id !== undefined;
     if (wakeup.due_at > destination.newestDueAt) {
       destination.newestDueAt = wakeup.due_at;
       destination.unexplored = lane;
@@ -88,6 +90,20 @@ export class Dispatcher {
     return fetches;
   }
 
+  /** The results of these claims are about to be written. Gives a fetch for their groups' next heads, if one is worth it. */
+  takeFetchAfter(claims: (LaneId & Cursor)[], now: number): Fetch | undefined {
+    if (this.#fetchesUnderWay >= MAX_FETCHES || now < this.#pausedUntil) return undefined;
+    const ending = new Map<Lane, Cursor>();
+    for (const claim of claims) {
+      const lane = this.#lanes.get(laneKey(claim));
+      if (lane?.handsOver && lane.isLimited && compareCursors(claim, ending.get(lane) ?? claim) <= 0)
+        ending.set(lane, claim);
+    }
+    const fetch = planFetchAfter(ending, this.ready, this.capacity, now);
+    if (fetch) this.#fetchesUnderWay++;
+    return fetch;
+  }
+
   /** A fetch has ended, with no result if it failed. Follow it with `started`, and each claim with `ended`. */
   fetched<Claim extends Dispatchable>(fetch: Fetch, result: FetchResult<Claim> | undefined, now: number) {
     if (!result) this.#pausedUntil = now + PAUSE_AFTER_FAILED_FETCH_MS;
@@ -96,6 +112,8 @@ export class Dispatcher {
       if (throttle.learn(limits, now)) this.#dropWaitingLanes(throttle, now);
     }
     for (const throttle of fetch.throttles) throttle.isFetching = false;
+    if (fetch.followsHandOver)
+      fetch.reservations.forEach(({ lane }, index) => (lane.handsOver = !!result?.lanes[index]!.claims.length));
     const running = fetch.reservations.map((each, index) => this.#conclude(each, result?.lanes[index], now));
     for (const throttle of fetch.throttles) this.ready.retry(throttle.waiting);
     // A lone request does not wait behind another lane's backlog.

@@ -29,6 +29,8 @@ export interface Fetch {
   queues?: QueueRequest[];
   /** The throttles that stay closed until it has ended. */
   throttles: Throttle[];
+  /** Whether it shares the round trip of a hand-over. */
+  followsHandOver?: boolean;
 }
 
 function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): Reservation {
@@ -94,6 +96,27 @@ export function planFetches(ready: ReadyLanes, capacity: Capacity, now: number):
   const reservations: Reservation[] = [];
   for (let pick; reservations.length < ROWS_PER_FETCH && (pick = ready.next(now));)
     reservations.push(reserveOne(pick, capacity, now));
+  return fetchesFor(reservations, capacity, now);
+}
+
+/** Reserves slots for the limited lanes whose groups are being handed over. The cursors are those of the ending claims. */
+export function planFetchAfter(
+  ending: Map<Lane, Cursor>,
+  ready: ReadyLanes,
+  capacity: Capacity,
+  now: number,
+): Fetch | undefined {
+  const reservations: Reservation[] = [];
+  for (const [lane, cursor] of ending) {
+    if (reservations.length === ROWS_PER_FETCH || !ready.admitsAtOnce(lane, now)) continue;
+    lane.rewind(cursor);
+    reservations.push(reserveOne({ lane, purpose: 'work' }, capacity, now));
+  }
+  const [fetch] = fetchesFor(reservations, capacity, now);
+  return fetch && { ...fetch, followsHandOver: true };
+}
+
+function fetchesFor(reservations: Reservation[], capacity: Capacity, now: number): Fetch[] {
   for (const reservation of reservations) topUp(reservation, reservations.length, capacity, now);
 
   const unlimited = reservations.filter(({ lane }) => !lane.isLimited);

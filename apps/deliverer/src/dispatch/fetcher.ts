@@ -4,11 +4,12 @@ import { Pacer } from '@sendwell/core/pacer';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import type { FetchResult } from '@sendwell/core/queues/fetch';
 import type { Claimant } from '@sendwell/store/engine/claim-sql';
-import { fetchLimited } from '@sendwell/store/engine/fetch-limited';
+import { fetchLimited, limitedFetch, type LimitedResult } from '@sendwell/store/engine/fetch-limited';
 import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
 import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
 import type { Database } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
+import type { WithNextFetch } from '../complete/completer.ts';
 import { chooseProbe } from './choose-probe.ts';
 import type { Dispatcher, Running } from './dispatcher.ts';
 import type { Fetch, Reservation } from './fetch-plan.ts';
@@ -56,6 +57,23 @@ export class Fetcher {
     this.#dispatchSoon();
   }
 
+  /** Lets the fetch of a group's next head share the round trip of the hand-over. That nearly doubles a group's speed. */
+  readonly withNextFetch: WithNextFetch = (claims, write) => {
+    const { dispatcher, inFlight } = this.#parts;
+    const fetch = inFlight.mayClaim ? dispatcher.takeFetchAfter(claims, performance.now()) : undefined;
+    if (!fetch) return write();
+    return new Promise((resolve) => {
+      void inFlight.withToken((claimant) => {
+        const writing = write(limitedFetch(claimant, fetch.queues!, true));
+        resolve(writing);
+        return this.#run(
+          fetch,
+          writing.then(({ fetched }) => this.#noteStalledGroups(fetched!)),
+        );
+      });
+    });
+  };
+
   /** It waits until the other results of the same write have given their slots back. */
   #dispatchSoon(): void {
     if (this.#isDispatchPending) return;
@@ -72,7 +90,8 @@ export class Fetcher {
     const { dispatcher, inFlight } = this.#parts;
     if (!inFlight.mayClaim) return;
     const now = performance.now();
-    for (const fetch of dispatcher.takeFetches(now)) void inFlight.withToken((claimant) => this.#run(fetch, claimant));
+    for (const fetch of dispatcher.takeFetches(now))
+      void inFlight.withToken((claimant) => this.#run(fetch, this.#fetch(fetch, claimant)));
 
     const at = dispatcher.nextTimerAt(now);
     if (at >= this.#timerAt) return;
@@ -92,7 +111,7 @@ export class Fetcher {
   }
 
   async #fetch({ reservations, queues }: Fetch, claimant: Claimant): Promise<FetchResult<Claim>> {
-    const { db, onStalledGroups } = this.#parts;
+    const { db } = this.#parts;
     const probes = reservations.filter(({ purpose }) => purpose === 'explore');
     if (probes.length > 0) await Promise.all(probes.map((probe) => this.#aimProbe(probe)));
     if (!queues)
@@ -101,14 +120,17 @@ export class Fetcher {
         claimant,
         reservations.map(({ request }) => request),
       );
-    const result = await fetchLimited(db, claimant, queues);
-    if (result.groups.length > 0) onStalledGroups(result.groups);
+    return this.#noteStalledGroups(await fetchLimited(db, claimant, queues));
+  }
+
+  #noteStalledGroups(result: LimitedResult): LimitedResult {
+    if (result.groups.length > 0) this.#parts.onStalledGroups(result.groups);
     return result;
   }
 
-  async #run(fetch: Fetch, claimant: Claimant): Promise<void> {
+  async #run(fetch: Fetch, fetching: Promise<FetchResult<Claim>>): Promise<void> {
     const { dispatcher, inFlight, execute, onError } = this.#parts;
-    const result = await this.#fetch(fetch, claimant).catch((error: unknown) => {
+    const result = await fetching.catch((error: unknown) => {
       inFlight.mayHaveLostClaims = true;
       onError(error);
       return undefined;

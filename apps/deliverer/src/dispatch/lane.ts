@@ -12,6 +12,8 @@ export class Lane {
   cursor: Cursor | undefined;
   /** Whether its work was last seen to have concurrency keys. */
   keyed = false;
+  /** Whether its groups were last seen to have more work behind their heads. */
+  handsOver = false;
   isFetching = false;
   /** Whether it has been fetched from since the dispatcher first heard of it. */
   wasFetched = false;

@@ -93,6 +93,15 @@ export class ReadyLanes {
     return this.#nextInRound(now);
   }
 
+  /** Whether a lane whose attempt is ending may be fetched from out of turn, because nothing waits for what it would take. */
+  admitsAtOnce(lane: Lane, now: number): boolean {
+    const { throttle, destination } = lane;
+    if (lane.cursor || lane.isFetching || throttle.waiting.first || destination.waiting.first) return false;
+    // The attempt leaves a vacancy.
+    throttle.wake(undefined);
+    return this.#admit(lane, throttle.waiting, now) === 'work';
+  }
+
   #nextInRound(now: number): Pick | undefined {
     for (let list; (list = this.#round.take());) {
       const pick = this.#advance(list, now);

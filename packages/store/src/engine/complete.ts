@@ -1,16 +1,24 @@
 import type { Incident } from '@sendwell/core/alerts/alert';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
-import { groupOf, type LaneId, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import {
+  type Cursor,
+  groupOf,
+  type LaneId,
+  type LaneWakeup,
+  mergeWakeups,
+  type Wakeups,
+} from '@sendwell/core/delivery/wakeups';
 import { raiseAlerts } from '../alerts/raise.ts';
 import { insertDeliveries } from '../deliveries/insert.ts';
 import { saveResponses } from '../deliveries/responses.ts';
 import { type Database, fromMs, prepared, type Query } from '../sql.ts';
+import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
 import { headsOfFullQueues } from './lane-heads.ts';
 import { type Decided, passedFence, writeResults, type WriteSummary } from './write-results.ts';
 
 export interface Result extends Decided {
-  claim: Decided['claim'] & LaneId;
+  claim: Decided['claim'] & LaneId & Cursor;
   /** Deliveries to commit with it, such as callbacks. */
   followUps: NewDelivery[];
   /** The sealed response to keep. */
@@ -30,11 +38,15 @@ const PAUSE_LANES = prepared(
 );
 
 /** What follows when limited claims end: each group passes to its next head, and each vacancy to the lanes that wait. */
-function handOver(results: Result[]): Query[] {
+function handOver(results: Result[], next: LimitedFetch | undefined): Query[] {
   const groups = results.flatMap(({ claim, current }) =>
     current.group_key === null ? [] : groupOf(claim, current.group_key),
   );
-  return [...(groups.length > 0 ? [releaseHeads(groups)] : []), headsOfFullQueues(results.map(({ claim }) => claim))];
+  return [
+    ...(groups.length > 0 ? [releaseHeads(groups)] : []),
+    ...(next ? [next.query] : []),
+    headsOfFullQueues(results.map(({ claim }) => claim)),
+  ];
 }
 
 function pauseLanes(results: Result[]): Query[] {
@@ -46,6 +58,16 @@ function pauseLanes(results: Result[]): Query[] {
 
 const isPlain = ({ followUps, response, incident }: Result) => followUps.length === 0 && !response && !incident;
 
+/** Whether a fetch may share the write of these results. It must not come before follow-ups, which may have to go first. */
+export const allowsNextFetch = (results: Result[]) =>
+  results[0]!.current.is_limited === true && results[0]!.settlement.due_at === undefined && results.every(isPlain);
+
+export interface Completed {
+  written: boolean[];
+  wakeups: Wakeups;
+  fetched?: LimitedResult;
+}
+
 /** Results with the same answer can be completed together. */
 export const batchOf = ({ current, settlement }: Result) =>
   `${current.is_limited ? 'limited' : 'unlimited'} ${settlement.due_at === undefined ? 'finish' : 'requeue'}`;
@@ -53,20 +75,32 @@ export const batchOf = ({ current, settlement }: Result) =>
 /**
  * Commits the results with their attempts, their follow-ups and the hand-over of their groups, and tells which passed
  * the fence. With no follow-ups, responses or incidents it takes one round trip.
+ *
+ * `next` is made after the hand-over, in the same transaction. It may be only for the results' own projects, whose locks
+ * are held.
  */
 export async function complete(
   db: Database,
   deliverer: string,
   results: Result[],
-): Promise<{ written: boolean[]; wakeups: Wakeups }> {
+  next?: LimitedFetch,
+): Promise<Completed> {
   const write = writeResults(deliverer, results);
   const queries = results[0]!.current.is_limited
-    ? [lockLimits(results.map(({ claim }) => claim.project_id)), write, ...pauseLanes(results), ...handOver(results)]
+    ? [
+        lockLimits(results.map(({ claim }) => claim.project_id)),
+        write,
+        ...pauseLanes(results),
+        ...handOver(results, next),
+      ]
     : [write];
 
-  function read(rows: unknown[][]) {
-    const [summary, ...lanes] = rows.slice(queries.indexOf(write)).flat();
-    return { written: passedFence(summary as WriteSummary, results), wakeups: { lanes: lanes as LaneWakeup[] } };
+  function read(rows: unknown[][]): Completed {
+    const fetched = next?.read(rows.splice(queries.indexOf(next.query), 1)[0]!);
+    const claimed = new Set<string | undefined>(fetched?.lanes.flatMap(({ claims }) => claims.map(({ id }) => id)));
+    const [summary, ...woken] = rows.slice(queries.indexOf(write)).flat();
+    const lanes = (woken as LaneWakeup[]).filter(({ id }) => !claimed.has(id));
+    return { written: passedFence(summary as WriteSummary, results), wakeups: { lanes }, fetched };
   }
 
   if (results.every(isPlain))

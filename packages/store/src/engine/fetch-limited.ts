@@ -7,7 +7,7 @@ import {
   type QueueLimits,
   type QueueRequest,
 } from '@sendwell/core/queues/fetch';
-import { type Database, prepared, toMs } from '../sql.ts';
+import { type Database, prepared, type Query, toMs } from '../sql.ts';
 import {
   CLAIM_COLUMNS,
   type Claimant,
@@ -47,19 +47,36 @@ const QUEUES = `
 const LANES = `
   SELECT lane.project_id, lane.queue, lane.origin, lane.priority, lane.due_at, lane.id, lane.room, lane.bytes, lane."only",
     (q.first_lane + lane.number - 1)::int AS number, least(lane.room, q.allowance) + lane.lookahead + 1 AS scan_limit,
-    q.ordered, q.allowance, q.project_revision, q.first_lane,
+    q.ordered, q.vacancies, q.allowance, q.project_revision, q.first_lane,
     CASE WHEN q.rate_limit IS NOT NULL THEN (
       SELECT ${toMs('until - statement_timestamp()')} FROM lane_pause
       WHERE project_id = lane.project_id AND queue = lane.queue AND origin = lane.origin AND until > statement_timestamp()
     ) END AS paused_for_ms
   FROM queue_state q, LATERAL ${laneRequests('q.lanes')} WHERE q.project_revision IS NOT NULL`;
 
+// Not EXISTS, which the planner may answer by reading all that waits.
+const anyBeside = (rows: string, column: string, order: string) =>
+  ['<', '>']
+    .map(
+      (
+        side,
+      ) => `(SELECT true FROM work WHERE project_id = member.project_id AND ${rows} AND ${column} ${side} member.${column}
+        ORDER BY ${order} LIMIT 1) IS TRUE`,
+    )
+    .join(' OR ');
+
+/** Whether work in another lane may want the same key, or the same vacancy. */
+const HAS_RIVAL = `
+  member.group_key <> '' AND (${anyBeside(`status IN ('queued', 'blocked') AND group_key = member.group_key`, 'queue', 'project_id, group_key, queue, -priority')})
+  OR member.vacancies IS NOT NULL AND (${anyBeside(`status = 'queued' AND queue = member.queue`, 'origin', 'project_id, queue, origin')})`;
+
 // A keyless row that was accepted just as its queue became ordered has no group yet. It is blocked, which gives it one.
 const CANDIDATES = `
   SELECT member.*, head.status = 'blocked' AND NOT busy OR is_new AS is_stalled,
-    group_key IS NULL OR (NOT busy AND member.id = head.id) IS TRUE AS is_free
+    group_key IS NULL OR (NOT busy AND member.id = head.id) IS TRUE AS is_free,
+    CASE WHEN $4 AND NOT busy THEN (${HAS_RIVAL}) IS TRUE ELSE false END AS gives_way
   FROM (
-    SELECT lane.number AS lane, lane.first_lane, lane.project_id, lane.queue, lane.ordered, lane.allowance, lane.room,
+    SELECT lane.number AS lane, lane.first_lane, lane.project_id, lane.queue, lane.origin, lane.ordered, lane.vacancies, lane.allowance, lane.room,
       lane.bytes AS lane_bytes, lane.project_revision, next.ctid AS location, next.id, next.priority, next.due_at, next.bytes,
       next.number = lane.scan_limit AS is_last, lane.ordered AND next.group_key IS NULL AS is_new,
       CASE WHEN lane.ordered THEN coalesce(next.group_key, '') ELSE nullif(next.group_key, '') END AS group_key
@@ -80,7 +97,7 @@ const DECIDED = `
     SELECT *, wins_key AND count(*) FILTER (WHERE wins_key) OVER in_lane <= room
       AND (bytes = 0 OR sum(bytes) FILTER (WHERE wins_key) OVER in_lane - bytes < lane_bytes) AS fits_lane
     FROM (
-      SELECT *, is_free AND (coalesce(group_key, '') = ''
+      SELECT *, is_free AND NOT gives_way AND (coalesce(group_key, '') = ''
         OR count(*) FILTER (WHERE is_free) OVER (PARTITION BY project_id, group_key ${BEST_FIRST}) = 1) AS wins_key
       FROM candidate
     ) AS by_key WINDOW in_lane AS (PARTITION BY lane ${BEST_FIRST})
@@ -166,30 +183,45 @@ function limitsAfter(request: QueueRequest, found: QueueReport, started: number,
   return { project_id: request.project_id, queue: request.queue, generation, details };
 }
 
+/** `groups` are those that the fetch found free with a blocked head. */
+export type LimitedResult = FetchResult<Claim> & { groups: Group[] };
+
+export interface LimitedFetch {
+  /** It must follow `lockLimits`. */
+  query: Query;
+  read(rows: unknown[]): LimitedResult;
+}
+
 /**
- * Claims work that a queue's limits or a concurrency group apply to, in one round trip for any number of queues.
- * `groups` are those that it found free with a blocked head.
+ * A fetch that `followsHandOver` was planned before the hand-over told which lanes it woke. It leaves queued whatever
+ * has a rival in another lane, so that the next fetch can choose the best of them.
  */
-export async function fetchLimited(
-  db: Database,
-  claimant: Claimant,
-  requests: QueueRequest[],
-): Promise<FetchResult<Claim> & { groups: Group[] }> {
+export function limitedFetch(claimant: Claimant, requests: QueueRequest[], followsHandOver = false): LimitedFetch {
   let laneCount = 0;
   const numbered = requests.map((each) => ({
     ...each,
     first_lane: (laneCount += each.lanes.length) - each.lanes.length,
   }));
-  const [, rows] = await db.pipeline<[unknown[], Row[]]>(lockLimits(requests.map((each) => each.project_id)), [
-    FETCH_LIMITED,
-    [claimant.deliverer, claimant.token, JSON.stringify(numbered)],
-  ]);
+  return {
+    query: [FETCH_LIMITED, [claimant.deliverer, claimant.token, JSON.stringify(numbered), followsHandOver]],
+    read: (rows) => readResult(numbered, rows as Row[]),
+  };
+}
+
+/** Claims work that a queue's limits or a concurrency group apply to, in one round trip for any number of queues. */
+export async function fetchLimited(db: Database, claimant: Claimant, requests: QueueRequest[]): Promise<LimitedResult> {
+  const fetch = limitedFetch(claimant, requests);
+  const lock = lockLimits(requests.map((each) => each.project_id));
+  return fetch.read((await db.pipeline<[unknown[], unknown[]]>(lock, fetch.query))[1]);
+}
+
+function readResult(requests: (QueueRequest & { first_lane: number })[], rows: Row[]): LimitedResult {
   const report = rows.find((row) => row.report)!.report!;
 
   const lanes = requests.flatMap((request, index) =>
     request.lanes.map(({ priority, due_at, id }, offset): LaneResult<Claim> => {
       const { allowance, project_revision } = report.queues[index]!;
-      const pausedForMs = report.pauses?.[numbered[index]!.first_lane + offset];
+      const pausedForMs = report.pauses?.[request.first_lane + offset];
       const wasNotRead = project_revision !== null && (allowance === 0 || pausedForMs !== undefined);
       return { claims: [], next: wasNotRead ? { priority, due_at, id } : undefined, pausedForMs };
     }),
@@ -198,7 +230,7 @@ export async function fetchLimited(
     Object.assign(lanes[lane]!, rest, { next: next ?? undefined });
   for (const row of rows) if (!row.report) lanes[row.lane]!.claims.push(row);
 
-  const queues = numbered.map((request, index) => {
+  const queues = requests.map((request, index) => {
     const own = lanes.slice(request.first_lane, request.first_lane + request.lanes.length);
     const started = own.reduce((sum, lane) => sum + lane.claims.length, 0);
     return limitsAfter(request, report.queues[index]!, started, report);
