@@ -23,6 +23,7 @@ const ID_PREFIXES = {
   keys: 'key',
   messages: 'msg',
   dlq: 'msg',
+  retry: 'msg',
   schedules: 'sch',
 };
 

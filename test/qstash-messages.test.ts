@@ -25,6 +25,7 @@ test('a waiting message can be read, and run now', async () => {
     callback: url,
     failureCallback: url,
     callerIp: '127.0.0.1',
+    callerIP: '127.0.0.1',
     flowControlKey: 'k',
     parallelism: 2,
     rate: 3,

@@ -120,7 +120,7 @@ test("schedules are apart from those of /v1 and of other projects, but share the
   ).body.data;
   for (const schedule of [id, 'same']) {
     await expect(qstash.schedules.get(schedule)).rejects.toMatchObject(apiError(404));
-    await expect(qstash.schedules.delete(schedule)).rejects.toMatchObject(apiError(404));
+    await qstash.schedules.delete(schedule);
     await expect(qstash.schedules.pause({ schedule })).rejects.toMatchObject(apiError(404));
   }
   await qstash.schedules.create({ scheduleId: 'same', destination: url, cron: YEARLY });

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { routeTable } from '@sendwell/qstash/routes/table';
 import { packageRoot } from '@sendwell/store/package-root';
 import { z } from 'zod';
 
@@ -46,15 +47,8 @@ const textFields = (names, required?) =>
   objectOf(Object.fromEntries(names.map((name) => [name, { type: 'string' }])), required);
 const options = (...more) => textFields([...OPTIONS.map((name) => `upstash-${name}`), ...more], more);
 
-/** `a/(b|c)` gives `a/b` and `a/c`. */
-function spellings(pattern) {
-  const [group, choices] = /\((?:\?:)?([\w|]+)\)/.exec(pattern) ?? [];
-  return group ? choices.split('|').flatMap((choice) => spellings(pattern.replace(group, choice))) : [pattern];
-}
-
 /** These routes do not declare their input, so each is tried with every schema of the protocol. */
 export async function operationsOfV2(context) {
-  const families = (await exportsIn('packages/qstash/src/routes')).filter(([name]) => name.endsWith('Routes'));
   const objects = (await exportsIn('packages/qstash/src/protocol'))
     .filter(([, value]) => value instanceof z.ZodType)
     .map(([, type]) => z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' }))
@@ -74,14 +68,10 @@ export async function operationsOfV2(context) {
     const queries = takes === 'query' ? objects.map((query) => shape({ query })) : [];
     return [shape({}), ...queries, ...(method === 'GET' ? [] : [batch, ...objects].map((body) => shape({ body })))];
   };
-  return families
-    .flatMap(([, family]) => family(context))
-    .flatMap((route) =>
-      spellings(route.path.replace(/\(\[.+?\]\+\)/g, '{name}')).map((path) => ({
-        method: route.method,
-        path: `/v2/${path}${route.takes === 'destination' ? '/{url}' : ''}`,
-        scopes: [route.scope].flat(),
-        shapes: shapesFor(route),
-      })),
-    );
+  return routeTable(context).map((route) => ({
+    method: route.method,
+    path: `/v2/${route.path.replace(/[:*]\w+/g, '{name}')}${route.takes === 'destination' ? '/{url}' : ''}`,
+    scopes: [route.scope].flat(),
+    shapes: shapesFor(route),
+  }));
 }

@@ -1,5 +1,6 @@
 import { Batcher } from '@sendwell/core/batcher';
 import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { conflict } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import type { Pacer } from '@sendwell/core/pacer';
@@ -60,15 +61,20 @@ export class Intake {
     }
   }
 
+  /** Makes committed deliveries known to the deliverers and to the metrics. */
+  announce(projectId: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
+    this.#announcer.announce(projectId, wakeups, deliveries);
+    this.#onAccepted?.(deliveries);
+  }
+
   async #write(projectId: string, calls: AcceptCall[]): Promise<(ApiResponse | undefined)[]> {
     try {
       const { responses, wakeups } = await acceptCalls(this.#store, projectId, calls);
-      this.#announcer.announce(
+      this.announce(
         projectId,
         wakeups,
         calls.flatMap((call) => call.deliveries),
       );
-      for (const call of calls) this.#onAccepted?.(call.deliveries);
       return responses;
     } catch (error) {
       if (!violates(error, 'idempotency_record_pkey')) throw error;

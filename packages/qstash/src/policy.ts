@@ -4,6 +4,7 @@ import { type Policy, storedHeaders } from '@sendwell/deliverer/execute/policies
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
 import { messageCallbacks } from './protocol/callbacks.ts';
 import type { MessageDetails } from './protocol/message.ts';
+import { askedWait } from './protocol/retry-after.ts';
 import { retryDelayMs } from './protocol/retry-delay.ts';
 
 /** Messages of the QStash protocol, and their callbacks. Only a message with callbacks has secrets. */
@@ -22,6 +23,8 @@ export const messagePolicy: Policy = {
   },
 
   judge: (response) => judgeMessage(response.status, response.headers),
+
+  retryAfter: (response, now) => askedWait(response.headers, now),
 
   retryDelayMs: ({ claim }) => retryDelayMs((claim.details as MessageDetails).retryDelay, claim.attempts_made),
 

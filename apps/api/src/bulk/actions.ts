@@ -10,11 +10,23 @@ import { replaySpec } from '@sendwell/core/requests/replay';
 import { SECOND } from '@sendwell/core/time';
 import { lockUnreplayed } from '@sendwell/store/bulk/replay-sources';
 import { cancelTargets, replayTargets } from '@sendwell/store/bulk/targets';
-import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
+import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { insertDeliveries } from '@sendwell/store/deliveries/insert';
 import type { Store } from '@sendwell/store/open';
 import { monthlyLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { BulkAction } from './runner.ts';
+
+export const cancelStep =
+  (factory: Store['factory'], projectId: string, running: Cancellation['running']): BulkAction['apply'] =>
+  async (sql, ids) => {
+    const { rows, wakeups } = await cancelDeliveries(sql, factory, {
+      projectId,
+      ids,
+      reason: 'cancelled-by-admin',
+      running,
+    });
+    return { count: rows.length, wakeups };
+  };
 
 export function cancelAction({ db, factory }: Store, { id: projectId }: Project, input: BulkCancelInput): BulkAction {
   const filter = readBulkFilter(input);
@@ -24,11 +36,7 @@ export function cancelAction({ db, factory }: Store, { id: projectId }: Project,
     oldestFirst: false,
     result: ({ count }) => ({ count }),
     targets: (progress) => cancelTargets(db, { projectId, filter }, progress),
-    async apply(sql, ids) {
-      const reason = 'cancelled-by-admin';
-      const { rows, wakeups } = await cancelDeliveries(sql, factory, { projectId, ids, reason, running });
-      return { count: rows.length, wakeups };
-    },
+    apply: cancelStep(factory, projectId, running),
   };
 }
 

@@ -102,6 +102,11 @@ export class BulkRunner {
     }
   }
 
+  /** Runs an action whose result has a `count`, for a caller that answers in its own way. */
+  async count(action: BulkAction): Promise<number> {
+    return (JSON.parse((await this.run(action, undefined)).json) as Tally).count;
+  }
+
   async *#steps(action: BulkAction, from: Progress): AsyncGenerator<Target[]> {
     for (let { cursor } = from; ;) {
       const list = () => action.targets({ ...from, cursor });

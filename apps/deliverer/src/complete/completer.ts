@@ -23,12 +23,13 @@ const RETRY_MS = 250;
 const weigh = (result: Result) =>
   result.followUps.reduce(
     (weight, each) => weight + each.payload.length / BYTES_PER_WRITE,
-    1 / RESULTS_PER_WRITE + (result.response?.length ?? 0) / BYTES_PER_WRITE,
+    1 / RESULTS_PER_WRITE + ((result.response?.length ?? 0) + (result.consequence?.bytes ?? 0)) / BYTES_PER_WRITE,
   );
 
 export interface Ending {
   outcome: Outcome;
   followUps: (settlement: Settlement) => NewDelivery[];
+  consequence?: (settlement: Settlement) => Result['consequence'];
   pauseLaneUntil?: number;
   /** The sealed response to keep. */
   response?: Buffer;
@@ -61,7 +62,7 @@ export class Completer {
   /** Gives what was written, or undefined if the claim has passed to another deliverer, whose result then counts. */
   async complete(
     claim: Claim,
-    { outcome, followUps, pauseLaneUntil, response, raisesAlert }: Ending,
+    { outcome, followUps, consequence, pauseLaneUntil, response, raisesAlert }: Ending,
   ): Promise<Result | undefined> {
     let current: CurrentVersion | undefined = claim;
     while (current) {
@@ -72,6 +73,7 @@ export class Completer {
         current,
         settlement,
         followUps: followUps(settlement),
+        consequence: consequence?.(settlement),
         pauseLaneUntil,
         response,
         incident,

@@ -40,10 +40,12 @@ export interface Dispatched {
   observe(observation: Observation): number | undefined;
 }
 
-function observationOf({ response, failure }: Exchange, now: number): Observation {
+function observationOf(policy: Policy, { response, failure }: Exchange, now: number): Observation {
   if (!response) return { error: failure.message, isOutage: isOutage(failure) };
   const { status, headers } = response;
   if (status !== 429) return { status };
+  // To the dispatcher, a 500 is the failure of one request.
+  if (policy.refusesOnlyThis?.(response)) return { status: 500 };
   return { status, retryAfterMs: readRetryAfter(headers['retry-after'], now).retry_after_delay_ms ?? undefined };
 }
 
@@ -91,6 +93,7 @@ export class Executor {
     const decrypted = await this.#decrypter.open(claim);
     const prepared = await policy.prepare(decrypted, context.store.clock.now());
     if ('reason' in prepared) return { decrypted, outcome: { type: 'abandoned', ...prepared } };
+    if ('withdrawn' in prepared) return { decrypted, outcome: { type: 'withdrawn', message: prepared.withdrawn } };
     const started_at = context.store.clock.now();
     if (claim.expires_at !== null && started_at > claim.expires_at) return { decrypted, outcome: EXPIRED };
 
@@ -111,7 +114,7 @@ export class Executor {
       this.#complain('warn', fields, 'A delivery cannot be sent from here; it waits and spends no attempt');
       return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + LOCAL_FAULT_PAUSE_MS } };
     }
-    const pauseMs = dispatched.observe(observationOf(exchange, finished_at));
+    const pauseMs = dispatched.observe(observationOf(policy, exchange, finished_at));
     // A probe that never connected sent nothing, so it spends no attempt.
     if (dispatched.isProbe && exchange.failure?.type === 'unreachable')
       return { decrypted, outcome: { type: 'handed-back' } };
@@ -146,7 +149,9 @@ export class Executor {
       return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
     };
     const raisesAlert = outcome.type !== 'succeeded' && (await this.#decrypter.mayHaveAlertUrl(claim));
-    const ending = { outcome, followUps, pauseLaneUntil, response: sealedResponse, raisesAlert };
+    const consequence = (settlement: Settlement) =>
+      decrypted && policies[claim.kind].consequence?.(decrypted, settlement, response);
+    const ending = { outcome, followUps, consequence, pauseLaneUntil, response: sealedResponse, raisesAlert };
     const result = await completer.complete(claim, ending).catch((error: unknown) => {
       context.log.error(
         { id: claim.id, error: describeError(error) },

@@ -66,10 +66,11 @@ export function outcomeOf(attempted: Attempted): Outcome {
       report.location = redirectTarget(headers.location, prepared.url, secrets);
   }
   if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };
-  const backoff = Math.ceil(policy.retryDelayMs?.(decrypted) ?? backoffMs(decrypted.claim, Math.random()));
+  const backoff = Math.ceil(policy.retryDelayMs?.(decrypted, response) ?? backoffMs(decrypted.claim, Math.random()));
+  const retryAfter = response && (policy.retryAfter?.(response, finished_at) ?? response.headers['retry-after']);
   return {
     type: 'retryable',
     report,
-    retry: planRetry(verdict.reason, backoff, response?.headers['retry-after'], finished_at),
+    retry: planRetry(verdict.reason, backoff, retryAfter, finished_at),
   };
 }

@@ -22,6 +22,8 @@ interface Extras {
   scheduled_at?: number;
   scheduled_as?: string;
   expires_at?: number;
+  /** In an ordered queue, it goes before everything that waits there. */
+  goes_first?: boolean;
   schedule_id?: string;
   /** Unique for each schedule, so that no occurrence is made twice. */
   occurrence_at?: number;
@@ -101,6 +103,7 @@ export class DeliveryFactory {
       scheduled_at: spec.scheduled_at,
       scheduled_as: spec.scheduled_as,
       expires_at: spec.expires_at,
+      goes_first: spec.goes_first,
       schedule_id: spec.schedule_id,
       occurrence_at: spec.occurrence_at,
       replayed_from: spec.replayed_from,

@@ -20,6 +20,7 @@ export type Outcome =
   | { type: 'retryable'; report: Report; retry: Retry }
   | { type: 'rejected'; report: Report; reason: FailureReason }
   | { type: 'abandoned'; reason: FailureReason; message: string }
+  | { type: 'withdrawn'; message: string }
   | { type: 'handed-back'; resumeAt?: number }
   | { type: 'crashed' };
 
@@ -75,6 +76,8 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
       return fail(outcome.reason, outcome.report.error ?? 'The destination refused it');
     case 'abandoned':
       return fail(outcome.reason, outcome.message);
+    case 'withdrawn':
+      return { ...spent, status: 'cancelled', end_reason: 'cancelled-by-chain', end_message: outcome.message };
     case 'handed-back':
       return { ...spent, ...waitUntil(outcome.resumeAt ?? current.due_at) };
     case 'crashed': {

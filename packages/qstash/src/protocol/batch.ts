@@ -9,15 +9,21 @@ import { OptionHeaders } from './options.ts';
 
 const SIZE = `A batch holds at most ${MAX_BATCH_REQUESTS} messages`;
 
+/** The Go SDK gives each header a list of values. */
+export const headerValue = z.union(
+  [z.string(), z.number(), z.boolean(), z.array(z.string()).transform((values) => values.join(', '))],
+  'Must be text',
+);
+
 const items = z.array(
   z.strictObject({
     destination: z.string(),
-    headers: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'Must be text')).nullish(),
+    headers: z.record(z.string(), headerValue).nullish(),
     body: z
       .string()
       .refine((body) => !/\p{Surrogate}/u.test(body), 'Half of a surrogate pair has no UTF-8 form')
       .nullish(),
-    queue: resourceName.nullish(),
+    queue: z.preprocess((name) => (name === '' ? undefined : name), resourceName.nullish()),
   }),
 );
 

@@ -1,6 +1,7 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { findHeader } from '@sendwell/core/delivery/headers';
+import { isFinished } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { CALLBACK_QUEUE, nameUnder, QUEUE_PREFIX } from './flow.ts';
@@ -14,7 +15,10 @@ export interface Reply {
   body: Buffer;
 }
 
-type Source = Pick<Claim, 'id' | 'url' | 'method' | 'queue' | 'content_type' | 'max_attempts' | 'details' | 'facts'>;
+type Source = Pick<
+  Claim,
+  'id' | 'url' | 'method' | 'queue' | 'group_key' | 'content_type' | 'max_attempts' | 'details' | 'facts'
+>;
 
 function report(source: Source, payload: Payload, { attempt, attempts_made, end_message }: Settlement, reply?: Reply) {
   const details = source.details as MessageDetails;
@@ -50,8 +54,11 @@ export function messageCallbacks(
   now: number,
 ): DeliverySpec[] {
   const { callback, failureCallback } = (payload.secrets ?? {}) as MessageSecrets;
+  // In an ordered queue, the next message waits for the callbacks that report this one's end.
+  const holdsQueue = source.group_key === '' && isFinished(settlement.status);
   const spec = (target: CallbackOptions, extra?: object): DeliverySpec => ({
-    ...callSpec(target.url, target, CALLBACK_QUEUE, now),
+    ...callSpec(target.url, target, holdsQueue ? source.queue : CALLBACK_QUEUE, now),
+    goes_first: holdsQueue,
     kind: 'message_callback',
     body: JSON.stringify({ ...report(source, payload, settlement, reply), ...extra }),
     content_type: findHeader(target.headers, 'content-type')?.[1] ?? 'application/json',

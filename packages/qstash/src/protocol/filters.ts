@@ -20,21 +20,40 @@ const once = <Value>(value: z.ZodType<Value>) =>
     .transform((values) => values[0]!)
     .optional();
 
-const texts = anyOf(field.text(MAX_URL_BYTES));
+/** So do values with commas between them. `separator` leaves alone the commas that belong to a value. */
+const anyListed = <Value extends z.ZodType>(value: Value, separator = /,/) =>
+  z
+    .preprocess(
+      (given: string[] | undefined) =>
+        Array.isArray(given)
+          ? given.flatMap((each) =>
+              String(each)
+                .split(separator)
+                .map((part) => part.trim()),
+            )
+          : given,
+      anyOf(value),
+    )
+    .optional();
+
+const text = field.text(MAX_URL_BYTES);
+const texts = anyListed(text);
+const urls = anyListed(text, /,(?= ?https?:\/\/)/i);
 
 const shared = {
   fromDate: once(field.integerText(0, LAST_DATE)),
   toDate: once(field.integerText(0, LAST_DATE)),
-  url: texts,
+  url: urls,
   topicName: texts,
   scheduleId: texts,
   queueName: texts,
-  flowControlKey: texts,
+  // A key may hold a comma, so only the store can tell one key from a list.
+  flowControlKey: anyOf(text),
   label: texts,
   callerIp: texts,
 };
 
-const place = { host: texts, path: texts };
+const place = { host: texts, path: anyListed(text, /,(?= ?\/)/) };
 
 /** A message's id, and after a dot a number whose meaning is the route's own. */
 const cursor = z
@@ -58,7 +77,7 @@ export const dlqFilter = z.strictObject({
   ...paging,
   messageId: texts,
   dlqIds: texts,
-  responseStatus: anyOf(field.integerText(100, 999)),
+  responseStatus: anyListed(field.integerText(100, 999)),
 });
 
 export const logFilter = z.strictObject({
@@ -68,7 +87,9 @@ export const logFilter = z.strictObject({
   cursor: once(z.union([cursor, field.integerText(0, LAST_DATE)], 'Must be the cursor of an earlier page, or a time')),
   messageId: texts,
   messageIds: texts,
-  state: anyOf(field.word(LOG_STATES)),
+  state: anyListed(
+    field.word([...LOG_STATES, 'CANCELLED']).transform((state) => (state === 'CANCELLED' ? 'CANCELED' : state)),
+  ),
 });
 
 export type DlqFilter = z.output<typeof dlqFilter>;

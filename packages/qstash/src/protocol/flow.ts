@@ -29,7 +29,7 @@ export interface QueueSetup {
   limits?: FlowLimits;
 }
 
-/** Of a queue, a URL group, an endpoint or a schedule. */
+/** Of a queue, a URL group or a schedule. */
 export const resourceName = field
   .text(128)
   .regex(/^(?!\.\.?$)[\w.-]*$/, 'Must hold only letters, digits, hyphens, underscores and periods');

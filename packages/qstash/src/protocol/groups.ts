@@ -1,12 +1,12 @@
 import { invalid } from '@sendwell/core/errors';
+import { text } from '@sendwell/core/fields';
 import { z } from 'zod';
-import { resourceName } from './flow.ts';
 import type { Endpoint } from './message.ts';
 
 export const MAX_ENDPOINTS = 100;
 const TOO_MANY = `A URL group holds at most ${MAX_ENDPOINTS} endpoints`;
 
-const name = z.preprocess((given) => (given === '' || given === null ? undefined : given), resourceName.optional());
+const name = z.preprocess((given) => (given === '' || given === null ? undefined : given), text(128).optional());
 const url = z.string().trim();
 
 const listOf = <Item extends z.ZodType>(item: Item) =>

@@ -1,7 +1,7 @@
 // From a publish to the deliveries that carry it.
 import { createHash } from 'node:crypto';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
-import { takesBody } from '@sendwell/core/delivery/model';
+import { type Method, takesBody } from '@sendwell/core/delivery/model';
 import { invalid, tooLarge } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS, MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { destinationInPath } from '@sendwell/core/requests/quick-send';
@@ -71,15 +71,22 @@ export interface Publish extends Pick<Message, 'destination' | 'queueName' | 'bo
   headers: OptionHeaders;
 }
 
+const JSON_NULL = Buffer.from('null');
+
+/** The Python SDK sends `null` where it has no body, also with a method that takes none. */
+export function bodyFor(method: Method, body: Buffer): Buffer {
+  if (body.length > MAX_BODY_BYTES) throw tooLarge('A message holds at most 1 MiB');
+  if (body.length === 0 || takesBody(method)) return body;
+  if (body.equals(JSON_NULL)) return Buffer.alloc(0);
+  throw invalid({ body: [`A ${method} request takes no body`] });
+}
+
 export function readMessage(
-  { destination, headers, queueName, body, callerIp }: Publish,
+  { destination, headers, queueName, body: given, callerIp }: Publish,
   context: SpecContext,
 ): Message {
   const options = readOptions(headers, context);
-  if (body.length > MAX_BODY_BYTES) throw tooLarge('A message holds at most 1 MiB');
-  if (body.length > 0 && !takesBody(options.method)) {
-    throw invalid({ body: [`A ${options.method} request takes no body`] });
-  }
+  const body = bodyFor(options.method, given);
   if (queueName !== undefined && options.flow) {
     throw invalid({ 'upstash-flow-control-key': ['A message goes through a queue or a flow-control key, not both'] });
   }

@@ -18,11 +18,8 @@ export const sentHeaders = (headers: Record<string, string>, contentType?: strin
 export const labelFields = (labels: string[] | null | undefined) =>
   labels?.length ? { label: labels[0], labels } : {};
 
-export const limitFields = ({ parallelism, rate, periodMs }: FlowLimits = {}) => ({
-  parallelism,
-  rate,
-  period: periodMs && periodMs / SECOND,
-});
+export const limitFields = (limits: FlowLimits | undefined) =>
+  limits && { parallelism: limits.parallelism, rate: limits.rate, period: (limits.periodMs ?? SECOND) / SECOND };
 
 export function viewMessage(row: OpenedMessage) {
   const details = row.details as MessageDetails;
@@ -43,7 +40,9 @@ export function viewMessage(row: OpenedMessage) {
     failureCallback: secrets?.failureCallback?.url,
     queueName: nameUnder(QUEUE_PREFIX, row.queue),
     scheduleId: details.scheduleId,
+    // The JavaScript SDK reads the first spelling, and the others the second.
     callerIp: details.callerIp,
+    callerIP: details.callerIp,
     flowControlKey: nameUnder(FLOW_PREFIX, row.queue),
     ...limitFields(details.flowLimits),
     ...labelFields(row.labels),
@@ -55,7 +54,7 @@ export function viewDeadLetter(row: OpenedMessage) {
   return {
     ...viewMessage(row),
     dlqId: row.id,
-    responseStatus: row.response_status ?? undefined,
+    responseStatus: row.response_status ?? 0,
     responseBody: bodyFields(Buffer.from(row.last_excerpt ?? ''), (row.details as MessageDetails).redact?.body).body,
   };
 }
@@ -64,5 +63,9 @@ export function viewDeadLetter(row: OpenedMessage) {
 export function viewLogSubject(row: OpenedMessage) {
   const { body, bodyBase64, ...message } = viewMessage(row);
   const isHidden = (row.details as MessageDetails).redact?.body;
-  return { ...message, body: isHidden ? body : (bodyBase64 ?? (body && row.payload.body.toString('base64'))) };
+  return {
+    ...message,
+    retryDelayExpr: message.retryDelayExpression,
+    body: isHidden ? body : (bodyBase64 ?? (body && row.payload.body.toString('base64'))),
+  };
 }

@@ -136,8 +136,8 @@ function readFlow(headers: OptionHeaders, prefix: string): Flow | undefined {
   return key === undefined ? undefined : { key, limits };
 }
 
-function readCall(headers: OptionHeaders, prefix: string): CallOptions {
-  const retries = headers.take(`${prefix}retries`, OPTION.retries) ?? DEFAULT_RETRIES;
+function readCall(headers: OptionHeaders, prefix: string, defaultRetries = DEFAULT_RETRIES): CallOptions {
+  const retries = headers.take(`${prefix}retries`, OPTION.retries) ?? defaultRetries;
   const retryDelay = headers.take(`${prefix}retry-delay`, anyText);
   const problem = retryDelay === undefined ? undefined : formulaProblem(retryDelay, retries);
   if (problem) throw invalid({ [`${prefix}retry-delay`]: [`The formula ${problem}`] });
@@ -152,11 +152,17 @@ function readCall(headers: OptionHeaders, prefix: string): CallOptions {
   };
 }
 
-function readCallback(headers: OptionHeaders, name: string, { guard }: SpecContext): CallbackOptions | undefined {
+/** A callback is retried as often as its message, and no less than by default. */
+function readCallback(
+  headers: OptionHeaders,
+  name: string,
+  message: CallOptions,
+  { guard }: SpecContext,
+): CallbackOptions | undefined {
   const url = headers.take(name, anyText);
   if (url === undefined) return undefined;
   guardedUrl(guard, url, name);
-  const call = readCall(headers, `${name}-`);
+  const call = readCall(headers, `${name}-`, Math.max(message.retries, DEFAULT_RETRIES));
   if (!takesBody(call.method)) throw invalid({ [`${name}-method`]: ['A callback needs a method that takes a body'] });
   return { url, ...call };
 }
@@ -179,8 +185,8 @@ export function readOptions(headers: OptionHeaders, context: SpecContext): Messa
     dedupesByContent: headers.take('upstash-content-based-deduplication', OPTION.flag) === 'true',
     labels: headers.take('upstash-label', OPTION.labels),
     redact: headers.take('upstash-redact-fields', redaction),
-    callback: readCallback(headers, 'upstash-callback', context),
-    failureCallback: readCallback(headers, 'upstash-failure-callback', context),
+    callback: readCallback(headers, 'upstash-callback', call, context),
+    failureCallback: readCallback(headers, 'upstash-failure-callback', call, context),
   });
   headers.refuseRest();
   return options;

@@ -1,6 +1,7 @@
 import { parse as parseQuery } from 'node:querystring';
 import type { AuditedCall } from '@sendwell/api/audit/record';
 import { readJson } from '@sendwell/api/http/json-body';
+import type { Request } from 'express';
 import type { Call, Route } from './route.ts';
 
 function inputOf(route: Route, { query, bytes }: Call): unknown {
@@ -11,11 +12,11 @@ function inputOf(route: Route, { query, bytes }: Call): unknown {
 
 /** Describes a call for the audit list. The action is named after the first part of the path, such as `qstash.queues`. */
 export function auditedCall(route: Route, call: Call, requestId: string): AuditedCall {
-  const url = call.req.url!;
+  const url = (call.req as Request).originalUrl;
   const path = route.takes === 'destination' ? url.slice(0, -call.destination.length - 1) : url.split('?')[0]!;
   return {
     caller: call,
-    action: `qstash.${path.split('/')[2]}`,
+    action: `qstash.${route.path.split('/')[0]}`,
     method: route.method,
     path,
     resourceId: call.params[0],

@@ -13,7 +13,7 @@ import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
 import { visibleTo } from './messages.ts';
 import { redactContent } from './redact.ts';
-import { type Call, NAME, type Route } from './route.ts';
+import { type Call, type Route } from './route.ts';
 
 const DEFAULT_COUNT = 100;
 
@@ -107,8 +107,15 @@ export function dlqRoutes(context: ApiContext): Route[] {
     bulk('DELETE', 'dlq', ({ project }, filter) => remove(context, project, filter)),
     bulk('POST', 'dlq/retry', ({ project }, filter) => retry(context, project, filter)),
     {
+      method: 'POST',
+      path: 'dlq/retry/:name',
+      scope: 'manage',
+      handle: async ({ project, params: [id] }) =>
+        respond(201, (await retry(context, project, { dlqIds: [id] })).responses[0]),
+    },
+    {
       method: 'GET',
-      path: `dlq/${NAME}`,
+      path: 'dlq/:name',
       scope: 'read',
       async handle(call) {
         const { messages } = await list(call, { dlqIds: [call.params[0]] });
@@ -118,7 +125,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
     },
     {
       method: 'DELETE',
-      path: `dlq/${NAME}`,
+      path: 'dlq/:name',
       scope: 'manage',
       async handle({ project, params: [id] }) {
         const result = await remove(context, project, { dlqIds: [id] });

@@ -5,13 +5,14 @@ import { readRateLog, UNUSED_RATE } from '@sendwell/core/queues/rate';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import { saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
-import { FLOW_PREFIX, flowKey, flowLimitFields, unpinQuery } from '../protocol/flow.ts';
-import { pinFlow, readGlobalParallelism, readPins, resetRate, unpinFlow } from '../store/flows.ts';
-import { findCountedQueue, type QueueRow } from '../store/queues.ts';
+import { FLOW_PREFIX, flowKey, flowLimitFields, nameUnder, unpinQuery } from '../protocol/flow.ts';
+import { pinFlow, readGlobalParallelism, resetRate, unpinFlow } from '../store/flows.ts';
+import { findQueueWithBacklog, listQueuesUnder, type QueueRow } from '../store/queues.ts';
+import { viewEach } from './replies.ts';
 import type { Call, Route } from './route.ts';
 
 /** A key may hold slashes. */
-const KEY = 'flowControl/([^?]+)';
+const KEY = 'flowControl/*key';
 
 const queueOf = ({ params }: Call) => FLOW_PREFIX + validate(flowKey, params[0], 'flowControlKey');
 
@@ -21,14 +22,16 @@ function viewCounters(queue: QueueRow | undefined, now: number) {
   const state = queue?.rate_limit ? readRateLog({ limit: queue.rate_limit, periodMs }, queue.log, now) : UNUSED_RATE;
   const starts = state.starts.filter(([at]) => at + periodMs > now);
   return {
-    waitListSize: queue?.waiting ?? 0,
+    waitListSize: queue ? queue.backlog.scheduled + queue.backlog.queued : 0,
     parallelismMax: queue?.parallelism ?? 0,
-    parallelismCount: queue?.running ?? 0,
+    parallelismCount: queue?.backlog.delivering ?? 0,
     rateMax: queue?.rate_limit ?? 0,
     rateCount: starts.reduce((sum, [, count]) => sum + count, 0),
     ratePeriod: periodMs / SECOND,
     ratePeriodStart: Math.floor((starts[0]?.[0] ?? now) / SECOND),
     isPaused: queue?.paused ?? false,
+    isPinnedParallelism: queue?.pins?.parallelism ?? false,
+    isPinnedRate: queue?.pins?.rate ?? false,
   };
 }
 
@@ -55,17 +58,21 @@ export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route
     action('resetRate', (projectId, queue) => resetRate(db, projectId, queue)),
     {
       method: 'GET',
+      path: 'flowControl',
+      scope: 'read',
+      handle: async ({ project }) =>
+        viewEach(listQueuesUnder(db, project.id, FLOW_PREFIX), (queue) => ({
+          flowControlKey: nameUnder(FLOW_PREFIX, queue.name),
+          ...viewCounters(queue, clock.now()),
+        })),
+    },
+    {
+      method: 'GET',
       path: KEY,
       scope: 'read',
       async handle(call) {
-        const queue = await findCountedQueue(db, call.project.id, queueOf(call));
-        const pins = await readPins(db, call.project.id, queueOf(call));
-        return respond(200, {
-          flowControlKey: call.params[0],
-          ...viewCounters(queue, clock.now()),
-          isPinnedParallelism: pins.parallelism,
-          isPinnedRate: pins.rate,
-        });
+        const queue = await findQueueWithBacklog(db, call.project.id, queueOf(call));
+        return respond(200, { flowControlKey: call.params[0], ...viewCounters(queue, clock.now()) });
       },
     },
     {

@@ -6,9 +6,8 @@ import { guardedUrl } from '@sendwell/core/requests/spec';
 import { validate } from '@sendwell/core/validate';
 import { resourceName } from '../protocol/flow.ts';
 import { endpointsToAdd, endpointsToRemove, withEndpoints, withoutEndpoints } from '../protocol/groups.ts';
-import type { Endpoint } from '../protocol/message.ts';
 import { changeGroup, findGroups, type Group } from '../store/groups.ts';
-import { type Call, NAME, type Route } from './route.ts';
+import { type Route } from './route.ts';
 
 const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
   name,
@@ -18,11 +17,6 @@ const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
 });
 
 export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
-  async function shrink({ project, params: [name] }: Call, keep: (endpoints: Endpoint[]) => Endpoint[]) {
-    if (!(await changeGroup(db, project.id, name, keep))) throw notFound('URL group');
-    return respond(200, {});
-  }
-
   return [
     {
       method: 'GET',
@@ -32,7 +26,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
     },
     {
       method: 'GET',
-      path: `topics/${NAME}`,
+      path: 'topics/:name',
       scope: 'read',
       async handle({ project, params: [name] }) {
         const [group] = await findGroups(db, project.id, [name]);
@@ -40,10 +34,18 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
         return respond(200, viewGroup(group));
       },
     },
-    { method: 'DELETE', path: `topics/${NAME}`, scope: 'manage', handle: (call) => shrink(call, () => []) },
+    {
+      method: 'DELETE',
+      path: 'topics/:name',
+      scope: 'manage',
+      async handle({ project, params: [name] }) {
+        await changeGroup(db, project.id, name, () => []);
+        return respond(200, {});
+      },
+    },
     {
       method: 'POST',
-      path: `topics/${NAME}/endpoints`,
+      path: 'topics/:name/endpoints',
       scope: 'manage',
       async handle({ project, params, bytes }) {
         const name = validate(resourceName, params[0], 'name');
@@ -55,11 +57,13 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
     },
     {
       method: 'DELETE',
-      path: `topics/${NAME}/endpoints`,
+      path: 'topics/:name/endpoints',
       scope: 'manage',
-      handle(call) {
-        const { endpoints } = validate(endpointsToRemove, readJson(call.bytes));
-        return shrink(call, (stored) => withoutEndpoints(stored, endpoints));
+      async handle({ project, params: [name], bytes }) {
+        const { endpoints } = validate(endpointsToRemove, readJson(bytes));
+        const existed = await changeGroup(db, project.id, name, (stored) => withoutEndpoints(stored, endpoints));
+        if (!existed) throw notFound('URL group');
+        return respond(200, {});
       },
     },
   ];

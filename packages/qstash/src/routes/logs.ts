@@ -49,13 +49,14 @@ async function readLog(context: ApiContext, { project, scopes }: Caller, filter:
   return { events, cursor };
 }
 
-export const logRoutes = (context: ApiContext): Route[] => [
-  {
+export const logRoutes = (context: ApiContext): Route[] =>
+  ['events', 'logs'].map((path) => ({
     method: 'GET',
-    path: '(?:events|logs)',
+    path,
     scope: 'read',
     takes: 'query',
-    handle: async (call) =>
-      respond(200, await readLog(context, call, readFilter(logFilter, call.query, readJson(call.bytes)))),
-  },
-];
+    async handle(call) {
+      const page = await readLog(context, call, readFilter(logFilter, call.query, readJson(call.bytes)));
+      return respond(200, { ...page, [path]: page.events });
+    },
+  }));

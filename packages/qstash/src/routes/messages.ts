@@ -1,19 +1,20 @@
+import { cancelStep } from '@sendwell/api/bulk/actions';
+import { type BulkAction, BulkRunner } from '@sendwell/api/bulk/runner';
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
+import { TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
+import type { Store } from '@sendwell/store/open';
 import { cancelFilter, type MessageFilter, readFilter } from '../protocol/filters.ts';
 import { viewMessage } from '../protocol/objects.ts';
 import { readMessages } from '../store/read.ts';
-import { selectMessages } from '../store/select.ts';
+import { type Selection, selectMessages } from '../store/select.ts';
 import { redactContent } from './redact.ts';
-import { NAME, type Route } from './route.ts';
-
-const CANCELS_PER_STEP = 1000;
+import { type Route } from './route.ts';
 
 /** The project's messages within its plan's history. */
 export const visibleTo = ({ store }: ApiContext, project: Project) => ({
@@ -22,33 +23,22 @@ export const visibleTo = ({ store }: ApiContext, project: Project) => ({
 });
 
 /** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
-async function cancelMessages(
-  { store, wakeups }: ApiContext,
-  projectId: string,
-  filter: MessageFilter,
-): Promise<number> {
-  let cancelled = 0;
-  let ids: string[] = [];
-  do {
-    const found = await selectMessages(store.db, {
-      projectId,
-      filter,
-      status: ['scheduled', 'queued', 'delivering'],
-      cursor: ids.at(-1),
-      limit: CANCELS_PER_STEP,
-    });
-    ids = found.map((each) => each.id);
-    const step = await store.db.transaction((sql) =>
-      cancelDeliveries(sql, store.factory, { projectId, ids, reason: 'cancelled-by-admin', running: 'mark' }),
-    );
-    wakeups.publish(step.wakeups);
-    cancelled += step.rows.length;
-  } while (ids.length === CANCELS_PER_STEP);
-  return cancelled;
-}
+const cancelAction = ({ db, factory }: Store, projectId: string, filter: MessageFilter): BulkAction => ({
+  projectId,
+  oldestFirst: false,
+  result: ({ count }) => ({ count }),
+  async targets({ cursor }) {
+    const status: Selection['status'] = ['scheduled', 'queued', 'delivering'];
+    const found = await selectMessages(db, { projectId, filter, status, cursor, limit: TARGETS_PER_PAGE });
+    return found.map(({ id }) => ({ id }));
+  },
+  apply: cancelStep(factory, projectId, 'mark'),
+});
 
 export function messageRoutes(context: ApiContext): Route[] {
   const { store, wakeups } = context;
+  const bulk = new BulkRunner(context);
+  const cancel = (project: Project, filter: MessageFilter) => bulk.count(cancelAction(store, project.id, filter));
 
   async function readOne(project: Project, id: string) {
     const { messages } = await readMessages(store, {
@@ -63,14 +53,14 @@ export function messageRoutes(context: ApiContext): Route[] {
   return [
     {
       method: 'GET',
-      path: `messages/${NAME}`,
+      path: 'messages/:name',
       scope: 'read',
       handle: async ({ project, scopes, params: [id] }) =>
         respond(200, redactContent(viewMessage(await readOne(project, id)), scopes)),
     },
     {
       method: 'POST',
-      path: `messages/${NAME}/retry`,
+      path: 'messages/:name/retry',
       scope: 'manage',
       async handle({ project, params: [id] }) {
         const moved = await moveIfWaiting(store.db, { projectId: project.id, kind: 'message', id }, {});
@@ -81,10 +71,10 @@ export function messageRoutes(context: ApiContext): Route[] {
     },
     {
       method: 'DELETE',
-      path: `messages/${NAME}`,
+      path: 'messages/:name',
       scope: 'manage',
       async handle({ project, params: [id] }) {
-        const cancelled = await cancelMessages(context, project.id, { messageId: [id] });
+        const cancelled = await cancel(project, { messageId: [id] });
         if (cancelled === 0) await readOne(project, id);
         return respond(200, { cancelled });
       },
@@ -96,7 +86,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       takes: 'query',
       async handle({ project, query, bytes }) {
         const filter = readFilter(cancelFilter, query, readJson(bytes));
-        return respond(200, { cancelled: await cancelMessages(context, project.id, filter) });
+        return respond(200, { cancelled: await cancel(project, filter) });
       },
     },
   ];

@@ -24,7 +24,7 @@ import { OptionHeaders } from '../protocol/options.ts';
 import { claimDedupeKeys } from '../store/dedupe.ts';
 import { groupsFor } from '../store/groups.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
-import { type Call, NAME, type Route } from './route.ts';
+import { type Call, type Route } from './route.ts';
 
 interface Published {
   messageId: string;
@@ -111,7 +111,7 @@ export function publishRoutes(context: ApiContext): Route[] {
     { method: 'POST', path: 'publish', scope: 'send', takes: 'destination', handle: (call) => publishOne(call) },
     {
       method: 'POST',
-      path: `enqueue/${NAME}`,
+      path: 'enqueue/:name',
       scope: 'send',
       takes: 'destination',
       handle: (call) => publishOne(call, validate(resourceName, call.params[0], 'queueName')),
@@ -120,7 +120,7 @@ export function publishRoutes(context: ApiContext): Route[] {
       method: 'POST',
       path: 'batch',
       scope: 'send',
-      maxBytes: MAX_BATCH_BYTES,
+      maxBytes: () => MAX_BATCH_BYTES,
       handle({ project, bytes, req }) {
         const messages = readBatch(readJson(bytes), req.socket.remoteAddress, specContext(context));
         return publish(context, project.id, messages, (results) => respond(201, results));

@@ -6,13 +6,14 @@ import { validate } from '@sendwell/core/validate';
 import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import { nameUnder, QUEUE_PREFIX, queueInput } from '../protocol/flow.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
-import { findCountedQueue, listNamedQueues, type QueueRow } from '../store/queues.ts';
-import { type Call, NAME, type Route } from './route.ts';
+import { findQueueWithBacklog, listQueuesUnder, type QueueRow } from '../store/queues.ts';
+import { viewEach } from './replies.ts';
+import { type Call, type Route } from './route.ts';
 
 const viewQueue = (queue: QueueRow) => ({
   name: nameUnder(QUEUE_PREFIX, queue.name),
   parallelism: queue.parallelism,
-  lag: queue.waiting + queue.running,
+  lag: queue.backlog.scheduled + queue.backlog.queued + queue.backlog.delivering,
   paused: queue.paused,
   createdAt: queue.created_at.getTime(),
   updatedAt: queue.updated_at.getTime(),
@@ -39,38 +40,37 @@ export const queueRoutes = ({ store: { db }, wakeups }: ApiContext): Route[] => 
     method: 'GET',
     path: 'queues',
     scope: 'read',
-    handle: async ({ project }) => respond(200, (await listNamedQueues(db, project.id)).map(viewQueue)),
+    handle: async ({ project }) => viewEach(listQueuesUnder(db, project.id, QUEUE_PREFIX), viewQueue),
   },
   {
     method: 'GET',
-    path: `queues/${NAME}`,
+    path: 'queues/:name',
     scope: 'read',
     async handle(call) {
-      const queue = await findCountedQueue(db, call.project.id, nameOf(call));
+      const queue = await findQueueWithBacklog(db, call.project.id, nameOf(call));
       if (!queue) throw notFound('queue');
       return respond(200, viewQueue(queue));
     },
   },
   {
     method: 'DELETE',
-    path: `queues/${NAME}`,
+    path: 'queues/:name',
     scope: 'manage',
     async handle(call) {
       const outcome = await deleteQueueIfIdle(db, call.project.id, nameOf(call));
-      if (outcome === 'missing') throw notFound('queue');
       if (outcome === 'busy') throw conflict('This queue has unfinished messages: cancel them first');
       return respond(200, {});
     },
   },
-  {
+  ...['pause', 'resume'].map((action): Route => ({
     method: 'POST',
-    path: `queues/${NAME}/(pause|resume)`,
+    path: `queues/:name/${action}`,
     scope: 'manage',
     async handle(call) {
       if (!(await findQueue(db, call.project.id, nameOf(call)))) throw notFound('queue');
-      await saveQueue(db, call.project.id, nameOf(call), { paused: call.params[1] === 'pause' });
+      await saveQueue(db, call.project.id, nameOf(call), { paused: action === 'pause' });
       wakeups.publish(await wakeupsOfQueue(db, call.project.id, nameOf(call)));
       return respond(200, {});
     },
-  },
+  })),
 ];

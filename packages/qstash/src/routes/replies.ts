@@ -26,3 +26,7 @@ export async function sendArray(res: ServerResponse, items: AsyncIterable<object
   }
   res.end(res.headersSent ? ']' : '[]');
 }
+
+export async function* viewEach<Row>(rows: AsyncIterable<Row>, view: (row: Row) => object): AsyncGenerator<object> {
+  for await (const row of rows) yield view(row);
+}

@@ -4,7 +4,7 @@ import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 
 export interface Call extends Caller {
-  /** What the pattern's groups took, percent-decoded. */
+  /** The path's parameters in their order, percent-decoded. */
   params: [string, string];
   /** The query string, if the route takes one. */
   query: string;
@@ -19,15 +19,15 @@ export type Reply = ApiResponse | AsyncIterable<object>;
 
 export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
-  /** A pattern for the raw path after `/v2/`. */
+  /** The path after `/v2/`, as express spells it. */
   path: string;
   /** What a key needs in order to call it. */
   scope: RequiredScope;
-  /** What may follow the path. Only a route with a destination takes option headers. */
+  /** What may follow the path. */
   takes?: 'query' | 'destination';
-  maxBytes?: number;
+  /** Whether it reads `Upstash-*` headers, as every route with a destination does. Other routes refuse them. */
+  readsOptions?: true;
+  /** Default 1 MiB. */
+  maxBytes?(req: IncomingMessage): number;
   handle(call: Call): Promise<Reply>;
 }
-
-/** One segment of a path. */
-export const NAME = '([^/?]+)';

@@ -12,7 +12,7 @@ import { messageOf, type MessageTemplate, readSchedule, viewSchedule } from '../
 import { lastRunMessages } from '../store/last-run.ts';
 import { publishOf, resolveEndpoints } from './publish.ts';
 import { redactContent } from './redact.ts';
-import { type Call, NAME, type Route } from './route.ts';
+import { type Call, type Route } from './route.ts';
 
 const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, api: 'qstash' });
 
@@ -43,12 +43,21 @@ export function scheduleRoutes(context: ApiContext): Route[] {
     return respond(201, { scheduleId: definition.key });
   }
 
+  const pauseRoute = (method: Route['method'], action: 'pause' | 'resume'): Route => ({
+    method,
+    path: `schedules/:name/${action}`,
+    scope: 'manage',
+    async handle(call) {
+      if (!(await setSchedulePaused(tools, scopeOf(call), refOf(call), action === 'pause'))) throw notFound('schedule');
+      return respond(200, {});
+    },
+  });
+
   return [
-    { method: 'POST', path: 'schedules', scope: 'manage', takes: 'destination', handle: upsert },
     { method: 'GET', path: 'schedules', scope: 'read', handle: async (call) => list(call) },
     {
       method: 'GET',
-      path: `schedules/${NAME}`,
+      path: 'schedules/:name',
       scope: 'read',
       async handle(call) {
         const row = await findSchedule(prisma, scopeOf(call), refOf(call));
@@ -58,22 +67,16 @@ export function scheduleRoutes(context: ApiContext): Route[] {
     },
     {
       method: 'DELETE',
-      path: `schedules/${NAME}`,
+      path: 'schedules/:name',
       scope: 'manage',
       async handle(call) {
-        if (!(await deleteSchedule(prisma, scopeOf(call), refOf(call)))) throw notFound('schedule');
+        await deleteSchedule(prisma, scopeOf(call), refOf(call));
         return respond(200, {});
       },
     },
-    {
-      method: 'PATCH',
-      path: `schedules/${NAME}/(pause|resume)`,
-      scope: 'manage',
-      async handle(call) {
-        const paused = call.params[1] === 'pause';
-        if (!(await setSchedulePaused(tools, scopeOf(call), refOf(call), paused))) throw notFound('schedule');
-        return respond(200, {});
-      },
-    },
+    // The JavaScript SDK sends PATCH, and the protocol's document says POST.
+    ...(['PATCH', 'POST'] as const).flatMap((method) => [pauseRoute(method, 'pause'), pauseRoute(method, 'resume')]),
+    // It comes last, because it would take `name/pause` for a destination.
+    { method: 'POST', path: 'schedules', scope: 'manage', takes: 'destination', handle: upsert },
   ];
 }

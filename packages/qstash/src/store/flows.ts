@@ -1,6 +1,6 @@
 import { lockLimits } from '@sendwell/store/engine/groups';
 import type { Database, Sql } from '@sendwell/store/sql';
-import type { FlowLimits } from '../protocol/flow.ts';
+import { FLOW_PREFIX, type FlowLimits } from '../protocol/flow.ts';
 import { lockFlows } from './queue-setup.ts';
 
 export interface Pins {
@@ -8,12 +8,15 @@ export interface Pins {
   rate: boolean;
 }
 
-export async function readPins(sql: Sql, projectId: string, queue: string): Promise<Pins> {
-  const [pins] = await sql.query<Pins>(
-    'SELECT parallelism, rate FROM qstash_pin WHERE project_id = $1 AND queue = $2',
-    [projectId, queue],
-  );
-  return pins ?? { parallelism: false, rate: false };
+/** The keys that a filter's values name. A value with commas is a list, unless the project has a key of just that name. */
+export async function flowKeysIn(sql: Sql, projectId: string, values: string[] | undefined) {
+  if (!values?.some((value) => value.includes(','))) return values;
+  const known = await sql.query<{ name: string }>('SELECT name FROM queue WHERE project_id = $1 AND name = ANY ($2)', [
+    projectId,
+    values.map((value) => FLOW_PREFIX + value),
+  ]);
+  const names = new Set(known.map(({ name }) => name));
+  return values.flatMap((value) => (names.has(FLOW_PREFIX + value) ? value : value.split(/, ?/)));
 }
 
 const PIN = `

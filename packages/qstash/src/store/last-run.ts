@@ -14,6 +14,8 @@ export async function lastRunMessages(db: Database, { id, project_id, last_run_a
     filter: { schedule_id: id },
     cursor: idFloor(ID_PREFIX.message, last_run_at.getTime()),
     oldestFirst: true,
+    // An earlier run that was made late may have been stored after this one's time.
+    whereRecord: (parameters) => [`scheduled_at >= ${parameters.add(last_run_at)}`],
     columns: 'id, status',
     limit: MAX_ENDPOINTS,
   });

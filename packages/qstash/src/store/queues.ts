@@ -1,28 +1,46 @@
 // Named queues and flow-control keys, by their names in the engine.
-import type { Queue } from '@sendwell/core/queues/objects';
+import type { Backlog, Queue } from '@sendwell/core/queues/objects';
 import type { RateLog } from '@sendwell/core/queues/rate';
-import { IS_WAITING } from '@sendwell/store/engine/work-sql';
-import type { Sql } from '@sendwell/store/sql';
-import { QUEUE_PREFIX } from '../protocol/flow.ts';
+import { inSnapshot, queueBacklogs } from '@sendwell/store/queues/backlog';
+import type { Database } from '@sendwell/store/sql';
+import type { Pins } from './flows.ts';
+
+const QUEUES_PER_READ = 1000;
 
 export interface QueueRow extends Queue {
   log: RateLog | null;
+  pins: Pins | null;
   created_at: Date;
   updated_at: Date;
-  waiting: number;
-  running: number;
+  backlog: Backlog;
 }
-
-const countOf = (status: string) =>
-  `(SELECT count(*) FROM work WHERE ${status} AND project_id = $1 AND work.queue = q.name)`;
 
 const READ = `
   SELECT q.*, (SELECT to_json(log) FROM rate_log log WHERE project_id = $1 AND queue = q.name) AS log,
-    ${countOf(IS_WAITING)} AS waiting, ${countOf(`status = 'delivering'`)} AS running
+    (SELECT to_json(pin) FROM qstash_pin pin WHERE project_id = $1 AND queue = q.name) AS pins
   FROM queue q WHERE project_id = $1`;
 
-export const findCountedQueue = async (sql: Sql, projectId: string, name: string) =>
-  (await sql.query<QueueRow>(`${READ} AND name = $2`, [projectId, name]))[0];
+const readQueues = (db: Database, projectId: string, rest: string, values: string[]): Promise<QueueRow[]> =>
+  inSnapshot(db, async (sql) => {
+    const rows = await sql.query<QueueRow>(`${READ} AND ${rest}`, [projectId, ...values]);
+    const backlogs = await queueBacklogs(
+      sql,
+      projectId,
+      rows.map((row) => row.name),
+    );
+    return rows.map((row) => ({ ...row, backlog: backlogs.get(row.name)! }));
+  });
 
-export const listNamedQueues = (sql: Sql, projectId: string) =>
-  sql.query<QueueRow>(`${READ} AND name LIKE '${QUEUE_PREFIX}%' ORDER BY name`, [projectId]);
+export const findQueueWithBacklog = async (db: Database, projectId: string, name: string) =>
+  (await readQueues(db, projectId, 'name = $2', [name]))[0];
+
+/** The queues whose names begin with `prefix`, by name. A project may have a flow-control key for each of its users. */
+export async function* listQueuesUnder(db: Database, projectId: string, prefix: string): AsyncGenerator<QueueRow> {
+  for (let after = prefix; ;) {
+    const page = `name > $2 AND starts_with(name, $3) ORDER BY name LIMIT ${QUEUES_PER_READ}`;
+    const rows = await readQueues(db, projectId, page, [after, prefix]);
+    yield* rows;
+    if (rows.length < QUEUES_PER_READ) return;
+    after = rows.at(-1)!.name;
+  }
+}

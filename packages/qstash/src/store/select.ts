@@ -5,6 +5,7 @@ import type { AnyOf, Listing } from '@sendwell/store/lists/listing';
 import type { Database, Parameters } from '@sendwell/store/sql';
 import type { MessageFilter } from '../protocol/filters.ts';
 import { FLOW_PREFIX, QUEUE_PREFIX } from '../protocol/flow.ts';
+import { flowKeysIn } from './flows.ts';
 
 export interface Selection extends Pick<
   Listing,
@@ -43,7 +44,8 @@ function recordConditions(filter: MessageFilter, parameters: Parameters): string
 }
 
 /** The ids of matching messages, with the size of each one's payload. */
-export function selectMessages(db: Database, { filter, status, ...listing }: Selection) {
+export async function selectMessages(db: Database, { filter: given, status, ...listing }: Selection) {
+  const filter = { ...given, flowControlKey: await flowKeysIn(db, listing.projectId, given.flowControlKey) };
   const { fromDate, toDate, label } = filter;
   return listDeliveries<{ id: string; bytes: number }>(db, {
     ...listing,

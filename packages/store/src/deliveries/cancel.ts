@@ -4,6 +4,7 @@ import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/
 import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
+import { IS_WAITING } from '../engine/work-sql.ts';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
@@ -50,6 +51,20 @@ async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delive
     ).map((spec) => factory.build(row.project_id, spec)),
   );
   return insertDeliveries(sql, callbacks);
+}
+
+const LOCK_IF_FREE = `
+  SELECT locked.id FROM unnest($2::text[]) AS wanted(id), LATERAL (
+    SELECT id FROM work WHERE ${IS_WAITING} AND project_id = $1 AND id = wanted.id FOR UPDATE SKIP LOCKED
+  ) AS locked`;
+
+/**
+ * Cancels those that are waiting and that nobody has locked. It never waits, so it may be called at any point of the
+ * lock order. It is only for deliveries that belong to no concurrency group and owe no callback.
+ */
+export async function cancelIfFree(sql: Sql, projectId: string, ids: string[], reason: CancelReason): Promise<void> {
+  const locked = await sql.query<{ id: string }>(LOCK_IF_FREE, [projectId, ids]);
+  if (locked.length > 0) await sql.query(CANCEL, [projectId, locked.map((row) => row.id), [], reason]);
 }
 
 export interface Cancellation {

@@ -52,7 +52,7 @@ const INSERT = prepared(
       coalesce(concurrency_key, CASE WHEN q.ordered THEN '' END) AS group_key
     FROM json_to_recordset($1) AS given(
       ${GIVEN_TYPES.join(', ')}, origin text, concurrency_key text, metadata text, scheduled_at float8, expires_at float8,
-      occurrence_at float8, ids text, times text, urls text, starts text, lengths text)
+      occurrence_at float8, goes_first boolean, ids text, times text, urls text, starts text, lengths text)
     LEFT JOIN LATERAL (
       SELECT ordered, ${GENERATION} AS generation FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
     ) AS q ON true
@@ -69,7 +69,7 @@ const INSERT = prepared(
       status, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, payload_bytes,
       created_at, due_at, first_due_at, expires_at)
     SELECT ${waitingStatus('due_at')}, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, length,
-      ${fromMs('time')}, due_at, due_at, ${fromMs('expires_at')}
+      ${fromMs('time')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')}
     FROM run, unnest(ids::text[], times::int8[], lengths::int[]) AS item(id, time, length)
     RETURNING 1
   ), charge AS (

@@ -12,6 +12,7 @@ import { raiseAlerts } from '../alerts/raise.ts';
 import { insertDeliveries } from '../deliveries/insert.ts';
 import { saveResponses } from '../deliveries/responses.ts';
 import { type Database, fromMs, prepared, type Query } from '../sql.ts';
+import type { Consequence } from './consequences.ts';
 import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
 import { headsOfFullQueues } from './lane-heads.ts';
@@ -21,6 +22,7 @@ export interface Result extends Decided {
   claim: Decided['claim'] & LaneId & Cursor;
   /** Deliveries to commit with it, such as callbacks. */
   followUps: NewDelivery[];
+  consequence?: Consequence;
   /** The sealed response to keep. */
   response?: Buffer;
   /** Its failure, if its project has an alert URL. */
@@ -56,7 +58,8 @@ function pauseLanes(results: Result[]): Query[] {
   return pauses.length > 0 ? [[PAUSE_LANES, [JSON.stringify(pauses)]]] : [];
 }
 
-const isPlain = ({ followUps, response, incident }: Result) => followUps.length === 0 && !response && !incident;
+const isPlain = ({ followUps, consequence, response, incident }: Result) =>
+  followUps.length === 0 && !consequence && !response && !incident;
 
 /** Whether a fetch may share the write of these results. It must not come before follow-ups, which may have to go first. */
 export const allowsNextFetch = (results: Result[]) =>
@@ -69,12 +72,12 @@ export interface Completed {
 }
 
 /** Results with the same answer can be completed together. */
-export const batchOf = ({ current, settlement }: Result) =>
-  `${current.is_limited ? 'limited' : 'unlimited'} ${settlement.due_at === undefined ? 'finish' : 'requeue'}`;
+export const batchOf = ({ current, settlement, consequence }: Result) =>
+  `${current.is_limited ? 'limited' : 'unlimited'} ${settlement.due_at === undefined ? 'finish' : 'requeue'} ${consequence?.handler.name}`;
 
 /**
  * Commits the results with their attempts, their follow-ups and the hand-over of their groups, and tells which passed
- * the fence. With no follow-ups, responses or incidents it takes one round trip.
+ * the fence. With no follow-ups, consequences, responses or incidents it takes one round trip.
  *
  * `next` is made after the hand-over, in the same transaction. It may be only for the results' own projects, whose locks
  * are held.
@@ -94,6 +97,8 @@ export async function complete(
         ...handOver(results, next),
       ]
     : [write];
+  const handler = results[0]!.consequence?.handler;
+  if (handler) queries.unshift(handler.lock(results.map(({ claim }) => claim.project_id)));
 
   function read(rows: unknown[][]): Completed {
     const fetched = next?.read(rows.splice(queries.indexOf(next.query), 1)[0]!);
@@ -116,7 +121,9 @@ export async function complete(
       sql,
       passed.flatMap(({ incident }) => incident ?? []),
     );
+    const items = passed.map(({ consequence }) => consequence?.item);
+    const caused = (await handler?.apply(sql, items)) ?? {};
     const followUps = passed.flatMap((result) => result.followUps);
-    return { written, wakeups: mergeWakeups([wakeups, await insertDeliveries(sql, followUps)]) };
+    return { written, wakeups: mergeWakeups([wakeups, caused, await insertDeliveries(sql, followUps)]) };
   });
 }

@@ -7,6 +7,7 @@ import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Verdict } from '@sendwell/core/delivery/retry';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { type ProjectSecrets, webhookHeaders } from '@sendwell/core/signing';
+import type { Consequence } from '@sendwell/store/engine/consequences';
 import type { Response } from '../http/exchange.ts';
 
 /** A claim with its secrets opened. */
@@ -33,6 +34,13 @@ export interface Undeliverable {
   message: string;
 }
 
+/** It no longer needs to be sent, and is cancelled with no attempt. */
+export interface Withdrawn {
+  withdrawn: string;
+}
+
+type Preparation = Prepared | Undeliverable | Withdrawn;
+
 /** All that differs between the kinds of delivery. */
 export interface Policy {
   /** How much of a failed response goes on record. */
@@ -44,10 +52,14 @@ export interface Policy {
   /** How much of any response `followUps` needs. */
   responseBytes?(decrypted: DecryptedClaim): number;
   /** A throw hands the claim back for a few seconds, and spends nothing. */
-  prepare(decrypted: DecryptedClaim, now: number): Prepared | Undeliverable | Promise<Prepared | Undeliverable>;
+  prepare(decrypted: DecryptedClaim, now: number): Preparation | Promise<Preparation>;
   judge(response: Response, decrypted: DecryptedClaim): Verdict;
   /** In place of the exponential backoff. */
-  retryDelayMs?(decrypted: DecryptedClaim): number;
+  retryDelayMs?(decrypted: DecryptedClaim, response: Response | undefined): number;
+  /** In place of the response's `Retry-After` header, and in the same form. */
+  retryAfter?(response: Response, now: number): string | undefined;
+  /** Whether this 429 concerns only the one delivery, so that it must not slow down others to the same destination. */
+  refusesOnlyThis?(response: Response): boolean;
   /** Deliveries to commit with this result. Asked only of rows that have `details`, after every kind of outcome. */
   followUps?(
     decrypted: DecryptedClaim,
@@ -55,6 +67,12 @@ export interface Policy {
     response: Response | undefined,
     now: number,
   ): DeliverySpec[];
+  /** Like `followUps`, for what can only be decided from stored state. */
+  consequence?(
+    decrypted: DecryptedClaim,
+    settlement: Settlement,
+    response: Response | undefined,
+  ): Consequence | undefined;
 }
 
 /** The stored headers as the caller spelled them, with the content type and the trace context unless they have those. */
