@@ -42,7 +42,7 @@ test('429s from a host that accepts other requests set a pace and leave the circ
     destination.pace.spend(room, now);
     started += room;
   }
-  expect(started).toBe(47);
+  expect(started).toBe(45);
 });
 
 test('probes go one at a time, from two to thirty seconds apart', () => {

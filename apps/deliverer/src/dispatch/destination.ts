@@ -47,6 +47,8 @@ export class Destination implements Holder {
   /** The due time of the newest work that it has heard of. */
   newestDueAt = -Infinity;
   exploredAt = -Infinity;
+  /** The last such probe went well, so the next need not wait. */
+  hasWorkingRoute = false;
   #growth = FIRST_GROWTH;
   #progressAt = -Infinity;
   #failedUrls: string[] = [];
@@ -72,6 +74,7 @@ export class Destination implements Holder {
   get exploreAt(): number {
     if (this.unexplored?.waitingIn !== this.waiting || (!this.circuit.isOpen && this.unanswered.size === 0))
       return Infinity;
+    if (this.hasWorkingRoute) return -Infinity;
     const troubleAt = this.circuit.isOpen ? this.circuit.openedAt! : this.#progressAt;
     return Math.max(troubleAt + STALLED_AFTER_MS, this.exploredAt + MIN_PROBE_GAP_MS);
   }

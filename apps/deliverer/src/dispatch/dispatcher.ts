@@ -145,7 +145,7 @@ export class Dispatcher {
     // More like it may be waiting behind those that hang.
     if (isWorking && purpose === 'explore') {
       destination.unexplored ??= lane;
-      destination.exploredAt = -Infinity;
+      destination.hasWorkingRoute = true;
       lane.unexploredFrom = reservation.exploreFrom;
     }
     if (observation.status !== 429 || !observation.retryAfterMs || !lane.throttle.hasRate) return undefined;

@@ -6,7 +6,8 @@ import type { Pick, Purpose, ReadyLanes } from './ready-lanes.ts';
 import type { Throttle } from './throttle.ts';
 
 /** Small enough that a lane which arrives meanwhile waits only milliseconds, large enough to spread a statement's cost. */
-const ROWS_PER_FETCH = 256;
+const ROWS_PER_FETCH = 512;
+const LANES_PER_FETCH = 256;
 const LOOKAHEAD_PER_FETCH = 512;
 
 /** Before every row. */
@@ -53,6 +54,7 @@ function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): R
     reservation.exploreFrom = lane.unexploredFrom;
     destination.unexplored = lane.unexploredFrom = undefined;
     destination.exploredAt = now;
+    destination.hasWorkingRoute = false;
   }
   capacity.add(reservation, 1, 0);
   if (purpose === 'work') destination.pace.spend(1, now);
@@ -94,7 +96,7 @@ function limitedFetch(all: Reservation[], now: number): Fetch {
 /** Reserves slots for the next lanes. It gives a fetch for the unlimited ones and one for the limited, if there are any. */
 export function planFetches(ready: ReadyLanes, capacity: Capacity, now: number): Fetch[] {
   const reservations: Reservation[] = [];
-  for (let pick; reservations.length < ROWS_PER_FETCH && (pick = ready.next(now));)
+  for (let pick; reservations.length < LANES_PER_FETCH && (pick = ready.next(now));)
     reservations.push(reserveOne(pick, capacity, now));
   return fetchesFor(reservations, capacity, now);
 }

@@ -2,8 +2,10 @@ import { SECOND } from '@sendwell/core/time';
 
 const WINDOW_MS = SECOND;
 /** The pace stays a little above what the destination accepted, so that it finds out when it may go faster. */
-const HEADROOM = 1.15;
-const GROWTH = 1.5;
+const HEADROOM = 1.1;
+const GROWTH = 1.25;
+/** Added to every pace, so that it never reaches zero. */
+const LEAST_PER_SECOND = 0.5;
 const LIFTED_AFTER_MS = 30 * SECOND;
 /** Starts that were missed within this time may still be made. */
 const BURST_MS = 50;
@@ -39,7 +41,7 @@ export class Pace {
     this.#roll(now);
     const { accepted, acceptedBefore } = this.#window;
     if (this.#perSecond === Infinity) {
-      this.#perSecond = Math.max(accepted, acceptedBefore) * HEADROOM + 1;
+      this.#perSecond = Math.max(accepted, acceptedBefore) * HEADROOM + LEAST_PER_SECOND;
       this.#nextStartAt = now;
     }
     this.#window.wasRefused = true;
@@ -60,7 +62,7 @@ export class Pace {
     const { startedAt, accepted, wasRefused } = this.#window;
     if (now - startedAt < WINDOW_MS) return;
     if (now - this.#refusedAt > LIFTED_AFTER_MS) this.#perSecond = Infinity;
-    else if (wasRefused) this.#perSecond = accepted * HEADROOM + 1;
+    else if (wasRefused) this.#perSecond = accepted * HEADROOM + LEAST_PER_SECOND;
     else this.#perSecond = Math.max(this.#perSecond, accepted * GROWTH + 1);
     const acceptedBefore = now - startedAt < 2 * WINDOW_MS ? accepted : 0;
     this.#window = { startedAt: now, accepted: 0, acceptedBefore, wasRefused: false };

@@ -26,19 +26,19 @@ export async function lockDedupeHits(sql: Sql, projectId: string, deliveries: Ne
   return ids.length > 0 ? readDeliveries(sql, ids) : [];
 }
 
-// A waiting row that is due keeps its position unless the new time is in the future. Otherwise frequent upserts would
+// A waiting row that is due keeps its position unless the caller gives a later time. Otherwise frequent upserts would
 // keep it at the back for ever. A running row keeps its claim, and its new revision makes it run again.
 const NOW = 'statement_timestamp()::timestamptz(3)';
 const NEW_DUE_AT = `greatest(${fromMs('r.at')}, ${NOW})`;
 const unlessDue = (column: string) =>
-  `CASE WHEN status = 'delivering' OR ${NEW_DUE_AT} > ${NOW} THEN ${NEW_DUE_AT} ELSE least(${column}, ${NOW}) END`;
+  `CASE WHEN status = 'delivering' OR r.is_later THEN ${NEW_DUE_AT} ELSE least(${column}, ${NOW}) END`;
 
 // The statuses come from `given`, so that the planner cannot start from all of `work`.
 const REFRESH = `
   WITH given AS MATERIALIZED (
     SELECT *, ${UNFINISHED} AS statuses FROM json_to_recordset($1) AS given(
       live_id text, owner text, start int, length int, new_content_type text, new_header_names jsonb, new_metadata text,
-      new_url text, new_origin text, new_host text, new_traceparent text, at float8, at_text text, expiry float8)
+      new_url text, new_origin text, new_host text, new_traceparent text, is_later boolean, at float8, at_text text, expiry float8)
   ), records AS (
     UPDATE record SET payload = substring($2::bytea FROM r.start FOR r.length), content_type = r.new_content_type,
       header_names = r.new_header_names, metadata = r.new_metadata::jsonb, url = r.new_url, host = r.new_host,
@@ -49,7 +49,7 @@ const REFRESH = `
   UPDATE work SET origin = r.new_origin, payload_bytes = r.length, expires_at = ${fromMs('r.expiry')},
     due_at = ${unlessDue('due_at')}, first_due_at = ${unlessDue('first_due_at')},
     revision = revision + 1, attempts_made = 0, crashes = 0, updated_at = statement_timestamp(),
-    status = CASE WHEN status = 'delivering' OR (status = 'blocked' AND ${NEW_DUE_AT} <= ${NOW}) THEN status
+    status = CASE WHEN status = 'delivering' OR (status = 'blocked' AND NOT r.is_later) THEN status
       ELSE ${waitingStatus(NEW_DUE_AT)} END
   FROM given r WHERE status = ANY (r.statuses) AND project_id = r.owner AND id = r.live_id`;
 
@@ -71,6 +71,7 @@ export async function refreshDeliveries(
     new_origin: delivery.origin,
     new_host: delivery.host,
     new_traceparent: delivery.traceparent,
+    is_later: (delivery.scheduled_at ?? 0) > delivery.created_at,
     at: delivery.scheduled_at,
     at_text: delivery.scheduled_as,
     expiry: delivery.expires_at,

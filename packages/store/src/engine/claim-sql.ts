@@ -33,6 +33,12 @@ export const nextInLane = (limit: string) => `
   ${laneRange(`(-priority, due_at, id) >= (-lane.priority, ${fromMs('lane.due_at')}, coalesce(lane.id, ''))`, limit)}
   LIMIT ${limit}`;
 
+/** A window over candidates, in the order in which they go. */
+export const BEST_FIRST = 'ORDER BY -priority, due_at, id ROWS UNBOUNDED PRECEDING';
+
+/** A candidate's position, as a `Cursor`. */
+export const CURSOR_JSON = `json_build_object('priority', priority, 'due_at', ${dueMs('due_at')}, 'id', id)`;
+
 /** For `UPDATE work`, with the claimant in $1 and $2. */
 export const TAKE = `status = 'delivering', claimed_by = $1, claim_token = $2`;
 export const TAKE_AND_START = `${TAKE}, last_started_at = statement_timestamp()`;
@@ -48,20 +54,25 @@ const FACTS = [
   'created_at',
 ];
 
+/** What `OWN_COLUMNS` needs of a row of `work`. */
+export const CLAIMED_WORK = `
+  work.id, partition, work.priority, attempts_made, attempts_recorded, crashes, work.due_at, expires_at, started_at, last_started_at`;
+
 /** The record of the row `w` of `work`, as `r`. The limit keeps it one look-up in one partition for each row. */
 export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND partition = w.partition LIMIT 1) AS r';
 
-/** The columns of a `Claim` that differ from row to row, given `w` and `r`. */
-export const CLAIM_COLUMNS = `
-  w.id, w.priority, w.group_key, w.attempts_made, w.crashes, w.cancel_reason, ${dueMs('w.due_at')} AS due_at,
+/** The columns of a `Claim` that differ from row to row in any lane, given `w` and `r`. */
+export const OWN_COLUMNS = `
+  w.id, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
   ${toMs('w.expires_at')} AS expires_at, r.revision, r.kind, r.url, r.method, r.payload, r.content_type, r.traceparent,
   r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details,
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},
     'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
     'kept_response', encode(r.kept_response, 'base64'),
     'last_attempt', (SELECT to_json(a) FROM attempt a WHERE delivery_id = w.id AND sequence = w.attempts_recorded AND partition = w.partition)
-  ) END AS facts,
-  w.project_id, w.queue, w.origin, w.claim_token, w.is_limited`;
+  ) END AS facts`;
+
+export const CLAIM_COLUMNS = `${OWN_COLUMNS}, w.project_id, w.queue, w.origin, w.claim_token, w.is_limited, w.group_key, w.cancel_reason`;
 
 /** The revision of `row`'s project. It is null once the project is deleted, and nothing of it is then fetched. */
 export const liveRevision = (row: string) =>

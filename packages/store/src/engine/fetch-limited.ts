@@ -9,7 +9,9 @@ import {
 } from '@sendwell/core/queues/fetch';
 import { type Database, prepared, type Query, toMs } from '../sql.ts';
 import {
+  BEST_FIRST,
   CLAIM_COLUMNS,
+  CURSOR_JSON,
   type Claimant,
   laneRequests,
   liveRevision,
@@ -18,7 +20,7 @@ import {
   TAKE_AND_START,
 } from './claim-sql.ts';
 import { groupHead, isGroupBusy, lockLimits } from './groups.ts';
-import { dueMs, GENERATION } from './work-sql.ts';
+import { GENERATION } from './work-sql.ts';
 
 /** Each queue's limits, and how many attempts they allow now. A grant counts only if nothing has changed since it was made. */
 const QUEUES = `
@@ -86,8 +88,6 @@ const CANDIDATES = `
   CROSS JOIN LATERAL (SELECT member.group_key IS NOT NULL AND ${isGroupBusy('member')} AS busy OFFSET 0) AS state
   LEFT JOIN LATERAL (SELECT * FROM ${groupHead('member')} AS head WHERE member.group_key IS NOT NULL AND NOT busy) AS head ON true`;
 
-const BEST_FIRST = 'ORDER BY -priority, due_at, id ROWS UNBOUNDED PRECEDING';
-
 /** Narrows the free rows down in three steps: one for each key, then to each lane's room, and then to each queue's allowance. */
 const DECIDED = `
   SELECT *, CASE WHEN NOT is_free THEN 'block'
@@ -107,7 +107,7 @@ const DECIDED = `
 const LANE_REPORTS = `
   SELECT DISTINCT ON (lane) lane, count(*) FILTER (WHERE action = 'block') OVER whole AS blocked,
     bool_or(group_key <> '' IS TRUE) OVER whole AS keyed, action IS NULL AND bytes > 0 AS "needsBytes",
-    CASE WHEN action IS NULL OR is_last THEN json_build_object('priority', priority, 'due_at', ${dueMs('due_at')}, 'id', id) END AS next
+    CASE WHEN action IS NULL OR is_last THEN ${CURSOR_JSON} END AS next
   FROM decided WINDOW whole AS (PARTITION BY lane)
   ORDER BY lane, action IS NULL DESC, action IS NOT NULL AND is_last DESC, -priority, decided.due_at, id`;
 

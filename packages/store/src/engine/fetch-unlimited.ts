@@ -1,8 +1,12 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
+import type { Cursor } from '@sendwell/core/delivery/wakeups';
 import { FETCH_BYTES, type FetchResult, type LaneRequest, type LaneResult } from '@sendwell/core/queues/fetch';
 import { prepared, type Sql } from '../sql.ts';
 import {
-  CLAIM_COLUMNS,
+  BEST_FIRST,
+  CLAIMED_WORK,
+  CURSOR_JSON,
+  OWN_COLUMNS,
   type Claimant,
   laneRequests,
   liveRevision,
@@ -12,56 +16,75 @@ import {
 } from './claim-sql.ts';
 import { GENERATION, ofQueue } from './work-sql.ts';
 
-// A lane is claimed up to its first row that has a key or does not fit in the bytes, and not at all if its queue has
-// gained limits. The last line puts the claims and the lanes that stopped early into one result.
+// A row stays queued if it has a key or does not fit in the bytes. So does a whole lane whose queue has gained limits.
+// Payloads are summed only over the heavy rows, of which there are usually none.
 const FETCH_UNLIMITED = prepared(
   'fetch-unlimited',
   `WITH lane AS MATERIALIZED (
     SELECT lane.*, ${liveRevision('lane')} AS project_revision, ${ofQueue('lane', GENERATION)} AS generation
     FROM ${laneRequests('$3')}
   ), candidate AS MATERIALIZED (
-    SELECT lane.number, lane.project_revision, next.ctid AS location, next.keyed, next.keyed OR (next.lane_bytes > 0 AND (
-      next.lane_bytes - next.bytes >= lane.bytes OR sum(next.bytes) OVER (ROWS UNBOUNDED PRECEDING) - next.bytes >= ${FETCH_BYTES}
-    )) AS stays
-    FROM lane, LATERAL (
-      SELECT ctid, bytes, sum(bytes) OVER so_far AS lane_bytes, bool_or(group_key <> '' IS TRUE) OVER so_far AS keyed
-      FROM (${nextInLane('lane.room')}) AS locked WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)
-    ) AS next
+    SELECT lane.number::int AS lane, lane.project_revision, lane.bytes AS lane_bytes, next.ctid AS location, next.id,
+      next.priority, next.due_at, next.bytes, next.group_key <> '' IS TRUE AS keyed
+    FROM lane, LATERAL (${nextInLane('lane.room')}) AS next
     WHERE lane.generation IS NULL AND lane.project_revision IS NOT NULL
+  ), staying AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT *, sum(bytes) OVER (PARTITION BY lane ${BEST_FIRST}) - bytes >= lane_bytes
+        OR sum(bytes) OVER (${BEST_FIRST}) - bytes >= ${FETCH_BYTES} AS is_over
+      FROM candidate WHERE keyed OR bytes > 0
+    ) AS weighed WHERE keyed OR is_over
   ), claimed AS (
-    UPDATE work SET ${TAKE_AND_START}, group_key = NULL FROM candidate c WHERE work.ctid = c.location AND NOT c.stays
-    RETURNING work.*, c.number::int AS lane, c.project_revision
-  ), stopped AS (
+    UPDATE work SET ${TAKE_AND_START}, group_key = NULL FROM candidate c
+    WHERE work.ctid = c.location AND c.location <> ALL (ARRAY(SELECT location FROM staying))
+    RETURNING c.lane, c.project_revision, ${CLAIMED_WORK}
+  ), stopped AS MATERIALIZED (
     SELECT json_agg(stop) AS stopped FROM (
-      SELECT number AS lane, bool_or(keyed) AS keyed, NULL::float8 AS generation FROM candidate WHERE stays GROUP BY number
-      UNION ALL SELECT number, NULL, generation FROM lane WHERE generation IS NOT NULL
-    ) AS stop HAVING count(*) > 0
+      (SELECT DISTINCT ON (lane) lane, keyed, ${CURSOR_JSON} AS next, NULL::float8 AS generation FROM staying
+       ORDER BY lane, -priority, due_at, id)
+      UNION ALL SELECT number, NULL, NULL, generation FROM lane WHERE generation IS NOT NULL
+    ) AS stop
   )
-  SELECT * FROM (SELECT w.lane, w.project_revision, ${CLAIM_COLUMNS} FROM claimed w, ${RECORD_OF_WORK}) AS claim
-  FULL JOIN stopped ON false`,
+  SELECT * FROM stopped LEFT JOIN LATERAL (
+    SELECT w.lane, w.project_revision, ${OWN_COLUMNS} FROM claimed w, ${RECORD_OF_WORK} OFFSET 0
+  ) AS claim ON true`,
 );
 
+/** Why a lane was not read to its end. */
 interface Stop {
   lane: number;
   keyed: boolean | null;
+  next: Cursor | null;
   generation: number | null;
 }
 
-type Row = (Claim & { lane: number; stopped: null }) | { stopped: Stop[] };
+/** There is one row for each claim, or a single one with a null `lane`. All carry the same `stopped`. */
+type Row = Claim & { lane: number | null; stopped: Stop[] | null };
 
 /** Claims work that no limit or group applies to. It is one statement, and takes no lock but those on its rows. */
 export async function fetchUnlimited(sql: Sql, claimant: Claimant, lanes: LaneRequest[]): Promise<FetchResult<Claim>> {
   const rows = await sql.query<Row>(FETCH_UNLIMITED, [claimant.deliverer, claimant.token, JSON.stringify(lanes)]);
+  const stops = new Map(rows[0]!.stopped?.map((stop) => [stop.lane - 1, stop]));
   const claims = lanes.map((): Claim[] => []);
-  const stops = new Map<number, Stop>();
   for (const row of rows) {
-    if (row.stopped) for (const stop of row.stopped) stops.set(stop.lane - 1, stop);
-    else claims[row.lane - 1]!.push(row);
+    if (row.lane === null) continue;
+    // What a lane's claims share costs less to fill in here than to send with each.
+    const { project_id, queue, origin } = lanes[row.lane - 1]!;
+    const shared = {
+      project_id,
+      queue,
+      origin,
+      claim_token: claimant.token,
+      is_limited: null,
+      group_key: null,
+      cancel_reason: null,
+    };
+    claims[row.lane - 1]!.push(Object.assign(row, shared));
   }
 
   const results = lanes.map((lane, index): LaneResult<Claim> => {
     const [own, stop] = [claims[index]!, stops.get(index)];
-    const { priority, due_at, id } = own.at(-1) ?? lane;
+    const { priority, due_at, id } = stop?.next ?? own.at(-1) ?? lane;
     return {
       claims: own,
       next: stop || own.length === lane.room ? { priority, due_at, id } : undefined,
