@@ -18,6 +18,8 @@ const SPARE_ROUNDS = 30;
 const ID_PREFIXES = {
   requests: 'req',
   deliveries: 'req',
+  endpoints: 'ep',
+  events: 'evt',
   jobs: 'job',
   projects: 'prj',
   keys: 'key',

@@ -122,6 +122,20 @@ test('every documented answer of every operation is given, and matches its schem
   for (const action of ['cancel', 'retry', 'get']) await call(`${action}Job`, { id: job.id });
   await call('cancelChain', { body: { original_request_id: 'r' } });
 
+  const auth = { type: 'oauth2', token_url: receiver.url, client_id: 'a', client_secret: 'b' };
+  const acme = { url: receiver.url, key: 'acme', tenant: 'acme', event_types: ['*'], headers: { a: 'b' }, auth };
+  await call('createEndpoint', { body: acme });
+  await call('createEndpoint', { body: acme }, 200);
+  await call('updateEndpoint', { id: 'acme', body: { rate: { limit: 1, period_seconds: 1 } } });
+  for (const action of ['resume', 'pause', 'test', 'get']) await call(`${action}Endpoint`, { id: 'acme' });
+  for (const action of ['get', 'rotate']) await call(`${action}EndpointSecret`, { id: 'acme' });
+  const event = await call('createEvent', { body: { type: 'a.b', tenant: 'acme', data: {} } });
+  await call('createEventBatch', { body: { events: [{ type: 'a.b', data: 1 }] } });
+  for (const operationId of ['getEvent', 'getEventPayload']) await call(operationId, event);
+  await call('putEventType', { name: 'a.b', body: { description: 'c', example: {} } });
+  for (const operationId of ['getEventType', 'listEventTypes', 'deleteEventType'])
+    await call(operationId, { name: 'a.b' });
+
   const project = await call('createProject', { body: { name: 'p', plan: { max_schedules: 1 } } });
   const key = await call('createApiKey', { id: project.id });
   await call('updateProject', { id: project.id, body: { name: 'q' } });
@@ -130,6 +144,7 @@ test('every documented answer of every operation is given, and matches its schem
   for (const { operationId, method } of operations()) {
     if (method === 'get' && !seen.has(`${operationId} 200`)) await call(operationId, { id: project.id });
   }
+  await call('deleteEndpoint', { id: 'acme' });
   await call('deleteQueue', { name: 'q' });
   await call('deleteSchedule', { id: schedule.id });
   await call('deleteProject', { id: project.id });

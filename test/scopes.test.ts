@@ -90,9 +90,13 @@ describe('with secrets planted in everything that a project can hold', () => {
         .post(`/v2/${route}/${url}`, body)
         .set({ 'Upstash-Forward-X-Token': HEADER, 'Upstash-Retries': 0, ...more });
     const binary = Buffer.concat([Buffer.from(BODY), Buffer.from([0xff])]);
+    const auth = { type: 'oauth2', token_url: url, client_id: 'id', client_secret: HEADER };
+    const endpoint = await dataOf(project.post('/v1/endpoints', { url, headers, auth, event_types: ['*'] }));
+    await project.post(`/v1/endpoints/${endpoint.id}/pause`).expect(200);
     const made = await Promise.all(
       [
         project.post('/v1/requests', { url, headers, raw_body: BODY, callback_url: url, keep_response: true }),
+        project.post('/v1/events', { type: 'a', data: BODY }),
         ...jobs.map((job) => project.post('/v1/jobs', job)),
         ...schedules.map((schedule) => project.post('/v1/schedules', { name: 'nightly', timing, ...schedule })),
         publish('publish', BODY),
@@ -110,10 +114,11 @@ describe('with secrets planted in everything that a project can hold', () => {
     parts = [
       callback.id,
       'default',
+      endpoint.id,
       ...made.map((each) => each.id ?? each.job?.id ?? each.messageId ?? each.scheduleId),
     ];
     const [v1, v2] = [await dataOf(project.get('/v1/signing-secrets')), await dataOf(project.get('/v2/keys'))];
-    signing = [v1.current, v1.assertion.current, v2.current, v2.next];
+    signing = [v1.current, v1.assertion.current, v2.current, v2.next, endpoint.secret];
   });
 
   /** Calls every GET route with every planted id, and names the routes that showed each kind of secret. */
@@ -151,7 +156,7 @@ describe('with secrets planted in everything that a project can hold', () => {
       header: expect.arrayContaining(messages),
       response: expect.arrayContaining(['/v1/requests/{id}', '/v1/deliveries/{id}', '/v1/jobs', '/v2/dlq']),
       example: ['/v1/operations'],
-      signing: ['/v1/signing-secrets', '/v2/keys'],
+      signing: ['/v1/endpoints/{id}/secret', '/v1/signing-secrets', '/v2/keys'],
     });
     expect(found.body.filter((path) => /^\/v1\/(requests|deliveries)/.test(path))).toEqual([]);
   });

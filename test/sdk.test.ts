@@ -180,6 +180,31 @@ test('alerts are set and tested, and a kept response is read', async () => {
   expect(await until(() => client.requests.response(request.id))).toMatchObject({ status: 200, truncated: false });
 });
 
+test('an endpoint lives its life, and gets the events of its tenant', async () => {
+  const { endpoints, events, eventTypes } = client;
+  await eventTypes.set('order.paid', { description: 'Paid', example: { id: BIG } });
+  expect(await all(eventTypes.list())).toEqual([await eventTypes.get('order.paid')]);
+  const input = { url: `${receiver.url}/events`, key: 'acme/1', tenant: 'acme', event_types: ['order.*'] };
+  const { id, secret } = await endpoints.create(input);
+  await endpoints.pause('acme/1');
+  const event = await events.create({ type: 'order.paid', tenant: 'acme', data: { id: BIG } });
+  await events.createBatch([{ type: 'other', data: null }]);
+  await endpoints.update(id, { name: 'Acme' });
+  expect(await endpoints.get(id)).toMatchObject({ name: 'Acme', status: 'paused', counts: { queued: 1 } });
+  await endpoints.resume(id);
+  const delivery = await sdk.verifyDelivery(await arrivalAt('/events'), { secrets: secret });
+  expect(delivery.json().data.id).toBe(BIG);
+  expect(await all(events.list({ tenant: 'acme' }))).toMatchObject([{ id: event.id }]);
+  expect((await events.get(event.id)).requests).toMatchObject([{ endpoint_id: id }]);
+  const { api_key } = await admin.keys.create((await client.usage.get()).project_id, { scopes: ['payloads'] });
+  const support = new sdk.Sendwell({ url: system.url, apiKey: api_key, fetch: noting });
+  expect(atob((await support.events.payload(event.id)).body_base64)).toBe(delivery.body.toString());
+  await system.reaches((await endpoints.test(id)).id, 'succeeded');
+  expect(await endpoints.rotateSecret(id)).toEqual(await endpoints.secret(id));
+  expect(await all(endpoints.list({ q: 'ACME' }))).toHaveLength(1);
+  await Promise.all([endpoints.delete(id), eventTypes.delete('order.paid')]);
+});
+
 test('the admin client manages projects and keys', async () => {
   const { id } = await admin.projects.create({ name: 'a' });
   await admin.projects.update(id, { plan: { monthly_requests: 0 } });

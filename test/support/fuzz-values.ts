@@ -94,6 +94,7 @@ export class InputMaker {
       [/^(messageIds?|dlqIds)$/, () => this.known('msg')],
       [/^parent_job_id$/, () => this.known('job')],
       [/^schedule_id$/, () => this.known('sch')],
+      [/^endpoint(_id)?$/, () => this.known('ep')],
       [/^cursor$/, () => this.known('cursor')],
       [/^(nightly|name|queueName)$|-key$/, () => this.pick(['nightly', '1'])],
     ];
@@ -124,8 +125,10 @@ export class InputMaker {
     if (type === 'string') return this.pick(['1', '200']);
     if (!schema.properties) return { a: '1' };
     const rarity = this.pick([2, 4, 8]);
+    // A request needs one of the two, which its schema cannot say.
+    const address = schema.properties.endpoint && (this.oneIn(4) ? 'endpoint' : 'url');
     const fields = Object.entries(schema.properties).filter(
-      ([key]) => schema.required?.includes(key) || this.oneIn(rarity),
+      ([key]) => schema.required?.includes(key) || key === address || this.oneIn(rarity),
     );
     return Object.fromEntries(fields.map(([key, field]) => [key, this.plausible(field, key)]));
   }

@@ -11,7 +11,7 @@ interface Item {
 }
 
 /** The deliveries that some items need. `views` gives what the caller is told of each of those items, in order. */
-export interface Prepared<View> extends Pick<AcceptCall, 'deliveries' | 'check'> {
+export interface Prepared<View> extends Pick<AcceptCall, 'deliveries' | 'events' | 'check'> {
   views(accepted: Accepted[]): View[];
 }
 
@@ -93,6 +93,7 @@ export async function acceptItems<Input extends Item, View>(
     const keyed = indexes.filter((index) => keys[index]);
     return intake.accept(projectId, {
       deliveries: prepared.deliveries,
+      events: prepared.events,
       check: prepared.check,
       idempotency,
       itemKeys: keyed.map((index) => keys[index]!),

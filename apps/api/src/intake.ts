@@ -19,7 +19,10 @@ const BYTES_PER_WRITE = 8 * MIB;
 export type AcceptListener = (deliveries: AcceptCall['deliveries']) => void;
 
 const weigh = (call: AcceptCall) =>
-  call.deliveries.reduce((weight, each) => weight + 1 / ROWS_PER_WRITE + each.payload.length / BYTES_PER_WRITE, 0);
+  [...call.deliveries, ...(call.events ?? [])].reduce(
+    (weight, each) => weight + 1 / ROWS_PER_WRITE + each.payload.length / BYTES_PER_WRITE,
+    0,
+  );
 
 const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
   [idempotency ?? [], itemKeys].flat().map((key) => key.key_hash);

@@ -2,6 +2,10 @@ import { alertRoutes } from './alerts/routes.ts';
 import { auditRoutes } from './audit/routes.ts';
 import { bulkRoutes } from './bulk/routes.ts';
 import type { ApiContext } from './context.ts';
+import { endpointRoutes } from './endpoints/routes.ts';
+import { publishRoutes } from './events/publish.ts';
+import { eventRoutes } from './events/read.ts';
+import { eventTypeRoutes } from './events/types.ts';
 import type { AdminRoute, Route } from './http/route.ts';
 import { jobRoutes } from './jobs/routes.ts';
 import { accountRoutes } from './projects/account-routes.ts';
@@ -23,6 +27,7 @@ export interface RouteTable {
 export const routeTable = (context: ApiContext): RouteTable => ({
   project: [
     createRoutes,
+    publishRoutes,
     jobRoutes,
     readRoutes,
     payloadRoutes,
@@ -31,6 +36,9 @@ export const routeTable = (context: ApiContext): RouteTable => ({
     bulkRoutes,
     scheduleRoutes,
     queueRoutes,
+    endpointRoutes,
+    eventRoutes,
+    eventTypeRoutes,
     accountRoutes,
     alertRoutes,
     auditRoutes,

@@ -15,10 +15,12 @@ import { Completer } from './complete/completer.ts';
 import type { DelivererContext } from './context.ts';
 import { Dispatcher } from './dispatch/dispatcher.ts';
 import { Fetcher } from './dispatch/fetcher.ts';
+import { EndpointHealth } from './execute/endpoints/health.ts';
 import { Executor } from './execute/executor.ts';
 import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
 import { Sender } from './execute/http/sender.ts';
 import { alertPolicy } from './execute/policies/alert.ts';
+import { endpointPolicy } from './execute/policies/endpoint.ts';
 import { jobPolicy } from './execute/policies/job.ts';
 import { requestPolicy } from './execute/policies/request.ts';
 import { alerterTasks } from './maintenance/alerter.ts';
@@ -31,6 +33,7 @@ import { rescuerTask } from './maintenance/rescuer.ts';
 import { startSchedules } from './maintenance/schedules/start.ts';
 import { Stager } from './maintenance/stager.ts';
 import { startStats } from './maintenance/stats.ts';
+import { stoppedEndpointsTask } from './maintenance/stopped-endpoints.ts';
 import { Sweep } from './maintenance/sweep.ts';
 import { startTasks, type Task } from './maintenance/tasks.ts';
 import { timerHorizonTask } from './maintenance/timer-horizon.ts';
@@ -88,12 +91,14 @@ export async function startDeliverer(
   const listeners = [logSettlements(log), stats.listener, ...(onSettled ? [onSettled] : [])];
   const sender = new Sender(settings.guard, slots, settings.proxy);
   const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
+  const endpointHealth = new EndpointHealth(context);
   const executor = new Executor({
     context,
     sender,
     completer,
     policies: {
       request: requestPolicy,
+      endpoint: endpointPolicy(context, sender, endpointHealth),
       callback: requestPolicy,
       alert: alertPolicy,
       job: jobPolicy(context),
@@ -150,6 +155,8 @@ export async function startDeliverer(
       ...(sweeps ? [sweep, schedules.sweep] : [wholePassesOnly]),
       rescuerTask({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() }),
       expirerTask(db, pending, inFlight, executor),
+      stoppedEndpointsTask(db, pending, inFlight, executor),
+      endpointHealth,
       timerHorizonTask(context, db, pending),
       ...schedules.tasks,
       ...alerterTasks(context, pending),
@@ -171,7 +178,13 @@ export async function startDeliverer(
       if (flushed) {
         await Promise.all([stopping, stopVitals()]);
         handOff();
-        const lastWrites = [stats.task.run(), circuitSync.run(), signOff(db, inFlight.delivererId), notifier.flushed()];
+        const lastWrites = [
+          stats.task.run(),
+          endpointHealth.run(),
+          circuitSync.run(),
+          signOff(db, inFlight.delivererId),
+          notifier.flushed(),
+        ];
         await Promise.all(lastWrites).catch(complain('sign off'));
       } else void stopVitals();
       await Promise.all([broker.close(), db.close(), heartbeatDb.close(), slowDb.close(), store.close()]);

@@ -41,6 +41,10 @@ export const word = <const Words extends readonly [string, ...string[]]>(words: 
   );
 
 export const key = text(512);
+export const searchText = z
+  .string()
+  .trim()
+  .pipe(key.or(z.literal('')));
 export const idempotencyKey = key.describe('For 24 hours, a repeat creates nothing and gets the first id');
 export const priority = integer(-1_000_000_000, 1_000_000_000);
 export const maxAttempts = integer(1, 50);

@@ -9,7 +9,7 @@ export const MAX_URL_BYTES = 8192;
 const MAX_HOST_LENGTH = 253;
 const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
 const HOST_NAME = /^[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?$/;
-const HINT = 'unless SENDWELL_ALLOW_DESTINATIONS lists it';
+const HINT = ', unless SENDWELL_ALLOW_DESTINATIONS lists it';
 
 const within = (address: Address, range: [Address, number]) =>
   address.kind() === range[0].kind() && address.match(range);
@@ -24,14 +24,16 @@ const bareHost = (hostname: string) => hostname.replace(/^\[|\]$|\.$/g, '');
 export class DestinationGuard {
   readonly #names = new Set<string>();
   readonly #ranges: [Address, number][] = [];
+  readonly #hint: string;
   /** Parsing and classing an address costs more than all the rest of checking a request. */
   readonly #verdicts = new LRUCache<string, { problem: string | undefined }>({
     max: 10_000,
     memoMethod: (origin) => ({ problem: this.#judgeOrigin(new URL(origin)) }),
   });
 
-  /** Throws on an entry that is no CIDR, address or host name. */
-  constructor(allowed: string[]) {
+  /** Throws on an entry that is no CIDR, address or host name. `hint` ends each refusal that the list could lift. */
+  constructor(allowed: string[], hint = HINT) {
+    this.#hint = hint;
     for (const entry of allowed.map((each) => bareHost(each.toLowerCase()))) {
       if (isIP(entry)) this.#ranges.push([ipaddr.parse(entry), isIP(entry) === 4 ? 32 : 128]);
       else if (isIP(entry.split('/')[0]!) && ipaddr.isValidCIDR(entry)) this.#ranges.push(ipaddr.parseCIDR(entry));
@@ -55,7 +57,7 @@ export class DestinationGuard {
     if (this.#names.has(host)) return undefined;
     const literal = host === 'localhost' || host.endsWith('.localhost') ? '127.0.0.1' : host;
     if (isIP(literal)) return this.checkAddress(protocol, host, literal);
-    return protocol === 'http:' ? `Destination URL must use HTTPS, ${HINT}` : undefined;
+    return protocol === 'http:' ? `Destination URL must use HTTPS${this.#hint}` : undefined;
   }
 
   /** Why no connection may be made to this address of the host. */
@@ -63,8 +65,9 @@ export class DestinationGuard {
     // ipaddr.js reads the dotted form ::1.2.3.4 as a mapped address, which it is not.
     const address = /^::[\d.]+\.\d+$/.test(ip) ? ipaddr.parse('::') : ipaddr.process(ip);
     if (this.listsName(hostname) || this.#ranges.some((range) => within(address, range))) return undefined;
-    if (!isPublic(address)) return `The destination is not a public address, and is refused ${HINT}`;
-    return protocol === 'http:' ? `Destination URL must use HTTPS, ${HINT}` : undefined;
+    if (!isPublic(address))
+      return `The destination is not a public address, and is refused${this.#hint.replace(',', '')}`;
+    return protocol === 'http:' ? `Destination URL must use HTTPS${this.#hint}` : undefined;
   }
 
   /** The parsed URL, or why it is refused. */
@@ -82,3 +85,6 @@ export class DestinationGuard {
     return this.checkOrigin(url.origin) ?? url;
   }
 }
+
+/** The guard for URLs that tenants give in the portal. The operator's list does not count for them. */
+export const createPortalGuard = (allowed: string[] = []) => new DestinationGuard(allowed, '');

@@ -9,6 +9,9 @@ const SCHEDULE: RawFields = { request: CONTENT, job: { request: CONTENT } };
 /** Where API input holds a value that Sendwell only passes on. Each is read as a `RawJson`, unless it is null. */
 const RAW_FIELDS: RawFields = { ...CONTENT, ...SCHEDULE, requests: CONTENT, schedules: SCHEDULE };
 
+/** With those of events. Responses and stored documents are read without these, since an envelope has `data` too. */
+const INPUT_FIELDS: RawFields = { ...RAW_FIELDS, data: true, events: { data: true }, example: true };
+
 /** Fields with the caller's own data that Sendwell must look into. Their numbers and their key order are kept. */
 const CARRIED_FIELDS = new Set(['metadata', 'path_params', 'query']);
 
@@ -67,7 +70,10 @@ function parse(text: string, field: string, carried: boolean, maxDepth: number, 
   return marked === undefined ? value : restore(JSON.parse(marked), carried, scan.rawValues);
 }
 
-/** Parses API input. See `RAW_FIELDS` and `CARRIED_FIELDS` for what is kept as it was written. */
+/** Parses the body of a call to the API. */
+export const parseInputJson = (text: string) => parse(text, 'json', false, MAX_JSON_DEPTH, INPUT_FIELDS);
+
+/** Parses JSON that may hold a request. See `RAW_FIELDS` and `CARRIED_FIELDS` for what is kept as it was written. */
 export const parseJson = (text: string, field = 'json') => parse(text, field, false, MAX_JSON_DEPTH, RAW_FIELDS);
 
 /** Parses data of the caller's. Any number may be an `ExactNumber`, and keys keep their order. */
@@ -75,7 +81,7 @@ export const parseCarriedJson = (text: string, maxDepth = MAX_JSON_DEPTH) => par
 
 /** Parses API input for a client to pass on. Nothing in it changes but white space, and escapes outside bodies. */
 export const parseRelayedJson = (text: string, maxDepth = MAX_JSON_DEPTH) =>
-  parse(text, 'json', true, maxDepth, RAW_FIELDS);
+  parse(text, 'json', true, maxDepth, INPUT_FIELDS);
 
 /** `JSON.stringify` that writes each `RawJson` as its text. */
 export function stringifyJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {

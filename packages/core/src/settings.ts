@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { integerText, word } from './fields.ts';
-import { DestinationGuard } from './guard.ts';
+import { createPortalGuard, DestinationGuard } from './guard.ts';
 import { proxyUrl } from './proxy-settings.ts';
 
 /** Stops a start. The message is one line that names the setting. */
@@ -77,6 +77,7 @@ export function loadSettings(env: NodeJS.ProcessEnv) {
     apiKey: read(env, 'SENDWELL_API_KEY', secret.optional()),
     adminToken: read(env, 'SENDWELL_ADMIN_TOKEN', secret.optional()),
     guard: read(env, 'SENDWELL_ALLOW_DESTINATIONS', guard),
+    portalGuard: createPortalGuard(),
     proxy: read(env, 'SENDWELL_PROXY', proxyUrl.optional()),
     retentionDays: read(env, 'SENDWELL_RETENTION_DAYS', integerText(1, 36_500).default(30)),
     metricsPort: read(env, 'SENDWELL_METRICS_PORT', integerText(0, 65_535).optional()),

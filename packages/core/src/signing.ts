@@ -20,7 +20,7 @@ export interface ProjectSecrets {
   qstash: { current: string; next: string };
 }
 
-const newSecret = () => PREFIX + randomBytes(32).toString('base64');
+export const newSecret = () => PREFIX + randomBytes(32).toString('base64');
 
 export const newQstashKey = () => `sig_${randomBytes(24).toString('base64url')}`;
 
@@ -34,8 +34,14 @@ export const newProjectSecrets = (): ProjectSecrets => ({
 export const overlappingSecret = (secret: RotatingSecret, now: number) =>
   now < secret.rotatedAt + ROTATION_OVERLAP_MS ? secret.previous : null;
 
-export const rotateSecret = (secret: RotatingSecret, now: number): RotatingSecret => ({
-  current: newSecret(),
+/** The secrets that sign now, as the API shows them. */
+export const viewSecretPair = (secret: RotatingSecret, now: number) => ({
+  current: secret.current,
+  previous: overlappingSecret(secret, now),
+});
+
+export const rotateSecret = (secret: RotatingSecret, now: number, next = newSecret()): RotatingSecret => ({
+  current: next,
   previous: secret.current,
   rotatedAt: now,
 });

@@ -1,6 +1,8 @@
 import { Audit, ProjectSecrets, ProjectUsage } from './resources/account.ts';
 import { ApiKeys, Projects } from './resources/admin.ts';
 import { Alerts } from './resources/alerts.ts';
+import { Endpoints } from './resources/endpoints.ts';
+import { Events, EventTypes } from './resources/events.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
 import { Destinations, Queues } from './resources/queues.ts';
 import { Deliveries, Requests } from './resources/requests.ts';
@@ -28,6 +30,9 @@ function tokenOf<Options extends object>(options: Options, name: keyof Options &
 export class Sendwell {
   readonly requests: Requests;
   readonly deliveries: Deliveries;
+  readonly endpoints: Endpoints;
+  readonly events: Events;
+  readonly eventTypes: EventTypes;
   readonly schedules: Schedules;
   readonly queues: Queues;
   readonly destinations: Destinations;
@@ -42,6 +47,9 @@ export class Sendwell {
     const transport = new Transport(tokenOf(options, 'apiKey', 'SENDWELL_API_KEY'), options);
     this.requests = new Requests(transport);
     this.deliveries = new Deliveries(transport);
+    this.endpoints = new Endpoints(transport);
+    this.events = new Events(transport);
+    this.eventTypes = new EventTypes(transport);
     this.schedules = new Schedules(transport);
     this.queues = new Queues(transport);
     this.destinations = new Destinations(transport);

@@ -31,6 +31,8 @@ export { Outbox, type OutboxOptions, outboxTableSql, type OutboxTransaction, typ
 export type { CallOptions, ConnectionOptions, CreateOptions } from './transport.ts';
 export type * from './types/alerts.ts';
 export type * from './types/common.ts';
+export type * from './types/endpoints.ts';
+export type * from './types/events.ts';
 export type * from './types/jobs.ts';
 export type * from './types/projects.ts';
 export type * from './types/queues.ts';

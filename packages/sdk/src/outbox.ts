@@ -1,10 +1,11 @@
 import { encodeJson } from './json.ts';
+import type { EventInput } from './types/events.ts';
 import type { RequestInput } from './types/requests.ts';
 
 export const DEFAULT_OUTBOX_TABLE = 'sendwell_outbox';
 
 /** What a row's payload is, and so which route the relay sends it to. */
-export type OutboxKind = 'request';
+export type OutboxKind = 'request' | 'event';
 
 /** Runs one statement. Its values are all text, and stand for `$1`, `$2` and so on. */
 export type RunSql = (text: string, values: string[]) => PromiseLike<unknown>;
@@ -96,9 +97,11 @@ export class OutboxWriter<Input extends object> {
 /** Writes to a table in your own Postgres, inside your transaction. `sendwell relay` sends what was committed. */
 export class Outbox {
   readonly requests: OutboxWriter<RequestInput>;
+  readonly events: OutboxWriter<EventInput>;
 
   constructor(transaction: OutboxTransaction, { table = DEFAULT_OUTBOX_TABLE }: OutboxOptions = {}) {
     const run = runnerOf(transaction);
     this.requests = new OutboxWriter('request', run, table);
+    this.events = new OutboxWriter('event', run, table);
   }
 }

@@ -22,3 +22,19 @@ export const createPrisma = (db: Database) =>
   });
 
 export type Orm = ReturnType<typeof createPrisma>;
+export type OrmTransaction = Omit<Orm, '$connect' | '$disconnect' | '$on' | '$use' | '$transaction' | '$extends'>;
+
+/** Longer than the pool's own limits, so that those decide. */
+const TRANSACTION_LIMITS = { maxWait: 30_000, timeout: 30_000 };
+
+/** What `work` throws passes through. A failure to begin or to commit means that Postgres is unavailable. */
+export async function inTransaction<Result>(prisma: Orm, work: (tx: OrmTransaction) => Promise<Result>) {
+  let thrown: unknown;
+  const noting = (tx: OrmTransaction) =>
+    work(tx).catch((error: unknown) => {
+      throw (thrown = error);
+    });
+  return prisma.$transaction(noting, TRANSACTION_LIMITS).catch((error: unknown) => {
+    throw thrown ?? new StoreUnavailable(error);
+  });
+}

@@ -1,4 +1,3 @@
-import { openPayload } from '@sendwell/core/delivery/payload';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import {
   type BulkCancelInput,
@@ -6,12 +5,12 @@ import {
   readBulkFilter,
   readReplayFilter,
 } from '@sendwell/core/requests/bulk';
-import { replaySpec } from '@sendwell/core/requests/replay';
 import { SECOND } from '@sendwell/core/time';
 import { lockUnreplayed } from '@sendwell/store/bulk/replay-sources';
-import { cancelTargets, replayTargets } from '@sendwell/store/bulk/targets';
+import { cancelTargets, replayTargets, type Selection } from '@sendwell/store/bulk/targets';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { insertDeliveries } from '@sendwell/store/deliveries/insert';
+import { replaySpecs } from '@sendwell/store/deliveries/replay';
 import type { Store } from '@sendwell/store/open';
 import { monthlyLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { BulkAction } from './runner.ts';
@@ -45,9 +44,15 @@ export function replayAction(
   project: Project,
   input: BulkReplayInput,
   traceparent: string | undefined,
+  whereRecord?: Selection['whereRecord'],
 ): BulkAction {
   const projectId = project.id;
-  const selection = { projectId, filter: readReplayFilter(input), cutoff: historyCutoff(project, clock.now()) };
+  const selection = {
+    projectId,
+    filter: readReplayFilter(input),
+    cutoff: historyCutoff(project, clock.now()),
+    whereRecord,
+  };
   const spacing = input.rate_per_second ? SECOND / input.rate_per_second : 0;
   return {
     projectId,
@@ -63,12 +68,12 @@ export function replayAction(
     },
 
     async apply(sql, ids, progress) {
-      const sources = await lockUnreplayed(sql, projectId, ids);
+      const specs = await replaySpecs(sql, keyring, await lockUnreplayed(sql, projectId, ids), input.headers);
       // Time that was lost, to a crash for one, is not made up for with a burst.
       const start = Math.max(progress.next_at ?? 0, clock.now());
-      const replays = sources.map((source, index) =>
+      const replays = specs.map((spec, index) =>
         factory.build(projectId, {
-          ...replaySpec(source, openPayload(keyring, projectId, source.payload), { headers: input.headers }),
+          ...spec,
           scheduled_at: spacing ? Math.floor(start + index * spacing) : undefined,
           traceparent,
         }),

@@ -2,7 +2,7 @@ import { KB } from '@sendwell/core/fields';
 import { bulkCancelInput, bulkReplayInput, bulkReplayResult, bulkResult } from '@sendwell/core/requests/bulk';
 import type { ApiContext } from '../context.ts';
 import { route, type Route } from '../http/route.ts';
-import { withScheduleId } from '../schedules/scope.ts';
+import { withIds } from '../requests/filter-keys.ts';
 import { cancelAction, replayAction } from './actions.ts';
 import { BulkRunner } from './runner.ts';
 
@@ -19,7 +19,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       idempotent: true,
       responses: { 200: bulkResult },
       async handle({ project, body, idempotency }) {
-        body.filter &&= await withScheduleId(context, project, body.filter);
+        body.filter &&= await withIds(context, project, body.filter);
         const action = cancelAction(context.store, project, body);
         return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
       },
@@ -35,7 +35,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       idempotent: true,
       responses: { 200: bulkReplayResult },
       async handle({ project, body, idempotency, traceparent }) {
-        body.filter &&= await withScheduleId(context, project, body.filter);
+        body.filter &&= await withIds(context, project, body.filter);
         const action = replayAction(context.store, project, body, traceparent);
         return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
       },

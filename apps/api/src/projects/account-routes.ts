@@ -1,5 +1,5 @@
 import { rotationInput, signingSecretsObject, usageObject } from '@sendwell/core/projects/schemas';
-import { overlappingSecret, type ProjectSecrets, rotateSecret, type RotatingSecret } from '@sendwell/core/signing';
+import { type ProjectSecrets, rotateSecret, viewSecretPair } from '@sendwell/core/signing';
 import { iso, utcMonth } from '@sendwell/core/time';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import { readUsage } from '@sendwell/store/projects/usage';
@@ -10,8 +10,7 @@ import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 
 function viewSecrets(secrets: ProjectSecrets, now: number) {
-  const pair = (secret: RotatingSecret) => ({ current: secret.current, previous: overlappingSecret(secret, now) });
-  return { ...pair(secrets.webhook), assertion: pair(secrets.assertion) };
+  return { ...viewSecretPair(secrets.webhook, now), assertion: viewSecretPair(secrets.assertion, now) };
 }
 
 /** What a project may know of itself. */

@@ -2,9 +2,8 @@ import { DEFAULT_QUEUE } from '@sendwell/core/delivery/model';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { queueName, toPage } from '@sendwell/core/fields';
 import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
-import { plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
-import { deletedQueue, type QueueInput, queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
-import { SECOND } from '@sendwell/core/time';
+import { limitsOf, plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
+import { deletedQueue, queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
 import { validate } from '@sendwell/core/validate';
 import { queueBacklogs, inSnapshot } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
@@ -22,13 +21,6 @@ function existingName({ params }: QueueCall): string {
   if (!data) throw notFound('queue');
   return data;
 }
-
-const settingsOf = ({ parallelism, rate, ordered }: QueueInput): Partial<QueueSettings> => ({
-  parallelism,
-  ordered: ordered === null ? false : ordered,
-  rate_limit: rate && rate.limit,
-  rate_period_ms: rate && Math.round(rate.period_seconds * SECOND),
-});
 
 export const queueRoutes = (context: ApiContext): Route[] => {
   const { db, clock } = context.store;
@@ -85,7 +77,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       summary: "Set a queue's limits. What is omitted is kept, and null clears",
       body: queueInput,
       responses: { 200: queueObject },
-      handle: (call) => save(call, settingsOf(call.body)),
+      handle: (call) => save(call, limitsOf(call.body)),
     }),
     route({
       method: 'delete',

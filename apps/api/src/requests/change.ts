@@ -1,33 +1,19 @@
-import { isFinished } from '@sendwell/core/delivery/model';
-import { openPayload } from '@sendwell/core/delivery/payload';
-import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
+import { conflict, invalid } from '@sendwell/core/errors';
 import { KB } from '@sendwell/core/fields';
-import { isHidden, type Project } from '@sendwell/core/projects/project';
-import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import { moveInput, replayInput } from '@sendwell/core/requests/input';
-import { enqueuedRequest, requestDetail, requestStatus } from '@sendwell/core/requests/objects';
-import { replaySpec } from '@sendwell/core/requests/replay';
-import { collecting, guardedUrl, readTiming } from '@sendwell/core/requests/spec';
-import { DAY } from '@sendwell/core/time';
+import { enqueuedRequest, requestDetail } from '@sendwell/core/requests/objects';
+import { collecting, readTiming } from '@sendwell/core/requests/spec';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
-import { findFullDelivery } from '@sendwell/store/deliveries/find';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
-import { acceptRequest } from './create.ts';
 import { readDetail, requestRef } from './read.ts';
-
-function beyondHistory({ plan }: Project, finishedAt: Date, now: number) {
-  const age = Math.ceil((now - finishedAt.getTime()) / DAY);
-  const limit = plan.history_retention_days;
-  const details = { resource: 'history_retention_days', used: age, limit, requested: age, resets_at: null };
-  return overPlan(`This request ended before the plan's ${limit} days of history`, details);
-}
+import { findReplayable, replayRequest } from './replay.ts';
 
 export const changeRoutes = (context: ApiContext): Route[] => {
-  const { store, wakeups, settings } = context;
+  const { store, wakeups } = context;
   return [
     route({
       method: 'patch',
@@ -81,20 +67,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       maxBytes: 256 * KB,
       idempotent: true,
       responses: { 201: enqueuedRequest },
-      async handle(call) {
-        const { project, params, body } = call;
-        const now = store.clock.now();
-        const source = await findFullDelivery(store.db, requestRef(project, params.id));
-        if (!source) throw notFound('request');
-        if (!isFinished(source.status))
-          throw conflict(`Only a finished request can be replayed, and this one is ${requestStatus(source, now)}`);
-        if (isHidden(source, project, now)) throw beyondHistory(project, source.finished_at!, now);
-        const overrides = { url: guardedUrl(settings.guard, body.url ?? source.url, 'url'), headers: body.headers };
-        if (overrides.url.href !== source.url && !mayRedirectReplay(call.scopes))
-          throw forbidden('A replay to another URL reveals the body, so this key would also need the scope payloads');
-        const spec = replaySpec(source, openPayload(store.keyring, project.id, source.payload), overrides);
-        return acceptRequest(context, call, { ...spec, traceparent: call.traceparent });
-      },
+      handle: async (call) => replayRequest(context, call, await findReplayable(context, call.project, call.params.id)),
     }),
   ];
 };

@@ -14,6 +14,7 @@ import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-s
 import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
 import { z } from 'zod';
+import { findTargets } from '@sendwell/store/endpoints/targets';
 import { acceptItems } from '../accept-items.ts';
 import { type ApiContext, specContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -39,6 +40,13 @@ export async function acceptRequest({ intake }: ApiContext, { project, idempoten
   });
 }
 
+async function contextFor(context: ApiContext, projectId: string, inputs: RequestInput[], traceparent?: string) {
+  if (!inputs.some((input) => input.endpoint)) return specContext(context, traceparent);
+  const names = inputs.map((input) => input.endpoint);
+  const endpoints = await findTargets(context.store.db, projectId, names);
+  return { ...specContext(context, traceparent), endpoints };
+}
+
 function createOne(
   context: ApiContext,
   { project, scopes, body, idempotency, traceparent }: Call<Project, unknown, RequestInput>,
@@ -48,7 +56,7 @@ function createOne(
     items: [body],
     idempotency,
     async prepare() {
-      const spec = pinCallbacks(requestSpec(body, specContext(context, traceparent)), scopes);
+      const spec = pinCallbacks(requestSpec(body, await contextFor(context, project.id, [body], traceparent)), scopes);
       return { deliveries: await context.intake.build(project.id, [spec]), views };
     },
     response: respondWithOne,
@@ -62,8 +70,8 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
     batchField: 'requests',
     idempotency: call.idempotency,
     async prepare(inputs) {
-      const specs = batchSpecs(inputs, specContext(context, call.traceparent)).map((spec) =>
-        pinCallbacks(spec, call.scopes),
+      const specs = batchSpecs(inputs, await contextFor(context, call.project.id, inputs, call.traceparent)).map(
+        (spec) => pinCallbacks(spec, call.scopes),
       );
       return { deliveries: await context.intake.build(call.project.id, specs), views };
     },

@@ -1,8 +1,8 @@
-import { openPayload } from '@sendwell/core/delivery/payload';
 import { notFound } from '@sendwell/core/errors';
 import { isHidden } from '@sendwell/core/projects/project';
 import { payloadObject } from '@sendwell/core/requests/objects';
 import { findFullDelivery } from '@sendwell/store/deliveries/find';
+import { readPayload } from '@sendwell/store/events/payloads';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
@@ -19,7 +19,7 @@ export const payloadRoutes = ({ store }: ApiContext): Route[] => [
     async handle({ project, params }) {
       const row = await findFullDelivery(store.db, requestRef(project, params.id));
       if (!row || isHidden(row, project, store.clock.now())) throw notFound('request');
-      const { body } = openPayload(store.keyring, project.id, row.payload);
+      const { body } = await readPayload(store.db, store.keyring, row);
       return respond(200, { content_type: row.content_type, body_base64: body.toString('base64') });
     },
   }),

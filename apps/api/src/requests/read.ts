@@ -10,7 +10,7 @@ import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
-import { withScheduleId } from '../schedules/scope.ts';
+import { withIds } from './filter-keys.ts';
 
 export const requestRef = (project: Project, id: string): DeliveryRef => ({
   projectId: project.id,
@@ -41,7 +41,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     filters: filterFields,
     responses: { 200: requestPage },
     async handle({ project, query: { limit, cursor, ...filters } }) {
-      const filter = readFilter(await withScheduleId(context, project, filters));
+      const filter = readFilter(await withIds(context, project, filters));
       const { db, clock } = context.store;
       const now = clock.now();
       const cutoff = historyCutoff(project, now);

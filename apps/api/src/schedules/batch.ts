@@ -46,7 +46,7 @@ export async function saveBatch(
     for (const [offset, draft] of part.entries()) {
       const existing = stored.find(({ key }) => key === draft.key);
       try {
-        rows.push(scheduleRow(tools, scope, await define(tools, catalogue, draft, existing), existing));
+        rows.push(scheduleRow(tools, scope, await define(sql, tools, scope, catalogue, draft, existing), existing));
       } catch (error) {
         noteProblems(problems, start + offset, error);
       }

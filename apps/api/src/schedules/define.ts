@@ -1,3 +1,4 @@
+import type { EndpointTarget } from '@sendwell/core/endpoints/model';
 import { invalid } from '@sendwell/core/errors';
 import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
@@ -16,6 +17,7 @@ import {
   retryOf,
 } from '@sendwell/core/schedules/request-template';
 import type { ScheduleInput, SchedulePatch } from '@sendwell/core/schedules/schemas';
+import { findTargets } from '@sendwell/store/endpoints/targets';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
 
@@ -42,12 +44,29 @@ export function patched(tools: ScheduleTools, schedule: Schedule, patch: Schedul
   };
 }
 
+/** A schedule holds its endpoint's id, so that it keeps the endpoint when that gets another key. */
+export async function withEndpointId<Given extends Pick<Draft, 'request'>>(
+  sql: Sql,
+  scope: ScheduleScope,
+  given: Given,
+) {
+  const name = given.request?.endpoint;
+  const endpoint = name ? (await findTargets(sql, scope.project_id, [name])).get(name) : undefined;
+  return { endpoint, given: endpoint ? { ...given, request: { ...given.request, endpoint: endpoint.id } } : given };
+}
+
 type Content = Pick<ScheduleDefinition, 'kind' | 'url' | 'retry' | 'template'>;
 
-function requestContent(tools: ScheduleTools, request: NonNullable<Draft['request']>, existing?: Schedule): Content {
+function requestContent(
+  tools: ScheduleTools,
+  request: NonNullable<Draft['request']>,
+  endpoint?: EndpointTarget,
+  existing?: Schedule,
+): Content {
   const template = requestTemplate(request, storedRequest(tools, existing));
-  const { url } = requestSpec(template, { guard: tools.guard, now: tools.store.clock.now() }, 'request.');
-  return { kind: 'request', url: url.href, retry: retryOf(template), template };
+  const endpoints = endpoint && new Map([[endpoint.id, endpoint]]);
+  const spec = requestSpec(template, { guard: tools.guard, now: tools.store.clock.now(), endpoints }, 'request.');
+  return { kind: 'request', url: spec.url.href, retry: retryOf(spec), template };
 }
 
 function jobContent(catalogue: Catalogue, name: string, job: CronJob): Content {
@@ -63,14 +82,18 @@ export function catalogueOnce(sql: Sql, { store }: ScheduleTools, scope: Schedul
 
 /** Puts a draft through the checks of a request or a job, so that nothing is saved that could not fire. */
 export async function define(
+  sql: Sql,
   tools: ScheduleTools,
+  scope: ScheduleScope,
   catalogue: () => Promise<Catalogue>,
-  { name, key = null, timing, request, job, missed_runs, overlap }: Draft,
+  draft: Draft,
   existing: Schedule | undefined,
 ): Promise<ScheduleDefinition> {
+  const { endpoint, given } = await withEndpointId(sql, scope, draft);
+  const { name, key = null, timing, request, job, missed_runs, overlap } = given;
   if (request && job) throw invalid({ job: ['Give either request or job'] });
   const settings = { name, key, timing, missed_runs: missed_runs ?? 'latest', overlap: overlap ?? 'allow' };
-  if (request) return { ...settings, ...requestContent(tools, request, existing) };
+  if (request) return { ...settings, ...requestContent(tools, request, endpoint, existing) };
   if (job) return { ...settings, ...jobContent(await catalogue(), name, job) };
   throw invalid({ request: ['Required, unless the schedule has a job'] });
 }

@@ -20,11 +20,11 @@ import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 import { saveBatch } from './batch.ts';
-import { catalogueOnce, define, type Draft, patched } from './define.ts';
+import { catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
 import { found, scheduleIdOf, scopeOf } from './scope.ts';
 
 async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
-  const definition = await define(tools, catalogueOnce(sql, tools, scope), draft, existing);
+  const definition = await define(sql, tools, scope, catalogueOnce(sql, tools, scope), draft, existing);
   const schedule = await saveSchedule(sql, tools, scope, definition, existing);
   return respond(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
 }
@@ -76,7 +76,8 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
       return context.store.db.transaction(async (sql) => {
         const scope = scopeOf(project);
         const existing = found(await lockSchedule(sql, scope, { id }));
-        return save(sql, tools, scope, patched(tools, existing, body), existing);
+        const { given } = await withEndpointId(sql, scope, body);
+        return save(sql, tools, scope, patched(tools, existing, given), existing);
       });
     },
   }),

@@ -4,6 +4,8 @@ import { addAccount } from './account.ts';
 import { addAlerts } from './alerts.ts';
 import { addAudit } from './audit.ts';
 import { addCatalogue } from './catalogue.ts';
+import { addEndpoints } from './endpoints.ts';
+import { addEvents } from './events.ts';
 import { addImport } from './import/command.ts';
 import { addJobs } from './jobs.ts';
 import { addListen } from './listen.ts';
@@ -20,6 +22,8 @@ export function addClientCommands(program: Command): void {
   addListen(program);
   addRelay(program);
   addRequests(program);
+  addEndpoints(program);
+  addEvents(program);
   addSchedules(program);
   addQueues(program);
   addJobs(program);

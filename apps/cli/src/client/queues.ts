@@ -32,6 +32,25 @@ const DESTINATION_COLUMNS: Columns<Destination> = {
   'LAST ERROR': (destination) => destination.last_error,
 };
 
+export interface LimitFlags {
+  parallelism?: number | 'none';
+  rate?: Rate | 'none';
+  ordered?: boolean;
+}
+
+export const limitOptions = () => [
+  option('--parallelism <count>', 'Attempts under way at once, or "none"', orNone(integer)),
+  option('--rate <rate>', 'Such as 100/s or 5/10m, or "none"', orNone(rate)),
+  option('--ordered', 'Deliver one at a time and in order, for each concurrency key'),
+  option('--no-ordered', 'Stop doing so'),
+];
+
+export const readLimits = (flags: LimitFlags) => ({
+  parallelism: cleared(flags.parallelism),
+  rate: cleared(flags.rate),
+  ordered: flags.ordered,
+});
+
 const printQueue = (queue: Queue) => tableOf(QUEUE_COLUMNS)([queue]);
 
 export function addQueues(program: Command): void {
@@ -45,19 +64,13 @@ export function addQueues(program: Command): void {
     run: (flags) => printList(flags, (paging) => connect(flags).queues.list(paging), QUEUE_COLUMNS),
   });
 
-  define<{ parallelism?: number | 'none'; rate?: Rate | 'none'; ordered?: boolean }>(queues, {
+  define<LimitFlags>(queues, {
     usage: 'set <name>',
     description: "Change a queue's limits, and keep those that are not given",
-    options: [
-      option('--parallelism <count>', 'Attempts under way at once, or "none"', orNone(integer)),
-      option('--rate <rate>', 'Such as 100/s or 5/10m, or "none"', orNone(rate)),
-      option('--ordered', 'Deliver one at a time and in order, for each concurrency key'),
-      option('--no-ordered', 'Stop doing so'),
-    ],
+    options: limitOptions(),
     examples: ['mail --parallelism 5 --rate 100/m', 'mail --rate none'],
     async run(flags, name) {
-      const limits = { parallelism: cleared(flags.parallelism), rate: cleared(flags.rate), ordered: flags.ordered };
-      show(flags, await connect(flags).queues.set(name, limits), printQueue);
+      show(flags, await connect(flags).queues.set(name, readLimits(flags)), printQueue);
     },
   });
 

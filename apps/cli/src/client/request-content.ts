@@ -4,6 +4,8 @@ import { fileIn, readBytes, readJsonOption } from './input.ts';
 import { headerPairs, integer, keyValuePairs, seconds } from './values.ts';
 
 export interface ContentFlags {
+  endpoint?: string;
+  path?: string;
   method?: RequestContent['method'];
   header?: Record<string, string>;
   data?: string;
@@ -37,6 +39,8 @@ export const orderingOptions = () => [
 ];
 
 export const contentOptions = () => [
+  option('--endpoint <id>', "In place of a URL: an endpoint's id or key"),
+  option('--path <path>', "Appended to the endpoint's URL"),
   option('-X, --method <method>', 'Default POST'),
   headerOption('A header for the destination'),
   dataOption(),
@@ -56,6 +60,8 @@ export const contentOptions = () => [
 export async function readContent(flags: ContentFlags): Promise<Omit<RequestContent, 'url'>> {
   const rawFile = flags.raw && fileIn(flags.raw);
   return {
+    endpoint: flags.endpoint,
+    path: flags.path,
     method: flags.method,
     headers: flags.header,
     body: await readJsonOption(flags.data, '--data'),

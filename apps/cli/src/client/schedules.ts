@@ -125,9 +125,9 @@ export function addSchedules(program: Command): void {
       'nightly --every 24h --operation purge --user system',
     ],
     async run(flags, name) {
-      if (!anyGiven([flags.url, flags.operation])) throw new CommandError('Give --url or --operation');
-      const { request, job } = await readTarget(flags);
-      const target = { request: request && { ...request, url: flags.url! }, job };
+      if (!anyGiven([flags.url, flags.endpoint, flags.operation]))
+        throw new CommandError('Give --url, --endpoint or --operation');
+      const target = await readTarget(flags);
       const schedule = { name, timing: readTiming(flags), ...target, ...readPolicies(flags) };
       show(flags, await connect(flags).schedules.create(schedule), printState);
     },

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
 import { define, option, show } from './define.ts';
+import { CommandError } from './failure.ts';
 import { type ContentFlags, contentOptions, idempotencyOption, readContent } from './request-content.ts';
 import { printEnqueued } from './request-views.ts';
 import { followRequest } from './tail.ts';
@@ -17,7 +18,7 @@ export const timingOptions = () => [
 
 export function addSend(program: Command): void {
   define<ContentFlags & TimingFlags & { expiresAt?: string; idempotencyKey?: string; wait?: boolean }>(program, {
-    usage: 'send <url>',
+    usage: 'send [url]',
     description: 'Have a request delivered, now or later',
     options: [
       ...contentOptions(),
@@ -30,8 +31,10 @@ export function addSend(program: Command): void {
       `https://example.com/hook -d '{"order":42}' --wait`,
       'https://example.com/remind -d @reminder.json --delay 90d --dedupe-key reminder-42',
       'https://example.com/feed -X PUT --raw @feed.xml --content-type application/xml',
+      '--endpoint partner --path /products/42 -X PUT -d @product.json',
     ],
     async run(flags, url) {
+      if (url === undefined && !flags.endpoint) throw new CommandError('Give a URL, or --endpoint');
       const client = connect(flags);
       const timing = { delay: flags.delay, scheduled_at: flags.at, expires_at: flags.expiresAt };
       const request = { url, ...(await readContent(flags)), ...timing };

@@ -48,3 +48,5 @@ const pairs =
 export const headerPairs = pairs(':', '"Name: value"', (value) => value.trim());
 
 export const keyValuePairs = pairs('=', 'key=value', (value) => value);
+
+export const commaList = (text: string) => text.split(/[,\s]+/).filter(Boolean);

@@ -1,6 +1,6 @@
 import { describeError, type Problems } from '@sendwell/core/errors';
 import { parseRelayedJson } from '@sendwell/core/json';
-import type { RequestInput, Sendwell, SendwellError } from '@sendwell/sdk/index';
+import type { EventInput, RequestInput, Sendwell, SendwellError } from '@sendwell/sdk/index';
 import type { OutboxKind } from '@sendwell/sdk/outbox';
 import type { OutboxRow, Refusal } from './outbox-table.ts';
 
@@ -14,6 +14,7 @@ export interface Item {
 /** The batch call for each kind of row. */
 export const SENDERS: Record<OutboxKind, (client: Sendwell, inputs: object[]) => Promise<unknown>> = {
   request: (client, inputs) => client.requests.createBatch(inputs as RequestInput[]),
+  event: (client, inputs) => client.events.createBatch(inputs as EventInput[]),
 };
 
 /** Rows may be written by plain SQL in any language, so nothing about them is taken for granted. */

@@ -96,9 +96,10 @@ function Details({ schedule }: Props) {
           ],
           Overlap: schedule.overlap === 'skip' ? 'Skipped while a run is unfinished' : 'Allowed',
           'Last run': <LastRun {...schedule} />,
-          Request: request && `${request.method} ${request.url}`,
+          Request: request && `${request.method} ${request.url ?? request.path ?? ''}`,
+          Endpoint: request?.endpoint,
           Queue: request?.queue,
-          Attempts: request && `Up to ${request.retry + 1}`,
+          Attempts: request?.retry !== undefined && `Up to ${request.retry + 1}`,
           'Expires after':
             typeof request?.expires_after === 'number' ? period(request.expires_after) : request?.expires_after,
           Headers: request && Object.keys(request.headers).join(', '),

@@ -23,6 +23,8 @@ const throttleKey = ({ project_id, queue }: { project_id: string; queue: string 
 /** What the dispatcher needs to know of a claim. */
 export interface Dispatchable extends Sent {
   payload: { length: number };
+  /** An event's payload is read after the claim, but counts from the start. */
+  endpoint?: { payload_bytes: number } | null;
 }
 
 /** A claim, and the slot that it holds until its result is written. */
@@ -191,7 +193,7 @@ export class Dispatcher {
     lane.running += claims.length;
 
     const running = claims.map((claim): Running<Claim> => {
-      const bytes = Math.max(0, claim.payload.length - LIGHT_PAYLOAD_BYTES);
+      const bytes = Math.max(0, (claim.endpoint?.payload_bytes ?? claim.payload.length) - LIGHT_PAYLOAD_BYTES);
       if (bytes > 0) this.capacity.add(reservation, 0, bytes);
       return { claim, reservation, bytes, ticket: lane.destination.started(claim, now) };
     });

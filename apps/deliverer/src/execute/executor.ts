@@ -23,6 +23,8 @@ import type { Sender } from './http/sender.ts';
 const UNABLE_PAUSE_MS = 5 * SECOND;
 /** How long a claim waits after a local fault, such as a lack of file descriptors. */
 const LOCAL_FAULT_PAUSE_MS = SECOND;
+/** How long a claim waits when no OAuth2 token can be had. If many do, the circuit opens and holds them all. */
+const NO_TOKEN_PAUSE_MS = 2 * SECOND;
 
 interface Ending {
   outcome: Outcome;
@@ -51,7 +53,7 @@ function observationOf(policy: Policy, { response, failure }: Exchange, now: num
 
 export interface ExecutorParts {
   context: DelivererContext;
-  policies: Record<Kind, Policy>;
+  policies: Record<Kind | 'endpoint', Policy>;
   sender: Sender;
   completer: Completer;
   /** Called once for each claim, with no result if another deliverer's counts instead. */
@@ -89,9 +91,10 @@ export class Executor {
 
   async #attempt(claim: Claim, dispatched: Dispatched): Promise<Ending> {
     const { context, policies, sender } = this.#parts;
-    const policy = policies[claim.kind];
+    const policy = policies[claim.endpoint ? 'endpoint' : claim.kind];
     const decrypted = await this.#decrypter.open(claim);
     const prepared = await policy.prepare(decrypted, context.store.clock.now());
+    if ('type' in prepared) return { decrypted, outcome: prepared };
     if ('reason' in prepared) return { decrypted, outcome: { type: 'abandoned', ...prepared } };
     if ('withdrawn' in prepared) return { decrypted, outcome: { type: 'withdrawn', message: prepared.withdrawn } };
     const started_at = context.store.clock.now();
@@ -106,7 +109,8 @@ export class Executor {
         : Math.max(needed, policy.excerptBytes + 3 * Math.max(0, ...secretsOf(prepared).map((each) => each.length)));
     };
     const { url, method, headers, body } = prepared;
-    const exchange = await sender.send({ url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes });
+    const outgoing = { url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes };
+    const exchange = await (prepared.send?.(outgoing) ?? sender.send(outgoing));
     const finished_at = Math.max(started_at, context.store.clock.now());
     if (exchange.failure?.type === 'aborted') return { decrypted, outcome: { type: 'handed-back' } };
     if (exchange.failure?.type === 'local') {
@@ -115,6 +119,8 @@ export class Executor {
       return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + LOCAL_FAULT_PAUSE_MS } };
     }
     const pauseMs = dispatched.observe(observationOf(policy, exchange, finished_at));
+    if (exchange.failure?.type === 'no-token')
+      return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + NO_TOKEN_PAUSE_MS } };
     // A probe that never connected sent nothing, so it spends no attempt.
     if (dispatched.isProbe && exchange.failure?.type === 'unreachable')
       return { decrypted, outcome: { type: 'handed-back' } };

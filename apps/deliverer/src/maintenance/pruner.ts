@@ -4,6 +4,7 @@ import { pruneDestinations } from '@sendwell/store/engine/destination-status';
 import { pruneAuditEntries } from '@sendwell/store/projects/audit';
 import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
+import { pruneEndpoints } from '@sendwell/store/retention/endpoints';
 import { pruneIdempotencyRecords } from '@sendwell/store/retention/idempotency';
 import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
 import type { Database } from '@sendwell/store/sql';
@@ -49,6 +50,7 @@ export function pruningTasks(context: DelivererContext, slowDb: Database): Task[
     pruningTask(context, 'retention', () => dropExpiredPartitions(slowDb, cutoff(), context.notify)),
     pruningTask(context, 'idempotency records', () => pruneIdempotencyRecords(store.db)),
     pruningTask(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
+    pruningTask(context, 'deleted endpoints', () => pruneEndpoints(store.db, cutoff())),
     pruningTask(context, 'audit', () => pruneAuditEntries(store.db, cutoff())),
   ];
 }

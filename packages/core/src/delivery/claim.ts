@@ -1,4 +1,4 @@
-import type { Attempt, CancelReason, Kind, Method } from './model.ts';
+import type { Attempt, CancelReason, Delivery, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */
 export interface CurrentVersion {
@@ -30,6 +30,14 @@ export interface ClaimFacts {
   last_attempt: (Omit<Attempt, 'started_at' | 'finished_at'> & { started_at: string; finished_at: string }) | null;
 }
 
+/** What only a request for an endpoint has. */
+export interface EndpointFacts extends Pick<Delivery, 'path' | 'tenant' | 'event_id' | 'event_type'> {
+  /** The endpoint's revision at the time of the claim. Null if it no longer exists. */
+  revision: number | null;
+  /** The size of its event's payload, or else of its own. */
+  payload_bytes: number;
+}
+
 /** A delivery in one deliverer's hands. Its result counts only while the row still holds `claim_token`. */
 export interface Claim extends CurrentVersion {
   id: string;
@@ -55,6 +63,7 @@ export interface Claim extends CurrentVersion {
   details: unknown;
   /** Null when `details` is. */
   facts: ClaimFacts | null;
+  endpoint: EndpointFacts | null;
 }
 
 /** The same across retries; another once the payload is replaced, so that a receiver does not drop it as a repeat. */

@@ -1,10 +1,11 @@
+import { ENDPOINT_LANE } from '../endpoints/lane.ts';
 import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
 import { type Clock, dateOrNull, HOUR, SECOND } from '../time.ts';
 import { type KeptResponse, openResponse } from './kept-response.ts';
 import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method } from './model.ts';
-import { sealPayload } from './payload.ts';
+import { NO_PAYLOAD, sealPayload } from './payload.ts';
 
 export const DEFAULTS = {
   max_attempts: 10,
@@ -33,6 +34,9 @@ interface Extras {
   user_id?: string;
   original_request_id?: string;
   parent_job_id?: string;
+  /** What is appended to its endpoint's URL. */
+  path?: string;
+  tenant?: string;
 }
 
 type Tuning = typeof DEFAULTS & { method: Method; queue: string; priority: number; concurrency_key: string };
@@ -45,6 +49,8 @@ export interface DeliverySpec extends Extras, Partial<Tuning> {
   body?: Buffer | string;
   secrets?: unknown;
   metadata?: object;
+  /** The event whose stored payload, of this many bytes, is its body. */
+  event?: { id: string; type: string; bytes: number };
 }
 
 export interface NewDelivery extends Extras, Tuning {
@@ -58,6 +64,9 @@ export interface NewDelivery extends Extras, Tuning {
   header_names?: string[];
   /** JSON text, so that no number in it is rounded. */
   metadata?: string;
+  event_id?: string;
+  event_type?: string;
+  event_bytes?: number;
   created_at: number;
 }
 
@@ -84,11 +93,11 @@ export class DeliveryFactory {
       project_id: projectId,
       kind: spec.kind,
       queue: spec.queue ?? DEFAULT_QUEUE,
-      origin: spec.url.origin,
+      origin: spec.queue?.startsWith(ENDPOINT_LANE) ? spec.queue : spec.url.origin,
       host: spec.url.hostname,
       url: spec.url.href,
       method: spec.method ?? 'POST',
-      payload: sealPayload(this.#keyring, projectId, spec),
+      payload: spec.event && !spec.headers ? NO_PAYLOAD : sealPayload(this.#keyring, projectId, spec),
       content_type: spec.content_type,
       header_names: spec.headers && Object.keys(spec.headers),
       metadata: spec.metadata && stringifyJson(spec.metadata),
@@ -112,6 +121,11 @@ export class DeliveryFactory {
       user_id: spec.user_id,
       original_request_id: spec.original_request_id,
       parent_job_id: spec.parent_job_id,
+      path: spec.path,
+      tenant: spec.tenant,
+      event_id: spec.event?.id,
+      event_type: spec.event?.type,
+      event_bytes: spec.event?.bytes,
       created_at: now,
     };
   }
@@ -130,6 +144,11 @@ export function rowOf(delivery: NewDelivery): Delivery {
     origin: delivery.origin,
     host: delivery.host,
     url: delivery.url,
+    endpoint_url: null,
+    path: delivery.path ?? null,
+    tenant: delivery.tenant ?? null,
+    event_id: delivery.event_id ?? null,
+    event_type: delivery.event_type ?? null,
     method: delivery.method,
     content_type: delivery.content_type ?? null,
     header_names: delivery.header_names ?? null,

@@ -38,6 +38,7 @@ export type FailureReason =
   | 'permanent-status'
   | 'rejected-by-endpoint'
   | 'auth-unresolvable'
+  | 'endpoint-disabled'
   | 'expired'
   | 'crashed'
   | 'undeliverable';
@@ -50,9 +51,18 @@ export interface Delivery {
   kind: Kind;
   status: Status;
   queue: string;
+  /** That of its lane, which for an endpoint's request names the endpoint. */
   origin: string;
   host: string;
+  /** For an endpoint's request, as it was when the request was accepted. */
   url: string;
+  /** Its endpoint's URL at its last or next attempt, if the endpoint has ever been moved. */
+  endpoint_url: string | null;
+  /** What is appended to its endpoint's URL. */
+  path: string | null;
+  tenant: string | null;
+  event_id: string | null;
+  event_type: string | null;
   method: string;
   content_type: string | null;
   header_names: unknown;

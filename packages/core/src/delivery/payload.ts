@@ -26,7 +26,11 @@ export function sealPayload(
   return keyring.seal(plain, projectId);
 }
 
+/** Stored for a request of an event, unless it has headers of its own. */
+export const NO_PAYLOAD = Buffer.alloc(0);
+
 export function openPayload(keyring: Keyring, projectId: string, sealed: Uint8Array): Payload {
+  if (sealed.length === 0) return { headers: {}, body: NO_PAYLOAD };
   const plain = keyring.open(sealed, projectId);
   const bodyStart = LENGTH_BYTES + plain.readUInt32BE();
   const json = plain.toString('utf8', LENGTH_BYTES, bodyStart);

@@ -1,5 +1,5 @@
 import type { Claim, CurrentVersion } from './claim.ts';
-import type { EndReason, FailureReason, ResponseCut, Status } from './model.ts';
+import type { CancelReason, EndReason, FailureReason, ResponseCut, Status } from './model.ts';
 import type { Retry } from './retry.ts';
 
 export const MAX_CRASHES = 5;
@@ -20,7 +20,7 @@ export type Outcome =
   | { type: 'retryable'; report: Report; retry: Retry }
   | { type: 'rejected'; report: Report; reason: FailureReason }
   | { type: 'abandoned'; reason: FailureReason; message: string }
-  | { type: 'withdrawn'; message: string }
+  | { type: 'withdrawn'; message: string; reason?: CancelReason }
   | { type: 'handed-back'; resumeAt?: number }
   | { type: 'crashed' };
 
@@ -77,7 +77,12 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
     case 'abandoned':
       return fail(outcome.reason, outcome.message);
     case 'withdrawn':
-      return { ...spent, status: 'cancelled', end_reason: 'cancelled-by-chain', end_message: outcome.message };
+      return {
+        ...spent,
+        status: 'cancelled',
+        end_reason: outcome.reason ?? 'cancelled-by-chain',
+        end_message: outcome.message,
+      };
     case 'handed-back':
       return { ...spent, ...waitUntil(outcome.resumeAt ?? current.due_at) };
     case 'crashed': {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { endpointOfLane } from '../endpoints/lane.ts';
 import { timestamp } from '../fields.ts';
 import { type RateLog, rateOpensAt, readRateLog } from '../queues/rate.ts';
 import { isoOrNull, SECOND } from '../time.ts';
@@ -8,6 +9,8 @@ const MESSAGES = {
   scheduled: 'Its time has not come yet',
   retry: 'An attempt failed, and the next is not due yet',
   queue_paused: 'Its queue is paused',
+  endpoint_paused: 'Its endpoint is paused',
+  no_token: 'No OAuth2 token can be had for its endpoint',
   no_deliverer: 'No deliverer is running',
   destination_held: 'Its destination keeps failing, so only probes are sent until it recovers',
   retry_after: 'Its destination answered 429 and asked this queue to wait',
@@ -35,6 +38,7 @@ export interface WaitingFacts {
   held_since: Date | null;
   is_group_busy: boolean;
   has_deliverer: boolean;
+  lacks_token: boolean | null;
 }
 
 const because = (reason: Waiting['reason'], until?: Date | number): Waiting => ({
@@ -46,9 +50,11 @@ const because = (reason: Waiting['reason'], until?: Date | number): Waiting => (
 /** Why a waiting delivery has not started. Of several reasons it gives the one that is likely to last longest. */
 export function whyWaiting(row: Delivery, facts: WaitingFacts | undefined, now: number): Waiting | null {
   if (!facts) return null;
+  // Work that finds no token is put off for a few seconds, again and again.
+  if (facts.lacks_token && !facts.paused && (row.scheduled_at?.getTime() ?? 0) <= now) return because('no_token');
   if (row.status === 'scheduled' && row.due_at.getTime() > now)
     return because(row.attempts_made > 0 ? 'retry' : 'scheduled', row.due_at);
-  if (facts.paused) return because('queue_paused');
+  if (facts.paused) return because(endpointOfLane(row.queue) ? 'endpoint_paused' : 'queue_paused');
   if (!facts.has_deliverer) return because('no_deliverer');
   if (facts.held_since) return because('destination_held');
 

@@ -15,7 +15,7 @@ function statusOf(row: Delivery): JobStatus {
 /** The engine tells more endings apart than a job does. */
 function terminalReasonOf(reason: EndReason | null): TerminalReason | null {
   if (reason === 'crashed' || reason === 'expired') return 'exhausted';
-  return reason === 'undeliverable' ? 'permanent-status' : reason;
+  return reason === 'undeliverable' || reason === 'endpoint-disabled' ? 'permanent-status' : reason;
 }
 
 function resultOf(row: Delivery, last: LastAttempt | null): Job['result'] {

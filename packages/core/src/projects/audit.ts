@@ -5,9 +5,9 @@ export const AUDIT_PREFIX = 'aud';
 
 /** Who makes a call. */
 export const actorObject = z.object({
-  type: z.enum(['key', 'admin']),
-  id: z.string().nullable().describe("The key's id"),
-  name: z.string().nullable().describe("The key's name, or admin"),
+  type: z.enum(['key', 'admin', 'tenant']),
+  id: z.string().nullable().describe("The key's id, or the tenant who used the portal"),
+  name: z.string().nullable().describe("The key's name, the tenant, or admin"),
 });
 
 /** Anyone with the scope `read` sees these, so they never hold a body, a header value, a URL of the input or a secret. */

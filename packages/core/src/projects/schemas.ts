@@ -56,7 +56,7 @@ export const createdApiKey = apiKeyObject.extend(shownOnce);
 
 export const deletedObject = z.object({ id: z.string(), deleted: z.literal(true) });
 
-const secretPair = z.object({ current: z.string(), previous: z.string().nullable() });
+export const secretPair = z.object({ current: z.string(), previous: z.string().nullable() });
 
 export const signingSecretsObject = secretPair.extend({ assertion: secretPair });
 

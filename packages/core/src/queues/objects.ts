@@ -1,7 +1,7 @@
 // Queues and destinations as the store gives them, and the views that make the API's objects of them.
 import { isoOrNull, SECOND } from '../time.ts';
 import { healthOf } from './destination-status.ts';
-import type { BacklogObject, DestinationObject, QueueObject } from './schemas.ts';
+import type { BacklogObject, DestinationObject, QueueInput, QueueObject } from './schemas.ts';
 
 export interface QueueSettings {
   paused: boolean;
@@ -48,19 +48,31 @@ export interface DestinationRow {
   probed_at: Date | null;
 }
 
-const viewBacklog = ({ oldest_due_at, capped, ...counts }: Backlog, now: number): BacklogObject => ({
+export const viewBacklog = ({ oldest_due_at, capped, ...counts }: Backlog, now: number): BacklogObject => ({
   counts,
   counts_capped: capped,
   oldest_due_at: isoOrNull(oldest_due_at),
   oldest_due_age_seconds: oldest_due_at === null ? null : Math.max(0, Math.round(now - oldest_due_at)) / SECOND,
 });
 
-export const viewQueue = (queue: Queue, backlog: Backlog, now: number): QueueObject => ({
-  name: queue.name,
-  paused: queue.paused,
+/** The changes that an input asks for. What it omits is undefined. */
+export const limitsOf = ({ parallelism, rate, ordered }: QueueInput): Partial<QueueSettings> => ({
+  parallelism,
+  ordered: ordered === null ? false : ordered,
+  rate_limit: rate && rate.limit,
+  rate_period_ms: rate && Math.round(rate.period_seconds * SECOND),
+});
+
+export const viewLimits = (queue: QueueSettings) => ({
   ordered: queue.ordered,
   parallelism: queue.parallelism,
   rate: queue.rate_limit === null ? null : { limit: queue.rate_limit, period_seconds: queue.rate_period_ms! / SECOND },
+});
+
+export const viewQueue = (queue: Queue, backlog: Backlog, now: number): QueueObject => ({
+  name: queue.name,
+  paused: queue.paused,
+  ...viewLimits(queue),
   ...viewBacklog(backlog, now),
   created_at: isoOrNull(queue.created_at),
   updated_at: isoOrNull(queue.updated_at),

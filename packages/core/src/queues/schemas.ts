@@ -21,7 +21,7 @@ export const queueInput = z.strictObject({
 });
 
 /** The unfinished work of a queue or a destination. */
-const backlog = z.object({
+export const backlogObject = z.object({
   counts: z.object({
     scheduled: z.int().describe('Not due yet, or waiting for a retry'),
     queued: z.int().describe('Due, and waiting for its turn'),
@@ -32,13 +32,17 @@ const backlog = z.object({
   oldest_due_age_seconds: z.number().nullable(),
 });
 
-export const queueObject = z.object({
-  name: z.string(),
-  paused: z.boolean(),
+export const limitsObject = z.object({
   ordered: z.boolean(),
   parallelism: z.int().nullable(),
   rate: z.object({ limit: z.int(), period_seconds: z.number() }).nullable(),
-  ...backlog.shape,
+});
+
+export const queueObject = z.object({
+  name: z.string(),
+  paused: z.boolean(),
+  ...limitsObject.shape,
+  ...backlogObject.shape,
   created_at: field.timestamp.nullable().describe('Null for a queue that has work but no settings'),
   updated_at: field.timestamp.nullable(),
 });
@@ -55,12 +59,12 @@ export const destinationObject = z.object({
   last_response_status: z.int().nullable(),
   last_error: z.string().nullable().describe('Of the latest attempt that got no response'),
   last_error_at: field.timestamp.nullable(),
-  ...backlog.shape,
+  ...backlogObject.shape,
 });
 
 export const destinationPage = field.pageOf(destinationObject);
 
 export type QueueInput = z.output<typeof queueInput>;
-export type BacklogObject = z.output<typeof backlog>;
+export type BacklogObject = z.output<typeof backlogObject>;
 export type QueueObject = z.output<typeof queueObject>;
 export type DestinationObject = z.output<typeof destinationObject>;

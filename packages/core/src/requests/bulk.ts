@@ -15,7 +15,9 @@ export const bulkCancelInput = z.strictObject({
 });
 
 export const bulkReplayInput = bulkCancelInput.extend({
-  headers: destinationHeaders.nullish().describe('Merged by name into the stored ones. Needs a host or url filter'),
+  headers: destinationHeaders
+    .nullish()
+    .describe('Merged by name into the stored ones. Needs a host, url or endpoint_id filter'),
   rate_per_second: z
     .number({ error: RATE })
     .min(0.01, RATE)
@@ -27,7 +29,9 @@ export const bulkReplayInput = bulkCancelInput.extend({
 export const bulkResult = z.object({ count: z.int(), dry_run: z.boolean() });
 
 export const bulkReplayResult = bulkResult.extend({
-  skipped: z.int().describe('Requests that match, but were left out because they already have a replay'),
+  skipped: z
+    .int()
+    .describe('Requests that match, but were left out because they already have a replay or their endpoint is deleted'),
 });
 
 export type BulkCancelInput = z.output<typeof bulkCancelInput>;
@@ -41,7 +45,9 @@ export function readBulkFilter({ filter, all }: BulkCancelInput): RequestFilter 
 
 export function readReplayFilter(input: BulkReplayInput): RequestFilter {
   const filter = readBulkFilter(input);
-  if (Object.keys(input.headers ?? {}).length > 0 && !filter.host && !filter.url)
-    throw invalid({ headers: ['Needs a host or url filter, so that credentials go to one destination only'] });
+  if (Object.keys(input.headers ?? {}).length > 0 && !filter.host && !filter.url && !filter.endpoint_id)
+    throw invalid({
+      headers: ['Needs a host, url or endpoint_id filter, so that credentials go to one destination only'],
+    });
   return { ...filter, status: filter.status ?? ['failed'] };
 }

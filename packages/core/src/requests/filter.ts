@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { invalid } from '../errors.ts';
+import { eventTypeName, tenantName } from '../events/names.ts';
 import * as field from '../fields.ts';
 import { MAX_URL_BYTES } from '../guard.ts';
 import { validate } from '../validate.ts';
@@ -31,6 +32,10 @@ export const filterFields = z.strictObject({
   status: statuses.optional().describe('One status, or a comma list'),
   queue: field.queueName.optional(),
   schedule_id: field.text(64).optional(),
+  endpoint_id: field.key.optional().describe("An endpoint's id or key"),
+  event_id: field.text(64).optional(),
+  event_type: eventTypeName.optional(),
+  tenant: tenantName.optional(),
   host: normalised(parseHost, 'Must be a host name, with or without a port').optional(),
   url: normalised((text) => URL.parse(text)?.href, 'Must be a full URL').optional(),
   dedupe_key: field.key.optional(),

@@ -23,7 +23,9 @@ const url = z.string().describe('HTTPS and public, unless SENDWELL_ALLOW_DESTINA
 
 /** What to send and how. A schedule's request has these fields too. */
 export const requestContent = {
-  url,
+  url: url.nullish(),
+  endpoint: field.key.nullish().describe("An endpoint's id or key, in place of url"),
+  path: z.string().nullish().describe("Appended to the endpoint's URL. It may hold a query"),
   method: field.word(METHODS).nullish(),
   headers: destinationHeaders.nullish(),
   body: z.unknown().optional().describe('Any JSON value. It is sent as written, less the white space between tokens'),

@@ -6,6 +6,8 @@ import { headerText } from '../delivery/headers.ts';
 import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
 import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
 import { type WaitingFacts, waitingObject, whyWaiting } from '../delivery/waiting.ts';
+import { endpointOfLane } from '../endpoints/lane.ts';
+import { joinPath } from '../endpoints/path.ts';
 import { pageOf, timestamp } from '../fields.ts';
 import { restricted } from '../projects/scopes.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
@@ -27,7 +29,11 @@ export const enqueuedRequest = z.object({ ...common, project_id: z.string(), ded
 export const requestSummary = z.object({
   ...common,
   schedule_id: z.string().nullable(),
-  url: z.string(),
+  endpoint_id: z.string().nullable(),
+  event_id: z.string().nullable(),
+  event_type: z.string().nullable(),
+  tenant: z.string().nullable(),
+  url: z.string().describe("For an endpoint's request, where its last attempt went or its next will go"),
   method: z.string(),
   queue: z.string(),
   started_at: timestamp.nullable(),
@@ -118,6 +124,11 @@ export type SummaryRow = Pick<
   | 'id'
   | 'status'
   | 'url'
+  | 'endpoint_url'
+  | 'path'
+  | 'tenant'
+  | 'event_id'
+  | 'event_type'
   | 'method'
   | 'queue'
   | 'replayed_from'
@@ -155,7 +166,11 @@ export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
   id: row.id,
   replayed_from_request_id: row.replayed_from,
   schedule_id: row.schedule_id,
-  url: row.url,
+  endpoint_id: endpointOfLane(row.queue),
+  event_id: row.event_id,
+  event_type: row.event_type,
+  tenant: row.tenant,
+  url: row.endpoint_url ? joinPath(row.endpoint_url, row.path) : row.url,
   method: row.method,
   queue: row.queue,
   status: requestStatus(row, now),

@@ -2,6 +2,7 @@ import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
 import type { Delivery, Method } from '../delivery/model.ts';
 import type { Payload } from '../delivery/payload.ts';
+import { endpointOfLane } from '../endpoints/lane.ts';
 import { invalid } from '../errors.ts';
 
 export interface ReplayOverrides {
@@ -18,7 +19,7 @@ export function replaySpec(
   const url = overrides.url ?? new URL(source.url);
   // Stored headers are credentials for their own origin.
   const headers = mergeHeaders(
-    url.origin === source.origin ? payload.headers : {},
+    url.origin === new URL(source.url).origin ? payload.headers : {},
     encodeHeaders(overrides.headers ?? {}),
   );
   const [excess] = overrides.headers ? headerProblems(headers) : [];
@@ -28,13 +29,14 @@ export function replaySpec(
     kind: source.kind,
     url,
     method: source.method as Method,
-    headers,
+    headers: Object.keys(headers).length > 0 ? headers : undefined,
     body: payload.body,
     secrets: payload.secrets,
     content_type: contentType ?? source.content_type ?? undefined,
     metadata: source.metadata && Object.keys(source.metadata).length > 0 ? source.metadata : undefined,
     details: source.details ?? undefined,
-    queue: source.queue,
+    // A replay that is sent to a URL leaves its endpoint, and so that endpoint's secret and credentials.
+    queue: overrides.url && endpointOfLane(source.queue) ? undefined : source.queue,
     priority: source.priority,
     concurrency_key: source.concurrency_key,
     max_attempts: source.max_attempts,

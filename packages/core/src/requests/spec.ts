@@ -1,9 +1,12 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerBytes } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
+import type { EndpointTarget } from '../endpoints/model.ts';
+import { joinPath, pathProblem } from '../endpoints/path.ts';
+import { addressTo, defaultsOf } from '../endpoints/target.ts';
 import { invalid, type Problems } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
-import type { DestinationGuard } from '../guard.ts';
+import { type DestinationGuard, MAX_URL_BYTES } from '../guard.ts';
 import { stringifyWithin } from '../json.ts';
 import { notBefore, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
@@ -12,6 +15,8 @@ import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
 export interface SpecContext {
   guard: Pick<DestinationGuard, 'checkUrl'>;
   now: number;
+  /** The endpoints that the input names, under those names. */
+  endpoints?: Map<string, EndpointTarget>;
   traceparent?: string;
 }
 
@@ -85,14 +90,36 @@ function readDetails(input: RequestInput, guard: SpecContext['guard'], report: R
   return input.keep_response ? { ...urls, keep_response: true } : urls;
 }
 
-function readRequest(input: RequestInput, { guard, now, traceparent }: SpecContext, report: Report): DeliverySpec {
-  const url = guard.checkUrl(input.url);
-  if (typeof url === 'string') report('url', url);
+function readUrl({ url, path }: RequestInput, guard: SpecContext['guard'], report: Report): URL {
+  const checked = url == null ? 'Required' : guard.checkUrl(url);
+  if (typeof checked === 'string') report('url', checked);
+  if (path != null) report('path', 'Needs an endpoint. With url, make it part of the URL');
+  return checked as URL;
+}
+
+/** Addresses the spec to the input's endpoint, and gives it that endpoint's defaults. */
+function toEndpoint(spec: DeliverySpec, input: RequestInput, context: SpecContext, report: Report): DeliverySpec {
+  const endpoint = context.endpoints?.get(input.endpoint!);
+  if (!endpoint) report('endpoint', 'No endpoint has this id or key');
+  if (input.url != null) report('url', 'Give either url or endpoint');
+  if (input.queue != null)
+    report('queue', 'An endpoint has limits of its own: set rate, parallelism and ordered on it');
+  const isTooLong = () => endpoint && joinPath(endpoint.url, input.path).length > MAX_URL_BYTES;
+  const problem = input.path && (pathProblem(input.path) ?? (isTooLong() && "At most 8 KB with the endpoint's URL"));
+  if (problem) report('path', problem);
+  return endpoint && !problem
+    ? { ...spec, ...addressTo(endpoint, input.path), ...defaultsOf(endpoint, spec, input.keep_response) }
+    : spec;
+}
+
+function readRequest(input: RequestInput, context: SpecContext, report: Report): DeliverySpec {
+  const { guard, now, traceparent } = context;
+  const url = input.endpoint ? undefined : readUrl(input, guard, report);
   const { body, isJson } = readBody(input, report);
   const { scheduled_at, scheduled_as } = readTiming(input, now, report);
-  return {
+  const spec: DeliverySpec = {
     kind: 'request',
-    url: url as URL,
+    url: url!,
     method: input.method ?? undefined,
     headers: input.headers ? encodeHeaders(input.headers) : undefined,
     body,
@@ -112,6 +139,7 @@ function readRequest(input: RequestInput, { guard, now, traceparent }: SpecConte
     expires_at: input.expires_at?.at,
     traceparent,
   };
+  return input.endpoint ? toEndpoint(spec, input, context, report) : spec;
 }
 
 /** Applies the rules that span fields or need the guard. Problems are keyed under `prefix`, such as `request.`. */

@@ -20,7 +20,8 @@ export const retryOf = ({ max_attempts = DEFAULTS.max_attempts }: { max_attempts
 export const expiryOf = ({ expires_after }: RequestTemplate, at: number) =>
   expires_after === undefined ? undefined : at + parseDuration(expires_after)!;
 
-const originOf = (url: string) => URL.parse(url)?.origin;
+/** An endpoint, named by its id, counts as an origin of its own. */
+const originOf = ({ url, endpoint }: Pick<Given, 'url' | 'endpoint'>) => endpoint ?? URL.parse(url ?? '')?.origin;
 
 /** Header values can be kept without being seen, so they must never follow a schedule to another origin. */
 function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | undefined, report: Report) {
@@ -28,7 +29,7 @@ function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | und
   const restore = (name: string) => {
     const value = known.get(name.toLowerCase());
     if (value === undefined) report(`headers.${name}`, `There is no stored value for ${REDACTED} to keep`);
-    else if (originOf(stored!.url) !== originOf(template.url)) {
+    else if (originOf(stored!) !== originOf(template)) {
       report(`headers.${name}`, 'The URL has a new origin, so the stored value is not kept: give it again');
     }
     return value ?? '';
@@ -43,7 +44,6 @@ export function requestTemplate({ retry, ...given }: Given, stored?: RequestTemp
   return collecting((reportAt) => {
     const report: Report = (field, problem) => reportAt(`request.${field}`, problem);
     const template = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null)) as RequestTemplate;
-    if (given.url == null) report('url', 'Required');
     if (retry != null) {
       template.max_attempts ??= retry + 1;
       if (template.max_attempts !== retry + 1) report('retry', 'Differs from max_attempts - 1: give only one');
@@ -55,14 +55,16 @@ export function requestTemplate({ retry, ...given }: Given, stored?: RequestTemp
 /** The stored request with a patch laid over it. A field of the patch also displaces those that it cannot stand beside. */
 export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
   const kept: Given = { ...stored };
-  const url = patch.url ?? stored.url;
+  const isAddressed = (patch.url ?? patch.endpoint) != null;
+  const { url, endpoint } = isAddressed ? patch : stored;
+  kept[endpoint ? 'queue' : 'path'] = undefined;
   const hasBody = (patch.body ?? patch.raw_body ?? patch.raw_body_base64) != null;
   if (hasBody || !takesBody(patch.method)) {
     kept.body = kept.raw_body = kept.raw_body_base64 = undefined;
   }
   if (patch.retry !== undefined) kept.max_attempts = undefined;
   // A URL that cannot be read has no origin, and gets its own error later.
-  const moves = (originOf(url) ?? originOf(stored.url)) !== originOf(stored.url);
+  const moves = (originOf({ url, endpoint }) ?? originOf(stored)) !== originOf(stored);
   if (moves && patch.headers === undefined && Object.keys(stored.headers ?? {}).length > 0) {
     throw invalid({
       'request.headers': [
@@ -70,5 +72,5 @@ export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
       ],
     });
   }
-  return { ...kept, ...patch, url };
+  return { ...kept, ...patch, url, endpoint };
 }

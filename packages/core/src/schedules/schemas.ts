@@ -62,22 +62,14 @@ export const scheduleBatchInput = z
 export const schedulePatch = z.strictObject({
   name: name.nullish(),
   timing: timingSchema.nullish(),
-  request: scheduledRequest
-    .extend({ url: requestContent.url.nullish() })
-    .nullish()
-    .describe('Fields that are left out keep their values; null restores the default'),
+  request: scheduledRequest.nullish().describe('Fields that are left out keep their values; null restores the default'),
   ...options,
 });
 
 export const scheduleFilter = z.strictObject({
   status: field.word(SCHEDULE_STATUSES).optional(),
   key: field.key.optional(),
-  q: z
-    .string()
-    .trim()
-    .pipe(field.key.or(z.literal('')))
-    .optional()
-    .describe('Part of a name or a key, in any letter case'),
+  q: field.searchText.optional().describe('Part of a name or a key, in any letter case'),
   ...field.paging(SCHEDULE_PREFIX),
 });
 
@@ -122,13 +114,15 @@ export const savedSchedules = z.object({ items: z.array(scheduleSummary).describ
 
 /** Valid as input too, so that a schedule can be read, edited and written back. */
 const shownRequest = z.object({
-  url: z.string(),
+  url: z.string().optional().describe('Absent if it has an endpoint'),
+  endpoint: z.string().optional(),
+  path: z.string().optional(),
   method: z.enum(METHODS),
   body: restricted(z.unknown()),
   headers: z.record(z.string(), z.literal(REDACTED)),
-  retry: z.int(),
-  timeout_seconds: z.int(),
-  queue: z.string(),
+  retry: z.int().optional().describe('With timeout_seconds, absent if its endpoint decides'),
+  timeout_seconds: z.int().optional(),
+  queue: z.string().optional(),
   expires_after: lifetime.optional(),
   raw_body: restricted(z.string()).optional(),
   raw_body_base64: restricted(z.string()).optional(),

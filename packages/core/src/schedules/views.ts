@@ -32,11 +32,10 @@ export const viewScheduleSummary = (schedule: ScheduleHead): ScheduleSummary => 
 const viewRequest = ({ max_attempts, headers = {}, ...given }: RequestTemplate): ScheduleDetail['request'] => ({
   method: 'POST',
   body: null,
-  timeout_seconds: DEFAULTS.timeout_ms / SECOND,
-  queue: DEFAULT_QUEUE,
+  ...(!given.endpoint && { timeout_seconds: DEFAULTS.timeout_ms / SECOND, queue: DEFAULT_QUEUE }),
   ...given,
   headers: redactedHeaders(Object.keys(headers)),
-  retry: retryOf({ max_attempts }),
+  retry: given.endpoint && max_attempts === undefined ? undefined : retryOf({ max_attempts }),
 });
 
 export const viewScheduleDetail = (schedule: ScheduleHead, template: unknown): ScheduleDetail => ({

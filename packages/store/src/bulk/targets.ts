@@ -2,6 +2,7 @@
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { listDeliveries } from '../lists/list.ts';
+import type { Listing } from '../lists/listing.ts';
 import { fromMs, type Database } from '../sql.ts';
 import type { Progress } from './progress.ts';
 import { IS_REPLAYED } from './replay-sources.ts';
@@ -16,7 +17,7 @@ export interface Target {
   skip?: boolean;
 }
 
-export interface Selection {
+export interface Selection extends Pick<Listing, 'whereRecord'> {
   projectId: string;
   filter: RequestFilter;
   /** Work that finished before this is hidden from the project. */

@@ -3,8 +3,10 @@ import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { conflict } from '@sendwell/core/errors';
+import type { NewEvent } from '@sendwell/core/events/event';
+import { insertEvents } from '../events/insert.ts';
 import type { Store } from '../open.ts';
-import { type ApiResponse, type Idempotency, sealIdempotencyRecord } from '../idempotency.ts';
+import { type ApiResponse, type Idempotency, type IdempotencyRecord, sealIdempotencyRecord } from '../idempotency.ts';
 import type { Sql } from '../sql.ts';
 import { wakeupsAfterChange } from './columns.ts';
 import { insertDeliveries } from './insert.ts';
@@ -21,6 +23,8 @@ export interface Accepted {
 /** One caller's deliveries: all are stored or none. */
 export interface AcceptCall {
   deliveries: NewDelivery[];
+  /** The events whose payloads those deliveries share. */
+  events?: NewEvent[];
   idempotency?: Idempotency;
   /** The keys that the call's items carry for themselves. */
   itemKeys?: Idempotency[];
@@ -59,6 +63,18 @@ async function refreshHits(sql: Sql, projectId: string, keyed: NewDelivery[]): P
   return new Map(refreshed.map((row) => [dedupeId(row), row]));
 }
 
+const REQUESTS_PER_STATEMENT = 5000;
+
+/** Events can fan out to more requests than one statement may take the time for. */
+async function insertWithEvents(sql: Sql, events: NewEvent[], deliveries: NewDelivery[], records: IdempotencyRecord[]) {
+  const part = (start: number) => deliveries.slice(start, start + REQUESTS_PER_STATEMENT);
+  const [, first] = await Promise.all([insertEvents(sql, events), insertDeliveries(sql, part(0), records)]);
+  const wakeups = [first];
+  for (let start = REQUESTS_PER_STATEMENT; start < deliveries.length; start += REQUESTS_PER_STATEMENT)
+    wakeups.push(await insertDeliveries(sql, part(start)));
+  return wakeups.length > 1 ? mergeWakeups(wakeups) : first;
+}
+
 /** Commits the calls of one project together. Plain calls cost one statement between them. */
 export function acceptCalls(
   store: Store,
@@ -66,6 +82,7 @@ export function acceptCalls(
   calls: AcceptCall[],
 ): Promise<{ responses: ApiResponse[]; wakeups: Wakeups }> {
   const keyed = calls.flatMap((call) => call.deliveries.filter((delivery) => delivery.dedupe_key !== undefined));
+  const events = calls.flatMap((call) => call.events ?? []);
 
   async function write(sql: Sql) {
     const hits = keyed.length > 0 ? await refreshHits(sql, projectId, keyed) : undefined;
@@ -81,9 +98,12 @@ export function acceptCalls(
     const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => (hit || dropped ? [] : delivery));
     const responses = calls.map((call, index) => call.response(accepted[index]!));
     const records = calls.flatMap((call, index) => recordsOf(store, call, responses[index]!));
-    const inserted = await insertDeliveries(sql, fresh, records);
+    const inserted = await (events.length > 0
+      ? insertWithEvents(sql, events, fresh, records)
+      : insertDeliveries(sql, fresh, records));
     return { responses, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
   }
 
-  return keyed.length > 0 || calls.some((call) => call.check) ? store.db.transaction(write) : write(store.db);
+  const needsTransaction = keyed.length + events.length > 0 || calls.some((call) => call.check);
+  return needsTransaction ? store.db.transaction(write) : write(store.db);
 }

@@ -1,14 +1,16 @@
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { groupOf, laneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { ENDPOINT_URL, isEndpointLane } from '../endpoints/lane-sql.ts';
 import type { Sql } from '../sql.ts';
 
 /** The columns of a `Delivery` in the view `delivery`: all that is small. */
 export const DELIVERY_COLUMNS = `
-  id, project_id, kind, status, queue, origin, host, url, method, content_type, header_names, details, priority,
+  id, project_id, kind, status, queue, host, url, path, tenant, event_id, event_type, method, content_type, header_names, details, priority,
   coalesce(concurrency_key, '') AS concurrency_key, group_key, dedupe_key, max_attempts, timeout_ms, backoff_initial_ms,
   backoff_max_ms, attempts_made, attempts_recorded, revision, cancel_reason, response_status, end_reason, end_message,
   schedule_id, replayed_from, operation_id, user_id, original_request_id, parent_job_id, scheduled_at, scheduled_as, due_at,
-  expires_at, created_at, updated_at, started_at, last_started_at, finished_at`;
+  expires_at, created_at, updated_at, started_at, last_started_at, finished_at,
+  CASE WHEN ${isEndpointLane('queue')} THEN queue ELSE origin END AS origin, ${ENDPOINT_URL} AS endpoint_url`;
 
 /** The caller has already made sure that these ids are its own. */
 export const readDeliveries = <Row = Delivery>(sql: Sql, ids: string[], columns = DELIVERY_COLUMNS) =>

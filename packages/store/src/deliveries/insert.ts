@@ -30,6 +30,9 @@ const GIVEN = {
   user_id: 'text',
   original_request_id: 'text',
   parent_job_id: 'text',
+  path: 'text',
+  tenant: 'text',
+  event_type: 'text',
   header_names: 'jsonb',
   details: 'jsonb',
 } satisfies Partial<Record<keyof NewDelivery, string>>;
@@ -52,17 +55,18 @@ const INSERT = prepared(
       coalesce(concurrency_key, CASE WHEN q.ordered THEN '' END) AS group_key
     FROM json_to_recordset($1) AS given(
       ${GIVEN_TYPES.join(', ')}, origin text, concurrency_key text, metadata text, scheduled_at float8, expires_at float8,
-      occurrence_at float8, goes_first boolean, ids text, times text, urls text, starts text, lengths text)
+      occurrence_at float8, goes_first boolean, ids text, times text, urls text, starts text, lengths text, event_ids text, sizes text)
     LEFT JOIN LATERAL (
       SELECT ordered, ${GENERATION} AS generation FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
     ) AS q ON true
     WHERE (SELECT count(*) FROM keys) >= 0
   ), records AS (
     INSERT INTO record (
-      ${GIVEN_NAMES}, partition, concurrency_key, metadata, scheduled_at, expires_at, occurrence_at, id, created_at, url, payload)
+      ${GIVEN_NAMES}, partition, concurrency_key, metadata, scheduled_at, expires_at, occurrence_at, id, created_at, url, event_id, payload)
     SELECT ${GIVEN_NAMES}, partition, concurrency_key, metadata::jsonb, ${fromMs('scheduled_at')}, ${fromMs('expires_at')},
-      ${fromMs('occurrence_at')}, id, ${fromMs('time')}, url, substring($2::bytea FROM start FOR length)
-    FROM run, unnest(ids::text[], times::int8[], string_to_array(urls, ' '), starts::int[], lengths::int[]) AS item(id, time, url, start, length)
+      ${fromMs('occurrence_at')}, id, ${fromMs('time')}, url, event_id, substring($2::bytea FROM start FOR length)
+    FROM run, unnest(ids::text[], times::int8[], string_to_array(urls, ' '), starts::int[], lengths::int[], event_ids::text[])
+      AS item(id, time, url, start, length, event_id)
     RETURNING 1
   ), queued AS (
     INSERT INTO work (
@@ -70,7 +74,7 @@ const INSERT = prepared(
       created_at, due_at, first_due_at, expires_at)
     SELECT ${waitingStatus('due_at')}, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, length,
       ${fromMs('time')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')}
-    FROM run, unnest(ids::text[], times::int8[], lengths::int[]) AS item(id, time, length)
+    FROM run, unnest(ids::text[], times::int8[], coalesce(sizes, lengths)::int[]) AS item(id, time, length)
     RETURNING 1
   ), charge AS (
     INSERT INTO usage (project_id, month, used, allowed)
@@ -90,6 +94,8 @@ const sharedOf = (delivery: NewDelivery) => ({
   created_at: undefined,
   url: undefined,
   payload: undefined,
+  event_id: undefined,
+  event_bytes: undefined,
   concurrency_key: delivery.concurrency_key || undefined,
 });
 
@@ -121,6 +127,8 @@ export async function insertDeliveries(
     urls: items.map((each) => each.url).join(' '),
     starts: arrayText(items, (each) => blobs.add(each.payload)),
     lengths: arrayText(items, (each) => each.payload.length),
+    event_ids: shared.event_type && arrayText(items, (each) => each.event_id!),
+    sizes: shared.event_type && arrayText(items, (each) => each.payload.length + each.event_bytes!),
   }));
   // In key order, so that two processes with the same keys wait for each other and do not deadlock.
   const recordRows = records

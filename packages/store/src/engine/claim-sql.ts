@@ -1,5 +1,6 @@
 // The parts that every way of claiming shares.
 import { LIGHT_PAYLOAD_BYTES, MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
+import { endpointIdIn, isEndpointLane } from '../endpoints/lane-sql.ts';
 import { fromMs, toMs } from '../sql.ts';
 import { dueMs } from './work-sql.ts';
 
@@ -56,7 +57,8 @@ const FACTS = [
 
 /** What `OWN_COLUMNS` needs of a row of `work`. */
 export const CLAIMED_WORK = `
-  work.id, partition, work.priority, attempts_made, attempts_recorded, crashes, work.due_at, expires_at, started_at, last_started_at`;
+  work.id, partition, work.priority, attempts_made, attempts_recorded, crashes, work.due_at, expires_at, started_at, last_started_at,
+  payload_bytes`;
 
 /** The record of the row `w` of `work`, as `r`. The limit keeps it one look-up in one partition for each row. */
 export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND partition = w.partition LIMIT 1) AS r';
@@ -70,7 +72,11 @@ export const OWN_COLUMNS = `
     'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
     'kept_response', encode(r.kept_response, 'base64'),
     'last_attempt', (SELECT to_json(a) FROM attempt a WHERE delivery_id = w.id AND sequence = w.attempts_recorded AND partition = w.partition)
-  ) END AS facts`;
+  ) END AS facts,
+  CASE WHEN ${isEndpointLane('r.queue')} THEN json_build_object(
+    'revision', (SELECT revision FROM endpoint WHERE endpoint.id = ${endpointIdIn('r.queue')}), 'path', r.path, 'tenant', r.tenant,
+    'event_id', r.event_id, 'event_type', r.event_type, 'payload_bytes', w.payload_bytes
+  ) END AS endpoint`;
 
 export const CLAIM_COLUMNS = `${OWN_COLUMNS}, w.project_id, w.queue, w.origin, w.claim_token, w.is_limited, w.group_key, w.cancel_reason`;
 

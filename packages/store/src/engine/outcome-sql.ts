@@ -1,5 +1,7 @@
-/** The host in an origin. */
-const hostOf = (origin: string) => `substring(${origin} FROM '//(\\[.*\\]|[^:]*)')`;
+import { ENDPOINT_LANE } from '@sendwell/core/endpoints/lane';
+
+/** The host in an origin. An endpoint's lane has none, so all of those share one key, which a list by host reads too. */
+const hostOf = (origin: string) => `coalesce(substring(${origin} FROM '//(\\[.*\\]|[^:]*)'), '${ENDPOINT_LANE}')`;
 
 /**
  * Appends the outcomes of the rows in `source`. Those are rows that have just been deleted from `work`, with their

@@ -1,9 +1,11 @@
 // Expiry and rescue end work by claiming it, so that its result goes through the same decision and fence as any other.
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
+import { laneNameOf } from '../endpoints/lane-sql.ts';
 import { prepared, type Sql, toMs } from '../sql.ts';
 import { CLAIM_COLUMNS, type Claimant, RECORD_OF_WORK, TAKE } from './claim-sql.ts';
 import type { Beat } from './heartbeat.ts';
+import type { StoppedEndpoint } from './stopped-endpoints.ts';
 
 const ROWS_PER_STEP = 500;
 
@@ -30,6 +32,17 @@ const TAKE_EXPIRED = takeOver(
 
 export const takeExpired = (sql: Sql, claimant: Claimant) =>
   sql.query<Claim>(TAKE_EXPIRED, [claimant.deliverer, claimant.token]);
+
+// The endpoint is checked again, so that a resume stops this at once.
+const TAKE_STOPPED = takeOver(
+  'take-stopped',
+  `status = $3 AND status < 'delivering' AND project_id = $4 AND queue = ${laneNameOf('$5')}
+    AND (SELECT stopped_at FROM endpoint WHERE endpoint.id = $5) IS NOT NULL ORDER BY project_id, queue, origin`,
+);
+
+/** Takes some of the waiting work of a disabled or deleted endpoint. */
+export const takeStopped = (sql: Sql, claimant: Claimant, { waiting, project_id, id }: StoppedEndpoint) =>
+  sql.query<Claim>(TAKE_STOPPED, [claimant.deliverer, claimant.token, waiting, project_id, id]);
 
 // Tokens just above $2 were drawn after this statement was sent.
 // A deliverer has a row before its first claim. One that has beaten again since it was found silent is spared.

@@ -1,5 +1,6 @@
 // What a list asks for, and the conditions on the view `delivery` that say the same.
 import { ID_PREFIX, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
+import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
@@ -8,12 +9,15 @@ import type { Parameters } from '../sql.ts';
 
 export const INDEXED_COLUMNS = [
   'id',
+  'event_id',
   'dedupe_key',
   'parent_job_id',
   'original_request_id',
   'schedule_id',
   'user_id',
   'operation_id',
+  'tenant',
+  'event_type',
   'url',
   'host',
   'queue',
@@ -60,7 +64,10 @@ export function planListing(listing: Listing) {
   const prefix = ID_PREFIX[listing.kind];
   const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host ?? '')!;
   const { queue, schedule_id, dedupe_key, response_status, url, completed_after, completed_before } = filter;
-  const given = Object.entries({ queue, schedule_id, dedupe_key, response_status, url, host: host || undefined });
+  const { endpoint_id, event_id, event_type, tenant } = filter;
+  const columns = { queue, schedule_id, dedupe_key, response_status, url, event_id, event_type, tenant };
+  const given = Object.entries({ ...columns, host: host || undefined });
+  if (endpoint_id) given.push(['queue', laneOfEndpoint(endpoint_id)]);
   const anyOf = { ...listing.anyOf };
   for (const [column, value] of given as [IndexedColumn, string | number | undefined][]) {
     if (value !== undefined) anyOf[column] = anyOf[column]?.includes(value) === false ? [] : [value];

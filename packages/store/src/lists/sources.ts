@@ -1,5 +1,6 @@
 // A source is an index that holds at least all the rows of a list, in the order of their ids. A list can have several.
 import { isFinished, type Status } from '@sendwell/core/delivery/model';
+import { ENDPOINT_LANE } from '@sendwell/core/endpoints/lane';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { HOUR } from '@sendwell/core/time';
 import { timersOf } from '../engine/work-sql.ts';
@@ -66,7 +67,7 @@ function outcomeKeys({ anyOf: { queue, host, response_status }, statuses }: Plan
   if (finished.length > 0 && response_status) keys.push(['response_key', response_status]);
   // Only outcomes other than successes are indexed by host and by queue.
   if (finished.length > 0 && !finished.includes('succeeded')) {
-    if (host) keys.push(['host_key', host]);
+    if (host) keys.push(['host_key', [...host, ENDPOINT_LANE]]);
     if (queue) keys.push(['queue_key', queue]);
   }
   return [...keys, ['status_key', finished]];
@@ -104,7 +105,7 @@ function unfinished(plan: Plan, count: number, parameters: Parameters): string[]
   const mayMatch = [
     'true',
     queue && `queue = ANY (${parameters.add(queue)})`,
-    host && `origin LIKE ANY (${parameters.add(host.map((name) => `%//${name}%`))})`,
+    host && `origin LIKE ANY (${parameters.add([...host.map((name) => `%//${name}%`), `${ENDPOINT_LANE}%`])})`,
     response_status && `response_status = ANY (${parameters.add(response_status)})`,
   ].filter(Boolean);
   const project = parameters.add(plan.projectId);
@@ -141,7 +142,7 @@ const byState = (key: OutcomeKey): Source => ({
     merged(plan, count, [...unfinished(plan, count, parameters), ...outcomes(plan, count, parameters, key)]),
 });
 
-const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue'];
+const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue', 'tenant', 'event_type'];
 
 const byColumn = (column: IndexedColumn): Source => ({
   speed: 1,
@@ -152,7 +153,7 @@ const byColumn = (column: IndexedColumn): Source => ({
       return merged(plan, count, [`${rows} AND ${idRange(plan, parameters, `id || ''`)}`]);
     }
     const condition = HASHED_COLUMNS.includes(column)
-      ? `list_key(project_id, id, ${column}) = ${keyOf(plan, parameters)}`
+      ? `list_key(project_id, id, ${column}) = ${keyOf(plan, parameters)} AND ${column} IS NOT NULL`
       : `project_id = ${parameters.add(plan.projectId)} AND ${column} = value`;
     return merged(plan, count, [byCreation(plan, count, parameters, values, `record WHERE ${condition}`)]);
   },

@@ -1,9 +1,14 @@
 import type { Backlog, DestinationRow } from '@sendwell/core/queues/objects';
 import { WAITING } from '@sendwell/core/delivery/model';
+import { isEndpointLane, laneNameOf } from '../endpoints/lane-sql.ts';
 import type { Sql } from '../sql.ts';
 import { originBacklogs, type Range, runningLanes } from './backlog.ts';
 
 const MAX_LANES = 5000;
+
+/** Endpoints show their own health and backlog. The names of their lanes sort before this, and origins after it. */
+const BEFORE_ORIGINS = 'http';
+const PAST_ENDPOINTS = `CASE WHEN ${isEndpointLane('walk.queue')} THEN ${laneNameOf(`'~'`)} ELSE walk.queue END`;
 
 // In each queue the walk leaps to the cursor, takes a page's worth of origins, and leaps to the next queue.
 const LANES = `
@@ -13,7 +18,7 @@ const LANES = `
     SELECT next.queue, next.origin, CASE WHEN next.queue = walk.queue THEN taken ELSE 0 END + (next.origin > $2)::int
     FROM walk, LATERAL (
       SELECT queue, origin FROM work WHERE status = $4 AND status < 'delivering' AND project_id = $1
-        AND (queue, origin) > (walk.queue, CASE WHEN taken >= $3 THEN '~' ELSE greatest(walk.origin, $2) END)
+        AND (queue, origin) > (${PAST_ENDPOINTS}, CASE WHEN taken >= $3 THEN '~' ELSE greatest(walk.origin, $2) END)
       ORDER BY queue, origin LIMIT 1
     ) AS next
   )
@@ -38,7 +43,7 @@ export async function listDestinations(
   after: string,
   limit: number,
 ): Promise<(DestinationRow & { backlog: Backlog })[]> {
-  const values = [projectId, after, limit];
+  const values = [projectId, after < BEFORE_ORIGINS ? BEFORE_ORIGINS : after, limit];
   const byStatus = await Promise.all(WAITING.map((status) => sql.query<Range>(LANES, [...values, status])));
   const due = byStatus.flat().filter((lane) => lane.status !== 'scheduled');
   const busy = new Set([...due, ...(await runningLanes(sql, projectId))].map((lane) => lane.origin));

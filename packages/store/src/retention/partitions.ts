@@ -7,6 +7,7 @@ import { isLockTimeout } from '../errors.ts';
 import { LONG_LIVED } from '../lists/sources.ts';
 import { type Database, lock } from '../sql.ts';
 import type { Pruning } from './batches.ts';
+import { moveNeededEvents } from './events.ts';
 import { moveToPartitions } from './move.ts';
 
 /** More partitions would delete closer to the day, but every list and look-up has to visit each of them. */
@@ -88,11 +89,11 @@ const moveSurvivors = (db: Database, partition: number, survivors: Survivor[]) =
     );
   });
 
-/** A drop needs the three tables to itself for a moment, and every statement on them waits while it waits. */
+/** A drop needs the partitioned tables to itself for a moment, and every statement on them waits while it waits. */
 const LOCK_WAIT_MS = 200;
 
 const USERS = `
-  SELECT virtualtransaction AS id FROM pg_locks WHERE relation = ANY ('{record,outcome,attempt}'::regclass[])
+  SELECT virtualtransaction AS id FROM pg_locks WHERE relation = ANY ('{record,outcome,attempt,event}'::regclass[])
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
 /** Whether one transaction, such as a backup, uses the tables for longer than a drop would wait. */
@@ -109,7 +110,7 @@ async function dropPartition(db: Database, number: number): Promise<boolean> {
   try {
     await db.pipeline(
       [`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`],
-      [`DROP TABLE IF EXISTS record_${number}, outcome_${number}, attempt_${number}`],
+      [`DROP TABLE IF EXISTS record_${number}, outcome_${number}, attempt_${number}, event_${number}`],
       ['DELETE FROM partition WHERE number = $1', [number]],
     );
     return true;
@@ -121,7 +122,8 @@ async function dropPartition(db: Database, number: number): Promise<boolean> {
 
 /**
  * Drops the partitions that were left before `cutoff`. First it moves what must outlive them to newer ones: unfinished
- * work, work that finished after `cutoff`, and the jobs of live chains. `db` must allow statements that read all of `work`.
+ * work, work that finished after `cutoff`, the jobs of live chains, and the events of all these.
+ * `db` must allow statements that read all of `work`.
  */
 export async function* dropExpiredPartitions(db: Database, cutoff: Date, wake: (wakeups: Wakeups) => void): Pruning {
   for (const { number } of await db.query<{ number: number }>(EXPIRED, [cutoff])) {
@@ -140,6 +142,7 @@ export async function* dropExpiredPartitions(db: Database, cutoff: Date, wake: (
       }
       if (moved === 0) return;
     }
+    yield* moveNeededEvents(db, number);
     if (!(await dropPartition(db, number))) return;
     yield 1;
   }

@@ -1,17 +1,10 @@
 import type { ScheduleHead, ScheduleScope } from '@sendwell/core/schedules/model';
 import type { ScheduleFilter } from '@sendwell/core/schedules/schemas';
+import { inAnyCase } from '../any-case.ts';
 import { Parameters, type Sql } from '../sql.ts';
 
 const HEAD = `id, project_id, api, key, name, kind, timing, anchor_at, next_run_at, zone_rules, missed_runs, overlap, url,
   retry, last_run_at, last_run_outcome, created_at, updated_at`;
-
-/** A regular expression for the text in any letter case. In a database with the C locale, ILIKE knows only A to Z. */
-const inAnyCase = (text: string) =>
-  text.replace(/./gsu, (char) => {
-    const cases = new Set([char, char.toLowerCase(), char.toUpperCase()].filter((each) => each.length === char.length));
-    if (cases.size > 1) return `[${[...cases].join('')}]`;
-    return char.replace(/[$()*+.?[\\\]^{|}]/, '\\$&');
-  });
 
 /** Newest first, and one more than `limit`. */
 export function listSchedules(sql: Sql, scope: ScheduleScope, { status, key, q, cursor, limit }: ScheduleFilter) {

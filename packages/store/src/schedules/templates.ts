@@ -5,6 +5,7 @@ import { cronJobSpec } from '@sendwell/core/jobs/spec';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import type { ScheduleHead, ScheduleKind } from '@sendwell/core/schedules/model';
 import { expiryOf, type RequestTemplate } from '@sendwell/core/schedules/request-template';
+import { findTargets } from '../endpoints/targets.ts';
 import type { Sql } from '../sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
@@ -21,12 +22,13 @@ const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 export function templateReaders(sql: Sql, { store, messageRuns }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
   const current = new Map<string, Catalogue>();
   return {
-    request: async (_schedule, template, at) => [
-      {
-        ...requestSpec(template as RequestTemplate, { guard: ALREADY_GUARDED, now: at }),
-        expires_at: expiryOf(template as RequestTemplate, at),
-      },
-    ],
+    request: async ({ project_id }, template, at) => {
+      const request = template as RequestTemplate;
+      const endpoints = await findTargets(sql, project_id, [request.endpoint]);
+      return [
+        { ...requestSpec(request, { guard: ALREADY_GUARDED, now: at, endpoints }), expires_at: expiryOf(request, at) },
+      ];
+    },
     async job({ project_id, name }, template) {
       if (!current.has(project_id)) current.set(project_id, await store.catalogues.current(sql, project_id));
       return [cronJobSpec(current.get(project_id)!, name, template as CronJob)];

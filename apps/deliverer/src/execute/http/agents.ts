@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Connection } from './connection.ts';
 import type { Connector, Dial, Target } from './connector.ts';
+import type { ConnectionProfile } from './exchange.ts';
 import { describeFailure, FailureError, type SystemError } from './failures.ts';
 import { KEEP_ALIVE_MS, whenReady } from './sockets.ts';
 
@@ -14,7 +15,9 @@ export type AgentPair = Record<Target['protocol'], http.Agent>;
 
 /** Node passes a request's options on to its agent, which is how these get there. */
 export interface DialOptions extends http.ClientRequestArgs {
-  origin: string;
+  /** Names the connections that may be shared: those to one origin with one profile. */
+  pool: string;
+  profile: ConnectionProfile | undefined;
   dial: Dial;
 }
 
@@ -60,17 +63,20 @@ export class Agents {
     const keepSocketAlive = agent.keepSocketAlive.bind(agent) as (socket: Duplex) => boolean;
     const reuseSocket = agent.reuseSocket.bind(agent);
 
-    // TLS options belong to the agent, so the origin names a pool. Node would build a longer name three times a request.
-    agent.getName = (options) => (options as DialOptions).origin;
+    // The name also keys the cache of TLS sessions. Node would build a longer one three times a request.
+    agent.getName = (options) => (options as DialOptions).pool;
     agent.createConnection = (options, callback) => {
-      const { host, port, origin, dial } = options as DialOptions;
+      const { host, port, pool, profile, dial } = options as DialOptions;
       const done = callback as (error: Error | null, socket?: Duplex) => void;
-      const secure = protocol === 'https:' ? (socket: Socket) => addTls({ ...options, socket }) : undefined;
-      this.#connect({ protocol, host: host!, port: Number(port) }, dial, secure).then(
+      const secure =
+        protocol === 'https:'
+          ? (socket: Socket) => addTls({ ...options, socket, secureContext: profile?.secureContext })
+          : undefined;
+      this.#connect({ protocol, host: host!, port: Number(port), guard: profile?.guard }, dial, secure).then(
         (socket) => done(null, socket),
         (error: Error) => {
-          // The agent has begun a list for this origin, and would only drop it when a socket of it closes.
-          if (agent.sockets[origin]?.length === 0) Reflect.deleteProperty(agent.sockets, origin);
+          // The agent has begun a list for this pool, and would only drop it when a socket of it closes.
+          if (agent.sockets[pool]?.length === 0) Reflect.deleteProperty(agent.sockets, pool);
           done(error);
         },
       );

@@ -11,6 +11,8 @@ export interface Target {
   protocol: 'http:' | 'https:';
   host: string;
   port: number;
+  /** In place of the installation's guard. */
+  guard?: DestinationGuard;
 }
 
 /** A request's view of the connection that is being opened for it. */
@@ -33,7 +35,7 @@ export class Connector {
 
   async connect(target: Target, dial: Dial, signal: AbortSignal): Promise<Socket> {
     const proxy = this.#proxy;
-    const { protocol, host, port } = target;
+    const { protocol, host, port, guard = this.#guard } = target;
     if (!proxy) {
       const addresses = await this.#allowedAddresses(target, dial);
       dial.stage = 'connect';
@@ -42,7 +44,7 @@ export class Connector {
     // The guard allows plain HTTP only to listed names and addresses, so there is nothing left to judge.
     if (protocol === 'http:') return this.#connectToProxy(proxy, dial, signal);
     // The proxy is given the address that passed the guard. Given the name, it could resolve it to another.
-    const hosts = this.#guard.listsName(host) ? [host] : await this.#allowedAddresses(target, dial);
+    const hosts = guard.listsName(host) ? [host] : await this.#allowedAddresses(target, dial);
     const tunnelTo = async (each: string, race: AbortSignal) => {
       const socket = await this.#connectToProxy(proxy, dial, race);
       dial.stage = 'tunnel';
@@ -52,10 +54,10 @@ export class Connector {
   }
 
   /** Connections go to these and to nothing else, so a name cannot pass the guard and then move. */
-  async #allowedAddresses({ protocol, host }: Target, dial: Dial): Promise<string[]> {
+  async #allowedAddresses({ protocol, host, guard = this.#guard }: Target, dial: Dial): Promise<string[]> {
     dial.stage = 'dns';
     const addresses = await this.#resolver.resolve(host);
-    const problems = addresses.map((address) => this.#guard.checkAddress(protocol, host, address));
+    const problems = addresses.map((address) => guard.checkAddress(protocol, host, address));
     const allowed = addresses.filter((_, index) => !problems[index]);
     if (allowed.length === 0) throw new FailureError({ type: 'refused', message: problems[0]! });
     return allowed;

@@ -1,5 +1,16 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { SecureContext } from 'node:tls';
 import type { Method, ResponseCut } from '@sendwell/core/delivery/model';
+import type { DestinationGuard } from '@sendwell/core/guard';
+
+/** How the connections for a request are made, where that differs from the default. */
+export interface ConnectionProfile {
+  /** Only requests whose profiles have the same name share connections and TLS sessions. */
+  name: string;
+  secureContext?: SecureContext;
+  /** In place of the installation's guard. */
+  guard?: DestinationGuard;
+}
 
 export interface Outgoing {
   /** An origin as a parsed URL spells it, and then a path and query that are sent exactly as they stand. */
@@ -9,6 +20,7 @@ export interface Outgoing {
   headers: Record<string, string>;
   body: Buffer;
   timeoutMs: number;
+  profile?: ConnectionProfile;
   /** How much of the response's body to keep, given its status. */
   keepBytes: (status: number) => number;
 }
@@ -32,13 +44,14 @@ export interface Failure {
    * - `unreachable`: no connection could be made, so nothing was sent.
    * - `timeout`, `broken`: no response came in time, or the connection failed. The request may have arrived.
    * - `local`: this host or its proxy is at fault. Nothing was sent, and nothing is known about the destination.
+   * - `no-token`: no OAuth2 token could be had, so nothing was sent that the destination would accept.
    * - `aborted`: the deliverer is shutting down.
    */
-  type: 'refused' | 'unreachable' | 'timeout' | 'broken' | 'local' | 'aborted';
+  type: 'refused' | 'unreachable' | 'timeout' | 'broken' | 'local' | 'no-token' | 'aborted';
   message: string;
 }
 
 export type Exchange = { response: Response; failure?: undefined } | { response?: undefined; failure: Failure };
 
 /** Whether it counts towards holding the destination. */
-export const isOutage = (failure: Failure) => failure.type === 'unreachable' || failure.type === 'timeout';
+export const isOutage = ({ type }: Failure) => type === 'unreachable' || type === 'timeout' || type === 'no-token';

@@ -54,7 +54,8 @@ export function nativeRequest(url: URL, outgoing: Outgoing, route: Route, dial: 
     // Leniency is safe here, because a connection that carried a faulty response is never used again.
     insecureHTTPParser: true,
     maxHeaderSize: MAX_RESPONSE_HEAD_BYTES,
-    origin: url.origin,
+    pool: outgoing.profile ? `${url.origin} ${outgoing.profile.name}` : url.origin,
+    profile: outgoing.profile,
     dial,
   };
   // got adds eight listeners to time the phases of a request, unless it already has timings.

@@ -27,7 +27,7 @@ export class Sender {
   async send(outgoing: Outgoing): Promise<Exchange> {
     const { url, timeoutMs } = outgoing;
     // The allowed list may have changed since the URL was accepted.
-    const problem = this.#guard.checkOrigin(url.slice(0, pathStart(url)));
+    const problem = (outgoing.profile?.guard ?? this.#guard).checkOrigin(url.slice(0, pathStart(url)));
     if (problem) return { failure: { type: 'refused', message: problem } };
 
     const deadline = performance.now() + timeoutMs;

@@ -5,10 +5,10 @@ import type { KeptResponse } from '@sendwell/core/delivery/kept-response';
 import type { FailureReason, Method } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Verdict } from '@sendwell/core/delivery/retry';
-import type { Settlement } from '@sendwell/core/delivery/settle';
+import type { Outcome, Settlement } from '@sendwell/core/delivery/settle';
 import { type ProjectSecrets, webhookHeaders } from '@sendwell/core/signing';
 import type { Consequence } from '@sendwell/store/engine/consequences';
-import type { Response } from '../http/exchange.ts';
+import type { Exchange, Outgoing, Response } from '../http/exchange.ts';
 
 /** A claim with its secrets opened. */
 export interface DecryptedClaim {
@@ -26,6 +26,8 @@ export interface Prepared {
   /** All of them, the stored ones included. Echoes of their values are redacted from the excerpt. */
   headers: Record<string, string>;
   body: Buffer;
+  /** In place of a plain send. Any header that it adds must be added to `headers`, so that its echoes are redacted. */
+  send?: (outgoing: Outgoing) => Promise<Exchange>;
 }
 
 /** It can never be sent, and fails with no attempt. */
@@ -39,7 +41,7 @@ export interface Withdrawn {
   withdrawn: string;
 }
 
-type Preparation = Prepared | Undeliverable | Withdrawn;
+type Preparation = Prepared | Undeliverable | Withdrawn | Outcome;
 
 /** All that differs between the kinds of delivery. */
 export interface Policy {

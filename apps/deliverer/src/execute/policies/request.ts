@@ -9,10 +9,14 @@ import { dateOrNull } from '@sendwell/core/time';
 import { withParsedMetadata } from '@sendwell/store/deliveries/find';
 import { type Policy, signedHeaders } from './policy.ts';
 
+const NO_ENDPOINT = { endpoint_url: null, path: null, tenant: null, event_id: null, event_type: null };
+
 function finishedRow(claim: Claim, settlement: Settlement, now: number): SummaryRow {
   const facts = claim.facts!;
   return {
     ...claim,
+    ...NO_ENDPOINT,
+    ...claim.endpoint,
     ...withParsedMetadata(facts),
     status: settlement.status,
     attempts_made: settlement.attempts_made,

@@ -1,0 +1,38 @@
+import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
+import { createdEndpoint, endpointDetail, endpointObject, viewEndpoint } from '@sendwell/core/endpoints/objects';
+import { endpointFilter, endpointInput, endpointPatch } from '@sendwell/core/endpoints/schemas';
+import { viewBacklog } from '@sendwell/core/queues/objects';
+import { enqueuedRequest } from '@sendwell/core/requests/objects';
+import { inSnapshot, queueBacklogs } from '@sendwell/store/queues/backlog';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+import { endpointsOf, sharedEndpointRoutes } from './shared-routes.ts';
+
+export const endpointRoutes = (context: ApiContext): Route[] => [
+  ...sharedEndpointRoutes(context, {
+    filter: endpointFilter,
+    input: endpointInput,
+    patch: endpointPatch,
+    object: endpointObject,
+    created: createdEndpoint,
+    view: viewEndpoint,
+    sample: enqueuedRequest,
+    viewSample: (request) => request,
+  }),
+  route({
+    method: 'get',
+    path: '/endpoints/:id',
+    operationId: 'getEndpoint',
+    scope: 'read',
+    summary: 'Show an endpoint with its backlog. Its key works in place of its id',
+    responses: { 200: endpointDetail },
+    async handle(call) {
+      const { db, clock } = context.store;
+      const state = await endpointsOf(context, call).show(call.params.id);
+      const lane = laneOfEndpoint(state.endpoint.id);
+      const backlogs = await inSnapshot(db, (sql) => queueBacklogs(sql, call.project.id, [lane]));
+      return respond(200, { ...viewEndpoint(state), ...viewBacklog(backlogs.get(lane)!, clock.now()) });
+    },
+  }),
+];

@@ -1,0 +1,159 @@
+import { type Author, defineEndpoint } from '@sendwell/core/endpoints/change';
+import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
+import { type Endpoint, openCredentials } from '@sendwell/core/endpoints/model';
+import type { EndpointState } from '@sendwell/core/endpoints/objects';
+import type { EndpointFilter, EndpointPatch } from '@sendwell/core/endpoints/schemas';
+import { notFound } from '@sendwell/core/errors';
+import { limitsOf } from '@sendwell/core/queues/objects';
+import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
+import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
+import { findEndpoint, listEndpoints, type Owner, readStates } from '@sendwell/store/endpoints/find';
+import { saveLimits } from '@sendwell/store/endpoints/limits';
+import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '@sendwell/store/endpoints/save';
+import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '@sendwell/store/endpoints/status';
+import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/idempotency';
+import type { OrmTransaction } from '@sendwell/store/prisma';
+import { wakeupsOfQueue } from '@sendwell/store/queues/settings';
+import { Turns } from '../bulk/turns.ts';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+
+/** Makes a call's response. It is kept under the call's idempotency key, in the same commit. */
+export interface Responder {
+  idempotency?: Idempotency;
+  response(state: EndpointState, isNew: boolean): ApiResponse;
+}
+
+/** However many changes a project makes at once, they wait for its lock on one connection between them. */
+const turns = new Turns();
+
+/** What one owner can do with endpoints. The API and the portal both go through it, and differ only in what they show. */
+export class Endpoints {
+  readonly #context: ApiContext;
+  readonly #owner: Owner;
+  readonly #author: Author;
+
+  constructor(context: ApiContext, owner: Owner) {
+    const isTenant = owner.tenant !== undefined;
+    this.#context = context;
+    this.#owner = owner;
+    this.#author = { isTenant, guard: context.settings[isTenant ? 'portalGuard' : 'guard'] };
+  }
+
+  async find(idOrKey: string, prisma: OrmTransaction = this.#context.prisma): Promise<Endpoint> {
+    const endpoint = await findEndpoint(prisma, this.#owner, idOrKey);
+    if (!endpoint) throw notFound('endpoint');
+    return endpoint;
+  }
+
+  async show(idOrKey: string): Promise<EndpointState> {
+    return this.#stateOf(await this.find(idOrKey));
+  }
+
+  /** One more than the filter's limit, if there are as many. */
+  async list(filter: EndpointFilter): Promise<EndpointState[]> {
+    const { store, prisma } = this.#context;
+    return readStates(prisma, store.keyring, await listEndpoints(store.db, this.#owner, filter));
+  }
+
+  /** If the key is in use, that endpoint is updated and keeps its secret. */
+  async create(input: EndpointPatch & { url: string }, responder: Responder): Promise<ApiResponse> {
+    const { store } = this.#context;
+    const outcome = await this.#change(async (tx) => {
+      const existing = input.key && (await findEndpoint(tx, this.#owner, input.key));
+      if (existing) return existing;
+      const definition = defineEndpoint({ ...input, ...this.#owner }, undefined, this.#author);
+      const endpoint = await insertEndpoint(tx, store, this.#owner.project_id, definition, limitsOf(input));
+      return this.#respond(tx, endpoint, responder, true);
+    });
+    if ('json' in outcome) return outcome;
+    const first = responder.idempotency && (await findResponse(store.db, store.keyring, responder.idempotency));
+    return first ?? this.update(outcome.id, { ...input, secret: undefined }, responder);
+  }
+
+  async update(idOrKey: string, patch: EndpointPatch, responder: Responder): Promise<ApiResponse> {
+    const { store } = this.#context;
+    const define = (endpoint: Endpoint) => defineEndpoint(patch, definitionOf(store, endpoint), this.#author);
+    // A change of limits may take many steps, so it has its own commit. It goes first, once the whole patch has passed
+    // its checks, so that a new URL is never sent more than the limits that came with it.
+    if ([patch.rate, patch.parallelism, patch.ordered].some((limit) => limit !== undefined)) {
+      const endpoint = await this.find(idOrKey);
+      define(endpoint);
+      if (await saveLimits(store.db, endpoint, limitsOf(patch))) await this.#wake(endpoint);
+    }
+    return this.#change(async (tx) => {
+      const before = await this.find(idOrKey, tx);
+      return this.#respond(tx, await updateEndpoint(tx, store, before, define(before)), responder, false);
+    });
+  }
+
+  async secrets(idOrKey: string) {
+    const { keyring, clock } = this.#context.store;
+    return viewSecretPair(openCredentials(keyring, await this.find(idOrKey)).secret, clock.now());
+  }
+
+  rotate(idOrKey: string, next: string | undefined, idempotency: Idempotency | undefined): Promise<ApiResponse> {
+    const { store } = this.#context;
+    const response = (state: EndpointState) =>
+      respond(200, viewSecretPair(state.credentials.secret, store.clock.now()));
+    return this.#change(async (tx) => {
+      const before = await this.find(idOrKey, tx);
+      const definition = defineEndpoint({}, definitionOf(store, before), this.#author);
+      const { credentials } = definition;
+      if (next !== credentials.secret.current)
+        credentials.secret = rotateSecret(credentials.secret, store.clock.now(), next);
+      return this.#respond(tx, await updateEndpoint(tx, store, before, definition), { idempotency, response }, false);
+    });
+  }
+
+  async setPaused(idOrKey: string, paused: boolean): Promise<EndpointState> {
+    const change = paused ? pauseEndpoint : resumeEndpoint;
+    const endpoint = await this.#change(async (tx) => change(tx, await this.find(idOrKey, tx), this.#now()));
+    await this.#wake(endpoint);
+    return this.#stateOf(endpoint);
+  }
+
+  /** Gives its id. A small backlog is cancelled before this returns, and the deliverers cancel the rest of a large one. */
+  async delete(idOrKey: string): Promise<string> {
+    const { store, wakeups } = this.#context;
+    const endpoint = await this.#change(async (tx) =>
+      markEndpointDeleted(tx, await this.find(idOrKey, tx), this.#now()),
+    );
+    const ids = await firstWorkOf(store.db, endpoint);
+    if (ids.length === 0) return endpoint.id;
+    const cancellation = {
+      projectId: endpoint.project_id,
+      ids,
+      reason: 'cancelled-by-admin',
+      running: 'mark',
+    } as const;
+    wakeups.publish((await store.db.transaction((sql) => cancelDeliveries(sql, store.factory, cancellation))).wakeups);
+    return endpoint.id;
+  }
+
+  #now(): Date {
+    return new Date(this.#context.store.clock.now());
+  }
+
+  #change<Result>(work: (tx: OrmTransaction) => Promise<Result>): Promise<Result> {
+    const { project_id } = this.#owner;
+    return turns.take(project_id, () => changeEndpoints(this.#context.prisma, project_id, work));
+  }
+
+  async #wake({ project_id, id }: Endpoint): Promise<void> {
+    this.#context.wakeups.publish(await wakeupsOfQueue(this.#context.store.db, project_id, laneOfEndpoint(id)));
+  }
+
+  async #stateOf(endpoint: Endpoint, prisma: OrmTransaction = this.#context.prisma): Promise<EndpointState> {
+    return (await readStates(prisma, this.#context.store.keyring, [endpoint]))[0]!;
+  }
+
+  /** A repeat collides with the first call's record, which undoes its changes. */
+  async #respond(tx: OrmTransaction, endpoint: Endpoint, responder: Responder, isNew: boolean): Promise<ApiResponse> {
+    const response = responder.response(await this.#stateOf(endpoint, tx), isNew);
+    if (!responder.idempotency) return response;
+    const record = sealIdempotencyRecord(this.#context.store.keyring, responder.idempotency, response);
+    await tx.idempotencyRecord.createMany({ data: { ...record, response: new Uint8Array(record.response) } });
+    return response;
+  }
+}

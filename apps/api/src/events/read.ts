@@ -1,0 +1,72 @@
+import { notFound } from '@sendwell/core/errors';
+import { eventDetail, eventFilter, eventObject, viewEvent } from '@sendwell/core/events/schemas';
+import { pageOf, toPageById } from '@sendwell/core/fields';
+import { historyCutoff } from '@sendwell/core/projects/project';
+import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
+import { findEvent, listEvents } from '@sendwell/store/events/find';
+import { readEventBody } from '@sendwell/store/events/payloads';
+import { listSummaries } from '@sendwell/store/lists/list';
+import { type Caller, ownerOf } from '../auth/caller.ts';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+
+const MAX_REQUESTS_SHOWN = 1000;
+
+/** An event with its requests, oldest first. One from before the plan's history shows for as long as any of those does. */
+export async function readEvent({ store, prisma }: ApiContext, caller: Caller, id: string) {
+  const event = await findEvent(prisma, ownerOf(caller), id);
+  if (!event) throw notFound('event');
+  const now = store.clock.now();
+  const cutoff = historyCutoff(caller.project, now);
+  const listing = { projectId: caller.project.id, filter: { event_id: id }, cutoff, limit: MAX_REQUESTS_SHOWN };
+  const rows = await listSummaries(store.db, { ...listing, kind: 'request' });
+  if (event.created_at < cutoff && rows.length === 0) throw notFound('event');
+  return { event, requests: rows.reverse().map((row) => viewSummary(row, now)) };
+}
+
+export const eventPayloadRoute = (context: ApiContext) =>
+  route({
+    method: 'get',
+    path: '/events/:id/payload',
+    operationId: 'getEventPayload',
+    scope: 'payloads',
+    summary: 'Read the body that the endpoints are sent. Each read is listed in the audit',
+    responses: { 200: payloadObject },
+    async handle(call) {
+      const { db, keyring } = context.store;
+      const { event } = await readEvent(context, call, call.params.id);
+      const body = await readEventBody(db, keyring, { project_id: call.project.id, id: event.id });
+      return respond(200, { content_type: 'application/json', body_base64: body.toString('base64') });
+    },
+  });
+
+export const eventRoutes = (context: ApiContext): Route[] => [
+  route({
+    method: 'get',
+    path: '/events',
+    operationId: 'listEvents',
+    scope: 'read',
+    summary: 'List events, newest first',
+    query: eventFilter,
+    responses: { 200: pageOf(eventObject) },
+    async handle(call) {
+      const cutoff = historyCutoff(call.project, context.store.clock.now());
+      const rows = await listEvents(context.prisma, ownerOf(call), call.query, cutoff);
+      return respond(200, toPageById(rows, call.query.limit, viewEvent));
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/events/:id',
+    operationId: 'getEvent',
+    scope: 'read',
+    summary: 'Show an event with its requests',
+    responses: { 200: eventDetail },
+    async handle(call) {
+      const { event, requests } = await readEvent(context, call, call.params.id);
+      return respond(200, { ...viewEvent(event), requests });
+    },
+  }),
+  eventPayloadRoute(context),
+];

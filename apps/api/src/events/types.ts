@@ -1,0 +1,79 @@
+import { invalid, notFound } from '@sendwell/core/errors';
+import { eventTypeName } from '@sendwell/core/events/names';
+import { eventTypeInput, eventTypeObject, viewEventType } from '@sendwell/core/events/schemas';
+import { KB, pageOf, toPage } from '@sendwell/core/fields';
+import { stringifyWithin } from '@sendwell/core/json';
+import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
+import { validate } from '@sendwell/core/validate';
+import { deleteEventType, findEventType, listEventTypes, saveEventType } from '@sendwell/store/events/types';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+
+const MAX_EXAMPLE_BYTES = 32 * KB;
+
+export const listEventTypesRoute = ({ prisma }: ApiContext) =>
+  route({
+    method: 'get',
+    path: '/event-types',
+    operationId: 'listEventTypes',
+    scope: 'read',
+    summary: 'List the described event types, by name',
+    query: namePaging,
+    responses: { 200: pageOf(eventTypeObject) },
+    async handle({ project, query: { cursor, limit } }) {
+      const rows = await listEventTypes(prisma, project.id, cursor?.name, limit + 1);
+      return respond(
+        200,
+        toPage(rows, limit, viewEventType, ({ name }) => writeCursor({ rank: 0, name })),
+      );
+    },
+  });
+
+export const eventTypeRoutes = (context: ApiContext): Route[] => [
+  listEventTypesRoute(context),
+  route({
+    method: 'get',
+    path: '/event-types/:name',
+    operationId: 'getEventType',
+    scope: 'read',
+    summary: 'Show the description of an event type',
+    responses: { 200: eventTypeObject },
+    async handle({ project, params }) {
+      const row = await findEventType(context.prisma, { project_id: project.id, name: params.name! });
+      if (!row) throw notFound('event type');
+      return respond(200, viewEventType(row));
+    },
+  }),
+  route({
+    method: 'put',
+    path: '/event-types/:name',
+    operationId: 'putEventType',
+    scope: 'manage',
+    summary: 'Describe an event type for the portal. Events of any type can be sent without this',
+    body: eventTypeInput,
+    maxBytes: 256 * KB,
+    responses: { 200: eventTypeObject },
+    async handle({ project, params, body }) {
+      const ref = { project_id: project.id, name: validate(eventTypeName, params.name, 'name') };
+      const example = body.example == null ? null : stringifyWithin(body.example, MAX_EXAMPLE_BYTES);
+      if (example === undefined) throw invalid({ example: ['At most 32 KB'] });
+      const data = { description: body.description ?? null, example, updated_at: new Date(context.store.clock.now()) };
+      return respond(200, viewEventType(await saveEventType(context.prisma, ref, data)));
+    },
+  }),
+  route({
+    method: 'delete',
+    path: '/event-types/:name',
+    operationId: 'deleteEventType',
+    scope: 'manage',
+    summary: 'Delete the description of an event type. Subscriptions to it stay',
+    responses: { 200: z.object({ name: z.string(), deleted: z.literal(true) }) },
+    async handle({ project, params: { name } }) {
+      if (!(await deleteEventType(context.prisma, { project_id: project.id, name: name! })))
+        throw notFound('event type');
+      return respond(200, { name, deleted: true });
+    },
+  }),
+];

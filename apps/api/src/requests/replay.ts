@@ -1,0 +1,57 @@
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import { isFinished } from '@sendwell/core/delivery/model';
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { conflict, forbidden, notFound, overPlan } from '@sendwell/core/errors';
+import { isHidden, type Project } from '@sendwell/core/projects/project';
+import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
+import type { replayInput } from '@sendwell/core/requests/input';
+import { requestStatus } from '@sendwell/core/requests/objects';
+import { replaySpec } from '@sendwell/core/requests/replay';
+import { guardedUrl } from '@sendwell/core/requests/spec';
+import { DAY } from '@sendwell/core/time';
+import { findFullDelivery, type FullDelivery } from '@sendwell/store/deliveries/find';
+import { replaySpecs } from '@sendwell/store/deliveries/replay';
+import { readPayload } from '@sendwell/store/events/payloads';
+import type { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import type { Call } from '../http/route.ts';
+import { acceptRequest } from './create.ts';
+import { requestRef } from './read.ts';
+
+type ReplayCall = Call<Project, unknown, z.output<typeof replayInput>>;
+
+function beyondHistory({ plan }: Project, finishedAt: Date, now: number) {
+  const age = Math.ceil((now - finishedAt.getTime()) / DAY);
+  const limit = plan.history_retention_days;
+  const details = { resource: 'history_retention_days', used: age, limit, requested: age, resets_at: null };
+  return overPlan(`This request ended before the plan's ${limit} days of history`, details);
+}
+
+export async function findReplayable({ store }: ApiContext, project: Project, id: string): Promise<FullDelivery> {
+  const now = store.clock.now();
+  const source = await findFullDelivery(store.db, requestRef(project, id));
+  if (!source) throw notFound('request');
+  if (!isFinished(source.status))
+    throw conflict(`Only a finished request can be replayed, and this one is ${requestStatus(source, now)}`);
+  if (isHidden(source, project, now)) throw beyondHistory(project, source.finished_at!, now);
+  return source;
+}
+
+async function toItsEndpoint({ store }: ApiContext, { body }: ReplayCall, source: FullDelivery): Promise<DeliverySpec> {
+  const [spec] = await replaySpecs(store.db, store.keyring, [source], body.headers);
+  if (!spec) throw conflict("This request's endpoint has been deleted");
+  return spec;
+}
+
+async function toUrl({ store, settings }: ApiContext, { body, scopes }: ReplayCall, source: FullDelivery) {
+  const overrides = { url: guardedUrl(settings.guard, body.url ?? source.url, 'url'), headers: body.headers };
+  const isRedirected = overrides.url.href !== source.url || endpointOfLane(source.queue);
+  if (isRedirected && !mayRedirectReplay(scopes))
+    throw forbidden('A replay to another URL reveals the body, so this key would also need the scope payloads');
+  return replaySpec(source, await readPayload(store.db, store.keyring, source), overrides);
+}
+
+export async function replayRequest(context: ApiContext, call: ReplayCall, source: FullDelivery) {
+  const address = endpointOfLane(source.queue) && call.body.url == null ? toItsEndpoint : toUrl;
+  return acceptRequest(context, call, { ...(await address(context, call, source)), traceparent: call.traceparent });
+}

@@ -1,0 +1,88 @@
+import type { EndpointPatch } from '@sendwell/sdk/index';
+import { option } from './define.ts';
+import { CommandError } from './failure.ts';
+import { fileIn, readText } from './input.ts';
+import { type LimitFlags, limitOptions, readLimits } from './queues.ts';
+import { headerOption } from './request-content.ts';
+import { commaList, integer, keyValuePairs, seconds } from './values.ts';
+
+export interface EndpointFlags extends LimitFlags {
+  key?: string;
+  name?: string;
+  eventTypes?: string[];
+  secret?: string;
+  header?: Record<string, string>;
+  tokenUrl?: string;
+  clientId?: string;
+  clientSecret?: string;
+  scope?: string;
+  audience?: string;
+  cert?: string;
+  certKey?: string;
+  ca?: string;
+  maxAttempts?: number;
+  timeout?: number;
+  keepResponse?: boolean;
+  metadata?: Record<string, string>;
+}
+
+export const secretOption = (description: string) => option('--secret <secret>', `${description}, or @file`);
+
+export const endpointOptions = () => [
+  option('--key <key>', 'Your own unique name for it'),
+  option('--name <name>', 'A name for people to read'),
+  option('--event-types <list>', 'Names, invoice.* or *, with commas', commaList),
+  secretOption('An existing whsec_ secret'),
+  headerOption('A header for each of its requests'),
+  option('--token-url <url>', 'For OAuth2, with --client-id and --client-secret'),
+  option('--client-id <id>', 'For OAuth2'),
+  option('--client-secret <secret>', 'For OAuth2, or @file'),
+  option('--scope <scope>', 'For OAuth2'),
+  option('--audience <audience>', 'For OAuth2'),
+  option('--cert <file>', 'A client certificate in PEM, with --cert-key'),
+  option('--cert-key <file>', 'Its private key in PEM'),
+  option('--ca <file>', 'The authorities to trust, in PEM'),
+  ...limitOptions(),
+  option('--max-attempts <count>', 'Default 10', integer),
+  option('--timeout <duration>', 'For each attempt. Default 30s', seconds),
+  option('--keep-response', 'Store the last response to each request'),
+  option('--no-keep-response', 'Stop doing so'),
+  option('--metadata <key=value>', 'For your own use. May be repeated', keyValuePairs),
+];
+
+/** A secret in a file stays out of the shell's history and of the list of processes. */
+export async function readSecret(value: string | undefined): Promise<string | undefined> {
+  const path = value && fileIn(value);
+  return path ? (await readText(path)).trim() : value;
+}
+
+async function readAuth(flags: EndpointFlags): Promise<EndpointPatch['auth']> {
+  const { tokenUrl: token_url, clientId: client_id, scope, audience } = flags;
+  const client_secret = await readSecret(flags.clientSecret);
+  if ((token_url ?? client_id ?? client_secret ?? scope ?? audience) === undefined) return undefined;
+  if (!token_url || !client_id || !client_secret)
+    throw new CommandError('OAuth2 needs all of --token-url, --client-id and --client-secret');
+  return { type: 'oauth2', token_url, client_id, client_secret, scope, audience };
+}
+
+async function readTls(flags: EndpointFlags): Promise<EndpointPatch['tls']> {
+  const files = [flags.cert, flags.certKey, flags.ca];
+  const [cert, key, ca] = await Promise.all(files.map(async (file) => file && readText(fileIn(file) ?? file)));
+  return files.some(Boolean) ? { cert, key, ca } : undefined;
+}
+
+/** A flag that is not given leaves its field out. */
+export const readEndpoint = async (flags: EndpointFlags): Promise<EndpointPatch> => ({
+  key: flags.key,
+  name: flags.name,
+  event_types: flags.eventTypes,
+  secret: await readSecret(flags.secret),
+  headers: flags.header,
+  auth: await readAuth(flags),
+  tls: await readTls(flags),
+  ...readLimits(flags),
+  max_attempts: flags.maxAttempts,
+  timeout_seconds: flags.timeout,
+  keep_response: flags.keepResponse,
+  metadata: flags.metadata,
+});

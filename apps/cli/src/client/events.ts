@@ -1,0 +1,126 @@
+import type { EventDetail, EventFilter, EventSummary, EventType } from '@sendwell/sdk/index';
+import type { Command } from 'commander';
+import { connect } from './connection.ts';
+import { define, listOptions, option, show, subcommand } from './define.ts';
+import { readJsonOption } from './input.ts';
+import { type Columns, type ListOptions, plural, print, printFields, printList, tableOf, toSecond } from './output.ts';
+import { idempotencyOption } from './request-content.ts';
+import { createdOptions, readFilter } from './request-filter.ts';
+import { printPayload, REQUEST_COLUMNS } from './request-views.ts';
+import { keyValuePairs } from './values.ts';
+
+const COLUMNS: Columns<EventSummary> = {
+  ID: (event) => event.id,
+  CREATED: (event) => toSecond(event.created_at),
+  TYPE: (event) => event.type,
+  TENANT: (event) => event.tenant,
+  REQUESTS: (event) => event.request_count,
+};
+
+const TYPE_COLUMNS: Columns<EventType> = { NAME: (type) => type.name, DESCRIPTION: (type) => type.description };
+
+const filterOptions = () => [
+  option('--type <type>', 'Of this type'),
+  option('--tenant <tenant>', 'Of this tenant'),
+  ...createdOptions(),
+];
+
+function printEvent({ requests, ...fields }: EventDetail): void {
+  printFields(fields);
+  if (requests.length > 0) print('');
+  tableOf(REQUEST_COLUMNS)(requests);
+}
+
+function addEventTypes(program: Command): void {
+  const types = subcommand(program, 'event-types', 'Describe event types for the portal');
+
+  define<ListOptions>(types, {
+    usage: 'list',
+    description: 'List the described event types',
+    options: listOptions(),
+    examples: ['--json'],
+    run: (flags) => printList(flags, (paging) => connect(flags).eventTypes.list(paging), TYPE_COLUMNS),
+  });
+
+  define<{ description?: string; example?: string }>(types, {
+    usage: 'set <name>',
+    description: "Replace an event type's description and example",
+    options: [
+      option('--description <text>', 'When such an event is sent'),
+      option('--example <json>', 'An example of its data, or @file'),
+    ],
+    examples: [`invoice.paid --description "An invoice was paid" --example '{"id":"in_1"}'`],
+    async run(flags, name) {
+      const input = { description: flags.description, example: await readJsonOption(flags.example, '--example') };
+      show(flags, await connect(flags).eventTypes.set(name, input));
+    },
+  });
+
+  define(types, {
+    usage: 'show <name>',
+    description: 'Show an event type with its example',
+    examples: ['invoice.paid'],
+    run: async (flags, name) => show(flags, await connect(flags).eventTypes.get(name)),
+  });
+
+  define(types, {
+    usage: 'delete <name>',
+    description: "Delete an event type's description. Subscriptions to it stay",
+    examples: ['invoice.paid'],
+    run: async (flags, name) =>
+      show(flags, await connect(flags).eventTypes.delete(name), () => print(`${name} deleted`)),
+  });
+}
+
+export function addEvents(program: Command): void {
+  const events = subcommand(program, 'events', 'Send events to the endpoints that want them');
+
+  define<{ data: string; tenant?: string; metadata?: Record<string, string>; idempotencyKey?: string }>(events, {
+    usage: 'send <type>',
+    description: "Send an event to its tenant's endpoints",
+    options: [
+      option('-d, --data <json>', 'Its data in JSON, or @file, or @- for standard input').makeOptionMandatory(),
+      option('--tenant <tenant>', 'Without it, the event goes to the endpoints that have no tenant'),
+      option('--metadata <key=value>', 'For your own look-ups. May be repeated', keyValuePairs),
+      idempotencyOption(),
+    ],
+    examples: [`invoice.paid --tenant acme -d '{"id":"in_42"}'`],
+    async run(flags, type) {
+      const event = {
+        type,
+        data: await readJsonOption(flags.data, '--data'),
+        tenant: flags.tenant,
+        metadata: flags.metadata,
+      };
+      const published = await connect(flags).events.create(event, { idempotencyKey: flags.idempotencyKey });
+      show(flags, published, ({ id, request_count }) => print(`${id} goes to ${plural(request_count, 'endpoint')}`));
+    },
+  });
+
+  define<ListOptions>(events, {
+    usage: 'list',
+    description: 'List events, newest first',
+    options: [...filterOptions(), ...listOptions()],
+    examples: ['--tenant acme --created-after 1d'],
+    run(flags) {
+      const filter = readFilter<EventFilter>(flags, filterOptions());
+      return printList(flags, (paging) => connect(flags).events.list({ ...filter, ...paging }), COLUMNS);
+    },
+  });
+
+  define(events, {
+    usage: 'show <id>',
+    description: 'Show an event with its requests',
+    examples: ['evt_...'],
+    run: async (flags, id) => show(flags, await connect(flags).events.get(id), printEvent),
+  });
+
+  define(events, {
+    usage: 'payload <id>',
+    description: "Print an event's body. It needs a key with the scope payloads",
+    examples: ['evt_...'],
+    run: async (flags, id) => show(flags, await connect(flags).events.payload(id), printPayload),
+  });
+
+  addEventTypes(program);
+}

@@ -1,0 +1,44 @@
+import { Batcher } from '@sendwell/core/batcher';
+import { MIB } from '@sendwell/core/fields';
+import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
+import { type EventRef, readEventPayloads } from '@sendwell/store/events/payloads';
+import type { Store } from '@sendwell/store/open';
+import { LRUCache } from 'lru-cache';
+
+const EVENTS_PER_READ = 500;
+const MAX_CACHED_BYTES = 16 * MIB;
+/** Roughly what an entry takes beside the body. */
+const ENTRY_BYTES = 500;
+
+interface Wanted extends EventRef {
+  bytes: number;
+}
+
+/** Reads and decrypts an event's body once for all the endpoints that are sent it at about the same time. */
+export class EventBodies {
+  readonly #store: Store;
+  readonly #bodies = new LRUCache<string, Promise<Buffer | undefined>>({ maxSize: MAX_CACHED_BYTES });
+  readonly #reads: Batcher<Wanted, Buffer | undefined>;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#reads = new Batcher({
+      weigh: ({ bytes }) => 1 / EVENTS_PER_READ + bytes / FETCH_BYTES,
+      async flush(events) {
+        const sealed = await readEventPayloads(store.db, events);
+        return events.map(({ id }) => sealed.get(id));
+      },
+    });
+  }
+
+  /** Undefined if the event is no longer stored. */
+  get(event: Wanted): Promise<Buffer | undefined> {
+    let body = this.#bodies.get(event.id);
+    if (!body) {
+      body = this.#reads.add(event).then((sealed) => sealed && this.#store.keyring.open(sealed, event.project_id));
+      this.#bodies.set(event.id, body, { size: ENTRY_BYTES + event.bytes });
+      body.catch(() => this.#bodies.delete(event.id));
+    }
+    return body;
+  }
+}

@@ -1,0 +1,58 @@
+import { describeError } from '@sendwell/core/errors';
+import { SECOND } from '@sendwell/core/time';
+import { type DisabledEndpoint, disableGone, noteResults, noteTokenError } from '@sendwell/store/engine/endpoints';
+import type { DelivererContext } from '../../context.ts';
+import type { Task } from '../../maintenance/tasks.ts';
+import type { OpenEndpoint } from './cache.ts';
+
+/** Stores what attempts show of their endpoints, and disables those that are gone or have failed for too long. */
+export class EndpointHealth implements Task {
+  readonly name = 'endpoint health';
+  readonly everyMs = SECOND;
+  readonly #context: DelivererContext;
+  /** The endpoints that had a success since the last write, and those whose latest attempt since then failed. */
+  #succeeded = new Set<string>();
+  #failed = new Set<string>();
+
+  constructor(context: DelivererContext) {
+    this.#context = context;
+  }
+
+  attempted(id: string, hasSucceeded: boolean): void {
+    if (!hasSucceeded) return void this.#failed.add(id);
+    this.#succeeded.add(id);
+    this.#failed.delete(id);
+  }
+
+  /** It answered 410 to an event. If that cannot be stored now, the next 410 does it. */
+  async gone(endpoint: OpenEndpoint): Promise<void> {
+    await disableGone(this.#context.store.db, endpoint).then((rows) => this.#announce(rows), this.#complain);
+  }
+
+  async tokenResult(endpoint: OpenEndpoint, error: string | null): Promise<void> {
+    const { id, project_id } = endpoint;
+    if (error)
+      this.#context.log.warn({ project_id, endpoint_id: id, error }, 'An endpoint has no token, so its work waits');
+    await noteTokenError(this.#context.store.db, endpoint, error).catch(this.#complain);
+  }
+
+  async run(): Promise<void> {
+    const [succeeded, failed] = [[...this.#succeeded], [...this.#failed]];
+    [this.#succeeded, this.#failed] = [new Set(), new Set()];
+    try {
+      this.#announce(await noteResults(this.#context.store.db, succeeded, failed));
+    } catch (error) {
+      // A success that was forgotten could get a working endpoint disabled.
+      for (const id of succeeded) this.#succeeded.add(id);
+      throw error;
+    }
+  }
+
+  #announce(disabled: DisabledEndpoint[]): void {
+    for (const { project_id, endpoint_id, reason } of disabled)
+      this.#context.log.warn({ project_id, endpoint_id, reason }, 'An endpoint was disabled');
+  }
+
+  readonly #complain = (error: unknown) =>
+    this.#context.log.warn({ error: describeError(error) }, "An endpoint's status was not stored");
+}

@@ -1,0 +1,99 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import { findHeader, mergeHeaders } from '@sendwell/core/delivery/headers';
+import { retryReason } from '@sendwell/core/delivery/retry';
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { joinPath } from '@sendwell/core/endpoints/path';
+import type { DelivererContext } from '../../context.ts';
+import { EndpointCache, type OpenEndpoint } from '../endpoints/cache.ts';
+import { EventBodies } from '../endpoints/event-bodies.ts';
+import type { EndpointHealth } from '../endpoints/health.ts';
+import { Profiles } from '../endpoints/profiles.ts';
+import { stoppedOutcome } from '../endpoints/stopped.ts';
+import { Tokens } from '../endpoints/tokens.ts';
+import type { Exchange, Outgoing } from '../http/exchange.ts';
+import type { Sender } from '../http/sender.ts';
+import { type DecryptedClaim, type Policy, signedHeaders } from './policy.ts';
+import { requestPolicy } from './request.ts';
+
+const GONE = 410;
+const NOT_SENT = ['aborted', 'local', 'no-token'];
+
+/** The request's own headers go over the endpoint's, and only the endpoint's secret signs. */
+function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, body: Buffer, now: number) {
+  const { claim, payload, secrets } = decrypted;
+  // JSON is what a request gets by default, so only another type counts as its own.
+  const hasOwnType = claim.content_type && claim.content_type !== 'application/json';
+  const base = hasOwnType
+    ? mergeHeaders(credentials.headers, { 'Content-Type': claim.content_type! })
+    : credentials.headers;
+  const headers = signedHeaders(
+    {
+      claim,
+      payload: { ...payload, headers: mergeHeaders(base, payload.headers) },
+      secrets: { ...secrets, webhook: credentials.secret },
+    },
+    body,
+    now,
+  );
+  if (claim.endpoint!.event_id) headers['sendwell-event-id'] = claim.endpoint!.event_id;
+  return headers;
+}
+
+/** Requests for endpoints, those of events among them. All that belongs to the endpoint is read at each attempt. */
+export function endpointPolicy({ store, settings }: DelivererContext, sender: Sender, health: EndpointHealth): Policy {
+  const endpoints = new EndpointCache(store);
+  const bodies = new EventBodies(store);
+  const profiles = new Profiles(settings.portalGuard);
+  const tokens = new Tokens(sender, profiles, (endpoint, error) => health.tokenResult(endpoint, error));
+
+  /** After a 401 it sends once more with a new token, within the same attempt. */
+  async function sendWithToken(endpoint: OpenEndpoint, outgoing: Outgoing, rejected?: string): Promise<Exchange> {
+    const result = await tokens.get(endpoint, rejected);
+    if (result.failure) return { failure: result.failure };
+    const [name = 'Authorization'] = findHeader(outgoing.headers, 'authorization') ?? [];
+    outgoing.headers[name] = `Bearer ${result.token}`;
+    const exchange = await sender.send(outgoing);
+    return exchange.response?.status === 401 && !rejected ? sendWithToken(endpoint, outgoing, result.token) : exchange;
+  }
+
+  async function send(endpoint: OpenEndpoint, claim: Claim, outgoing: Outgoing): Promise<Exchange> {
+    outgoing.profile = profiles.forEndpoint(endpoint);
+    const exchange = await (endpoint.credentials.auth ? sendWithToken(endpoint, outgoing) : sender.send(outgoing));
+    const { response, failure } = exchange;
+    if (response || !NOT_SENT.includes(failure.type))
+      health.attempted(endpoint.id, !!response && response.status < 300);
+    if (response?.status === GONE && claim.endpoint!.event_id) await health.gone(endpoint);
+    return exchange;
+  }
+
+  return {
+    ...requestPolicy,
+
+    async prepare(decrypted, now) {
+      const { claim, payload } = decrypted;
+      const { revision, path, event_id, payload_bytes } = claim.endpoint!;
+      const [endpoint, body] = await Promise.all([
+        revision === null ? undefined : endpoints.get(endpointOfLane(claim.origin)!, revision),
+        event_id ? bodies.get({ project_id: claim.project_id, id: event_id, bytes: payload_bytes }) : payload.body,
+      ]);
+      if (!endpoint || endpoint.status === 'disabled') return stoppedOutcome(endpoint);
+      if (!body) return { reason: 'undeliverable', message: 'Its event is no longer stored' };
+      // A callback then tells where the request really went.
+      claim.url = joinPath(endpoint.url, path);
+      return {
+        url: claim.url,
+        method: claim.method,
+        headers: headersFor(decrypted, endpoint, body, now),
+        body,
+        send: (outgoing) => send(endpoint, claim, outgoing),
+      };
+    },
+
+    // A customer's bad deploy answers 404 or 401, so an event is retried after those too.
+    judge(response, decrypted) {
+      const verdict = requestPolicy.judge(response, decrypted);
+      const isRetried = verdict.type === 'final' && decrypted.claim.endpoint!.event_id && response.status !== GONE;
+      return isRetried ? { type: 'retry', reason: retryReason(response.status) } : verdict;
+    },
+  };
+}

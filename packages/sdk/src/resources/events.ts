@@ -1,0 +1,59 @@
+import { type List, listOf } from '../list.ts';
+import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { Paging } from '../types/common.ts';
+import type {
+  DeletedEventType,
+  EventDetail,
+  EventFilter,
+  EventInput,
+  EventSummary,
+  EventType,
+  EventTypeInput,
+  PublishedEvent,
+} from '../types/events.ts';
+import type { RequestPayload } from '../types/requests.ts';
+
+export class Events extends Resource {
+  /** Resolves once a request is stored for each of the tenant's endpoints that wants this type. */
+  async create(event: EventInput, options?: CreateOptions): Promise<PublishedEvent> {
+    return this.post('/events', 'key', event, options);
+  }
+
+  /** Up to 1,000 events and 16 MiB, all or none. The items come back in the same order. */
+  async createBatch(events: EventInput[], options?: CreateOptions): Promise<{ items: PublishedEvent[] }> {
+    return this.post('/events/batch', 'key', { events }, options);
+  }
+
+  /** Newest first. */
+  list(filter?: EventFilter, options?: CallOptions): List<EventSummary> {
+    return listOf(this.transport, '/events', filter, options);
+  }
+
+  async get(id: string, options?: CallOptions): Promise<EventDetail> {
+    return this.read(route`/events/${id}`, options);
+  }
+
+  /** Needs a key with the scope `payloads`. Each read is listed in the audit. */
+  async payload(id: string, options?: CallOptions): Promise<RequestPayload> {
+    return this.read(route`/events/${id}/payload`, options);
+  }
+}
+
+/** Descriptions and examples, which tenants see in the portal. An event's type needs no entry here. */
+export class EventTypes extends Resource {
+  list(paging?: Paging, options?: CallOptions): List<EventType> {
+    return listOf(this.transport, '/event-types', paging, options);
+  }
+
+  async get(name: string, options?: CallOptions): Promise<EventType> {
+    return this.read(route`/event-types/${name}`, options);
+  }
+
+  async set(name: string, json: EventTypeInput, options?: CallOptions): Promise<EventType> {
+    return this.transport.call({ method: 'PUT', path: route`/event-types/${name}`, repeat: 'harmless', json }, options);
+  }
+
+  async delete(name: string, options?: CallOptions): Promise<DeletedEventType> {
+    return this.remove(route`/event-types/${name}`, options);
+  }
+}

@@ -1,0 +1,12 @@
+import type * as api from '../generated/api.ts';
+import type { Paging } from './common.ts';
+import type { With } from './derive.ts';
+
+export type EventInput = api.CreateEventBody;
+export type PublishedEvent = api.CreateEventResponse;
+export type EventFilter = With<api.ListEventsQuery, Paging>;
+export type EventSummary = api.ListEventsResponse['items'][number];
+export type EventDetail = api.GetEventResponse;
+export type EventTypeInput = api.PutEventTypeBody;
+export type EventType = api.GetEventTypeResponse;
+export type DeletedEventType = api.DeleteEventTypeResponse;

@@ -1,0 +1,33 @@
+import type { EventTypeRow } from '@sendwell/core/events/schemas';
+import type { Orm } from '../prisma.ts';
+
+export interface EventTypeRef {
+  project_id: string;
+  name: string;
+}
+
+export const findEventType = (prisma: Orm, ref: EventTypeRef): Promise<EventTypeRow | null> =>
+  prisma.eventType.findUnique({ where: { project_id_name: ref } });
+
+/** By name. */
+export const listEventTypes = (
+  prisma: Orm,
+  project_id: string,
+  after: string | undefined,
+  take: number,
+): Promise<EventTypeRow[]> =>
+  prisma.eventType.findMany({ where: { project_id, name: { gt: after } }, orderBy: { name: 'asc' }, take });
+
+export const saveEventType = (
+  prisma: Orm,
+  ref: EventTypeRef,
+  data: Omit<EventTypeRow, 'name' | 'created_at'>,
+): Promise<EventTypeRow> =>
+  prisma.eventType.upsert({
+    where: { project_id_name: ref },
+    create: { ...ref, ...data, created_at: data.updated_at },
+    update: data,
+  });
+
+export const deleteEventType = async (prisma: Orm, ref: EventTypeRef) =>
+  (await prisma.eventType.deleteMany({ where: ref })).count > 0;
