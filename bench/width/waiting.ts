@@ -16,16 +16,14 @@ export const waiting: Suite = ({ report, scale }) =>
       queue: `hourly-${index % count}`,
     }));
     await sink.received(count);
-    await sleep(3000);
     // The vacuum and the checkpoint that the writes are owed are no cost of waiting.
     for (const statement of ['VACUUM ANALYZE', 'CHECKPOINT']) await cluster.sql(statement);
-    const seconds = Math.max(5, 30 * scale);
-    const spent = Object.entries(await cluster.cpuDuring(() => sleep(seconds * 1000)));
+    // Soon after a load, Node collects its garbage once and shrinks its heap.
+    const name = `${figure(count)} queues wait on a rate of one an hour`;
+    report(`${name}: just after the load`, await cluster.idlePercent(Math.max(5, 35 * scale)), '% of a core');
+    report(`${name}: from then on`, await cluster.idlePercent(Math.max(5, 20 * scale)), '% of a core');
     sink.close();
     if (sink.arrivals.size !== count) throw new Error(`${count} rates let ${sink.arrivals.size} requests through`);
-    const total = spent.reduce((sum, [, ms]) => sum + ms, 0);
-    report(`${figure(count)} queues wait on a rate of one an hour`, total / seconds / 10, '% of a core');
-    for (const [part, ms] of spent) report(`  ${part}`, ms / seconds / 10, '% of a core');
   });
 
 const OTHER_TIMERS = 100;
