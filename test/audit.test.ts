@@ -93,14 +93,25 @@ test('changes through /v1, /v2, the admin routes and the console are listed, wit
   expect(await actionsOf(project, `cursor=${page.next_cursor}`)).toEqual(['createProject']);
 });
 
-test('if no entry can be written, a payload is withheld, and a change is logged instead', async () => {
+test('if no entry can be written, a payload is withheld and a change is refused', async () => {
   const project = await system.project();
   const key = await system.key(project, ['manage', 'payloads']);
   const id = await project.send({ url, delay: '1h', raw_body: 'private' });
   await system.sql(`ALTER TABLE audit_entry ADD CONSTRAINT broken CHECK (resource_id <> '${id}')`);
   expect((await key.get(`/v1/requests/${id}/payload`)).body).toMatchObject({ success: false, data: null });
-  await key.post(`/v1/requests/${id}/cancel`).expect(200);
-  expect(system.logs).toContainEqual(expect.objectContaining({ action: 'cancelRequest', resource_id: id }));
+  await key.post(`/v1/requests/${id}/cancel`).expect(503);
+  expect((await project.detail(id)).status).toBe('scheduled');
+});
+
+test('a change stays listed, as unconfirmed, if nothing can be written after it', async () => {
+  const project = await system.project();
+  const id = await project.send({ url, delay: '1h' });
+  await system.sql(
+    `ALTER TABLE audit_entry ADD CHECK (resource_id <> '${id}' OR details ->> 'unconfirmed' IS NOT NULL)`,
+  );
+  await project.post(`/v1/requests/${id}/cancel`).expect(200);
+  const [entry] = await auditOf(project);
+  expect(entry).toMatchObject({ action: 'cancelRequest', resource_id: id, details: { unconfirmed: true } });
 });
 
 test('entries are deleted with their project, and when they pass retention', async () => {

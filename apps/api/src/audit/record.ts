@@ -1,12 +1,12 @@
 // The one place that writes the audit list. Handlers know nothing of it, so a new route is listed without any work.
-import { describeError, PartlyDone } from '@sendwell/core/errors';
+import { ApiError, describeError, ERROR_STATUS, PartlyDone } from '@sendwell/core/errors';
 import { IdSource } from '@sendwell/core/ids';
 import { AUDIT_PREFIX, type AuditDetails, type AuditEntry } from '@sendwell/core/projects/audit';
 import type { Project } from '@sendwell/core/projects/project';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import { iso } from '@sendwell/core/time';
 import type { ApiResponse } from '@sendwell/store/idempotency';
-import { insertAuditEntry } from '@sendwell/store/projects/audit';
+import { deleteAuditEntry, saveAuditEntry } from '@sendwell/store/projects/audit';
 import type { Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 
@@ -63,47 +63,66 @@ function detailsOf(input: Known, data: Known, resourceId: string | undefined): A
   };
 }
 
-async function record(
-  { prisma, store, log }: ApiContext,
-  call: AuditedCall,
-  data: Known,
-  isCreated = false,
-): Promise<void> {
+function entryOf(id: string, now: number, call: AuditedCall, data: Known = {}, isCreated = false): AuditEntry {
   const { caller, action, path } = call;
-  const [method, now] = [call.method.toUpperCase(), Math.floor(store.clock.now())];
   const input = Object(call.input) as Known;
   // A path may name a resource by its key. The response has its id, unless that is the id of something new.
   const named = isCreated ? (call.resourceId ?? data.id) : (data.id ?? call.resourceId);
   const resourceId = named ?? data.scheduleId ?? input.original_request_id ?? input.queueName;
-  const projectId = caller.project?.id ?? call.projectId ?? data.id!;
-  const entry: AuditEntry = {
-    id: ids.next(AUDIT_PREFIX, now),
+  return {
+    id,
     created_at: iso(now),
     actor: caller.actor,
     action,
-    method,
+    method: call.method.toUpperCase(),
     path,
     resource_id: resourceId?.slice(0, MAX_RESOURCE_LENGTH) ?? null,
     details: detailsOf(input, data, resourceId),
     request_id: call.requestId,
   };
-  try {
-    await insertAuditEntry(prisma, projectId, entry);
-  } catch (error) {
-    // A payload is never shown without its entry. A change is already committed, so its caller must hear of it.
-    if (method === 'GET') throw error;
-    const fields = { project_id: projectId, actor: entry.actor, action, resource_id: entry.resource_id };
-    log.error({ ...fields, request_id: call.requestId, error: describeError(error) }, 'An audit entry was not written');
-  }
 }
 
-/** Runs a call, and lists it before its response goes out. Refusals, dry runs and idempotent repeats change nothing. */
-export async function withAudit(context: ApiContext, call: AuditedCall, run: () => Promise<ApiResponse>) {
+const isRefusal = (error: unknown) => error instanceof ApiError && ERROR_STATUS[error.code] < 500;
+
+/**
+ * Runs a call, and lists it before its response goes out. A change is listed as unconfirmed before it is made, so that
+ * a crash cannot leave one unlisted. Refusals, dry runs and idempotent repeats change nothing, and leave no entry.
+ */
+export async function withAudit(
+  { prisma, store, log }: ApiContext,
+  call: AuditedCall,
+  run: () => Promise<ApiResponse>,
+) {
+  const now = Math.floor(store.clock.now());
+  const id = ids.next(AUDIT_PREFIX, now);
+  const isRead = call.method.toUpperCase() === 'GET';
+  // A project that is being created has no audit yet.
+  const projectId = call.caller.project?.id ?? call.projectId;
+  const isAnnounced = !isRead && projectId !== undefined;
+  if (isAnnounced) {
+    const entry = entryOf(id, now, call);
+    await saveAuditEntry(prisma, projectId, { ...entry, details: { ...entry.details, unconfirmed: true } });
+  }
+
+  /** Without `data`, nothing was changed or read. */
+  async function conclude(data?: Known, isCreated?: boolean): Promise<void> {
+    try {
+      if (data) await saveAuditEntry(prisma, projectId ?? data.id!, entryOf(id, now, call, data, isCreated));
+      else if (isAnnounced) await deleteAuditEntry(prisma, id);
+    } catch (error) {
+      // A payload is never shown without its entry. A change is already committed, so its caller must hear of it.
+      if (isRead) throw error;
+      const fields = { project_id: projectId ?? data?.id, action: call.action, request_id: call.requestId };
+      log.error({ ...fields, error: describeError(error) }, 'An audit entry could not be completed');
+    }
+  }
+
   const response = await run().catch(async (error: unknown) => {
-    if (error instanceof PartlyDone) await record(context, call, { count: error.count });
+    if (error instanceof PartlyDone) await conclude({ count: error.count });
+    else if (isRefusal(error)) await conclude();
     throw error;
   });
   const data = Object(JSON.parse(response.json)) as Known;
-  if (!response.isRepeat && !data.dry_run) await record(context, call, data, response.status === 201);
+  await conclude(response.isRepeat || data.dry_run ? undefined : data, response.status === 201);
   return response;
 }

@@ -17,6 +17,7 @@ const auditDetails = z.object({
   count: z.int().optional().describe('How many a bulk call changed'),
   created_id: z.string().optional().describe('What the call made from the resource, such as a replay or a key'),
   scopes: z.array(z.string()).optional().describe('Of the key that was made or revoked'),
+  unconfirmed: z.literal(true).optional().describe('The call is under way, or was cut short. It may have taken effect'),
 });
 
 export const auditEntry = z.object({

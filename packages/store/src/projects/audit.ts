@@ -12,11 +12,15 @@ import type { Orm } from '../prisma.ts';
 import { deleteRows } from '../retention/batches.ts';
 import type { Database } from '../sql.ts';
 
-export async function insertAuditEntry(prisma: Orm, project_id: string, { actor, details, ...entry }: AuditEntry) {
+/** Replaces the entry that has this id, if there is one. */
+export async function saveAuditEntry(prisma: Orm, project_id: string, { actor, details, ...entry }: AuditEntry) {
   const actorColumns = { actor_type: actor.type, actor_id: actor.id, actor_name: actor.name };
-  await prisma.auditEntry.createMany({
-    data: { ...entry, ...actorColumns, project_id, details: details as Prisma.InputJsonObject },
-  });
+  const row = { ...entry, ...actorColumns, project_id, details: details as Prisma.InputJsonObject };
+  await prisma.auditEntry.upsert({ where: { id: entry.id }, create: row, update: row, select: { id: true } });
+}
+
+export async function deleteAuditEntry(prisma: Orm, id: string): Promise<void> {
+  await prisma.auditEntry.deleteMany({ where: { id } });
 }
 
 /** Newest first. It reads one more than the limit, to tell whether a page follows. */
