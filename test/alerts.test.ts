@@ -138,6 +138,17 @@ test.concurrent('late work raises one alert, which names the queue that could ha
   expect(await made()).toEqual(['backlog.late']);
 });
 
+test.concurrent('a plan that refuses work raises one alert for each of its limits', async () => {
+  const { project, alerts, made } = await alerting({ plan: { monthly_requests: 3, max_unfinished: 1 } });
+  const later = { url: 'http://127.0.0.1:1', delay: '1h' };
+  await project.send(later);
+  for (const size of [1, 1, 5, 5])
+    await project.post('/v1/requests/batch', { requests: Array(size).fill(later) }).expect(429);
+  const told = (await alerts(2)).map(({ resource, limit }) => `${resource} ${limit}`);
+  expect(told.sort()).toEqual(['max_unfinished 1', 'monthly_requests 3']);
+  expect(await made()).toEqual(['plan.exhausted', 'plan.exhausted']);
+});
+
 test.concurrent('the URL passes the guard, and without one nothing is noted', async () => {
   const { project, causes } = await alerting();
   await project.put('/v1/alerts', { url: 'http://hooks.example.com/x' }).expect(422, /HTTPS/);

@@ -19,6 +19,7 @@ test('a project is created, changed, listed and deleted', async () => {
   expect(project.plan).toEqual({
     monthly_requests: null,
     max_schedules: 2,
+    max_unfinished: null,
     calls_per_second: null,
     history_retention_days: 30,
   });

@@ -8,7 +8,8 @@ import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
 import { StoreUnavailable, violates } from '@sendwell/store/errors';
 import type { Store } from '@sendwell/store/open';
-import { isOverPlan, monthlyLimitError } from '@sendwell/store/projects/usage';
+import { measureUnfinished } from '@sendwell/store/projects/unfinished';
+import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import { type ApiResponse, usedKeys } from '@sendwell/store/idempotency';
 import { Announcer } from './announcer.ts';
 
@@ -60,7 +61,7 @@ export class Intake {
       throw conflict('This Idempotency-Key is already in use');
     } catch (error) {
       if (!isOverPlan(error)) throw error;
-      throw await monthlyLimitError(this.#store.db, projectId, call.deliveries.length, this.#store.clock.now());
+      throw await planLimitError(this.#store.db, projectId, call.deliveries.length, this.#store.clock.now());
     }
   }
 
@@ -70,7 +71,7 @@ export class Intake {
     this.#onAccepted?.(deliveries);
   }
 
-  async #write(projectId: string, calls: AcceptCall[]): Promise<(ApiResponse | undefined)[]> {
+  async #write(projectId: string, calls: AcceptCall[], mayRecount = true): Promise<(ApiResponse | undefined)[]> {
     try {
       const { responses, wakeups } = await acceptCalls(this.#store, projectId, calls);
       this.announce(
@@ -80,6 +81,12 @@ export class Intake {
       );
       return responses;
     } catch (error) {
+      if (mayRecount && isOverUnfinished(error)) {
+        // Work may have finished since it was last counted.
+        const wanted = calls.reduce((sum, call) => sum + call.deliveries.length, 0);
+        const room = await measureUnfinished(this.#store.db, projectId, wanted, this.#store.clock.now());
+        if (!room || room.used < room.limit) return this.#write(projectId, calls, false);
+      }
       if (!violates(error, 'idempotency_record_pkey')) throw error;
       // After an outage most calls are repeats. One read sets them all aside, where splitting the batch would take many.
       const used = await usedKeys(this.#store.db, projectId, calls.flatMap(keyHashesOf));

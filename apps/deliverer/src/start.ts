@@ -29,6 +29,7 @@ import { expirerTask } from './maintenance/expirer.ts';
 import { Heartbeat } from './maintenance/heartbeat.ts';
 import { createPendingWorkProbe } from './maintenance/pending-work.ts';
 import { pruningTasks } from './maintenance/pruner.ts';
+import { startQueuePace } from './maintenance/queue-pace.ts';
 import { rescuerTask } from './maintenance/rescuer.ts';
 import { startSchedules } from './maintenance/schedules/start.ts';
 import { Stager } from './maintenance/stager.ts';
@@ -88,7 +89,8 @@ export async function startDeliverer(
   });
 
   const stats = startStats(context);
-  const listeners = [logSettlements(log), stats.listener, ...(onSettled ? [onSettled] : [])];
+  const pace = startQueuePace(context);
+  const listeners = [logSettlements(log), stats.listener, pace.listener, ...(onSettled ? [onSettled] : [])];
   const sender = new Sender(settings.guard, slots, settings.proxy);
   const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
   const endpointHealth = new EndpointHealth(context);
@@ -149,7 +151,7 @@ export async function startDeliverer(
   };
 
   const onTaskError = (task: Task, error: unknown) => complain(task.name)(error);
-  const stopVitals = startTasks([heartbeat, stats.task, circuitSync], onTaskError);
+  const stopVitals = startTasks([heartbeat, stats.task, pace.task, circuitSync], onTaskError);
   const stopMaintenance = startTasks(
     [
       ...(sweeps ? [sweep, schedules.sweep] : [wholePassesOnly]),

@@ -12,8 +12,12 @@ import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/
 import { insertDeliveries } from '@sendwell/store/deliveries/insert';
 import { replaySpecs } from '@sendwell/store/deliveries/replay';
 import type { Store } from '@sendwell/store/open';
-import { monthlyLimitError, readUsage } from '@sendwell/store/projects/usage';
+import { measureUnfinished } from '@sendwell/store/projects/unfinished';
+import { planLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { BulkAction } from './runner.ts';
+
+/** Room for this many is never known without a count. */
+const ANY_NUMBER = Number.MAX_SAFE_INTEGER;
 
 export const cancelStep =
   (factory: Store['factory'], projectId: string, running: Cancellation['running']): BulkAction['apply'] =>
@@ -53,6 +57,7 @@ export function replayAction(
     cutoff: historyCutoff(project, clock.now()),
     whereRecord,
   };
+  const limitsUnfinished = project.plan.max_unfinished !== null;
   const spacing = input.rate_per_second ? SECOND / input.rate_per_second : 0;
   return {
     projectId,
@@ -63,8 +68,13 @@ export function replayAction(
     async check(remaining) {
       // Read before counting, so that what a concurrent repeat replays meanwhile is not counted twice.
       const { used, limit } = await readUsage(db, projectId, clock.now());
-      const wanted = limit === null ? 0 : await remaining();
-      if (wanted > 0 && used + wanted > limit!) throw await monthlyLimitError(db, projectId, wanted, clock.now());
+      const unfinished = limitsUnfinished ? await measureUnfinished(db, projectId, ANY_NUMBER, clock.now()) : undefined;
+      const room = Math.min(
+        limit === null ? Infinity : limit - used,
+        unfinished ? unfinished.limit - unfinished.used : Infinity,
+      );
+      const wanted = room === Infinity ? 0 : await remaining();
+      if (wanted > 0 && wanted > room) throw await planLimitError(db, projectId, wanted, clock.now());
     },
 
     async apply(sql, ids, progress) {
@@ -78,6 +88,7 @@ export function replayAction(
           traceparent,
         }),
       );
+      if (limitsUnfinished) await measureUnfinished(sql, projectId, replays.length, clock.now());
       const wakeups = await insertDeliveries(sql, replays);
       return { count: replays.length, wakeups, next_at: start + replays.length * spacing };
     },

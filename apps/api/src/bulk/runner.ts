@@ -3,7 +3,7 @@ import { ApiError, PartlyDone } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
 import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';
 import { type Target, TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
-import { isOverPlan, monthlyLimitError } from '@sendwell/store/projects/usage';
+import { isOverPlan, planLimitError } from '@sendwell/store/projects/usage';
 import {
   type ApiResponse,
   findResponse,
@@ -149,7 +149,7 @@ export class BulkRunner {
   async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
     const { db, clock } = this.#context.store;
     const apiError = isOverPlan(error)
-      ? await monthlyLimitError(db, action.projectId, (await this.#tally(action, progress)).count, clock.now())
+      ? await planLimitError(db, action.projectId, (await this.#tally(action, progress)).count, clock.now())
       : error;
     return apiError instanceof ApiError && progress.count > 0 ? new PartlyDone(apiError, progress.count) : apiError;
   }

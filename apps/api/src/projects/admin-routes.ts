@@ -10,7 +10,13 @@ import { respond } from '../http/envelope.ts';
 import { commitOnce, type Done } from '../http/idempotency.ts';
 import { type AdminRoute, adminRoute } from '../http/route.ts';
 
-const NO_PLAN = { monthly_requests: null, max_schedules: null, calls_per_second: null, history_retention_days: null };
+const NO_PLAN = {
+  monthly_requests: null,
+  max_schedules: null,
+  max_unfinished: null,
+  calls_per_second: null,
+  history_retention_days: null,
+};
 
 const viewKey = ({ id, name, last_four, scopes, created_at, revoked_at }: ApiKeyRow) => ({
   id,

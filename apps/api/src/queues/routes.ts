@@ -7,6 +7,7 @@ import { deletedQueue, queueInput, queueObject, queuePage } from '@sendwell/core
 import { validate } from '@sendwell/core/validate';
 import { queueBacklogs, inSnapshot } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
+import { readPaces } from '@sendwell/store/queues/pace';
 import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -29,7 +30,8 @@ export const queueRoutes = (context: ApiContext): Route[] => {
     const backlog = (await inSnapshot(db, (sql) => queueBacklogs(sql, projectId, [queue.name]))).get(queue.name)!;
     const hasWork = backlog.scheduled + backlog.queued + backlog.delivering > 0;
     if (!queue.created_at && !hasWork && queue.name !== DEFAULT_QUEUE) throw notFound('queue');
-    return respond(200, viewQueue(queue, backlog, clock.now()));
+    const pace = (await readPaces(db, projectId, [queue.name])).get(queue.name);
+    return respond(200, viewQueue(queue, backlog, pace, clock.now()));
   }
 
   async function save({ project, params }: QueueCall, changes: Partial<QueueSettings>) {
@@ -53,7 +55,9 @@ export const queueRoutes = (context: ApiContext): Route[] => {
           const queues = await listQueues(sql, project.id, cursor, limit + 1);
           const names = queues.slice(0, limit).map((queue) => queue.name);
           const backlogs = await queueBacklogs(sql, project.id, names);
-          const view = (queue: Queue) => viewQueue(queue, backlogs.get(queue.name)!, clock.now());
+          const paces = await readPaces(sql, project.id, names);
+          const view = (queue: Queue) =>
+            viewQueue(queue, backlogs.get(queue.name)!, paces.get(queue.name), clock.now());
           return respond(200, toPage(queues, limit, view, writeCursor));
         }),
     }),

@@ -7,12 +7,13 @@ import { type Columns, type ListOptions, print, printList, toSecond, warn } from
 import { cleared, integer, orNone } from './values.ts';
 
 type PlanFlags = Partial<
-  Record<'monthlyRequests' | 'maxSchedules' | 'callsPerSecond' | 'historyDays', number | 'none'>
+  Record<'monthlyRequests' | 'maxSchedules' | 'maxUnfinished' | 'callsPerSecond' | 'historyDays', number | 'none'>
 >;
 
 const planOptions = () => [
   option('--monthly-requests <count>', 'For each UTC month, or "none"', orNone(integer)),
   option('--max-schedules <count>', 'Or "none"', orNone(integer)),
+  option('--max-unfinished <count>', 'Waiting or under way at once, or "none"', orNone(integer)),
   option('--calls-per-second <count>', 'To each api process, or "none"', orNone(integer)),
   option('--history-days <days>', 'How long finished work stays visible, or "none"', orNone(integer)),
 ];
@@ -20,6 +21,7 @@ const planOptions = () => [
 const readPlan = (flags: PlanFlags): PlanInput => ({
   monthly_requests: cleared(flags.monthlyRequests),
   max_schedules: cleared(flags.maxSchedules),
+  max_unfinished: cleared(flags.maxUnfinished),
   calls_per_second: cleared(flags.callsPerSecond),
   history_retention_days: cleared(flags.historyDays),
 });

@@ -22,6 +22,8 @@ const QUEUE_COLUMNS: Columns<Queue> = {
   RATE: (queue) => queue.rate && `${queue.rate.limit}/${queue.rate.period_seconds}s`,
   ORDERED: (queue) => (queue.ordered ? 'yes' : 'no'),
   ...BACKLOG_COLUMNS,
+  'FINISHED/S': (queue) => queue.finished_per_second,
+  LEFT: ({ seconds_left: left, counts_capped }) => (left ? `${left}s${counts_capped ? '+' : ''}` : null),
 };
 
 const DESTINATION_COLUMNS: Columns<Destination> = {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, MINUTE } from '@sendwell/core/time';
 import { pruneDestinations } from '@sendwell/store/engine/destination-status';
 import { pruneAuditEntries } from '@sendwell/store/projects/audit';
+import { prunePaces } from '@sendwell/store/queues/pace';
 import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import { pruneEndpoints } from '@sendwell/store/retention/endpoints';
@@ -47,6 +48,7 @@ export function pruningTasks(context: DelivererContext, slowDb: Database): Task[
   return [
     { name: 'partitions', everyMs: MINUTE, run: () => rotatePartitions(store.db, settings.retentionDays * DAY) },
     { name: 'destinations', everyMs: MINUTE, run: () => pruneDestinations(store.db) },
+    { name: 'queue paces', everyMs: MINUTE, run: () => prunePaces(store.db) },
     pruningTask(context, 'retention', () => dropExpiredPartitions(slowDb, cutoff(), context.notify)),
     pruningTask(context, 'idempotency records', () => pruneIdempotencyRecords(store.db)),
     pruningTask(context, 'deleted projects', () => purgeDeletedProjects(store.db)),

@@ -5,6 +5,9 @@ import { DEFAULT_SCOPES, SCOPES } from './scopes.ts';
 const planInput = z.strictObject({
   monthly_requests: integer(0, Number.MAX_SAFE_INTEGER).nullish(),
   max_schedules: integer(0, 1_000_000_000).nullish(),
+  max_unfinished: integer(0, 10_000_000)
+    .nullish()
+    .describe('Requests, jobs and messages that are waiting or under way'),
   calls_per_second: integer(1, 1_000_000).nullish().describe('Each api process counts by itself'),
   history_retention_days: integer(1, 36_500).nullish(),
 });
@@ -33,6 +36,7 @@ export const rotationInput = z.strictObject({ secret: word(['webhook', 'assertio
 export const planObject = z.object({
   monthly_requests: z.int().nullable(),
   max_schedules: z.int().nullable(),
+  max_unfinished: z.int().nullable(),
   calls_per_second: z.int().nullable(),
   history_retention_days: z.int(),
 });

@@ -1,6 +1,7 @@
 // Queues and destinations as the store gives them, and the views that make the API's objects of them.
 import { isoOrNull, SECOND } from '../time.ts';
 import { healthOf } from './destination-status.ts';
+import { finishedPerSecond, type Pace } from './pace.ts';
 import type { BacklogObject, DestinationObject, QueueInput, QueueObject } from './schemas.ts';
 
 export interface QueueSettings {
@@ -55,6 +56,14 @@ export const viewBacklog = ({ oldest_due_at, capped, ...counts }: Backlog, now: 
   oldest_due_age_seconds: oldest_due_at === null ? null : Math.max(0, Math.round(now - oldest_due_at)) / SECOND,
 });
 
+function secondsLeft(queue: Queue, { queued, delivering }: Backlog, perSecond: number): number | null {
+  if (queued + delivering === 0) return 0;
+  if (queue.paused || perSecond === 0) return null;
+  // A rate lets a whole period's starts go at once, and that pace cannot last.
+  const allowed = queue.rate_limit === null ? Infinity : (queue.rate_limit * SECOND) / queue.rate_period_ms!;
+  return Math.ceil((queued + delivering) / Math.min(perSecond, allowed));
+}
+
 /** The changes that an input asks for. What it omits is undefined. */
 export const limitsOf = ({ parallelism, rate, ordered }: QueueInput): Partial<QueueSettings> => ({
   parallelism,
@@ -69,11 +78,13 @@ export const viewLimits = (queue: QueueSettings) => ({
   rate: queue.rate_limit === null ? null : { limit: queue.rate_limit, period_seconds: queue.rate_period_ms! / SECOND },
 });
 
-export const viewQueue = (queue: Queue, backlog: Backlog, now: number): QueueObject => ({
+export const viewQueue = (queue: Queue, backlog: Backlog, pace: Pace | undefined, now: number): QueueObject => ({
   name: queue.name,
   paused: queue.paused,
   ...viewLimits(queue),
   ...viewBacklog(backlog, now),
+  finished_per_second: finishedPerSecond(pace, now),
+  seconds_left: secondsLeft(queue, backlog, finishedPerSecond(pace, now)),
   created_at: isoOrNull(queue.created_at),
   updated_at: isoOrNull(queue.updated_at),
 });

@@ -43,6 +43,11 @@ export const queueObject = z.object({
   paused: z.boolean(),
   ...limitsObject.shape,
   ...backlogObject.shape,
+  finished_per_second: z.number().describe('Over about the last minute, across all deliverers'),
+  seconds_left: z
+    .int()
+    .nullable()
+    .describe('Until what is queued or delivering has finished. Null while paused, or with no recent pace'),
   created_at: field.timestamp.nullable().describe('Null for a queue that has work but no settings'),
   updated_at: field.timestamp.nullable(),
 });

@@ -41,6 +41,10 @@ const GIVEN_NAMES = Object.keys(GIVEN).join(', ');
 const GIVEN_TYPES = Object.entries(GIVEN).map((column) => column.join(' '));
 const NOW = 'statement_timestamp()::timestamptz(3)';
 
+// Without a count under the present limit, the project is taken to be full, which makes the caller count.
+const UNFINISHED_OFFSET = `coalesce(
+  CASE WHEN usage.max_unfinished = excluded.max_unfinished THEN usage.unfinished_offset END, excluded.max_unfinished)`;
+
 // Idempotency records go in first, so that a repeat fails as a repeat and not as over the plan. The charge goes last,
 // because its row lock is held until the commit and all of a project's writers pass through it.
 const INSERT = prepared(
@@ -77,11 +81,13 @@ const INSERT = prepared(
     FROM run, unnest(ids::text[], times::int8[], coalesce(sizes, lengths)::int[]) AS item(id, time, length)
     RETURNING 1
   ), charge AS (
-    INSERT INTO usage (project_id, month, used, allowed)
-    SELECT project_id, ${fromMs('$5')}, count, (SELECT monthly_requests FROM project WHERE id = project_id)
+    INSERT INTO usage (project_id, month, used, allowed, max_unfinished)
+    SELECT project_id, ${fromMs('$5')}, count, monthly_requests, max_unfinished
     FROM json_to_recordset($4) AS c(project_id text, count int)
+    LEFT JOIN LATERAL (SELECT monthly_requests, max_unfinished FROM project WHERE id = project_id LIMIT 1) AS plan ON true
     WHERE (SELECT count(*) FROM records) + (SELECT count(*) FROM queued) >= 0
-    ON CONFLICT (project_id, month) DO UPDATE SET used = usage.used + excluded.used, allowed = excluded.allowed
+    ON CONFLICT (project_id, month) DO UPDATE SET used = usage.used + excluded.used, allowed = excluded.allowed,
+      max_unfinished = excluded.max_unfinished, unfinished_offset = ${UNFINISHED_OFFSET}
     RETURNING 1
   )
   SELECT ${dueMs(NOW)} AS now, (SELECT json_agg(generation) FROM run) AS generations, (SELECT count(*) FROM charge) AS charged`,
@@ -108,8 +114,8 @@ function charges(deliveries: NewDelivery[]) {
 }
 
 /**
- * Stores deliveries, their charge to the plan and any idempotency records, in one statement. It violates
- * `usage_within_plan` past a plan's limit and `idempotency_record_pkey` on a repeat. Publish the wake-ups after the commit.
+ * Stores deliveries, their charge to the plan and any idempotency records, in one statement. It fails with
+ * `isOverPlan` past a plan's limit, and violates `idempotency_record_pkey` on a repeat. Publish the wake-ups after the commit.
  */
 export async function insertDeliveries(
   sql: Sql,

@@ -40,7 +40,7 @@ export interface LiveKeyRow extends ProjectRow {
 const liveKeyBy = (column: 'hash' | 'id') =>
   prepared(
     `live-key-by-${column}`,
-    `SELECT p.id, p.name, monthly_requests, max_schedules, calls_per_second, history_retention_days, p.created_at,
+    `SELECT p.id, p.name, monthly_requests, max_schedules, max_unfinished, calls_per_second, history_retention_days, p.created_at,
      k.id AS key_id, k.name AS key_name, k.scopes
    FROM api_key k JOIN project p ON p.id = k.project_id
    WHERE k.${column} = $1 AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,

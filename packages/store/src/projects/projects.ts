@@ -11,6 +11,7 @@ export interface ProjectRow {
   name: string;
   monthly_requests: bigint | number | null;
   max_schedules: number | null;
+  max_unfinished: number | null;
   calls_per_second: number | null;
   history_retention_days: number | null;
   created_at: Date;
@@ -23,6 +24,7 @@ export const toProject = (row: ProjectRow, retentionDays: number): Project => ({
   plan: {
     monthly_requests: row.monthly_requests === null ? null : Number(row.monthly_requests),
     max_schedules: row.max_schedules,
+    max_unfinished: row.max_unfinished,
     calls_per_second: row.calls_per_second,
     history_retention_days: Math.min(row.history_retention_days ?? retentionDays, retentionDays),
   },
@@ -38,8 +40,8 @@ export async function insertProject(
   const secrets = keyring.sealText(JSON.stringify(newProjectSecrets()), id);
   const [row] = await sql.query<ProjectRow>(
     `INSERT INTO project (id, name, is_default, secrets, monthly_requests, max_schedules, history_retention_days,
-       calls_per_second)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *`,
+       calls_per_second, max_unfinished)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *`,
     [
       id,
       name,
@@ -49,6 +51,7 @@ export async function insertProject(
       plan?.max_schedules,
       plan?.history_retention_days,
       plan?.calls_per_second,
+      plan?.max_unfinished,
     ],
   );
   return row!;

@@ -1,33 +1,55 @@
-import { overPlan, type ApiError } from '@sendwell/core/errors';
+import { overPlan, type ApiError, type PlanLimit } from '@sendwell/core/errors';
 import { iso, utcMonth } from '@sendwell/core/time';
+import { raiseAlerts } from '../alerts/raise.ts';
 import { violates } from '../errors.ts';
 import type { Sql } from '../sql.ts';
+import { measureUnfinished } from './unfinished.ts';
+
+// A flood of refusals must not become a flood of writes, so an alert that is waiting already is not raised again.
+const USAGE = `
+  SELECT coalesce(used, 0) AS used, monthly_requests AS limit, project.max_unfinished IS NOT NULL AS limits_unfinished,
+    (SELECT ARRAY(SELECT subject FROM alert_cause WHERE project_id = $1 AND type = 'plan.exhausted' AND unsent > 0)
+     FROM alert_setting WHERE project_id = $1) AS waiting_alerts
+  FROM project LEFT JOIN usage ON project_id = id AND month = $2 WHERE id = $1`;
+
+interface Usage {
+  used: number;
+  limit: number | null;
+  limits_unfinished?: boolean;
+  /** Null without an alert URL. */
+  waiting_alerts?: string[] | null;
+}
+
+const selectUsage = async (sql: Sql, projectId: string, now: number): Promise<Usage> =>
+  (await sql.query<Usage>(USAGE, [projectId, new Date(utcMonth(now).start)]))[0] ?? { used: 0, limit: 0 };
 
 /** This month's use and its limit, both read afresh. */
 export async function readUsage(sql: Sql, projectId: string, now: number) {
-  const [row] = await sql.query<{ used: number; limit: number | null }>(
-    `SELECT coalesce(used, 0) AS used, monthly_requests AS limit
-     FROM project LEFT JOIN usage ON project_id = id AND month = $2 WHERE id = $1`,
-    [projectId, new Date(utcMonth(now).start)],
-  );
-  return row ?? { used: 0, limit: 0 };
+  const { used, limit } = await selectUsage(sql, projectId, now);
+  return { used, limit };
 }
 
-export const isOverPlan = (error: unknown) => violates(error, 'usage_within_plan');
+/** The estimate of unfinished work has no room. A fresh count may find some. */
+export const isOverUnfinished = (error: unknown) => violates(error, 'usage_within_unfinished');
 
-/** The 429 for a charge that the plan refused. */
-export async function monthlyLimitError(
-  sql: Sql,
-  projectId: string,
-  requested: number,
-  now: number,
-): Promise<ApiError> {
-  const { used, limit } = await readUsage(sql, projectId, now);
-  return overPlan(`The plan allows ${limit} requests a month, and ${used} are used`, {
-    resource: 'monthly_requests',
-    used,
-    limit: limit ?? used,
-    requested,
-    resets_at: iso(utcMonth(now).end),
-  });
+export const isOverPlan = (error: unknown) => violates(error, 'usage_within_plan') || isOverUnfinished(error);
+
+/** Call it outside the transaction that was refused, because it also raises the alert `plan.exhausted`. */
+export async function planLimitError(sql: Sql, projectId: string, requested: number, now: number): Promise<ApiError> {
+  const { used, limit, limits_unfinished, waiting_alerts } = await selectUsage(sql, projectId, now);
+  const fitsMonth = limit === null || used + requested <= limit;
+  const unfinished = fitsMonth && limits_unfinished && (await measureUnfinished(sql, projectId, 0, now));
+  const details: PlanLimit = unfinished
+    ? { resource: 'max_unfinished', ...unfinished, requested, resets_at: null }
+    : { resource: 'monthly_requests', used, limit: limit ?? used, requested, resets_at: iso(utcMonth(now).end) };
+
+  const { resource, resets_at } = details;
+  if (waiting_alerts && !waiting_alerts.includes(resource)) {
+    const facts = { resource, limit: details.limit, resets_at };
+    await raiseAlerts(sql, [{ project_id: projectId, type: 'plan.exhausted', subject: resource, facts }]);
+  }
+  const message = unfinished
+    ? `The plan allows ${unfinished.limit} unfinished requests, and there are ${unfinished.used}. Let some finish, or cancel some`
+    : `The plan allows ${limit} requests a month, and ${used} are used`;
+  return overPlan(message, details);
 }

@@ -1,3 +1,4 @@
+import type { Incident } from '@sendwell/core/alerts/alert';
 import { assertSameTarget } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
@@ -5,6 +6,7 @@ import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { ApiError } from '@sendwell/core/errors';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import type { RunOutcome } from '@sendwell/core/schedules/schemas';
+import { raiseAlerts } from '../alerts/raise.ts';
 import { wakeupsAfterChange } from '../deliveries/columns.ts';
 import { insertDeliveries } from '../deliveries/insert.ts';
 import { lockDedupeHits, refreshDeliveries } from '../deliveries/refresh.ts';
@@ -41,7 +43,8 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
   if (all.length === 0) return {};
   const busy = await busySchedules(sql, [...new Set(runs.map((run) => run.schedule))]);
   const holders = await lockKeyHolders(sql, all);
-  const allowances = await lockAllowances(sql, [...new Set(all.map((each) => each.project_id))], all[0]!.created_at);
+  const allowances = await lockAllowances(sql, all);
+  const refusals: Incident[] = [];
   const fresh: NewDelivery[] = [];
   const refreshes = new Map<string, NewDelivery>();
 
@@ -63,9 +66,13 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
       return 'enqueued';
     }
 
-    const remaining = (allowances.get(schedule.project_id) ?? Infinity) - deliveries.length;
-    if (remaining < 0) return 'skipped_usage_limit';
-    allowances.set(schedule.project_id, remaining);
+    const allowance = allowances.get(schedule.project_id);
+    if (allowance && allowance.remaining < deliveries.length) {
+      const facts = allowance.tightest;
+      refusals.push({ project_id: schedule.project_id, type: 'plan.exhausted', subject: facts.resource, facts });
+      return 'skipped_usage_limit';
+    }
+    if (allowance) allowance.remaining -= deliveries.length;
     fresh.push(...deliveries);
     if (first.dedupe_key !== undefined) holders.set(dedupeId(first), rowOf(first));
     if (schedule.overlap === 'skip') busy.add(schedule.id);
@@ -73,6 +80,7 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
   }
 
   for (const run of runs) run.outcome ??= decide(run);
+  await raiseAlerts(sql, refusals);
   const inserted = await insertDeliveries(sql, fresh);
   if (refreshes.size === 0) return inserted;
   const hits = [...refreshes].map(([liveId, delivery]) => ({ liveId, delivery }));

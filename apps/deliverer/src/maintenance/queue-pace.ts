@@ -1,0 +1,47 @@
+import { isFinished } from '@sendwell/core/delivery/model';
+import { PACE_WRITE_MS } from '@sendwell/core/queues/pace';
+import { addPaces, type QueuePace } from '@sendwell/store/queues/pace';
+import type { SettlementListener } from '../attempt-log.ts';
+import type { DelivererContext } from '../context.ts';
+import type { Task } from './tasks.ts';
+
+/** With more busy queues than this, they take turns, so that the cost does not grow with their number. */
+const QUEUES_PER_WRITE = 2000;
+
+/** Counts in memory what each queue finishes, and writes the counts. A write that fails only makes a pace too low. */
+export function startQueuePace({ store: { db, clock } }: Pick<DelivererContext, 'store'>) {
+  /** In the order in which they have waited to be written. */
+  const unwritten = new Map<string, QueuePace>();
+  /** Results come in runs of one queue, which then need no look-up. */
+  let latest: QueuePace | undefined;
+
+  const listener: SettlementListener = ({ project_id, queue }, { status, attempt }) => {
+    if (!isFinished(status)) return;
+    const now = attempt?.finished_at ?? clock.now();
+    if (latest?.queue !== queue || latest.project_id !== project_id) {
+      const key = project_id + queue;
+      latest = unwritten.get(key) ?? {
+        project_id,
+        queue,
+        finished: 0,
+        first_at: attempt?.started_at ?? now,
+        last_at: now,
+      };
+      unwritten.set(key, latest);
+    }
+    latest.finished++;
+    latest.last_at = now;
+  };
+
+  async function run(): Promise<void> {
+    const paces: QueuePace[] = [];
+    for (const [key, pace] of unwritten) {
+      unwritten.delete(key);
+      if (paces.push(pace) === QUEUES_PER_WRITE) break;
+    }
+    latest = undefined;
+    if (paces.length > 0) await addPaces(db, paces);
+  }
+
+  return { listener, task: { name: 'queue pace', everyMs: PACE_WRITE_MS, run } satisfies Task };
+}

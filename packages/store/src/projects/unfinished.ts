@@ -1,0 +1,41 @@
+// The plan's limit on unfinished work. Every charge raises `usage.used`, so `used + unfinished_offset` is the last count
+// of unfinished work plus all that was accepted since. That is never too low, and a CHECK holds it to the limit. The
+// work is counted again only when this estimate has no room left.
+import { ID_PREFIX, isBillable, type Kind } from '@sendwell/core/delivery/model';
+import { utcMonth } from '@sendwell/core/time';
+import { IS_UNFINISHED } from '../engine/work-sql.ts';
+import { fromMs, prepared, type Sql } from '../sql.ts';
+
+/** A count is reused for a millisecond for each this many rows, so a project at its limit cannot keep Postgres counting. */
+const ROWS_PER_MS = 50;
+
+const BILLABLE = Object.entries(ID_PREFIX).flatMap(([kind, prefix]) => (isBillable(kind as Kind) ? prefix : []));
+
+// The count and `used` come from one snapshot, so what commits meanwhile is neither missed nor counted twice.
+const MEASURE = prepared(
+  'measure-unfinished',
+  `WITH known AS (
+     SELECT p.max_unfinished, coalesce(used, 0) AS charged, recount_at,
+       CASE WHEN u.max_unfinished = p.max_unfinished THEN used + unfinished_offset END AS estimate
+     FROM project p LEFT JOIN usage u ON project_id = id AND month = ${fromMs('$2')}
+     WHERE id = $1 AND p.max_unfinished IS NOT NULL
+   ), counted AS MATERIALIZED (
+     SELECT known.*, (SELECT count(*) FROM (
+       SELECT FROM work WHERE ${IS_UNFINISHED} AND project_id = $1 AND left(id, 3) = ANY ('{${BILLABLE.join()}}')
+       LIMIT known.max_unfinished) AS unfinished)
+     FROM known WHERE estimate IS NULL OR (estimate + $3 > max_unfinished AND recount_at <= statement_timestamp())
+   ), saved AS (
+     INSERT INTO usage (project_id, month, used, max_unfinished, unfinished_offset, recount_at)
+     SELECT $1, ${fromMs('$2')}, 0, max_unfinished, count - charged, statement_timestamp() + count / ${ROWS_PER_MS} * interval '1 ms'
+     FROM counted WHERE count IS DISTINCT FROM estimate OR count >= ${ROWS_PER_MS}
+     ON CONFLICT (project_id, month) DO UPDATE SET max_unfinished = excluded.max_unfinished, recount_at = excluded.recount_at,
+       unfinished_offset = least(excluded.unfinished_offset, excluded.max_unfinished - usage.used)
+   )
+   SELECT max_unfinished AS limit, coalesce((SELECT count FROM counted), estimate) AS used FROM known`,
+);
+
+/** The project's unfinished work and its limit, if it has one. It counts only if `wanted` more would not seem to fit. */
+export async function measureUnfinished(sql: Sql, projectId: string, wanted: number, now: number) {
+  const [row] = await sql.query<{ used: number; limit: number }>(MEASURE, [projectId, utcMonth(now).start, wanted]);
+  return row;
+}
