@@ -43,6 +43,7 @@ test('a key with read and payloads sees a payload and can change nothing', async
     [`/schedules/${schedule.id}`]: 'Time in',
     [`/jobs/${job.id}`]: 'Chain of 1 job',
     '/flow': 'mail',
+    '/alerts': 'Alerts are off',
     '/audit': 'Read request payload',
     '/projects': 'There is no such page',
   };

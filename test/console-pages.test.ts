@@ -165,3 +165,21 @@ test('Bull Board shows a delayed request, with nothing from outside', async () =
   await tab.page.goto(`${system.url}/admin/queues/queue/timers?status=delayed`);
   await tab.shows('body', id);
 });
+
+test('alerts are set, tested and turned off, and a kept response is shown as text', async () => {
+  const project = await system.project();
+  const { url } = await system.receiver(() => ({ status: 200, headers: { 'X-Note': 'noted' }, body: MARKUP }));
+  await tab.visit(project, '/alerts');
+  await tab.press('Set the URL…');
+  await tab.page.getByRole('textbox', { name: 'URL' }).fill(`${url}/very-secret`);
+  await tab.press('Save');
+  await tab.press('Send a test');
+  expect(await tab.shows('main', `${url}/[REDACTED]`, 'Succeeded')).not.toContain('very-secret');
+  await tab.press('Turn off…');
+  await tab.press('Turn off');
+  await tab.shows('main', 'Alerts are off');
+
+  await tab.visit(project, `/requests/${await project.send({ url, keep_response: true })}`);
+  await tab.press('Show response');
+  await tab.shows('main', 'x-note', 'noted', MARKUP);
+});

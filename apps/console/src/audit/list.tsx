@@ -32,6 +32,7 @@ const describeAction = ({ action, method, path }: AuditEntry) =>
 function Details({ details }: AuditEntry) {
   const filter = Object.entries(details.filter ?? {}).map(([name, value]) => `${name}=${String(value)}`);
   const text = [
+    details.unconfirmed && 'Not confirmed',
     details.count !== undefined && `${count(details.count)} changed`,
     (details.scopes ?? (details.filter ? filter : details.fields))?.join(', '),
   ]

@@ -11,7 +11,7 @@ import { RequestActions } from './actions.tsx';
 import { advise } from './explain.ts';
 import { IdLink } from './id-link.tsx';
 import { type Kind, KINDS } from './kinds.ts';
-import { PayloadCard } from './payload.tsx';
+import { PayloadCard, ResponseCard } from './payload.tsx';
 import { Step, Timeline } from './timeline.tsx';
 
 type Props = { kind: Kind; request: RequestDetail };
@@ -125,6 +125,9 @@ function Details({ kind, request }: Props) {
   );
 }
 
+const hasKeptResponse = ({ keep_response, attempts }: RequestDetail) =>
+  keep_response && attempts.some((attempt) => attempt.response_status_code !== null);
+
 export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
   const { scoped, can } = useApp();
   const reading = useRead<RequestDetail>(scoped(`${kind.path}/${id}`), { everyMs: 2000 });
@@ -151,6 +154,9 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
                 <LastStep request={request} />
               </Timeline>
               {kind === KINDS.req && can('payloads') && <PayloadCard id={id} />}
+              {hasKeptResponse(request) && (can('manage') || can('payloads')) && (
+                <ResponseCard key={request.updated_at} id={id} />
+              )}
             </div>
             <div class="stack">
               <Details kind={kind} request={request} />

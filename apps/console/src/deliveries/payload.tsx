@@ -1,12 +1,14 @@
-import type { payloadObject } from '@sendwell/core/requests/objects';
+import type { payloadObject, responseObject } from '@sendwell/core/requests/objects';
+import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { call, parseJson, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { ActionButton } from '../ui/buttons.tsx';
 import { plural } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
+import { Facts } from '../ui/values.tsx';
 
-type Payload = Shape<typeof payloadObject>;
+type Payload = Pick<Shape<typeof payloadObject>, 'body_base64'>;
 
 function orUndefined(read: () => string): string | undefined {
   try {
@@ -26,7 +28,7 @@ function decode({ body_base64 }: Payload) {
 function Body({ id, payload }: { id: string; payload: Payload }) {
   const { size, text, indented } = useMemo(() => decode(payload), [payload]);
   const [isIndented, setIndented] = useState(true);
-  if (size === 0) return <p class="card-row muted">This request has no body.</p>;
+  if (size === 0) return <p class="card-row muted">There is no body.</p>;
   return (
     <>
       {text !== undefined && (
@@ -52,23 +54,52 @@ function Body({ id, payload }: { id: string; payload: Payload }) {
   );
 }
 
-/** Reads the body only when asked, and only once, because each read is listed in the audit. */
-export function PayloadCard({ id }: { id: string }) {
+interface AuditedProps<Data> {
+  title: string;
+  path: string;
+  children: (data: Data) => ComponentChildren;
+}
+
+/** Reads only when asked, and only once, because each read is listed in the audit. */
+function AuditedCard<Data>({ title, path, children }: AuditedProps<Data>) {
   const { scoped } = useApp();
-  const [payload, setPayload] = useState<Payload>();
-  const read = () => call<Payload>('GET', scoped(`/requests/${id}/payload`)).then(setPayload);
+  const [data, setData] = useState<Data>();
+  const read = () => call<Data>('GET', scoped(path)).then(setData);
   return (
-    <Card title="Payload">
-      {payload ? (
-        <Body id={id} payload={payload} />
+    <Card title={title}>
+      {data ? (
+        children(data)
       ) : (
         <div class="card-row">
           <span class="muted">The audit will list that you read it.</span>
-          <ActionButton scope="payloads" action={read}>
-            Show payload
+          <ActionButton scope="read" action={read}>
+            Show {title.toLowerCase()}
           </ActionButton>
         </div>
       )}
     </Card>
   );
 }
+
+export const PayloadCard = ({ id }: { id: string }) => (
+  <AuditedCard<Payload> title="Payload" path={`/requests/${id}/payload`}>
+    {(payload) => <Body id={id} payload={payload} />}
+  </AuditedCard>
+);
+
+export const ResponseCard = ({ id }: { id: string }) => (
+  <AuditedCard<Shape<typeof responseObject>> title="Response" path={`/requests/${id}/response`}>
+    {(response) => (
+      <>
+        <Facts
+          of={{
+            Status: response.status,
+            Truncated: response.truncated && 'The body was longer than 64 KB, or broke off',
+            ...response.headers,
+          }}
+        />
+        <Body id={`${id}-response`} payload={response} />
+      </>
+    )}
+  </AuditedCard>
+);

@@ -6,11 +6,11 @@ import { DialogButton, PauseButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Checkbox, Field } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
-import { count, period } from '../ui/format.ts';
+import { count, duration, period } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable } from '../ui/table.tsx';
-import { Badge } from '../ui/values.tsx';
+import { Badge, None } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
 
 export const queuePath = (name: string) => `/queues/${encodeURIComponent(name)}`;
@@ -23,6 +23,16 @@ export const describeLimits = ({ parallelism, rate, ordered }: QueueObject) =>
   ]
     .filter(Boolean)
     .join(' · ');
+
+function Pace({ finished_per_second: perSecond, seconds_left: left, counts_capped }: QueueObject) {
+  if (perSecond === 0) return <None />;
+  return (
+    <div class="lines">
+      <span>{count(perSecond)}/s</span>
+      {!!left && <span class="muted">{`${duration(left * 1000)}${counts_capped ? '+' : ''} left`}</span>}
+    </div>
+  );
+}
 
 interface LimitsForm {
   name?: string;
@@ -95,6 +105,7 @@ export function Queues() {
     },
     { title: 'Limits', cell: (row) => describeLimits(row) || <span class="faint">None</span> },
     ...BACKLOG_COLUMNS,
+    { title: 'Pace', width: 110, right: true, cell: (row) => <Pace {...row} /> },
     {
       title: 'Actions',
       scope: 'manage',

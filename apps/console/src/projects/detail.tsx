@@ -97,6 +97,7 @@ const Usage = ({ id }: { id: string }) => (
             Requests: <Use of={usage.monthly_requests} />,
             Resets: <When at={usage.resets_at} />,
             Schedules: <Use of={usage.schedules} />,
+            Unfinished: usage.plan.max_unfinished !== null && `At most ${plural(usage.plan.max_unfinished, 'request')}`,
             History: plural(usage.plan.history_retention_days, 'day'),
           }}
         />

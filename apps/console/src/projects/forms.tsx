@@ -53,6 +53,14 @@ export function ProjectForm({ project }: { project?: Project }) {
         />
       </div>
       <Field
+        name="plan.max_unfinished"
+        label="Unfinished requests at once"
+        initial={project?.plan.max_unfinished}
+        placeholder="No limit"
+        format="number"
+        min={0}
+      />
+      <Field
         name="plan.calls_per_second"
         label="Calls a second, to each api"
         initial={project?.plan.calls_per_second}

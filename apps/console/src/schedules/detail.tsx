@@ -100,6 +100,7 @@ function Details({ schedule }: Props) {
           Endpoint: request?.endpoint,
           Queue: request?.queue,
           Attempts: request?.retry !== undefined && `Up to ${request.retry + 1}`,
+          Responses: request?.keep_response && 'Kept',
           'Expires after':
             typeof request?.expires_after === 'number' ? period(request.expires_after) : request?.expires_after,
           Headers: request && Object.keys(request.headers).join(', '),

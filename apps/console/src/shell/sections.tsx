@@ -1,4 +1,5 @@
 import type { ComponentChild } from 'preact';
+import { Alerts } from '../alerts/alerts.tsx';
 import { AuditList } from '../audit/list.tsx';
 import { DeliveryDetail } from '../deliveries/detail.tsx';
 import { DeliveryList } from '../deliveries/list.tsx';
@@ -64,6 +65,7 @@ const SECTIONS: Section[] = [
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
+  { path: '/alerts', title: 'Alerts', icon: 'bell', shortcut: 'l', page: () => <Alerts /> },
   { path: '/audit', title: 'Audit', icon: 'list', shortcut: 'a', page: () => <AuditList /> },
 ];
 
