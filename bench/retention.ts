@@ -4,6 +4,7 @@ import { type Cluster, type Report, type Suite, withCluster } from './harness.ts
 import { batchRate } from './load.ts';
 import { now, startSink, waitUntil } from './sink.ts';
 
+const ROUNDS = 4;
 const HOSTS = 8;
 const URLS_PER_HOST = 250;
 
@@ -14,19 +15,27 @@ const SIZES = `
 const sizes = ({ sql }: Cluster) => sql<{ name: string; bytes: number }>(SIZES);
 const totalBytes = async (cluster: Cluster) => (await sizes(cluster)).reduce((sum, table) => sum + table.bytes, 0);
 
-/** The files as the load leaves them, with indexes and with whatever space vacuum has not yet freed. */
-export async function measureDisk(cluster: Cluster, count: number, report: Report): Promise<void> {
+/**
+ * The size of the files, with their indexes. History grows with every request. `work` is as large as the rows that pass
+ * through it between two vacuums, so it is measured at the end of each round, just before one.
+ */
+export async function measureDisk(cluster: Cluster, perRound: number, report: Report): Promise<void> {
   const sinks = await Promise.all(Array.from({ length: HOSTS }, (_, n) => startSink({ host: `127.0.0.${n + 1}` })));
   const body = { note: 'x'.repeat(500 - '{"note":""}'.length) };
-  await cluster.client.sendAll(count, (index) => ({
-    url: `${sinks[index % HOSTS]!.url}/hooks/customers/${Math.floor(index / HOSTS) % URLS_PER_HOST}`,
-    body,
-  }));
   const isDone = async () => (await cluster.sql('SELECT FROM work ORDER BY status DESC LIMIT 1')).length === 0;
-  await waitUntil(isDone, 600, () => 'not all requests were delivered');
+  for (let round = 1; round <= ROUNDS; round++) {
+    await cluster.sql('VACUUM work');
+    await cluster.client.sendAll(perRound, (index) => ({
+      url: `${sinks[index % HOSTS]!.url}/hooks/customers/${Math.floor(index / HOSTS) % URLS_PER_HOST}`,
+      body,
+    }));
+    await waitUntil(isDone, 600, () => 'not all requests were delivered');
+    const work = (await sizes(cluster)).find((table) => table.name === 'work')!.bytes;
+    const count = round * perRound;
+    report(`History of ${count} finished requests of 500 bytes`, ((await totalBytes(cluster)) - work) / count, 'bytes each');
+    report('  the table of unfinished work', work / 2 ** 20, 'MB');
+  }
   for (const sink of sinks) sink.close();
-  report(`Disk for each of ${count} finished requests of 500 bytes`, (await totalBytes(cluster)) / count, 'bytes');
-  for (const { name, bytes } of await sizes(cluster)) report(`  in ${name}`, bytes / count, 'bytes');
 }
 
 /** Six partitions of `fill` are older than a day, but the sixth ended too recently to be dropped. */
@@ -60,7 +69,7 @@ export async function measureDeleting(cluster: Cluster, count: number, report: R
 
 export default (async ({ report, scale }) => {
   const scaled = (count: number) => Math.ceil(count * scale);
-  await withCluster({}, (cluster) => measureDisk(cluster, scaled(300_000), report));
+  await withCluster({}, (cluster) => measureDisk(cluster, scaled(75_000), report));
   await withCluster({ deliverers: 0 }, async (cluster) => {
     await fill(cluster, { finished: scaled(1_000_000), longDelayed: scaled(10_000) });
     await measureDeleting(cluster, scaled(150_000), report);

@@ -104,13 +104,12 @@ export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<
   ]);
   const messageFilters = [
     '',
-    'host=h999.example.com',
     'url=https://h0.example.com/hooks/7',
     'queueName=absent',
     'label=absent',
   ];
   await timeLists(cluster, report, '/v2/dlq', 'msg', [...messageFilters, 'responseStatus=410']);
-  await timeLists(cluster, report, '/v2/logs', 'msg', [...messageFilters, 'state=FAILED', 'topicName=absent']);
+  await timeLists(cluster, report, '/v2/logs', 'msg', [...messageFilters, 'host=h999.example.com', 'state=FAILED', 'topicName=absent']);
 }
 
 export default (async ({ report, scale }) => {

@@ -64,7 +64,7 @@ export async function timeUpgrade(url: string, report: Report): Promise<void> {
   const [seconds, after] = [(now() - began) / 1000, await state()];
   report(`Upgrade of ${rows} attempts`.replace(' and', ' requests and'), seconds, 's');
   report('  database before', before.megabytes, 'MB');
-  report('  database after, which is also the most that it grows by meanwhile', after.megabytes, 'MB');
+  report('  database after', after.megabytes, 'MB');
   report('  WAL written', after.wal - before.wal, 'MB');
   if ((await count('delivery_attempt')) !== rows) throw new Error('The upgrade lost rows');
   await db.close();

@@ -1,3 +1,4 @@
+import type { RequestStatus } from '@sendwell/core/requests/objects';
 import type { Parameters, Sql } from '@sendwell/store/sql';
 import type { LoggedAttempt, LogState } from '../protocol/events.ts';
 
@@ -12,6 +13,16 @@ const HAS_EVENT: Record<LogState, string> = {
   FAILED: `status = 'failed'`,
   CANCELED: `status = 'cancelled'`,
 };
+
+const FINAL_STATUS: Partial<Record<LogState, RequestStatus>> = {
+  DELIVERED: 'succeeded',
+  FAILED: 'failed',
+  CANCELED: 'cancelled',
+};
+
+/** The statuses of the messages that have one of these events, if that is known. A status has an index. */
+export const statusesWith = (states: LogState[] | undefined) =>
+  states?.every((state) => FINAL_STATUS[state]) ? states.map((state) => FINAL_STATUS[state]!) : undefined;
 
 /** Narrows a selection to the messages that may have an event in one of these states since that time. */
 export const mayHaveEvents =
