@@ -32,7 +32,11 @@ export async function measureDisk(cluster: Cluster, perRound: number, report: Re
     await waitUntil(isDone, 600, () => 'not all requests were delivered');
     const work = (await sizes(cluster)).find((table) => table.name === 'work')!.bytes;
     const count = round * perRound;
-    report(`History of ${count} finished requests of 500 bytes`, ((await totalBytes(cluster)) - work) / count, 'bytes each');
+    report(
+      `History of ${count} finished requests of 500 bytes`,
+      ((await totalBytes(cluster)) - work) / count,
+      'bytes each',
+    );
     report('  the table of unfinished work', work / 2 ** 20, 'MB');
   }
   for (const sink of sinks) sink.close();

@@ -102,14 +102,14 @@ export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<
     'user_id=user-7&status=dead',
     'original_request_id=request-1000',
   ]);
-  const messageFilters = [
-    '',
-    'url=https://h0.example.com/hooks/7',
-    'queueName=absent',
-    'label=absent',
-  ];
+  const messageFilters = ['', 'url=https://h0.example.com/hooks/7', 'queueName=absent', 'label=absent'];
   await timeLists(cluster, report, '/v2/dlq', 'msg', [...messageFilters, 'responseStatus=410']);
-  await timeLists(cluster, report, '/v2/logs', 'msg', [...messageFilters, 'host=h999.example.com', 'state=FAILED', 'topicName=absent']);
+  await timeLists(cluster, report, '/v2/logs', 'msg', [
+    ...messageFilters,
+    'host=h999.example.com',
+    'state=FAILED',
+    'topicName=absent',
+  ]);
 }
 
 export default (async ({ report, scale }) => {
