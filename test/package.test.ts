@@ -1,14 +1,18 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { packageRoot } from '@sendwell/store/package-root';
 import { build } from 'esbuild';
 
 const root = packageRoot();
 
-test('the package holds everything that is read at run time, and no source', () => {
+let packed;
+beforeAll(() => {
   const report = execFileSync('npm', ['pack', '--dry-run', '--json', '--ignore-scripts'], { cwd: root, stdio: 'pipe' });
-  const packed = Object.values(JSON.parse(report))[0].files.map((file) => file.path);
+  packed = Object.values(JSON.parse(report))[0].files.map((file) => file.path);
+});
+
+test('the package holds everything that is read at run time, and no source', () => {
   const migrations = readdirSync(join(root, 'prisma/migrations')).filter((name) => /^\d/.test(name));
 
   expect(packed).toEqual(
@@ -23,6 +27,19 @@ test('the package holds everything that is read at run time, and no source', () 
     ]),
   );
   expect(packed.filter((path) => /^(apps|packages|test)\/|\.env/.test(path))).toEqual([]);
+});
+
+test('the package holds every file that its README and its other pages link to', () => {
+  const targets = packed
+    .filter((path) => path.endsWith('.md'))
+    .flatMap((page) =>
+      [...readFileSync(join(root, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) =>
+        join(dirname(page), path),
+      ),
+    );
+  const isPacked = (target) => packed.some((path) => path === target || path.startsWith(`${target}/`));
+  expect(targets).toContain('docs/requests.md');
+  expect(targets.filter((target) => !isPacked(target))).toEqual([]);
 });
 
 test.each(['dist/sendwell.js', 'dist/sdk/index.js'])('%s loads none of the server up front', async (entry) => {
