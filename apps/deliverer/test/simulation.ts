@@ -56,7 +56,7 @@ class Store {
     limits.running--;
     this.#busyKeys.delete(groupKey(row));
     const head = row.key && this.#blocked.get(groupKey(row))?.splice(0);
-    const released = (head || []).map((each) => this.enqueue(each));
+    const released = (head || []).map((each) => ({ ...this.enqueue(each), id: each.id }));
     return [...released, ...(limits.parallelism && !limits.paused ? this.headsOf(row, 16) : [])];
   }
 
@@ -133,22 +133,24 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
   }
 
   function makeFetch(node, fetch) {
+    after(roundTrip(), () => runFetch(node, fetch));
+  }
+
+  function runFetch(node, fetch) {
     world.fetches++;
+    // As the fetcher does, aim a probe at the newest row whose URL is not suspect.
+    for (const { purpose, lane, request } of fetch.reservations) {
+      if (purpose !== 'explore') continue;
+      const { suspectUrls } = lane.destination;
+      const probe = store.lanes.get(laneKey(request)).findLast((row) => !suspectUrls.includes(row.url));
+      Object.assign(request, probe ? cursorOf(probe) : { priority: -Infinity });
+    }
+    const result = random() < failFetches ? undefined : store.fetch(fetch, world.now);
+    for (const { claims } of result?.lanes ?? []) for (const row of claims) world.starts.push({ row, at: world.now });
     after(roundTrip(), () => {
-      // As the fetcher does, aim a probe at the newest row whose URL is not suspect.
-      for (const { purpose, lane, request } of fetch.reservations) {
-        if (purpose !== 'explore') continue;
-        const { suspectUrls } = lane.destination;
-        const probe = store.lanes.get(laneKey(request)).findLast((row) => !suspectUrls.includes(row.url));
-        Object.assign(request, probe ? cursorOf(probe) : { priority: -Infinity });
-      }
-      const result = random() < failFetches ? undefined : store.fetch(fetch, world.now);
-      for (const { claims } of result?.lanes ?? []) for (const row of claims) world.starts.push({ row, at: world.now });
-      after(roundTrip(), () => {
-        for (const running of node.dispatcher.fetched(fetch, result, world.now)) attempt(node, running);
-        node.dispatcher.started(fetch, world.now);
-        dispatch(node);
-      });
+      for (const running of node.dispatcher.fetched(fetch, result, world.now)) attempt(node, running);
+      node.dispatcher.started(fetch, world.now);
+      dispatch(node);
     });
   }
 
@@ -157,8 +159,10 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
     const { ms, status } = respond(row, world.now);
     after(ms, () => {
       node.dispatcher.observe(running, status ? { status } : { error: 'Timed out', isOutage: true }, world.now);
+      const next = row.key && status === 200 && node.dispatcher.takeFetchAfter([row], world.now);
       after(roundTrip(), () => {
         const wakeups = store.complete(row);
+        if (next) runFetch(node, next);
         if (status === 200) world.succeeded++;
         else
           after(500 + random() * 1000, () =>

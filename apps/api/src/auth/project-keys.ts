@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
+import { Batcher } from '@sendwell/core/batcher';
 import { ApiError } from '@sendwell/core/errors';
-import { findLiveKey, findLiveKeyById, type LiveKeyRow } from '@sendwell/store/projects/api-keys';
+import { findLiveKeyById, findLiveKeys, type LiveKeyRow } from '@sendwell/store/projects/api-keys';
 import { toProject } from '@sendwell/store/projects/projects';
 import type { Sql } from '@sendwell/store/sql';
 import { LRUCache } from 'lru-cache';
@@ -9,12 +10,17 @@ import type { Caller } from './caller.ts';
 
 /** Counted from before the read, so that a revoked key stops within the promised 5 seconds. */
 const TRUST_MS = 2000;
+const KEYS_PER_READ = 500;
 
 /** Finds the project and the scopes of a caller's API key. */
 export class ProjectKeys {
   readonly #sql: Sql;
   readonly #retentionDays: number;
   readonly #callers = new LRUCache<string, Promise<Caller>>({ max: 10_000, ttl: TRUST_MS, ttlResolution: 100 });
+  readonly #reads = new Batcher<string, LiveKeyRow | undefined>({
+    weigh: () => 1 / KEYS_PER_READ,
+    flush: (keys) => findLiveKeys(this.#sql, keys),
+  });
 
   constructor(sql: Sql, retentionDays: number) {
     this.#sql = sql;
@@ -45,7 +51,7 @@ export class ProjectKeys {
   }
 
   async #read(key: string): Promise<Caller> {
-    const row = await findLiveKey(this.#sql, key);
+    const row = await this.#reads.add(key);
     if (!row) throw new ApiError('unauthorized', 'This API key is unknown or revoked');
     return this.#callerOf(row);
   }

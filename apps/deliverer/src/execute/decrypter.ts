@@ -1,16 +1,24 @@
+import { Batcher } from '@sendwell/core/batcher';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import type { Store } from '@sendwell/store/open';
-import { readSecrets } from '@sendwell/store/projects/secrets';
+import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
 import { LRUCache } from 'lru-cache';
 import type { DecryptedClaim } from './policies/policy.ts';
+
+const PROJECTS_PER_READ = 500;
 
 /** Opens claims. A project's secrets are cached by its revision, which each claim carries, so they are never stale. */
 export class Decrypter {
   readonly #store: Store;
   readonly #secrets = new LRUCache<string, { revision: number; secrets: Promise<ProjectSecrets> }>({ max: 10_000 });
+  /** A fetch may bring the first claims of hundreds of projects, and a read for each would use up the pool. */
+  readonly #reads = new Batcher<string, Buffer | undefined>({
+    weigh: () => 1 / PROJECTS_PER_READ,
+    flush: (projectIds) => findSealedSecrets(this.#store.db, projectIds),
+  });
 
   constructor(store: Store) {
     this.#store = store;
@@ -35,7 +43,7 @@ export class Decrypter {
   #secretsOf({ project_id, project_revision }: Claim): Promise<ProjectSecrets> {
     const cached = this.#secrets.get(project_id);
     if (cached && cached.revision >= project_revision) return cached.secrets;
-    const secrets = readSecrets(this.#store.db, this.#store.keyring, project_id);
+    const secrets = this.#reads.add(project_id).then((sealed) => openSecrets(this.#store.keyring, project_id, sealed));
     this.#secrets.set(project_id, { revision: project_revision, secrets });
     secrets.catch(() => this.#secrets.delete(project_id));
     return secrets;

@@ -41,17 +41,22 @@ const liveKeyBy = (column: 'hash' | 'id') =>
   prepared(
     `live-key-by-${column}`,
     `SELECT p.id, p.name, monthly_requests, max_schedules, max_unfinished, calls_per_second, history_retention_days, p.created_at,
-     k.id AS key_id, k.name AS key_name, k.scopes
+     k.${column} AS found_by, k.id AS key_id, k.name AS key_name, k.scopes
    FROM api_key k JOIN project p ON p.id = k.project_id
-   WHERE k.${column} = $1 AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,
+   WHERE k.${column} = ANY ($1) AND k.revoked_at IS NULL AND p.deleted_at IS NULL`,
   );
 
 const [BY_HASH, BY_ID] = [liveKeyBy('hash'), liveKeyBy('id')];
 
-export const findLiveKey = async (sql: Sql, key: string) =>
-  (await sql.query<LiveKeyRow>(BY_HASH, [hashApiKey(key)]))[0];
+/** Gives a row for each key that works, and undefined for each other, in their order. */
+export async function findLiveKeys(sql: Sql, keys: string[]): Promise<(LiveKeyRow | undefined)[]> {
+  const hashes = keys.map(hashApiKey);
+  const rows = await sql.query<LiveKeyRow & { found_by: string }>(BY_HASH, [hashes]);
+  const byHash = new Map(rows.map((row) => [row.found_by, row]));
+  return hashes.map((hash) => byHash.get(hash));
+}
 
-export const findLiveKeyById = async (sql: Sql, id: string) => (await sql.query<LiveKeyRow>(BY_ID, [id]))[0];
+export const findLiveKeyById = async (sql: Sql, id: string) => (await sql.query<LiveKeyRow>(BY_ID, [[id]]))[0];
 
 export const listApiKeys = (
   prisma: Orm,
@@ -80,7 +85,7 @@ export const ensureDefaultKey = (store: Store, key: string) =>
   store.db.transaction(async (sql) => {
     await lock(sql, 'default project');
     const known = await sql.query('SELECT FROM api_key WHERE hash = $1', [hashApiKey(key)]);
-    if (known.length > 0) return (await findLiveKey(sql, key)) !== undefined;
+    if (known.length > 0) return (await findLiveKeys(sql, [key]))[0] !== undefined;
     const [existing] = await sql.query<{ id: string }>('SELECT id FROM project WHERE is_default');
     const project = existing ?? (await insertProject(sql, store, { name: 'default', isDefault: true }));
     await sql.query('UPDATE api_key SET revoked_at = now() WHERE from_setting AND revoked_at IS NULL');

@@ -3,13 +3,21 @@ import type { Keyring } from '@sendwell/core/keyring';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import type { Sql } from '../sql.ts';
 
-async function select(sql: Sql, keyring: Keyring, projectId: string, locking = '') {
-  const [row] = await sql.query<{ secrets: Buffer }>(`SELECT secrets FROM project WHERE id = $1 ${locking}`, [
-    projectId,
-  ]);
-  if (!row) throw notFound('project');
-  return JSON.parse(keyring.openText(row.secrets, projectId)) as ProjectSecrets;
+export function openSecrets(keyring: Keyring, projectId: string, sealed: Buffer | undefined): ProjectSecrets {
+  if (!sealed) throw notFound('project');
+  return JSON.parse(keyring.openText(sealed, projectId)) as ProjectSecrets;
 }
+
+/** The sealed secrets of each of these projects, in their order. */
+export async function findSealedSecrets(sql: Sql, projectIds: string[], locking = '') {
+  const text = `SELECT id, secrets FROM project WHERE id = ANY ($1) ${locking}`;
+  const rows = await sql.query<{ id: string; secrets: Buffer }>(text, [projectIds]);
+  const byId = new Map(rows.map((row) => [row.id, row.secrets]));
+  return projectIds.map((id) => byId.get(id));
+}
+
+const select = async (sql: Sql, keyring: Keyring, projectId: string, locking?: string) =>
+  openSecrets(keyring, projectId, (await findSealedSecrets(sql, [projectId], locking))[0]);
 
 export const readSecrets = (sql: Sql, keyring: Keyring, projectId: string) => select(sql, keyring, projectId);
 
