@@ -98,7 +98,9 @@ export class Throttle {
 
   /** Takes in what a fetch found. Returns whether the queue is known to be paused. */
   learn({ generation, details }: QueueLimits, now: number): boolean {
-    if (this.#meanwhile.wasEdited && generation !== this.generation) return false;
+    const mayBeStale = this.#meanwhile.wasEdited && generation !== this.generation;
+    this.#meanwhile.wasEdited = false;
+    if (mayBeStale) return false;
     const known = generation === this.generation ? this.#rate : undefined;
     if (generation !== this.generation) this.#forget(generation);
     if (!details) return false;
