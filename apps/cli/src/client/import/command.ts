@@ -5,7 +5,7 @@ import type { ImportFlags } from './run.ts';
 export function addImport(program: Command): void {
   define<ImportFlags>(program, {
     usage: 'import <file>',
-    description: 'Send a JSON Lines file of requests. Run again, it sends only the lines that are new or mended',
+    description: 'Send a JSON Lines file of requests. A second run sends only new or corrected lines',
     options: [
       option('--journal <folder>', 'Where to note what was sent. Default <file>.sendwell'),
       option('--label <text>', 'Under a new label, every line is sent anew'),
