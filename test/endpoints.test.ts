@@ -196,7 +196,7 @@ test.concurrent('a 410 to an event disables it, its work fails at once, and a re
 test.concurrent('five days of failures disable it, and one success starts the count again', async () => {
   const [project, receiver] = await setUp(({ url }) => (url === '/ok' ? 200 : 400));
   const { id } = await project.endpoint({ url: receiver.url });
-  const shows = (check) => until(async () => check(await project.read(`/endpoints/${id}`)));
+  const shows = (check) => project.shows({ id }, check);
   const backdate = () =>
     system.sql(`UPDATE endpoint SET failing_since = now() - interval '121 hours' WHERE id = $1`, [id]);
   await backdate();

@@ -132,6 +132,8 @@ test('every documented answer of every operation is given, and matches its schem
   const event = await call('createEvent', { body: { type: 'a.b', tenant: 'acme', data: {} } });
   await call('createEventBatch', { body: { events: [{ type: 'a.b', data: 1 }] } });
   for (const operationId of ['getEvent', 'getEventPayload']) await call(operationId, event);
+  await call('createPortalLink', { tenant: 'acme' });
+  await call('putPortalSettings', { body: { frame_origins: ['https://a.test'] } });
   await call('putEventType', { name: 'a.b', body: { description: 'c', example: {} } });
   for (const operationId of ['getEventType', 'listEventTypes', 'deleteEventType'])
     await call(operationId, { name: 'a.b' });

@@ -202,6 +202,8 @@ test('an endpoint lives its life, and gets the events of its tenant', async () =
   await system.reaches((await endpoints.test(id)).id, 'succeeded');
   expect(await endpoints.rotateSecret(id)).toEqual(await endpoints.secret(id));
   expect(await all(endpoints.list({ q: 'ACME' }))).toHaveLength(1);
+  expect((await client.portal.link('acme')).url).toContain(`${system.url}/portal/`);
+  expect(await client.portal.set({ frame_origins: ['https://a.test'] })).toEqual(await client.portal.get());
   await Promise.all([endpoints.delete(id), eventTypes.delete('order.paid')]);
 });
 

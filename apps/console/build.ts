@@ -16,33 +16,54 @@ async function inlined(path: string): Promise<string> {
   return outputFiles[0]!.text;
 }
 
-/** Writes the console to `console/` in `distDir`: three pages, and the script and styles of the main one. */
-export default async function buildConsole(distDir: string): Promise<void> {
-  const dir = join(distDir, 'console');
+function writePage(dir: string, name: string, title: string, head: string, body: string): Promise<void> {
+  return writeFile(
+    join(dir, `${name}.html`),
+    `<!doctype html><html lang="en"><head><meta charset="utf-8"><title>${title}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+${head}</head><body>${body}</body></html>`,
+  );
+}
+
+/** Empties `dir`, and bundles a script and its styles into it. Gives the tags that load them from under `base`. */
+async function bundle(dir: string, base: string, entryPoints: string[]): Promise<string> {
   await rm(dir, { recursive: true, force: true });
   await mkdir(dir, { recursive: true });
   const { metafile } = await build({
     ...OPTIONS,
-    entryPoints: [source('main.tsx'), source('styles/main.css')],
+    entryPoints: entryPoints.map(source),
     entryNames: '[name]-[hash]',
     outdir: join(dir, 'assets'),
     metafile: true,
   });
   const asset = (extension: string) =>
-    `/admin/assets/${basename(Object.keys(metafile.outputs).find((path) => path.endsWith(extension))!)}`;
+    `${base}/assets/${basename(Object.keys(metafile.outputs).find((path) => path.endsWith(extension))!)}`;
+  return `<link rel="stylesheet" href="${asset('.css')}"><script defer src="${asset('.js')}"></script>`;
+}
 
-  const icon = await readFile(source('styles/logo.svg'), 'base64');
+/** The portal is a bundle of its own, so tenants are sent none of the operator's pages. */
+async function buildPortal(dir: string): Promise<void> {
+  const assets = await bundle(dir, '/portal', ['portal/main.tsx', 'styles/portal.css']);
+  await writePage(
+    dir,
+    'index',
+    'Webhooks',
+    `<link rel="icon" href="data:,">${assets}`,
+    '<noscript>This page needs JavaScript.</noscript>',
+  );
+}
+
+/** Writes the console to `console/` in `distDir`, and the portal to `portal/`. */
+export default async function buildConsole(distDir: string): Promise<void> {
+  await buildPortal(join(distDir, 'portal'));
+  const dir = join(distDir, 'console');
+  const assets = await bundle(dir, '/admin', ['main.tsx', 'styles/main.css']);
+  const icon = `<link rel="icon" href="data:image/svg+xml;base64,${await readFile(source('styles/logo.svg'), 'base64')}">`;
   const page = (name: string, title: string, head: string, body: string) =>
-    writeFile(
-      join(dir, `${name}.html`),
-      `<!doctype html><html lang="en"><head><meta charset="utf-8"><title>${title}</title>
-<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
-<link rel="icon" href="data:image/svg+xml;base64,${icon}">${head}</head><body>${body}</body></html>`,
-    );
+    writePage(dir, name, title, icon + head, body);
 
   const style = `<style>${await inlined('styles/standalone.css')}</style>`;
   const markup = (name: string) => readFile(source(`standalone/${name}.html`), 'utf8');
-  const assets = `<link rel="stylesheet" href="${asset('.css')}"><script defer src="${asset('.js')}"></script>`;
   await page('index', 'Sendwell', assets, '<noscript>The console needs JavaScript.</noscript>');
   await page(
     'login',

@@ -27,6 +27,8 @@ export async function endpointProject(system, plan?) {
     change: ({ id }, patch) => dataOf(project.patch(`/v1/endpoints/${id}`, patch)),
     act: ({ id }, action, body?) => dataOf(project.post(`/v1/endpoints/${id}/${action}`, body)),
     publish: (event) => dataOf(project.post('/v1/events', { type: 'thing.done', data: {}, ...event })),
+    /** Waits until the endpoint passes the check. */
+    shows: ({ id }, check) => until(async () => check(await read(`/endpoints/${id}`))),
     /** Waits until exactly this many requests match the query, and gives them. */
     listed: (query, count) =>
       until(async () => {

@@ -56,7 +56,7 @@ export function clientFor(url, token) {
  * An api and deliverers in this process, on a database of their own. It is also a client of the default project.
  * The routine sweep is off unless a test asks for it, so that wake-ups have to carry the work.
  */
-export async function startSystem({ env: overrides = {}, settings = {}, deliverers = 1, sweeps = false } = {}) {
+export async function startSystem({ env: overrides = {}, deliverers = 1, sweeps = false } = {}) {
   const env = await testEnv(overrides);
   const logs = [];
   const levels = ['debug', 'info', 'warn', 'error'];
@@ -70,9 +70,9 @@ export async function startSystem({ env: overrides = {}, settings = {}, delivere
     running.add(close);
     return Object.assign(part, { close });
   };
-  const settingsWith = (more) => ({ ...loadSettings({ ...env, ...more }), ...settings });
-  const addApi = async (more) => keep(await startApi(settingsWith(more), { log }));
-  const addDeliverer = async (more) => keep(await startDeliverer(settingsWith(more), { log, sweeps }));
+  const addApi = async (more, settings?) =>
+    keep(await startApi({ ...loadSettings({ ...env, ...more }), ...settings }, { log }));
+  const addDeliverer = async (more) => keep(await startDeliverer(loadSettings({ ...env, ...more }), { log, sweeps }));
   const api = await addApi();
   const pool = new pg.Pool({ connectionString: env.DATABASE_URL, max: 2 }).on('error', () => {});
   const admin = clientFor(api.url, env.SENDWELL_ADMIN_TOKEN);

@@ -8,6 +8,7 @@ import { mountHealth } from './health.ts';
 import { sendError } from './http/envelope.ts';
 import { mountRoutes } from './http/mount.ts';
 import { mountOpenApi } from './openapi/mount.ts';
+import { mountPortal } from './portal/mount.ts';
 import { routeTable } from './routes.ts';
 
 /** Adds the routes of a protocol other than Sendwell's own. */
@@ -29,6 +30,7 @@ export function createApp(context: ApiContext, mountProtocol: MountProtocol): Ex
     return adminCaller(undefined);
   });
   mountAdmin(context, app, routes);
+  mountPortal(context, app);
   mountOpenApi(app, routes);
   mountHealth(context, app);
 

@@ -8,6 +8,7 @@ import { eventRoutes } from './events/read.ts';
 import { eventTypeRoutes } from './events/types.ts';
 import type { AdminRoute, Route } from './http/route.ts';
 import { jobRoutes } from './jobs/routes.ts';
+import { portalLinkRoutes } from './portal/links.ts';
 import { accountRoutes } from './projects/account-routes.ts';
 import { projectAdminRoutes } from './projects/admin-routes.ts';
 import { queueRoutes } from './queues/routes.ts';
@@ -39,6 +40,7 @@ export const routeTable = (context: ApiContext): RouteTable => ({
     endpointRoutes,
     eventRoutes,
     eventTypeRoutes,
+    portalLinkRoutes,
     accountRoutes,
     alertRoutes,
     auditRoutes,

@@ -37,6 +37,14 @@ const socketPath = z
     'must be an absolute path of at most 100 bytes',
   );
 
+const publicUrl = z
+  .string()
+  .refine(
+    (url) => /^https?:\/\/[^/?#@]+\/?$/i.test(url) && URL.canParse(url),
+    'must be an origin with no path, such as https://sendwell.example.com',
+  )
+  .transform((url) => new URL(url).origin);
+
 const KEY_FORM = 'must be 32 bytes in base64, or a comma list of such keys. Make one with: openssl rand -base64 32';
 
 const encryptionKeys = z
@@ -74,6 +82,7 @@ export function loadSettings(env: NodeJS.ProcessEnv) {
     host: read(env, 'HOST', z.string().default('127.0.0.1')),
     port: read(env, 'PORT', integerText(0, 65_535).default(8080)),
     socket: read(env, 'SENDWELL_SOCKET', socketPath.optional()),
+    publicUrl: read(env, 'SENDWELL_PUBLIC_URL', publicUrl.optional()),
     apiKey: read(env, 'SENDWELL_API_KEY', secret.optional()),
     adminToken: read(env, 'SENDWELL_ADMIN_TOKEN', secret.optional()),
     guard: read(env, 'SENDWELL_ALLOW_DESTINATIONS', guard),

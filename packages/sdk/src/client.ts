@@ -4,6 +4,7 @@ import { Alerts } from './resources/alerts.ts';
 import { Endpoints } from './resources/endpoints.ts';
 import { Events, EventTypes } from './resources/events.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
+import { Portal } from './resources/portal.ts';
 import { Destinations, Queues } from './resources/queues.ts';
 import { Deliveries, Requests } from './resources/requests.ts';
 import { Schedules } from './resources/schedules.ts';
@@ -33,6 +34,7 @@ export class Sendwell {
   readonly endpoints: Endpoints;
   readonly events: Events;
   readonly eventTypes: EventTypes;
+  readonly portal: Portal;
   readonly schedules: Schedules;
   readonly queues: Queues;
   readonly destinations: Destinations;
@@ -50,6 +52,7 @@ export class Sendwell {
     this.endpoints = new Endpoints(transport);
     this.events = new Events(transport);
     this.eventTypes = new EventTypes(transport);
+    this.portal = new Portal(transport);
     this.schedules = new Schedules(transport);
     this.queues = new Queues(transport);
     this.destinations = new Destinations(transport);

@@ -6,8 +6,8 @@ import express, { type Response } from 'express';
 import { setContentPolicy } from './browser-guards.ts';
 
 /** The pages that `npm run build` wrote. */
-export function consolePages() {
-  const dir = join(packageRoot(), 'dist/console');
+export function consolePages(app: 'console' | 'portal' = 'console') {
+  const dir = join(packageRoot(), 'dist', app);
   const read = (name: string) => readFile(join(dir, name), 'utf8');
 
   return {

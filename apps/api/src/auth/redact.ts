@@ -57,3 +57,9 @@ export function redact(response: ApiResponse, type: z.ZodType | undefined, held:
   for (const { path } of hidden) mask(data, path);
   return { ...response, json: stringifyJson(data) };
 }
+
+/** The response with only the fields that its schema names. */
+export const keepDeclared = (response: ApiResponse, type: z.ZodType): ApiResponse => ({
+  ...response,
+  json: stringifyJson(type.parse(parseCarriedJson(response.json, Infinity))),
+});

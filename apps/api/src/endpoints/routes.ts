@@ -18,7 +18,6 @@ export const endpointRoutes = (context: ApiContext): Route[] => [
     created: createdEndpoint,
     view: viewEndpoint,
     sample: enqueuedRequest,
-    viewSample: (request) => request,
   }),
   route({
     method: 'get',

@@ -9,7 +9,6 @@ import {
 import { sampleEventInput } from '@sendwell/core/events/schemas';
 import { pageOf, toPage } from '@sendwell/core/fields';
 import { deletedObject, secretPair } from '@sendwell/core/projects/schemas';
-import type { EnqueuedRequest } from '@sendwell/core/requests/objects';
 import type { z } from 'zod';
 import { type Caller, ownerOf } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
@@ -27,7 +26,6 @@ interface Shapes {
   created: z.ZodType;
   view: (state: EndpointState) => object;
   sample: z.ZodType;
-  viewSample: (request: EnqueuedRequest) => object;
 }
 
 export const endpointsOf = (context: ApiContext, caller: Caller) => new Endpoints(context, ownerOf(caller));
@@ -116,8 +114,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
     body: sampleEventInput,
     idempotent: true,
     responses: { 201: shapes.sample },
-    handle: async (call) =>
-      sendSample(context, call, await endpointsOf(context, call).find(call.params.id), shapes.viewSample),
+    handle: async (call) => sendSample(context, call, await endpointsOf(context, call).find(call.params.id)),
   }),
   route({
     method: 'get',

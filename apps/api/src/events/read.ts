@@ -1,11 +1,12 @@
 import { notFound } from '@sendwell/core/errors';
-import { eventDetail, eventFilter, eventObject, viewEvent } from '@sendwell/core/events/schemas';
+import { eventDetail, type EventFilter, eventFilter, eventObject, viewEvent } from '@sendwell/core/events/schemas';
 import { pageOf, toPageById } from '@sendwell/core/fields';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
 import { findEvent, listEvents } from '@sendwell/store/events/find';
 import { readEventBody } from '@sendwell/store/events/payloads';
 import { listSummaries } from '@sendwell/store/lists/list';
+import type { z } from 'zod';
 import { type Caller, ownerOf } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -14,7 +15,7 @@ import { route, type Route } from '../http/route.ts';
 const MAX_REQUESTS_SHOWN = 1000;
 
 /** An event with its requests, oldest first. One from before the plan's history shows for as long as any of those does. */
-export async function readEvent({ store, prisma }: ApiContext, caller: Caller, id: string) {
+async function readEvent({ store, prisma }: ApiContext, caller: Caller, id: string) {
   const event = await findEvent(prisma, ownerOf(caller), id);
   if (!event) throw notFound('event');
   const now = store.clock.now();
@@ -25,7 +26,7 @@ export async function readEvent({ store, prisma }: ApiContext, caller: Caller, i
   return { event, requests: rows.reverse().map((row) => viewSummary(row, now)) };
 }
 
-export const eventPayloadRoute = (context: ApiContext) =>
+const eventPayloadRoute = (context: ApiContext) =>
   route({
     method: 'get',
     path: '/events/:id/payload',
@@ -41,15 +42,23 @@ export const eventPayloadRoute = (context: ApiContext) =>
     },
   });
 
-export const eventRoutes = (context: ApiContext): Route[] => [
+/** What callers may give and see. A tenant has fewer fields than the operator. */
+interface Shapes {
+  filter: z.ZodType<EventFilter>;
+  page: z.ZodType;
+  detail: z.ZodType;
+}
+
+/** The routes that both /v1 and the portal have. */
+export const sharedEventRoutes = (context: ApiContext, shapes: Shapes): Route[] => [
   route({
     method: 'get',
     path: '/events',
     operationId: 'listEvents',
     scope: 'read',
     summary: 'List events, newest first',
-    query: eventFilter,
-    responses: { 200: pageOf(eventObject) },
+    query: shapes.filter,
+    responses: { 200: shapes.page },
     async handle(call) {
       const cutoff = historyCutoff(call.project, context.store.clock.now());
       const rows = await listEvents(context.prisma, ownerOf(call), call.query, cutoff);
@@ -62,7 +71,7 @@ export const eventRoutes = (context: ApiContext): Route[] => [
     operationId: 'getEvent',
     scope: 'read',
     summary: 'Show an event with its requests',
-    responses: { 200: eventDetail },
+    responses: { 200: shapes.detail },
     async handle(call) {
       const { event, requests } = await readEvent(context, call, call.params.id);
       return respond(200, { ...viewEvent(event), requests });
@@ -70,3 +79,6 @@ export const eventRoutes = (context: ApiContext): Route[] => [
   }),
   eventPayloadRoute(context),
 ];
+
+export const eventRoutes = (context: ApiContext) =>
+  sharedEventRoutes(context, { filter: eventFilter, page: pageOf(eventObject), detail: eventDetail });

@@ -2,7 +2,7 @@ import type { Endpoint } from '@sendwell/core/endpoints/model';
 import { buildEvent, eventSpecs } from '@sendwell/core/events/event';
 import { RawJson } from '@sendwell/core/json';
 import type { Project } from '@sendwell/core/projects/project';
-import { type EnqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
+import { viewEnqueued } from '@sendwell/core/requests/objects';
 import { findEventType } from '@sendwell/store/events/types';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -15,7 +15,6 @@ export async function sendSample(
   { store, prisma, intake }: ApiContext,
   { project, body, idempotency }: Call<Project, unknown, { type?: string | null }>,
   endpoint: Endpoint,
-  view: (request: EnqueuedRequest) => object,
 ) {
   const type = body.type ?? SAMPLE_TYPE;
   const example = (await findEventType(prisma, { project_id: project.id, name: type }))?.example;
@@ -26,6 +25,6 @@ export async function sendSample(
     dataField: 'type',
   });
   const deliveries = await intake.build(project.id, eventSpecs({ ...endpoint, max_attempts: 1 }, [event]));
-  const response = () => respond(201, view(viewEnqueued(deliveries[0]!)));
+  const response = () => respond(201, viewEnqueued(deliveries[0]!));
   return intake.accept(project.id, { events: [event], deliveries, idempotency, response });
 }

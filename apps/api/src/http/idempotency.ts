@@ -10,7 +10,8 @@ import type { Sql } from '@sendwell/store/sql';
 import type { Request } from 'express';
 import type { ApiContext } from '../context.ts';
 
-export function idempotencyOf(req: Request, owner: string, body: Buffer): Idempotency | undefined {
+/** A tenant's keys are apart from the operator's and from other tenants'. */
+export function idempotencyOf(req: Request, owner: string, body: Buffer, tenant?: string): Idempotency | undefined {
   const key = req.headers['idempotency-key'];
   if (!key) return undefined;
   const options = Object.entries(req.headers)
@@ -19,7 +20,9 @@ export function idempotencyOf(req: Request, owner: string, body: Buffer): Idempo
   const input = createHash('sha256')
     .update(JSON.stringify([req.method, req.originalUrl, options]))
     .update(body);
-  return { owner, key_hash: hash('sha256', String(key), 'base64url'), fingerprint: input.digest('base64url') };
+  // No header can hold a line feed.
+  const name = tenant === undefined ? String(key) : `${String(key)}\n${tenant}`;
+  return { owner, key_hash: hash('sha256', name, 'base64url'), fingerprint: input.digest('base64url') };
 }
 
 export interface Done {

@@ -12,7 +12,7 @@ import type { IRouter, Request } from 'express';
 import { z } from 'zod';
 import { isAudited, withAudit } from '../audit/record.ts';
 import type { Caller } from '../auth/caller.ts';
-import { redact } from '../auth/redact.ts';
+import { keepDeclared, redact } from '../auth/redact.ts';
 import type { ApiContext } from '../context.ts';
 import { sendResponse, sendError } from './envelope.ts';
 import { idempotencyOf } from './idempotency.ts';
@@ -49,7 +49,8 @@ async function dispatch<Owner extends Project | undefined>(
   bytes: Buffer,
   requestId: string,
 ): Promise<ApiResponse> {
-  const idempotency = route.idempotent ? idempotencyOf(req, ownerOf(caller), bytes) : undefined;
+  const tenant = caller.actor.type === 'tenant' ? caller.actor.id! : undefined;
+  const idempotency = route.idempotent ? idempotencyOf(req, ownerOf(caller), bytes, tenant) : undefined;
   try {
     const params = req.params as Call<Owner>['params'];
     if (!Object.values(params).every(isStorable)) throw notFound('route');
@@ -92,7 +93,12 @@ export function mountRoutes<Owner extends Project | undefined>(
         if (caller.project) requireScope(caller.scopes, route.scope!);
         const use = (bytes: Buffer) => dispatch(context, route, req, caller, bytes, requestId);
         const response = await context.bodies.withBody(req, ownerOf(caller), route.maxBytes ?? DEFAULT_MAX_BYTES, use);
-        sendResponse(res, redact(response, route.responses[response.status], caller.scopes), requestId);
+        const schema = route.responses[response.status];
+        sendResponse(
+          res,
+          route.isClosed ? keepDeclared(response, schema!) : redact(response, schema, caller.scopes),
+          requestId,
+        );
       } catch (error) {
         sendError(res, error, context.log, requestId);
       }

@@ -43,6 +43,8 @@ export interface Route<Owner = Project, Query = z.ZodType | undefined, Body = z.
   idempotent?: boolean;
   /** The schema of `data` for each 2xx status. */
   responses: Record<number, z.ZodType>;
+  /** Fields that the response's schema does not name are removed, also from the response to a repeat. */
+  isClosed?: boolean;
   handle(call: Call<Owner, Parsed<Query>, Parsed<Body>>): Promise<ApiResponse>;
 }
 

@@ -9,6 +9,7 @@ import { addEvents } from './events.ts';
 import { addImport } from './import/command.ts';
 import { addJobs } from './jobs.ts';
 import { addListen } from './listen.ts';
+import { addPortal } from './portal.ts';
 import { addKeys, addProjects } from './projects.ts';
 import { addQueues } from './queues.ts';
 import { addRequests } from './requests.ts';
@@ -24,6 +25,7 @@ export function addClientCommands(program: Command): void {
   addRequests(program);
   addEndpoints(program);
   addEvents(program);
+  addPortal(program);
   addSchedules(program);
   addQueues(program);
   addJobs(program);

@@ -92,7 +92,11 @@ function Details({ kind, request }: Props) {
       <Facts
         of={{
           Id: <code>{request.id}</code>,
-          Queue: isRequest ? <a href={href(kind.path, { queue })}>{queue}</a> : queue,
+          Queue: !request.endpoint_id && (isRequest ? <a href={href(kind.path, { queue })}>{queue}</a> : queue),
+          Endpoint: request.endpoint_id && <IdLink id={request.endpoint_id} />,
+          Event: request.event_id && <IdLink id={request.event_id} />,
+          'Event type': request.event_type,
+          Tenant: request.tenant,
           'Replay of': request.replayed_from_request_id && <IdLink id={request.replayed_from_request_id} />,
           Replays:
             request.replays.length > 0 &&
@@ -147,7 +151,9 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
             {kind === KINDS.req && <RequestActions request={request} />}
           </Heading>
           <Diagnosis kind={kind} request={request} />
-          {kind === KINDS.req && request.status === 'queued' && <HeldByQueue name={request.queue} />}
+          {kind === KINDS.req && request.status === 'queued' && !request.endpoint_id && (
+            <HeldByQueue name={request.queue} />
+          )}
           <div class="split">
             <div class="stack">
               <Timeline createdAt={request.created_at} attempts={request.attempts}>

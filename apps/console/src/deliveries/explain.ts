@@ -43,6 +43,7 @@ export const explainCut = (cut: keyof typeof CUTS) => `The response was not read
 
 const BY_REASON: Record<string, string> = {
   expired: 'It ran out of time. Check for a paused queue, a tight limit or a held destination. A replay has no expiry.',
+  'endpoint-disabled': 'Enable its endpoint once that works again, and then replay what failed.',
   crashed: 'Deliverers kept dying while they held it. Check their logs and their memory limit.',
   undeliverable: 'It could not be sent at all. A private address must be listed in SENDWELL_ALLOW_DESTINATIONS.',
   'rejected-by-endpoint':

@@ -24,7 +24,17 @@ export const KINDS = {
     path: '/requests',
     title: 'Requests',
     about: 'Everything sent through /v1, and the runs of schedules.',
-    filters: { ...TARGET, queue: 'Queue', dedupe_key: 'Dedupe key', schedule_id: 'Schedule', ...TIMES },
+    filters: {
+      ...TARGET,
+      queue: 'Queue',
+      dedupe_key: 'Dedupe key',
+      schedule_id: 'Schedule',
+      endpoint_id: 'Endpoint',
+      tenant: 'Tenant',
+      event_type: 'Event type',
+      event_id: 'Event',
+      ...TIMES,
+    },
   },
   cbk: {
     path: '/callbacks',
@@ -49,10 +59,12 @@ export const KINDS = {
 const LISTS: Record<string, { path: string }> = {
   ...KINDS,
   job: { path: '/jobs' },
+  ep: { path: '/endpoints' },
+  evt: { path: '/events' },
   sch: { path: '/schedules' },
   prj: { path: '/projects' },
 };
 
-export const listPathOfId = (id: string) => LISTS[/^([a-z]{3})_[0-9a-z]+$/.exec(id)?.[1] ?? '']?.path;
+export const listPathOfId = (id: string) => LISTS[/^([a-z]{2,3})_[0-9a-z]+$/.exec(id)?.[1] ?? '']?.path;
 
 export const pathOfId = (id: string) => listPathOfId(id) && `${listPathOfId(id)}/${id}`;

@@ -25,7 +25,7 @@ function decode({ body_base64 }: Payload) {
   return { size: bytes.length, text, indented: text && orUndefined(() => JSON.stringify(parseJson(text), null, 2)) };
 }
 
-function Body({ id, payload }: { id: string; payload: Payload }) {
+export function Body({ id, payload }: { id: string; payload: Payload }) {
   const { size, text, indented } = useMemo(() => decode(payload), [payload]);
   const [isIndented, setIndented] = useState(true);
   if (size === 0) return <p class="card-row muted">There is no body.</p>;
@@ -81,8 +81,8 @@ function AuditedCard<Data>({ title, path, children }: AuditedProps<Data>) {
   );
 }
 
-export const PayloadCard = ({ id }: { id: string }) => (
-  <AuditedCard<Payload> title="Payload" path={`/requests/${id}/payload`}>
+export const PayloadCard = ({ id, of = 'requests' }: { id: string; of?: 'requests' | 'events' }) => (
+  <AuditedCard<Payload> title="Payload" path={`/${of}/${id}/payload`}>
     {(payload) => <Body id={id} payload={payload} />}
   </AuditedCard>
 );

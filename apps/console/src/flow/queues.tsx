@@ -15,7 +15,7 @@ import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
 
 export const queuePath = (name: string) => `/queues/${encodeURIComponent(name)}`;
 
-export const describeLimits = ({ parallelism, rate, ordered }: QueueObject) =>
+export const describeLimits = ({ parallelism, rate, ordered }: Pick<QueueObject, 'parallelism' | 'rate' | 'ordered'>) =>
   [
     parallelism && `${count(parallelism)} at once`,
     rate && `${count(rate.limit)} per ${period(rate.period_seconds)}`,

@@ -1,3 +1,4 @@
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { useApp } from '../app/context.ts';
 import { listPathOfId, pathOfId } from '../deliveries/kinds.ts';
 import { count, duration, withoutHttps } from '../ui/format.ts';
@@ -15,6 +16,8 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
 
   /** Its failures, in the list of the kind that failed last. */
   function listOf({ project_id: project, origin, failed, error_delivery_id }: Destination): string {
+    const endpointId = endpointOfLane(origin);
+    if (endpointId) return href(`/endpoints/${endpointId}`, { project });
     const path = listPathOfId(error_delivery_id ?? '') ?? '/requests';
     if (path === '/jobs') return href(path, { project, status: failed > 0 ? 'dead' : null });
     const failures = failed > 0 ? { status: 'failed', completed_after: data.since } : {};

@@ -4,6 +4,8 @@ import { AuditList } from '../audit/list.tsx';
 import { DeliveryDetail } from '../deliveries/detail.tsx';
 import { DeliveryList } from '../deliveries/list.tsx';
 import { KINDS, type Kind } from '../deliveries/kinds.ts';
+import { EndpointDetail, EndpointList } from '../endpoints/pages.tsx';
+import { EventDetail, Events } from '../events/pages.tsx';
 import { Destinations } from '../flow/destinations.tsx';
 import { Queues } from '../flow/queues.tsx';
 import { JobDetail } from '../jobs/detail.tsx';
@@ -45,6 +47,20 @@ const SECTIONS: Section[] = [
     page: (id) => (id ? <ProjectDetail id={id} /> : <ProjectList />),
   },
   { ...deliveries(KINDS.req), icon: 'send', shortcut: 'r' },
+  {
+    path: '/endpoints',
+    title: 'Endpoints',
+    icon: 'plug',
+    shortcut: 'e',
+    page: (id) => (id ? <EndpointDetail id={id} /> : <EndpointList />),
+  },
+  {
+    path: '/events',
+    title: 'Events',
+    icon: 'bolt',
+    shortcut: 'v',
+    page: (id) => (id ? <EventDetail id={id} /> : <Events />),
+  },
   {
     path: '/schedules',
     title: 'Schedules',

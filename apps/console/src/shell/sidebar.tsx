@@ -17,11 +17,11 @@ function FindById() {
   async function find(form: HTMLFormElement): Promise<void> {
     const input = form.querySelector('input')!;
     // A webhook-id is the delivery's id, followed by its revision once the payload was replaced.
-    const id = /^[a-z]{3}_[0-9a-z]+/.exec(input.value.trim().toLowerCase())?.[0] ?? '';
+    const id = /^[a-z]{2,3}_[0-9a-z]+/.exec(input.value.trim().toLowerCase())?.[0] ?? '';
     const path = pathOfId(id);
     if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
     // A key has one project, and only the admin may ask which project a delivery is in.
-    const mustLocate = isAdmin && !/^(sch|prj)/.test(id);
+    const mustLocate = isAdmin && !/^(sch|prj|ep|evt)/.test(id);
     go(
       href(
         path,

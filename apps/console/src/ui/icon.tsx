@@ -4,6 +4,8 @@ const PATHS = {
   pulse: 'M1.5 8.5h3L6.5 3l3 10 2-4.5h3',
   folder: 'M2 3.5h4l1.5 2H14v7.5H2z',
   send: 'M14 2 2 6.5l5 2.5 2.5 5zM14 2 7 9',
+  plug: 'M6 1.5v3M10 1.5v3M4 4.5h8V7a4 4 0 0 1-8 0zM8 11v3.5',
+  bolt: 'M9 1.5 3.5 9H8l-1 5.5L12.5 7H8z',
   clock: `${RING}M8 4.5V8l2.5 1.5`,
   tree: 'M2 2h5v3H2zM9 6.5h5v3H9zM9 11.5h5v3H9zM4.5 5v8H9M4.5 8H9',
   reply: 'M6 3 2.5 6.5 6 10M2.5 6.5H10a3.3 3.3 0 0 1 0 6.6H8',

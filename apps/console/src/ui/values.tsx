@@ -3,7 +3,7 @@ import { count, moment, relative, sentence } from './format.ts';
 
 const TONES = {
   good: ['succeeded', 'active', 'healthy', 'answering', 'live', 'enqueued'],
-  bad: ['failed', 'dead', 'held', 'failing'],
+  bad: ['failed', 'dead', 'held', 'failing', 'disabled'],
   warn: ['retrying', 'paused', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'],
   info: ['queued', 'delivering', 'running', 'pending', 'scheduled'],
 };

@@ -14,3 +14,5 @@ export type CreatedEndpoint = api.CreateEndpointResponse;
 /** An endpoint with its backlog. */
 export type EndpointDetail = api.GetEndpointResponse;
 export type EndpointSecrets = api.GetEndpointSecretResponse;
+export type PortalLink = api.CreatePortalLinkResponse;
+export type PortalSettings = api.GetPortalSettingsResponse;

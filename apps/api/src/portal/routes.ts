@@ -1,0 +1,56 @@
+import { portalEndpointObject, viewPortalEndpoint } from '@sendwell/core/endpoints/objects';
+import { portalEndpointInput, portalEndpointPatch } from '@sendwell/core/endpoints/schemas';
+import { ApiError, PartlyDone } from '@sendwell/core/errors';
+import { pageOf } from '@sendwell/core/fields';
+import * as portal from '@sendwell/core/portal/schemas';
+import { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { endpointsOf, sharedEndpointRoutes } from '../endpoints/shared-routes.ts';
+import { sharedEventRoutes } from '../events/read.ts';
+import { listEventTypesRoute } from '../events/types.ts';
+import { respond } from '../http/envelope.ts';
+import { route, type Route } from '../http/route.ts';
+import { portalRequestRoutes } from './requests.ts';
+
+/** The operator's plan is none of a tenant's business. */
+export function hidePlan(error: unknown): never {
+  if (!(error instanceof ApiError) || error.code !== 'plan_limit_exceeded') throw error;
+  const plain = new ApiError(error.code, 'A limit has been reached. Try again later');
+  throw error instanceof PartlyDone ? new PartlyDone(plain, error.count) : plain;
+}
+
+const forTenant = (shared: Route): Route => ({
+  ...shared,
+  isClosed: true,
+  handle: (call) => shared.handle(call).catch(hidePlan),
+});
+
+/** All that a portal link opens. */
+export const portalRoutes = (context: ApiContext): Route[] =>
+  [
+    ...sharedEndpointRoutes(context, {
+      filter: portal.portalEndpointFilter,
+      input: portalEndpointInput,
+      patch: portalEndpointPatch,
+      object: portalEndpointObject,
+      created: portalEndpointObject.extend({ secret: z.string() }),
+      view: viewPortalEndpoint,
+      sample: portal.portalEnqueued,
+    }),
+    route({
+      method: 'get',
+      path: '/endpoints/:id',
+      operationId: 'getEndpoint',
+      scope: 'read',
+      summary: 'Show an endpoint',
+      responses: { 200: portalEndpointObject },
+      handle: async (call) => respond(200, viewPortalEndpoint(await endpointsOf(context, call).show(call.params.id))),
+    }),
+    ...sharedEventRoutes(context, {
+      filter: portal.portalEventFilter,
+      page: pageOf(portal.portalEvent),
+      detail: portal.portalEventDetail,
+    }),
+    listEventTypesRoute(context),
+    ...portalRequestRoutes(context),
+  ].map(forTenant);

@@ -1,0 +1,126 @@
+// The console and the portal share this form. The console adds the fields that only the operator has.
+import type { PortalEndpointObject } from '@sendwell/core/endpoints/objects';
+import type { ComponentChildren } from 'preact';
+import { call, type Page } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { Dialog } from '../ui/dialog.tsx';
+import { Copyable, Field } from '../ui/fields.tsx';
+import type { FormContent, Values } from '../ui/form.ts';
+
+const KEEP = '[REDACTED] keeps the stored value.';
+
+/** The API takes each of these whole, so a change to one of its fields sends all. With none filled in, it is cleared. */
+const GROUPS: Record<string, (given: Values) => Values | null> = {
+  auth: (given) => ({ type: 'oauth2', ...given }),
+  tls: (given) => given,
+  rate: (given) => (given.limit ? { period_seconds: 1, ...given } : null),
+};
+
+function bodyOf({ values, changes }: FormContent): Values {
+  const groups = Object.entries(GROUPS).flatMap(([name, whole]) =>
+    changes[name] ? [[name, values[name] ? whole(values[name] as Values) : null] as const] : [],
+  );
+  return { ...changes, ...Object.fromEntries(groups) };
+}
+
+type Props = { endpoint?: PortalEndpointObject };
+
+function EventTypesField({ endpoint }: Props) {
+  const { data } = useRead<Page<{ name: string }>>(useApp().scoped('/event-types', { limit: 8 }), { everyMs: 0 });
+  const examples = data?.items.map(({ name }) => name).join(', ') || 'invoice.paid';
+  return (
+    <Field
+      name="event_types"
+      label="Event types"
+      initial={endpoint ? endpoint.event_types.join(', ') : undefined}
+      format="list"
+      hint={`Such as ${examples}. End a name with .* for a group, or write * for all. With none, it gets no events.`}
+    />
+  );
+}
+
+function Credentials({ endpoint }: Props) {
+  const { headers = {}, auth, tls } = endpoint ?? {};
+  const lines = Object.entries(headers).map((header) => header.join(': '));
+  return (
+    <>
+      <details open={lines.length > 0}>
+        <summary>Headers</summary>
+        <Field
+          name="headers"
+          label="Sent with every request"
+          initial={lines.join('\n')}
+          format="headers"
+          rows={2}
+          placeholder="X-Api-Key: secret"
+          hint={`One to a line.${lines.length > 0 ? ` ${KEEP}` : ''}`}
+        />
+      </details>
+      <details open={!!auth}>
+        <summary>OAuth2</summary>
+        <Field name="auth.token_url" label="Token URL" initial={auth?.token_url} />
+        <Field name="auth.client_id" label="Client id" initial={auth?.client_id} />
+        <Field
+          name="auth.client_secret"
+          label="Client secret"
+          initial={auth?.client_secret}
+          hint={auth ? KEEP : undefined}
+        />
+        <div class="pair">
+          <Field name="auth.scope" label="Scope" initial={auth?.scope} />
+          <Field name="auth.audience" label="Audience" initial={auth?.audience} />
+        </div>
+      </details>
+      <details open={!!tls}>
+        <summary>Mutual TLS</summary>
+        <Field
+          name="tls.cert"
+          label="Client certificate, in PEM"
+          initial={tls?.cert}
+          rows={2}
+          hint={tls ? KEEP : undefined}
+        />
+        <Field name="tls.key" label="Private key, in PEM" initial={tls?.key} rows={2} />
+        <Field name="tls.ca" label="Private authority, in PEM" initial={tls?.ca} rows={2} />
+      </details>
+    </>
+  );
+}
+
+function Created({ id, secret }: { id: string; secret: string }) {
+  const { go, href } = useApp();
+  return (
+    <Dialog title="The endpoint is ready" submit={async () => go(href(`/endpoints/${id}`))}>
+      <p>Its requests are signed with this secret, which any Standard Webhooks library can verify.</p>
+      <Copyable label="Signing secret" value={secret} />
+    </Dialog>
+  );
+}
+
+export function EndpointForm({ endpoint, children }: Props & { children?: ComponentChildren }) {
+  const { scoped } = useApp();
+
+  async function submit(content: FormContent) {
+    const body = bodyOf(content);
+    if (!endpoint)
+      return <Created {...await call<{ id: string; secret: string }>('POST', scoped('/endpoints'), { body })} />;
+    await call('PATCH', scoped(`/endpoints/${endpoint.id}`), { body });
+    return 'Saved the endpoint';
+  }
+
+  return (
+    <Dialog
+      title={endpoint ? 'Edit the endpoint' : 'Add an endpoint'}
+      confirm={endpoint ? 'Save' : 'Add'}
+      submit={submit}
+    >
+      {endpoint && <p>A change also applies to the deliveries that are waiting.</p>}
+      <Field name="url" label="URL" initial={endpoint?.url} placeholder="https://example.com/webhooks" required />
+      <Field name="name" label="Name" initial={endpoint?.name} />
+      <EventTypesField endpoint={endpoint} />
+      {children}
+      <Credentials endpoint={endpoint} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,172 @@
+// What the console and the portal both show of endpoints.
+import type { PortalEndpointObject as Endpoint } from '@sendwell/core/endpoints/objects';
+import type { ComponentChild, ComponentChildren } from 'preact';
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { ActionButton, DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Copyable } from '../ui/fields.tsx';
+import { withoutHttps } from '../ui/format.ts';
+import { Heading, Notice } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
+import type { Column } from '../ui/table.tsx';
+import { Ago, Badge, None, When } from '../ui/values.tsx';
+
+type Props = { endpoint: Endpoint };
+
+const pathOf = ({ id }: Endpoint) => `/endpoints/${id}`;
+const titleOf = ({ name, url }: Endpoint) => name ?? withoutHttps(url);
+
+const Link = ({ endpoint }: Props) => (
+  <a class="row-link" href={useApp().href(pathOf(endpoint))} title={endpoint.url}>
+    {endpoint.name && `${endpoint.name} `}
+    <span class={endpoint.name ? 'muted' : undefined}>{withoutHttps(endpoint.url)}</span>
+  </a>
+);
+
+export const ENDPOINT_COLUMNS = {
+  status: { title: 'Status', width: 112, cell: (row) => <Badge status={row.status} /> },
+  endpoint: { title: 'Endpoint', cell: (row) => <Link endpoint={row} /> },
+  types: { title: 'Event types', width: 200, cell: (row) => row.event_types.join(', ') || <None /> },
+  health: { title: 'Health', width: 112, cell: (row) => <Badge status={row.health} /> },
+} satisfies Record<string, Column<Endpoint>>;
+
+function Rotate({ endpoint }: Props) {
+  const { scoped } = useApp();
+  async function submit() {
+    await call('POST', scoped(`${pathOf(endpoint)}/secret/rotate`));
+    return <Secret endpoint={endpoint} />;
+  }
+  return (
+    <Dialog title="Replace the secret?" confirm="Replace" submit={submit}>
+      <p>
+        For 24 hours each request is signed with both the new secret and the present one. Switch to the new one by then.
+      </p>
+    </Dialog>
+  );
+}
+
+function Secret({ endpoint }: Props) {
+  const path = useApp().scoped(`${pathOf(endpoint)}/secret`);
+  return (
+    <Dialog title="Signing secret">
+      <Loaded reading={useRead<{ current: string; previous: string | null }>(path, { everyMs: 0 })}>
+        {({ current, previous }) => (
+          <>
+            <Copyable label="Signing secret" value={current} />
+            {previous && <p class="muted">The secret before it also signs, until 24 hours after it was replaced.</p>}
+          </>
+        )}
+      </Loaded>
+      <div>
+        <DialogButton dialog={<Rotate endpoint={endpoint} />}>Replace the secret…</DialogButton>
+      </div>
+    </Dialog>
+  );
+}
+
+function Delete({ endpoint }: Props) {
+  const { scoped, go, href, report } = useApp();
+  async function submit() {
+    await call('DELETE', scoped(pathOf(endpoint)));
+    go(href('/endpoints'));
+    report('Deleted the endpoint');
+  }
+  return (
+    <Dialog title="Delete this endpoint?" confirm="Delete" danger submit={submit}>
+      <p>
+        <strong>{titleOf(endpoint)}</strong> will get nothing more, and its waiting deliveries are cancelled. This
+        cannot be undone.
+      </p>
+    </Dialog>
+  );
+}
+
+function Trouble({ endpoint: { status, status_reason, failing_since, last_error, last_response_status } }: Props) {
+  if (status === 'disabled')
+    return (
+      <Notice tone="bad" title={`It is disabled. ${status_reason}`}>
+        Its deliveries fail at once. When it works again, enable it and send the failures again.
+      </Notice>
+    );
+  if (status_reason)
+    return (
+      <Notice tone="warn" title={status_reason}>
+        Its deliveries wait until a token can be had.
+      </Notice>
+    );
+  if (!failing_since) return null;
+  return (
+    <Notice
+      tone="warn"
+      title={last_error ?? (last_response_status ? `It answers HTTP ${last_response_status}` : 'It is failing')}
+    >
+      The first of these failures was <Ago at={failing_since} />. After 5 days without a success it is disabled.
+    </Notice>
+  );
+}
+
+export function EndpointHeading({
+  endpoint,
+  form,
+  children,
+}: Props & { form: ComponentChild; children?: ComponentChildren }) {
+  const { scoped, go, href } = useApp();
+  const path = pathOf(endpoint);
+  const sendTest = async () => go(href(`/requests/${(await call<{ id: string }>('POST', scoped(`${path}/test`))).id}`));
+  return (
+    <>
+      <Heading
+        parent={['Endpoints', '/endpoints']}
+        title={
+          <>
+            <span class="target">{titleOf(endpoint)}</span> <Badge status={endpoint.status} />
+          </>
+        }
+      >
+        <DialogButton dialog={<Delete endpoint={endpoint} />}>Delete…</DialogButton>
+        <DialogButton dialog={form}>Edit…</DialogButton>
+        <DialogButton dialog={<Secret endpoint={endpoint} />}>Secret…</DialogButton>
+        {endpoint.status === 'disabled' ? (
+          <PostButton primary path={`${path}/resume`} done="Enabled the endpoint">
+            Enable
+          </PostButton>
+        ) : (
+          <>
+            <PauseButton path={path} name="the endpoint" paused={endpoint.status === 'paused'} />
+            <ActionButton action={sendTest}>Send a test</ActionButton>
+            {children}
+          </>
+        )}
+      </Heading>
+      <Trouble endpoint={endpoint} />
+    </>
+  );
+}
+
+export const endpointFacts = ({
+  id,
+  url,
+  event_types,
+  health,
+  headers,
+  auth,
+  tls,
+  tls_expires_at,
+  created_at,
+}: Endpoint) => ({
+  Id: <code>{id}</code>,
+  URL: url,
+  'Event types': event_types.join(', ') || 'None',
+  Health: <Badge status={health} />,
+  Headers: Object.keys(headers).join(', '),
+  OAuth2: auth && `${auth.client_id} at ${auth.token_url}`,
+  Certificate: tls_expires_at && (
+    <>
+      Expires <When at={tls_expires_at} />
+    </>
+  ),
+  Authority: tls?.ca && 'A private one',
+  Created: <When at={created_at} />,
+});

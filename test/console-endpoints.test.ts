@@ -1,0 +1,63 @@
+import { MARKUP, openTab, useConsole } from './support/browser.ts';
+import { dataOf, endpointProject } from './support/endpoints.ts';
+
+let system, browser, tab;
+useConsole((ready) => ({ system, browser, tab } = ready));
+
+test('an operator adds an endpoint, changes one limit without losing its headers, and follows a test to its event', async () => {
+  const [project, receiver] = [await endpointProject(system), await system.receiver()];
+  const { page, press, shows, visit } = tab;
+  const fill = (label, value) => page.locator('dialog').getByLabel(label, { exact: true }).fill(value);
+  await visit(project, '/endpoints');
+  await press('Add an endpoint…');
+  await fill('URL', receiver.url);
+  await fill('Name', MARKUP);
+  await page.locator('summary', { hasText: 'Headers' }).click();
+  await fill('Sent with every request', 'X-Key: secret');
+  await press('Add');
+  await shows('dialog', 'The endpoint is ready');
+  await press('Close');
+  await shows('main', MARKUP, 'X-Key');
+  await press('Edit…');
+  await page.getByText('Limits and retries').click();
+  await fill('Rate limit', '5');
+  await press('Save');
+  await shows('main', '5 per 1 s');
+  await press('Send a test');
+  await shows('main', 'Succeeded');
+  expect(receiver.arrivals).toMatchObject([{ headers: { 'x-key': 'secret' } }]);
+  await page.getByRole('link', { name: /^evt_/ }).click();
+  await press('Show payload');
+  await shows('main', '"test": true');
+});
+
+test("a tenant reads a payload and resends the failures, on a phone and in the operator's frame", async () => {
+  let status = 404;
+  const [project, receiver] = [await endpointProject(system), await system.receiver(() => status)];
+  await project.endpoint({ url: receiver.url, tenant: 'acme', event_types: ['*'], max_attempts: 1 });
+  for (const data of [1, MARKUP]) await project.publish({ tenant: 'acme', data });
+  await project.listed('status=failed', 2);
+  status = 200;
+  const { url } = await dataOf(project.post('/v1/tenants/acme/portal'));
+  const body = `<iframe src="${url}" style="position:fixed;inset:0;width:100%;height:100%;border:0"></iframe>`;
+  const host = await system.receiver(() => ({ status: 200, headers: { 'Content-Type': 'text/html' }, body }));
+  await project.put('/v1/portal', { frame_origins: [host.url] }).expect(200);
+
+  const { page, troubles } = await openTab(browser, system.url, host.url);
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.goto(host.url);
+  const frame = page.frameLocator('iframe');
+  await frame.getByRole('link', { name: 'Deliveries' }).click();
+  await frame.getByRole('link', { name: 'thing.done' }).first().click();
+  await frame.getByText('<b id=injected>').waitFor();
+  expect(await frame.locator('html').evaluate((html) => html.scrollWidth)).toBeLessThanOrEqual(390);
+  await frame.getByRole('link', { name: '← Deliveries' }).click();
+  await frame.getByRole('button', { name: 'Resend failures…' }).click();
+  await frame.getByRole('button', { name: 'Resend 2 deliveries' }).click();
+  await project.listed('status=succeeded', 2);
+
+  await page.goto(url.slice(0, -4));
+  await page.getByText('This link has expired').waitFor();
+  expect(troubles).toEqual([]);
+  await page.close();
+});
