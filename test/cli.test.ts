@@ -30,6 +30,15 @@ test('send keeps the digits of JSON and the bytes of a raw body', async () => {
   expect(await arrivalAt('/raw')).toMatchObject({ method: 'PUT', body: Buffer.of(0, 255, 10) });
 });
 
+test('an endpoint takes its secret from a file, and gets an event as it was written', async () => {
+  const secret = `whsec_${'A'.repeat(32)}`;
+  const create = `endpoints create ${receiver.url}/events --tenant acme --event-types a.*,b --secret`;
+  expect(await cli.json([...words(create), `@${cli.file('secret', `\ufeff${secret}\r\n`)}`])).toMatchObject({ secret });
+  const sent = await cli.run(words('events send a.b --tenant acme -d {"n":1.10}'));
+  expect(sent.stdout).toMatch(/^evt_\w+ goes to 1 endpoint\n$/);
+  expect((await arrivalAt('/events')).text).toContain('"data":{"n":1.10}');
+});
+
 test('a reminder is sent ahead, moved and cancelled', async () => {
   const { id } = await cli.json(words(`send ${receiver.url} --delay 90d`));
   const at = new Date(Date.now() + 86_400_000).toISOString();

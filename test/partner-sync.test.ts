@@ -1,4 +1,3 @@
-// docs/recipes/partner-sync.md, with a faster rate and a shorter outage.
 import {
   aheadOfRate,
   dataOf,
