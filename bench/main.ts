@@ -10,6 +10,7 @@ const SUITES = [
   'flow',
   'width',
   'remote',
+  'endpoints',
   'jobs',
   'schedules',
   'qstash',

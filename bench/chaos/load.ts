@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { events } from './loads/events.ts';
 import { limitedQueues } from './loads/limited-queues.ts';
 import type { Load, StartedLoad } from './loads/load.ts';
 import { requests } from './loads/requests.ts';
@@ -8,7 +9,7 @@ import type { Random } from './random.ts';
 import type { Rig } from './rig.ts';
 
 /** To add a kind of load, write a file in `loads` and list it here. */
-const LOADS: Load[] = [requests, upserts, shuffledUpserts, limitedQueues, schedules];
+const LOADS: Load[] = [requests, upserts, shuffledUpserts, limitedQueues, schedules, events];
 
 const MAX_CALLS_UNDER_WAY = 200;
 
