@@ -222,8 +222,7 @@ test('what is not supported is refused by name', async () => {
   const { qstash, project, system, url } = await setUp();
   const flowControl = { key: 'k', rate: 1 };
   for (const [call, text] of [
-    [() => qstash.publish({ url, headers: { 'Upstash-Workflow-Init': 'true' } }), 'Workflow is not supported'],
-    [() => qstash.workflow.cancel('wfr_1'), 'Workflow is not supported'],
+    [() => qstash.publish({ url, headers: { 'Upstash-Workflow-Init': 'true' } }), 'belongs to a workflow'],
     [() => qstash.publish({ api: { name: 'llm' }, callback: url }), 'providers are not'],
     [() => qstash.queue({ queueName: 'q' }).enqueue({ url, flowControl }), 'not both'],
     [() => qstash.urlGroups.addEndpoints({ name: 'g', endpoints: [{ url: 'ftp://127.0.0.1/' }] }), 'endpoints.0.url'],

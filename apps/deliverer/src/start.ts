@@ -4,6 +4,8 @@ import type { Settings } from '@sendwell/core/settings';
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { messagePolicy } from '@sendwell/qstash/policy';
 import { messageRuns } from '@sendwell/qstash/store/occurrence';
+import { stepPolicy } from '@sendwell/qstash/workflow/policy';
+import { pruneRuns } from '@sendwell/qstash/workflow/store/prune';
 import { Broker } from '@sendwell/queue/broker';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
@@ -94,6 +96,7 @@ export async function startDeliverer(
   const sender = new Sender(settings.guard, slots, settings.proxy);
   const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
   const endpointHealth = new EndpointHealth(context);
+  const workflowPolicy = stepPolicy(store);
   const executor = new Executor({
     context,
     sender,
@@ -106,6 +109,8 @@ export async function startDeliverer(
       job: jobPolicy(context),
       message: messagePolicy,
       message_callback: messagePolicy,
+      step: workflowPolicy,
+      step_callback: workflowPolicy,
     },
     onEnded(claim, result) {
       notifier.claimEnded(claim, result);
@@ -162,7 +167,7 @@ export async function startDeliverer(
       timerHorizonTask(context, db, pending),
       ...schedules.tasks,
       ...alerterTasks(context, pending),
-      ...pruningTasks(context, slowDb),
+      ...pruningTasks(context, slowDb, { 'workflow runs': pruneRuns }),
     ],
     onTaskError,
   );

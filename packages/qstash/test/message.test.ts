@@ -69,7 +69,7 @@ describe('options', () => {
   test.each([
     [{ 'upstash-retrys': '1' }, 'upstash-retrys: This option is not supported'],
     [{ 'upstash-cron': '* * * * *' }, 'upstash-cron: This option is not supported'],
-    [{ 'upstash-feature-set': 'x', 'upstash-workflow-init': 'true' }, 'Workflow is not supported'],
+    [{ 'upstash-feature-set': 'x', 'upstash-workflow-init': 'true' }, 'belongs to a workflow'],
     [{ 'upstash-callback-retries': '1' }, 'upstash-callback is missing'],
     [{ 'upstash-retries': '50' }, 'from 0 to 49'],
     [{ 'upstash-retry-delay': 'sqrt(-1)' }, 'The formula gives no number'],

@@ -27,8 +27,7 @@ export class ProjectKeys {
     this.#retentionDays = retentionDays;
   }
 
-  authenticate(req: IncomingMessage): Promise<Caller> {
-    const key = bearerToken(req);
+  authenticate(req: IncomingMessage, key = bearerToken(req)): Promise<Caller> {
     if (!key) return Promise.reject(new ApiError('unauthorized', 'Send an API key as "Authorization: Bearer <key>"'));
     let caller = this.#callers.get(key);
     if (!caller) {

@@ -25,7 +25,7 @@ export async function readDetail({ store }: ApiContext, project: Project, id: st
 }
 
 /** The kinds that have the shape of a request. A job has its own. */
-const SHOWN_KINDS: Kind[] = ['request', 'callback', 'message', 'message_callback', 'alert'];
+const SHOWN_KINDS: Kind[] = ['request', 'callback', 'message', 'message_callback', 'step', 'step_callback', 'alert'];
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject(paging(ID_PREFIX.request));

@@ -41,8 +41,12 @@ function pruningTask({ log }: DelivererContext, name: string, startRound: () => 
   };
 }
 
-/** `slowDb` is for the one statement that may have to read all unfinished work. */
-export function pruningTasks(context: DelivererContext, slowDb: Database): Task[] {
+/** `slowDb` is for the one statement that may have to read all unfinished work. `others` prune the tables of add-ons. */
+export function pruningTasks(
+  context: DelivererContext,
+  slowDb: Database,
+  others: Record<string, (db: Database, cutoff: Date) => Pruning>,
+): Task[] {
   const { store, settings } = context;
   const cutoff = () => new Date(store.clock.now() - settings.retentionDays * DAY);
   return [
@@ -54,5 +58,6 @@ export function pruningTasks(context: DelivererContext, slowDb: Database): Task[
     pruningTask(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
     pruningTask(context, 'deleted endpoints', () => pruneEndpoints(store.db, cutoff())),
     pruningTask(context, 'audit', () => pruneAuditEntries(store.db, cutoff())),
+    ...Object.entries(others).map(([name, prune]) => pruningTask(context, name, () => prune(store.db, cutoff()))),
   ];
 }

@@ -6,12 +6,15 @@ export const ID_PREFIX = {
   job: 'job',
   message: 'msg',
   message_callback: 'mcb',
+  step: 'stp',
+  step_callback: 'scb',
   alert: 'alr',
 } as const;
 
 export type Kind = keyof typeof ID_PREFIX;
 
-export const isBillable = (kind: Kind) => kind !== 'callback' && kind !== 'message_callback' && kind !== 'alert';
+export const isBillable = (kind: Kind) =>
+  kind !== 'callback' && kind !== 'message_callback' && kind !== 'step_callback' && kind !== 'alert';
 
 /** `blocked` is due work that waits for its turn in a concurrency group. Callers see it as queued. */
 export const WAITING = ['scheduled', 'queued', 'blocked'] as const;

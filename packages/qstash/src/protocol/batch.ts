@@ -1,10 +1,9 @@
 import { invalid, type Problems, ApiError } from '@sendwell/core/errors';
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
-import type { SpecContext } from '@sendwell/core/requests/spec';
 import { validate } from '@sendwell/core/validate';
 import { z } from 'zod';
 import { resourceName } from './flow.ts';
-import { type Message, readMessage } from './message.ts';
+import type { Publish } from './message.ts';
 import { OptionHeaders } from './options.ts';
 
 const SIZE = `A batch holds at most ${MAX_BATCH_REQUESTS} messages`;
@@ -34,18 +33,23 @@ function atIndex(index: number, error: unknown): unknown {
   return invalid(Object.fromEntries(problems) as Problems);
 }
 
-/** One bad message refuses the batch, naming its index. */
-export function readBatch(json: unknown, callerIp: string | undefined, context: SpecContext): Message[] {
-  if (Array.isArray(json) && json.length > MAX_BATCH_REQUESTS) throw invalid({ json: [SIZE] });
-  return validate(items, json).map(({ destination, headers, body, queue }, index) => {
+/** One bad item refuses the batch, naming its index. */
+export const mapBatch = <Item, Result>(batch: Item[], read: (item: Item) => Result): Result[] =>
+  batch.map((item, index) => {
     try {
-      const [options, bytes] = [new OptionHeaders(headers ?? {}), Buffer.from(body ?? '')];
-      return readMessage(
-        { destination, headers: options, queueName: queue ?? undefined, body: bytes, callerIp },
-        context,
-      );
+      return read(item);
     } catch (error) {
       throw atIndex(index, error);
     }
   });
+
+export function readBatch(json: unknown, callerIp: string | undefined): Publish[] {
+  if (Array.isArray(json) && json.length > MAX_BATCH_REQUESTS) throw invalid({ json: [SIZE] });
+  return mapBatch(validate(items, json), ({ destination, headers, body, queue }) => ({
+    destination,
+    headers: new OptionHeaders(headers ?? {}),
+    queueName: queue ?? undefined,
+    body: Buffer.from(body ?? ''),
+    callerIp,
+  }));
 }

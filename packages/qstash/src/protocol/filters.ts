@@ -10,10 +10,10 @@ const MAX_VALUES = 1000;
 const LAST_DATE = Date.UTC(9999, 0);
 
 /** A repeated key means any of its values. */
-const anyOf = <Value extends z.ZodType>(value: Value) =>
+export const anyOf = <Value extends z.ZodType>(value: Value) =>
   z.array(value).max(MAX_VALUES, `At most ${MAX_VALUES} values`).optional();
 
-const once = <Value>(value: z.ZodType<Value>) =>
+export const once = <Value>(value: z.ZodType<Value>) =>
   z
     .array(value)
     .length(1, 'Must be given only once')
@@ -21,7 +21,7 @@ const once = <Value>(value: z.ZodType<Value>) =>
     .optional();
 
 /** So do values with commas between them. `separator` leaves alone the commas that belong to a value. */
-const anyListed = <Value extends z.ZodType>(value: Value, separator = /,/) =>
+export const anyListed = <Value extends z.ZodType>(value: Value, separator = /,/) =>
   z
     .preprocess(
       (given: string[] | undefined) =>
@@ -37,10 +37,10 @@ const anyListed = <Value extends z.ZodType>(value: Value, separator = /,/) =>
     .optional();
 
 const text = field.text(MAX_URL_BYTES);
-const texts = anyListed(text);
+export const texts = anyListed(text);
 const urls = anyListed(text, /,(?= ?https?:\/\/)/i);
 
-const shared = {
+export const shared = {
   fromDate: once(field.integerText(0, LAST_DATE)),
   toDate: once(field.integerText(0, LAST_DATE)),
   url: urls,
@@ -53,7 +53,7 @@ const shared = {
   callerIp: texts,
 };
 
-const place = { host: texts, path: anyListed(text, /,(?= ?\/)/) };
+export const place = { host: texts, path: anyListed(text, /,(?= ?\/)/) };
 
 /** A message's id, and after a dot a number whose meaning is the route's own. */
 const cursor = z

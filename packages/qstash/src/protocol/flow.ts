@@ -70,7 +70,10 @@ export const flowLimits = z
 export const nameUnder = (prefix: string, queue: string) =>
   queue.startsWith(prefix) ? queue.slice(prefix.length) : undefined;
 
-/** The gate that a stored message went through, if any. It may have been deleted since. */
+export const queueSetupsOfFlows = (flows: (Flow | undefined)[]): QueueSetup[] =>
+  flows.flatMap((flow) => (flow ? { name: FLOW_PREFIX + flow.key, limits: flow.limits } : []));
+
+/** The queue that a stored message went through, if any. It may have been deleted since. */
 export const queueSetupOfRow = ({ queue }: { queue: string }): QueueSetup[] =>
   queue === OPEN_QUEUE ? [] : [{ name: queue }];
 

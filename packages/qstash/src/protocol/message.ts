@@ -7,7 +7,15 @@ import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS, MAX_BODY_BYTES } from '@sendwell/c
 import { destinationInPath } from '@sendwell/core/requests/quick-send';
 import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
 import { MINUTE } from '@sendwell/core/time';
-import { FLOW_PREFIX, type FlowLimits, type QueueSetup, OPEN_QUEUE, QUEUE_PREFIX, resourceName } from './flow.ts';
+import {
+  FLOW_PREFIX,
+  type FlowLimits,
+  type QueueSetup,
+  OPEN_QUEUE,
+  QUEUE_PREFIX,
+  queueSetupsOfFlows,
+  resourceName,
+} from './flow.ts';
 import { type CallOptions, type MessageOptions, type OptionHeaders, readOptions } from './options.ts';
 import type { Redaction } from './redaction.ts';
 
@@ -154,10 +162,7 @@ export function checkFanOut(parts: { message: Message; endpoints: Endpoint[] }[]
 
 /** The queues and flow-control keys that a message and its callbacks will pass through. */
 export function queueSetupsOf({ queueName, options }: Message): QueueSetup[] {
-  const flows = [options.flow, options.callback?.flow, options.failureCallback?.flow];
-  const setups = flows.flatMap((flow): QueueSetup[] =>
-    flow ? [{ name: FLOW_PREFIX + flow.key, limits: flow.limits }] : [],
-  );
+  const setups = queueSetupsOfFlows([options.flow, options.callback?.flow, options.failureCallback?.flow]);
   return queueName === undefined ? setups : [...setups, { name: QUEUE_PREFIX + queueName }];
 }
 

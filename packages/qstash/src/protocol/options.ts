@@ -48,11 +48,14 @@ export interface MessageOptions extends CallOptions {
   failureCallback?: CallbackOptions;
 }
 
-const OPTION = {
+export const OPTION = {
   method: field.word(METHODS),
   retries: field.integerText(0, 49),
   timeout: field.duration.refine((ms) => ms >= 1 && ms <= MAX_TIMEOUT_MS, 'Must be from 1ms to 15m'),
-  unixSeconds: field.integerText(0, Number.MAX_SAFE_INTEGER),
+  unixSeconds: z
+    .string()
+    .regex(/^\d+(\.\d+)?$/, 'Must be in Unix seconds')
+    .transform(Number),
   flag: field.word(['true', 'false']),
   labels: z
     .string()
@@ -85,6 +88,11 @@ export class OptionHeaders {
     }
   }
 
+  /** Looks at a header and leaves it unread. */
+  peek(name: string): string | undefined {
+    return this.#unread.get(name);
+  }
+
   take<Value>(name: string, schema: z.ZodType<Value>): Value | undefined {
     const text = this.#unread.get(name);
     if (text === undefined) return undefined;
@@ -99,19 +107,24 @@ export class OptionHeaders {
     return this.#isText ? headerBytes(value) : value;
   }
 
-  takeForwarded(prefix: string): Record<string, string> {
+  /** Takes all that begin with `prefix`, and gives them under the rest of their names as the caller spelled them. */
+  takePrefixed(prefix: string): Record<string, string> {
     const entries = [...this.#unread].filter(([name]) => name.startsWith(prefix));
     if (entries.length === 0) return {};
     const spellings = spellingsOf(this.#rawHeaders);
-    const headers = Object.fromEntries(
+    for (const [name] of entries) this.#unread.delete(name);
+    return Object.fromEntries(
       entries.map(([name, value]) => [spellings.get(name)!.slice(prefix.length), this.bytesOf(value)]),
     );
+  }
+
+  takeForwarded(prefix: string): Record<string, string> {
+    const headers = this.takePrefixed(prefix);
     for (const [name, problem] of headerProblems(headers)) {
       throw invalid({ [prefix + (name?.toLowerCase() ?? '*')]: [problem] });
     }
-    for (const [name] of entries) {
-      if (SET_ON_DELIVERY.test(name.slice(prefix.length))) throw invalid({ [name]: ['Each delivery sets it itself'] });
-      this.#unread.delete(name);
+    for (const name of Object.keys(headers).map((each) => each.toLowerCase())) {
+      if (SET_ON_DELIVERY.test(name)) throw invalid({ [prefix + name]: ['Each delivery sets it itself'] });
     }
     return headers;
   }
@@ -119,7 +132,8 @@ export class OptionHeaders {
   refuseRest(): void {
     const names = [...this.#unread.keys()].filter((name) => name !== 'content-type');
     const workflow = names.find((name) => name.startsWith('upstash-workflow-'));
-    if (workflow) throw invalid({ [workflow]: ['Upstash Workflow is not supported'] });
+    if (workflow)
+      throw invalid({ [workflow]: ['Only a publish or a batch with Upstash-Workflow-RunId belongs to a workflow'] });
     for (const name of names) {
       const parent = /^(upstash-(failure-)?callback)-/.exec(name)?.[1];
       throw invalid({ [name]: [`This option is not supported here${parent ? `, or ${parent} is missing` : ''}`] });
@@ -136,7 +150,7 @@ function readFlow(headers: OptionHeaders, prefix: string): Flow | undefined {
   return key === undefined ? undefined : { key, limits };
 }
 
-function readCall(headers: OptionHeaders, prefix: string, defaultRetries = DEFAULT_RETRIES): CallOptions {
+export function readCall(headers: OptionHeaders, prefix: string, defaultRetries = DEFAULT_RETRIES): CallOptions {
   const retries = headers.take(`${prefix}retries`, OPTION.retries) ?? defaultRetries;
   const retryDelay = headers.take(`${prefix}retry-delay`, anyText);
   const problem = retryDelay === undefined ? undefined : formulaProblem(retryDelay, retries);
@@ -167,10 +181,10 @@ function readCallback(
   return { url, ...call };
 }
 
-function readNotBefore(headers: OptionHeaders, now: number): number | undefined {
+export function readNotBefore(headers: OptionHeaders, now: number): number | undefined {
   const seconds = headers.take('upstash-not-before', OPTION.unixSeconds);
   if (seconds === undefined) return undefined;
-  if (seconds * SECOND <= now + field.MAX_DELAY_MS) return seconds * SECOND;
+  if (seconds * SECOND <= now + field.MAX_DELAY_MS) return Math.ceil(seconds * SECOND);
   throw invalid({ 'upstash-not-before': ['Must be in Unix seconds, and at most 10 years ahead'] });
 }
 

@@ -25,9 +25,12 @@ export const redaction = z
     return fields;
   });
 
-const redacted = (value: string | Buffer) => `REDACTED:${hash('sha256', value, 'hex')}`;
+/** What a key sees in place of content that its scopes hide. It is also valid base64, so a client can decode it. */
+export const REDACTED = 'REDACTED';
 
-const canonical = (name: string) => name.replace(/(?<=^|-)[a-z]/g, (letter) => letter.toUpperCase());
+export const redacted = (value: string | Buffer) => `REDACTED:${hash('sha256', value, 'hex')}`;
+
+export const canonical = (name: string) => name.replace(/(?<=^|-)[a-z]/g, (letter) => letter.toUpperCase());
 
 /** Headers as the protocol shows them: Canonical-Names, each with an array of values. */
 export function headerMap(headers: Record<string, string | string[] | undefined>, hidden?: Redaction['headers']) {

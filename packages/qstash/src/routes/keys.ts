@@ -1,7 +1,9 @@
+import { bearerToken } from '@sendwell/api/auth/bearer';
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { newQstashKey, type ProjectSecrets } from '@sendwell/core/signing';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
+import { unwrapKey, wrapKey } from '../protocol/token.ts';
 import type { Route } from './route.ts';
 
 /** Receivers already hold the next key, so it can sign at once. */
@@ -16,6 +18,15 @@ export const keyRoutes = ({ store: { db, keyring } }: ApiContext): Route[] => [
     path: 'keys',
     scope: 'manage',
     handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
+  },
+  {
+    method: 'GET',
+    path: 'token',
+    scope: 'send',
+    async handle({ project, req }) {
+      const given = bearerToken(req)!;
+      return respond(200, { token: wrapKey(project.id, unwrapKey(given)?.key ?? given) });
+    },
   },
   {
     method: 'POST',

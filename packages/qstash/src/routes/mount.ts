@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { isAudited, withAudit } from '@sendwell/api/audit/record';
+import { bearerToken } from '@sendwell/api/auth/bearer';
 import type { ApiContext } from '@sendwell/api/context';
 import { sendJson, toApiError } from '@sendwell/api/http/envelope';
-import { invalid, notFound } from '@sendwell/core/errors';
+import { ApiError, invalid, notFound } from '@sendwell/core/errors';
 import { isStorable, MIB } from '@sendwell/core/fields';
 import { requireScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import { type ErrorRequestHandler, type Express, type Request, type RequestHandler, Router } from 'express';
 import { OptionHeaders } from '../protocol/options.ts';
+import { unwrapKey } from '../protocol/token.ts';
+import { serveWebhook, WEBHOOK_PATH } from '../workflow/routes/webhooks.ts';
+import { RunWriter } from '../workflow/routes/writer.ts';
 import { auditedCall } from './audit.ts';
 import { sendApiError, sendArray } from './replies.ts';
 import type { Call, Reply, Route } from './route.ts';
@@ -46,7 +50,10 @@ const replyWith =
 
 export function mountQstash(context: ApiContext, app: Express): void {
   async function admit(req: Request) {
-    const caller = await context.projectKeys.authenticate(req);
+    const wrapped = unwrapKey(bearerToken(req) ?? '');
+    const caller = await context.projectKeys.authenticate(req, wrapped?.key);
+    if (wrapped && wrapped.projectId !== caller.project.id)
+      throw new ApiError('unauthorized', "The token's UserID is not its key's project");
     context.callLimiter.admit(caller.project);
     return caller;
   }
@@ -61,7 +68,7 @@ export function mountQstash(context: ApiContext, app: Express): void {
       requireScope(caller.scopes, route.scope);
       return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes) => {
         const call = { ...caller, params, query: rest, destination: rest, bytes, req };
-        if (!isAudited(route.method, route.scope)) return route.handle(call);
+        if (route.skipsAudit || !isAudited(route.method, route.scope)) return route.handle(call);
         // Only lists are streamed, and they are not audited.
         const run = () => route.handle(call) as Promise<ApiResponse>;
         return withAudit(context, auditedCall(route, call, requestId), run);
@@ -71,7 +78,6 @@ export function mountQstash(context: ApiContext, app: Express): void {
 
   const refuseUnknown = replyWith(async (req) => {
     await admit(req);
-    if (req.path.startsWith('/v2/workflow')) throw invalid({ route: ['Upstash Workflow is not supported'] });
     if (req.path.startsWith('/llm/')) throw invalid({ route: ['LLM providers are not supported'] });
     throw notFound(`route: ${req.method} ${req.path.slice(0, 200)}`);
   });
@@ -85,8 +91,14 @@ export function mountQstash(context: ApiContext, app: Express): void {
 
   // Letter case does not count here, because Upstash's Go SDK calls `/v2/Schedules`.
   const router = Router({ strict: true }).use(escapeStrayPercents);
-  for (const route of routeTable(context)) {
-    router[route.method.toLowerCase() as Lowercase<Route['method']>](patternOf(route), handlerOf(route));
+  const writer = new RunWriter(context);
+  for (const route of routeTable(context, writer)) {
+    const guard: RequestHandler = (req, _res, next) => next(route.when?.(req) === false ? 'route' : undefined);
+    router[route.method.toLowerCase() as Lowercase<Route['method']>](patternOf(route), guard, handlerOf(route));
   }
+  router.all(
+    WEBHOOK_PATH,
+    replyWith((req) => serveWebhook(context, writer, req)),
+  );
   app.all(/^\/(?:v2|llm)\//, router.use(refuseUnknown, sendError));
 }

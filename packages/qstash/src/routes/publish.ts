@@ -8,7 +8,7 @@ import { validate } from '@sendwell/core/validate';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
-import { readBatch } from '../protocol/batch.ts';
+import { mapBatch, readBatch } from '../protocol/batch.ts';
 import { resourceName } from '../protocol/flow.ts';
 import {
   checkFanOut,
@@ -17,14 +17,14 @@ import {
   queueSetupsOf,
   type Message,
   messageSpec,
-  type Publish,
   readMessage,
 } from '../protocol/message.ts';
-import { OptionHeaders } from '../protocol/options.ts';
 import { claimDedupeKeys } from '../store/dedupe.ts';
 import { groupsFor } from '../store/groups.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
-import { type Call, type Route } from './route.ts';
+import { isWorkflow } from '../workflow/protocol/submission.ts';
+import type { Submitter } from '../workflow/routes/submit.ts';
+import { type Call, publishOf, type Route } from './route.ts';
 
 interface Published {
   messageId: string;
@@ -38,14 +38,6 @@ interface Copy {
   url: string;
   key: string | undefined;
 }
-
-export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
-  destination,
-  queueName,
-  headers: new OptionHeaders(req.headers, req.rawHeaders),
-  body: bytes,
-  callerIp: req.socket.remoteAddress,
-});
 
 /** Pairs each message with its endpoints, or refuses them all. */
 export async function resolveEndpoints(sql: Sql, projectId: string, messages: Message[]) {
@@ -104,10 +96,19 @@ async function publish(
 const respondWithOne = (results: (Published | Published[])[]) =>
   respond(results.flat().every((published) => published.deduplicated) ? 202 : 201, results[0]);
 
-export function publishRoutes(context: ApiContext): Route[] {
+export function publishRoutes(context: ApiContext, workflows: Submitter): Route[] {
   const publishOne = (call: Call, queueName?: string) =>
     publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
   return [
+    {
+      method: 'POST',
+      path: 'publish',
+      when: (req) => 'upstash-workflow-runid' in req.headers,
+      scope: 'send',
+      takes: 'destination',
+      maxBytes: () => MAX_BATCH_BYTES,
+      handle: (call) => workflows.publish(call, [publishOf(call)], false),
+    },
     { method: 'POST', path: 'publish', scope: 'send', takes: 'destination', handle: (call) => publishOne(call) },
     {
       method: 'POST',
@@ -121,9 +122,12 @@ export function publishRoutes(context: ApiContext): Route[] {
       path: 'batch',
       scope: 'send',
       maxBytes: () => MAX_BATCH_BYTES,
-      handle({ project, bytes, req }) {
-        const messages = readBatch(readJson(bytes), req.socket.remoteAddress, specContext(context));
-        return publish(context, project.id, messages, (results) => respond(201, results));
+      handle(call) {
+        const publishes = readBatch(readJson(call.bytes), call.req.socket.remoteAddress);
+        if (publishes.some(isWorkflow)) return workflows.publish(call, publishes, true);
+        const spec = specContext(context);
+        const messages = mapBatch(publishes, (each) => readMessage(each, spec));
+        return publish(context, call.project.id, messages, (results) => respond(201, results));
       },
     },
   ];

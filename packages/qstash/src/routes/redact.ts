@@ -1,7 +1,5 @@
 import { allows, CONTENT_SCOPES, type Scope } from '@sendwell/core/projects/scopes';
-
-/** It is also valid base64, so a client that decodes the field does not fail. */
-const REDACTED = 'REDACTED';
+import { REDACTED } from '../protocol/redaction.ts';
 
 /** The fields in which the protocol shows what a message, a log entry or a schedule holds. */
 interface Content {

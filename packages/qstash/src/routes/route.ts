@@ -2,6 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import type { Caller } from '@sendwell/api/auth/caller';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse } from '@sendwell/store/idempotency';
+import type { Request } from 'express';
+import type { Publish } from '../protocol/message.ts';
+import { OptionHeaders } from '../protocol/options.ts';
 
 export interface Call extends Caller {
   /** The path's parameters in their order, percent-decoded. */
@@ -21,8 +24,12 @@ export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   /** The path after `/v2/`, as express spells it. */
   path: string;
+  /** Which of the calls to that path it takes. The others go on to the next route. */
+  when?(req: Request): boolean;
   /** What a key needs in order to call it. */
   scope: RequiredScope;
+  /** For a read that is a routine part of running a workflow. */
+  skipsAudit?: true;
   /** What may follow the path. */
   takes?: 'query' | 'destination';
   /** Whether it reads `Upstash-*` headers, as every route with a destination does. Other routes refuse them. */
@@ -31,3 +38,11 @@ export interface Route {
   maxBytes?(req: IncomingMessage): number;
   handle(call: Call): Promise<Reply>;
 }
+
+export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
+  destination,
+  queueName,
+  headers: new OptionHeaders(req.headers, req.rawHeaders),
+  body: bytes,
+  callerIp: req.socket.remoteAddress,
+});

@@ -10,9 +10,9 @@ import { saveSchedule } from '@sendwell/store/schedules/save';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import { messageOf, type MessageTemplate, readSchedule, viewSchedule } from '../protocol/schedule.ts';
 import { lastRunMessages } from '../store/last-run.ts';
-import { publishOf, resolveEndpoints } from './publish.ts';
+import { resolveEndpoints } from './publish.ts';
 import { redactContent } from './redact.ts';
-import { type Call, type Route } from './route.ts';
+import { type Call, publishOf, type Route } from './route.ts';
 
 const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, api: 'qstash' });
 

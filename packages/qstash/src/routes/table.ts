@@ -1,4 +1,9 @@
 import type { ApiContext } from '@sendwell/api/context';
+import { deadRunRoutes } from '../workflow/routes/dlq.ts';
+import { eventRoutes } from '../workflow/routes/events.ts';
+import { runRoutes } from '../workflow/routes/runs.ts';
+import { submitRoutes, Submitter } from '../workflow/routes/submit.ts';
+import { RunWriter } from '../workflow/routes/writer.ts';
 import { dlqRoutes } from './dlq.ts';
 import { flowRoutes } from './flow-control.ts';
 import { groupRoutes } from './groups.ts';
@@ -11,15 +16,14 @@ import type { Route } from './route.ts';
 import { scheduleRoutes } from './schedules.ts';
 
 /** All of /v2 that needs a key. Express tries routes in order, so the busiest stand first. */
-export const routeTable = (context: ApiContext): Route[] =>
-  [
-    publishRoutes,
-    messageRoutes,
-    queueRoutes,
-    scheduleRoutes,
-    groupRoutes,
-    dlqRoutes,
-    logRoutes,
-    flowRoutes,
-    keyRoutes,
-  ].flatMap((routes) => routes(context));
+export function routeTable(context: ApiContext, writer = new RunWriter(context)): Route[] {
+  const submitter = new Submitter(context, writer);
+  return [
+    ...publishRoutes(context, submitter),
+    ...submitRoutes(submitter),
+    ...[runRoutes, eventRoutes, deadRunRoutes].flatMap((routes) => routes(context, writer)),
+    ...[messageRoutes, queueRoutes, scheduleRoutes, groupRoutes, dlqRoutes, logRoutes, flowRoutes, keyRoutes].flatMap(
+      (routes) => routes(context),
+    ),
+  ];
+}

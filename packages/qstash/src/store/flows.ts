@@ -56,7 +56,7 @@ export const resetRate = (db: Database, projectId: string, queue: string) =>
 export async function readGlobalParallelism(sql: Sql, projectId: string) {
   const [row] = await sql.query<{ parallelismMax: number; parallelismCount: number }>(
     `SELECT (SELECT coalesce(sum(slots), 0) FROM deliverer) AS "parallelismMax", count(*) AS "parallelismCount"
-     FROM work WHERE status = 'delivering' AND project_id = $1 AND left(id, 3) IN ('msg', 'mcb')`,
+     FROM work WHERE status = 'delivering' AND project_id = $1 AND left(id, 3) IN ('msg', 'mcb', 'stp', 'scb')`,
     [projectId],
   );
   return row!;

@@ -15,6 +15,8 @@ export interface Selection extends Pick<
   status?: RequestStatus[];
 }
 
+export const PATH_OF_URL = `substring(url FROM '^[^/]*//[^/]*([^?#]*)')`;
+
 const hostsOf = (filter: MessageFilter) => filter.host?.map((host) => host.toLowerCase());
 const under = (prefix: string, names: string[] | undefined) => names?.map((name) => prefix + name);
 
@@ -38,7 +40,7 @@ function recordConditions(filter: MessageFilter, parameters: Parameters): string
   const hosts = hostsOf(filter);
   return [
     hosts && `(${anyOf('host', hosts)} OR ${anyOf(`split_part(url, '/', 3)`, hosts)})`,
-    anyOf(`substring(url FROM '^[^/]*//[^/]*([^?#]*)')`, filter.path),
+    anyOf(PATH_OF_URL, filter.path),
     ...(['topicName', 'scheduleId', 'callerIp'] as const).map((name) => anyOf(`details->>'${name}'`, filter[name])),
   ].filter((condition) => condition !== undefined);
 }

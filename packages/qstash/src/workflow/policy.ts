@@ -1,0 +1,141 @@
+import { Batcher } from '@sendwell/core/batcher';
+import type { Claim } from '@sendwell/core/delivery/claim';
+import { mergeHeaders } from '@sendwell/core/delivery/headers';
+import { isFinished } from '@sendwell/core/delivery/model';
+import { KB } from '@sendwell/core/fields';
+import type { Response } from '@sendwell/deliverer/execute/http/exchange';
+import type { DecryptedClaim, Policy } from '@sendwell/deliverer/execute/policies/policy';
+import type { ConsequenceHandler } from '@sendwell/store/engine/consequences';
+import type { Store } from '@sendwell/store/open';
+import { messagePolicy } from '../policy.ts';
+import { askedWait } from '../protocol/retry-after.ts';
+import { failureJson, journalJson } from './protocol/bodies.ts';
+import {
+  type Entry,
+  HEADERS_POSITION,
+  jsonOf,
+  MAX_CALL_RESPONSE_BYTES,
+  type RunHeaders,
+  START_POSITION,
+  type StepDetails,
+  takesResults,
+} from './protocol/model.ts';
+import { Changes, lockRuns } from './store/changes.ts';
+import { type Found, type Need, openEntries, readForSending } from './store/sending.ts';
+import { deliveryEnded, type EndedDelivery, isFromSdk } from './transitions/delivery-ended.ts';
+
+const READS_PER_BATCH = 50;
+/** Enough for an error with its stack, which a failure function parses as JSON. */
+const RESPONSE_BYTES = 64 * KB;
+
+const detailsOf = (claim: Claim) => claim.details as StepDetails;
+
+function needOf(claim: Claim): Need {
+  const { run, role, step, upTo = 0, response } = detailsOf(claim);
+  return {
+    project_id: claim.project_id,
+    id: run,
+    holder: role === 'failure' ? ['failure', 'callback', 'state'] : ['tasks', String(step), 'delivery'],
+    positions:
+      role === 'call'
+        ? []
+        : [HEADERS_POSITION, ...(role === 'failure' ? [START_POSITION] : []), ...(response ? [response] : [])],
+    up_to: upTo,
+  };
+}
+
+function reasonToWithdraw(claim: Claim, run: Found): string | undefined {
+  const { role, step } = detailsOf(claim);
+  if (role === 'failure')
+    return run.holder === 'CALLBACK_INPROGRESS' ? undefined : 'The failure function was cancelled';
+  if (!(role === 'callback' ? takesResults(run) : run.state === 'running')) return 'The run has ended';
+  return step === undefined || run.holder === claim.id ? undefined : 'The step has already been recorded';
+}
+
+/** The SDK reads a body as a journal only if it comes with the protocol's version. */
+function contentOf({ claim, payload }: DecryptedClaim, run: Found, [stored, ...entries]: Entry[]) {
+  const { user, failure } = jsonOf<RunHeaders>(stored!);
+  const headers = {
+    ...user,
+    'Upstash-Workflow-RunId': run.name,
+    'Upstash-Workflow-CreatedAt': String(run.created_at),
+    ...(run.labels && { 'Upstash-Label': run.labels.join() }),
+  };
+  switch (detailsOf(claim).role) {
+    case 'callback':
+      return {
+        headers: { ...headers, ...payload.headers, 'Upstash-Workflow-Callback': 'true' },
+        body: entries[0]!.body,
+      };
+    case 'failure': {
+      const flags = { 'Upstash-Workflow-Is-Failure': 'true', 'Upstash-Workflow-Failure-Callback': 'true' };
+      const body = Buffer.from(failureJson(run, jsonOf(entries[1]!), entries[0]!.body));
+      return { headers: { ...mergeHeaders(headers, failure), ...flags }, body };
+    }
+    default: {
+      const body = Buffer.from(entries.length > 0 ? journalJson(entries) : '');
+      return { headers: { ...headers, 'Upstash-Workflow-Sdk-Version': '1' }, body };
+    }
+  }
+}
+
+/** A `WorkflowRetryAfterError`, which is about one run. */
+const asksForRetry = (response: Response) => response.status === 429 && isFromSdk(response);
+
+/** The deliveries of workflow runs. They are signed, judged and retried as QStash messages are. */
+export function stepPolicy(store: Store): Policy {
+  const reads = new Batcher<Need, Found | undefined>({
+    weigh: () => 1 / READS_PER_BATCH,
+    flush: (needs) => readForSending(store.db, needs),
+  });
+
+  const handler: ConsequenceHandler<EndedDelivery> = {
+    name: 'workflow',
+    lock: lockRuns,
+    async apply(sql, items) {
+      const changes = new Changes(sql, store);
+      await changes.load(items.map(({ project_id, details }) => ({ project_id, id: details.run })));
+      for (const item of items) await deliveryEnded(changes, item);
+      return changes.save();
+    },
+  };
+
+  return {
+    excerptBytes: messagePolicy.excerptBytes,
+
+    // One byte more than a call may keep shows that its response is too large.
+    responseBytes: ({ claim }) => (detailsOf(claim).role === 'call' ? MAX_CALL_RESPONSE_BYTES + 1 : RESPONSE_BYTES),
+
+    async prepare(decrypted, now) {
+      const { claim } = decrypted;
+      const { role } = detailsOf(claim);
+      if (role === 'timeout') return { withdrawn: 'The time to wait is over' };
+      const run = await reads.add(needOf(claim));
+      const withdrawn = run ? reasonToWithdraw(claim, run) : 'The run has been deleted';
+      if (withdrawn) return { withdrawn };
+      if (role === 'call') return messagePolicy.prepare(decrypted, now);
+      const payload = contentOf(decrypted, run!, openEntries(store.keyring, run!));
+      // A framework would turn an empty body of the type JSON into `{}`.
+      const content_type = payload.body.length > 0 ? 'application/json' : null;
+      return messagePolicy.prepare({ ...decrypted, claim: { ...claim, content_type }, payload }, now);
+    },
+
+    judge(response, decrypted) {
+      const isPartial = response.cut && detailsOf(decrypted.claim).role === 'call';
+      return isPartial ? { type: 'retry', reason: 'network_error' } : messagePolicy.judge(response, decrypted);
+    },
+
+    retryAfter: (response, now) => askedWait(response.headers, now),
+    retryDelayMs: (decrypted, response) =>
+      response && asksForRetry(response) ? 0 : messagePolicy.retryDelayMs!(decrypted, response),
+    refusesOnlyThis: asksForRetry,
+
+    consequence({ claim }, settlement, response) {
+      const details = detailsOf(claim);
+      if (!isFinished(settlement.status) || (details.step === undefined && details.role === 'journal'))
+        return undefined;
+      const item: EndedDelivery = { project_id: claim.project_id, id: claim.id, details, settlement, response };
+      return { handler, item, bytes: response?.body.length ?? 0 };
+    },
+  };
+}

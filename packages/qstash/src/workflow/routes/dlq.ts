@@ -1,0 +1,158 @@
+// The dead-letter queue of workflows: the failed runs that have not been resumed, restarted or deleted.
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { readJson } from '@sendwell/api/http/json-body';
+import { conflict, notFound } from '@sendwell/core/errors';
+import type { Project } from '@sendwell/core/projects/project';
+import { readFilter } from '../../protocol/filters.ts';
+import { queueSetupsOfFlows } from '../../protocol/flow.ts';
+import { OptionHeaders } from '../../protocol/options.ts';
+import { visibleTo } from '../../routes/messages.ts';
+import type { Call, Route } from '../../routes/route.ts';
+import { setUpQueues } from '../../store/queue-setup.ts';
+import { runDlqFilter, type RunFilter } from '../protocol/filters.ts';
+import { viewDeadRun } from '../protocol/log.ts';
+import type { Run } from '../protocol/model.ts';
+import { readTarget } from '../protocol/options.ts';
+import type { Changes } from '../store/changes.ts';
+import { readPage } from '../store/records.ts';
+import { type RunSelection, selectRuns } from '../store/select.ts';
+import { sendFailure } from '../transitions/deliveries.ts';
+import { type Overrides, retryRun } from '../transitions/start.ts';
+import type { RunWriter } from './writer.ts';
+
+const DEFAULT_COUNT = 100;
+const missing = () => notFound('workflow run in the dead-letter queue');
+const identityOf = (run: Run) => ({ workflowRunId: run.name, workflowCreatedAt: run.created_at });
+
+type Act<Result> = (changes: Changes, run: Run) => Result | Promise<Result>;
+
+const selectionOf = (context: ApiContext, project: Project, filter: RunFilter): RunSelection => ({
+  ...visibleTo(context, project),
+  filter,
+  inDlq: true,
+  limit: filter.count ?? filter.dlqIds?.length ?? DEFAULT_COUNT,
+});
+
+/** Acts on a page of the queue, newest first, so that the successors which fail meanwhile are not met again. */
+export async function actOnDeadRuns<Result>(
+  context: ApiContext,
+  writer: RunWriter,
+  project: Project,
+  filter: RunFilter,
+  act: Act<Result>,
+) {
+  const selection = selectionOf(context, project, filter);
+  const columns = `id, (data -> 'journalBytes')::int AS bytes`;
+  const found = await selectRuns<{ id: string; bytes: number }>(
+    context.store.db,
+    { ...selection, limit: selection.limit + 1 },
+    columns,
+  );
+  const page = found.slice(0, selection.limit);
+  const writes = page.toReversed().map(({ id, bytes }) =>
+    writer.write(project.id, {
+      ids: [id],
+      bytes,
+      // It is looked at again under the lock, so that two callers cannot both take it.
+      async apply(changes): Promise<Result[]> {
+        const run = await changes.byId(project.id, id);
+        return run?.in_dlq ? [await act(changes, run)] : [];
+      },
+    }),
+  );
+  const results = (await Promise.all(writes)).flat();
+  return { results, cursor: found.length > page.length ? page.at(-1)!.id : undefined };
+}
+
+function readOverrides({ req }: Call): Overrides {
+  const headers = new OptionHeaders(req.headers, req.rawHeaders);
+  const hasRetries = headers.peek('upstash-retries') !== undefined;
+  const { retries, retryDelay, flow } = readTarget(headers, 'upstash-', '');
+  headers.refuseRest();
+  return { ...(hasRetries && { retries }), ...(retryDelay && { retryDelay }), ...(flow && { flow }) };
+}
+
+function rerunFailureFunction(changes: Changes, run: Run) {
+  if (run.data.failure?.callback?.state !== 'CALLBACK_FAIL')
+    throw conflict('Only a failure function that has failed can be run again');
+  sendFailure(changes, run);
+  return identityOf(run);
+}
+
+function cancelFailureFunction(changes: Changes, run: Run) {
+  const { failure } = run.data;
+  if (failure?.callback?.state !== 'CALLBACK_INPROGRESS') throw conflict('The failure function is not in progress');
+  changes.cancel(run, failure.callback.delivery);
+  failure.callback.state = 'CALLBACK_CANCELED';
+  return identityOf(run);
+}
+
+export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
+  const filterOf = ({ params: [id], query, bytes }: Call): RunFilter =>
+    id === undefined ? readFilter(runDlqFilter, query, readJson(bytes)) : { dlqIds: [id] };
+  const actOn = <Result>(call: Call, act: Act<Result>) =>
+    actOnDeadRuns(context, writer, call.project, filterOf(call), act);
+
+  function only<Item>(items: Item[]): Item {
+    if (items.length === 0) throw missing();
+    return items[0]!;
+  }
+
+  async function list(call: Call) {
+    const selection = selectionOf(context, call.project, filterOf(call));
+    const page = await readPage(context.store, selection, (record) => viewDeadRun(record, call.scopes), [
+      'headers',
+      'start',
+      'failure',
+    ]);
+    return respond(
+      200,
+      call.params[0] === undefined ? { messages: page.items, cursor: page.cursor } : only(page.items),
+    );
+  }
+
+  async function remove(call: Call) {
+    const { results, cursor } = await actOn(call, (_changes, run) => (run.in_dlq = false));
+    if (call.params[0] !== undefined) only(results);
+    return respond(200, { deleted: results.length, cursor });
+  }
+
+  const retry = (isResume: boolean) => async (call: Call) => {
+    const overrides = readOverrides(call);
+    await setUpQueues(context.store.db, call.project.id, queueSetupsOfFlows([overrides.flow]));
+    const { results, cursor } = await actOn(call, async (changes, run) =>
+      identityOf(await retryRun(changes, run, isResume, overrides)),
+    );
+    if (filterOf(call).dlqIds) only(results);
+    return respond(200, call.params[0] === undefined ? { workflowRuns: results, cursor } : results[0]);
+  };
+
+  const withOne = (act: Act<object>) => async (call: Call) => respond(200, only((await actOn(call, act)).results));
+
+  /** Each of these takes a filter, or an id at the end of its path. */
+  const bulk: Route[] = [
+    { method: 'GET', path: 'workflows/dlq', scope: 'read', handle: list },
+    { method: 'DELETE', path: 'workflows/dlq', scope: 'manage', handle: remove },
+    { method: 'POST', path: 'workflows/dlq/resume', scope: 'manage', readsOptions: true, handle: retry(true) },
+    { method: 'POST', path: 'workflows/dlq/restart', scope: 'manage', readsOptions: true, handle: retry(false) },
+  ];
+
+  return [
+    // The SDK lists them through the route for messages.
+    {
+      method: 'GET',
+      path: 'dlq',
+      when: (req) => req.query.source === 'workflow',
+      scope: 'read',
+      takes: 'query',
+      handle: list,
+    },
+    ...bulk.flatMap((route): Route[] => [
+      { ...route, takes: 'query' },
+      { ...route, path: `${route.path}/:id` },
+    ]),
+    { method: 'POST', path: 'workflows/dlq/callback/:id', scope: 'manage', handle: withOne(rerunFailureFunction) },
+    { method: 'DELETE', path: 'workflows/dlq/callback/:id', scope: 'manage', handle: withOne(cancelFailureFunction) },
+  ];
+}

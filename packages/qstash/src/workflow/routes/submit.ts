@@ -1,0 +1,157 @@
+// Triggers and steps. Most of them come through the routes for publishing messages.
+import { type ApiContext, specContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { readJson } from '@sendwell/api/http/json-body';
+import { ApiError, tooLarge } from '@sendwell/core/errors';
+import { allows, CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
+import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
+import type { ApiResponse } from '@sendwell/store/idempotency';
+import { mapBatch, readBatch } from '../../protocol/batch.ts';
+import { queueSetupsOfFlows } from '../../protocol/flow.ts';
+import type { Publish } from '../../protocol/message.ts';
+import { OptionHeaders } from '../../protocol/options.ts';
+import { type Call, publishOf, type Route } from '../../routes/route.ts';
+import { setUpQueues } from '../../store/queue-setup.ts';
+import { journalBytesOf } from '../protocol/bodies.ts';
+import type { Settings } from '../protocol/model.ts';
+import type { ReadContext } from '../protocol/options.ts';
+import {
+  isTrigger,
+  readSubmission,
+  readTrigger,
+  readWait,
+  type Step,
+  type Submission,
+  type Trigger,
+} from '../protocol/submission.ts';
+import { sizeProblem } from '../transitions/progress.ts';
+import { newRunName, startRun } from '../transitions/start.ts';
+import { type Receipt, submitStep } from '../transitions/submit.ts';
+import type { RunWriter } from './writer.ts';
+
+// The SDK takes a 400 to mean that its run is over, and a 412 as a failure that no retry will mend.
+const STATUS = { ignored: 400, refused: 412 };
+
+const flowsOf = ({ flow, failure }: Settings) => [flow, failure?.flow];
+
+const flowsOfStep = (step: Step) => [
+  ...flowsOf(step.settings),
+  ...(step.type === 'invoke' ? flowsOf(step.child.settings) : []),
+  step.type === 'call' ? step.call.flow : undefined,
+];
+
+export class Submitter {
+  readonly #context: ApiContext;
+  readonly #writer: RunWriter;
+
+  constructor(context: ApiContext, writer: RunWriter) {
+    this.#context = context;
+    this.#writer = writer;
+  }
+
+  /** Answers a publish or a batch that belongs to a workflow. */
+  async publish(call: Call, publishes: Publish[], isBatch: boolean): Promise<ApiResponse> {
+    const answer = (receipts: object[]) => respond(201, isBatch ? receipts : receipts[0]);
+    const context = this.#readContext(call);
+    if (publishes.every(isTrigger)) {
+      const read = (publish: Publish) => readTrigger(publish, context);
+      return answer(await this.#start(call, isBatch ? mapBatch(publishes, read) : publishes.map(read)));
+    }
+    const receipt = await this.#submit(call, readSubmission(publishes, context));
+    if (receipt.type !== 'accepted') return respond(STATUS[receipt.type], { error: receipt.reason });
+    const { messageIds, isRepeat } = receipt;
+    return answer(
+      publishes.map((_, index) => ({ messageId: messageIds[index] ?? messageIds[0], deduplicated: isRepeat })),
+    );
+  }
+
+  async wait(call: Call): Promise<ApiResponse> {
+    const headers = new OptionHeaders(call.req.headers, call.req.rawHeaders);
+    const receipt = await this.#submit(call, readWait(call.params[0], headers, call.bytes, this.#readContext(call)));
+    return receipt.type === 'accepted' ? respond(201, {}) : respond(STATUS[receipt.type], { error: receipt.reason });
+  }
+
+  /** Starts runs for a caller without an SDK, with the defaults that the SDK's client would give them. */
+  trigger(call: Call, publishes: Publish[]) {
+    const triggers = mapBatch(publishes, (publish): Trigger => {
+      const trigger = readTrigger(publish, this.#readContext(call), newRunName());
+      const {
+        url,
+        retries,
+        retryDelay,
+        timeoutMs,
+        flow,
+        failure = { url, retries, retryDelay, timeoutMs, flow },
+      } = trigger.settings;
+      return { ...trigger, settings: { ...trigger.settings, failure, isFixed: true } };
+    });
+    return this.#start(call, triggers);
+  }
+
+  #readContext({ scopes }: Call): ReadContext {
+    return { ...specContext(this.#context), mayRead: allows(scopes, CONTENT_SCOPES) };
+  }
+
+  async #start({ project, bytes }: Call, triggers: Trigger[]) {
+    for (const { settings, body } of triggers) {
+      const problem = sizeProblem(settings, journalBytesOf(body));
+      if (problem) throw tooLarge(problem);
+    }
+    await setUpQueues(
+      this.#context.store.db,
+      project.id,
+      queueSetupsOfFlows(triggers.flatMap(({ settings }) => flowsOf(settings))),
+    );
+    return this.#writer.write(project.id, {
+      names: triggers.map((trigger) => trigger.name),
+      bytes: bytes.length,
+      async apply(changes) {
+        const receipts = [];
+        for (const trigger of triggers) {
+          const { run, isNew } = await startRun(changes, project.id, trigger);
+          const identity = { workflowRunId: run.name, workflowCreatedAt: run.created_at };
+          receipts.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
+        }
+        return receipts;
+      },
+    });
+  }
+
+  async #submit(call: Call, submission: Submission): Promise<Receipt> {
+    const { project, bytes } = call;
+    const { mayRead } = this.#readContext(call);
+    const step = submission.refusal === undefined ? submission.step : undefined;
+    if (step) await setUpQueues(this.#context.store.db, project.id, queueSetupsOfFlows(flowsOfStep(step)));
+    try {
+      return await this.#writer.write(project.id, {
+        names: [submission.name, ...(step?.type === 'invoke' ? [step.child.name] : [])],
+        bytes: bytes.length,
+        apply: (changes) => submitStep(changes, project.id, submission, mayRead),
+      });
+    } catch (error) {
+      // Retries would run the step's code again for nothing. A failed run can be resumed once the plan has room.
+      if (!step || !(error instanceof ApiError) || error.code !== 'plan_limit_exceeded') throw error;
+      return this.#submit(call, { name: submission.name, refusal: error.message });
+    }
+  }
+}
+
+export const submitRoutes = (submitter: Submitter): Route[] => [
+  { method: 'POST', path: 'wait/*event', scope: 'send', readsOptions: true, handle: (call) => submitter.wait(call) },
+  {
+    method: 'POST',
+    path: 'trigger',
+    scope: 'send',
+    takes: 'destination',
+    maxBytes: () => MAX_BATCH_BYTES,
+    handle: async (call) => respond(201, (await submitter.trigger(call, [publishOf(call)]))[0]),
+  },
+  {
+    method: 'POST',
+    path: 'batch/trigger',
+    scope: 'send',
+    maxBytes: () => MAX_BATCH_BYTES,
+    handle: async (call) =>
+      respond(201, await submitter.trigger(call, readBatch(readJson(call.bytes), call.req.socket.remoteAddress))),
+  },
+];

@@ -1,0 +1,138 @@
+import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import { cancelIfFree } from '@sendwell/store/deliveries/cancel';
+import { insertDeliveries } from '@sendwell/store/deliveries/insert';
+import type { Store } from '@sendwell/store/open';
+import { lockKey } from '@sendwell/store/schema';
+import { prepared, type Query, type Sql } from '@sendwell/store/sql';
+import type { Entry, Role, Run, RunRef } from '../protocol/model.ts';
+import {
+  type Copy,
+  copyEntries,
+  deleteEntry,
+  type EntryFilter,
+  type EntryRef,
+  insertEntries,
+  matches,
+  type NewEntry,
+  readEntries,
+} from './entries.ts';
+import { inProject, readRuns, readRunsByName, writeRuns } from './runs.ts';
+
+const LOCK_RUNS = prepared(
+  'lock-runs',
+  `SELECT count(pg_advisory_xact_lock(${lockKey(`'runs ' || project_id`)})) FROM unnest($1::text[]) AS project_id`,
+);
+
+/**
+ * One lock for each project puts all changes to its runs in sequence. It is taken before `lockLimits` and any row, and
+ * so no order among parents, children and waiters is needed. A lock for each run would gain little: the steps of a
+ * project share commits, and each commit holds the project's row of `usage` anyway.
+ */
+export const lockRuns = (projectIds: string[]): Query => [LOCK_RUNS, [[...new Set(projectIds)].sort()]];
+
+/** Collects the changes that one transaction makes to runs, and writes them together. Use it only under `lockRuns`. */
+export class Changes {
+  readonly now: number;
+  readonly deliveries: NewDelivery[] = [];
+  readonly #sql: Sql;
+  readonly #store: Store;
+  /** By id, each with its JSON as it was read. */
+  readonly #runs = new Map<string, { run: Run; stored?: string }>();
+  readonly #latest = new Map<string, Run | undefined>();
+  readonly #added: NewEntry[] = [];
+  readonly #deleted: EntryRef[] = [];
+  readonly #copies: Copy[] = [];
+  readonly #cancelled = new Map<string, string[]>();
+
+  constructor(sql: Sql, store: Store) {
+    this.#sql = sql;
+    this.#store = store;
+    this.now = Math.floor(store.clock.now());
+  }
+
+  /** Reads runs in one statement, so that `byId` needs none for them. */
+  async load(refs: RunRef[]): Promise<void> {
+    const missing = new Map(refs.filter((ref) => !this.#runs.has(ref.id)).map((ref) => [ref.id, ref]));
+    if (missing.size > 0) for (const run of await readRuns(this.#sql, [...missing.values()])) this.#keep(run);
+  }
+
+  /** The same for `byName`. */
+  async loadNamed(projectId: string, names: string[]): Promise<void> {
+    const missing = [...new Set(names)].filter((name) => !this.#latest.has(inProject(projectId, name)));
+    if (missing.length === 0) return;
+    const runs = await readRunsByName(this.#sql, projectId, missing);
+    for (const name of missing) this.#latest.set(inProject(projectId, name), undefined);
+    for (const run of runs) this.#latest.set(inProject(projectId, run.name), this.#keep(run));
+  }
+
+  /** Whatever the caller changes in the run is saved. */
+  async byId(project_id: string, id: string): Promise<Run | undefined> {
+    await this.load([{ project_id, id }]);
+    return this.#runs.get(id)?.run;
+  }
+
+  async byName(projectId: string, name: string): Promise<Run | undefined> {
+    await this.loadNamed(projectId, [name]);
+    return this.#latest.get(inProject(projectId, name));
+  }
+
+  addRun(run: Run): void {
+    this.#runs.set(run.id, { run });
+    this.#latest.set(inProject(run.project_id, run.name), run);
+  }
+
+  /** Returns the entry's position. */
+  addEntry(run: Run, role: Role, step: number, body: Buffer, messageId?: string): number {
+    const position = run.data.length++;
+    this.#added.push({ run, position, role, step, body, message_id: messageId ?? null, created_at: this.now });
+    return position;
+  }
+
+  async findEntry(run: Run, filter: EntryFilter): Promise<Entry | undefined> {
+    const added = this.#added.find((entry) => entry.run === run && matches(entry, filter));
+    return added ?? (await readEntries(this.#sql, this.#store.keyring, run, filter))[0];
+  }
+
+  deleteEntry(run: Run, position: number): void {
+    this.#deleted.push({ run, position });
+  }
+
+  copyEntries(copy: Copy): void {
+    this.#copies.push(copy);
+  }
+
+  /** Returns the delivery's id. */
+  send(run: Run, spec: DeliverySpec): string {
+    const delivery = this.#store.factory.build(run.project_id, spec);
+    this.deliveries.push(delivery);
+    return delivery.id;
+  }
+
+  /** This only tidies up. A delivery that it misses is withdrawn when it falls due. */
+  cancel({ project_id }: Run, deliveryId: string): void {
+    if (!this.#cancelled.has(project_id)) this.#cancelled.set(project_id, []);
+    this.#cancelled.get(project_id)!.push(deliveryId);
+  }
+
+  /** Publish the wake-ups after the commit. */
+  async save(): Promise<Wakeups> {
+    const sql = this.#sql;
+    const changed = [...this.#runs.values()].flatMap(({ run, stored }) => (JSON.stringify(run) === stored ? [] : run));
+    // The statements are sent without waiting for each other, and run in this order.
+    const writes = Promise.all([
+      changed.length > 0 && writeRuns(sql, changed),
+      this.#added.length > 0 && insertEntries(sql, this.#store.keyring, this.#added),
+      ...this.#deleted.map((entry) => deleteEntry(sql, entry)),
+      ...this.#copies.map((copy) => copyEntries(sql, copy)),
+    ]);
+    const [, wakeups] = await Promise.all([writes, insertDeliveries(sql, this.deliveries)]);
+    for (const [projectId, ids] of this.#cancelled) await cancelIfFree(sql, projectId, ids, 'cancelled-by-chain');
+    return wakeups;
+  }
+
+  #keep(run: Run): Run {
+    if (!this.#runs.has(run.id)) this.#runs.set(run.id, { run, stored: JSON.stringify(run) });
+    return this.#runs.get(run.id)!.run;
+  }
+}

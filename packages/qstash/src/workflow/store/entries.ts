@@ -1,0 +1,83 @@
+import type { Keyring } from '@sendwell/core/keyring';
+import { Blobs } from '@sendwell/store/blobs';
+import { fromMs, Parameters, prepared, type Sql, toMs } from '@sendwell/store/sql';
+import type { Entry, Role, RunRef } from '../protocol/model.ts';
+
+export interface EntryRef {
+  run: RunRef;
+  position: number;
+}
+
+export type NewEntry = Entry & EntryRef;
+
+const INSERT = prepared(
+  'insert-entries',
+  `INSERT INTO workflow_entry (project_id, run_id, position, role, step, message_id, created_at, body)
+   SELECT project_id, run_id, position, role, step, message_id, ${fromMs('created_at')}, substring($2::bytea FROM start FOR length)
+   FROM json_to_recordset($1) AS entry(
+     project_id text, run_id text, position int, role text, step int, message_id text, created_at float8, start int, length int)`,
+);
+
+export function insertEntries(sql: Sql, keyring: Keyring, entries: NewEntry[]) {
+  const blobs = new Blobs();
+  const rows = entries.map(({ run: { project_id, id }, body, ...entry }) => {
+    const sealed = keyring.seal(body, project_id);
+    return { ...entry, project_id, run_id: id, start: blobs.add(sealed), length: sealed.length };
+  });
+  return sql.query(INSERT, [JSON.stringify(rows), blobs.joined()]);
+}
+
+export const deleteEntry = (sql: Sql, { run, position }: EntryRef) =>
+  sql.query('DELETE FROM workflow_entry WHERE project_id = $1 AND run_id = $2 AND position = $3', [
+    run.project_id,
+    run.id,
+    position,
+  ]);
+
+export interface Copy {
+  from: RunRef;
+  to: RunRef;
+  /** The first position that is left out. */
+  end: number;
+  /** New message ids by position. The SDK finds its place in a fetched journal by the id of the delivery. */
+  messageIds: Record<number, string>;
+}
+
+const COPY = `
+  INSERT INTO workflow_entry (project_id, run_id, position, role, step, message_id, created_at, body)
+  SELECT project_id, $3, position, role, step, coalesce($5::jsonb ->> position::text, message_id), created_at, body
+  FROM workflow_entry WHERE project_id = $1 AND run_id = $2 AND position < $4 AND role <> 'failure'`;
+
+export const copyEntries = (sql: Sql, { from, to, end, messageIds }: Copy) =>
+  sql.query(COPY, [from.project_id, from.id, to.id, end, JSON.stringify(messageIds)]);
+
+export interface EntryFilter {
+  positions?: number[];
+  roles?: readonly Role[];
+  step?: number;
+}
+
+export const matches = (entry: Entry, { positions, roles, step = entry.step }: EntryFilter) =>
+  entry.step === step && (positions?.includes(entry.position) ?? true) && (roles?.includes(entry.role) ?? true);
+
+/** A run's entries in order, opened. */
+export async function readEntries(
+  sql: Sql,
+  keyring: Keyring,
+  run: RunRef,
+  { positions, roles, step }: EntryFilter = {},
+): Promise<Entry[]> {
+  const parameters = new Parameters();
+  const conditions = [
+    `project_id = ${parameters.add(run.project_id)} AND run_id = ${parameters.add(run.id)}`,
+    positions && `position = ANY (${parameters.add(positions)})`,
+    roles && `role = ANY (${parameters.add(roles)})`,
+    step !== undefined && `step = ${parameters.add(step)}`,
+  ];
+  const rows = await sql.query<Entry>(
+    `SELECT position, role, step, message_id, round(${toMs('created_at')}) AS created_at, body FROM workflow_entry
+     WHERE ${conditions.filter(Boolean).join(' AND ')} ORDER BY position`,
+    parameters.values,
+  );
+  return rows.map((row) => ({ ...row, body: keyring.open(row.body, run.project_id) }));
+}

@@ -1,0 +1,65 @@
+// The deliveries of a run. Only a call has a payload of its own.
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import { callSpec } from '../../protocol/message.ts';
+import { FETCH_ABOVE_BYTES, type Run, type StepDetails, type Target } from '../protocol/model.ts';
+import type { Step } from '../protocol/submission.ts';
+import type { Changes } from '../store/changes.ts';
+
+const STEP_QUEUE = 'qstash/workflows';
+/** A timeout sends nothing, so it stays out of the run's flow control. */
+const TIMEOUT_QUEUE = 'qstash/timeouts';
+
+/**
+ * What an SDK submits is a `step`, and counts against the plan. What the server adds is a `step_callback` and does not,
+ * so that a result can always be written.
+ */
+export type StepKind = 'step' | 'step_callback';
+
+function specOf(
+  changes: Changes,
+  run: Run,
+  kind: StepKind,
+  target: Target,
+  details: Omit<StepDetails, 'run'>,
+): DeliverySpec {
+  const spec = callSpec(target.url, { method: 'POST', headers: {}, ...target }, STEP_QUEUE, changes.now);
+  return { ...spec, kind, details: { ...spec.details, ...details, run: run.id } };
+}
+
+export function sendJournal(
+  changes: Changes,
+  run: Run,
+  { kind, position, step, dueAt }: { kind: StepKind; position: number; step?: number; dueAt?: number },
+): string {
+  const { settings, journalBytes } = run.data;
+  const upTo = settings.canFetch && journalBytes > FETCH_ABOVE_BYTES ? undefined : position;
+  const spec = specOf(changes, run, kind, settings, { role: 'journal', step, upTo });
+  return changes.send(run, { ...spec, scheduled_at: dueAt && Math.max(dueAt, changes.now) });
+}
+
+export function sendCall(
+  changes: Changes,
+  run: Run,
+  { call, head, body, contentType }: Step & { type: 'call' },
+): string {
+  const spec = specOf(changes, run, 'step', call, { role: 'call', step: head.stepId });
+  return changes.send(run, { ...spec, body, content_type: body.length > 0 ? contentType : undefined });
+}
+
+export function sendCallback(changes: Changes, run: Run, step: number): string {
+  const { response, callbackHeaders } = run.data.tasks[step]!;
+  const spec = specOf(changes, run, 'step_callback', run.data.settings, { role: 'callback', step, response });
+  return changes.send(run, { ...spec, headers: callbackHeaders });
+}
+
+export function sendTimeout(changes: Changes, run: Run, step: number, deadline: number): string {
+  const spec = specOf(changes, run, 'step', run.data.settings, { role: 'timeout', step });
+  return changes.send(run, { ...spec, queue: TIMEOUT_QUEUE, scheduled_at: deadline });
+}
+
+export function sendFailure(changes: Changes, run: Run): void {
+  const { settings, failure } = run.data;
+  if (!settings.failure || !failure) return;
+  const spec = specOf(changes, run, 'step_callback', settings.failure, { role: 'failure', response: failure.response });
+  failure.callback = { state: 'CALLBACK_INPROGRESS', delivery: changes.send(run, spec) };
+}

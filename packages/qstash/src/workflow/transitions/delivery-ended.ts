@@ -1,0 +1,83 @@
+// What the end of a delivery means for its run.
+import type { Settlement } from '@sendwell/core/delivery/settle';
+import type { Response } from '@sendwell/deliverer/execute/http/exchange';
+import { explanation, storedResponse } from '../protocol/bodies.ts';
+import { jsonBytes, MAX_CALL_RESPONSE_BYTES, type Run, type StepDetails, takesResults } from '../protocol/model.ts';
+import type { Changes } from '../store/changes.ts';
+import { sendCallback } from './deliveries.ts';
+import { failRun, resolveStep } from './progress.ts';
+
+export interface EndedDelivery {
+  project_id: string;
+  id: string;
+  details: StepDetails;
+  settlement: Settlement;
+  response: Response | undefined;
+}
+
+export const isFromSdk = (response: Response) => response.headers['upstash-workflow-sdk-version'] !== undefined;
+
+const NOT_A_WORKFLOW =
+  'The endpoint answered 2xx, but not as a workflow does. Check that the URL leads to a serve() handler';
+const STALLED =
+  'The endpoint answered 2xx without submitting a step or finishing the run. Check that its QSTASH_URL and QSTASH_TOKEN ' +
+  'lead to this project, and that it awaits each step outside any try block';
+
+async function stepEnded(
+  changes: Changes,
+  run: Run,
+  step: number,
+  { settlement, response }: EndedDelivery,
+): Promise<void> {
+  if (settlement.status === 'succeeded') {
+    const reason = isFromSdk(response!) ? STALLED : NOT_A_WORKFLOW;
+    return failRun(changes, run, { reason, step }, explanation(reason, response!.status));
+  }
+  const stepName = response?.headers['upstash-error-step-name']?.toString().slice(0, 256);
+  const cause = { reason: settlement.end_message ?? 'Its delivery was cancelled', step, stepName };
+  return failRun(changes, run, cause, response && storedResponse(response));
+}
+
+/** A call that failed does not fail the run. Its response, or the lack of one, is the step's result. */
+async function callEnded(
+  changes: Changes,
+  run: Run,
+  step: number,
+  { settlement, response }: EndedDelivery,
+): Promise<void> {
+  if (response && response.body.length > MAX_CALL_RESPONSE_BYTES) {
+    return failRun(changes, run, { reason: "A call's response holds at most 2 MiB", step });
+  }
+  const task = run.data.tasks[step]!;
+  // The SDK takes a failure as final only if these two are equal, also when the call ended before its last retry.
+  const retried = Math.max(0, settlement.attempts_made - 1);
+  const report = { ...storedResponse(response?.cut ? undefined : response), retried, maxRetries: retried };
+  task.type = 'callback';
+  task.response = changes.addEntry(run, 'response', step, jsonBytes(report));
+  task.delivery = sendCallback(changes, run, step);
+}
+
+function failureFunctionEnded(changes: Changes, run: Run, { id, settlement, response }: EndedDelivery): void {
+  const { failure } = run.data;
+  const callback = failure?.callback;
+  if (callback?.delivery !== id || callback.state !== 'CALLBACK_INPROGRESS') return;
+  if (response?.headers['upstash-workflow-failure-callback-notfound']) {
+    failure!.callback = undefined;
+    return;
+  }
+  callback.state = settlement.status === 'succeeded' ? 'CALLBACK_SUCCESS' : 'CALLBACK_FAIL';
+  callback.response = changes.addEntry(run, 'failure', 0, jsonBytes(storedResponse(response)));
+}
+
+export async function deliveryEnded(changes: Changes, ended: EndedDelivery): Promise<void> {
+  const { role, step = 0 } = ended.details;
+  const run = await changes.byId(ended.project_id, ended.details.run);
+  if (!run) return;
+  if (role === 'failure') return failureFunctionEnded(changes, run, ended);
+  if (run.data.tasks[step]?.delivery !== ended.id) return;
+  if (role === 'call' && ended.settlement.status !== 'cancelled' && takesResults(run))
+    return callEnded(changes, run, step, ended);
+  if (run.state !== 'running') return;
+  if (role === 'timeout') await resolveStep(changes, run, step, { waitTimeout: true });
+  else await stepEnded(changes, run, step, ended);
+}
