@@ -14,6 +14,7 @@ const SUITES = [
   'jobs',
   'schedules',
   'qstash',
+  'workflow',
   'clients',
   'relay',
   'console',

@@ -5,6 +5,7 @@ import { Client } from '../bench/client.ts';
 import { Random } from '../bench/chaos/random.ts';
 import { operationsOfV1, operationsOfV2 } from './support/fuzz-routes.ts';
 import { InputMaker, toJson } from './support/fuzz-values.ts';
+import { seedRuns } from './support/fuzz-workflows.ts';
 import { testCatalogue } from './support/jobs.ts';
 import { markFailed } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
@@ -68,9 +69,12 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   const failures = new Map();
   const neverAccepted = () => operations.filter((operation) => accepted.get(operation).length === 0);
 
+  let failedRun;
+
   function partsFor({ path }) {
     const valueOf = (before, name) => {
       if (name === 'url') return url;
+      if (path.startsWith('/v2/workflows/dlq')) return failedRun;
       const prefix = path.startsWith('/v2/schedules') ? 'scd' : ID_PREFIXES[before];
       return prefix ? maker.known(prefix) : maker.pick(['1', 'nightly']);
     };
@@ -110,6 +114,8 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
       maker.learn((await project.post(`/v2/schedules/${url}`).set('Upstash-Cron', '@daily').expect(201)).text);
       for (const operation of maker.random.shuffled(operations)) {
         const found = accepted.get(operation);
+        if (/^\/v2\/(workflows|wait)\//.test(operation.path))
+          failedRun = await seedRuns(system, project, url, operation.method === 'POST');
         const takesInput = operation.method !== 'GET' || operation.path.includes('{');
         if (round % 3 === 0 && takesInput) await tryPlausible(operation);
         for (let tries = 0; tries < SEARCH && found.length === 0; tries++) await tryPlausible(operation);

@@ -5,11 +5,12 @@ import type { Load, StartedLoad } from './loads/load.ts';
 import { requests } from './loads/requests.ts';
 import { schedules } from './loads/schedules.ts';
 import { shuffledUpserts, upserts } from './loads/upserts.ts';
+import { workflows } from './loads/workflows.ts';
 import type { Random } from './random.ts';
 import type { Rig } from './rig.ts';
 
 /** To add a kind of load, write a file in `loads` and list it here. */
-const LOADS: Load[] = [requests, upserts, shuffledUpserts, limitedQueues, schedules, events];
+const LOADS: Load[] = [requests, upserts, shuffledUpserts, limitedQueues, schedules, events, workflows];
 
 const MAX_CALLS_UNDER_WAY = 200;
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { routeTable } from '@sendwell/qstash/routes/table';
 import { packageRoot } from '@sendwell/store/package-root';
 import { z } from 'zod';
+import { waitShape } from './fuzz-workflows.ts';
 
 // An operation is a method, a path with `{parts}`, and the shapes that its input may have: JSON schemas of
 // `{query, headers, body}`. Both lists come from the product's own tables, so a new route is fuzzed without a word here.
@@ -50,6 +51,7 @@ const options = (...more) => textFields([...OPTIONS.map((name) => `upstash-${nam
 /** These routes do not declare their input, so each is tried with every schema of the protocol. */
 export async function operationsOfV2(context) {
   const objects = (await exportsIn('packages/qstash/src/protocol'))
+    .concat(await exportsIn('packages/qstash/src/workflow/protocol'))
     .filter(([, value]) => value instanceof z.ZodType)
     .map(([, type]) => z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' }))
     .filter((schema) => schema.type === 'object');
@@ -59,7 +61,8 @@ export async function operationsOfV2(context) {
       'destination',
     ]),
   };
-  const shapesFor = ({ takes, method }) => {
+  const shapesFor = ({ takes, method, path }) => {
+    if (path.startsWith('wait/')) return [shape(waitShape(textFields))];
     if (takes === 'destination') {
       return [options(), options('upstash-cron'), options('upstash-cron', 'upstash-schedule-id')].map((headers) =>
         shape({ headers, body: {} }),
@@ -68,10 +71,12 @@ export async function operationsOfV2(context) {
     const queries = takes === 'query' ? objects.map((query) => shape({ query })) : [];
     return [shape({}), ...queries, ...(method === 'GET' ? [] : [batch, ...objects].map((body) => shape({ body })))];
   };
-  return routeTable(context).map((route) => ({
-    method: route.method,
-    path: `/v2/${route.path.replace(/[:*]\w+/g, '{name}')}${route.takes === 'destination' ? '/{url}' : ''}`,
-    scopes: [route.scope].flat(),
-    shapes: shapesFor(route),
-  }));
+  return routeTable(context)
+    .filter((route) => !route.when)
+    .map((route) => ({
+      method: route.method,
+      path: `/v2/${route.path.replace(/[:*]\w+/g, '{name}')}${route.takes === 'destination' ? '/{url}' : ''}`,
+      scopes: [route.scope].flat(),
+      shapes: shapesFor(route),
+    }));
 }

@@ -7,19 +7,20 @@ import type { ApiContext } from './context.ts';
 import { mountHealth } from './health.ts';
 import { sendError } from './http/envelope.ts';
 import { mountRoutes } from './http/mount.ts';
+import type { Route } from './http/route.ts';
 import { mountOpenApi } from './openapi/mount.ts';
 import { mountPortal } from './portal/mount.ts';
 import { routeTable } from './routes.ts';
 
-/** Adds the routes of a protocol other than Sendwell's own. */
-export type MountProtocol = (context: ApiContext, app: Express) => void;
+/** Adds the routes of a protocol other than Sendwell's own, and gives those that only the console calls. */
+export type MountProtocol = (context: ApiContext, app: Express) => Route[];
 
 export function createApp(context: ApiContext, mountProtocol: MountProtocol): Express {
   const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
   const routes = routeTable(context);
 
   // One layer, so it goes first: behind /v1, each publish would be tried against all of its routes.
-  mountProtocol(context, app);
+  const forConsole = mountProtocol(context, app);
   mountRoutes(context, app, '/v1', routes.project, async (req) => {
     const caller = await context.projectKeys.authenticate(req);
     context.callLimiter.admit(caller.project);
@@ -29,7 +30,7 @@ export function createApp(context: ApiContext, mountProtocol: MountProtocol): Ex
     requireAdminToken(context.settings, req);
     return adminCaller(undefined);
   });
-  mountAdmin(context, app, routes);
+  mountAdmin(context, app, { ...routes, project: [...routes.project, ...forConsole] });
   mountPortal(context, app);
   mountOpenApi(app, routes);
   mountHealth(context, app);

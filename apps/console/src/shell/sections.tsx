@@ -13,6 +13,8 @@ import { JobList } from '../jobs/list.tsx';
 import { Overview } from '../overview/overview.tsx';
 import { ProjectDetail } from '../projects/detail.tsx';
 import { ProjectList } from '../projects/list.tsx';
+import { RunDetail } from '../runs/detail.tsx';
+import { RunList } from '../runs/list.tsx';
 import { ScheduleDetail } from '../schedules/detail.tsx';
 import { ScheduleList } from '../schedules/list.tsx';
 import type { IconName } from '../ui/icon.tsx';
@@ -78,6 +80,13 @@ const SECTIONS: Section[] = [
   { ...deliveries(KINDS.cbk), icon: 'reply', shortcut: 'c' },
   { ...deliveries(KINDS.msg), icon: 'mail', shortcut: 'm' },
   { ...deliveries(KINDS.mcb), icon: 'reply', under: KINDS.msg.path },
+  {
+    path: '/runs',
+    title: 'Workflow runs',
+    icon: 'pulse',
+    shortcut: 'w',
+    page: (id) => (id ? <RunDetail id={id} /> : <RunList />),
+  },
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },

@@ -10,6 +10,7 @@ import type { ApiResponse } from '@sendwell/store/idempotency';
 import { type ErrorRequestHandler, type Express, type Request, type RequestHandler, Router } from 'express';
 import { OptionHeaders } from '../protocol/options.ts';
 import { unwrapKey } from '../protocol/token.ts';
+import { consoleRoutes } from '../workflow/routes/console.ts';
 import { serveWebhook, WEBHOOK_PATH } from '../workflow/routes/webhooks.ts';
 import { RunWriter } from '../workflow/routes/writer.ts';
 import { auditedCall } from './audit.ts';
@@ -48,7 +49,8 @@ const replyWith =
     else await sendArray(res, reply, requestId);
   };
 
-export function mountQstash(context: ApiContext, app: Express): void {
+/** Serves /v2, and gives the routes that the console needs for workflow runs. */
+export function mountQstash(context: ApiContext, app: Express) {
   async function admit(req: Request) {
     const wrapped = unwrapKey(bearerToken(req) ?? '');
     const caller = await context.projectKeys.authenticate(req, wrapped?.key);
@@ -101,4 +103,5 @@ export function mountQstash(context: ApiContext, app: Express): void {
     replyWith((req) => serveWebhook(context, writer, req)),
   );
   app.all(/^\/(?:v2|llm)\//, router.use(refuseUnknown, sendError));
+  return consoleRoutes(context, writer);
 }

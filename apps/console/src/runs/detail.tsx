@@ -1,0 +1,127 @@
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field } from '../ui/fields.tsx';
+import { Card, Heading, Notice } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
+import { Badge, Facts, When } from '../ui/values.tsx';
+import type { Run, RunSummary } from './model.ts';
+import { RunTimeline } from './timeline.tsx';
+
+type Props = { run: Run };
+
+const FAILURE_FUNCTION: Record<string, string> = {
+  CALLBACK_INPROGRESS: 'Running',
+  CALLBACK_SUCCESS: 'Succeeded',
+  CALLBACK_FAIL: 'Failed',
+  CALLBACK_CANCELED: 'Cancelled',
+};
+
+function Cancel({ run }: Props) {
+  const path = useApp().scoped(`/runs/${run.id}/cancel`);
+  return (
+    <Dialog
+      title="Cancel this run?"
+      confirm="Cancel run"
+      danger
+      submit={() => call('POST', path).then(() => `Cancelled ${run.name}`)}
+    >
+      <p>No further step will start, and the run cannot be resumed. Its child runs go on.</p>
+    </Dialog>
+  );
+}
+
+function Retry({ run, action }: Props & { action: 'Resume' | 'Restart' }) {
+  const { scoped, go, href } = useApp();
+  async function submit(): Promise<string> {
+    const next = await call<RunSummary>('POST', scoped(`/runs/${run.id}/${action.toLowerCase()}`));
+    go(href(`/runs/${next.id}`));
+    return `Started ${next.name}`;
+  }
+  return (
+    <Dialog title={`${action} this run?`} confirm={action} submit={submit}>
+      <p>
+        {action === 'Resume'
+          ? 'A new run keeps the finished steps, and goes on with the others.'
+          : 'A new run starts from the same payload, and runs every step again.'}
+      </p>
+    </Dialog>
+  );
+}
+
+function Notify({ run }: Props) {
+  const path = useApp().scoped(`/runs/${run.id}/notify`);
+  return (
+    <Dialog
+      title="Send this run an event"
+      confirm="Notify"
+      submit={async ({ values }) => {
+        const { count } = await call<{ count: number }>('POST', path, { body: values });
+        return count > 0 ? 'The run has got the event' : 'The event is kept until the run waits for it';
+      }}
+    >
+      <Field name="event_id" label="Event id" initial={run.waits_for.find((task) => task.event_id)?.event_id} />
+      <Field name="data" label="Data" hint="JSON or plain text." format="raw" rows={4} />
+    </Dialog>
+  );
+}
+
+function Details({ run }: Props) {
+  const { href } = useApp();
+  const linkTo = (id: string | undefined) => id && <a href={href(`/runs/${id}`)}>{id}</a>;
+  return (
+    <Card title="Details">
+      <Facts
+        of={{
+          URL: run.url,
+          Labels: run.labels.join(', '),
+          Parent: linkTo(run.parent_id),
+          'Continued by': linkTo(run.successor_id),
+          'Dead-letter id': run.in_dlq && <code>{run.id}</code>,
+          'Failure function': FAILURE_FUNCTION[run.log.failureFunction?.state ?? ''],
+          Started: <When at={run.created_at} />,
+          Ended: run.finished_at && <When at={run.finished_at} />,
+        }}
+      />
+    </Card>
+  );
+}
+
+export function RunDetail({ id }: { id: string }) {
+  return (
+    <Loaded reading={useRead<Run>(useApp().scoped(`/runs/${id}`))}>
+      {(run) => (
+        <>
+          <Heading
+            parent={['Workflow runs', '/runs']}
+            title={
+              <>
+                <span class="target">{run.name}</span> <Badge status={run.status} />
+              </>
+            }
+          >
+            {run.status === 'running' && <DialogButton dialog={<Cancel run={run} />}>Cancel…</DialogButton>}
+            {run.status === 'running' && <DialogButton dialog={<Notify run={run} />}>Notify…</DialogButton>}
+            {run.in_dlq && <DialogButton dialog={<Retry run={run} action="Restart" />}>Restart…</DialogButton>}
+            {run.in_dlq && (
+              <DialogButton primary dialog={<Retry run={run} action="Resume" />}>
+                Resume…
+              </DialogButton>
+            )}
+          </Heading>
+          {run.failure && (
+            <Notice tone="bad" title="This run failed">
+              {run.failure}
+            </Notice>
+          )}
+          <div class="split">
+            <RunTimeline run={run} />
+            <Details run={run} />
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,172 @@
+// The routes behind the console's pages for runs. They name a run by its own id, which is never used again.
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { route, type Route } from '@sendwell/api/http/route';
+import { conflict, notFound } from '@sendwell/core/errors';
+import * as field from '@sendwell/core/fields';
+import { MAX_URL_BYTES } from '@sendwell/core/guard';
+import type { Project } from '@sendwell/core/projects/project';
+import { iso } from '@sendwell/core/time';
+import { z } from 'zod';
+import { visibleTo } from '../../routes/messages.ts';
+import { viewRunLog } from '../protocol/log.ts';
+import { type Run, RUN_PREFIX, RUN_STATES, type Task, takesResults } from '../protocol/model.ts';
+import { eventId } from '../protocol/submission.ts';
+import { readRecord } from '../store/records.ts';
+import { selectRuns } from '../store/select.ts';
+import { retryRun } from '../transitions/start.ts';
+import { actOnDeadRuns } from './dlq.ts';
+import { deliverEvent, eventNamed } from './events.ts';
+import { cancelRuns } from './runs.ts';
+import type { RunWriter } from './writer.ts';
+
+const TASKS_IN_LIST = 3;
+/** The views hide content themselves, by the caller's scopes. */
+const responses = { 200: z.unknown() };
+
+const listQuery = z.strictObject({
+  ...field.paging(RUN_PREFIX),
+  status: field.word(RUN_STATES).optional(),
+  name: field.key.optional(),
+  label: field.key.optional(),
+  url: field.text(MAX_URL_BYTES).optional(),
+});
+
+function viewTask([step, { type, head, event, notBefore, delivery, child }]: [string, Task]) {
+  const until = event?.deadline ?? notBefore;
+  return {
+    step: Number(step),
+    type: event?.isWebhook ? 'webhook' : type,
+    name: head?.stepName,
+    // A webhook's id is the secret that lets anybody call it.
+    event_id: event?.isWebhook ? undefined : event?.id,
+    until: until === undefined ? undefined : iso(until),
+    delivery_id: delivery,
+    child_id: child,
+  };
+}
+
+const viewRun = ({ data, ...run }: Run, maxTasks?: number) => ({
+  id: run.id,
+  name: run.name,
+  url: run.url,
+  status: run.state,
+  in_dlq: run.in_dlq,
+  labels: run.labels ?? [],
+  steps: data.lastStep,
+  failure: data.failure?.reason,
+  parent_id: data.parent?.id,
+  successor_id: data.successor?.id,
+  waits_for: run.state === 'running' ? Object.entries(data.tasks).slice(0, maxTasks).map(viewTask) : [],
+  created_at: iso(run.created_at),
+  finished_at: run.finished_at === null ? null : iso(run.finished_at),
+});
+
+const listOf = <Value>(value: Value | undefined) => (value === undefined ? undefined : [value]);
+
+export function consoleRoutes(context: ApiContext, writer: RunWriter): Route[] {
+  const { store } = context;
+
+  async function find(project: Project, id: string): Promise<Run> {
+    const [run] = await selectRuns(store.db, { ...visibleTo(context, project), filter: { dlqIds: [id] }, limit: 1 });
+    if (!run) throw notFound('workflow run');
+    return run;
+  }
+
+  const retryRoute = (action: 'resume' | 'restart', summary: string) =>
+    route({
+      method: 'post',
+      path: `/runs/:id/${action}`,
+      operationId: `${action}Run`,
+      scope: 'manage',
+      summary,
+      responses,
+      async handle({ project, params }) {
+        const { results } = await actOnDeadRuns(context, writer, project, { dlqIds: [params.id] }, (changes, run) =>
+          retryRun(changes, run, action === 'resume', {}),
+        );
+        if (!results[0]) throw notFound('workflow run in the dead-letter queue');
+        return respond(201, viewRun(results[0], TASKS_IN_LIST));
+      },
+    });
+
+  return [
+    route({
+      method: 'get',
+      path: '/runs',
+      operationId: 'listRuns',
+      scope: 'read',
+      summary: 'List workflow runs, newest first',
+      query: listQuery,
+      responses,
+      async handle({ project, query: { limit, cursor, status, name, label, url } }) {
+        const filter = {
+          cursor,
+          state: listOf(status),
+          workflowRunId: listOf(name),
+          label: listOf(label),
+          workflowUrl: listOf(url),
+        };
+        const runs = await selectRuns(store.db, {
+          ...visibleTo(context, project),
+          filter,
+          byUrlPrefix: true,
+          limit: limit + 1,
+        });
+        return respond(
+          200,
+          field.toPageById(runs, limit, (run) => viewRun(run, TASKS_IN_LIST)),
+        );
+      },
+    }),
+    route({
+      method: 'get',
+      path: '/runs/:id',
+      operationId: 'getRun',
+      scope: 'read',
+      summary: 'Show a run with its steps',
+      responses,
+      async handle({ project, scopes, params }) {
+        const run = await find(project, params.id);
+        return respond(200, { ...viewRun(run), log: viewRunLog(await readRecord(store, run), scopes) });
+      },
+    }),
+    route({
+      method: 'post',
+      path: '/runs/:id/cancel',
+      operationId: 'cancelRun',
+      scope: 'manage',
+      summary: 'Cancel a run',
+      responses,
+      async handle({ project, params }) {
+        const { id } = await find(project, params.id);
+        if ((await cancelRuns(writer, project.id, [id])) === 0) throw conflict('This run has already ended');
+        return respond(200, { id });
+      },
+    }),
+    retryRoute('resume', 'Start a new run from the finished steps of a failed one'),
+    retryRoute('restart', 'Start a new run from the payload of a failed one'),
+    route({
+      method: 'post',
+      path: '/runs/:id/notify',
+      operationId: 'notifyRun',
+      scope: 'manage',
+      summary: 'Send a run an event',
+      body: z.strictObject({ event_id: eventId, data: z.string().default('') }),
+      responses,
+      async handle({ project, params, body }) {
+        const { id } = await find(project, params.id);
+        const result = await writer.write(project.id, {
+          ids: [id],
+          async apply(changes) {
+            const run = await changes.byId(project.id, id);
+            if (!run || !takesResults(run)) return conflict('This run has ended');
+            return deliverEvent(changes, run, eventNamed(body.event_id), Buffer.from(body.data));
+          },
+        });
+        if (result instanceof Error) throw result;
+        return respond(200, { id, count: result.length });
+      },
+    }),
+  ];
+}
