@@ -25,7 +25,7 @@ export async function startApp(
   const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   const handlers = apiUrls.map((baseUrl) => {
     const qstashClient = new Qstash({ baseUrl, token, ...QUIET });
-    return serveMany(define(url), { qstashClient, disableTelemetry: true, env: {} }).POST;
+    return serveMany(define(url), { qstashClient, disableTelemetry: true }).POST;
   });
 
   let turn = 0;
