@@ -156,6 +156,15 @@ test.concurrent("a step past the plan fails its run, and the server's own delive
   await expect(trigger(url)).rejects.toMatchObject({ status: 429 });
 });
 
+test.concurrent('finished steps do not count as unfinished work', async () => {
+  const { run } = await setUp(SDK_1_3, { plan: { max_unfinished: 5 } });
+  const route = async (context) => {
+    for (let step = 0; step < 8; step++) await context.run(`${step}`, () => step);
+    return 'done';
+  };
+  expect(await run(route)).toBe('done');
+});
+
 test.concurrent('no project can read, notify, extend or end the runs of another', async () => {
   const [own, other] = [await setUp(), await setUp()];
   const url = own.serve(async (context) =>

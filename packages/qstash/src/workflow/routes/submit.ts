@@ -129,8 +129,8 @@ export class Submitter {
         apply: (changes) => submitStep(changes, project.id, submission, mayRead),
       });
     } catch (error) {
-      // Retries would run the step's code again for nothing. A failed run can be resumed once the plan has room.
-      if (!step || !(error instanceof ApiError) || error.code !== 'plan_limit_exceeded') throw error;
+      // Once the month's requests are used up, retries would run the step's code again for nothing.
+      if (!step || !(error instanceof ApiError) || error.details?.resource !== 'monthly_requests') throw error;
       return this.#submit(call, { name: submission.name, refusal: error.message });
     }
   }

@@ -1,8 +1,10 @@
 import type { ApiContext } from '@sendwell/api/context';
 import { Batcher } from '@sendwell/core/batcher';
 import { MIB } from '@sendwell/core/fields';
+import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
 import { StoreUnavailable } from '@sendwell/store/errors';
-import { isOverPlan, monthlyLimitError } from '@sendwell/store/projects/usage';
+import { measureUnfinished } from '@sendwell/store/projects/unfinished';
+import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import { Changes, lockRuns } from '../store/changes.ts';
 
 export const RUNS_PER_WRITE = 500;
@@ -31,13 +33,18 @@ export class RunWriter {
     this.#context = context;
   }
 
-  async write<Result>(projectId: string, write: Write<Result>): Promise<Result> {
+  async write<Result>(projectId: string, write: Write<Result>, mayRecount = true): Promise<Result> {
     try {
       return (await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(write)) as Result;
     } catch (error) {
       if (!isOverPlan(error)) throw error;
       const { db, clock } = this.#context.store;
-      throw await monthlyLimitError(db, projectId, write.names?.length ?? 1, clock.now());
+      if (mayRecount && isOverUnfinished(error)) {
+        // Work may have finished since it was last counted. A step can make up to a whole batch of deliveries.
+        await measureUnfinished(db, projectId, MAX_BATCH_REQUESTS, clock.now());
+        return this.write(projectId, write, false);
+      }
+      throw await planLimitError(db, projectId, write.names?.length ?? 1, clock.now());
     }
   }
 

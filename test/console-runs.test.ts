@@ -1,0 +1,50 @@
+import { launchBrowser } from '../bench/browser.ts';
+import { MARKUP, openTab } from './support/browser.ts';
+import { useWorkflows } from './support/workflow.ts';
+
+const setUp = useWorkflows();
+
+test("a run's page shows what it waits for, and notifies, resumes, restarts and cancels it", async () => {
+  const [{ system, project, serve, trigger, reaches }, browser] = await Promise.all([setUp(), launchBrowser()]);
+  try {
+    let isBroken = true;
+    const url = serve(async (context) => {
+      const { eventData } = await context.waitForEvent(MARKUP, 'approved');
+      return context.run('pay', () =>
+        isBroken ? Promise.reject(new Error('The bank is closed')) : `paid for ${eventData}`,
+      );
+    });
+    const [resumed, restarted] = [await trigger(url), await trigger(url)];
+    await project.post(`/v2/notify/${restarted}/approved`).expect(201);
+    const { dlqId } = await reaches(restarted, 'RUN_FAILED');
+
+    const { page, shows, press, fill, troubles } = await openTab(browser, system.url);
+    const confirm = (name) => page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
+    await page.goto(`${system.url}/admin/login#token=${encodeURIComponent(system.admin.token)}`);
+    await page.waitForURL(`${system.url}/admin`);
+    await page.goto(`${system.url}/admin/runs?project=${project.id}`);
+    await shows('main', 'Waits for the event approved', 'Gave up after 1 attempt');
+    await page.getByRole('link', { name: resumed }).click();
+    await shows('.timeline', MARKUP, 'Waits for the event approved');
+    await press('Notify…');
+    await fill('Data', 'Ada');
+    await confirm('Notify');
+    await reaches(resumed, 'RUN_FAILED');
+    await page.reload();
+    await shows('main', 'This run failed', 'The bank is closed');
+    isBroken = false;
+    await press('Resume…');
+    await confirm('Resume');
+    await shows('.timeline', 'paid for Ada');
+
+    await page.goto(`${system.url}/admin/runs/${dlqId}?project=${project.id}`);
+    await press('Restart…');
+    await confirm('Restart');
+    await press('Cancel…');
+    await confirm('Cancel run');
+    await shows('h1', 'Cancelled');
+    expect(troubles).toEqual([]);
+  } finally {
+    await browser.close();
+  }
+});
