@@ -99,7 +99,7 @@ const parallel: Suite = ({ report, scale }) =>
       }),
     }));
     const began = performance.now();
-    await runAll(cluster, app, 'fan', runs).finally(() => Promise.all([app.close(), second.stop()]));
+    await runAll(cluster, app, 'fan', runs).finally(() => second.stop().finally(app.close));
     const repeated = [...ran.values()].filter((count) => count > 1).length;
     if (repeated > 0 || ran.size !== runs * (PARALLEL_STEPS + 1))
       throw new Error(`${ran.size} steps ran, and ${repeated} of them twice`);
