@@ -29,6 +29,7 @@ test("a run's page shows what it waits for, and notifies, resumes, restarts and 
     await press('Notify…');
     await fill('Data', 'Ada');
     await confirm('Notify');
+    await shows('body', 'The run has got the event');
     await reaches(resumed, 'RUN_FAILED');
     await page.reload();
     await shows('main', 'This run failed', 'The bank is closed');

@@ -63,7 +63,7 @@ function Notify({ run }: Props) {
       }}
     >
       <Field name="event_id" label="Event id" initial={run.waits_for.find((task) => task.event_id)?.event_id} />
-      <Field name="data" label="Data" hint="JSON or plain text." format="raw" rows={4} />
+      <Field name="event_data" label="Data" hint="JSON or plain text." format="raw" rows={4} />
     </Dialog>
   );
 }

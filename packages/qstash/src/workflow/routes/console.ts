@@ -152,7 +152,7 @@ export function consoleRoutes(context: ApiContext, writer: RunWriter): Route[] {
       operationId: 'notifyRun',
       scope: 'manage',
       summary: 'Send a run an event',
-      body: z.strictObject({ event_id: eventId, data: z.string().default('') }),
+      body: z.strictObject({ event_id: eventId, event_data: z.string().default('') }),
       responses,
       async handle({ project, params, body }) {
         const { id } = await find(project, params.id);
@@ -161,7 +161,7 @@ export function consoleRoutes(context: ApiContext, writer: RunWriter): Route[] {
           async apply(changes) {
             const run = await changes.byId(project.id, id);
             if (!run || !takesResults(run)) return conflict('This run has ended');
-            return deliverEvent(changes, run, eventNamed(body.event_id), Buffer.from(body.data));
+            return deliverEvent(changes, run, eventNamed(body.event_id), Buffer.from(body.event_data));
           },
         });
         if (result instanceof Error) throw result;
