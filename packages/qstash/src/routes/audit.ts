@@ -1,12 +1,14 @@
 import { parse as parseQuery } from 'node:querystring';
 import type { AuditedCall } from '@sendwell/api/audit/record';
 import { readJson } from '@sendwell/api/http/json-body';
+import { validate } from '@sendwell/core/validate';
 import type { Request } from 'express';
+import { queueInput } from '../protocol/flow.ts';
 import type { Call, Route } from './route.ts';
 
 function inputOf(route: Route, { query, bytes }: Call): unknown {
   // This route names its queue in the body.
-  if (route.path === 'queues') return readJson(bytes);
+  if (route.path === 'queues') return validate(queueInput, readJson(bytes));
   return route.takes === 'query' && query ? { filter: { ...parseQuery(query) } } : undefined;
 }
 
