@@ -98,7 +98,12 @@ test('replay says how many it skipped, over several steps, and each request name
   expect((await project.detail(ids[1])).replays).toEqual([]);
 
   const replay = (more) => project.post('/v1/requests/replay', { filter: { status: 'cancelled' }, ...more });
-  expect(await dataOf(replay({ dry_run: true }))).toEqual({ count: 1097, skipped: 3, dry_run: true });
+  expect(await dataOf(replay({ dry_run: true }))).toEqual({
+    count: 1097,
+    skipped: 3,
+    dry_run: true,
+    counted: expect.any(String),
+  });
   const together = await Promise.all(upTo(2).map(() => dataOf(replay().set('Idempotency-Key', 'once'))));
   expect(together).toEqual(upTo(2).map(() => ({ count: 1097, skipped: 3, dry_run: false })));
   expect(await dataOf(replay())).toEqual({ count: 0, skipped: 1100, dry_run: false });

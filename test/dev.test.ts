@@ -90,3 +90,14 @@ test('prints a key that works after a start with SENDWELL_API_KEY has revoked it
   await chosen.run.stop();
   await (await startDev()).client.get('/v1/requests').expect(200);
 });
+
+test('after the default project was deleted, the next start shows a key that works', async () => {
+  const first = await startDev();
+  const [, token] = await first.run.prints(/\/admin\/login#token=(\S+)/);
+  const { project_id } = (await first.client.get('/v1/usage').expect(200)).body.data;
+  await clientFor(first.url, token).delete(`/v1/admin/projects/${project_id}`).expect(200);
+  await first.run.stop();
+  const second = await startDev();
+  await second.client.get('/v1/usage').expect(200);
+  expect((await readFile(join(dir, 'api-key'), 'utf8')).trim()).toBe(second.key);
+});

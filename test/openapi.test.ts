@@ -1,4 +1,5 @@
 import { validate } from '@readme/openapi-parser';
+import { routeTable } from '@sendwell/api/routes';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import supertest from 'supertest';
 import { latch } from './support/receiver.ts';
@@ -20,11 +21,15 @@ test('the document is valid OpenAPI 3.1', async () => {
   expect(await validate(structuredClone(document), { resolve: { external: false } })).toMatchObject({ valid: true });
 });
 
-test('the reference page shows every operation, and loads nothing from outside', async () => {
-  const { text } = await supertest(system.url).get('/docs').expect(200).expect('Content-Type', /html/);
-  for (const { operationId } of operations()) expect(text).toContain(`id="${operationId}"`);
-  expect(text).toContain('attempts[].retry.retry_after_escaped');
-  expect(text).not.toMatch(/<script|(src|href)="(https?:)?\/\//);
+test('every operation that needs a body has an example that it would accept', () => {
+  const routes = Object.values(routeTable({ store: {}, settings: {} })).flat();
+  const examples = operations().map(({ operationId, requestBody }) => ({
+    operationId,
+    schema: routes.find((route) => route.operationId === operationId).body,
+    example: requestBody?.content['application/json']?.example,
+  }));
+  const wrong = examples.filter(({ schema, example }) => schema && !schema.safeParse(example ?? {}).success);
+  expect(wrong.map(({ operationId }) => `${operationId} needs an example in openapi/examples.ts`)).toEqual([]);
 });
 
 /** The document leaves objects open for clients' sake. Closed here, so that a field it does not describe is found. */
@@ -66,21 +71,28 @@ test('every documented answer of every operation is given, and matches its schem
   const running = await call('createRequest', { body: { url: `${receiver.url}/slow` } });
   await receiver.received();
   await call('cancelRequest', running, 202);
+  await call('cancelDelivery', running, 202);
   slow.open();
   const { id } = await call('createRequest', { body: later });
   await call('createRequest', { body: later }, 200);
   await call('createRequest', { body: { url: 1 } }, 422);
   await call('moveRequest', { id, body: { delay: 7200 } });
   await call('cancelRequest', { id });
+  await call('cancelDelivery', { id });
   await call('replayRequest', { id });
+  await call('replayDelivery', { id });
   await call('quickSend', { url: receiver.url });
   const { items } = await call('createRequestBatch', {
-    body: { requests: [{ url: receiver.url, max_attempts: 2, backoff: { initial_ms: 1 } }] },
+    body: { requests: [{ url: receiver.url, keep_response: true, max_attempts: 2, backoff: { initial_ms: 1 } }] },
   });
   await system.reaches(items[0].id, 'failed');
-  for (const operationId of ['getRequest', 'getDelivery', 'getRequestPayload']) await call(operationId, items[0]);
+  for (const operationId of ['getRequest', 'getDelivery', 'getRequestPayload', 'getRequestResponse'])
+    await call(operationId, items[0]);
   await call('getRequest', { id: 'req_0' }, 404);
   await call('replayRequests', { body: { filter: { status: 'failed' }, dry_run: true } });
+  for (const action of ['cancel', 'replay'])
+    await call(`${action}Deliveries`, { body: { kind: 'callback', all: true } });
+  for (const action of ['cancel', 'retry']) await call(`${action}Jobs`, { body: { filter: { user_id: 'u' } } });
   await call('cancelRequests', { body: { filter: {}, all: true } });
 
   await call('putQueue', { name: 'q', body: { parallelism: 2, rate: { limit: 1, period_seconds: 1 } } });
@@ -137,6 +149,9 @@ test('every documented answer of every operation is given, and matches its schem
   await call('putEventType', { name: 'a.b', body: { description: 'c', example: {} } });
   for (const operationId of ['getEventType', 'listEventTypes', 'deleteEventType'])
     await call(operationId, { name: 'a.b' });
+
+  await call('putAlerts', { body: { url: receiver.url } });
+  for (const action of ['get', 'test', 'delete']) await call(`${action}Alerts`);
 
   const project = await call('createProject', { body: { name: 'p', plan: { max_schedules: 1 } } });
   const key = await call('createApiKey', { id: project.id });

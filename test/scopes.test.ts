@@ -104,10 +104,12 @@ describe('with secrets planted in everything that a project can hold', () => {
         publish('schedules', BODY, { 'Upstash-Cron': '0 0 1 1 *' }),
       ].map(dataOf),
     );
-    const listed = async (path) => (await dataOf(system.admin.get(`/admin/api/projects/${project.id}/${path}`))).items;
+    const listed = async (path) => (await dataOf(project.get(`/v1/${path}`))).items;
     const [callback] = await until(async () => {
       const ended = await Promise.all(
-        ['callbacks?status=failed', 'messages?status=failed', 'jobs?status=dead'].map(listed),
+        ['deliveries?kind=callback&status=failed', 'deliveries?kind=message&status=failed', 'jobs?status=dead'].map(
+          listed,
+        ),
       );
       return ended.flat().length === 5 && ended[0];
     });

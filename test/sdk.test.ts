@@ -207,6 +207,18 @@ test('an endpoint lives its life, and gets the events of its tenant', async () =
   await Promise.all([endpoints.delete(id), eventTypes.delete('order.paid')]);
 });
 
+test('deliveries of any kind, and jobs, are listed, cancelled and sent again', async () => {
+  const { id } = await client.requests.create({ url: receiver.url, delay: '1h', queue: 'kinds' });
+  expect(await all(client.deliveries.list({ queue: 'kinds' }))).toMatchObject([{ id, kind: 'request' }]);
+  expect(await client.deliveries.cancel(id)).toMatchObject({ status: 'cancelled' });
+  expect(await client.deliveries.replay(id)).toMatchObject({ replayed_from_request_id: id });
+  const selection = { kind: 'request', filter: { queue: 'kinds', status: 'cancelled' } };
+  expect(await client.deliveries.replayMany(selection)).toMatchObject({ count: 0, skipped: 1 });
+  expect(await client.deliveries.cancelMany(selection)).toMatchObject({ count: 0 });
+  for (const method of ['retryMany', 'cancelMany'])
+    expect(await client.jobs[method]({ filter: { user_id: 'nobody' } })).toMatchObject({ count: 0 });
+});
+
 test('the admin client manages projects and keys', async () => {
   const { id } = await admin.projects.create({ name: 'a' });
   await admin.projects.update(id, { plan: { monthly_requests: 0 } });

@@ -1,6 +1,7 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { build, type BuildOptions } from 'esbuild';
+import buildReference from './build-reference.ts';
 
 const source = (path: string) => join(import.meta.dirname, 'src', path);
 
@@ -16,14 +17,13 @@ async function inlined(path: string): Promise<string> {
   return outputFiles[0]!.text;
 }
 
-function writePage(dir: string, name: string, title: string, head: string, body: string): Promise<void> {
-  return writeFile(
-    join(dir, `${name}.html`),
-    `<!doctype html><html lang="en"><head><meta charset="utf-8"><title>${title}</title>
+const html = (title: string, head: string, body: string) =>
+  `<!doctype html><html lang="en"><head><meta charset="utf-8"><title>${title}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
-${head}</head><body>${body}</body></html>`,
-  );
-}
+${head}</head><body>${body}</body></html>`;
+
+const writePage = (dir: string, name: string, ...parts: Parameters<typeof html>) =>
+  writeFile(join(dir, `${name}.html`), html(...parts));
 
 /** Empties `dir`, and bundles a script and its styles into it. Gives the tags that load them from under `base`. */
 async function bundle(dir: string, base: string, entryPoints: string[]): Promise<string> {
@@ -53,12 +53,13 @@ async function buildPortal(dir: string): Promise<void> {
   );
 }
 
-/** Writes the console to `console/` in `distDir`, and the portal to `portal/`. */
+/** Writes the console to `console/` in `distDir`, the portal to `portal/`, and the API reference. */
 export default async function buildConsole(distDir: string): Promise<void> {
   await buildPortal(join(distDir, 'portal'));
   const dir = join(distDir, 'console');
   const assets = await bundle(dir, '/admin', ['main.tsx', 'styles/main.css']);
   const icon = `<link rel="icon" href="data:image/svg+xml;base64,${await readFile(source('styles/logo.svg'), 'base64')}">`;
+  await buildReference(distDir, (title, head, body) => html(title, icon + head, body));
   const page = (name: string, title: string, head: string, body: string) =>
     writePage(dir, name, title, icon + head, body);
 

@@ -1,3 +1,4 @@
+import type { Delivery, Kind } from '@sendwell/core/delivery/model';
 import type { Log } from '@sendwell/core/log';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
@@ -5,10 +6,19 @@ import type { Broker } from '@sendwell/queue/broker';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import type { Store } from '@sendwell/store/open';
 import type { Orm } from '@sendwell/store/prisma';
+import type { Sql } from '@sendwell/store/sql';
 import type { ProjectKeys } from './auth/project-keys.ts';
 import type { CallLimiter } from './call-limiter.ts';
 import type { BodyReader } from './http/body-reader.ts';
 import type { Intake } from './intake.ts';
+
+/** What a replay must do besides, for a kind of delivery that belongs to another protocol. */
+export interface ReplayRules {
+  /** The `details` of the copy. */
+  detailsOf(original: object | undefined): object;
+  /** Runs in the transaction that stores the copies. */
+  beforeInsert(sql: Sql, projectId: string, sources: Delivery[]): Promise<void>;
+}
 
 /** What the api's routes share. */
 export interface ApiContext {
@@ -22,6 +32,7 @@ export interface ApiContext {
   projectKeys: ProjectKeys;
   callLimiter: CallLimiter;
   bodies: BodyReader;
+  replayRules: Partial<Record<Kind, ReplayRules>>;
 }
 
 export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({

@@ -2,6 +2,7 @@ import { alertRoutes } from './alerts/routes.ts';
 import { auditRoutes } from './audit/routes.ts';
 import { bulkRoutes } from './bulk/routes.ts';
 import type { ApiContext } from './context.ts';
+import { deliveryRoutes } from './deliveries/routes.ts';
 import { endpointRoutes } from './endpoints/routes.ts';
 import { publishRoutes } from './events/publish.ts';
 import { eventRoutes } from './events/read.ts';
@@ -35,6 +36,7 @@ export const routeTable = (context: ApiContext): RouteTable => ({
     responseRoutes,
     changeRoutes,
     bulkRoutes,
+    deliveryRoutes,
     scheduleRoutes,
     queueRoutes,
     endpointRoutes,

@@ -2,6 +2,7 @@ import type { Log } from '@sendwell/core/log';
 import { Pacer } from '@sendwell/core/pacer';
 import type { Settings } from '@sendwell/core/settings';
 import { mountQstash } from '@sendwell/qstash/routes/mount';
+import { messageReplayRules } from '@sendwell/qstash/store/replay-rules';
 import { Broker } from '@sendwell/queue/broker';
 import { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { openStore } from '@sendwell/store/open';
@@ -53,6 +54,7 @@ export async function startApi(settings: Settings, { log, onAccepted, lingerMs =
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(pacer),
+      replayRules: { message: messageReplayRules },
     };
     const app = createApp(context, mountQstash);
     await Promise.all([broker.connect(), store.db.warmUp()]);

@@ -2,20 +2,62 @@ import { createBullBoard } from '@bull-board/api';
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import type { AppViewRoute, HTTPStatus } from '@bull-board/api/typings/app';
 import { ExpressAdapter } from '@bull-board/express';
+import { isFinished } from '@sendwell/core/delivery/model';
+import type { Timer } from '@sendwell/core/delivery/wakeups';
 import { forbidden } from '@sendwell/core/errors';
-import type { Broker } from '@sendwell/queue/broker';
+import { MINUTE, SECOND } from '@sendwell/core/time';
 import { QUEUES } from '@sendwell/queue/names';
+import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
+import { readDeliveries } from '@sendwell/store/deliveries/columns';
+import type { Sql } from '@sendwell/store/sql';
 import { Router } from 'express';
+import type { ApiContext } from '../context.ts';
 import { isRead, setContentPolicy, wantsPage } from './browser-guards.ts';
 import type { Pages } from './pages.ts';
 
-/** Bull Board's page links to a font host. This one leaves that link out. */
+const BANNER = `<p style="position: fixed; inset: auto 0 0; z-index: 1000; margin: 0; padding: 10px 16px; background: #191d26; color: #fff">
+<a href="/admin" style="color: #b5c4ff; font-weight: 600">← Back to the console</a> · These are wake-ups, not deliveries.
+Only work that is due within ${TIMER_HORIZON_MS / MINUTE} minutes appears here.</p>`;
+
+const DESCRIPTIONS = {
+  due: 'Work that is due now. One job can stand for many deliveries.',
+  timers:
+    'Work that waits for its time or for a retry. The timer of cancelled or moved work is counted until it fires, but is not listed.',
+  schedules: 'The ticks of schedules.',
+};
+
+/** A cancel or a move leaves its timer in Redis, where it fires and does nothing. Bull Board would say that it will run. */
+class TimersAdapter extends BullMQAdapter {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql, ...rest: ConstructorParameters<typeof BullMQAdapter>) {
+    super(...rest);
+    this.#sql = sql;
+  }
+
+  override async getJobs(...range: Parameters<BullMQAdapter['getJobs']>) {
+    const jobs = (await super.getJobs(...range)).filter(Boolean);
+    const rows = await readDeliveries(
+      this.#sql,
+      jobs.map((job) => (job.data as Timer).id),
+    );
+    const dueAt = new Map(rows.filter((row) => !isFinished(row.status)).map((row) => [row.id, row.due_at.getTime()]));
+    return jobs.filter((job) => {
+      const timer = job.data as Timer;
+      return Math.abs((dueAt.get(timer.id) ?? Infinity) - timer.due_at) < SECOND;
+    });
+  }
+}
+
+/** Bull Board's page links to a font host. This one leaves that link out, and adds the banner. */
 class SelfContainedAdapter extends ExpressAdapter {
   override setEntryRoute(entry: AppViewRoute): this {
     this.app.get(entry.route, (_req, res, next) => {
       const { name, params } = entry.handler({ basePath: this.basePath, uiConfig: this.uiConfig });
       res.render(name, params, (error, html) =>
-        error ? next(error) : res.send(html.replaceAll(/<link href="https:[^>]*>/g, '')),
+        error
+          ? next(error)
+          : res.send(html.replaceAll(/<link href="https:[^>]*>/g, '').replace('</body>', `${BANNER}</body>`)),
       );
     });
     return this;
@@ -28,11 +70,16 @@ const REDIS_DOWN = {
 };
 
 /** Read-only, because its buttons would change Redis behind Postgres's back. */
-export function bullBoard(broker: Broker, pages: Pages, basePath: string): Router {
+export function bullBoard({ broker, store }: ApiContext, pages: Pages, basePath: string): Router {
   const adapter = new SelfContainedAdapter().setBasePath(basePath);
-  const uiConfig = { boardTitle: 'Sendwell', hideDocsLink: true, miscLinks: [{ text: 'Console', url: '/admin' }] };
+  const uiConfig = { boardTitle: 'Sendwell', hideDocsLink: true };
   createBullBoard({
-    queues: Object.values(QUEUES).map((name) => new BullMQAdapter(broker.queue(name), { readOnlyMode: true })),
+    queues: Object.values(QUEUES).map((name) => {
+      const options = { readOnlyMode: true, description: DESCRIPTIONS[name] };
+      return name === QUEUES.timers
+        ? new TimersAdapter(store.db, broker.queue(name), options)
+        : new BullMQAdapter(broker.queue(name), options);
+    }),
     serverAdapter: adapter,
     options: { uiConfig },
   });

@@ -11,9 +11,10 @@ import { respond, sendResponse } from '../http/envelope.ts';
 import { mountRoutes } from '../http/mount.ts';
 import type { RouteTable } from '../routes.ts';
 import { refuseCrossSiteWrites, safeHeaders, wantsPage } from './browser-guards.ts';
-import { locateRoute, otherKindRoutes } from './deliveries.ts';
+import { locateRoute } from './locate.ts';
 import { overviewRoute } from './overview.ts';
 import { consolePages } from './pages.ts';
+import { everyScheduleRoutes } from './schedules.ts';
 import { sessions, type Visitor } from './session.ts';
 
 /** Set by `requireLogin`. */
@@ -36,7 +37,8 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
     return adminCaller(toProject(row, context.settings.retentionDays));
   }
 
-  const ofProject = [...routes.project.filter((route) => !route.raw), ...otherKindRoutes(context)];
+  // Of two routes with one path, the first is used.
+  const ofProject = [...everyScheduleRoutes(context), ...routes.project.filter((route) => !route.raw)];
   const ofAll = [...routes.admin, overviewRoute(context), locateRoute(context)];
   admin.get('/api/session', (req, res) => sendData(res, visitorOf(req)));
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);
@@ -86,7 +88,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
   admin.use('/queues', async (req, res, next) => {
     requireAdmin(req);
     // Loaded at first use, since most api processes never show it.
-    board ??= import('./bull-board.ts').then(({ bullBoard }) => bullBoard(context.broker, pages, req.baseUrl));
+    board ??= import('./bull-board.ts').then(({ bullBoard }) => bullBoard(context, pages, req.baseUrl));
     (await board)(req, res, next);
   });
   admin.get(/^\/(?!(api|assets|queues)(\/|$))/, (_req, res) => pages.sendConsole(res));

@@ -1,19 +1,20 @@
+import { isBillable, type Kind } from '@sendwell/core/delivery/model';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import {
-  type BulkCancelInput,
-  type BulkReplayInput,
-  readBulkFilter,
-  readReplayFilter,
-} from '@sendwell/core/requests/bulk';
+import { type BulkReplayInput, readReplayFilter } from '@sendwell/core/requests/bulk';
 import { SECOND } from '@sendwell/core/time';
 import { lockUnreplayed } from '@sendwell/store/bulk/replay-sources';
-import { cancelTargets, replayTargets, type Selection } from '@sendwell/store/bulk/targets';
+import { cancelTargets, replayTargets, retryTargets } from '@sendwell/store/bulk/targets';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
+import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { insertDeliveries } from '@sendwell/store/deliveries/insert';
 import { replaySpecs } from '@sendwell/store/deliveries/replay';
+import { reviveAll } from '@sendwell/store/jobs/revive';
+import type { Selection } from '@sendwell/store/lists/listing';
 import type { Store } from '@sendwell/store/open';
 import { measureUnfinished } from '@sendwell/store/projects/unfinished';
 import { planLimitError, readUsage } from '@sendwell/store/projects/usage';
+import type { ApiContext } from '../context.ts';
+import { withReplayRules } from '../requests/replay.ts';
 import type { BulkAction } from './runner.ts';
 
 /** Room for this many is never known without a count. */
@@ -31,41 +32,47 @@ export const cancelStep =
     return { count: rows.length, wakeups };
   };
 
-export function cancelAction({ db, factory }: Store, { id: projectId }: Project, input: BulkCancelInput): BulkAction {
-  const filter = readBulkFilter(input);
-  const running = (filter.status?.includes('delivering') ?? true) ? 'mark' : 'skip';
+export function cancelAction({ db, factory }: Store, selection: Selection): BulkAction {
+  const { projectId, kind, filter } = selection;
+  const running = (filter?.status?.includes('delivering') ?? true) ? 'mark' : 'skip';
   return {
     projectId,
+    kind,
     oldestFirst: false,
     result: ({ count }) => ({ count }),
-    targets: (progress) => cancelTargets(db, { projectId, filter }, progress),
+    targets: (progress) => cancelTargets(db, selection, progress),
     apply: cancelStep(factory, projectId, running),
   };
 }
 
 export function replayAction(
-  { db, clock, keyring, factory }: Store,
+  context: ApiContext,
   project: Project,
+  kind: Kind,
   input: BulkReplayInput,
   traceparent: string | undefined,
   whereRecord?: Selection['whereRecord'],
 ): BulkAction {
+  const { db, clock, keyring, factory } = context.store;
   const projectId = project.id;
   const selection = {
     projectId,
+    kind,
     filter: readReplayFilter(input),
     cutoff: historyCutoff(project, clock.now()),
     whereRecord,
   };
-  const limitsUnfinished = project.plan.max_unfinished !== null;
+  const limitsUnfinished = isBillable(kind) && project.plan.max_unfinished !== null;
   const spacing = input.rate_per_second ? SECOND / input.rate_per_second : 0;
   return {
     projectId,
+    kind,
     oldestFirst: true,
     result: ({ count, skipped = 0 }) => ({ count, skipped }),
     targets: (progress) => replayTargets(db, selection, progress),
 
     async check(remaining) {
+      if (!isBillable(kind)) return;
       // Read before counting, so that what a concurrent repeat replays meanwhile is not counted twice.
       const { used, limit } = await readUsage(db, projectId, clock.now());
       const unfinished = limitsUnfinished ? await measureUnfinished(db, projectId, ANY_NUMBER, clock.now()) : undefined;
@@ -78,19 +85,33 @@ export function replayAction(
     },
 
     async apply(sql, ids, progress) {
-      const specs = await replaySpecs(sql, keyring, await lockUnreplayed(sql, projectId, ids), input.headers);
+      const sources = await lockUnreplayed(sql, projectId, ids);
+      const specs = await replaySpecs(sql, keyring, sources, input.headers);
       // Time that was lost, to a crash for one, is not made up for with a burst.
       const start = Math.max(progress.next_at ?? 0, clock.now());
       const replays = specs.map((spec, index) =>
         factory.build(projectId, {
-          ...spec,
+          ...withReplayRules(context, spec),
           scheduled_at: spacing ? Math.floor(start + index * spacing) : undefined,
           traceparent,
         }),
       );
       if (limitsUnfinished) await measureUnfinished(sql, projectId, replays.length, clock.now());
+      await context.replayRules[kind]?.beforeInsert(sql, projectId, sources);
       const wakeups = await insertDeliveries(sql, replays);
       return { count: replays.length, wakeups, next_at: start + replays.length * spacing };
     },
   };
 }
+
+export const retryJobsAction = ({ db }: Store, selection: Selection): BulkAction => ({
+  projectId: selection.projectId,
+  kind: 'job',
+  oldestFirst: true,
+  result: ({ count, skipped = 0 }) => ({ count, skipped }),
+  targets: (progress) => retryTargets(db, selection, progress),
+  async apply(sql, ids) {
+    const rows = await reviveAll(sql, selection.projectId, ids);
+    return { count: rows.length, wakeups: wakeupsAfterChange(rows) };
+  },
+});

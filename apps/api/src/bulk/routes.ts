@@ -1,44 +1,95 @@
+import type { Kind } from '@sendwell/core/delivery/model';
 import { KB } from '@sendwell/core/fields';
-import { bulkCancelInput, bulkReplayInput, bulkReplayResult, bulkResult } from '@sendwell/core/requests/bulk';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import * as bulk from '@sendwell/core/requests/bulk';
+import { jobListing } from '@sendwell/store/jobs/read';
+import type { z } from 'zod';
 import type { ApiContext } from '../context.ts';
-import { route, type Route } from '../http/route.ts';
+import { type Call, route, type Route } from '../http/route.ts';
 import { withIds } from '../requests/filter-keys.ts';
-import { cancelAction, replayAction } from './actions.ts';
+import { cancelAction, replayAction, retryJobsAction } from './actions.ts';
 import { BulkRunner } from './runner.ts';
 
+type BulkCall<Body> = Call<Project, undefined, Body>;
+
+const SHARED = { method: 'post', scope: 'manage', idempotent: true } as const;
+
 export const bulkRoutes = (context: ApiContext): Route[] => {
+  const { store } = context;
   const runner = new BulkRunner(context);
+
+  async function cancel({ project, body, idempotency }: BulkCall<bulk.BulkCancelInput>, kind: Kind) {
+    body.filter &&= await withIds(context, project, body.filter);
+    const selection = { projectId: project.id, kind, filter: bulk.readBulkFilter(body) };
+    return runner.run(cancelAction(store, selection), body, idempotency);
+  }
+
+  async function replay({ project, body, idempotency, traceparent }: BulkCall<bulk.BulkReplayInput>, kind: Kind) {
+    body.filter &&= await withIds(context, project, body.filter);
+    return runner.run(replayAction(context, project, kind, body, traceparent), body, idempotency);
+  }
+
+  function jobsOf({ project, body }: BulkCall<z.output<typeof bulk.bulkJobsInput>>, status?: 'dead') {
+    bulk.requireSelection(body);
+    return jobListing(project.id, { status, ...body.filter }, historyCutoff(project, store.clock.now()));
+  }
+
   return [
     route({
-      method: 'post',
+      ...SHARED,
       path: '/requests/cancel',
       operationId: 'cancelRequests',
-      scope: 'manage',
       summary: 'Cancel the unfinished requests that match a filter',
-      body: bulkCancelInput,
-      idempotent: true,
-      responses: { 200: bulkResult },
-      async handle({ project, body, idempotency }) {
-        body.filter &&= await withIds(context, project, body.filter);
-        const action = cancelAction(context.store, project, body);
-        return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
-      },
+      body: bulk.bulkCancelInput,
+      responses: { 200: bulk.bulkResult },
+      handle: (call) => cancel(call, 'request'),
     }),
     route({
-      method: 'post',
+      ...SHARED,
       path: '/requests/replay',
       operationId: 'replayRequests',
-      scope: 'manage',
       summary: 'Replay, in order, the failed requests that match a filter and have not been replayed',
-      body: bulkReplayInput,
+      body: bulk.bulkReplayInput,
       maxBytes: 256 * KB,
-      idempotent: true,
-      responses: { 200: bulkReplayResult },
-      async handle({ project, body, idempotency, traceparent }) {
-        body.filter &&= await withIds(context, project, body.filter);
-        const action = replayAction(context.store, project, body, traceparent);
-        return body.dry_run ? runner.dryRun(action) : runner.run(action, idempotency);
-      },
+      responses: { 200: bulk.bulkReplayResult },
+      handle: (call) => replay(call, 'request'),
+    }),
+    route({
+      ...SHARED,
+      path: '/deliveries/cancel',
+      operationId: 'cancelDeliveries',
+      summary: 'Cancel the unfinished deliveries of one kind that match a filter',
+      body: bulk.bulkCancelInput.extend(bulk.bulkKind),
+      responses: { 200: bulk.bulkResult },
+      handle: (call) => cancel(call, call.body.kind),
+    }),
+    route({
+      ...SHARED,
+      path: '/deliveries/replay',
+      operationId: 'replayDeliveries',
+      summary: 'Replay, in order, the failed deliveries of one kind that match a filter and have not been replayed',
+      body: bulk.bulkReplayInput.extend(bulk.bulkKind),
+      maxBytes: 256 * KB,
+      responses: { 200: bulk.bulkReplayResult },
+      handle: (call) => replay(call, call.body.kind),
+    }),
+    route({
+      ...SHARED,
+      path: '/jobs/cancel',
+      operationId: 'cancelJobs',
+      summary: 'Cancel the unfinished jobs that match a filter. Running ones finish, and are not retried',
+      body: bulk.bulkJobsInput,
+      responses: { 200: bulk.bulkResult },
+      handle: (call) => runner.run(cancelAction(store, jobsOf(call)), call.body, call.idempotency),
+    }),
+    route({
+      ...SHARED,
+      path: '/jobs/retry',
+      operationId: 'retryJobs',
+      summary: 'Run the dead jobs that match a filter again, or the cancelled ones if the filter says so',
+      body: bulk.bulkJobsInput,
+      responses: { 200: bulk.bulkRetryResult },
+      handle: (call) => runner.run(retryJobsAction(store, jobsOf(call, 'dead')), call.body, call.idempotency),
     }),
   ];
 };

@@ -1,6 +1,9 @@
+import type { Kind } from '@sendwell/core/delivery/model';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { ApiError, PartlyDone } from '@sendwell/core/errors';
+import { ApiError, conflict, invalid, PartlyDone } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
+import { type Counted, writeCounted } from '@sendwell/core/requests/bulk';
+import { kindOfId } from '@sendwell/core/requests/kinds';
 import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';
 import { type Target, TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import { isOverPlan, planLimitError } from '@sendwell/store/projects/usage';
@@ -21,9 +24,15 @@ const BYTES_PER_STEP = 4 * MIB;
 
 type Tally = Pick<Progress, 'count' | 'skipped'>;
 
+interface BulkOptions {
+  dry_run?: boolean | null;
+  counted?: Counted | null;
+}
+
 /** What differs between one kind of bulk call and another. */
 export interface BulkAction {
   projectId: string;
+  kind: Kind;
   oldestFirst: boolean;
   /** The figures of its response. */
   result(tally: Tally): object;
@@ -69,16 +78,16 @@ export class BulkRunner {
     this.#context = context;
   }
 
-  async dryRun(action: BulkAction): Promise<ApiResponse> {
-    const tally = await this.#tally(action, await beginProgress(this.#context.store.db, action.projectId));
-    return respond(200, { ...action.result(tally), dry_run: true });
-  }
-
-  async run(action: BulkAction, idempotency: Idempotency | undefined): Promise<ApiResponse> {
+  async run(
+    action: BulkAction,
+    { dry_run, counted }: BulkOptions,
+    idempotency: Idempotency | undefined,
+  ): Promise<ApiResponse> {
     const { db, keyring } = this.#context.store;
+    if (dry_run) return this.#dryRun(action);
     const earlier = idempotency && (await findResponse(db, keyring, idempotency));
     if (earlier) return earlier;
-    const start = (idempotency && (await findProgress(db, idempotency))) ?? (await beginProgress(db, action.projectId));
+    const start = (idempotency && (await findProgress(db, idempotency))) ?? (await this.#begin(action, counted));
     await action.check?.(async () => (await this.#tally(action, start)).count);
 
     let state: State = { progress: start };
@@ -104,7 +113,31 @@ export class BulkRunner {
 
   /** Runs an action whose result has a `count`, for a caller that answers in its own way. */
   async count(action: BulkAction): Promise<number> {
-    return (JSON.parse((await this.run(action, undefined)).json) as Tally).count;
+    return (JSON.parse((await this.run(action, {}, undefined)).json) as Tally).count;
+  }
+
+  /** The figures that the action would give, with no `counted`. */
+  async preview(action: BulkAction): Promise<object> {
+    return action.result(await this.#tally(action, await this.#begin(action)));
+  }
+
+  async #dryRun(action: BulkAction): Promise<ApiResponse> {
+    const start = await this.#begin(action);
+    const tally = await this.#tally(action, start);
+    return respond(200, { ...action.result(tally), dry_run: true, counted: writeCounted({ ...start, ...tally }) });
+  }
+
+  /** A call begins now, or at the moment of the dry run that counted for it. */
+  async #begin(action: BulkAction, counted?: Counted | null): Promise<Progress> {
+    if (!counted) return beginProgress(this.#context.store.db, action.projectId, action.kind);
+    if (!kindOfId(counted.last_id, [action.kind]))
+      throw invalid({ counted: ['Comes from a dry run for another kind'] });
+    const start = { ...counted, count: 0 };
+    // Older work can come to match a filter, as when a scheduled request falls due.
+    const { count } = await this.#tally(action, start);
+    if (count > counted.count)
+      throw conflict(`${count} match now, and ${counted.count} were counted. Nothing was changed: count again`);
+    return start;
   }
 
   async *#steps(action: BulkAction, from: Progress): AsyncGenerator<Target[]> {

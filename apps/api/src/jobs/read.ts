@@ -56,7 +56,14 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
       const row = await visibleJob(store, project, params.id);
       const [attempts, facts] = await Promise.all([attemptsOf(store.db, row), readWaitingFacts(store.db, row)]);
       const waiting = whyWaiting(row, facts, store.clock.now());
-      return respond(200, { job: openJob(store, row), attempts: attempts.map(viewAttempt), waiting });
+      return respond(200, {
+        job: openJob(store, row),
+        attempts: attempts.map(viewAttempt),
+        waiting,
+        schedule_id: row.schedule_id,
+        failure_reason: row.status === 'failed' ? row.end_reason : null,
+        error_message: row.end_message,
+      });
     },
   }),
 ];

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import manifest from '../../../../package.json' with { type: 'json' };
 import type { AdminRoute, Route } from '../http/route.ts';
 import type { RouteTable } from '../routes.ts';
+import { curlExample, EXAMPLE_BODIES } from './examples.ts';
 
 export type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -19,7 +20,7 @@ const envelope = (success: boolean, data: Schema, error: Schema): Schema => ({
   properties: { success: { const: success }, data, error, meta: { type: 'null' }, request_id: { type: 'string' } },
 });
 
-const asJson = (schema: Schema) => ({ 'application/json': { schema } });
+const asJson = (schema: Schema, example?: object) => ({ 'application/json': { schema, example } });
 
 const errorObject = z.object({
   code: z.enum(Object.keys(ERROR_STATUS)),
@@ -48,8 +49,11 @@ const IDEMPOTENCY = z.object({
 
 function bodyOf(route: Route | AdminRoute) {
   if (route.raw) return { required: false, content: { '*/*': { schema: {} } } };
-  return route.body && { required: !route.body.safeParse({}).success, content: asJson(schemaOf(route.body)) };
+  const example = EXAMPLE_BODIES[route.operationId];
+  return route.body && { required: !route.body.safeParse({}).success, content: asJson(schemaOf(route.body), example) };
 }
+
+const TOKEN_VARIABLES = { apiKey: 'SENDWELL_API_KEY', adminToken: 'SENDWELL_ADMIN_TOKEN' };
 
 function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken') {
   const inPath = [...route.path.matchAll(PATH_PARAMETER)].map(([, name]) => ({
@@ -76,6 +80,7 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
         .filter(({ name }) => name !== 'content-type'),
     ],
     requestBody: bodyOf(route),
+    'x-codeSamples': [{ lang: 'Shell', label: 'curl', source: curlExample(route, TOKEN_VARIABLES[security]) }],
     responses: { ...Object.fromEntries(responses), default: { $ref: '#/components/responses/Error' } } as Responses,
   };
 }
@@ -83,6 +88,9 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
 type Responses = Record<string, { description?: string; content?: ReturnType<typeof asJson>; $ref?: string }>;
 export type Operation = ReturnType<typeof operationOf>;
 export type OpenApiDocument = ReturnType<typeof openApiDocument>;
+
+const INTRODUCTION = `Send \`Authorization: Bearer\` with an API key, or with the admin token under \`/v1/admin\`. Every answer is
+\`{success, data, error, meta, request_id}\`. The examples expect the server's address in \`SENDWELL_URL\`.`;
 
 /** Describes /v1 from the route table, whose schemas are the ones that validate. */
 export function openApiDocument(routes: RouteTable) {
@@ -98,7 +106,7 @@ export function openApiDocument(routes: RouteTable) {
     info: {
       title: 'Sendwell',
       version: manifest.version,
-      description: manifest.description,
+      description: `${manifest.description}\n\n${INTRODUCTION}`,
       license: { name: 'MIT', identifier: 'MIT' },
     },
     servers: [{ url: '/' }],

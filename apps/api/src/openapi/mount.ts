@@ -1,14 +1,19 @@
-import type { Express } from 'express';
+import { join } from 'node:path';
+import { packageRoot } from '@sendwell/store/package-root';
+import express, { type Express } from 'express';
+import { setContentPolicy } from '../admin/browser-guards.ts';
 import type { RouteTable } from '../routes.ts';
 import { type OpenApiDocument, openApiDocument } from './document.ts';
-import { referencePage } from './reference.ts';
 
-/** The document is built at its first use, to keep it out of the start. */
+/** The document is built at its first use, to keep it out of the start. `npm run build` writes the page that shows it. */
 export function mountOpenApi(app: Express, routes: RouteTable): void {
+  const root = join(packageRoot(), 'dist/reference');
   let built: OpenApiDocument | undefined;
-  const document = () => (built ??= openApiDocument(routes));
-  app.get('/openapi.json', (_req, res) => res.json(document()));
+  app.get('/openapi.json', (_req, res) => res.json((built ??= openApiDocument(routes))));
   app.get('/docs', (_req, res) => {
-    res.set('Content-Security-Policy', "default-src 'none'; style-src 'unsafe-inline'").send(referencePage(document()));
+    // Redoc writes its styles into the page, and searches in a worker that it makes from its own text.
+    setContentPolicy(res, { 'style-src': "'unsafe-inline'", 'worker-src': 'blob:' });
+    res.sendFile('index.html', { root });
   });
+  app.use('/docs/assets', express.static(join(root, 'assets'), { redirect: false }));
 }

@@ -112,8 +112,10 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
         const lanes = await openLanes(context, call, endpoint_id);
         const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) }, dry_run };
         const inLanes = (parameters: Parameters) => [OF_AN_EVENT, `queue = ANY (${parameters.add(lanes)})`];
-        const action = replayAction(context.store, call.project, input, undefined, inLanes);
-        return dry_run ? runner.dryRun(action) : runner.run(action, call.idempotency);
+        const action = replayAction(context, call.project, 'request', input, undefined, inLanes);
+        // The `counted` of a dry run names the project's newest request, which may be another tenant's.
+        if (dry_run) return respond(200, { ...(await runner.preview(action)), dry_run });
+        return runner.run(action, {}, call.idempotency);
       },
     }),
   ];

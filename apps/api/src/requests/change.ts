@@ -1,6 +1,9 @@
+import type { Kind } from '@sendwell/core/delivery/model';
 import { conflict, invalid } from '@sendwell/core/errors';
 import { KB } from '@sendwell/core/fields';
+import type { Project } from '@sendwell/core/projects/project';
 import { moveInput, replayInput } from '@sendwell/core/requests/input';
+import { nounOf } from '@sendwell/core/requests/kinds';
 import { enqueuedRequest, requestDetail } from '@sendwell/core/requests/objects';
 import { collecting, readTiming } from '@sendwell/core/requests/spec';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
@@ -11,6 +14,29 @@ import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 import { readDetail, requestRef } from './read.ts';
 import { findReplayable, replayRequest } from './replay.ts';
+
+export const CANCEL_RESPONSES = {
+  200: requestDetail,
+  202: requestDetail.describe('It is being delivered, and will not be retried'),
+};
+
+export async function cancelOne(context: ApiContext, project: Project, id: string, kind: Kind) {
+  const { store, wakeups } = context;
+  // Read first, so that nothing but a visible delivery of this kind is ever touched.
+  await readDetail(context, project, id, kind);
+  const cancellation: Cancellation = {
+    projectId: project.id,
+    ids: [id],
+    reason: 'cancelled-by-admin',
+    running: 'mark',
+  };
+  const cancelled = await store.db.transaction((sql) => cancelDeliveries(sql, store.factory, cancellation));
+  wakeups.publish(cancelled.wakeups);
+  const detail = await readDetail(context, project, id, kind);
+  if (cancelled.rows[0]?.status === 'delivering' || detail.status === 'delivering') return respond(202, detail);
+  if (detail.status !== 'cancelled') throw conflict(`This ${nounOf(kind)} has already ${detail.status}`);
+  return respond(200, detail);
+}
 
 export const changeRoutes = (context: ApiContext): Route[] => {
   const { store, wakeups } = context;
@@ -29,6 +55,10 @@ export const changeRoutes = (context: ApiContext): Route[] => {
         const moved = await moveIfWaiting(store.db, requestRef(project, params.id), to);
         if (moved) wakeups.publish(wakeupsAfterChange([moved]));
         const detail = await readDetail(context, project, params.id);
+        if (!moved && detail.waiting && detail.expires_at) {
+          const problem = `It expires at ${detail.expires_at}, so it would fail without being sent`;
+          throw invalid({ [body.scheduled_at ? 'scheduled_at' : 'delay']: [problem] });
+        }
         if (!moved) throw conflict(`Only a waiting request can be moved, and this one is ${detail.status}`);
         return respond(200, detail);
       },
@@ -39,23 +69,8 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       operationId: 'cancelRequest',
       scope: 'manage',
       summary: 'Cancel a request',
-      responses: { 200: requestDetail, 202: requestDetail.describe('It is being delivered, and will not be retried') },
-      async handle({ project, params }) {
-        // Read first, so that nothing but a visible request is ever touched.
-        await readDetail(context, project, params.id);
-        const cancellation: Cancellation = {
-          projectId: project.id,
-          ids: [params.id],
-          reason: 'cancelled-by-admin',
-          running: 'mark',
-        };
-        const cancelled = await store.db.transaction((sql) => cancelDeliveries(sql, store.factory, cancellation));
-        wakeups.publish(cancelled.wakeups);
-        const detail = await readDetail(context, project, params.id);
-        if (cancelled.rows[0]?.status === 'delivering' || detail.status === 'delivering') return respond(202, detail);
-        if (detail.status !== 'cancelled') throw conflict(`This request has already ${detail.status}`);
-        return respond(200, detail);
-      },
+      responses: CANCEL_RESPONSES,
+      handle: ({ project, params }) => cancelOne(context, project, params.id, 'request'),
     }),
     route({
       method: 'post',

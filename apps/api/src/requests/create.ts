@@ -12,7 +12,7 @@ import {
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
 import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
-import type { Accepted } from '@sendwell/store/deliveries/accept';
+import type { AcceptCall, Accepted } from '@sendwell/store/deliveries/accept';
 import { z } from 'zod';
 import { findTargets } from '@sendwell/store/endpoints/targets';
 import { acceptItems } from '../accept-items.ts';
@@ -31,11 +31,17 @@ const views = (accepted: Accepted[]): Enqueued[] => accepted.map(({ delivery, hi
 const respondWithOne = ([one]: Enqueued[]) => respond(one!.deduped ? 200 : 201, one);
 
 /** For a request that cannot carry an `idempotency_key` of its own. */
-export async function acceptRequest({ intake }: ApiContext, { project, idempotency }: AnyCall, spec: DeliverySpec) {
+export async function acceptRequest(
+  { intake }: ApiContext,
+  { project, idempotency }: AnyCall,
+  spec: DeliverySpec,
+  check?: AcceptCall['check'],
+) {
   const deliveries = await intake.build(project.id, [spec]);
   return intake.accept(project.id, {
     deliveries,
     idempotency,
+    check,
     response: (accepted) => respondWithOne(views(accepted)),
   });
 }

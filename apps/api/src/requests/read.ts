@@ -3,6 +3,7 @@ import { notFound } from '@sendwell/core/errors';
 import { paging, toPageById } from '@sendwell/core/fields';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
+import { nounOf } from '@sendwell/core/requests/kinds';
 import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
 import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
 import { hasFinishedBefore, listSummaries } from '@sendwell/store/lists/list';
@@ -20,12 +21,9 @@ export const requestRef = (project: Project, id: string): DeliveryRef => ({
 
 export async function readDetail({ store }: ApiContext, project: Project, id: string, kind: Kind = 'request') {
   const row = await findDetail(store.db, { ...requestRef(project, id), kind });
-  if (!row || isHidden(row, project, store.clock.now())) throw notFound(kind.replace('_', ' '));
+  if (!row || isHidden(row, project, store.clock.now())) throw notFound(nounOf(kind));
   return viewDetail(row, store.clock.now());
 }
-
-/** The kinds that have the shape of a request. A job has its own. */
-const SHOWN_KINDS: Kind[] = ['request', 'callback', 'message', 'message_callback', 'step', 'step_callback', 'alert'];
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject(paging(ID_PREFIX.request));
@@ -72,18 +70,5 @@ export const readRoutes = (context: ApiContext): Route[] => [
     summary: 'Show a request with its attempts',
     responses: { 200: requestDetail },
     handle: async ({ project, params }) => respond(200, await readDetail(context, project, params.id)),
-  }),
-  route({
-    method: 'get',
-    path: '/deliveries/:id',
-    operationId: 'getDelivery',
-    scope: 'read',
-    summary: 'Show a request, a callback or a QStash message with its attempts',
-    responses: { 200: requestDetail },
-    async handle({ project, params: { id } }) {
-      const kind = SHOWN_KINDS.find((each) => id.startsWith(`${ID_PREFIX[each]}_`));
-      if (!kind) throw notFound('request, callback or message');
-      return respond(200, await readDetail(context, project, id, kind));
-    },
   }),
 ];

@@ -1,10 +1,11 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
-import { isFinished } from '@sendwell/core/delivery/model';
+import { isFinished, type Kind } from '@sendwell/core/delivery/model';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
-import { conflict, forbidden, notFound, overPlan } from '@sendwell/core/errors';
+import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
 import { isHidden, type Project } from '@sendwell/core/projects/project';
 import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { replayInput } from '@sendwell/core/requests/input';
+import { nounOf } from '@sendwell/core/requests/kinds';
 import { requestStatus } from '@sendwell/core/requests/objects';
 import { replaySpec } from '@sendwell/core/requests/replay';
 import { guardedUrl } from '@sendwell/core/requests/spec';
@@ -27,12 +28,17 @@ function beyondHistory({ plan }: Project, finishedAt: Date, now: number) {
   return overPlan(`This request ended before the plan's ${limit} days of history`, details);
 }
 
-export async function findReplayable({ store }: ApiContext, project: Project, id: string): Promise<FullDelivery> {
+export async function findReplayable(
+  { store }: ApiContext,
+  project: Project,
+  id: string,
+  kind: Kind = 'request',
+): Promise<FullDelivery> {
   const now = store.clock.now();
-  const source = await findFullDelivery(store.db, requestRef(project, id));
-  if (!source) throw notFound('request');
+  const source = await findFullDelivery(store.db, { ...requestRef(project, id), kind });
+  if (!source) throw notFound(nounOf(kind));
   if (!isFinished(source.status))
-    throw conflict(`Only a finished request can be replayed, and this one is ${requestStatus(source, now)}`);
+    throw conflict(`Only a finished ${nounOf(kind)} can be replayed, and this one is ${requestStatus(source, now)}`);
   if (isHidden(source, project, now)) throw beyondHistory(project, source.finished_at!, now);
   return source;
 }
@@ -46,12 +52,21 @@ async function toItsEndpoint({ store }: ApiContext, { body }: ReplayCall, source
 async function toUrl({ store, settings }: ApiContext, { body, scopes }: ReplayCall, source: FullDelivery) {
   const overrides = { url: guardedUrl(settings.guard, body.url ?? source.url, 'url'), headers: body.headers };
   const isRedirected = overrides.url.href !== source.url || endpointOfLane(source.queue);
+  if (isRedirected && source.kind !== 'request')
+    throw invalid({ url: ['Only a request can be replayed to another URL'] });
   if (isRedirected && !mayRedirectReplay(scopes))
     throw forbidden('A replay to another URL reveals the body, so this key would also need the scope payloads');
   return replaySpec(source, await readPayload(store.db, store.keyring, source), overrides);
 }
 
+export const withReplayRules = ({ replayRules }: ApiContext, spec: DeliverySpec): DeliverySpec => ({
+  ...spec,
+  details: replayRules[spec.kind]?.detailsOf(spec.details) ?? spec.details,
+});
+
 export async function replayRequest(context: ApiContext, call: ReplayCall, source: FullDelivery) {
   const address = endpointOfLane(source.queue) && call.body.url == null ? toItsEndpoint : toUrl;
-  return acceptRequest(context, call, { ...(await address(context, call, source)), traceparent: call.traceparent });
+  const spec = { ...withReplayRules(context, await address(context, call, source)), traceparent: call.traceparent };
+  const rules = context.replayRules[source.kind];
+  return acceptRequest(context, call, spec, rules && ((sql) => rules.beforeInsert(sql, source.project_id, [source])));
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ChildJobInput, Job, JobFilter, RootJobInput } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
+import { type BulkFlags, bulkOptions, isAboutOne, runBulk } from './bulk.ts';
 import { connect } from './connection.ts';
 import { define, listOptions, option, show, subcommand } from './define.ts';
 import { CommandError } from './failure.ts';
@@ -38,6 +39,7 @@ const jobFilterOptions = () => [
   option('--user-id <id>', 'For this user'),
   option('--original-request-id <id>', 'In this chain'),
   option('--parent-job-id <id>', 'Children of this job'),
+  option('--schedule-id <id>', 'Made by this schedule'),
   ...createdOptions(),
 ];
 
@@ -84,8 +86,8 @@ export function addJobs(program: Command): void {
     description: 'Show a job with its attempts',
     examples: ['job_...'],
     run: async (flags, id) =>
-      show(flags, await connect(flags).jobs.get(id), ({ job, attempts, waiting }) =>
-        printWithAttempts({ ...job, waiting: describeWaiting(waiting) }, attempts),
+      show(flags, await connect(flags).jobs.get(id), ({ job, attempts, waiting, ...more }) =>
+        printWithAttempts({ ...job, ...more, waiting: describeWaiting(waiting) }, attempts),
       ),
   });
 
@@ -110,15 +112,25 @@ export function addJobs(program: Command): void {
     },
   });
 
-  for (const [action, description] of [
-    ['retry', 'Run a dead or cancelled job again'],
-    ['cancel', 'Cancel a pending or retrying job'],
+  for (const [action, description, wording] of [
+    [
+      'retry',
+      'Run a dead or cancelled job again, or all dead ones that match a filter',
+      { verb: 'Retry', done: 'Retried', whySkipped: 'whose dedupe key a live job holds' },
+    ],
+    ['cancel', 'Cancel a pending or retrying job, or all that match a filter', { verb: 'Cancel', done: 'Cancelled' }],
   ] as const) {
-    define(jobs, {
-      usage: `${action} <id>`,
+    define<BulkFlags>(jobs, {
+      usage: `${action} [id]`,
       description,
-      examples: ['job_...'],
-      run: async (flags, id) => show(flags, await connect(flags).jobs[action](id), printState),
+      options: bulkOptions(jobFilterOptions()),
+      examples: ['job_...', '--operation-id parseFile --dry-run'],
+      async run(flags, id?: string) {
+        const [api, filter] = [connect(flags).jobs, readFilter<JobFilter>(flags, jobFilterOptions())];
+        if (isAboutOne(id, flags, filter))
+          return show(flags, await api[action](id, { idempotencyKey: flags.idempotencyKey }), printState);
+        await runBulk(flags, filter, { ...wording, noun: 'job' }, (...call) => api[`${action}Many`](...call));
+      },
     });
   }
 

@@ -21,6 +21,7 @@ export const matchOptions = () => [
   option('--event-type <type>', 'Made by events of this type'),
   option('--schedule-id <id>', 'Made by this schedule'),
   option('--dedupe-key <key>', 'With this dedupe key'),
+  option('--label <label>', 'A QStash message with this label'),
   option('--response-status <status>', 'Whose latest attempt got this status', integer),
   option('--metadata <key=value>', 'With this metadata. May be repeated', keyValuePairs),
 ];

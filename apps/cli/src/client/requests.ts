@@ -1,10 +1,11 @@
-import type { BulkCancelInput, BulkResult } from '@sendwell/sdk/index';
+import type { DeliveryKind, ReplayableKind } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
+import { type BulkFlags, bulkOptions, isAboutOne, runBulk } from './bulk.ts';
 import { connect } from './connection.ts';
-import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
+import { define, listOptions, option, show, subcommand } from './define.ts';
 import { CommandError } from './failure.ts';
-import { type ListOptions, plural, print, printList, toSecond, warn } from './output.ts';
-import { headerOption, idempotencyOption } from './request-content.ts';
+import { type ListOptions, print, printList, toSecond, warn } from './output.ts';
+import { headerOption } from './request-content.ts';
 import { filterOptions, matchOptions, readFilter } from './request-filter.ts';
 import { printDetail, printEnqueued, printPayload, REQUEST_COLUMNS } from './request-views.ts';
 import { type TimingFlags, timingOptions } from './send.ts';
@@ -14,61 +15,43 @@ import { decimal } from './values.ts';
 /** A tail is left running, so it sits out a restart of the server: about a minute. */
 const TAIL_RETRIES = 14;
 
-interface BulkFlags extends Flags {
-  all?: boolean;
-  dryRun?: boolean;
-  yes?: boolean;
-  idempotencyKey?: string;
-}
+type KindFlags = { kind?: ReplayableKind };
 
-const bulkOptions = () => [
-  ...filterOptions(),
-  option('--all', 'Use no filter'),
-  option('--dry-run', 'Only count'),
-  yesOption(),
-  idempotencyOption(),
-];
+const kindOption = () =>
+  option('--kind <kind>', 'request (the default), callback, message or message_callback', (text) =>
+    text.trim().toLowerCase(),
+  );
 
-/** Whether the command is about one request. Options that would then be ignored are refused. */
-function isAboutOne(id: string | undefined, flags: BulkFlags & { rate?: number }): id is string {
-  if (id === undefined) return false;
-  if (Object.keys(readFilter(flags)).length === 0 && !flags.all && !flags.dryRun && flags.rate === undefined)
-    return true;
-  throw new CommandError('With an id, give no filter, --all, --dry-run or --rate');
-}
-
-/** Only a replay skips anything. */
-type Counted = BulkResult & { skipped?: number };
-
-async function runBulk(
-  flags: BulkFlags,
-  [verb, done]: [string, string],
-  call: (input: BulkCancelInput, options?: { idempotencyKey?: string }) => Promise<Counted>,
-): Promise<void> {
-  const input = { filter: readFilter(flags), all: flags.all };
-  if (Object.keys(input.filter).length === 0 && !flags.all) throw new CommandError('Give an id, a filter or --all');
-  const describe = (words: string, { count, skipped }: Counted) =>
-    `${words} ${plural(count, 'request')}${skipped ? `, skipping ${plural(skipped, 'request')} that had been replayed before` : ''}`;
-  const report = (result: Counted, words: string) => show(flags, result, () => print(describe(words, result)));
-  if (flags.dryRun || !flags.yes) {
-    const counted = await call({ ...input, dry_run: true });
-    if (flags.dryRun) return report(counted, `Would ${verb.toLowerCase()}`);
-    if (counted.count === 0) return report({ ...counted, dry_run: false }, done);
-    await confirm(flags, describe(verb, counted));
-  }
-  report(await call(input, { idempotencyKey: flags.idempotencyKey }), done);
-}
+const nounOf = ({ kind = 'request' }: KindFlags) => kind.replace('_', ' ');
 
 export function addRequests(program: Command): void {
-  const requests = subcommand(program, 'requests', 'List, show, tail, move, cancel and replay requests');
+  const requests = subcommand(
+    program,
+    'requests',
+    'List, show, tail, move, cancel and replay requests, callbacks and QStash messages',
+  );
 
-  define<ListOptions>(requests, {
+  define<ListOptions & { kind?: DeliveryKind | 'any' }>(requests, {
     usage: 'list',
     description: 'List requests, newest first',
-    options: [...filterOptions(), ...listOptions()],
-    examples: ['--status failed --completed-after 1h', '--metadata order=42 --all --json'],
-    run: (flags) =>
-      printList(flags, (paging) => connect(flags).requests.list({ ...readFilter(flags), ...paging }), REQUEST_COLUMNS),
+    options: [
+      option('--kind <kind>', 'In place of requests: callback, message, message_callback, job or any', (text) =>
+        text.trim().toLowerCase(),
+      ),
+      ...filterOptions(),
+      ...listOptions(),
+    ],
+    examples: [
+      '--status failed --completed-after 1h',
+      '--metadata order=42 --all --json',
+      '--kind callback --status failed',
+    ],
+    run(flags) {
+      const [client, filter, { kind }] = [connect(flags), readFilter(flags), flags];
+      if (!kind) return printList(flags, (paging) => client.requests.list({ ...filter, ...paging }), REQUEST_COLUMNS);
+      const ofKind = { ...filter, kind: kind === 'any' ? undefined : kind };
+      return printList(flags, (paging) => client.deliveries.list({ ...ofKind, ...paging }), REQUEST_COLUMNS);
+    },
   });
 
   define(requests, {
@@ -103,7 +86,8 @@ export function addRequests(program: Command): void {
     examples: ['--status failed', 'req_...'],
     run(flags, id?: string) {
       const client = connect(flags, TAIL_RETRIES);
-      return isAboutOne(id, flags) ? followRequest(client, id, flags) : tailRequests(client, readFilter(flags), flags);
+      const filter = readFilter(flags);
+      return isAboutOne(id, flags, filter) ? followRequest(client, id, flags) : tailRequests(client, filter, flags);
     },
   });
 
@@ -119,38 +103,46 @@ export function addRequests(program: Command): void {
     },
   });
 
-  define<BulkFlags>(requests, {
+  define<BulkFlags & KindFlags>(requests, {
     usage: 'cancel [id]',
-    description: 'Cancel one request, or all that match a filter',
-    options: bulkOptions(),
+    description: 'Cancel one request, callback or message, or all that match a filter',
+    options: bulkOptions([kindOption(), ...filterOptions()]),
     examples: ['req_...', '--queue newsletter --dry-run', '--metadata user=42 --yes'],
     async run(flags, id?: string) {
-      const api = connect(flags).requests;
-      if (!isAboutOne(id, flags)) return runBulk(flags, ['Cancel', 'Cancelled'], (...call) => api.cancelMany(...call));
+      const [api, filter, kind] = [connect(flags).deliveries, readFilter(flags), flags.kind ?? 'request'];
+      const wording = { verb: 'Cancel', done: 'Cancelled', noun: nounOf(flags) };
+      if (!isAboutOne(id, flags, filter))
+        return runBulk(flags, filter, wording, (input, options) => api.cancelMany({ ...input, kind }, options));
       show(flags, await api.cancel(id), ({ status }) =>
         print(status === 'delivering' ? `${id} is being delivered, and will not be retried` : `${id} ${status}`),
       );
     },
   });
 
-  define<BulkFlags & { to?: string; header?: Record<string, string>; rate?: number }>(requests, {
+  define<BulkFlags & KindFlags & { to?: string; header?: Record<string, string> }>(requests, {
     usage: 'replay [id]',
-    description: 'Send one finished request again, or all failed ones that match a filter',
+    description: 'Send one finished request, callback or message again, or all failed ones that match a filter',
     options: [
       option('--to <url>', 'With an id: send it to this URL instead'),
       headerOption('A header to add or replace'),
       option('--rate <per-second>', 'With a filter: spread the replays over time', decimal),
-      ...bulkOptions(),
+      ...bulkOptions([kindOption(), ...filterOptions()]),
     ],
     examples: ['req_...', '--completed-after 1h', '--host api.example.com -H "Authorization: Bearer new" --rate 20'],
     async run(flags, id?: string) {
-      const api = connect(flags).requests;
+      const [api, filter, kind] = [connect(flags).deliveries, readFilter(flags), flags.kind ?? 'request'];
       const { to: url, header: headers, rate: rate_per_second, idempotencyKey } = flags;
-      if (isAboutOne(id, flags))
+      if (isAboutOne(id, flags, filter))
         return show(flags, await api.replay(id, { url, headers }, { idempotencyKey }), printEnqueued);
       if (url !== undefined) throw new CommandError('--to needs an id');
-      await runBulk(flags, ['Replay', 'Replayed'], (input, options) =>
-        api.replayMany({ ...input, headers, rate_per_second }, options),
+      const wording = {
+        verb: 'Replay',
+        done: 'Replayed',
+        noun: nounOf(flags),
+        whySkipped: 'that had been replayed before',
+      };
+      await runBulk(flags, filter, wording, (input, options) =>
+        api.replayMany({ ...input, kind, headers, rate_per_second }, options),
       );
     },
   });

@@ -6,6 +6,7 @@ import { dataFolder } from '../local/folders.ts';
 import { freePort, isAddressInUse, probePort } from '../local/free-port.ts';
 import { startStores } from '../local/stores.ts';
 import { type Arrival, type Receiver, startReceiver } from '../receiver.ts';
+import { workingApiKey } from './dev-key.ts';
 import { showArrival, showSettlement, showWelcome } from './dev-output.ts';
 import { loadDevSettings } from './dev-settings.ts';
 import { createLog } from './log.ts';
@@ -75,7 +76,8 @@ export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
         onSettled?.(claim, settlement);
       },
     });
-    showWelcome({ ...settings, apiUrl: both.url, receiverUrl: receiver.url, dir });
+    const apiKey = await workingApiKey(both.sql, settings, dir, log);
+    showWelcome({ ...settings, apiKey, apiUrl: both.url, receiverUrl: receiver.url, dir });
     return { sql: both.sql, close: () => both.close({ drainMs: DRAIN_MS }) };
   });
 

@@ -75,10 +75,12 @@ const REPEAT_WINDOW_MS = 10 * 60_000;
 /** The idempotency keys of writes whose result is not known. The same write, made again, reuses its key. */
 const unanswered = new Map<string, { key: string; expiresAt: number }>();
 
+/** `crypto.randomUUID` is missing on plain HTTP. */
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
+
 function idempotencyKeyOf(write: string): string {
   const earlier = unanswered.get(write);
-  const key =
-    earlier && earlier.expiresAt > Date.now() ? earlier.key : crypto.getRandomValues(new Uint32Array(4)).join('-');
+  const key = earlier && earlier.expiresAt > Date.now() ? earlier.key : randomKey();
   unanswered.set(write, { key, expiresAt: Date.now() + REPEAT_WINDOW_MS });
   return key;
 }

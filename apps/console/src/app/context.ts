@@ -25,12 +25,14 @@ export const AppContext = createContext<Site & Feedback>(undefined as never);
 
 export function useApp() {
   const { path, query: all, route } = useLocation();
-  const { project: _project, ...query } = all;
+  const { project, ...query } = all;
   return {
     ...useContext(AppContext),
     /** The query of the address, without the project. */
     query,
     go: (href: string) => route(href),
+    /** The address of this page with no filters. */
+    unfiltered: withQuery(path, { project }),
     /** The address of this page with other filters, from its first row. */
     refined: (changes: Query) => withQuery(path, { ...all, cursor: null, ...changes }),
   };

@@ -3,7 +3,7 @@ import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { IdLink } from '../deliveries/id-link.tsx';
-import { FilterBar, useFilters } from '../ui/filter-bar.tsx';
+import { FilterBar } from '../ui/filter-bar.tsx';
 import { count, sentence } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
@@ -62,7 +62,6 @@ const COLUMNS: Column<AuditEntry>[] = [
 export function AuditList() {
   const { scoped, query } = useApp();
   const reading = useRead<Page<AuditEntry>>(scoped('/audit', query));
-  const isFiltered = Object.keys(useFilters()).length > 0;
   return (
     <>
       <Heading title="Audit" about="Who changed what, and who read which payload. Sends are not listed." />
@@ -71,7 +70,7 @@ export function AuditList() {
         reading={reading}
         columns={COLUMNS}
         keyOf={(entry) => entry.id}
-        empty={<Empty title={isFiltered ? 'Nothing matches these filters' : 'Nothing has been changed or read yet'} />}
+        empty={<Empty title="Nothing has been changed or read yet" />}
       />
     </>
   );

@@ -1,38 +1,39 @@
 import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { RequestDetail } from '@sendwell/core/requests/objects';
+import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useSession } from '../shell/session.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, HeadersField } from '../ui/fields.tsx';
-import { plural } from '../ui/format.ts';
+import { readForm } from '../ui/form.ts';
+import { moment, plural } from '../ui/format.ts';
 import { Notice } from '../ui/layout.tsx';
+import { type Kind, KINDS } from './kinds.ts';
 
-type Props = { request: RequestDetail };
+type Props = { kind: Kind; request: RequestDetail };
 
-function Replay({ request }: Props) {
+function Replay({ kind, request }: Props) {
   const { scopes } = useSession();
-  const { scoped, go, href, report } = useApp();
+  const { scoped, go, href } = useApp();
   return (
     <Dialog
-      title="Replay this request"
+      title={`Replay this ${kind.noun}`}
       confirm="Replay"
       submit={async ({ changes: body }) => {
-        const { id } = await call<{ id: string }>('POST', scoped(`/requests/${request.id}/replay`), {
-          body,
-        });
-        report('Replayed. This is the new request');
-        go(href(`/requests/${id}`));
+        const { id } = await call<{ id: string }>('POST', scoped(`/deliveries/${request.id}/replay`), { body });
+        go(href(`${kind.path}/${id}`));
+        return `Replayed. This is the new ${kind.noun}`;
       }}
     >
-      <p>Sends the same body now, as a new request with a new webhook-id.</p>
+      <p>Sends the same body now, as a new {kind.noun} with a new id.</p>
       {request.replays.length > 0 && (
         <Notice tone="warn" title={`It has been replayed ${plural(request.replays.length, 'time')} already`}>
-          The receiver cannot tell a replay from a new request.
+          The receiver cannot tell a replay from a new {kind.noun}.
         </Notice>
       )}
-      {mayRedirectReplay(scopes) && (
+      {kind === KINDS.req && mayRedirectReplay(scopes) && (
         <Field
           name="url"
           label="URL"
@@ -41,44 +42,46 @@ function Replay({ request }: Props) {
           required
         />
       )}
-      <HeadersField label="Replace headers" />
+      <HeadersField label="Replace headers" hint="One to a line. The other headers are kept." />
     </Dialog>
   );
 }
+
+type Timing = { delay?: string; scheduled_at?: string };
 
 function Move({ request }: Props) {
-  const { scoped, report } = useApp();
+  const { scoped } = useApp();
+  const [{ delay, scheduled_at }, setTiming] = useState<Timing>({});
+  const isPast = scheduled_at !== undefined && Date.parse(scheduled_at) <= Date.now();
   return (
-    <Dialog<{ when?: string }>
+    <Dialog<Timing>
       title="Move this request"
-      confirm="Move"
-      submit={async ({ values: { when = '0' } }) => {
-        await call('PATCH', scoped(`/requests/${request.id}`), {
-          body: /^\d{4}-/.test(when) ? { scheduled_at: when } : { delay: when },
-        });
-        report('Moved');
+      confirm={isPast || !(delay ?? scheduled_at) ? 'Send now' : 'Move'}
+      onInput={(form) => setTiming(readForm<Timing>(form).values)}
+      submit={async ({ values }) => {
+        const body = values.scheduled_at ? values : { delay: values.delay ?? 0 };
+        const moved = await call<RequestDetail>('PATCH', scoped(`/requests/${request.id}`), { body });
+        return moved.status === 'scheduled' ? `Moved to ${moment(moved.next_attempt_at!)}` : 'It is due now';
       }}
     >
-      <Field
-        name="when"
-        label="Send it in, or at"
-        placeholder="Now"
-        hint="A delay such as 90s or 7d, or a time such as 2030-01-31T09:00:00+01:00."
-      />
+      <Field name="delay" label="Send it in" placeholder="90s, 1h30m or 7d" />
+      <Field name="scheduled_at" label="Or at" format="time" hint="In your time zone." />
+      {isPast && <Notice tone="warn" title="That time has passed, so it will be sent now" />}
+      {request.expires_at && <p class="muted">It expires at {moment(request.expires_at)}.</p>}
     </Dialog>
   );
 }
 
-function Cancel({ request }: Props) {
-  const { scoped, report } = useApp();
+function Cancel({ kind, request }: Props) {
+  const { scoped } = useApp();
   return (
     <Dialog
-      title="Cancel this request?"
-      confirm="Cancel the request"
+      title={`Cancel this ${kind.noun}?`}
+      confirm={`Cancel the ${kind.noun}`}
       danger
       submit={async () => {
-        const { status } = await call<RequestDetail>('POST', scoped(`/requests/${request.id}/cancel`));
-        report(status === 'cancelled' ? 'Cancelled' : 'It will not be retried');
+        const { status } = await call<RequestDetail>('POST', scoped(`/deliveries/${request.id}/cancel`));
+        return status === 'cancelled' ? 'Cancelled' : 'It will not be retried';
       }}
     >
       <p>No further attempt will start. One that is under way runs to its end. You can replay it later.</p>
@@ -86,17 +89,23 @@ function Cancel({ request }: Props) {
   );
 }
 
-export function RequestActions({ request }: Props) {
+export function DeliveryActions(props: Props) {
+  const { kind, request } = props;
   if (request.completed_at || request.cancelled_at)
     return (
-      <DialogButton primary={request.status === 'failed'} dialog={<Replay request={request} />}>
+      <DialogButton
+        primary={request.status === 'failed' && request.replays.length === 0}
+        dialog={<Replay {...props} />}
+      >
         Replay…
       </DialogButton>
     );
   return (
     <>
-      {request.status !== 'delivering' && <DialogButton dialog={<Move request={request} />}>Move…</DialogButton>}
-      {!request.cancel_requested && <DialogButton dialog={<Cancel request={request} />}>Cancel…</DialogButton>}
+      {kind === KINDS.req && request.status !== 'delivering' && (
+        <DialogButton dialog={<Move {...props} />}>Move…</DialogButton>
+      )}
+      {!request.cancel_requested && <DialogButton dialog={<Cancel {...props} />}>Cancel…</DialogButton>}
     </>
   );
 }

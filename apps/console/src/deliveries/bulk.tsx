@@ -1,59 +1,40 @@
-import { call } from '../app/api.ts';
-import { useApp } from '../app/context.ts';
-import { useRead } from '../app/use-read.ts';
-import { Dialog } from '../ui/dialog.tsx';
-import { Field, HeadersField } from '../ui/fields.tsx';
-import { describeFilter } from '../ui/filter-bar.tsx';
-import { plural } from '../ui/format.ts';
-import { Loaded } from '../ui/states.tsx';
-import { Facts } from '../ui/values.tsx';
-import { KINDS } from './kinds.ts';
+import type { RequestStatus, RequestSummary } from '@sendwell/core/requests/objects';
+import { useState } from 'preact/hooks';
+import { BulkDialog } from '../ui/bulk-dialog.tsx';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Field, HeadersField, Select } from '../ui/fields.tsx';
+import { useFilters } from '../ui/filter-bar.tsx';
+import type { Kind } from './kinds.ts';
 
-type Filter = Record<string, string>;
-type Counted = { count: number; skipped?: number };
+const UNFINISHED: RequestStatus[] = ['scheduled', 'queued', 'delivering'];
+export const STATUSES: RequestStatus[] = ['failed', ...UNFINISHED, 'succeeded', 'cancelled'];
 
-/** Counts with a dry run first. Nothing can be confirmed before the count is shown. */
-function useBulk(action: 'replay' | 'cancel', filter: Filter) {
-  const path = useApp().scoped(`/requests/${action}`);
-  const selection = Object.keys(filter).length > 0 ? { filter } : { all: true };
-  const reading = useRead(path, {
-    everyMs: 0,
-    load: (signal) => call<Counted>('POST', path, { body: { ...selection, dry_run: true }, signal }),
-  });
-  const facts = Object.entries(filter).map(([name, value]) => describeFilter(KINDS.req.filters, name, value));
-  return {
-    reading,
-    matches: reading.data?.count,
-    filters: facts.length > 0 && <Facts of={Object.fromEntries(facts)} />,
-    run: (options: object) => call<Counted>('POST', path, { body: { ...selection, ...options }, timeoutMs: 600_000 }),
-  };
+interface Props {
+  kind: Kind;
+  /** The rows in view. */
+  rows: RequestSummary[];
 }
 
-const describeSkipped = (verb: string, skipped: number) =>
-  `${verb} ${plural(skipped, 'request')} that had been replayed before`;
+const selecting = ({ name, noun, filters }: Kind) => ({ path: '/deliveries', kind: name, noun, labels: filters });
 
-export function BulkReplay({ filter }: { filter: Filter }) {
-  const { report } = useApp();
-  const { reading, matches, filters, run } = useBulk('replay', filter);
+/** The API replaces headers for one host only, so that a token never goes to a destination that it was not meant for. */
+function BulkReplay({ kind, rows, filter }: Props & { filter: Record<string, string> }) {
+  const [host, setHost] = useState('');
+  const isOneHost = Boolean(filter.host ?? filter.url ?? filter.endpoint_id);
+  const hosts = Object.fromEntries(rows.map(({ url }) => new URL(url).host).map((each) => [each, each]));
   return (
-    <Dialog
-      title="Replay requests"
-      confirm={matches ? `Replay ${plural(matches, 'request')}` : 'Replay'}
-      disabled={!matches}
-      submit={async ({ values }) => {
-        const { count, skipped } = await run(values);
-        report(`Replayed ${plural(count, 'request')}${skipped ? `. ${describeSkipped('Skipped', skipped)}` : ''}`);
-      }}
-    >
-      <Loaded reading={reading}>
-        {({ count, skipped }) => (
-          <p>
-            <strong>{plural(count, 'request')}</strong> will be sent again, in the same order, each with a new id.
-            {skipped ? ` ${describeSkipped('It will skip', skipped)}.` : ''}
-          </p>
-        )}
-      </Loaded>
-      {filters}
+    <BulkDialog {...selecting(kind)} action="replay" filter={host ? { ...filter, host } : filter}>
+      {!isOneHost && (
+        <Select
+          label="Host"
+          options={{ '': 'All hosts', ...hosts }}
+          hint="Choose one host to replace a header, such as an expired token."
+          onChange={setHost}
+        />
+      )}
+      {(isOneHost || host) && (
+        <HeadersField label="Replace headers" hint="One to a line. The other headers are kept." />
+      )}
       <Field
         name="rate_per_second"
         label="Requests a second"
@@ -63,31 +44,29 @@ export function BulkReplay({ filter }: { filter: Filter }) {
         min={0.01}
         step="any"
       />
-      {(filter.host || filter.url) && <HeadersField label="Replace headers" />}
-    </Dialog>
+    </BulkDialog>
   );
 }
 
-export function BulkCancel({ filter }: { filter: Filter }) {
-  const { report } = useApp();
-  const { reading, matches, filters, run } = useBulk('cancel', filter);
+export function BulkActions({ kind, rows }: Props) {
+  const filter = useFilters();
+  const chosen = STATUSES.filter((status) => filter.status?.toLowerCase().includes(status));
+  const unfinished = chosen.filter((status) => UNFINISHED.includes(status));
   return (
-    <Dialog
-      title="Cancel requests"
-      confirm={matches ? `Cancel ${plural(matches, 'request')}` : 'Cancel requests'}
-      danger
-      disabled={!matches}
-      submit={async () => report(`Cancelled ${plural((await run({})).count, 'request')}`)}
-    >
-      <Loaded reading={reading}>
-        {({ count }) => (
-          <p>
-            <strong>{plural(count, 'request')}</strong> will be cancelled
-            {filters ? '.' : ': all that this project has not finished.'}
-          </p>
-        )}
-      </Loaded>
-      {filters}
-    </Dialog>
+    <>
+      {(chosen.length === 0 || unfinished.length > 0) && (
+        <DialogButton dialog={<BulkDialog {...selecting(kind)} action="cancel" filter={filter} />}>
+          Cancel {unfinished.join(' and ') || 'unfinished'}…
+        </DialogButton>
+      )}
+      {unfinished.length === 0 && (
+        <DialogButton
+          primary={filter.status === 'failed'}
+          dialog={<BulkReplay kind={kind} rows={rows} filter={{ status: 'failed', ...filter }} />}
+        >
+          Replay {chosen.join(' and ') || 'failed'}…
+        </DialogButton>
+      )}
+    </>
   );
 }

@@ -1,18 +1,17 @@
-import type { QueueObject } from '@sendwell/core/queues/schemas';
 import type { RequestDetail } from '@sendwell/core/requests/objects';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { describeLimits, queuePath } from '../flow/queues.tsx';
-import { duration, sentence } from '../ui/format.ts';
+import { duration, plural, sentence } from '../ui/format.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Ago, Badge, Facts, Json, When } from '../ui/values.tsx';
-import { RequestActions } from './actions.tsx';
+import { DeliveryActions } from './actions.tsx';
 import { advise } from './explain.ts';
 import { IdLink } from './id-link.tsx';
 import { type Kind, KINDS } from './kinds.ts';
 import { PayloadCard, ResponseCard } from './payload.tsx';
 import { Step, Timeline } from './timeline.tsx';
+import { WhyWaiting } from './waiting.tsx';
 
 type Props = { kind: Kind; request: RequestDetail };
 
@@ -30,17 +29,13 @@ function Diagnosis({ kind, request }: Props) {
   );
 }
 
-/** Why a request that is due has not started, if its queue is the reason. */
-function HeldByQueue({ name }: { name: string }) {
-  const { scoped, href } = useApp();
-  const { data: queue } = useRead<QueueObject>(scoped(queuePath(name)));
-  if (!queue || !(queue.paused || describeLimits(queue))) return null;
+/** Without this mark, a failure that was put right looks as if it still needed a replay. */
+function Replayed({ request: { replays } }: Props) {
+  const latest = replays.at(-1);
+  if (!latest) return null;
   return (
-    <Notice
-      tone={queue.paused ? 'warn' : 'info'}
-      title={queue.paused ? 'Its queue is paused' : `Its queue has limits: ${describeLimits(queue)}`}
-    >
-      <a href={href('/flow')}>Go to the queues</a>
+    <Notice tone="info" title={`It has been replayed ${plural(replays.length, 'time')}`}>
+      The latest replay is <IdLink id={latest.id} /> <Badge status={latest.status} />
     </Notice>
   );
 }
@@ -134,7 +129,7 @@ const hasKeptResponse = ({ keep_response, attempts }: RequestDetail) =>
 
 export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
   const { scoped, can } = useApp();
-  const reading = useRead<RequestDetail>(scoped(`${kind.path}/${id}`), { everyMs: 2000 });
+  const reading = useRead<RequestDetail>(scoped(`/deliveries/${id}`), { everyMs: 2000 });
   return (
     <Loaded reading={reading}>
       {(request) => (
@@ -143,17 +138,19 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
             parent={[kind.title, kind.path]}
             title={
               <>
-                <span class="method">{request.method}</span> <span class="target">{request.url}</span>{' '}
+                <span class="method">{request.method}</span>{' '}
+                <span class="target" tabIndex={0}>
+                  {request.url}
+                </span>{' '}
                 <Badge status={request.status} />
               </>
             }
           >
-            {kind === KINDS.req && <RequestActions request={request} />}
+            <DeliveryActions kind={kind} request={request} />
           </Heading>
           <Diagnosis kind={kind} request={request} />
-          {kind === KINDS.req && request.status === 'queued' && !request.endpoint_id && (
-            <HeldByQueue name={request.queue} />
-          )}
+          <Replayed kind={kind} request={request} />
+          <WhyWaiting waiting={request.waiting} />
           <div class="split">
             <div class="stack">
               <Timeline createdAt={request.created_at} attempts={request.attempts}>

@@ -61,7 +61,7 @@ const BY_STATUS: [RegExp, string][] = [
   [/^429/, 'The destination is getting more than it can take. Give the queue a rate or a parallelism limit.'],
   [
     /^408|^5/,
-    'The fault is at the destination. Its response and its logs should say what went wrong, and the same call can succeed once that is mended.',
+    'The fault is at the destination. Its response and its logs should say what went wrong, and the same call can succeed once that is fixed.',
   ],
   [
     /^4/,

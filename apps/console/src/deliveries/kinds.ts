@@ -2,8 +2,11 @@ import type { FilterLabels } from '../ui/filter-bar.tsx';
 
 /** A kind of delivery that is listed and shown in the shape of a request. */
 export interface Kind {
-  /** Of its pages, and of its routes. */
+  /** Of its pages. */
   path: string;
+  /** As the API names it. */
+  name?: string;
+  noun: string;
   title: string;
   about: string;
   filters: FilterLabels;
@@ -22,6 +25,8 @@ const TIMES = {
 export const KINDS = {
   req: {
     path: '/requests',
+    name: 'request',
+    noun: 'request',
     title: 'Requests',
     about: 'Everything sent through /v1, and the runs of schedules.',
     filters: {
@@ -38,23 +43,38 @@ export const KINDS = {
   },
   cbk: {
     path: '/callbacks',
+    name: 'callback',
+    noun: 'callback',
     title: 'Callbacks',
     about: 'Reports of how a request ended, sent to its callback_url or failure_callback_url.',
     filters: { ...TARGET, ...TIMES },
   },
   msg: {
     path: '/messages',
+    name: 'message',
+    noun: 'message',
     title: 'QStash messages',
-    about: 'Everything published through /v2. Cancel and retry them with a QStash client.',
-    filters: { ...TARGET, ...TIMES },
+    about: 'Everything published through /v2.',
+    filters: { ...TARGET, label: 'Label', schedule_id: 'Schedule', ...TIMES },
   },
   mcb: {
     path: '/message-callbacks',
+    name: 'message_callback',
+    noun: 'callback',
     title: 'QStash callbacks',
     about: 'Reports of the attempts of QStash messages.',
     filters: { ...TARGET, ...TIMES },
   },
 } satisfies Record<string, Kind>;
+
+/** A list only: each row leads to the page of its own kind. */
+export const ALL_KINDS: Kind = {
+  path: '/deliveries',
+  noun: 'delivery',
+  title: 'All deliveries',
+  about: 'Requests, jobs, callbacks and QStash messages together.',
+  filters: { ...TARGET, schedule_id: 'Schedule', ...TIMES },
+};
 
 const LISTS: Record<string, { path: string }> = {
   ...KINDS,
@@ -65,6 +85,6 @@ const LISTS: Record<string, { path: string }> = {
   prj: { path: '/projects' },
 };
 
-export const listPathOfId = (id: string) => LISTS[/^([a-z]{2,3})_[0-9a-z]+$/.exec(id)?.[1] ?? '']?.path;
+const listPathOfId = (id: string) => LISTS[/^([a-z]{2,3})_[0-9a-z]+$/.exec(id)?.[1] ?? '']?.path;
 
 export const pathOfId = (id: string) => listPathOfId(id) && `${listPathOfId(id)}/${id}`;

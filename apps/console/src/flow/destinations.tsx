@@ -14,6 +14,7 @@ function Trouble({
 }: {
   row: DestinationObject;
 }) {
+  if (health === 'idle') return <span class="muted">It was held, and has no work left to try it with</span>;
   // The error stays on record after the destination has answered again.
   const hasAnswered = health === 'healthy' || (health === 'failing' && (last_response_status ?? 0) >= 300);
   if (hasAnswered || !last_error) return <HttpStatus code={last_response_status} />;
@@ -42,12 +43,12 @@ export function Destinations() {
     {
       title: 'Destination',
       cell: ({ origin }) => (
-        <a class="row-link" href={href('/requests', { host: URL.parse(origin)?.host })} title={origin}>
+        <a class="row-link" href={href('/deliveries', { host: URL.parse(origin)?.host })} title={origin}>
           {withoutHttps(origin)}
         </a>
       ),
     },
-    { title: 'Latest answer', cell: (row) => <Trouble row={row} /> },
+    { title: 'Latest answer', wrap: true, cell: (row) => <Trouble row={row} /> },
     ...BACKLOG_COLUMNS,
   ];
   return (

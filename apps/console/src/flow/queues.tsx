@@ -13,7 +13,7 @@ import { type Column, PagedTable } from '../ui/table.tsx';
 import { Badge, None } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
 
-export const queuePath = (name: string) => `/queues/${encodeURIComponent(name)}`;
+const queuePath = (name: string) => `/queues/${encodeURIComponent(name)}`;
 
 export const describeLimits = ({ parallelism, rate, ordered }: Pick<QueueObject, 'parallelism' | 'rate' | 'ordered'>) =>
   [
@@ -86,6 +86,25 @@ function Limits({ queue }: { queue?: QueueObject }) {
         />
       </div>
       <Checkbox name="ordered" label="Ordered: one at a time for each concurrency key" initial={queue?.ordered} />
+      {queue?.created_at && (
+        <div>
+          <DialogButton dialog={<DeleteQueue name={queue.name} />}>Delete this queue…</DialogButton>
+        </div>
+      )}
+    </Dialog>
+  );
+}
+
+function DeleteQueue({ name }: { name: string }) {
+  const path = useApp().scoped(queuePath(name));
+  return (
+    <Dialog
+      title={`Delete ${name}?`}
+      confirm="Delete"
+      danger
+      submit={() => call('DELETE', path).then(() => `Deleted ${name}`)}
+    >
+      <p>Its limits and its pause are forgotten. A queue that has unfinished work cannot be deleted.</p>
     </Dialog>
   );
 }
@@ -103,7 +122,7 @@ export function Queues() {
         </a>
       ),
     },
-    { title: 'Limits', cell: (row) => describeLimits(row) || <span class="faint">None</span> },
+    { title: 'Limits', wrap: true, cell: (row) => describeLimits(row) || <span class="faint">None</span> },
     ...BACKLOG_COLUMNS,
     { title: 'Pace', width: 110, right: true, cell: (row) => <Pace {...row} /> },
     {

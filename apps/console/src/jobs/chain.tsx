@@ -1,4 +1,5 @@
-import type { Job } from '@sendwell/core/jobs/schemas';
+import type { CancelledChain, Job } from '@sendwell/core/jobs/schemas';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
@@ -32,20 +33,24 @@ const parametersOf = ({ request }: Job) =>
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
     .join(' ');
 
-export const isLive = ({ status }: Job) => status === 'pending' || status === 'retrying' || status === 'running';
+const isLive = ({ status }: Job) => status === 'pending' || status === 'retrying' || status === 'running';
 
 function CancelChain({ chainId }: { chainId: string }) {
-  const { scoped, report } = useApp();
+  const { scoped } = useApp();
   return (
     <Dialog
       title="Cancel this chain?"
       confirm="Cancel the chain"
       danger
       submit={async () => {
-        const { count } = await call<{ count: number }>('POST', scoped('/jobs/cancel-chain'), {
+        const { count, running } = await call<CancelledChain>('POST', scoped('/jobs/cancel-chain'), {
           body: { original_request_id: chainId },
         });
-        report(`Cancelled ${plural(count, 'job')}`);
+        const effects = [
+          (count > 0 || running === 0) && `Cancelled ${plural(count, 'job')}`,
+          running > 0 && `${plural(running, 'running job')} will not be retried`,
+        ];
+        return effects.filter(Boolean).join('. ');
       }}
     >
       <p>
@@ -53,6 +58,12 @@ function CancelChain({ chainId }: { chainId: string }) {
       </p>
     </Dialog>
   );
+}
+
+/** Scrolls the list alone, where `scrollIntoView` would move the page too. */
+function showOpenJob(list: HTMLUListElement | null): void {
+  const open = list?.querySelector<HTMLElement>('[aria-current]');
+  if (open) list!.scrollTop = open.offsetTop - list!.clientHeight / 2;
 }
 
 export function Chain({ job: { id, original_request_id } }: { job: Job }) {
@@ -65,6 +76,8 @@ export function Chain({ job: { id, original_request_id } }: { job: Job }) {
   }
 
   const reading = useRead(pageAfter(), { load });
+  const list = useRef<HTMLUListElement>(null);
+  useLayoutEffect(() => showOpenJob(list.current), [reading.data === undefined]);
   return (
     <Card
       title={reading.data ? `Chain of ${plural(reading.data.length, 'job')}` : 'Chain'}
@@ -76,7 +89,7 @@ export function Chain({ job: { id, original_request_id } }: { job: Job }) {
     >
       <Loaded reading={reading}>
         {(jobs) => (
-          <ul class="tree">
+          <ul class="tree" ref={list}>
             {inTreeOrder(jobs).map(({ job, depth }) => (
               <li key={job.id} aria-level={depth + 1} style={{ '--depth': Math.min(depth, MAX_INDENT) }}>
                 <a href={href(`/jobs/${job.id}`)} aria-current={job.id === id || undefined}>

@@ -1,17 +1,18 @@
-import type { Job, JobDetail as Detail } from '@sendwell/core/jobs/schemas';
+import type { JobDetail as Detail } from '@sendwell/core/jobs/schemas';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { advise } from '../deliveries/explain.ts';
 import { IdLink } from '../deliveries/id-link.tsx';
 import { Step, Timeline } from '../deliveries/timeline.tsx';
-import { PostButton } from '../ui/buttons.tsx';
+import { WhyWaiting } from '../deliveries/waiting.tsx';
 import { sentence } from '../ui/format.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Badge, Facts, Json } from '../ui/values.tsx';
-import { Chain, isLive } from './chain.tsx';
+import { JobActions } from './actions.tsx';
+import { Chain } from './chain.tsx';
 
-function Details({ job }: { job: Job }) {
+function Details({ job, schedule_id }: Detail) {
   const { href } = useApp();
   const filtered = (name: 'user_id' | 'original_request_id') => (
     <a href={href('/jobs', { [name]: job[name] })}>{job[name]}</a>
@@ -27,6 +28,7 @@ function Details({ job }: { job: Job }) {
           Chain: filtered('original_request_id'),
           'Enqueued by': job.enqueued_by_operation_id,
           Parent: job.parent_job_id && <IdLink id={job.parent_job_id} />,
+          Schedule: schedule_id && <IdLink id={schedule_id} />,
           Attempts: `${job.attempt} of ${job.max_attempts}`,
           Priority: job.priority || null,
           'Dedupe key': job.dedupe_key,
@@ -37,63 +39,60 @@ function Details({ job }: { job: Job }) {
   );
 }
 
-function Diagnosis({ job: { status, result }, attempts }: Omit<Detail, 'waiting'>) {
+function Diagnosis({ job: { status, result }, failure_reason, error_message }: Detail) {
   if (status !== 'dead') return null;
-  const error = attempts.at(-1)?.error_message;
-  const cause = `${sentence(result?.terminal_reason ?? 'dead')}${error ? `: ${error}` : ''}`;
+  const isUnsent =
+    failure_reason === 'undeliverable' || (failure_reason === 'permanent-status' && !result?.status_code);
+  // The last attempt on record may be from before a retry, so it is the job's own ending that is shown.
   return (
-    <Notice tone="bad" title={cause}>
-      {error ? advise(result?.terminal_reason, result?.status_code) : result?.error_body}
+    <Notice tone="bad" title={error_message ?? sentence(failure_reason ?? 'dead')}>
+      {isUnsent
+        ? 'It was not sent. Check that the catalogue still has its operation, and that its address is allowed.'
+        : advise(failure_reason, result?.status_code)}
     </Notice>
   );
 }
 
-export function JobDetail({ id }: { id: string }) {
-  const path = `/jobs/${id}`;
+export const JobDetail = ({ id }: { id: string }) => (
+  <Loaded reading={useRead<Detail>(useApp().scoped(`/jobs/${id}`), { everyMs: 2000 })}>
+    {(detail) => <Page {...detail} />}
+  </Loaded>
+);
+
+function Page(detail: Detail) {
+  const { job, attempts, waiting } = detail;
   return (
-    <Loaded reading={useRead<Detail>(useApp().scoped(path), { everyMs: 2000 })}>
-      {({ job, attempts }) => (
-        <>
-          <Heading
-            parent={['Jobs', '/jobs']}
-            title={
-              <>
-                <span class="target">{job.operation_id}</span> <Badge status={job.status} />
-              </>
-            }
-          >
-            {(job.status === 'dead' || job.status === 'cancelled') && (
-              <PostButton primary path={`${path}/retry`} done="It will run again">
-                Retry
-              </PostButton>
-            )}
-            {isLive(job) && job.status !== 'running' && (
-              <PostButton path={`${path}/cancel`} done="Cancelled">
-                Cancel
-              </PostButton>
-            )}
-          </Heading>
-          <Diagnosis job={job} attempts={attempts} />
-          <div class="split">
-            <div class="stack">
-              <Timeline createdAt={job.created_at} attempts={attempts}>
-                <Step
-                  status={job.status}
-                  title={<strong>{sentence(job.status)}</strong>}
-                  at={job.finished_at ?? job.run_at}
-                />
-              </Timeline>
-              <Chain job={job} />
-            </div>
-            <div class="stack">
-              <Details job={job} />
-              <Card title="Request">
-                <Json value={job.request} />
-              </Card>
-            </div>
-          </div>
-        </>
-      )}
-    </Loaded>
+    <>
+      <Heading
+        parent={['Jobs', '/jobs']}
+        title={
+          <>
+            <span class="target">{job.operation_id}</span> <Badge status={job.status} />
+          </>
+        }
+      >
+        <JobActions job={job} />
+      </Heading>
+      <Diagnosis {...detail} />
+      <WhyWaiting waiting={waiting} />
+      <div class="split">
+        <div class="stack">
+          <Timeline createdAt={job.created_at} attempts={attempts}>
+            <Step
+              status={job.status}
+              title={<strong>{sentence(job.status)}</strong>}
+              at={job.finished_at ?? job.run_at}
+            />
+          </Timeline>
+          <Chain job={job} />
+        </div>
+        <div class="stack">
+          <Details {...detail} />
+          <Card title="Request">
+            <Json value={job.request} />
+          </Card>
+        </div>
+      </div>
+    </>
   );
 }

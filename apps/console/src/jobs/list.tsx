@@ -2,12 +2,15 @@ import type { Job, JobStatus } from '@sendwell/core/jobs/schemas';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { FilterBar } from '../ui/filter-bar.tsx';
+import { BulkDialog } from '../ui/bulk-dialog.tsx';
+import { DialogButton } from '../ui/buttons.tsx';
+import { FilterBar, useFilters } from '../ui/filter-bar.tsx';
 import { sentence } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable } from '../ui/table.tsx';
 import { Ago, Badge, Count, HttpStatus } from '../ui/values.tsx';
+import { EnqueueJob } from './actions.tsx';
 
 const STATUSES: JobStatus[] = ['dead', 'retrying', 'pending', 'running', 'succeeded', 'cancelled'];
 
@@ -16,15 +19,39 @@ const FILTERS = {
   user_id: 'User',
   original_request_id: 'Chain',
   parent_job_id: 'Parent job',
+  schedule_id: 'Schedule',
   created_after: 'Created after',
   created_before: 'Created before',
 };
+
+function BulkActions() {
+  const filter = useFilters();
+  const { status } = filter;
+  const jobs = { path: '/jobs', noun: 'job', labels: FILTERS };
+  return (
+    <>
+      {(!status || ['pending', 'retrying', 'running'].includes(status)) && (
+        <DialogButton dialog={<BulkDialog {...jobs} action="cancel" filter={filter} />}>
+          Cancel {status ?? 'unfinished'}…
+        </DialogButton>
+      )}
+      {(!status || ['dead', 'cancelled'].includes(status)) && (
+        <DialogButton
+          primary={status === 'dead'}
+          dialog={<BulkDialog {...jobs} action="retry" filter={{ status: 'dead', ...filter }} />}
+        >
+          Retry {status ?? 'dead'}…
+        </DialogButton>
+      )}
+    </>
+  );
+}
 
 export function JobList() {
   const { scoped, query, href } = useApp();
   const reading = useRead<Page<Job>>(scoped('/jobs', query));
   const columns: Column<Job>[] = [
-    { title: 'Status', width: 116, cell: (job) => <Badge status={job.status} /> },
+    { title: 'Status', width: 126, cell: (job) => <Badge status={job.status} /> },
     {
       title: 'Operation',
       cell: (job) => (
@@ -46,7 +73,12 @@ export function JobList() {
   ];
   return (
     <>
-      <Heading title="Jobs" about="Calls to the operations of your own service, on behalf of a user." />
+      <Heading title="Jobs" about="Calls to the operations of your own service, on behalf of a user.">
+        <DialogButton scope="send" dialog={<EnqueueJob />}>
+          Enqueue a job…
+        </DialogButton>
+        <BulkActions />
+      </Heading>
       <FilterBar statuses={STATUSES} labels={FILTERS} />
       <PagedTable
         reading={reading}
@@ -54,7 +86,7 @@ export function JobList() {
         keyOf={(job) => job.id}
         empty={
           <Empty title="No jobs here">
-            Upload a catalogue with <code>PUT /v1/operations</code>, and enqueue with <code>POST /v1/jobs</code>.
+            List your service's operations under <a href={href('/settings')}>Settings</a>, and then enqueue a job.
           </Empty>
         }
       />

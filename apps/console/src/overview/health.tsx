@@ -1,6 +1,7 @@
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import type { Query } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { listPathOfId, pathOfId } from '../deliveries/kinds.ts';
+import { pathOfId } from '../deliveries/kinds.ts';
 import { count, duration, withoutHttps } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
@@ -14,14 +15,23 @@ type Deliverer = OverviewData['deliverers'][number];
 export function DestinationHealth({ data }: { data: OverviewData }) {
   const { href } = useApp();
 
-  /** Its failures, in the list of the kind that failed last. */
-  function listOf({ project_id: project, origin, failed, error_delivery_id }: Destination): string {
-    const endpointId = endpointOfLane(origin);
-    if (endpointId) return href(`/endpoints/${endpointId}`, { project });
-    const path = listPathOfId(error_delivery_id ?? '') ?? '/requests';
-    if (path === '/jobs') return href(path, { project, status: failed > 0 ? 'dead' : null });
-    const failures = failed > 0 ? { status: 'failed', completed_after: data.since } : {};
-    return href(path, { project, host: new URL(origin).host, ...failures });
+  function listOf({ project_id: project, origin }: Destination, filters?: Query): string {
+    const endpoint_id = endpointOfLane(origin);
+    if (endpoint_id && !filters) return href(`/endpoints/${endpoint_id}`, { project });
+    return href('/deliveries', {
+      project,
+      ...(endpoint_id ? { endpoint_id } : { host: new URL(origin).host }),
+      ...filters,
+    });
+  }
+
+  function failures(row: Destination) {
+    const figure = <Count value={row.failed} tone="bad" />;
+    return row.failed > 0 ? (
+      <a href={listOf(row, { status: 'failed', completed_after: data.since })}>{figure}</a>
+    ) : (
+      figure
+    );
   }
 
   function latestError({ error, error_delivery_id, project_id }: Destination) {
@@ -37,23 +47,24 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
     { title: 'Health', width: 112, cell: (row) => <Badge status={row.health} /> },
     {
       title: 'Destination',
+      wrap: true,
       cell: (row) => (
         <a class="row-link" href={listOf(row)} title={row.origin}>
           {withoutHttps(row.origin)}
         </a>
       ),
     },
-    { title: 'Project', width: 110, cell: (row) => <span class="muted">{row.project_name}</span> },
+    { title: 'Project', width: 96, cell: (row) => <span class="muted">{row.project_name}</span> },
     { title: 'Delivered', width: 92, right: true, cell: (row) => <Count value={row.succeeded} /> },
     { title: 'Retried', width: 80, right: true, cell: (row) => <Count value={row.retried} tone="warn" /> },
-    { title: 'Failed', width: 76, right: true, cell: (row) => <Count value={row.failed} tone="bad" /> },
+    { title: 'Failed', width: 76, right: true, cell: failures },
     {
       title: 'Mean time',
       width: 92,
       right: true,
       cell: (row) => (row.mean_duration_ms === null ? <None /> : duration(row.mean_duration_ms)),
     },
-    { title: 'Latest error', width: 250, cell: latestError },
+    { title: 'Latest error', width: 196, wrap: true, cell: latestError },
     { title: 'When', width: 100, right: true, cell: (row) => <Ago at={row.error_at} /> },
   ];
 

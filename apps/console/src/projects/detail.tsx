@@ -5,14 +5,13 @@ import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
-import { plural } from '../ui/format.ts';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, Pager, Table } from '../ui/table.tsx';
-import { Ago, Badge, Facts, When } from '../ui/values.tsx';
+import { Ago, Badge } from '../ui/values.tsx';
 import { DeleteProject, NewKey, type Project, ProjectForm } from './forms.tsx';
 import { chosenScopes, ScopeFields } from './scopes.tsx';
-import { Use, useUsage } from './usage.tsx';
+import { UsageCard, usagePath } from './usage.tsx';
 
 type ApiKey = Shape<typeof apiKeyObject>;
 
@@ -88,24 +87,6 @@ function Keys({ path }: { path: string }) {
   );
 }
 
-const Usage = ({ id }: { id: string }) => (
-  <Card title="Usage">
-    <Loaded reading={useUsage(id)}>
-      {(usage) => (
-        <Facts
-          of={{
-            Requests: <Use of={usage.monthly_requests} />,
-            Resets: <When at={usage.resets_at} />,
-            Schedules: <Use of={usage.schedules} />,
-            Unfinished: usage.plan.max_unfinished !== null && `At most ${plural(usage.plan.max_unfinished, 'request')}`,
-            History: plural(usage.plan.history_retention_days, 'day'),
-          }}
-        />
-      )}
-    </Loaded>
-  </Card>
-);
-
 export function ProjectDetail({ id }: { id: string }) {
   const path = `/admin/projects/${id}`;
   return (
@@ -122,7 +103,7 @@ export function ProjectDetail({ id }: { id: string }) {
           </Heading>
           <div class="stack">
             <Keys path={`${path}/keys`} />
-            <Usage id={id} />
+            <UsageCard path={usagePath(id)} />
           </div>
         </>
       )}

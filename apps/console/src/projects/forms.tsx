@@ -81,7 +81,7 @@ export function ProjectForm({ project }: { project?: Project }) {
 }
 
 export function DeleteProject({ project }: { project: Project }) {
-  const { go, report } = useApp();
+  const { go } = useApp();
   return (
     <Dialog
       title={`Delete ${project.name}?`}
@@ -91,7 +91,7 @@ export function DeleteProject({ project }: { project: Project }) {
         if (name !== project.name.trim()) throw new Error('That is not the name of this project');
         await call('DELETE', `/admin/projects/${project.id}`);
         go('/admin/projects');
-        report(`Deleted ${project.name}`);
+        return `Deleted ${project.name}`;
       }}
     >
       <p>Its keys, schedules, waiting work and history go with it. This cannot be undone.</p>

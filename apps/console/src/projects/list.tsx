@@ -8,13 +8,13 @@ import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable } from '../ui/table.tsx';
 import { Ago, None } from '../ui/values.tsx';
 import { type Project, ProjectForm } from './forms.tsx';
-import { Use, useUsage } from './usage.tsx';
+import { type Usage, usagePath, Use } from './usage.tsx';
 
 /** Each row reads its own usage. */
 const PAGE_SIZE = 20;
 
 function MonthlyUse({ id }: { id: string }) {
-  const { data } = useUsage(id);
+  const { data } = useRead<Usage>(usagePath(id));
   return data ? <Use of={data.monthly_requests} /> : <None />;
 }
 

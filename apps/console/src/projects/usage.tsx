@@ -1,16 +1,56 @@
 import type { usageObject } from '@sendwell/core/projects/schemas';
 import type { Shape } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { count } from '../ui/format.ts';
-import { Meter } from '../ui/values.tsx';
+import { count, plural } from '../ui/format.ts';
+import { Card, Notice } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
+import { Facts, Meter, When } from '../ui/values.tsx';
 
-type Usage = Shape<typeof usageObject>;
+export type Usage = Shape<typeof usageObject>;
+type Allowance = Usage['schedules'];
 
-export const useUsage = (projectId: string) => useRead<Usage>(`/projects/${projectId}/usage`, { everyMs: 30_000 });
+export const usagePath = (projectId: string) => `/projects/${projectId}/usage`;
 
-export const Use = ({ of: { used, limit } }: { of: Usage['schedules'] }) => (
-  <>
-    {count(used)} <span class="muted">{limit === null ? '· no limit' : `of ${count(limit)}`}</span>
-    {limit !== null && <Meter used={used} limit={limit} label="Share of the plan" />}
-  </>
+const isUsedUp = ({ used, limit }: Allowance) => limit !== null && used >= limit;
+
+export const Use = ({ of }: { of: Allowance }) => (
+  <span>
+    {count(of.used)} <span class="muted">{of.limit === null ? '· no limit' : `of ${count(of.limit)}`}</span>
+    {isUsedUp(of) ? (
+      <span class="bad"> · more are refused</span>
+    ) : (
+      of.limit !== null && <Meter used={of.used} limit={of.limit} label="Share of the plan" />
+    )}
+  </span>
+);
+
+/** Stands above every page of a project whose requests are being refused. */
+export function PlanNotice() {
+  const { data } = useRead<Usage>(useApp().scoped('/usage'));
+  if (!data || !isUsedUp(data.monthly_requests)) return null;
+  return (
+    <Notice tone="bad" title="New requests are refused, because the plan is used up">
+      Calls are answered with 429, and schedules skip their runs, until <When at={data.resets_at} /> or until the plan
+      is raised.
+    </Notice>
+  );
+}
+
+export const UsageCard = ({ path }: { path: string }) => (
+  <Card title="Usage">
+    <Loaded reading={useRead<Usage>(path)}>
+      {(usage) => (
+        <Facts
+          of={{
+            Requests: <Use of={usage.monthly_requests} />,
+            Resets: <When at={usage.resets_at} />,
+            Schedules: <Use of={usage.schedules} />,
+            Unfinished: usage.plan.max_unfinished !== null && `At most ${plural(usage.plan.max_unfinished, 'request')}`,
+            History: plural(usage.plan.history_retention_days, 'day'),
+          }}
+        />
+      )}
+    </Loaded>
+  </Card>
 );

@@ -1,5 +1,4 @@
 import type { RequestSummary } from '@sendwell/core/requests/objects';
-import type { ScheduleDetail as Schedule } from '@sendwell/core/schedules/schemas';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
@@ -11,19 +10,18 @@ import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { Table } from '../ui/table.tsx';
 import { Ago, Badge, Facts, When } from '../ui/values.tsx';
+import { MISSED_RUNS, OVERLAP, ScheduleForm } from './form.tsx';
 import { LastRun, Timing } from './list.tsx';
+import type { Schedule } from './model.ts';
+import { useRuns, zoneOf } from './timing-fields.tsx';
 
 type Props = { schedule: Schedule };
 
 /** The stored next run, and those that the scheduler's own calendar puts after it. */
 function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
-  const path = useApp().scoped('/schedules/preview');
-  const reading = useRead(after ? JSON.stringify([timing, after]) : undefined, {
-    everyMs: 0,
-    load: (signal) => call<{ runs: string[] }>('POST', path, { body: { timing, after, count: 4 }, signal }),
-  });
+  const reading = useRuns(after ? timing : undefined, { after: after!, count: 4 });
   if (!after) return <Empty title="None is planned" />;
-  const zone = timing.type === 'cron' ? timing.timezone : undefined;
+  const zone = zoneOf(timing);
   return (
     <Loaded reading={reading}>
       {({ runs }) => (
@@ -41,12 +39,12 @@ function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
   );
 }
 
-function RecentRuns({ schedule: { id } }: Props) {
+function RecentRuns({ schedule: { id, kind } }: Props) {
   const { scoped, href } = useApp();
-  const reading = useRead<Page<RequestSummary>>(scoped('/requests', { schedule_id: id, limit: 10 }));
+  const reading = useRead<Page<RequestSummary>>(scoped('/deliveries', { kind, schedule_id: id, limit: 10 }));
   const { status, target, response, attempts, created } = DELIVERY_COLUMNS;
   return (
-    <Card title="Recent runs" aside={<a href={href('/requests', { schedule_id: id })}>All runs</a>}>
+    <Card title="Recent runs" aside={<a href={href(`/${kind}s`, { schedule_id: id })}>All runs</a>}>
       <Loaded reading={reading}>
         {({ items }) => (
           <Table
@@ -62,7 +60,7 @@ function RecentRuns({ schedule: { id } }: Props) {
 }
 
 function Delete({ schedule }: Props) {
-  const { scoped, go, href, report } = useApp();
+  const { scoped, go, href } = useApp();
   return (
     <Dialog
       title="Delete this schedule?"
@@ -71,7 +69,7 @@ function Delete({ schedule }: Props) {
       submit={async () => {
         await call('DELETE', scoped(`/schedules/${schedule.id}`));
         go(href('/schedules'));
-        report(`Deleted ${schedule.name}`);
+        return `Deleted ${schedule.name}`;
       }}
     >
       <p>
@@ -91,13 +89,12 @@ function Details({ schedule }: Props) {
           Id: <code>{schedule.id}</code>,
           Key: schedule.key,
           Timing: <Timing timing={schedule.timing} />,
-          'Missed runs': { latest: 'Only the latest is caught up', all: 'All are caught up', skip: 'Skipped' }[
-            schedule.missed_runs
-          ],
-          Overlap: schedule.overlap === 'skip' ? 'Skipped while a run is unfinished' : 'Allowed',
+          'Missed runs': MISSED_RUNS[schedule.missed_runs],
+          Overlap: OVERLAP[schedule.overlap],
           'Last run': <LastRun {...schedule} />,
           Request: request && `${request.method} ${request.url ?? request.path ?? ''}`,
           Endpoint: request?.endpoint,
+          'QStash message to': schedule.kind === 'message' && schedule.url,
           Queue: request?.queue,
           Attempts: request?.retry !== undefined && `Up to ${request.retry + 1}`,
           Responses: request?.keep_response && 'Kept',
@@ -129,16 +126,21 @@ export function ScheduleDetail({ id }: { id: string }) {
           >
             <DialogButton dialog={<Delete schedule={schedule} />}>Delete…</DialogButton>
             <PauseButton path={path} name={schedule.name} paused={schedule.status === 'paused'} />
-            <PostButton path={`${path}/trigger`} done={`Triggered ${schedule.name}`}>
-              Run now
-            </PostButton>
+            {schedule.kind !== 'message' && (
+              <>
+                <DialogButton dialog={<ScheduleForm schedule={schedule} />}>Edit…</DialogButton>
+                <PostButton path={`${path}/trigger`} done={`Triggered ${schedule.name}`}>
+                  Run now
+                </PostButton>
+              </>
+            )}
           </Heading>
           <div class="split">
             <div class="stack">
               <Card title="Next runs">
                 <NextRuns schedule={schedule} />
               </Card>
-              {schedule.request && <RecentRuns schedule={schedule} />}
+              <RecentRuns schedule={schedule} />
             </div>
             <Details schedule={schedule} />
           </div>

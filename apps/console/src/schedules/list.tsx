@@ -1,16 +1,17 @@
-import type { ScheduleSummary } from '@sendwell/core/schedules/schemas';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { PauseButton } from '../ui/buttons.tsx';
+import { DialogButton, PauseButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { period, sentence, withoutHttps } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable } from '../ui/table.tsx';
 import { Ago, Badge } from '../ui/values.tsx';
+import { ScheduleForm } from './form.tsx';
+import type { ScheduleRow } from './model.ts';
 
-export const Timing = ({ timing }: Pick<ScheduleSummary, 'timing'>) =>
+export const Timing = ({ timing }: Pick<ScheduleRow, 'timing'>) =>
   timing.type === 'cron' ? (
     <>
       <code>{timing.expression}</code> <span class="muted">· {timing.timezone}</span>
@@ -22,9 +23,11 @@ export const Timing = ({ timing }: Pick<ScheduleSummary, 'timing'>) =>
 export const LastRun = ({
   last_run_at,
   last_run_outcome,
-}: Pick<ScheduleSummary, 'last_run_at' | 'last_run_outcome'>) => (
+  last_run_status,
+}: Pick<ScheduleRow, 'last_run_at' | 'last_run_outcome' | 'last_run_status'>) => (
   <div class="lines">
     <Ago at={last_run_at} />
+    {last_run_status === 'failed' && <small class="bad">Failed</small>}
     {last_run_outcome && last_run_outcome !== 'enqueued' && (
       <small class="warn">{sentence(last_run_outcome).replace(' ', ': ')}</small>
     )}
@@ -33,26 +36,25 @@ export const LastRun = ({
 
 export function ScheduleList() {
   const { scoped, query, href } = useApp();
-  const reading = useRead<Page<ScheduleSummary>>(scoped('/schedules', query));
-  const columns: Column<ScheduleSummary>[] = [
+  const reading = useRead<Page<ScheduleRow>>(scoped('/schedules', query));
+  const columns: Column<ScheduleRow>[] = [
     { title: 'Status', width: 104, cell: (row) => <Badge status={row.status} /> },
     {
       title: 'Name',
-      cell: ({ id, name }) => (
-        <a class="row-link" href={href(`/schedules/${id}`)} title={name}>
-          {name}
-        </a>
+      wrap: true,
+      cell: ({ id, name, url, kind }) => (
+        <div class="lines">
+          <a class="row-link" href={href(`/schedules/${id}`)}>
+            {name}
+          </a>
+          <small>
+            {kind === 'message' && 'QStash · '}
+            {withoutHttps(url)}
+          </small>
+        </div>
       ),
     },
-    { title: 'Timing', width: 260, cell: (row) => <Timing timing={row.timing} /> },
-    {
-      title: 'Destination',
-      cell: ({ url }) => (
-        <span class="muted" title={url}>
-          {withoutHttps(url)}
-        </span>
-      ),
-    },
+    { title: 'Timing', width: 240, wrap: true, cell: (row) => <Timing timing={row.timing} /> },
     { title: 'Next run', width: 96, right: true, cell: (row) => <Ago at={row.next_run_at} /> },
     { title: 'Last run', width: 140, right: true, cell: (row) => <LastRun {...row} /> },
     {
@@ -65,7 +67,11 @@ export function ScheduleList() {
   ];
   return (
     <>
-      <Heading title="Schedules" about="Each run is an ordinary request or job." />
+      <Heading title="Schedules" about="Each run is an ordinary request, job or QStash message.">
+        <DialogButton primary dialog={<ScheduleForm />}>
+          New schedule…
+        </DialogButton>
+      </Heading>
       <FilterBar statuses={['active', 'paused']} labels={{ q: 'Name or key', key: 'Key' }} />
       <PagedTable
         reading={reading}
@@ -73,7 +79,7 @@ export function ScheduleList() {
         keyOf={(row) => row.id}
         empty={
           <Empty title="No schedules here">
-            Create one with <code>POST /v1/schedules</code>.
+            A schedule sends a request, or enqueues a job, by the calendar or at an interval.
           </Empty>
         }
       />

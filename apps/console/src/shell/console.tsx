@@ -6,6 +6,7 @@ import type { Site } from '../app/context.ts';
 import { Frame } from '../app/frame.tsx';
 import { useRead } from '../app/use-read.ts';
 import type { Project } from '../projects/forms.tsx';
+import { PlanNotice } from '../projects/usage.tsx';
 import { MenuLayout } from '../ui/menu.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { sectionsFor } from './sections.tsx';
@@ -80,6 +81,7 @@ function Console() {
         menu={<Sidebar section={section} projects={known} projectId={projectId} />}
         pageKey={`${path} ${isInProject && projectId}`}
       >
+        {isInProject && projectId && <PlanNotice />}
         {page()}
       </MenuLayout>
     </Frame>

@@ -3,7 +3,7 @@ import { Alerts } from '../alerts/alerts.tsx';
 import { AuditList } from '../audit/list.tsx';
 import { DeliveryDetail } from '../deliveries/detail.tsx';
 import { DeliveryList } from '../deliveries/list.tsx';
-import { KINDS, type Kind } from '../deliveries/kinds.ts';
+import { ALL_KINDS, KINDS, type Kind } from '../deliveries/kinds.ts';
 import { EndpointDetail, EndpointList } from '../endpoints/pages.tsx';
 import { EventDetail, Events } from '../events/pages.tsx';
 import { Destinations } from '../flow/destinations.tsx';
@@ -17,6 +17,7 @@ import { RunDetail } from '../runs/detail.tsx';
 import { RunList } from '../runs/list.tsx';
 import { ScheduleDetail } from '../schedules/detail.tsx';
 import { ScheduleList } from '../schedules/list.tsx';
+import { Settings } from '../settings/settings.tsx';
 import type { IconName } from '../ui/icon.tsx';
 import type { Session } from './session.ts';
 
@@ -49,6 +50,7 @@ const SECTIONS: Section[] = [
     page: (id) => (id ? <ProjectDetail id={id} /> : <ProjectList />),
   },
   { ...deliveries(KINDS.req), icon: 'send', shortcut: 'r' },
+  { ...deliveries(ALL_KINDS), icon: 'send', under: KINDS.req.path, page: () => <DeliveryList kind={ALL_KINDS} /> },
   {
     path: '/endpoints',
     title: 'Endpoints',
@@ -92,6 +94,7 @@ const SECTIONS: Section[] = [
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
   { path: '/alerts', title: 'Alerts', icon: 'bell', shortcut: 'l', page: () => <Alerts /> },
   { path: '/audit', title: 'Audit', icon: 'list', shortcut: 'a', page: () => <AuditList /> },
+  { path: '/settings', title: 'Settings', icon: 'sliders', shortcut: ',', page: () => <Settings /> },
 ];
 
 /** A key is offered only the pages of its own project. */

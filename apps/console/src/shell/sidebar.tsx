@@ -21,7 +21,7 @@ function FindById() {
     const path = pathOfId(id);
     if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
     // A key has one project, and only the admin may ask which project a delivery is in.
-    const mustLocate = isAdmin && !/^(sch|prj|ep|evt)/.test(id);
+    const mustLocate = isAdmin && !/^(prj|ep|evt)/.test(id);
     go(
       href(
         path,
@@ -66,6 +66,8 @@ async function logOut(): Promise<void> {
   if (!response?.ok && response?.status !== 401)
     throw new Error('You are still logged in, because the server did not confirm the logout');
   location.assign('/admin/login');
+  // The action never ends: a refresh of the page's data would meet a 401, and reload this page in place of that one.
+  await new Promise(() => {});
 }
 
 type Props = { section: Section | undefined; projects: Project[]; projectId: string | undefined };
@@ -76,6 +78,7 @@ function ProjectSwitch({ section, projects, projectId }: Props) {
     <label class="project">
       Project
       <select
+        aria-label="Project"
         value={projectId}
         onChange={({ currentTarget }) => go(href(section?.path ?? '', { project: currentTarget.value }))}
       >
@@ -130,6 +133,9 @@ export function Sidebar({ section, projects, projectId }: Props) {
             <Icon name="external" /> Bull Board
           </a>
         )}
+        <a href="/docs">
+          <Icon name="book" /> API reference
+        </a>
         <button onClick={() => showDialog(<ShortcutHelp />)}>
           <Icon name="keyboard" /> Shortcuts
         </button>

@@ -49,7 +49,10 @@ export function Field({ label, hint, initial, format, rows, ...rest }: FieldProp
   return <Label label={label} hint={hint} control={control} />;
 }
 
-export const HeadersField = (props: Partial<Labelled>) => (
+/** The `initial` of a field whose format is `json`. */
+export const jsonText = (value: unknown) => (value == null ? '' : JSON.stringify(value, null, 2));
+
+export const HeadersField = (props: Partial<FieldProps>) => (
   <Field
     name="headers"
     label="Headers"
@@ -61,7 +64,9 @@ export const HeadersField = (props: Partial<Labelled>) => (
   />
 );
 
-interface SelectProps extends Labelled {
+interface SelectProps extends Omit<Labelled, 'name'> {
+  /** Without a name it only steers the form, and is not sent. */
+  name?: string;
   /** Labels by value. */
   options: Record<string, string>;
   initial?: string;

@@ -22,6 +22,14 @@ export const describeFilter = (labels: FilterLabels, name: string, value: string
   isTime(name) && Date.parse(value) ? moment(value) : value,
 ];
 
+/** Lists print a destination as a URL, without `https://`. It must work when it is pasted as a host or as a URL. */
+function filterValue(name: string, text: string): string {
+  if (isTime(name)) return new Date(text).toISOString();
+  const url = URL.parse(text.includes('://') ? text : `https://${text}`);
+  if (name === 'host' && text.includes('/')) return url?.host ?? text;
+  return name === 'url' ? (url?.href ?? text) : text;
+}
+
 function AddFilter({ labels }: { labels: FilterLabels }) {
   const { go, refined } = useApp();
   const [name, setName] = useState(Object.keys(labels)[0]!);
@@ -30,7 +38,7 @@ function AddFilter({ labels }: { labels: FilterLabels }) {
     const text = input.value.trim();
     const [, key, value] = /^(.*?)\s*=\s*(.*)$/.exec(text) ?? [];
     if (name === 'metadata') go(refined({ [`metadata.${key}`]: value }));
-    else go(refined({ [name]: isTime(name) ? new Date(text).toISOString() : text }));
+    else go(refined({ [name]: filterValue(name, text) }));
     input.value = '';
   }
 
@@ -55,7 +63,6 @@ function AddFilter({ labels }: { labels: FilterLabels }) {
         {...(isTime(name) ? { type: 'datetime-local', max: '9999-12-31T23:59' } : { type: 'text' })}
         placeholder={{ metadata: 'key=value', q: 'contains…' }[name] ?? 'is exactly…'}
         pattern={name === 'metadata' ? '.+=.+' : undefined}
-
         autocomplete="off"
         required
       />
@@ -90,7 +97,7 @@ function Recent({ name, verb }: { name: string; verb: string }) {
 export function FilterBar({ statuses, labels }: { statuses: readonly string[]; labels: FilterLabels }) {
   const { refined } = useApp();
   const { status = '', ...filters } = useFilters();
-  const byEnd = labels.completed_after && /^(succeeded|failed)$/.test(status);
+  const byEnd = labels.completed_after && /^(succeeded|failed|cancelled)$/.test(status);
   return (
     <div class="filters">
       <div class="filter-row">

@@ -39,7 +39,7 @@ const PARSERS = {
 
 export type Format = keyof typeof PARSERS;
 
-const controlsOf = (form: HTMLFormElement) => [...form.querySelectorAll<Control>('[name]:enabled')];
+const controlsOf = (form: Element) => [...form.querySelectorAll<Control>('[name]:enabled')];
 
 const isCheckbox = (control: Control): control is HTMLInputElement => control.type === 'checkbox';
 
@@ -65,7 +65,8 @@ function setPath(target: Values, [key, ...rest]: string[], value: unknown): void
   else setPath((target[key!] ??= {}) as Values, rest, value);
 }
 
-export function readForm<Body = Values>(form: HTMLFormElement): FormContent<Body> {
+/** Reads a form, or a part of one. */
+export function readForm<Body = Values>(form: Element): FormContent<Body> {
   const [values, changes] = [{}, {}];
   for (const control of controlsOf(form)) {
     const [path, value] = [control.name.split('.'), valueOf(control)];

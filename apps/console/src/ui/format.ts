@@ -29,7 +29,8 @@ export function relative(at: number, now: number): string {
   const distance = Math.abs(at - now);
   const [unit, size] = UNITS.find(([, each]) => distance >= each * 0.99) ?? [];
   if (!size) return 'just now';
-  const text = `${count(Math.round(distance / size))} ${unit}`;
+  // Half an hour or half a day is too much to round away.
+  const text = size >= 3_600_000 ? duration(Math.max(distance, size)) : `${count(Math.round(distance / size))} ${unit}`;
   return at > now ? `in ${text}` : `${text} ago`;
 }
 

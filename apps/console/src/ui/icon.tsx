@@ -19,6 +19,8 @@ const PATHS = {
   keyboard: 'M1.5 4h13v8h-13zM5 9.5h6M4.5 6.5h.1M8 6.5h.1M11.5 6.5h.1',
   contrast: `${RING}M8 2v12M8 5h5M8 8h6M8 11h5`,
   exit: 'M7 2.5H3v11h4M10.5 5l3 3-3 3M13.5 8H6.5',
+  sliders: 'M2 4.5h7M12 4.5h2M2 11.5h2M7 11.5h7M10.5 3v3M5.5 10v3',
+  book: 'M3 2.5h10v11H3zM5.5 5.5h5M5.5 8h5M5.5 10.5h3',
   close: 'M4.5 4.5l7 7M11.5 4.5l-7 7',
 };
 

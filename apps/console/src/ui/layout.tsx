@@ -13,8 +13,7 @@ interface HeadingProps {
 const lastSeen = new Map<string, string>();
 
 export function Heading({ title, about, parent, children }: HeadingProps) {
-  const { href, query, refined } = useApp();
-  const unfiltered = refined(Object.fromEntries(Object.keys(query).map((name) => [name, null])));
+  const { href, query, refined, unfiltered } = useApp();
   lastSeen.set(unfiltered, refined(query));
   return (
     <header class="heading">

@@ -3,8 +3,9 @@ import type { ComponentChildren } from 'preact';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import type { Reading } from '../app/use-read.ts';
+import { useFilters } from './filter-bar.tsx';
 import { Card } from './layout.tsx';
-import { Loaded } from './states.tsx';
+import { Empty, Loaded } from './states.tsx';
 import { useStillRows } from './use-still-rows.ts';
 
 export interface Column<Row> {
@@ -19,7 +20,7 @@ export interface Column<Row> {
   scope?: Scope;
 }
 
-const LEAST_SHARE = 160;
+const LEAST_SHARE = 120;
 
 interface TableProps<Row> {
   columns: Column<Row>[];
@@ -87,7 +88,7 @@ export function Pager({ next }: { next: string | null }) {
       {Object.entries(links).map(
         ([label, href]) =>
           href && (
-            <a key={label} class="button" href={href}>
+            <a key={label} class="button" href={href} onClick={() => scrollTo(0, 0)}>
               {label}
             </a>
           ),
@@ -96,19 +97,31 @@ export function Pager({ next }: { next: string | null }) {
   );
 }
 
-/** One page of a list whose cursor is kept in the address. */
-export const PagedTable = <Row,>({
+function NothingMatches() {
+  return (
+    <Empty title="Nothing matches these filters">
+      <a href={useApp().unfiltered}>Clear the filters</a>
+    </Empty>
+  );
+}
+
+/** One page of a list whose filters and cursor are kept in the address. `empty` is for a list with no filter. */
+export function PagedTable<Row>({
   reading,
+  empty,
   ...table
-}: Omit<TableProps<Row>, 'rows'> & { reading: Reading<Page<Row>> }) => (
-  <Card>
-    <Loaded reading={reading}>
-      {(page) => (
-        <>
-          <Table {...table} rows={page.items} />
-          <Pager next={page.next_cursor} />
-        </>
-      )}
-    </Loaded>
-  </Card>
-);
+}: Omit<TableProps<Row>, 'rows'> & { reading: Reading<Page<Row>> }) {
+  const isFiltered = Object.keys(useFilters()).length > 0;
+  return (
+    <Card>
+      <Loaded reading={reading}>
+        {(page) => (
+          <>
+            <Table {...table} rows={page.items} empty={isFiltered ? <NothingMatches /> : empty} />
+            <Pager next={page.next_cursor} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -73,16 +73,18 @@ export const enqueueJobSchema = z
 /** The `job` member of a schedule. */
 export const cronJobSchema = z.strictObject({ operation_id: name, request: jobRequestSchema.nullish(), user_id: name });
 
-export const jobFilterSchema = z.strictObject({
+export const jobFilterFields = z.strictObject({
   status: field.word(JOB_STATUSES).optional(),
   operation_id: name.optional(),
   user_id: name.optional(),
   original_request_id: name.optional(),
   parent_job_id: name.optional(),
+  schedule_id: name.optional().describe('The id of the schedule that made it'),
   created_after: field.instantText.optional(),
   created_before: field.instantText.optional(),
-  ...field.paging('job'),
 });
+
+export const jobFilterSchema = jobFilterFields.extend(field.paging('job'));
 
 export const cancelChainSchema = z.strictObject({ original_request_id: name });
 
@@ -120,6 +122,9 @@ export const jobDetailSchema = z.object({
   job: jobSchema,
   attempts: z.array(attemptObject),
   waiting: waitingObject.nullable(),
+  schedule_id: z.string().nullable(),
+  failure_reason: z.string().nullable().describe('As for a request. It tells more causes apart than terminal_reason'),
+  error_message: z.string().nullable().describe('Why it is dead'),
 });
 export const cancelledChainSchema = z.object({
   count: z.int().describe('Waiting jobs that were cancelled'),
@@ -132,6 +137,7 @@ export type Authority = z.infer<typeof authoritySchema>;
 export type JobRequest = z.infer<typeof jobRequestSchema>;
 export type EnqueueJobInput = z.input<typeof enqueueJobSchema>;
 export type EnqueueJob = z.output<typeof enqueueJobSchema>;
+export type JobSelection = z.output<typeof jobFilterFields>;
 export type JobFilter = z.output<typeof jobFilterSchema>;
 export type CronJob = z.infer<typeof cronJobSchema>;
 export type Job = z.infer<typeof jobSchema>;

@@ -26,14 +26,17 @@ export interface DestinationStatus {
   response_at: Date | null;
   error_at: Date | null;
   held_since: Date | null;
+  /** Its circuit is open, but it has no work left to probe with, so nobody knows whether it is still down. */
+  is_idle?: boolean;
 }
 
-export const HEALTHS = ['untried', 'healthy', 'failing', 'held'] as const;
+export const HEALTHS = ['untried', 'healthy', 'failing', 'held', 'idle'] as const;
 export type Health = (typeof HEALTHS)[number];
 
 /** The one definition of health that the API, the CLI and the console show. It goes by the latest attempt. */
 export function healthOf(status: DestinationStatus): Health {
   const { held_since, response_status, response_at, error_at } = status;
+  if (status.is_idle) return 'idle';
   if (held_since) return 'held';
   if (error_at && (!response_at || error_at > response_at)) return 'failing';
   if (response_status === null) return 'untried';

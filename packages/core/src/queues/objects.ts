@@ -46,6 +46,7 @@ export interface DestinationRow {
   error: string | null;
   error_at: Date | null;
   held_since: Date | null;
+  is_idle?: boolean;
   probed_at: Date | null;
 }
 
@@ -92,8 +93,8 @@ export const viewQueue = (queue: Queue, backlog: Backlog, pace: Pace | undefined
 export const viewDestination = (row: DestinationRow, backlog: Backlog, now: number): DestinationObject => ({
   origin: row.origin,
   health: healthOf(row),
-  held_since: isoOrNull(row.held_since),
-  last_probe_at: isoOrNull(row.probed_at),
+  held_since: row.is_idle ? null : isoOrNull(row.held_since),
+  last_probe_at: row.is_idle ? null : isoOrNull(row.probed_at),
   last_response_status: row.response_status,
   last_error: row.error,
   last_error_at: isoOrNull(row.error_at),

@@ -58,7 +58,11 @@ export const deletedQueue = z.object({ name: z.string(), deleted: z.literal(true
 
 export const destinationObject = z.object({
   origin: z.string().describe('Scheme, host and port'),
-  health: z.enum(HEALTHS).describe('failing: its latest attempt did not get a 2xx. held: its circuit breaker is open'),
+  health: z
+    .enum(HEALTHS)
+    .describe(
+      'failing: its latest attempt did not get a 2xx. held: its circuit breaker is open. idle: it was held, and has no work left',
+    ),
   held_since: field.timestamp.nullable(),
   last_probe_at: field.timestamp.nullable(),
   last_response_status: z.int().nullable(),

@@ -1,17 +1,45 @@
 import { z } from 'zod';
 import { invalid } from '../errors.ts';
+import * as field from '../fields.ts';
+import { jobFilterFields } from '../jobs/schemas.ts';
 import { readFilter, type RequestFilter } from './filter.ts';
 import { destinationHeaders } from './input.ts';
+import { REPLAYABLE_KINDS } from './kinds.ts';
 
 const RATE = 'Must be a number from 0.01 to 100000';
+
+/** What a dry run saw. A call that is given it stays within that. */
+export interface Counted {
+  /** The newest delivery at that time. */
+  last_id: string;
+  began_at: number;
+  count: number;
+}
+
+export const writeCounted = ({ last_id, began_at, count }: Counted) => `${last_id}.${began_at}.${count}`;
+
+const counted = z
+  .string()
+  .regex(/^[a-z]{3}_[0-9a-z]{9,24}\.\d{1,13}\.\d{1,15}$/, 'Must be the value that a dry run gave')
+  .transform((text): Counted => {
+    const [last_id, began_at, count] = text.split('.');
+    return { last_id: last_id!, began_at: Number(began_at), count: Number(count) };
+  });
+
+const bulkOptions = {
+  all: z.boolean().nullish().describe('Must be true if the filter is empty'),
+  dry_run: z.boolean().nullish().describe('Only count'),
+  counted: counted
+    .nullish()
+    .describe('From a dry run. The call then leaves out what came later, and is a 409 if more match than were counted'),
+};
 
 export const bulkCancelInput = z.strictObject({
   filter: z
     .record(z.string(), z.unknown())
     .nullish()
     .describe('The filters of the list of requests, such as status, queue, host and metadata.<key>'),
-  all: z.boolean().nullish().describe('Must be true if the filter is empty'),
-  dry_run: z.boolean().nullish().describe('Only count'),
+  ...bulkOptions,
 });
 
 export const bulkReplayInput = bulkCancelInput.extend({
@@ -26,21 +54,40 @@ export const bulkReplayInput = bulkCancelInput.extend({
     .describe('Spreads the due times of the replays. Without it all are due now'),
 });
 
-export const bulkResult = z.object({ count: z.int(), dry_run: z.boolean() });
+export const bulkKind = { kind: field.word(REPLAYABLE_KINDS) };
+
+export const bulkJobsInput = z.strictObject({
+  filter: jobFilterFields.nullish().describe('The filters of the list of jobs'),
+  ...bulkOptions,
+});
+
+export const bulkResult = z.object({
+  count: z.int(),
+  dry_run: z.boolean(),
+  counted: z.string().optional().describe('After a dry run: give it to the real call, to cover only what was counted'),
+});
 
 export const bulkReplayResult = bulkResult.extend({
   skipped: z
     .int()
-    .describe('Requests that match, but were left out because they already have a replay or their endpoint is deleted'),
+    .describe('Those that match, but were left out because they already have a replay or their endpoint is deleted'),
+});
+
+export const bulkRetryResult = bulkResult.extend({
+  skipped: z.int().describe('Jobs that were left out because a live job holds their dedupe_key'),
 });
 
 export type BulkCancelInput = z.output<typeof bulkCancelInput>;
 export type BulkReplayInput = z.output<typeof bulkReplayInput>;
 
-/** A null filter is refused, not dropped: a variable that was left unset must never widen a bulk call. */
-export function readBulkFilter({ filter, all }: BulkCancelInput): RequestFilter {
+export function requireSelection({ filter, all }: { filter?: object | null; all?: boolean | null }): void {
   if (Object.keys(filter ?? {}).length === 0 && !all) throw invalid({ filter: ['Give a filter, or all: true'] });
-  return readFilter(filter ?? {}, 'filter');
+}
+
+/** A null filter is refused, not dropped: a variable that was left unset must never widen a bulk call. */
+export function readBulkFilter(input: BulkCancelInput): RequestFilter {
+  requireSelection(input);
+  return readFilter(input.filter ?? {}, 'filter');
 }
 
 export function readReplayFilter(input: BulkReplayInput): RequestFilter {

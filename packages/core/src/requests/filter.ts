@@ -39,6 +39,7 @@ export const filterFields = z.strictObject({
   host: normalised(parseHost, 'Must be a host name, with or without a port').optional(),
   url: normalised((text) => URL.parse(text)?.href, 'Must be a full URL').optional(),
   dedupe_key: field.key.optional(),
+  label: field.key.optional().describe('A label of a QStash message, which is an item of metadata.labels'),
   response_status: field.integerText(100, 999).optional(),
   created_after: field.instantText.optional(),
   created_before: field.instantText.optional(),

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { DEFAULTS } from '../delivery/factory.ts';
 import { headerProblems, headerValueProblem } from '../delivery/headers.ts';
-import { METHODS } from '../delivery/model.ts';
+import { DEFAULT_QUEUE, METHODS } from '../delivery/model.ts';
 import * as field from '../fields.ts';
+import { SECOND } from '../time.ts';
 
 export const MAX_BODY_BYTES = field.MIB;
 /** Room for a largest body in which JSON spells each byte as a six-character escape. */
@@ -26,18 +28,20 @@ export const requestContent = {
   url: url.nullish(),
   endpoint: field.key.nullish().describe("An endpoint's id or key, in place of url"),
   path: z.string().nullish().describe("Appended to the endpoint's URL. It may hold a query"),
-  method: field.word(METHODS).nullish(),
+  method: field.word(METHODS).nullish().describe('Default POST'),
   headers: destinationHeaders.nullish(),
   body: z.unknown().optional().describe('Any JSON value. It is sent as written, less the white space between tokens'),
   raw_body: z.string().nullish().describe('Sent as UTF-8, byte for byte'),
   raw_body_base64: z.string().nullish(),
   content_type: contentType.nullish(),
-  max_attempts: field.maxAttempts.nullish(),
-  timeout_seconds: field.timeoutSeconds.nullish(),
-  backoff: field.backoff.nullish(),
-  queue: field.queueName.nullish(),
+  max_attempts: field.maxAttempts.nullish().meta({ default: DEFAULTS.max_attempts }),
+  timeout_seconds: field.timeoutSeconds.nullish().meta({ default: DEFAULTS.timeout_ms / SECOND }),
+  backoff: field.backoff
+    .nullish()
+    .meta({ default: { initial_ms: DEFAULTS.backoff_initial_ms, max_ms: DEFAULTS.backoff_max_ms } }),
+  queue: field.queueName.nullish().meta({ default: DEFAULT_QUEUE }),
   metadata: field.jsonObject(16 * field.KB).nullish(),
-  priority: field.priority.nullish(),
+  priority: field.priority.nullish().meta({ default: 0 }),
   dedupe_key: field.key.nullish(),
   concurrency_key: field.key.nullish(),
   callback_url: url.nullish(),

@@ -35,8 +35,8 @@ const name = field.text(512);
 const options = {
   key: field.key.nullish().describe('Creating a schedule with an existing key updates that schedule'),
   job: cronJobSchema.nullish().describe('In place of request'),
-  missed_runs: field.word(MISSED_RUN_POLICIES).nullish(),
-  overlap: field.word(OVERLAP_POLICIES).nullish(),
+  missed_runs: field.word(MISSED_RUN_POLICIES).nullish().describe('Default latest'),
+  overlap: field.word(OVERLAP_POLICIES).nullish().describe('Default allow'),
 };
 
 export const scheduleInput = z.strictObject({

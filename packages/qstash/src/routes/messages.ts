@@ -25,6 +25,7 @@ export const visibleTo = ({ store }: ApiContext, project: Project) => ({
 /** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
 const cancelAction = ({ db, factory }: Store, projectId: string, filter: MessageFilter): BulkAction => ({
   projectId,
+  kind: 'message',
   oldestFirst: false,
   result: ({ count }) => ({ count }),
   async targets({ cursor }) {

@@ -1,6 +1,8 @@
 import { type List, listOf } from '../list.ts';
 import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
 import type {
+  BulkJobsInput,
+  BulkRetryResult,
   CancelledChain,
   Catalogue,
   CatalogueInput,
@@ -12,6 +14,8 @@ import type {
   JobPage,
   RootJobInput,
 } from '../types/jobs.ts';
+import type { BulkResult } from '../types/requests.ts';
+import { bulkCall } from './requests.ts';
 
 export class Jobs extends Resource {
   async enqueue(job: RootJobInput | ChildJobInput, options?: CreateOptions): Promise<EnqueuedJob> {
@@ -35,6 +39,16 @@ export class Jobs extends Resource {
   /** For a pending or retrying job. */
   async cancel(id: string, options?: CreateOptions): Promise<{ job: Job }> {
     return this.post(route`/jobs/${id}/cancel`, 'key', {}, options);
+  }
+
+  /** Takes dead jobs, or cancelled ones if the filter says so. */
+  async retryMany(input: BulkJobsInput, options?: CreateOptions): Promise<BulkRetryResult> {
+    return bulkCall(this.transport, '/jobs/retry', input, options);
+  }
+
+  /** Running jobs finish, and are not retried. */
+  async cancelMany(input: BulkJobsInput, options?: CreateOptions): Promise<BulkResult> {
+    return bulkCall(this.transport, '/jobs/cancel', input, options);
   }
 
   /** Cancels the chain's waiting jobs, and refuses new children. */

@@ -1,11 +1,14 @@
 import { asText, filterEntries, type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import { type CallOptions, type CreateOptions, Resource, route, type Transport } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
 import type {
   BulkCancelInput,
   BulkReplayInput,
   BulkReplayResult,
   BulkResult,
+  DeliveryFilter,
+  DeliverySummary,
+  ReplayableKind,
   EnqueuedRequest,
   QuickSendOptions,
   ReplayInput,
@@ -22,10 +25,20 @@ import type {
 /** The longest that `fetch` waits for an answer. A retry under the same key takes up the work where it stands. */
 const BULK_TIMEOUT_MS = 300_000;
 
-function bulkFilter(filter: RequestFilter): Record<string, string> {
+function bulkFilter(filter: object): Record<string, string> {
   const unset = [...Object.entries(filter), ...filterEntries(filter)].find(([, value]) => value == null);
   if (unset) throw new TypeError(`filter.${unset[0]} is ${String(unset[1])}. Leave it out to match every value`);
   return Object.fromEntries(filterEntries(filter).map(([name, value]) => [name, asText(value)]));
+}
+
+export function bulkCall<Result>(
+  transport: Transport,
+  path: string,
+  input: { filter?: object | null },
+  options?: CreateOptions,
+): Promise<Result> {
+  const json = { ...input, filter: bulkFilter(input.filter ?? {}) };
+  return transport.call({ method: 'POST', path, repeat: 'key', json, timeoutMs: BULK_TIMEOUT_MS }, options);
 }
 
 function quickSendHeaders({ headers = {}, content_type, ...options }: QuickSendOptions): Record<string, string> {
@@ -104,23 +117,43 @@ export class Requests extends Resource {
   }
 
   async cancelMany(input: BulkCancelInput, options?: CreateOptions): Promise<BulkResult> {
-    return this.#bulk('/requests/cancel', input, options);
+    return bulkCall(this.transport, '/requests/cancel', input, options);
   }
 
   /** Takes failed requests unless the filter names a `status`, and skips those that were replayed before. */
   async replayMany(input: BulkReplayInput, options?: CreateOptions): Promise<BulkReplayResult> {
-    return this.#bulk('/requests/replay', input, options);
-  }
-
-  #bulk<Result>(path: string, input: BulkCancelInput, options: CreateOptions | undefined): Promise<Result> {
-    const json = { ...input, filter: bulkFilter(input.filter ?? {}) };
-    return this.transport.call({ method: 'POST', path, repeat: 'key', json, timeoutMs: BULK_TIMEOUT_MS }, options);
+    return bulkCall(this.transport, '/requests/replay', input, options);
   }
 }
 
+/** Requests, callbacks and QStash messages, all in the shape of a request. Jobs are listed here too. */
 export class Deliveries extends Resource {
-  /** A request, a callback or a QStash message, in the shape of a request. */
+  /** Newest first. Of every kind, unless the filter names one. */
+  list(filter?: DeliveryFilter & Paging, options?: CallOptions): List<DeliverySummary> {
+    return listOf(this.transport, '/deliveries', filter, options);
+  }
+
   async get(id: string, options?: CallOptions): Promise<RequestDetail> {
     return this.read(route`/deliveries/${id}`, options);
+  }
+
+  async cancel(id: string, options?: CallOptions): Promise<RequestDetail> {
+    return this.post(route`/deliveries/${id}/cancel`, 'harmless', {}, options);
+  }
+
+  /** Only a request can be given another `url`. */
+  async replay(id: string, overrides: ReplayInput = {}, options?: CreateOptions): Promise<EnqueuedRequest> {
+    return this.post(route`/deliveries/${id}/replay`, 'key', overrides, options);
+  }
+
+  async cancelMany(input: BulkCancelInput & { kind: ReplayableKind }, options?: CreateOptions): Promise<BulkResult> {
+    return bulkCall(this.transport, '/deliveries/cancel', input, options);
+  }
+
+  async replayMany(
+    input: BulkReplayInput & { kind: ReplayableKind },
+    options?: CreateOptions,
+  ): Promise<BulkReplayResult> {
+    return bulkCall(this.transport, '/deliveries/replay', input, options);
   }
 }

@@ -40,3 +40,6 @@ export type CatalogueInput = api.PutOperationsBody;
 export type Catalogue = api.GetOperationsResponse;
 export type Operation = Catalogue['operations'][number];
 export type OperationSettings = Field<Field<CatalogueInput, 'settings'>, string>;
+
+export type BulkJobsInput = api.CancelJobsBody;
+export type BulkRetryResult = api.RetryJobsResponse;

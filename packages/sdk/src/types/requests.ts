@@ -50,3 +50,12 @@ export type BulkCancelInput = With<api.CancelRequestsBody, BulkFilter>;
 export type BulkReplayInput = With<api.ReplayRequestsBody, BulkFilter>;
 export type BulkResult = api.CancelRequestsResponse;
 export type BulkReplayResult = api.ReplayRequestsResponse;
+
+export type DeliverySummary = api.ListDeliveriesResponse['items'][number];
+export type DeliveryKind = DeliverySummary['kind'];
+/** A job has its own methods. */
+export type ReplayableKind = Exclude<DeliveryKind, 'job'>;
+
+export interface DeliveryFilter extends RequestFilter {
+  kind?: DeliveryKind;
+}

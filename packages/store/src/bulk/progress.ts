@@ -1,4 +1,4 @@
-import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
 import { listDeliveries } from '../lists/list.ts';
 import type { Idempotency } from '../idempotency.ts';
@@ -7,9 +7,9 @@ import { type Database, type Sql, toMs } from '../sql.ts';
 /** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
 export interface Progress {
   began_at: number;
-  /** The newest request when the call began. Later ones, its own replays among them, are not its concern. */
+  /** The newest delivery when the call began. Later ones, its own replays among them, are not its concern. */
   last_id: string;
-  /** The last request that it has dealt with. */
+  /** The last delivery that it has dealt with. */
   cursor?: string;
   count: number;
   /** How many matched but needed nothing done. */
@@ -18,10 +18,10 @@ export interface Progress {
   next_at?: number;
 }
 
-export async function beginProgress(sql: Database, projectId: string): Promise<Progress> {
-  const [newest] = await listDeliveries<{ id: string }>(sql, { projectId, kind: 'request', limit: 1, columns: 'id' });
+export async function beginProgress(sql: Database, projectId: string, kind: Kind): Promise<Progress> {
+  const [newest] = await listDeliveries<{ id: string }>(sql, { projectId, kind, limit: 1, columns: 'id' });
   const [time] = await sql.query<{ now: number }>(`SELECT ${toMs('clock_timestamp()')} AS now`);
-  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX.request, 0), count: 0 };
+  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX[kind], 0), count: 0 };
 }
 
 export async function findProgress(sql: Sql, { owner, key_hash }: Idempotency): Promise<Progress | undefined> {

@@ -1,8 +1,7 @@
 // What a bulk call works on. Ids are listed in long pages, because a filter may have to step over many rows for each.
-import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { listDeliveries } from '../lists/list.ts';
-import type { Listing } from '../lists/listing.ts';
+import type { Selection } from '../lists/listing.ts';
 import { fromMs, type Database } from '../sql.ts';
 import type { Progress } from './progress.ts';
 import { IS_REPLAYED } from './replay-sources.ts';
@@ -17,17 +16,9 @@ export interface Target {
   skip?: boolean;
 }
 
-export interface Selection extends Pick<Listing, 'whereRecord'> {
-  projectId: string;
-  filter: RequestFilter;
-  /** Work that finished before this is hidden from the project. */
-  cutoff?: Date;
-}
-
 const pageOf = (selection: Selection, statuses: RequestStatus[], { cursor }: Progress) => ({
   ...selection,
-  kind: 'request' as const,
-  filter: { ...selection.filter, status: statuses.filter((each) => selection.filter.status?.includes(each) ?? true) },
+  filter: { ...selection.filter, status: statuses.filter((each) => selection.filter?.status?.includes(each) ?? true) },
   cursor,
   limit: TARGETS_PER_PAGE,
 });
@@ -41,14 +32,21 @@ export const cancelTargets = (db: Database, selection: Selection, progress: Prog
   });
 
 /** Oldest first, and only what had finished when the call began: a later failure could overtake an earlier one. */
-export const replayTargets = (db: Database, selection: Selection, progress: Progress) =>
-  listDeliveries<Target>(db, {
-    ...pageOf(selection, ['succeeded', 'failed', 'cancelled'], progress),
-    oldestFirst: true,
-    columns: `id, ${IS_REPLAYED} AS skip,
-      octet_length(payload) + octet_length(url) + coalesce(octet_length(metadata::text), 0) AS bytes`,
-    where: (parameters) => [
-      `id <= ${parameters.add(progress.last_id)}`,
-      `finished_at <= ${fromMs(parameters.add(progress.began_at))}`,
-    ],
-  });
+const finishedTargets =
+  (statuses: RequestStatus[], columns: string) => (db: Database, selection: Selection, progress: Progress) =>
+    listDeliveries<Target>(db, {
+      ...pageOf(selection, statuses, progress),
+      oldestFirst: true,
+      columns,
+      where: (parameters) => [
+        `id <= ${parameters.add(progress.last_id)}`,
+        `finished_at <= ${fromMs(parameters.add(progress.began_at))}`,
+      ],
+    });
+
+export const replayTargets = finishedTargets(
+  ['succeeded', 'failed', 'cancelled'],
+  `id, ${IS_REPLAYED} AS skip, octet_length(payload) + octet_length(url) + coalesce(octet_length(metadata::text), 0) AS bytes`,
+);
+
+export const retryTargets = finishedTargets(['failed', 'cancelled'], 'id');

@@ -11,13 +11,14 @@ const DUE_AT = `greatest(${fromMs('$3')}, statement_timestamp())::timestamptz(3)
 const MOVE_WORK = `
   UPDATE work SET due_at = ${DUE_AT}, first_due_at = CASE WHEN attempts_made = 0 THEN ${DUE_AT} ELSE first_due_at END,
     status = ${waitingStatus(DUE_AT)}, updated_at = statement_timestamp()
-  WHERE ${IS_WAITING} AND project_id = $1 AND id = $2 RETURNING partition`;
+  WHERE ${IS_WAITING} AND project_id = $1 AND id = $2 AND (expires_at IS NULL OR expires_at > ${DUE_AT})
+  RETURNING partition`;
 
 const MOVE_RECORD = `
   UPDATE record SET scheduled_at = coalesce(${fromMs('$3')}, statement_timestamp()), scheduled_as = $4
   WHERE id = $1 AND partition = $2`;
 
-/** Gives a waiting delivery another time, by default now. Undefined if it is not waiting. */
+/** Gives a waiting delivery another time, by default now. Undefined if it is not waiting, or would expire by then. */
 export async function moveIfWaiting(
   db: Database,
   { projectId, kind, id }: DeliveryRef,

@@ -1,9 +1,10 @@
 import type { Delivery } from '@sendwell/core/delivery/model';
-import type { JobFilter, JobStatus } from '@sendwell/core/jobs/schemas';
+import type { JobFilter, JobSelection, JobStatus } from '@sendwell/core/jobs/schemas';
 import type { LastAttempt } from '@sendwell/core/jobs/view';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { listDeliveries } from '../lists/list.ts';
+import type { Selection } from '../lists/listing.ts';
 import type { Database, Sql } from '../sql.ts';
 
 export interface JobRow extends Delivery {
@@ -30,22 +31,28 @@ const STORED_AS: Record<JobStatus, { statuses: RequestStatus[]; retrying?: boole
   cancelled: { statuses: ['cancelled'] },
 };
 
-const FILTER_COLUMNS = ['operation_id', 'user_id', 'original_request_id', 'parent_job_id'] as const;
+const FILTER_COLUMNS = ['operation_id', 'user_id', 'original_request_id', 'parent_job_id', 'schedule_id'] as const;
 
-/** A page and one row more, newest first, without the jobs that finished before `cutoff`. */
-export function listJobs(db: Database, projectId: string, filter: JobFilter, cutoff: Date): Promise<JobRow[]> {
-  const { created_after, created_before, cursor, limit } = filter;
+/** The jobs that match, without those that finished before `cutoff`. */
+export function jobListing(projectId: string, filter: JobSelection, cutoff: Date): Selection {
+  const { created_after, created_before } = filter;
   const stored = filter.status && STORED_AS[filter.status];
   const given = FILTER_COLUMNS.filter((column) => filter[column] !== undefined);
-  return listDeliveries<JobRow>(db, {
+  return {
     projectId,
     kind: 'job',
     filter: { status: stored?.statuses, created_after, created_before },
     anyOf: Object.fromEntries(given.map((column) => [column, [filter[column]]])),
     retrying: stored?.retrying,
     cutoff,
-    cursor,
-    limit: limit + 1,
+  };
+}
+
+/** A page and one row more, newest first. */
+export const listJobs = (db: Database, projectId: string, filter: JobFilter, cutoff: Date) =>
+  listDeliveries<JobRow>(db, {
+    ...jobListing(projectId, filter, cutoff),
+    cursor: filter.cursor,
+    limit: filter.limit + 1,
     columns: JOB_COLUMNS,
   });
-}

@@ -38,3 +38,20 @@ export async function reviveIfEnded(sql: Sql, projectId: string, id: string): Pr
   if (revived.partition !== revived.target) await moveToPartitions(sql, revived.partition, [{ id, ...revived }]);
   return findJob(sql, projectId, id);
 }
+
+const IS_KEY_HELD = `
+  SELECT FROM record, LATERAL (
+    SELECT FROM work WHERE project_id = $1 AND dedupe_key = record.dedupe_key AND left(id, 3) = 'job' AND cancel_reason IS NULL LIMIT 1
+  ) AS holder WHERE id = $2`;
+
+/** Revives these jobs in turn, and leaves out those whose dedupe key a live job holds. Call it in a transaction. */
+export async function reviveAll(sql: Sql, projectId: string, ids: string[]): Promise<JobRow[]> {
+  await lockDedupeKeys(sql, projectId);
+  const revived: JobRow[] = [];
+  for (const id of ids) {
+    if ((await sql.query(IS_KEY_HELD, [projectId, id])).length > 0) continue;
+    const row = await reviveIfEnded(sql, projectId, id);
+    if (row) revived.push(row);
+  }
+  return revived;
+}

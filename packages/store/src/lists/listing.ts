@@ -1,5 +1,5 @@
 // What a list asks for, and the conditions on the view `delivery` that say the same.
-import { ID_PREFIX, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, isFinished, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
 import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
@@ -52,6 +52,12 @@ export interface Listing {
   columns?: string;
 }
 
+/** Which deliveries a list or a bulk call is about. */
+export type Selection = Pick<
+  Listing,
+  'projectId' | 'kind' | 'filter' | 'anyOf' | 'retrying' | 'cutoff' | 'whereRecord'
+>;
+
 /** A value typed in a query string matches that text, and the number or boolean that it spells. */
 function metadataDocuments([key, text]: [string, string]): string[] {
   const isScalar = /^(true|false|-?(0|[1-9]\d{0,40})(\.\d{1,40})?)$/.test(text);
@@ -76,7 +82,9 @@ export function planListing(listing: Listing) {
     times.flatMap((at) => (at === undefined ? [] : idFloor(prefix, at)));
 
   const isWanted = (status: Status) => {
-    if ((completed_after || completed_before) && status !== 'succeeded' && status !== 'failed') return false;
+    // Cancelled work shows no `completed_at`, so it is matched by its end only when it is asked for by name.
+    const hasEnd = status === 'cancelled' ? filter.status !== undefined : isFinished(status);
+    if ((completed_after || completed_before) && !hasEnd) return false;
     return filter.status?.includes(status === 'blocked' ? 'queued' : (status as RequestStatus)) ?? true;
   };
 
@@ -86,7 +94,11 @@ export function planListing(listing: Listing) {
     prefix,
     anyOf,
     origins: port ? ['http', 'https'].map((scheme) => new URL(`${scheme}://${filter.host}`).origin) : undefined,
-    metadata: [...(filter.metadata?.map(metadataDocuments) ?? []), ...(listing.metadata ?? [])],
+    metadata: [
+      ...(filter.metadata?.map(metadataDocuments) ?? []),
+      ...(filter.label ? [[stringifyJson({ labels: [filter.label] })]] : []),
+      ...(listing.metadata ?? []),
+    ],
     statuses: STATUSES.filter(isWanted),
     finishedFrom: Math.max(listing.cutoff?.getTime() ?? 0, completed_after ? completed_after.at + 1 : 0),
     /** The ids lie strictly between these two. */

@@ -1,5 +1,6 @@
 import { type Health, healthOf } from '@sendwell/core/queues/destination-status';
 import { dateOrNull } from '@sendwell/core/time';
+import { isIdle } from '../queues/idle.ts';
 import { fromMs, type Sql } from '../sql.ts';
 
 export interface DestinationHealth {
@@ -19,7 +20,12 @@ export interface DestinationHealth {
 }
 
 type Row = Omit<DestinationHealth, 'health'> & {
-  status: { response_status: number | null; response_at: string | null; error_at: string | null } | null;
+  status: {
+    response_status: number | null;
+    response_at: string | null;
+    error_at: string | null;
+    held_since: string | null;
+  } | null;
 };
 
 const WORST_FIRST = 'held_since IS NULL, failed DESC, retried DESC, succeeded DESC, origin';
@@ -34,7 +40,7 @@ const DESTINATIONS = `
   shown AS (
     SELECT project_id, project.name AS project_name, origin, mean_duration_ms, erred_in, held_since, coalesce(held.error, 'HTTP ' || held.response_status) AS held_for,
       coalesce(succeeded, 0)::bigint AS succeeded, coalesce(retried, 0)::bigint AS retried, coalesce(failed, 0)::bigint AS failed
-    FROM counted FULL JOIN (SELECT * FROM destination WHERE held_since IS NOT NULL) AS held USING (project_id, origin) JOIN project ON project.id = project_id AND deleted_at IS NULL
+    FROM counted FULL JOIN (SELECT * FROM destination d WHERE held_since IS NOT NULL AND NOT ${isIdle('d')}) AS held USING (project_id, origin) JOIN project ON project.id = project_id AND deleted_at IS NULL
     ORDER BY ${WORST_FIRST} LIMIT $3
   )
   SELECT project_id, project_name, origin, succeeded, retried, failed, mean_duration_ms, held_since,
@@ -53,6 +59,7 @@ export async function readDestinations(sql: Sql, since: number, stepMs: number, 
     ...row,
     health: healthOf({
       held_since: row.held_since,
+      is_idle: !row.held_since && !!status?.held_since,
       response_status: status?.response_status ?? null,
       response_at: dateOrNull(status?.response_at),
       error_at: dateOrNull(status?.error_at),

@@ -3,6 +3,7 @@ import { WAITING } from '@sendwell/core/delivery/model';
 import { isEndpointLane, laneNameOf } from '../endpoints/lane-sql.ts';
 import type { Sql } from '../sql.ts';
 import { originBacklogs, type Range, runningLanes } from './backlog.ts';
+import { isIdle } from './idle.ts';
 
 const MAX_LANES = 5000;
 
@@ -25,7 +26,7 @@ const LANES = `
   SELECT $4 AS status, queue, origin, origin AS owner FROM walk WHERE taken > 0 LIMIT ${MAX_LANES}`;
 
 const PAGE = `
-  SELECT page.origin, response_status, response_at, error, error_at, held_since,
+  SELECT page.origin, response_status, response_at, error, error_at, held_since, ${isIdle('d')} AS is_idle,
     CASE WHEN held_since IS NOT NULL THEN probed_at END AS probed_at
   FROM (
     SELECT origin FROM (

@@ -1,8 +1,6 @@
-import { rootJob, testCatalogue } from './support/jobs.ts';
-import { MARKUP, openTab, useConsole } from './support/browser.ts';
-
-let system, browser, tab;
-useConsole((ready) => ({ system, browser, tab } = ready));
+import { rootJob, testCatalogue } from '../support/jobs.ts';
+import { MARKUP, openTab } from '../support/browser.ts';
+import { browser, system, tab } from './shared.ts';
 
 async function logInWith(key) {
   const guest = await openTab(browser, system.url);
@@ -61,6 +59,7 @@ test('a key with read and payloads sees a payload and can change nothing', async
   await guest.page.getByRole('link', { name: 'Requests' }).click();
   await guest.shows('body', 'Admin token or API key');
   expect(guest.troubles).toEqual([]);
+  await guest.page.close();
 });
 
 test('a key made with read and manage replays, but sees no payload and chooses no URL', async () => {
@@ -85,4 +84,5 @@ test('a key made with read and manage replays, but sees no payload and chooses n
   await guest.press('Replay failed…');
   await guest.shows('dialog', 'It will skip 1 request that had been replayed before');
   expect(guest.troubles).toEqual([]);
+  await guest.page.close();
 });

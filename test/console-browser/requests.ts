@@ -1,10 +1,6 @@
-import { MARKUP, useConsole } from './support/browser.ts';
-import { until } from './support/until.ts';
-
-let system, tab, elsewhere;
-useConsole((ready) => ({ system, tab, elsewhere } = ready));
-
-const rows = () => tab.page.locator('main tbody tr');
+import { MARKUP } from '../support/browser.ts';
+import { until } from '../support/until.ts';
+import { elsewhere, rows, system, tab } from './shared.ts';
 
 test('three clicks lead from the overview to the cause of a failure and to its replay', async () => {
   const project = await system.project();
@@ -137,8 +133,7 @@ test('callbacks and QStash messages have lists and timelines too', async () => {
     ['/message-callbacks', '/heard'],
   ]) {
     await until(
-      async () =>
-        (await system.admin.get(`/admin/api/projects/${project.id}${path}?status=succeeded`)).body.data.items[0],
+      async () => (await project.get(`/v1/deliveries?status=succeeded&url=${url}${name}`)).body.data.items[0],
     );
     await tab.visit(project, path);
     await tab.page.getByRole('link', { name }).click();

@@ -1,9 +1,7 @@
-import { MARKUP, openTab, useConsole } from './support/browser.ts';
-import { jobsProject } from './support/jobs.ts';
-import { until } from './support/until.ts';
-
-let system, browser, tab, elsewhere;
-useConsole((ready) => ({ system, browser, tab, elsewhere } = ready));
+import { MARKUP, openTab } from '../support/browser.ts';
+import { jobsProject } from '../support/jobs.ts';
+import { until } from '../support/until.ts';
+import { browser, elsewhere, system, tab } from './shared.ts';
 
 describe('logging in', () => {
   test('the form stands in for a page, refuses a wrong token, and then shows that page', async () => {
@@ -46,7 +44,7 @@ test('a schedule shows its next runs, and can be run, paused and deleted', async
   await tab.visit(project, '/schedules');
   await tab.page.getByLabel('Filter value').fill('no such name');
   await tab.press('Filter');
-  await tab.shows('main', 'No schedules here');
+  await tab.shows('main', 'Nothing matches');
   await tab.page.getByLabel('Filter value').fill(MARKUP.slice(1, 6).toUpperCase());
   await tab.press('Filter');
   await tab.page.getByRole('link', { name: MARKUP }).click();
@@ -77,6 +75,7 @@ test('a queue can be limited, paused and resumed', async () => {
   await tab.visit(project, '/destinations');
   await tab.shows('main', receiver.url);
   await tab.visit(project, `/requests/${id}`);
+  await tab.shows('main', 'Its queue is paused');
   await tab.page.getByRole('link', { name: 'Go to the queues' }).click();
   expect(receiver.arrivals).toEqual([]);
   await tab.press('Resume');
@@ -105,6 +104,7 @@ test('a job shows its chain as a tree, and a dead one can be retried', async () 
     ['2', 'n=2'],
   ]);
   project.receiver.respond = () => 200;
+  await tab.press('Retry…');
   await tab.press('Retry');
   await project.reaches(root, 'succeeded');
   await tab.press('Cancel the chain…');
@@ -157,13 +157,17 @@ test('the theme follows the system until one is chosen, and the choice is kept',
   expect(await isDark()).toBe(false);
 });
 
-test('Bull Board shows a delayed request, with nothing from outside', async () => {
+test('Bull Board shows a delayed request but not a cancelled one, and the way back', async () => {
   const id = await system.send({ url: elsewhere.url, delay: 50 });
+  const cancelled = await system.send({ url: elsewhere.url, delay: 50 });
+  await system.post(`/v1/requests/${cancelled}/cancel`).expect(200);
   await tab.page.goto(`${system.url}/admin`);
   await tab.page.getByRole('link', { name: 'Bull Board' }).click();
   await tab.shows('body', 'due', 'timers', 'schedules');
   await tab.page.goto(`${system.url}/admin/queues/queue/timers?status=delayed`);
-  await tab.shows('body', id);
+  expect(await tab.shows('body', id, 'within 15 minutes')).not.toContain(cancelled);
+  await tab.page.getByRole('link', { name: 'Back to the console' }).click();
+  await tab.shows('main', 'Overview');
 });
 
 test('alerts are set, tested and turned off, and a kept response is shown as text', async () => {

@@ -1,0 +1,103 @@
+import { METHODS } from '@sendwell/core/delivery/model';
+import type { ScheduleDetail } from '@sendwell/core/schedules/schemas';
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { Field, HeadersField, jsonText, Select } from '../ui/fields.tsx';
+
+interface Props {
+  /** What stands before each field's name in the API's body. */
+  prefix?: string;
+  initial?: ScheduleDetail['request'];
+  /** Further options. */
+  children?: ComponentChildren;
+}
+
+const BODY_FIELDS = { body: 'JSON', raw_body: 'Text', raw_body_base64: 'Base64' };
+type BodyField = keyof typeof BODY_FIELDS;
+
+/** What to send and how, for a request or a schedule. */
+export function RequestFields({ prefix = '', initial, children }: Props) {
+  const stored = (['raw_body', 'raw_body_base64'] as const).find((name) => initial?.[name] !== undefined);
+  const [bodyField, setBodyField] = useState<BodyField>(stored ?? 'body');
+  const headers = Object.entries(initial?.headers ?? {}).map(([name, value]) => `${name}: ${value}`);
+  const text = (
+    name:
+      | 'endpoint'
+      | 'path'
+      | 'content_type'
+      | 'queue'
+      | 'dedupe_key'
+      | 'concurrency_key'
+      | 'callback_url'
+      | 'failure_callback_url',
+    label: string,
+  ) => <Field name={prefix + name} label={label} initial={initial?.[name]} />;
+  const number = (name: string, label: string, value: number | null | undefined, placeholder: string) => (
+    <Field name={prefix + name} label={label} initial={value} placeholder={placeholder} format="number" />
+  );
+  return (
+    <>
+      <Field name={`${prefix}url`} label="URL" initial={initial?.url} placeholder="https://example.com/hook" />
+      <div class="pair">
+        <Select
+          name={`${prefix}method`}
+          label="Method"
+          options={Object.fromEntries(METHODS.map((method) => [method, method]))}
+          initial={initial?.method ?? 'POST'}
+        />
+        <Select
+          label="Format"
+          options={BODY_FIELDS}
+          initial={stored}
+          onChange={(name) => setBodyField(name as BodyField)}
+        />
+      </div>
+      <Field
+        key={bodyField}
+        name={prefix + bodyField}
+        label="Body"
+        rows={3}
+        format={bodyField === 'body' ? 'json' : 'raw'}
+        initial={bodyField === 'body' ? jsonText(initial?.body) : initial?.[bodyField]}
+      />
+      <HeadersField
+        name={`${prefix}headers`}
+        initial={headers.join('\n')}
+        hint={headers.length > 0 ? 'One to a line. [REDACTED] keeps the stored value.' : 'One to a line.'}
+      />
+      <details>
+        <summary>More options</summary>
+        <div class="pair">
+          {children}
+          {text('endpoint', 'Or a saved endpoint')}
+          {text('path', 'Path under the endpoint')}
+          {text('queue', 'Queue')}
+          {text('content_type', 'Content type')}
+          {number('max_attempts', 'Attempts', initial?.retry === undefined ? null : initial.retry + 1, '10')}
+          {number('timeout_seconds', 'Timeout, in seconds', initial?.timeout_seconds, '30')}
+          {number('priority', 'Priority', initial?.priority, '0')}
+          {text('dedupe_key', 'Dedupe key')}
+          {text('concurrency_key', 'Concurrency key')}
+          {text('callback_url', 'Callback')}
+          {text('failure_callback_url', 'Callback on failure')}
+          <Field
+            name={`${prefix}backoff`}
+            label="Backoff"
+            format="json"
+            rows={2}
+            initial={jsonText(initial?.backoff)}
+            placeholder='{"initial_ms": 5000}'
+          />
+          <Field
+            name={`${prefix}metadata`}
+            label="Metadata"
+            format="json"
+            rows={2}
+            initial={jsonText(initial?.metadata)}
+            placeholder='{"order": 42}'
+          />
+        </div>
+      </details>
+    </>
+  );
+}

@@ -1,0 +1,29 @@
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field } from '../ui/fields.tsx';
+import { RequestFields } from './request-fields.tsx';
+
+export function SendRequest() {
+  const { scoped, go, href } = useApp();
+  return (
+    <Dialog
+      title="Send a request"
+      confirm="Send"
+      wide
+      submit={async ({ values }) => {
+        const { id, deduped } = await call<{ id: string; deduped: boolean }>('POST', scoped('/requests'), {
+          body: values,
+        });
+        go(href(`/requests/${id}`));
+        return deduped ? 'Its dedupe key matched, so this is the earlier request, updated' : 'Accepted';
+      }}
+    >
+      <p>This is a real request. It is signed, retried and counted like any other.</p>
+      <RequestFields>
+        <Field name="delay" label="Delay" placeholder="90s, 1h30m or 7d" />
+        <Field name="expires_at" label="Expires at" format="time" />
+      </RequestFields>
+    </Dialog>
+  );
+}

@@ -1,0 +1,27 @@
+import type { ScheduleDetail } from '@sendwell/core/schedules/schemas';
+import { Field, jsonText } from '../ui/fields.tsx';
+
+interface Props {
+  /** What stands before each field's name in the API's body. */
+  prefix?: string;
+  userField: string;
+  initial?: ScheduleDetail['job'];
+}
+
+/** What a job calls and for whom, for a job or a schedule. */
+export const JobFields = ({ prefix = '', userField, initial }: Props) => (
+  <>
+    <div class="pair">
+      <Field name={`${prefix}operation_id`} label="Operation" initial={initial?.operation_id} required />
+      <Field name={userField} label="User" initial={initial?.user_id} required />
+    </div>
+    <Field
+      name={`${prefix}request`}
+      label="Parameters and body"
+      format="json"
+      rows={4}
+      initial={jsonText(initial?.request)}
+      placeholder='{"path_params": {"id": 7}, "query": {}, "body": {}}'
+    />
+  </>
+);

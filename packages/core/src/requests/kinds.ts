@@ -1,0 +1,12 @@
+import { ID_PREFIX, type Kind } from '../delivery/model.ts';
+
+/** The kinds that are shown in the shape of a request, and are sent again as a copy. A job is retried in place. */
+export const REPLAYABLE_KINDS = ['request', 'callback', 'message', 'message_callback'] as const satisfies Kind[];
+
+export const LISTED_KINDS = [...REPLAYABLE_KINDS, 'job'] as const satisfies Kind[];
+
+export const kindOfId = <Among extends Kind>(id: string, among: readonly Among[]) =>
+  among.find((kind) => id.startsWith(`${ID_PREFIX[kind]}_`));
+
+/** As messages name it. */
+export const nounOf = (kind: Kind) => kind.replace('_', ' ');

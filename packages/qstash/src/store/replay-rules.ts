@@ -1,0 +1,20 @@
+import type { ReplayRules } from '@sendwell/api/context';
+import type { Delivery } from '@sendwell/core/delivery/model';
+import type { Sql } from '@sendwell/store/sql';
+import { queueSetupOfRow } from '../protocol/flow.ts';
+import type { MessageDetails } from '../protocol/message.ts';
+import { takeFromDlq } from './dlq.ts';
+import { setUpQueuesIn } from './queue-setup.ts';
+
+/** A message that is replayed through /v1 leaves the dead-letter queue, so that a retry through /v2 does not repeat it. */
+export const messageReplayRules: ReplayRules = {
+  detailsOf: (details) => ({ ...(details as MessageDetails), leftDlq: undefined }),
+  async beforeInsert(sql: Sql, projectId: string, sources: Delivery[]) {
+    await setUpQueuesIn(sql, projectId, sources.flatMap(queueSetupOfRow));
+    await takeFromDlq(
+      sql,
+      projectId,
+      sources.map((source) => source.id),
+    );
+  },
+};

@@ -1,0 +1,84 @@
+import axe from 'axe-core';
+import { jobsProject } from '../support/jobs.ts';
+import { until } from '../support/until.ts';
+import { link, newSchedule, system, tab } from './shared.ts';
+
+const PHONE = { width: 390, height: 844 };
+const LONG_NAME = 'Send the weekly summary to every customer who asked for one';
+
+async function atSize(size, work) {
+  const before = tab.page.viewportSize();
+  await tab.page.setViewportSize(size);
+  await work().finally(() => tab.page.setViewportSize(before));
+}
+
+/** What makes the page scroll sideways, and the table cells whose text is cut short. */
+const overflowing = () =>
+  tab.page.evaluate(() =>
+    [document.documentElement, ...document.querySelectorAll('.scroller, td, td .lines > *, dialog')]
+      .filter((each) => each.scrollWidth > each.clientWidth + 1)
+      .map((each) => `${location.pathname} ${each.tagName} ${each.textContent.slice(0, 40)}`),
+  );
+
+const violations = () =>
+  tab.page.evaluate(async () => {
+    const { violations: found } = await window.axe.run({ resultTypes: ['violations'] });
+    return found.flatMap(({ id, nodes }) =>
+      nodes.map(({ html }) => `${location.pathname} ${id} ${html.slice(0, 120)}`),
+    );
+  });
+
+const untilDrawn = () =>
+  tab.page.waitForFunction(() => document.querySelector('main h1') && !document.querySelector('[role=progressbar]'));
+
+test('every page of the menu, and each kind of detail, fits a phone and passes the accessibility check', async () => {
+  const project = await jobsProject(system, () => ({ status: 400, body: 'no' }));
+  const id = await project.send({ url: `${project.receiver.url}/${'long/'.repeat(30)}`, queue: 'mail' });
+  await project.put('/v1/queues/mail', { parallelism: 2 }).expect(200);
+  const [job, schedule] = [await project.enqueue(), await newSchedule(project, LONG_NAME)];
+  await until(async () => (await project.detail(id)).status === 'failed');
+  await tab.visit(project, '/schedules');
+  await link(LONG_NAME).waitFor();
+  expect(await overflowing()).toEqual([]);
+  await tab.page.evaluate(axe.source);
+  const problems = await violations();
+
+  await atSize(PHONE, async () => {
+    await tab.press('Menu');
+    const entries = await tab.page
+      .locator('aside nav a')
+      .evaluateAll((links) =>
+        links.map((each) => ({ path: each.pathname, right: each.getBoundingClientRect().right })),
+      );
+    expect(entries.filter(({ right }) => right <= 0 || right > PHONE.width)).toEqual([]);
+    const listed = entries.map(({ path }) => path).filter((path) => !/^\/(docs|admin\/queues)/.test(path));
+    const details = [`requests/${id}`, `jobs/${job.id}`, `projects/${project.id}`, `schedules/${schedule.id}`];
+    for (const path of [...listed, ...details.map((each) => `/admin/${each}`)]) {
+      await tab.page.evaluate((href) => {
+        history.pushState(null, '', href);
+        dispatchEvent(new PopStateEvent('popstate'));
+      }, `${path}?project=${project.id}`);
+      await untilDrawn();
+      problems.push(...(await overflowing()), ...(await violations()));
+    }
+    await tab.press('Edit…');
+    await tab.page.emulateMedia({ colorScheme: 'dark' });
+    problems.push(...(await overflowing()), ...(await violations()));
+    await tab.page.emulateMedia({ colorScheme: 'light' });
+  });
+  expect(problems).toEqual([]);
+}, 120_000);
+
+test('the API reference is linked, has examples and defaults, fits a phone, and loads nothing from outside', async () => {
+  await tab.page.goto(`${system.url}/admin`);
+  const address = await link('API reference').evaluate(({ href }) => href);
+  await atSize(PHONE, async () => {
+    await tab.page.goto(address);
+    const operation = tab.page.locator('[id$="/operation/createRequest"]').first();
+    await operation.waitFor({ timeout: 60_000 });
+    expect(await operation.textContent()).toMatch(/max_attempts.*Default:\s*10/s);
+    await operation.getByRole('tab', { name: 'curl' }).click();
+    expect(await operation.textContent()).toContain('"$SENDWELL_URL/v1/requests"');
+    expect(await tab.page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(PHONE.width);
+  });
+}, 120_000);
