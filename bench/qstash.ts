@@ -50,7 +50,7 @@ async function deliveredRate({ client }: Cluster, route: Route, count: number): 
   return rateOf(count, send, () => sink.received(count)).finally(sink.close);
 }
 
-/** The two doors take turns at going first, so that a growing table favours neither. */
+/** The two APIs take turns at going first, so that a growing table favours neither. */
 export default (async ({ report, scale }) => {
   const count = Math.ceil((10_000 * scale) / BATCH) * BATCH;
   await withCluster({}, async (cluster) => {

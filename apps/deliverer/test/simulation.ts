@@ -103,7 +103,7 @@ class Store {
 
 /**
  * `respond(row, now)` gives `{ms, status}`, where no status means a timeout. Whatever is not a 200 is retried about a
- * second later. `random` gives numbers from 0 to 1, and decides delays and who hears each wake-up.
+ * second later. `random` gives numbers from 0 to 1, and decides delays and who gets each wake-up.
  */
 export function simulate({ random, respond, deliverers = 1, slots = 2500, failFetches = 0 }) {
   const store = new Store();

@@ -15,7 +15,7 @@ export type ErrorCode = keyof typeof ERROR_STATUS;
 /** Messages by field path, such as `requests.3.url`. */
 export type Problems = Record<string, string[]>;
 
-/** A refusal whose message is written for the caller and is safe to show. */
+/** An error whose message is written for the caller and is safe to show. */
 export class ApiError extends Error {
   readonly code: ErrorCode;
   readonly details: Record<string, unknown> | undefined;

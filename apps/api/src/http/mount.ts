@@ -66,7 +66,7 @@ async function dispatch<Owner extends Project | undefined>(
     const call = { caller, action, method, ...targetOf(route.path, params), input: body, requestId };
     return await withAudit(context, call, run);
   } catch (error) {
-    // A repeat shows itself by colliding with its receipt, or by failing a check that the first call passed.
+    // A repeat shows itself by colliding with its idempotency record, or by failing a check that the first call passed.
     if (!idempotency || error instanceof StoreUnavailable) throw error;
     const first = await findResponse(context.store.db, context.store.keyring, idempotency);
     if (first) return first;

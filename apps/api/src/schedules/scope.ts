@@ -5,7 +5,7 @@ import type { ScheduleScope } from '@sendwell/core/schedules/model';
 import { findScheduleId } from '@sendwell/store/schedules/find';
 import type { ApiContext } from '../context.ts';
 
-/** /v1 never sees a schedule that came through another door. */
+/** /v1 never sees a schedule that came through another API. */
 export const scopeOf = (project: Project): ScheduleScope => ({ project_id: project.id, api: 'v1' });
 
 export function found<Row>(schedule: Row | null | undefined): Row {

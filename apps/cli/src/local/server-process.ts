@@ -8,9 +8,9 @@ export interface LocalServerOptions {
   dir: string;
   /** The data will be deleted afterwards, so it need not reach the disk. */
   throwaway?: boolean;
-  /** Hears of slow steps, such as a download. */
+  /** Is told of slow steps, such as a download. */
   onProgress?: (line: string) => void;
-  /** Hears that the server ended without being asked to. */
+  /** Is called if the server ends without being asked to. */
   onUnexpectedExit?: (error: Error) => void;
 }
 

@@ -50,7 +50,7 @@ export function addServerCommands(program: Command): void {
     .addHelpText('after', SETTINGS_HELP)
     .action(() => run(async () => (await import('@sendwell/api/start')).startApi));
 
-  command('deliverer', 'Deliver requests, fire schedules and do upkeep')
+  command('deliverer', 'Deliver requests, fire schedules and run maintenance')
     .addHelpText('after', SETTINGS_HELP)
     .action(() => run(async () => (await import('@sendwell/deliverer/start')).startDeliverer));
 

@@ -6,7 +6,7 @@ import type { MissedRunPolicy } from './plan-runs.ts';
 import type { OverlapPolicy, RunOutcome } from './schemas.ts';
 import type { Timing } from './timing.ts';
 
-/** Whose schedules a call may see. Each door has its own keys. */
+/** Whose schedules a call may see. Each API has its own keys. */
 export interface ScheduleScope {
   project_id: string;
   api: 'v1' | 'qstash';
@@ -26,7 +26,7 @@ interface Settings {
   retry: number;
 }
 
-/** What a front door saves. Only the kind knows the template's shape, which is any JSON. */
+/** What an API saves. Only the kind knows the template's shape, which is any JSON. */
 export interface ScheduleDefinition extends Settings {
   template: object;
 }
