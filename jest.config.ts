@@ -42,7 +42,8 @@ const config: Config = {
   },
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
-  maxWorkers: 2,
+  // Many tests wait for timeouts, so a third worker keeps two cores busy.
+  maxWorkers: 3,
   testTimeout: 30_000,
 };
 

@@ -4,7 +4,6 @@ import { text } from 'node:stream/consumers';
 import { jest } from '@jest/globals';
 import { Sendwell } from '@sendwell/sdk/index';
 import { Client, QstashRatelimitError } from '@upstash/qstash';
-import { loadPrisma } from './support/postgres.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -12,7 +11,6 @@ const MIB = 2 ** 20;
 const LATER = { url: 'http://127.0.0.1/', delay: '1d' };
 
 let system;
-beforeAll(loadPrisma);
 beforeAll(async () => (system = await startSystem({ deliverers: 0 })));
 afterAll(() => system.close());
 

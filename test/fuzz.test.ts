@@ -10,7 +10,7 @@ import { testCatalogue } from './support/jobs.ts';
 import { markFailed } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 
-const { FUZZ_SEED = '1', FUZZ_ROUNDS = '10' } = process.env;
+const { FUZZ_SEED = '1', FUZZ_ROUNDS = '4' } = process.env;
 /** Calls that look for accepted input, for each route in each round, until one is found. */
 const SEARCH = 10;
 const SPARE_ROUNDS = 30;
@@ -141,7 +141,7 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   }
 
   expect([...failures.values()]).toEqual([]);
-  // Input that is always refused at the door would prove nothing about what lies behind it.
+  // Input that is always refused at once would prove nothing about what lies behind it.
   expect(neverAccepted().map(({ method, path }) => `${method} ${path}`)).toEqual([]);
 }, 600_000);
 

@@ -10,12 +10,10 @@ import { Broker } from '@sendwell/queue/broker';
 import { migrate } from '@sendwell/store/migrate';
 import { Database } from '@sendwell/store/sql';
 import { Redis } from 'ioredis';
-import { loadPrisma, runSql } from './support/postgres.ts';
+import { runSql } from './support/postgres.ts';
 import { createDatabase, withSystem } from './support/system.ts';
 import { makeCertificate } from './support/tls.ts';
 import { until } from './support/until.ts';
-
-beforeAll(loadPrisma);
 
 const cleanups = [];
 afterAll(() => Promise.all(cleanups.map((cleanup) => cleanup())));

@@ -1,9 +1,7 @@
 import { migrate } from '@sendwell/store/migrate';
-import { createSchemaOwner, holdTransaction, loadPrisma, runSql } from './support/postgres.ts';
+import { createSchemaOwner, holdTransaction, runSql } from './support/postgres.ts';
 import { startPgBouncer } from './support/servers.ts';
 import { createDatabase, withSystem } from './support/system.ts';
-
-beforeAll(loadPrisma);
 
 async function withPooler(settings, work) {
   const pooler = await startPgBouncer(await createSchemaOwner(await createDatabase(), 'hooks'), settings);

@@ -6,7 +6,7 @@ import { openStore } from '@sendwell/store/open';
 import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
 import { Database } from '@sendwell/store/sql';
 import { jobsProject } from './support/jobs.ts';
-import { holdTransaction, loadPrisma } from './support/postgres.ts';
+import { holdTransaction } from './support/postgres.ts';
 import { latch } from './support/receiver.ts';
 import { markFailed, passDays, startPartition } from './support/storage.ts';
 import { clientFor, withSystem } from './support/system.ts';
@@ -14,8 +14,6 @@ import { until } from './support/until.ts';
 
 const RETENTION_MS = 30 * DAY;
 const LATER = { url: 'http://127.0.0.1/never', delay: '3000d' };
-
-beforeAll(loadPrisma);
 
 /** A test with a system of its own. `drop` runs one round of retention and gives the lanes that it woke. */
 const scenario = (name, options, work) =>

@@ -3,11 +3,9 @@ import { migrate } from '@sendwell/store/migrate';
 import { openStore } from '@sendwell/store/open';
 import { lockKey } from '@sendwell/store/schema';
 import { Database, lock } from '@sendwell/store/sql';
-import { createSchemaOwner, holdTransaction, loadPrisma, runSql } from './support/postgres.ts';
+import { createSchemaOwner, holdTransaction, runSql } from './support/postgres.ts';
 import { createDatabase, withSystem } from './support/system.ts';
 import { until } from './support/until.ts';
-
-beforeAll(loadPrisma);
 
 async function databaseWithOwnProjects() {
   const url = await createDatabase();

@@ -30,8 +30,8 @@ export async function createSchemaOwner(url, schema) {
 }
 
 /**
- * For `beforeAll` in a file of concurrent tests. Prisma imports its query compiler at first use, and jest refuses an
- * import once any one of the tests has ended.
+ * Prisma imports its query compiler at first use, and jest refuses an import once any one of a file's concurrent tests
+ * has ended. So this runs before they start.
  */
 export async function loadPrisma() {
   const db = new Database(process.env.TEST_DATABASE_URL, { size: 1 });

@@ -4,8 +4,11 @@ import { loadSettings } from '@sendwell/core/settings';
 import { startDeliverer } from '@sendwell/deliverer/start';
 import pg from 'pg';
 import supertest from 'supertest';
+import { loadPrisma } from './postgres.ts';
 import { startReceiver } from './receiver.ts';
 import { until } from './until.ts';
+
+await loadPrisma();
 
 const secret = () => randomBytes(24).toString('hex');
 

@@ -51,7 +51,7 @@ export async function resolveEndpoints(sql: Sql, projectId: string, messages: Me
   return parts;
 }
 
-/** Commits all of the messages or none. `toAnswer` gets a receipt for each, or a list of them for a URL group. */
+/** Commits all of the messages or none. `toResponse` gets a result for each, or a list of them for a URL group. */
 async function publish(
   { store, intake }: ApiContext,
   projectId: string,

@@ -15,10 +15,10 @@ const CHANGES = `
   WHERE q.name IS NULL OR (g.sets AND (q.parallelism, q.rate_limit, q.rate_period_ms)
     IS DISTINCT FROM (wanted.parallelism, wanted.rate_limit, wanted.rate_period_ms))`;
 
-const FIND_CHANGE = prepared('find-gate-change', `${CHANGES} LIMIT 1`);
+const FIND_CHANGE = prepared('find-queue-change', `${CHANGES} LIMIT 1`);
 
 const APPLY_CHANGES = prepared(
-  'apply-gate-changes',
+  'apply-queue-changes',
   `INSERT INTO queue (project_id, name, ordered, parallelism, rate_limit, rate_period_ms) ${CHANGES} ORDER BY g.name
   ON CONFLICT (project_id, name) DO UPDATE SET parallelism = excluded.parallelism, rate_limit = excluded.rate_limit,
     rate_period_ms = excluded.rate_period_ms, updated_at = statement_timestamp()

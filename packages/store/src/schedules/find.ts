@@ -15,7 +15,7 @@ export async function findScheduleId(prisma: Orm, scope: ScheduleScope, idOrKey:
   return ids.includes(idOrKey) ? idOrKey : ids[0];
 }
 
-/** Of both doors, as the plan counts them. */
+/** Of both APIs, as the plan counts them. */
 export async function countSchedules(sql: Sql, projectId: string): Promise<number> {
   const [row] = await sql.query<{ count: number }>('SELECT count(*) FROM schedule WHERE project_id = $1', [projectId]);
   return row!.count;

@@ -36,7 +36,7 @@ export class Tokens {
   readonly #profiles: Profiles;
   readonly #onResult: (endpoint: OpenEndpoint, error: string | null) => Promise<void>;
 
-  /** `onResult` hears why a call for a token failed, or null. It must not reject. */
+  /** `onResult` is told why a call for a token failed, or null. It must not reject. */
   constructor(
     sender: Sender,
     profiles: Profiles,
