@@ -1,3 +1,4 @@
+import { sealResponse } from '@sendwell/core/delivery/kept-response';
 import { SCOPES } from '@sendwell/core/projects/scopes';
 import { loadSettings } from '@sendwell/core/settings';
 import { openStore } from '@sendwell/store/open';
@@ -107,6 +108,20 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
     if (await call(operation, { ...input, parts: partsFor(operation) })) found.push({ shape, input });
   }
 
+  /** Makes what a route acts on, where the fuzzer's own calls cannot or seldom do. */
+  async function seedFor({ method, path }) {
+    if (/^\/v2\/(workflows|wait)\//.test(path)) failedRun = await seedRuns(system, project, url, method === 'POST');
+    if (path.startsWith('/v2/topics/'))
+      await project.post('/v2/topics/nightly/endpoints', { endpoints: [{ url }] }).expect(200);
+    if (path.endsWith('/response')) {
+      const response = { status: 200, headers: {}, body: Buffer.from('kept'), truncated: false };
+      await system.sql(`UPDATE record SET kept_response = $1 WHERE kind = 'request' AND project_id = $2`, [
+        sealResponse(store.keyring, project.id, response),
+        project.id,
+      ]);
+    }
+  }
+
   try {
     for (let round = 0; round < Number(FUZZ_ROUNDS) + (neverAccepted().length > 0 ? SPARE_ROUNDS : 0); round++) {
       await project.put('/v1/operations', testCatalogue(url)).expect(200);
@@ -114,8 +129,7 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
       maker.learn((await project.post(`/v2/schedules/${url}`).set('Upstash-Cron', '@daily').expect(201)).text);
       for (const operation of maker.random.shuffled(operations)) {
         const found = accepted.get(operation);
-        if (/^\/v2\/(workflows|wait)\//.test(operation.path))
-          failedRun = await seedRuns(system, project, url, operation.method === 'POST');
+        await seedFor(operation);
         const takesInput = operation.method !== 'GET' || operation.path.includes('{');
         if (round % 3 === 0 && takesInput) await tryPlausible(operation);
         for (let tries = 0; tries < SEARCH && found.length === 0; tries++) await tryPlausible(operation);
