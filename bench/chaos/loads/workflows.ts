@@ -94,7 +94,7 @@ export const workflows: Load = async ({ apis, env, ledger, db }) => {
     );
 
   return {
-    weight: 4,
+    weight: 80,
     offer: () => ({ size: RUN_SIZE, done: trigger(++offered) }),
     async finish() {
       const since = Date.now();
