@@ -87,23 +87,32 @@ test.concurrent('a queue with a rate sends nothing new to a host until its Retry
   expect(later[0].at - refused.at).toBeGreaterThanOrEqual(1990);
 });
 
-test.concurrent('a host that allows 50 a second gets nearly everything, with no limit set', async () => {
-  const used = new Map();
-  const [project, receiver] = await setUp(({ at }) => {
-    const second = Math.floor(at / 1000);
-    return used.set(second, (used.get(second) ?? 0) + 1).get(second) <= 50 ? 200 : 429;
-  });
-  await sendMany(project, 300, () => ({
-    url: receiver.url,
-    max_attempts: 3,
-    backoff: { initial_ms: 1000, max_ms: 2000 },
-  }));
-  const { failed = 0 } = await until(async () => {
-    const counts = await statusCounts(system, project);
-    return (counts.succeeded ?? 0) + (counts.failed ?? 0) === 300 && counts;
-  });
-  expect(failed).toBeLessThanOrEqual(3);
-});
+// Finding the pace costs a few requests however many there are, so a smaller load would not show the share.
+test.concurrent(
+  'a host that allows 50 a second gets 99% of 3,000 requests, with no limit set',
+  async () => {
+    const used = new Map();
+    const [project, receiver] = await setUp(({ at }) => {
+      const second = Math.floor(at / 1000);
+      return used.set(second, (used.get(second) ?? 0) + 1).get(second) <= 50 ? 200 : 429;
+    });
+    await sendMany(project, 3000, () => ({
+      url: receiver.url,
+      max_attempts: 3,
+      backoff: { initial_ms: 1000, max_ms: 2000 },
+    }));
+    await until(() => receiver.arrivals.length >= 3000, { timeoutMs: 120_000 });
+    const { failed = 0 } = await until(
+      async () => {
+        const counts = await statusCounts(system, project);
+        return (counts.succeeded ?? 0) + (counts.failed ?? 0) === 3000 && counts;
+      },
+      { timeoutMs: 60_000 },
+    );
+    expect(failed).toBeLessThanOrEqual(30);
+  },
+  180_000,
+);
 
 test.concurrent.each([401, 410])(
   'a host that answers only %i is failing, in the API and in the overview',

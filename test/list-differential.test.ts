@@ -47,6 +47,7 @@ function plainQuery({ projectId, kind, filter, anyOf, retrying, cutoff, cursor, 
   const when = (value, condition) => (value === undefined ? [] : condition.replaceAll('?', `$${values.push(value)}`));
   const time = (name) => filter[name] && new Date(filter[name].at);
   const shown = `CASE WHEN status = 'blocked' OR status = 'scheduled' AND due_at <= now() THEN 'queued' ELSE status END`;
+  const ended = filter.status ? 'true' : `status <> 'cancelled'`;
   const conditions = [
     when(projectId, 'project_id = ?'),
     when(kind, 'kind = ?'),
@@ -58,8 +59,8 @@ function plainQuery({ projectId, kind, filter, anyOf, retrying, cutoff, cursor, 
     ...(filter.metadata ?? []).map(([key, value]) => when(value, `metadata ->> '${key}' = ?`)),
     when(time('created_after'), 'created_at > ?'),
     when(time('created_before'), 'created_at < ?'),
-    when(time('completed_after'), `status <> 'cancelled' AND finished_at > ?`),
-    when(time('completed_before'), `status <> 'cancelled' AND finished_at < ?`),
+    when(time('completed_after'), `${ended} AND finished_at > ?`),
+    when(time('completed_before'), `${ended} AND finished_at < ?`),
     ...Object.entries(anyOf).map(([name, each]) => when(each, `${name} = ANY (?)`)),
     when(retrying, '(attempts_made > 0) = ?'),
     when(cutoff, '(finished_at IS NULL OR finished_at >= ?)'),

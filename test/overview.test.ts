@@ -118,6 +118,9 @@ test('a held destination comes first even with no recent attempt, and old counts
     `INSERT INTO destination (project_id, origin, error, held_since) VALUES ($1, 'https://held.example', 'Refused', now())`,
     [project.id],
   );
+  // Nothing is held while nothing waits for it. No deliverer runs, so this request is never sent.
+  expect((await overview()).destinations).toMatchObject([{ origin: 'https://0h.example' }]);
+  await project.send({ url: 'https://held.example/' });
   expect((await overview()).destinations).toMatchObject([
     { origin: 'https://held.example', error: 'Refused' },
     { origin: 'https://0h.example' },
