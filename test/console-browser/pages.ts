@@ -92,7 +92,7 @@ test('a job shows its chain as a tree, and a dead one can be retried', async () 
   await spawn(first, 3);
   await project.reaches(root, 'dead');
   await tab.visit(project, '/jobs?status=dead');
-  await tab.page.getByRole('link', { name: 'work' }).click();
+  await tab.page.getByRole('link', { name: 'work', exact: true }).click();
   await tab.shows('main', 'Chain of 4 jobs', 'HTTP 400');
   const tree = await tab.page
     .locator('.tree li')
