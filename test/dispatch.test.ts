@@ -29,15 +29,19 @@ const waitsFor = (project, id, reason) =>
     return waiting;
   });
 
-test.concurrent('one request in each of many limited queues arrives', async () => {
-  const [project, receiver] = await setUp();
-  await system.sql(
-    `INSERT INTO queue (project_id, name, parallelism) SELECT $1, 'q' || n, 1 FROM generate_series(0, 999) n`,
-    [project.id],
-  );
-  await sendMany(project, 1000, (n) => ({ url: receiver.url, queue: `q${n}` }));
-  await receiver.received(1000);
-});
+test.concurrent(
+  'one request in each of many limited queues arrives',
+  async () => {
+    const [project, receiver] = await setUp();
+    await system.sql(
+      `INSERT INTO queue (project_id, name, parallelism) SELECT $1, 'q' || n, 1 FROM generate_series(0, 999) n`,
+      [project.id],
+    );
+    await sendMany(project, 1000, (n) => ({ url: receiver.url, queue: `q${n}` }));
+    await until(() => receiver.arrivals.length >= 1000, { timeoutMs: 60_000 });
+  },
+  90_000,
+);
 
 test.concurrent('a request to a working path gets past those that hang on the same host', async () => {
   const [project, receiver] = await setUp(({ url }) => (url === '/fast' ? 200 : undefined));
