@@ -7,6 +7,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LOOPBACK } from '@sendwell/cli/local/free-port';
+import { HOUR, MINUTE, SECOND } from '@sendwell/core/time';
 import { Webhook } from 'standardwebhooks';
 import type { Random } from '../random.ts';
 import type { Rig } from '../rig.ts';
@@ -45,12 +46,21 @@ async function insistOn(
   return void ledger.breaches.push(`${path} was refused ${MAX_TRIES} times in a row`);
 }
 
+/** A signature carries the database's time, which one fault sets back an hour. `Webhook.verify` would refuse that. */
+function verify(secret: string, headers: http.IncomingHttpHeaders, body: string): void {
+  const signedAt = Number(headers['webhook-timestamp']) * SECOND;
+  const expected = new Webhook(secret).sign(String(headers['webhook-id']), new Date(signedAt), body);
+  if (!String(headers['webhook-signature']).split(' ').includes(expected)) throw new Error('Its signature is wrong');
+  const isFresh = [0, HOUR].some((behind) => Math.abs(Date.now() - behind - signedAt) < 5 * MINUTE);
+  if (!isFresh) throw new Error('Its signature is stale');
+}
+
 function receive({ ledger }: Rig, { url, headers }: http.IncomingMessage, body: string): void {
   const [, name = '', version] = url!.split('/');
   const id = String(headers['sendwell-request-id']);
   try {
-    const secret = secretOf(name, Number(version));
-    const { data } = new Webhook(secret).verify(body, headers as Record<string, string>) as { data: Data };
+    verify(secretOf(name, Number(version)), headers, body);
+    const { data } = JSON.parse(body) as { data: Data };
     if (headers['x-version'] !== version) throw new Error('Its URL and its header are of different versions');
     if (Number(version) < data.versions[name]!) throw new Error('It has settings that were replaced before its event');
     if (name === 'oauth' && headers.authorization !== 'Bearer chaos') throw new Error('It has no token');
