@@ -75,3 +75,31 @@ test('an occurrence that the deliverer may not send fails on record, with no con
     await strict.close();
   }
 });
+
+test('the console pages through the schedules of both APIs, and /v1 sees only its own', async () => {
+  const project = await system.project();
+  const { url } = await system.receiver();
+  for (const key of ['a', 'b']) {
+    await schedulesOf(project).create({ key, request: { url } });
+    const headers = { 'Upstash-Cron': '0 0 1 1 *', 'Upstash-Schedule-Id': key };
+    await project.post(`/v2/schedules/${url}`, 'hi').set(headers).expect(201);
+  }
+  const path = `/admin/api/projects/${project.id}/schedules`;
+  const read = async (rest) => (await system.admin.get(path + rest).expect(200)).body.data;
+  const first = await read('?limit=3');
+  const items = [...first.items, ...(await read(`?cursor=${first.next_cursor}`)).items];
+  expect(items.map(({ key, kind }) => `${key} ${kind}`)).toEqual(['b message', 'b request', 'a message', 'a request']);
+
+  const { id } = items[0];
+  expect(await read(`/${id}`)).toMatchObject({ kind: 'message', last_run_status: null });
+  expect(await read('/b')).toMatchObject({ id: items[1].id });
+  expect((await project.get('/v1/schedules')).body.data.items).toMatchObject([
+    { id: items[1].id },
+    { id: items[3].id },
+  ]);
+  await project.get(`/v1/schedules/${id}`).expect(404);
+  await project.post(`/v1/schedules/${id}/pause`).expect(404);
+  await project.delete(`/v1/schedules/${id}`).expect(404);
+  await system.admin.delete(`${path}/${id}`).expect(200);
+  await project.get('/v2/schedules/b').expect(404);
+});

@@ -14,7 +14,7 @@ import { refuseCrossSiteWrites, safeHeaders, wantsPage } from './browser-guards.
 import { locateRoute } from './locate.ts';
 import { overviewRoute } from './overview.ts';
 import { consolePages } from './pages.ts';
-import { everyScheduleRoutes } from './schedules.ts';
+import { consoleScheduleRoutes } from './schedules.ts';
 import { sessions, type Visitor } from './session.ts';
 
 /** Set by `requireLogin`. */
@@ -38,7 +38,7 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
   }
 
   // Of two routes with one path, the first is used.
-  const ofProject = [...everyScheduleRoutes(context), ...routes.project.filter((route) => !route.raw)];
+  const ofProject = [...consoleScheduleRoutes(context), ...routes.project.filter((route) => !route.raw)];
   const ofAll = [...routes.admin, overviewRoute(context), locateRoute(context)];
   admin.get('/api/session', (req, res) => sendData(res, visitorOf(req)));
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);

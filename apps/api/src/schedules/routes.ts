@@ -1,11 +1,18 @@
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { ApiContext } from '../context.ts';
 import type { Route } from '../http/route.ts';
-import { controlRoutes } from './control.ts';
-import { readRoutes } from './read.ts';
+import { previewRoute } from './preview.ts';
+import { V1_ONLY } from './scope.ts';
+import { sharedScheduleRoutes } from './shared-routes.ts';
+import { triggerRoute } from './trigger.ts';
 import { writeRoutes } from './write.ts';
 
 export function scheduleRoutes(context: ApiContext): Route[] {
   const tools = scheduleTools(context.store, context.settings.guard);
-  return [writeRoutes, readRoutes, controlRoutes].flatMap((routes) => routes(context, tools));
+  return [
+    ...writeRoutes(context, tools),
+    ...sharedScheduleRoutes(context, tools, { apis: V1_ONLY }),
+    previewRoute(tools),
+    triggerRoute(context, tools),
+  ];
 }

@@ -1,8 +1,6 @@
-import { notFound } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import {
-  deletedSchedule,
   savedSchedules,
   scheduleBatchInput,
   scheduleDetail,
@@ -10,7 +8,6 @@ import {
   schedulePatch,
 } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail } from '@sendwell/core/schedules/views';
-import { deleteSchedule } from '@sendwell/store/schedules/delete';
 import { lockSchedule } from '@sendwell/store/schedules/find';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
@@ -21,7 +18,7 @@ import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 import { saveBatch } from './batch.ts';
 import { catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
-import { found, scheduleIdOf, scopeOf } from './scope.ts';
+import { found, resolveSchedule, scopeOf } from './scope.ts';
 
 async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
   const definition = await define(sql, tools, scope, catalogueOnce(sql, tools, scope), draft, existing);
@@ -72,26 +69,12 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     maxBytes: MAX_REQUEST_BYTES,
     responses: { 200: scheduleDetail },
     async handle({ project, params, body }) {
-      const id = await scheduleIdOf(context, project, params.id);
+      const { id, ...scope } = await resolveSchedule(context, project, params.id);
       return context.store.db.transaction(async (sql) => {
-        const scope = scopeOf(project);
         const existing = found(await lockSchedule(sql, scope, { id }));
         const { given } = await withEndpointId(sql, scope, body);
         return save(sql, tools, scope, patched(tools, existing, given), existing);
       });
-    },
-  }),
-  route({
-    method: 'delete',
-    path: '/schedules/:id',
-    operationId: 'deleteSchedule',
-    scope: 'manage',
-    summary: 'Delete a schedule. Occurrences that it has already made go on',
-    responses: { 200: deletedSchedule },
-    async handle({ project, params }) {
-      const id = await scheduleIdOf(context, project, params.id);
-      if (!(await deleteSchedule(context.prisma, scopeOf(project), { id }))) throw notFound('schedule');
-      return respond(200, { id, deleted: true });
     },
   }),
 ];

@@ -6,10 +6,19 @@ import type { MissedRunPolicy } from './plan-runs.ts';
 import type { OverlapPolicy, RunOutcome } from './schemas.ts';
 import type { Timing } from './timing.ts';
 
-/** Whose schedules a call may see. Each API has its own keys. */
+/** The API through which a schedule was made. */
+export type ScheduleApi = 'v1' | 'qstash';
+
+/** Where a schedule belongs. Its key is unique there. */
 export interface ScheduleScope {
   project_id: string;
-  api: 'v1' | 'qstash';
+  api: ScheduleApi;
+}
+
+/** The schedules that a caller may see. */
+export interface VisibleSchedules {
+  project_id: string;
+  apis: readonly ScheduleApi[];
 }
 
 export type ScheduleKind = 'request' | 'job' | 'message';

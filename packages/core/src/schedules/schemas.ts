@@ -143,8 +143,6 @@ export const scheduleDetail = z.object({
   job: cronJobSchema.extend({ request: shownJobRequest.nullish() }).nullable(),
 });
 
-export const deletedSchedule = z.object({ id: z.string(), deleted: z.literal(true) });
-
 export type OverlapPolicy = (typeof OVERLAP_POLICIES)[number];
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 export type ScheduleInput = z.output<typeof scheduleInput>;

@@ -1,4 +1,4 @@
-import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
+import type { Schedule, ScheduleScope, VisibleSchedules } from '@sendwell/core/schedules/model';
 import type { Orm } from '../prisma.ts';
 import { lockKey } from '../schema.ts';
 import { lock, prepared, type Sql } from '../sql.ts';
@@ -8,11 +8,13 @@ export type ScheduleRef = { id: string } | { key: string };
 export const findSchedule = (prisma: Orm, scope: ScheduleScope, ref: ScheduleRef) =>
   prisma.schedule.findFirst({ where: { ...scope, ...ref } }) as Promise<Schedule | null>;
 
-/** The id of the schedule that has this id or, failing that, this key. */
-export async function findScheduleId(prisma: Orm, scope: ScheduleScope, idOrKey: string): Promise<string | undefined> {
-  const where = { ...scope, OR: [{ id: idOrKey }, { key: idOrKey }] };
-  const ids = (await prisma.schedule.findMany({ where, select: { id: true } })).map(({ id }) => id);
-  return ids.includes(idOrKey) ? idOrKey : ids[0];
+/** Finds the schedule that has this id or, failing that, this key. Each API has its own keys, and those of /v1 are meant. */
+export async function findByIdOrKey(prisma: Orm, { project_id, apis }: VisibleSchedules, idOrKey: string) {
+  const rows = (await prisma.schedule.findMany({
+    where: { project_id, api: { in: [...apis] }, OR: [{ id: idOrKey }, { api: 'v1', key: idOrKey }] },
+    select: { id: true, project_id: true, api: true },
+  })) as (ScheduleScope & { id: string })[];
+  return rows.find(({ id }) => id === idOrKey) ?? rows[0];
 }
 
 /** Of both APIs, as the plan counts them. */

@@ -1,37 +1,15 @@
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { openTemplate } from '@sendwell/core/schedules/model';
-import { scheduleDetail } from '@sendwell/core/schedules/schemas';
 import { findSchedule } from '@sendwell/store/schedules/find';
-import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import { templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { recordTrigger } from '@sendwell/store/schedules/trigger';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
-import { respondWithDetail } from './read.ts';
-import { found, scheduleIdOf, scopeOf } from './scope.ts';
+import { route } from '../http/route.ts';
+import { found, resolveSchedule } from './scope.ts';
 
-const pauseRoute = (context: ApiContext, tools: ScheduleTools, action: 'pause' | 'resume', summary: string) =>
-  route({
-    method: 'post',
-    path: `/schedules/:id/${action}`,
-    operationId: `${action}Schedule`,
-    scope: 'manage',
-    summary,
-    responses: { 200: scheduleDetail },
-    async handle({ project, params }) {
-      const id = await scheduleIdOf(context, project, params.id);
-      return respondWithDetail(
-        context,
-        found(await setSchedulePaused(tools, scopeOf(project), { id }, action === 'pause')),
-      );
-    },
-  });
-
-export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[] => [
-  pauseRoute(context, tools, 'pause', 'Stop a schedule from running'),
-  pauseRoute(context, tools, 'resume', 'Let a paused schedule run again, from its next planned time'),
+export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
   route({
     method: 'post',
     path: '/schedules/:id/trigger',
@@ -44,9 +22,9 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
       200: enqueuedRequest.describe('The dedupe key matched a live request'),
     },
     async handle({ project, params, idempotency, traceparent }) {
-      const id = await scheduleIdOf(context, project, params.id);
+      const { id, ...scope } = await resolveSchedule(context, project, params.id);
       const { store, prisma, intake } = context;
-      const schedule = found(await findSchedule(prisma, scopeOf(project), { id }));
+      const schedule = found(await findSchedule(prisma, scope, { id }));
       const now = Math.floor(store.clock.now());
       const read = templateReaders(store.db, tools)[schedule.kind];
       const specs = await read(schedule, openTemplate(store.keyring, schedule), now);
@@ -59,5 +37,4 @@ export const controlRoutes = (context: ApiContext, tools: ScheduleTools): Route[
         response: ([one]) => respond(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit)),
       });
     },
-  }),
-];
+  });

@@ -1,0 +1,22 @@
+import { previewInput, schedulePreview } from '@sendwell/core/schedules/schemas';
+import { iso } from '@sendwell/core/time';
+import type { ScheduleTools } from '@sendwell/store/schedules/tools';
+import { respond } from '../http/envelope.ts';
+import { route } from '../http/route.ts';
+
+const PREVIEW_RUNS = 5;
+
+export const previewRoute = ({ store, calendar }: ScheduleTools) =>
+  route({
+    method: 'post',
+    path: '/schedules/preview',
+    operationId: 'previewSchedule',
+    scope: 'read',
+    summary: 'Show when a timing would run',
+    body: previewInput,
+    responses: { 200: schedulePreview },
+    async handle({ body: { timing, after, count } }) {
+      const runs = calendar.preview(timing, after?.at ?? Math.floor(store.clock.now()), count ?? PREVIEW_RUNS);
+      return respond(200, { runs: runs.map(iso) });
+    },
+  });
