@@ -4,6 +4,7 @@ import { loadSettings } from '@sendwell/core/settings';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
 import { Webhook } from 'standardwebhooks';
+import { dataOf } from './support/endpoints.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -85,6 +86,35 @@ test('after a reseal everything opens under the new key alone, and the old key i
   expect(arrivals.map((arrival) => arrival.text).sort()).toEqual(bodies.sort());
   const { text, headers } = arrivals.find((arrival) => arrival.text === '7');
   expect(new Webhook(secret).verify(text, headers)).toBe(7);
+});
+
+test('endpoints, events and kept responses open under the new key alone after a reseal', async () => {
+  const receiver = await system.receiver(() => ({ status: 200, body: 'thanks' }));
+  const input = { url: receiver.url, event_types: ['*'], headers: { Authorization: 'Bearer kept' }, keep_response: true };
+  const publish = (data) => dataOf(system.post('/v1/events', { type: 'thing.done', data }));
+  const endpoint = await dataOf(system.post('/v1/endpoints', input));
+  // A deleted endpoint has empty credentials, which are under no key.
+  await system.delete(`/v1/endpoints/${(await dataOf(system.post('/v1/endpoints', input))).id}`).expect(200);
+  const deliverer = await system.addDeliverer();
+  const [sent] = (await dataOf(system.get(`/v1/events/${(await publish('sent')).id}`))).requests;
+  await system.reaches(sent.id, 'succeeded');
+  await deliverer.close();
+  await publish('waiting');
+
+  await restartApi(NEW, OLD);
+  // The project's secrets, one endpoint, two events and one response. The requests of events hold no payload.
+  expect(await resealWith(NEW, OLD)).toMatchObject({ resealed: 5 });
+
+  const client = await restartApi(NEW);
+  expect((await dataOf(client.get(`/v1/endpoints/${endpoint.id}/secret`))).current).toBe(endpoint.secret);
+  expect((await dataOf(client.get(`/v1/requests/${sent.id}/response`))).body_base64).toBe(btoa('thanks'));
+  await client.post(`/v1/requests/${sent.id}/replay`).expect(201);
+  await system.addDeliverer(keys(NEW));
+  const seen = (await receiver.received(3)).map(({ text, headers }) => [
+    new Webhook(endpoint.secret).verify(text, headers).data,
+    headers.authorization,
+  ]);
+  expect(seen.sort()).toEqual(['sent', 'sent', 'waiting'].map((data) => [data, 'Bearer kept']));
 });
 
 test('a payload that is replaced while reseal holds its old bytes stays replaced', async () => {
