@@ -103,3 +103,34 @@ test('a callback outlives a refusal and the deliverers that made it', async () =
   expect(second).toEqual(first);
   expect(listener.arrivals[1].headers['webhook-id']).toBe(listener.arrivals[0].headers['webhook-id']);
 });
+
+test("a callback's first replay is free, and further ones count against the plan", async () => {
+  const project = await system.project({ monthly_requests: 3 });
+  const [target, listener] = [await system.receiver(), await system.receiver()];
+  const succeeded = (count) =>
+    until(async () => {
+      const { items } = await dataOf(project.get('/v1/deliveries?kind=callback&status=succeeded'));
+      return items.length === count && items;
+    });
+  const replay = ({ id }) => project.post(`/v1/deliveries/${id}/replay`);
+  const replayAll = () => project.post('/v1/deliveries/replay', { kind: 'callback', filter: { status: 'succeeded' } });
+  const used = async () => (await dataOf(project.get('/v1/usage'))).monthly_requests.used;
+  await project.send({ url: target.url, callback_url: listener.url });
+  const [original] = await succeeded(1);
+
+  // Of replays that arrive together, only one is the first.
+  const together = await Promise.all(Array.from({ length: 6 }, () => replay(original)));
+  expect(together.map(({ status }) => status).sort()).toEqual([201, 201, 201, 429, 429, 429]);
+  expect(await used()).toBe(3);
+  const [copy] = await succeeded(4);
+  await replay(copy).expect(429, /allows 3 requests a month/);
+  await replayAll().expect(429, /allows 3 requests a month/);
+
+  // Callbacks are outside the limit on unfinished work, also when they are charged.
+  const plan = { monthly_requests: 8, max_unfinished: 1 };
+  await system.admin.patch(`/v1/admin/projects/${project.id}`, { plan }).expect(200);
+  await project.send({ url: target.url, delay: '1h' });
+  expect(await dataOf(replayAll())).toMatchObject({ count: 3, skipped: 1 });
+  expect(await used()).toBe(7);
+  await project.post('/v1/requests', { url: target.url }).expect(429, /allows 1 unfinished/);
+});

@@ -11,6 +11,7 @@ import { replaySpecs } from '@sendwell/store/deliveries/replay';
 import { reviveAll } from '@sendwell/store/jobs/revive';
 import type { Selection } from '@sendwell/store/lists/listing';
 import type { Store } from '@sendwell/store/open';
+import { chargeCallbackReplays } from '@sendwell/store/projects/callback-replays';
 import { measureUnfinished } from '@sendwell/store/projects/unfinished';
 import { planLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { ApiContext } from '../context.ts';
@@ -98,6 +99,7 @@ export function replayAction(
       );
       if (limitsUnfinished) await measureUnfinished(sql, projectId, replays.length, clock.now());
       await context.replayRules[kind]?.beforeInsert(sql, projectId, sources);
+      await chargeCallbackReplays(sql, replays);
       const wakeups = await insertDeliveries(sql, replays);
       return { count: replays.length, wakeups, next_at: start + replays.length * spacing };
     },

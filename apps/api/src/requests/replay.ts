@@ -1,5 +1,5 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
-import { isFinished, type Kind } from '@sendwell/core/delivery/model';
+import { isBillable, isFinished, type Kind } from '@sendwell/core/delivery/model';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
 import { isHidden, type Project } from '@sendwell/core/projects/project';
@@ -10,9 +10,11 @@ import { requestStatus } from '@sendwell/core/requests/objects';
 import { replaySpec } from '@sendwell/core/requests/replay';
 import { guardedUrl } from '@sendwell/core/requests/spec';
 import { DAY } from '@sendwell/core/time';
+import type { AcceptCall } from '@sendwell/store/deliveries/accept';
 import { findFullDelivery, type FullDelivery } from '@sendwell/store/deliveries/find';
 import { replaySpecs } from '@sendwell/store/deliveries/replay';
 import { readPayload } from '@sendwell/store/events/payloads';
+import { chargeCallbackReplays } from '@sendwell/store/projects/callback-replays';
 import type { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import type { Call } from '../http/route.ts';
@@ -64,9 +66,17 @@ export const withReplayRules = ({ replayRules }: ApiContext, spec: DeliverySpec)
   details: replayRules[spec.kind]?.detailsOf(spec.details) ?? spec.details,
 });
 
+/** All calls name this one function, so that replays which commit together are counted together. */
+const chargeCallbacks: AcceptCall['check'] = (sql, accepted) =>
+  chargeCallbackReplays(
+    sql,
+    accepted.map(({ delivery }) => delivery),
+  );
+
 export async function replayRequest(context: ApiContext, call: ReplayCall, source: FullDelivery) {
   const address = endpointOfLane(source.queue) && call.body.url == null ? toItsEndpoint : toUrl;
   const spec = { ...withReplayRules(context, await address(context, call, source)), traceparent: call.traceparent };
+  if (!isBillable(source.kind)) return acceptRequest(context, call, spec, chargeCallbacks);
   const rules = context.replayRules[source.kind];
   return acceptRequest(context, call, spec, rules && ((sql) => rules.beforeInsert(sql, source.project_id, [source])));
 }

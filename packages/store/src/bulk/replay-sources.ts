@@ -12,9 +12,12 @@ const UNREPLAYED = `
     SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED}) LIMIT 1
   ) AS source ORDER BY number`;
 
+/** Whoever relies on `IS_REPLAYED` for a write takes this first. */
+export const lockReplays = (sql: Sql, projectId: string) => lock(sql, `replay ${projectId}`);
+
 /** Those of these requests that have no replay, in the order given. No other bulk call gets them before this transaction ends. */
 export async function lockUnreplayed(sql: Sql, projectId: string, ids: string[]): Promise<FullDelivery[]> {
-  await lock(sql, `replay ${projectId}`);
+  await lockReplays(sql, projectId);
   const rows = await sql.query<Delivery & { metadata: string; payload: Buffer }>(UNREPLAYED, [ids]);
   return rows.map(withParsedMetadata);
 }
