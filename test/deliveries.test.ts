@@ -60,6 +60,9 @@ test.concurrent('failed callbacks are sent again once each, even when the plan i
   told.respond = () => 200;
   await project.post(`/v1/deliveries/${id}/replay`, { url: target.url }).expect(422, /Only a request/);
   await project.post(`/v1/deliveries/${id}/replay`).expect(201);
+  const marks = (await listed(project, 'kind=callback')).map(({ replayed }) => replayed);
+  expect(marks).toEqual([false, true, false]);
+  expect(await dataOf(project.get(`/v1/deliveries/${id}`))).toMatchObject({ replayed: true });
   const result = await dataOf(project.post('/v1/deliveries/replay', { kind: 'callback', all: true }));
   expect(result).toMatchObject({ count: 1, skipped: 1 });
   await untilListed(project, 'kind=callback&status=succeeded', 2);

@@ -81,6 +81,26 @@ test("a link finds nothing of another tenant or project on any route, and nothin
   expect(items[0].actor).toEqual({ type: 'tenant', id: 'own', name: 'own' });
 });
 
+test('a resend covers only what was counted, and the list marks what was resent', async () => {
+  const project = await endpointProject(system);
+  const { request } = await plant(project, 'own', 'operator');
+  await plant(project, 'rival', 'operator');
+  const portal = await portalFor(project, 'own');
+  const resend = (options) => portal.post('/requests/replay', { since: '2020-01-01T00:00:00Z', ...options });
+  const { count, counted } = await dataOf(resend({ dry_run: true }));
+  // The only id in it is one that the tenant can see.
+  expect([count, counted.split('.')[0]]).toEqual([1, request.id]);
+  await project.publish({ tenant: 'own' });
+  await project.listed('tenant=own&status=failed', 3);
+  await resend({ counted: counted.replace(/1$/, '0') }).expect(409, /1 match now, and 0 were counted/);
+  expect(await dataOf(resend({ counted }))).toMatchObject({ count: 1 });
+  expect((await dataOf(portal.get('/requests'))).items).toMatchObject([
+    { replayed: false, replayed_from_request_id: request.id },
+    { replayed: false, replayed_from_request_id: null },
+    { replayed: true, id: request.id },
+  ]);
+});
+
 test('a link opens no other route, and no other token opens the portal', async () => {
   const [project, other] = [await system.project(), await system.project()];
   const { token } = await portalFor(project, 'own');

@@ -55,6 +55,7 @@ test('filters live in the address, and a bulk replay says how many before it sta
   await tab.press('Replay 2 requests');
   await tab.shows('[role=status]', 'Replayed 2 requests');
   await receiver.received(5);
+  await until(async () => (await rows().getByText('Replayed').count()) === 2);
   await tab.page.getByRole('link', { name: 'Remove the filter' }).click();
   await until(async () => (await rows().count()) === 3);
   await tab.page.goBack();

@@ -14,6 +14,7 @@ import {
   type Idempotency,
   writeIdempotencyRecord,
 } from '@sendwell/store/idempotency';
+import type { Selection } from '@sendwell/store/lists/listing';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -34,6 +35,8 @@ export interface BulkAction {
   projectId: string;
   kind: Kind;
   oldestFirst: boolean;
+  /** What the caller may see, if that is less than the project. A dry run's `counted` holds the newest id of it. */
+  visible?: Pick<Selection, 'filter' | 'whereRecord'>;
   /** The figures of its response. */
   result(tally: Tally): object;
   /** The page after the progress's cursor. */
@@ -116,11 +119,6 @@ export class BulkRunner {
     return (JSON.parse((await this.run(action, {}, undefined)).json) as Tally).count;
   }
 
-  /** The figures that the action would give, with no `counted`. */
-  async preview(action: BulkAction): Promise<object> {
-    return action.result(await this.#tally(action, await this.#begin(action)));
-  }
-
   async #dryRun(action: BulkAction): Promise<ApiResponse> {
     const start = await this.#begin(action);
     const tally = await this.#tally(action, start);
@@ -129,8 +127,9 @@ export class BulkRunner {
 
   /** A call begins now, or at the moment of the dry run that counted for it. */
   async #begin(action: BulkAction, counted?: Counted | null): Promise<Progress> {
-    if (!counted) return beginProgress(this.#context.store.db, action.projectId, action.kind);
-    if (!kindOfId(counted.last_id, [action.kind]))
+    const { projectId, kind, visible } = action;
+    if (!counted) return beginProgress(this.#context.store.db, { projectId, kind, ...visible });
+    if (!kindOfId(counted.last_id, [kind]))
       throw invalid({ counted: ['Comes from a dry run for another kind'] });
     const start = { ...counted, count: 0 };
     // Older work can come to match a filter, as when a scheduled request falls due.

@@ -6,6 +6,7 @@ import { pageOf, toPageById } from '@sendwell/core/fields';
 import * as portal from '@sendwell/core/portal/schemas';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { bulkReplayResult } from '@sendwell/core/requests/bulk';
+import type { RequestFilter } from '@sendwell/core/requests/filter';
 import { viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
 import { listEndpoints } from '@sendwell/store/endpoints/find';
@@ -25,6 +26,11 @@ const OF_AN_EVENT = 'event_id IS NOT NULL';
 const DISABLED = 'This endpoint is disabled. Enable it first';
 
 export const tenantOf = (caller: Caller) => ownerOf(caller).tenant!;
+
+const visibleTo = (caller: Caller, filter?: RequestFilter) => ({
+  filter: { ...filter, tenant: tenantOf(caller) },
+  whereRecord: () => [OF_AN_EVENT],
+});
 
 async function readOwn(context: ApiContext, caller: Caller, id: string) {
   const detail = await readDetail(context, caller.project, id);
@@ -63,8 +69,7 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
         const rows = await listSummaries(context.store.db, {
           projectId: call.project.id,
           kind: 'request',
-          filter: { ...filter, tenant: tenantOf(call) },
-          whereRecord: () => [OF_AN_EVENT],
+          ...visibleTo(call, filter),
           cutoff: historyCutoff(call.project, now),
           cursor,
           limit: limit + 1,
@@ -108,14 +113,15 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       idempotent: true,
       responses: { 200: bulkReplayResult },
       async handle(call) {
-        const { since, endpoint_id, dry_run } = call.body;
+        const { since, endpoint_id, dry_run, counted } = call.body;
         const lanes = await openLanes(context, call, endpoint_id);
-        const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) }, dry_run };
+        const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) } };
         const inLanes = (parameters: Parameters) => [OF_AN_EVENT, `queue = ANY (${parameters.add(lanes)})`];
         const action = replayAction(context, call.project, 'request', input, undefined, inLanes);
-        // The `counted` of a dry run names the project's newest request, which may be another tenant's.
-        if (dry_run) return respond(200, { ...(await runner.preview(action)), dry_run });
-        return runner.run(action, {}, call.idempotency);
+        // A time in the future would let the call take up its own resends as they fail, without end.
+        const began_at = Math.min(counted?.began_at ?? 0, Math.ceil(context.store.clock.now()));
+        const options = { dry_run, counted: counted && { ...counted, began_at } };
+        return runner.run({ ...action, visible: visibleTo(call) }, options, call.idempotency);
       },
     }),
   ];

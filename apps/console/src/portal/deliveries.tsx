@@ -21,12 +21,12 @@ const LABELS = {
 const Link = ({ row, by }: { row: PortalRequest; by: keyof typeof LABELS }) => (
   <a class="row-link" href={useApp().href(`/requests/${row.id}`)}>
     {LABELS[by](row)}
-    {row.replayed_from_request_id && <span class="muted"> (resent)</span>}
+    {row.replayed_from_request_id && <span class="muted"> (a resend)</span>}
   </a>
 );
 
 const columnsFor = (by: keyof typeof LABELS, ...more: Column<PortalRequest>[]): Column<PortalRequest>[] => [
-  { title: 'Status', width: 116, cell: (row) => <Badge status={row.status} /> },
+  { title: 'Status', width: 116, cell: (row) => <Badge status={row.status} note={row.replayed && 'Resent'} /> },
   { title: sentence(by), cell: (row) => <Link row={row} by={by} /> },
   ...more,
   { title: 'Response', width: 84, cell: (row) => <HttpStatus code={row.response_status} /> },

@@ -1,7 +1,6 @@
 import { useState } from 'preact/hooks';
-import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { useRead } from '../app/use-read.ts';
+import { useCounted } from '../app/use-counted.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
@@ -23,17 +22,14 @@ function Resend({ endpointId: endpoint_id }: Props) {
   const path = useApp().scoped('/requests/replay');
   const [initial] = useState(startOfYesterday);
   const [since, setSince] = useState<string | undefined>(new Date(initial).toISOString());
-  const resend = (dry_run: boolean, signal?: AbortSignal) =>
-    call<{ count: number }>('POST', path, { body: { since, endpoint_id, dry_run }, signal, timeoutMs: 600_000 });
-  const reading = useRead(since && `${path} ${since}`, { everyMs: 0, load: (signal) => resend(true, signal) });
-  const matches = since ? reading.data?.count : 0;
+  const { reading, matches, run } = useCounted(path, since ? { since, endpoint_id } : undefined);
   return (
     <Dialog
       title="Resend failures"
       confirm={matches ? `Resend ${deliveries(matches)}` : 'Resend'}
       disabled={!matches}
       onInput={(form) => setSince(readForm<{ since?: string }>(form).values.since)}
-      submit={async () => `Resent ${deliveries((await resend(false)).count)}`}
+      submit={async () => `Resent ${deliveries((await run()).count)}`}
     >
       <Field name="since" label="Those that failed since" format="time" initial={initial} required />
       {since && (

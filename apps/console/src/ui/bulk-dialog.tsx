@@ -1,15 +1,12 @@
 import type { ComponentChildren } from 'preact';
-import { call, CallError } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { useRead } from '../app/use-read.ts';
+import { useCounted } from '../app/use-counted.ts';
 import { Dialog } from './dialog.tsx';
 import { describeFilter, type FilterLabels } from './filter-bar.tsx';
 import type { FormContent } from './form.ts';
 import { plural } from './format.ts';
 import { Loaded } from './states.tsx';
 import { Facts } from './values.tsx';
-
-const TIMEOUT_MS = 300_000;
 
 const WORDS = {
   cancel: { verb: 'Cancel', done: 'Cancelled', effect: 'will be cancelled', whySkipped: '' },
@@ -35,28 +32,16 @@ interface Props {
   children?: ComponentChildren;
 }
 
-type Result = { count: number; skipped?: number; counted?: string };
-
 /** Counts with a dry run first. Nothing can be confirmed before the count is shown, and the call stays within it. */
 export function BulkDialog({ path, action, noun, kind, filter, labels, children }: Props) {
   const { verb, done, effect, whySkipped } = WORDS[action];
   const route = useApp().scoped(`${path}/${action}`);
   const facts = Object.entries(filter).map(([name, value]) => describeFilter(labels, name, value));
   const selection = { kind, ...(facts.length > 0 ? { filter } : { all: true }) };
-  const post = (more: object, signal?: AbortSignal) =>
-    call<Result>('POST', route, { body: { ...selection, ...more }, signal, timeoutMs: TIMEOUT_MS });
-  const reading = useRead(JSON.stringify([route, selection]), {
-    everyMs: 0,
-    load: (signal) => post({ dry_run: true }, signal),
-  });
-  const matches = reading.data?.count;
+  const { reading, matches, run } = useCounted(route, selection);
 
   async function submit({ values }: FormContent) {
-    const { count, skipped } = await post({ ...values, counted: reading.data!.counted }).catch((error: unknown) => {
-      // More match than were counted, so the dialog shows the new number.
-      if (error instanceof CallError && error.status === 409) reading.retry();
-      throw error;
-    });
+    const { count, skipped } = await run(values);
     return `${done} ${plural(count, noun)}${skipped ? `. Skipped ${plural(skipped, noun)} ${whySkipped}` : ''}`;
   }
 

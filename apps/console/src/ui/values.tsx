@@ -11,8 +11,11 @@ const TONES = {
 export const toneOf = (status: string) =>
   Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? 'muted';
 
-export const Badge = ({ status }: { status: string }) => (
-  <span class={`badge ${toneOf(status)}`}>{sentence(status)}</span>
+export const Badge = ({ status, note }: { status: string; note?: string | false }) => (
+  <>
+    <span class={`badge ${toneOf(status)}`}>{sentence(status)}</span>
+    {note && <small class="badge-note">{note}</small>}
+  </>
 );
 
 export const None = () => <span class="none faint">–</span>;

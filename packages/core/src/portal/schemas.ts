@@ -5,6 +5,7 @@ import { ID_PREFIX } from '../delivery/model.ts';
 import { endpointFilter } from '../endpoints/schemas.ts';
 import { eventFilter, publishedEvent } from '../events/schemas.ts';
 import * as field from '../fields.ts';
+import { bulkReplayInput } from '../requests/bulk.ts';
 import { filterFields } from '../requests/filter.ts';
 import { enqueuedRequest, requestDetail, requestSummary } from '../requests/objects.ts';
 
@@ -34,10 +35,9 @@ export const portalRequestFilter = filterFields
   .pick({ status: true, endpoint_id: true, event_type: true, created_after: true, created_before: true })
   .extend(field.paging(ID_PREFIX.request));
 
-export const resendInput = z.strictObject({
+export const resendInput = bulkReplayInput.pick({ dry_run: true, counted: true }).extend({
   since: field.instant,
   endpoint_id: field.key.nullish(),
-  dry_run: z.boolean().nullish(),
 });
 
 export const portalEvent = publishedEvent.omit({ tenant: true });
@@ -54,6 +54,7 @@ export const portalRequest = requestSummary.pick({
   response_status: true,
   error_message: true,
   replayed_from_request_id: true,
+  replayed: true,
   created_at: true,
   completed_at: true,
 });

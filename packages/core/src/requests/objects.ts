@@ -28,6 +28,7 @@ export const enqueuedRequest = z.object({ ...common, project_id: z.string(), ded
 
 export const requestSummary = z.object({
   ...common,
+  replayed: z.boolean().describe('Whether a replay has been made from it'),
   schedule_id: z.string().nullable(),
   endpoint_id: z.string().nullable(),
   event_id: z.string().nullable(),
@@ -143,7 +144,7 @@ export type SummaryRow = Pick<
   | 'created_at'
   | 'started_at'
   | 'finished_at'
-> & { metadata: Record<string, unknown> };
+> & { metadata: Record<string, unknown>; replayed?: boolean };
 
 export function requestStatus(row: Pick<Delivery, 'status' | 'due_at'>, now: number): RequestStatus {
   return row.status === 'blocked' || (row.status === 'scheduled' && row.due_at.getTime() <= now)
@@ -165,6 +166,7 @@ export const viewEnqueued = (delivery: NewDelivery, hit?: Delivery): EnqueuedReq
 export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
   id: row.id,
   replayed_from_request_id: row.replayed_from,
+  replayed: row.replayed ?? false,
   schedule_id: row.schedule_id,
   endpoint_id: endpointOfLane(row.queue),
   event_id: row.event_id,
@@ -209,7 +211,7 @@ export interface DetailRow extends Delivery {
 }
 
 export function viewDetail(row: DetailRow, now: number): RequestDetail {
-  const summary = viewSummary(row, now);
+  const summary = viewSummary({ ...row, replayed: row.replays.length > 0 }, now);
   const callbacks = (row.kind === 'request' ? row.details : null) as CallbackUrls | null;
   return {
     ...summary,

@@ -1,6 +1,7 @@
-import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
 import { listDeliveries } from '../lists/list.ts';
+import type { Selection } from '../lists/listing.ts';
 import type { Idempotency } from '../idempotency.ts';
 import { type Database, type Sql, toMs } from '../sql.ts';
 
@@ -18,10 +19,10 @@ export interface Progress {
   next_at?: number;
 }
 
-export async function beginProgress(sql: Database, projectId: string, kind: Kind): Promise<Progress> {
-  const [newest] = await listDeliveries<{ id: string }>(sql, { projectId, kind, limit: 1, columns: 'id' });
+export async function beginProgress(sql: Database, selection: Selection): Promise<Progress> {
+  const [newest] = await listDeliveries<{ id: string }>(sql, { ...selection, limit: 1, columns: 'id' });
   const [time] = await sql.query<{ now: number }>(`SELECT ${toMs('clock_timestamp()')} AS now`);
-  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX[kind], 0), count: 0 };
+  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX[selection.kind], 0), count: 0 };
 }
 
 export async function findProgress(sql: Sql, { owner, key_hash }: Idempotency): Promise<Progress | undefined> {

@@ -1,5 +1,6 @@
-import { type Delivery, FINISHED, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import { type Delivery, FINISHED, ID_PREFIX, isFinished, type Kind } from '@sendwell/core/delivery/model';
 import type { SummaryRow } from '@sendwell/core/requests/objects';
+import { findReplayed } from '../bulk/replay-sources.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
 import { type Database, Parameters, type Query } from '../sql.ts';
@@ -57,10 +58,13 @@ export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipelin
   }
 }
 
-/** The rows of a list that shows metadata. */
+/** The rows of a list that shows metadata, and which of them have been replayed. */
 export async function listSummaries(db: Database, listing: Listing): Promise<SummaryRow[]> {
   const columns = `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`;
-  return (await listDeliveries<Delivery & { metadata: string }>(db, { ...listing, columns })).map(withParsedMetadata);
+  const rows = await listDeliveries<Delivery & { metadata: string }>(db, { ...listing, columns });
+  const finishedIds = rows.filter(({ status }) => isFinished(status)).map(({ id }) => id);
+  const replayed = await findReplayed(db, finishedIds);
+  return rows.map((row) => ({ ...withParsedMetadata(row), replayed: replayed.has(row.id) }));
 }
 
 const FINISHED_BEFORE = `
