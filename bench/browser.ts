@@ -9,9 +9,10 @@ const QUIET = [
   '--disable-background-networking',
   '--disable-component-update',
   '--disable-sync',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ];
 
-/** Starts the Chromium on the PATH, without the traffic that it makes of its own accord. */
+/** Starts the Chromium on the PATH. It reaches only 127.0.0.1, and makes no traffic of its own accord. */
 export function launchBrowser() {
   const executablePath = findOnPath('chromium');
   if (!executablePath) throw new Error('chromium is not on the PATH');

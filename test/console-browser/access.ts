@@ -77,7 +77,7 @@ test('a key made with read and manage replays, but sees no payload and chooses n
   await guest.press('Replay…');
   expect(await guest.shows('dialog', 'Sends the same body')).not.toContain('URL');
   await guest.press('Replay');
-  await guest.shows('main', 'Replay of', 'Succeeded');
+  await guest.showsOnceSent('main', 'Replay of', 'Succeeded');
   await guest.page.goBack();
   expect(await guest.shows('main', 'Replays', 'Succeeded')).not.toContain('Payload');
   await guest.open('/requests');

@@ -1,6 +1,6 @@
 import { jobsProject } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
-import { button, dataOf, elsewhere, link, newSchedule, refresh, rows, sendMany, system, tab } from './shared.ts';
+import { button, dataOf, elsewhere, link, newSchedule, rows, sendMany, system, tab } from './shared.ts';
 
 /** The second click of a double click, after the first has changed what is on the page. */
 async function secondClickOn(name) {
@@ -57,7 +57,7 @@ describe('an action happens once, on what was shown', () => {
     await tab.visit(project, '/schedules');
     await button('Pause').hover();
     await newSchedule(project, 'newcomer');
-    await refresh();
+    await tab.refresh();
     await tab.shows('main', 'New rows will appear');
     await tab.page.mouse.down();
     await tab.page.mouse.up();

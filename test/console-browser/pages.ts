@@ -178,12 +178,14 @@ test('alerts are set, tested and turned off, and a kept response is shown as tex
   await tab.page.getByRole('textbox', { name: 'URL' }).fill(`${url}/very-secret`);
   await tab.press('Save');
   await tab.press('Send a test');
-  expect(await tab.shows('main', `${url}/[REDACTED]`, 'Succeeded')).not.toContain('very-secret');
+  expect(await tab.showsOnceSent('main', `${url}/[REDACTED]`, 'Succeeded')).not.toContain('very-secret');
   await tab.press('Turn off…');
   await tab.press('Turn off');
   await tab.shows('main', 'Alerts are off');
 
-  await tab.visit(project, `/requests/${await project.send({ url, keep_response: true })}`);
+  const id = await project.send({ url, keep_response: true });
+  await project.reaches(id, 'succeeded');
+  await tab.visit(project, `/requests/${id}`);
   await tab.press('Show response');
   await tab.shows('main', 'x-note', 'noted', MARKUP);
 });

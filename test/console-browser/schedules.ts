@@ -1,6 +1,6 @@
 import { jobsProject } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
-import { dataOf, elsewhere, link, newSchedule, refresh, system, tab } from './shared.ts';
+import { dataOf, elsewhere, link, newSchedule, system, tab } from './shared.ts';
 
 test('a schedule is created with a preview, and an edit keeps what it does not touch', async () => {
   const project = await system.project();
@@ -69,6 +69,6 @@ test('a QStash schedule is listed, is found by its id from another project, and 
 
   await tab.shows('main', 'Resume');
   await project.delete(`/v2/schedules/${scheduleId}`).expect(200);
-  await refresh();
+  await tab.refresh();
   expect(await tab.shows('main', 'No such schedule')).not.toContain('Resume');
 });

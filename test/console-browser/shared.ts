@@ -1,7 +1,23 @@
-import { useConsole } from '../support/browser.ts';
+import { launchBrowser } from '../../bench/browser.ts';
+import { openConsole } from '../support/browser.ts';
+import { useWorkflows } from '../support/workflow.ts';
 
+/** One system, one browser and one logged-in tab serve all tests. `elsewhere` is a receiver that the tab may visit. */
 export let system, browser, tab, elsewhere;
-useConsole((ready) => ({ system, browser, tab, elsewhere } = ready));
+
+// The browser starts while the system does, and closes before it.
+let launching;
+beforeAll(() => void (launching = launchBrowser()));
+afterAll(() => browser.close());
+
+export const workflowProject = useWorkflows();
+
+beforeAll(async () => {
+  [{ system }, browser] = await Promise.all([workflowProject(), launching]);
+  elsewhere = await system.receiver();
+  tab = await openConsole(browser, system, elsewhere.url);
+});
+afterEach(() => expect(tab.troubles.splice(0)).toEqual([]));
 
 export const HOURLY = { type: 'interval', every_seconds: 3600 };
 
@@ -21,6 +37,3 @@ export async function filterBy(label, value) {
   await tab.fill('Filter value', value);
   await tab.press('Filter');
 }
-
-/** Makes the page read its data again now, as it does when its tab comes back into view. */
-export const refresh = () => tab.page.evaluate(() => dispatchEvent(new Event('visibilitychange')));

@@ -1,6 +1,6 @@
 import { jobsProject, testCatalogue } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
-import { dataOf, elsewhere, filterBy, link, refresh, rows, sendMany, system, tab } from './shared.ts';
+import { dataOf, elsewhere, filterBy, link, rows, sendMany, system, tab } from './shared.ts';
 
 const hasRows = (count) => until(async () => (await rows().count()) === count);
 
@@ -72,7 +72,7 @@ test('a job is enqueued, says why it could not run, and is retried in bulk once 
   await project.put('/v1/operations', without).expect(200);
   await project.post(`/v1/jobs/${job.id}/retry`).expect(200);
   await until(async () => (await project.read(job.id)).error_message?.includes('patient'));
-  await refresh();
+  await tab.refresh();
   expect(await tab.shows('.notice', 'It was not sent', 'patient')).not.toMatch(/400|resolves/);
 
   project.receiver.respond = () => 200;

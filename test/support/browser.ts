@@ -1,10 +1,8 @@
-import { launchBrowser } from '../../bench/browser.ts';
-import { startSystem } from './system.ts';
 import { until } from './until.ts';
 
 /**
  * A tab with no cookies. `troubles` gathers its script errors, its breaches of the content policy, and its requests to
- * any origin but these, which are stopped.
+ * any origin but these.
  */
 export async function openTab(browser, ...origins) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
@@ -12,27 +10,36 @@ export async function openTab(browser, ...origins) {
   const troubles = [];
   page.on('pageerror', (error) => troubles.push(error.message));
   page.on('console', (message) => /Content.Security.Policy/i.test(message.text()) && troubles.push(message.text()));
-  await page.route(
-    (url) => !origins.includes(url.origin),
-    (route) => (troubles.push(route.request().url()), route.abort()),
-  );
+  // `page.route` would turn the browser's cache off, and make every request wait for this process.
+  page.on('request', (request) => {
+    const { protocol, origin } = new URL(request.url());
+    if (protocol.startsWith('http') && !origins.includes(origin)) troubles.push(request.url());
+  });
+
+  async function textWith(selector, texts) {
+    const shown = await page.locator(selector).innerText();
+    for (const text of texts) if (!shown.includes(text)) throw new Error(`No "${text}" in: ${shown}`);
+    return shown;
+  }
+
+  /** Makes the page read its data again now, as it does when its tab comes back into view. */
+  const refresh = () => page.evaluate(() => dispatchEvent(new Event('visibilitychange')));
+
   return {
     page,
     troubles,
+    refresh,
     /** Waits until the element shows all these texts, and gives all of its text. */
-    shows: (selector, ...texts) =>
-      until(async () => {
-        const shown = await page.locator(selector).innerText();
-        for (const text of texts) if (!shown.includes(text)) throw new Error(`No "${text}" in: ${shown}`);
-        return shown;
-      }),
+    shows: (selector, ...texts) => until(() => textWith(selector, texts)),
+    /** The same for the result of a delivery, which the page would otherwise show only at its next poll. */
+    showsOnceSent: (selector, ...texts) => until(() => refresh().then(() => textWith(selector, texts))),
     fill: (label, value) => page.getByLabel(label).fill(value),
     press: (name) => page.getByRole('button', { name, exact: true }).click(),
   };
 }
 
 /** A tab that has followed the login link. `visit` opens a page of the console in a project. */
-async function openConsole(browser, system, ...origins) {
+export async function openConsole(browser, system, ...origins) {
   const tab = await openTab(browser, system.url, ...origins);
   await tab.page.goto(`${system.url}/admin/login#token=${encodeURIComponent(system.admin.token)}`);
   await tab.page.waitForURL(`${system.url}/admin`);
@@ -42,16 +49,3 @@ async function openConsole(browser, system, ...origins) {
 }
 
 export const MARKUP = `<img src=x onerror="document.title='ran'"><b id=injected>bold</b>`;
-
-/** Gives `onReady` one system and one logged-in tab for a test file. `elsewhere` is a receiver that the tab may visit. */
-export function useConsole(onReady) {
-  let system, browser, tab;
-  beforeAll(async () => {
-    [system, browser] = await Promise.all([startSystem(), launchBrowser()]);
-    const elsewhere = await system.receiver();
-    tab = await openConsole(browser, system, elsewhere.url);
-    onReady({ system, browser, tab, elsewhere });
-  });
-  afterEach(() => expect(tab.troubles.splice(0)).toEqual([]));
-  afterAll(() => Promise.all([browser.close(), system.close()]));
-}

@@ -129,8 +129,7 @@ export class BulkRunner {
   async #begin(action: BulkAction, counted?: Counted | null): Promise<Progress> {
     const { projectId, kind, visible } = action;
     if (!counted) return beginProgress(this.#context.store.db, { projectId, kind, ...visible });
-    if (!kindOfId(counted.last_id, [kind]))
-      throw invalid({ counted: ['Comes from a dry run for another kind'] });
+    if (!kindOfId(counted.last_id, [kind])) throw invalid({ counted: ['Comes from a dry run for another kind'] });
     const start = { ...counted, count: 0 };
     // Older work can come to match a filter, as when a scheduled request falls due.
     const { count } = await this.#tally(action, start);

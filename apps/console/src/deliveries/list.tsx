@@ -43,7 +43,11 @@ function Result({ row }: { row: RequestSummary }) {
 }
 
 export const DELIVERY_COLUMNS = {
-  status: { title: 'Status', width: 126, cell: (row) => <Badge status={row.status} note={row.replayed && 'Replayed'} /> },
+  status: {
+    title: 'Status',
+    width: 126,
+    cell: (row) => <Badge status={row.status} note={row.replayed && 'Replayed'} />,
+  },
   target: { title: 'Destination', cell: (row) => <Target row={row} /> },
   response: { title: 'Response', width: 84, cell: (row) => <HttpStatus code={row.response_status} /> },
   result: { title: 'Note', width: 200, wrap: true, cell: (row) => <Result row={row} /> },

@@ -1,8 +1,6 @@
-import { MARKUP, openTab, useConsole } from './support/browser.ts';
-import { dataOf, endpointProject } from './support/endpoints.ts';
-
-let system, browser, tab;
-useConsole((ready) => ({ system, browser, tab } = ready));
+import { MARKUP, openTab } from '../support/browser.ts';
+import { dataOf, endpointProject } from '../support/endpoints.ts';
+import { browser, system, tab } from './shared.ts';
 
 test('an operator adds an endpoint, changes one limit without losing its headers, and follows a test to its event', async () => {
   const [project, receiver] = [await endpointProject(system), await system.receiver()];
@@ -24,7 +22,7 @@ test('an operator adds an endpoint, changes one limit without losing its headers
   await press('Save');
   await shows('main', '5 per 1 s');
   await press('Send a test');
-  await shows('main', 'Succeeded');
+  await tab.showsOnceSent('main', 'Succeeded');
   expect(receiver.arrivals).toMatchObject([{ headers: { 'x-key': 'secret' } }]);
   await page.getByRole('link', { name: /^evt_/ }).click();
   await press('Show payload');
