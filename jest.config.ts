@@ -40,10 +40,14 @@ const config: Config = {
       },
     ],
   },
+  testEnvironment: '<rootDir>/test/support/environment.ts',
+  testSequencer: '<rootDir>/test/support/sequencer.mjs',
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
   // Many tests wait for timeouts, so a third worker keeps two cores busy.
   maxWorkers: 3,
+  // Node never frees the modules of a finished file, so a worker grows by about 40 MB with each.
+  workerIdleMemoryLimit: '800MB',
   testTimeout: 30_000,
 };
 

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { freePort } from '@sendwell/cli/local/free-port';
-import { migrate } from '@sendwell/store/migrate';
 import { spawnSendwell } from './support/binary.ts';
 import { holdTransaction, runSql } from './support/postgres.ts';
 import { latch, startReceiver } from './support/receiver.ts';
@@ -10,6 +9,8 @@ import { clientFor, createDatabase, testEnv } from './support/system.ts';
 const cleanups = [];
 afterEach(() => Promise.all(cleanups.splice(0).map((cleanup) => cleanup())));
 
+const withEmptyDatabase = async () => testEnv({ DATABASE_URL: await createDatabase() });
+
 function run(command, env) {
   const running = spawnSendwell([command], env);
   cleanups.push(() => running.stop('SIGKILL'));
@@ -17,7 +18,7 @@ function run(command, env) {
 }
 
 test('api and deliverer start together on an empty database, and SIGTERM lets an attempt finish', async () => {
-  const env = await testEnv();
+  const env = await withEmptyDatabase();
   const answer = latch();
   const receiver = await startReceiver(() => answer);
   cleanups.push(receiver.close);
@@ -42,7 +43,7 @@ test('api and deliverer start together on an empty database, and SIGTERM lets an
 });
 
 test.each(['api', 'deliverer'])('%s logs its migrations, and refuses a database that is too new', async (command) => {
-  const env = await testEnv();
+  const env = await withEmptyDatabase();
   await run(command, env).prints(/"msg":"Applying \d+_engine"[^]*is ready/);
   await runSql(env.DATABASE_URL, `INSERT INTO _prisma_migrations VALUES ('id', '', now(), '29990101000000_later')`);
   const refused = run(command, env);
@@ -52,7 +53,6 @@ test.each(['api', 'deliverer'])('%s logs its migrations, and refuses a database 
 
 test('serve answers a call in hand when it is stopped before its deliverer has started', async () => {
   const env = await testEnv();
-  await migrate(env.DATABASE_URL);
   const letDelivererStart = await holdTransaction(env.DATABASE_URL, 'LOCK TABLE deliverer');
   const serve = run('serve', env);
   const [, url] = await serve.prints(/"url":"(.+?)"/);

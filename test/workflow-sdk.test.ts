@@ -179,7 +179,7 @@ describe.each([SDK_1_3, SDK_0_2])('version $version', (sdk) => {
     expect((await fetch(await hookUrl)).status).toBe(404);
   });
 
-  test.concurrent('a parent hears how each child ended', async () => {
+  test.concurrent('a parent is told how each child ended', async () => {
     const { serveMany, trigger, resultOf, logOf } = await setUp();
     const child = sdk.createWorkflow(async (context) => {
       const how = await context.run('read', () => context.requestPayload.how);

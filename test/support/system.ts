@@ -4,7 +4,7 @@ import { loadSettings } from '@sendwell/core/settings';
 import { startDeliverer } from '@sendwell/deliverer/start';
 import pg from 'pg';
 import supertest from 'supertest';
-import { loadPrisma } from './postgres.ts';
+import { loadPrisma, runSql } from './postgres.ts';
 import { startReceiver } from './receiver.ts';
 import { until } from './until.ts';
 
@@ -12,19 +12,24 @@ await loadPrisma();
 
 const secret = () => randomBytes(24).toString('hex');
 
-/** A new, empty database on the test server. */
-export async function createDatabase() {
+/** A new database on the test server. It is empty, unless it is a copy of another. */
+export async function createDatabase(template = 'template1') {
   const name = `test_${randomBytes(6).toString('hex')}`;
-  const admin = new pg.Client(process.env.TEST_DATABASE_URL);
-  await admin.connect();
-  await admin.query(`CREATE DATABASE ${name}`);
-  await admin.end();
+  await runSql(process.env.TEST_DATABASE_URL, `CREATE DATABASE ${name} TEMPLATE ${template}`);
   return Object.assign(new URL(process.env.TEST_DATABASE_URL), { pathname: `/${name}` }).href;
+}
+
+/** A new database with every migration applied. Copying one is much quicker than migrating. */
+async function createMigratedDatabase() {
+  const url = await createDatabase(process.env.TEST_MIGRATED_DATABASE);
+  // Installations share the test Redis, and this id keeps their keys apart.
+  await runSql(url, 'UPDATE installation SET id = left(gen_random_uuid()::text, 8)');
+  return url;
 }
 
 /** The settings of a new installation, as a process would get them. */
 export const testEnv = async (overrides = {}) => ({
-  DATABASE_URL: overrides.DATABASE_URL ?? (await createDatabase()),
+  DATABASE_URL: overrides.DATABASE_URL ?? (await createMigratedDatabase()),
   REDIS_URL: process.env.TEST_REDIS_URL,
   PORT: '0',
   SENDWELL_API_KEY: secret(),

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Waits for `check` to give something truthy, and returns it. A check that throws is tried again too. */
 export async function until(check, { timeoutMs = 20_000 } = {}) {
-  const deadline = performance.now() + timeoutMs;
+  const start = performance.now();
   for (;;) {
     let failure;
     try {
@@ -11,7 +11,9 @@ export async function until(check, { timeoutMs = 20_000 } = {}) {
     } catch (error) {
       failure = error;
     }
-    if (performance.now() > deadline) throw failure ?? new Error(`Still not true after ${timeoutMs} ms: ${check}`);
-    await sleep(15);
+    const waitedMs = performance.now() - start;
+    if (waitedMs > timeoutMs) throw failure ?? new Error(`Still not true after ${timeoutMs} ms: ${check}`);
+    // A long wait checks less often, so that its checks leave the cores to the work that it waits for.
+    await sleep(Math.min(10 + waitedMs / 5, 100));
   }
 }

@@ -58,6 +58,10 @@ export function useWorkflows(options) {
     const logOf = async (workflowRunId) => (await client.logs({ workflowRunId })).runs[0];
     const reaches = (id, state) =>
       until(async () => {
+        // A log holds the whole journal, so it is read only once the run has ended.
+        const running = 'SELECT FROM workflow_run WHERE project_id = $1 AND name = $2 AND finished_at IS NULL';
+        const isEarly = state !== 'RUN_STARTED' && (await system.sql(running, [project.id, id])).length > 0;
+        if (isEarly) throw new Error(`Not ${state}: ${id} is still running`);
         const log = await logOf(id);
         if (log?.workflowState !== state) throw new Error(`Not ${state}: ${JSON.stringify(log)}`);
         return log;
