@@ -1,4 +1,5 @@
 import { MIB } from '@sendwell/core/fields';
+import { endpointProject } from './support/endpoints.ts';
 import { expectNoErrors, sendMany, statusCounts, untilCounts, upTo } from './support/flow.ts';
 import { latch } from './support/receiver.ts';
 import { startSystem } from './support/system.ts';
@@ -77,4 +78,23 @@ test('large payloads are bounded in bytes, and others pass them', async () => {
   expect((await statusCounts(system, project)).queued).toBeGreaterThan(0);
   release.open(200);
   await untilCounts(system, project, { succeeded: 33 });
+});
+
+test("an event's body counts in those bytes for each of its requests, although it is stored once", async () => {
+  system = await startSystem();
+  const [project, release] = [await endpointProject(system), latch()];
+  const [stuck, healthy] = [await system.receiver(() => release), await system.receiver()];
+  for (const _ of upTo(2)) await project.endpoint({ ...hanging(stuck), tenant: 'stuck', event_types: ['*'] });
+  await project.endpoint({ url: healthy.url, tenant: 'healthy', event_types: ['*'] });
+  const data = 'x'.repeat(MIB - 2);
+  for (const _ of upTo(16)) await project.publish({ tenant: 'stuck', data });
+  // Untried destinations share 32 MiB, of which two that compete get about a third each.
+  await stuck.received(20);
+  await project.publish({ tenant: 'healthy', data });
+  await project.listed('status=succeeded', 1);
+  // Each endpoint's own limit would let all of its 16 start.
+  expect((await statusCounts(system, project)).queued).toBeGreaterThan(0);
+  release.open(200);
+  await untilCounts(system, project, { succeeded: 33 });
+  expect(stuck.arrivals.map(({ text }) => JSON.parse(text).data.length)).toEqual(Array(32).fill(data.length));
 });

@@ -2,9 +2,14 @@ import { portalRoutes } from '@sendwell/api/portal/routes';
 import { createPortalGuard } from '@sendwell/core/guard';
 import { Keyring } from '@sendwell/core/keyring';
 import { portalUrl } from '@sendwell/core/portal/link';
+import { useDns } from './support/dns.ts';
 import { dataOf, endpointProject, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { operationsOfV1 } from './support/fuzz-routes.ts';
 import { clientFor } from './support/system.ts';
+import { makeCertificate } from './support/tls.ts';
+import { until } from './support/until.ts';
+
+useDns({ 'inside.test': ['127.0.0.1'] });
 
 // The api lets a tenant give loopback URLs, as in `dev`. The deliverer is as in production.
 let system, receiver, lenientApi;
@@ -161,6 +166,32 @@ test("a tenant's URLs must be public HTTPS, when they are given and at each atte
   await project.act(operators, 'test');
   await project.shows(operators, ({ status_reason }) => status_reason === `No OAuth2 token: ${refusal[0]}`);
   expect(target.arrivals).toHaveLength(1);
+});
+
+test("a tenant's host name is not connected to if it resolves to an address that only the operator may use", async () => {
+  const project = await endpointProject(system);
+  const [portal, target] = [await portalFor(project, 't'), await system.receiver()];
+  let connections = 0;
+  target.server.on('connection', () => connections++);
+  const url = `https://inside.test:${target.port}/`;
+  const error_message = 'The destination is not a public address, and is refused';
+
+  // An endpoint with TLS settings makes its connections apart from those without.
+  for (const tls of [undefined, { ca: (await makeCertificate()).cert }]) {
+    const endpoint = await dataOf(portal.post('/endpoints', { url, tls }));
+    const sample = await dataOf(portal.post(`/endpoints/${endpoint.id}/test`));
+    for (const id of [sample.id, await project.send({ endpoint: endpoint.id })])
+      expect(await project.reaches(id, 'failed')).toMatchObject({ failure_reason: 'undeliverable', error_message });
+  }
+  const operators = await project.endpoint({ url: receiver.url, tenant: 't' });
+  const auth = { type: 'oauth2', token_url: url, client_id: 'a', client_secret: 'b' };
+  await portal.patch(`/endpoints/${operators.id}`, { auth }).expect(200);
+  await project.act(operators, 'test');
+  await project.shows(operators, ({ status_reason }) => status_reason === `No OAuth2 token: ${error_message}`);
+  expect(connections).toBe(0);
+
+  await project.act(await project.endpoint({ url }), 'test');
+  await until(() => connections > 0);
 });
 
 test('only the origins that the project lists may frame the portal', async () => {
