@@ -10,7 +10,7 @@ beforeAll(async () => {
 afterAll(() => system.close());
 afterEach(() => expect(system.logs.filter((line) => line.level === 'error')).toEqual([]));
 
-test('a job schedule needs its edge in the catalogue, and each run starts a chain under cron authority', async () => {
+test('a job schedule needs its trigger in the catalogue, and each run starts a chain under cron authority', async () => {
   const receiver = await system.receiver();
   const operation = { operationId: 'purge', tags: ['background'], responses: { 200: { description: 'Done' } } };
   const openapi = { openapi: '3.1.0', info: { title: 'App', version: '1' }, paths: { '/purge': { post: operation } } };
@@ -33,6 +33,25 @@ test('a job schedule needs its edge in the catalogue, and each run starts a chai
   expect(items.map((each) => each.id)).toContain(triggered.id);
   expect(items[0].original_request_id).not.toBe(items[1].original_request_id);
   expect(await schedules.patch(id, { request: { url: receiver.url } })).toMatchObject({ job: null });
+});
+
+test("a schedule's key finds its jobs, in the list and in a bulk call", async () => {
+  const [project, receiver] = [await system.project(), await system.receiver(() => 400)];
+  const openapi = { openapi: '3.1.0', paths: { '/purge': { post: { operationId: 'purge', tags: ['background'] } } } };
+  const triggers = { 'cron:nightly': ['purge'] };
+  await project.put('/v1/operations', { base_url: receiver.url, openapi, triggers }).expect(200);
+  const own = schedulesOf(project);
+  const run = async (key) => {
+    await own.create({ name: 'nightly', key, job: { operation_id: 'purge', user_id: 'u1' } });
+    return own.act(key, 'trigger', 201);
+  };
+  const [wanted] = [await run('wanted'), await run('other')];
+  const dead = async (query) => (await project.get(`/v1/jobs?status=dead${query}`).expect(200)).body.data.items;
+  await until(async () => (await dead('')).length === 2);
+
+  expect(await dead('&schedule_id=wanted')).toMatchObject([{ id: wanted.id }]);
+  const retried = await project.post('/v1/jobs/retry', { filter: { schedule_id: 'wanted' } }).expect(200);
+  expect(retried.body.data.count).toBe(1);
 });
 
 test('a QStash schedule fans out to its URL group as it stands at each run, unseen by /v1', async () => {

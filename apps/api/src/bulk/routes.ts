@@ -29,9 +29,10 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
     return runner.run(replayAction(context, project, kind, body, traceparent), body, idempotency);
   }
 
-  function jobsOf({ project, body }: BulkCall<z.output<typeof bulk.bulkJobsInput>>, status?: 'dead') {
+  async function jobsOf({ project, body }: BulkCall<z.output<typeof bulk.bulkJobsInput>>, status?: 'dead') {
     bulk.requireSelection(body);
-    return jobListing(project.id, { status, ...body.filter }, historyCutoff(project, store.clock.now()));
+    const filter = await withIds(context, project, { status, ...body.filter });
+    return jobListing(project.id, filter, historyCutoff(project, store.clock.now()));
   }
 
   return [
@@ -80,7 +81,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       summary: 'Cancel the unfinished jobs that match a filter. Running ones finish, and are not retried',
       body: bulk.bulkJobsInput,
       responses: { 200: bulk.bulkResult },
-      handle: (call) => runner.run(cancelAction(store, jobsOf(call)), call.body, call.idempotency),
+      handle: async (call) => runner.run(cancelAction(store, await jobsOf(call)), call.body, call.idempotency),
     }),
     route({
       ...SHARED,
@@ -89,7 +90,8 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       summary: 'Run the dead jobs that match a filter again, or the cancelled ones if the filter says so',
       body: bulk.bulkJobsInput,
       responses: { 200: bulk.bulkRetryResult },
-      handle: (call) => runner.run(retryJobsAction(store, jobsOf(call, 'dead')), call.body, call.idempotency),
+      handle: async (call) =>
+        runner.run(retryJobsAction(store, await jobsOf(call, 'dead')), call.body, call.idempotency),
     }),
   ];
 };

@@ -16,6 +16,7 @@ import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
+import { withIds } from '../requests/filter-keys.ts';
 
 export const openJob = ({ keyring }: Store, row: JobRow): Job =>
   viewJob(row, requestOf(openPayload(keyring, row.project_id, row.payload).body), row.last_attempt);
@@ -26,7 +27,7 @@ export async function visibleJob(store: Store, project: Project, id: string): Pr
   return row;
 }
 
-export const readJobRoutes = ({ store }: ApiContext): Route[] => [
+export const readJobRoutes = (context: ApiContext): Route[] => [
   route({
     method: 'get',
     path: '/jobs',
@@ -36,9 +37,11 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     query: jobFilterSchema,
     responses: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
     async handle({ project, query }) {
+      const { store } = context;
+      const filter = await withIds(context, project, query);
       const cutoff = historyCutoff(project, store.clock.now());
       const [rows, has_hidden_history] = await Promise.all([
-        listJobs(store.db, project.id, query, cutoff),
+        listJobs(store.db, project.id, filter, cutoff),
         hasFinishedBefore(store.db, project.id, 'job', cutoff),
       ]);
       const view = (row: JobRow) => openJob(store, row);
@@ -53,6 +56,7 @@ export const readJobRoutes = ({ store }: ApiContext): Route[] => [
     summary: 'Show a job with its attempts',
     responses: { 200: jobDetailSchema },
     async handle({ project, params }) {
+      const { store } = context;
       const row = await visibleJob(store, project, params.id);
       const [attempts, facts] = await Promise.all([attemptsOf(store.db, row), readWaitingFacts(store.db, row)]);
       const waiting = whyWaiting(row, facts, store.clock.now());

@@ -6,16 +6,17 @@ import type { ApiContext } from '../context.ts';
 import { V1_ONLY } from '../schedules/scope.ts';
 
 /**
- * Filters of requests, with the keys of a schedule and of an endpoint replaced by their ids. A value that names nothing
+ * Filters of requests or jobs, with the keys of a schedule and of an endpoint replaced by their ids. A value that names nothing
  * is kept, so the id of a deleted schedule or endpoint still matches its requests.
  */
-export async function withIds({ store, prisma }: ApiContext, project: Project, given: Record<string, unknown>) {
+export async function withIds<Filters extends { schedule_id?: unknown; endpoint_id?: unknown }>(
+  { store, prisma }: ApiContext,
+  project: Project,
+  given: Filters,
+): Promise<Filters> {
   const [scheduleName, endpointName] = [given.schedule_id, given.endpoint_id].map((name) => key.safeParse(name).data);
-  const filters = { ...given };
   const schedule =
     scheduleName && (await findByIdOrKey(prisma, { project_id: project.id, apis: V1_ONLY }, scheduleName));
-  if (schedule) filters.schedule_id = schedule.id;
   const endpoint = endpointName && (await findTargets(store.db, project.id, [endpointName])).get(endpointName);
-  if (endpoint) filters.endpoint_id = endpoint.id;
-  return filters;
+  return { ...given, ...(schedule && { schedule_id: schedule.id }), ...(endpoint && { endpoint_id: endpoint.id }) };
 }

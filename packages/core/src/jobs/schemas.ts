@@ -79,7 +79,7 @@ export const jobFilterFields = z.strictObject({
   user_id: name.optional(),
   original_request_id: name.optional(),
   parent_job_id: name.optional(),
-  schedule_id: name.optional().describe('The id of the schedule that made it'),
+  schedule_id: name.optional().describe('The id or key of the schedule that made it'),
   created_after: field.instantText.optional(),
   created_before: field.instantText.optional(),
 });
