@@ -19,7 +19,7 @@ export function createApp(context: ApiContext, mountProtocol: MountProtocol): Ex
   const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
   const routes = routeTable(context);
 
-  // One layer, so it goes first: behind /v1, each publish would be tried against all of its routes.
+  // Express tries routes in order. The protocol is a single router, so it goes first and its calls skip all of /v1's.
   const forConsole = mountProtocol(context, app);
   mountRoutes(context, app, '/v1', routes.project, async (req) => {
     const caller = await context.projectKeys.authenticate(req);

@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 
 const RESOURCE = 'calls_per_second';
 
-/** Whether a refusal is this limit's. It always lifts within a second, which no other plan limit does. */
+/** Whether an error comes from this limit. It always lifts within a second, which no other plan limit does. */
 export const isCallLimit = (details: Partial<PlanLimit> | undefined) => details?.resource === RESOURCE;
 
 /**

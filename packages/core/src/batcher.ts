@@ -19,7 +19,7 @@ export interface BatcherOptions<Item, Result> {
   onIdle?: () => void;
 }
 
-/** Batches by occupancy: calls that arrive during a flush join the next, so an idle system adds no delay. */
+/** Calls that arrive during a flush are gathered for the next one. There is no timer, so an idle system adds no delay. */
 export class Batcher<Item, Result> {
   readonly #options: BatcherOptions<Item, Result>;
   #waiting: Call<Item, Result>[] = [];
@@ -59,7 +59,7 @@ export class Batcher<Item, Result> {
       calls.forEach((call, index) => call.resolve(results[index]!));
     } catch (error) {
       if (!this.#options.blamesItems?.(error)) {
-        // The store itself is failing. Those in line hear so now, not after one time-out each.
+        // The store itself is failing. The waiting calls fail now, so that they do not each wait for a timeout.
         for (const call of [...calls, ...this.#waiting.splice(0)]) call.reject(error);
       } else if (calls.length === 1) {
         calls[0]!.reject(error);

@@ -1,4 +1,4 @@
-// Schemas for the fields that many inputs and answers share.
+// Schemas for the fields that many inputs and responses share.
 import { z } from 'zod';
 import { isId } from './ids.ts';
 import { ExactNumber, stringifyJson } from './json.ts';
@@ -8,9 +8,9 @@ export const KB = 1024;
 export const MIB = 1024 * KB;
 export const MAX_DELAY_MS = 3653 * DAY;
 
-const UNSTORABLE = 'Must not hold a NUL character or half of a surrogate pair';
+export const UNSTORABLE = 'Must not hold a NUL character or half of a surrogate pair';
 
-/** Postgres keeps neither in text or jsonb. */
+/** Postgres cannot store a NUL or half of a surrogate pair, in text or in jsonb. */
 export const isStorable = (value: string) => !value.includes('\0') && !/\p{Surrogate}/u.test(value);
 
 export const text = (maxBytes: number) =>
@@ -124,12 +124,15 @@ export const boundedList = <Item extends z.ZodType>(item: Item, max: number, pro
     return items;
   }, z.array(item).min(1, problem).max(max));
 
+export const pageLimit = integerText(1, 200).default(50);
+export const BAD_CURSOR = 'Must be the next_cursor of an earlier page';
+
 /** The paging parameters of a list of things whose ids have this prefix. */
 export const paging = (idPrefix: string) => ({
-  limit: integerText(1, 200).default(50),
+  limit: pageLimit,
   cursor: z
     .string()
-    .refine((cursor) => isId(idPrefix, cursor), 'Must be the next_cursor of an earlier page')
+    .refine((cursor) => isId(idPrefix, cursor), BAD_CURSOR)
     .optional(),
 });
 

@@ -31,7 +31,7 @@ export class DestinationGuard {
     memoMethod: (origin) => ({ problem: this.#judgeOrigin(new URL(origin)) }),
   });
 
-  /** Throws on an entry that is no CIDR, address or host name. `hint` ends each refusal that the list could lift. */
+  /** Throws on an entry that is no CIDR, address or host name. `hint` is appended to each problem that listing the host would solve. */
   constructor(allowed: string[], hint = HINT) {
     this.#hint = hint;
     for (const entry of allowed.map((each) => bareHost(each.toLowerCase()))) {

@@ -1,7 +1,7 @@
 import { invalid } from './errors.ts';
 import { endOfString, JsonScan, MARK, RAW_MARK, type RawFields } from './json-scan.ts';
 
-export const MAX_JSON_DEPTH = 100;
+const MAX_JSON_DEPTH = 100;
 
 const CONTENT: RawFields = { body: true };
 const SCHEDULE: RawFields = { request: CONTENT, job: { request: CONTENT } };

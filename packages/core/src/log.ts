@@ -8,7 +8,7 @@ export interface Log {
   error: LogLine;
 }
 
-/** Writes at most one line in each period, for trouble that has many echoes. */
+/** Writes at most one line in each period, for a fault that would otherwise be logged many times. */
 export function throttledLog(log: Log, periodMs: number) {
   let wroteAt = -Infinity;
   return (level: keyof Log, fields: object, message: string): void => {

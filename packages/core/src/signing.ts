@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { DAY } from './time.ts';
 
-export const ROTATION_OVERLAP_MS = DAY;
+const ROTATION_OVERLAP_MS = DAY;
 
 const PREFIX = 'whsec_';
 
@@ -31,7 +31,7 @@ export const newProjectSecrets = (): ProjectSecrets => ({
 });
 
 /** The replaced secret, for as long as it still signs. */
-export const overlappingSecret = (secret: RotatingSecret, now: number) =>
+const overlappingSecret = (secret: RotatingSecret, now: number) =>
   now < secret.rotatedAt + ROTATION_OVERLAP_MS ? secret.previous : null;
 
 /** The secrets that sign now, as the API shows them. */

@@ -22,25 +22,25 @@ const isEmptyList = (value: unknown) => Array.isArray(value) && value.length ===
 export const emptyListAsObject = (value: unknown) => (isEmptyList(value) ? {} : value);
 
 /** Puts `{}` in place of each `[]` that was refused, and says whether there was one. */
-function mendEmptyMaps(value: unknown, issues: z.core.$ZodIssue[]): boolean {
+function replaceEmptyLists(value: unknown, issues: z.core.$ZodIssue[]): boolean {
   type Members = Record<PropertyKey, unknown> | undefined;
-  let mended = false;
+  let replaced = false;
   for (const issue of issues) {
     if (issue.code !== 'invalid_type' || !['object', 'record'].includes(issue.expected)) continue;
     const parent = issue.path.slice(0, -1).reduce((node, key) => node?.[key] as Members, value as Members);
     const key = issue.path.at(-1);
     if (parent && key !== undefined && isEmptyList(parent[key])) {
       parent[key] = {};
-      mended = true;
+      replaced = true;
     }
   }
-  return mended;
+  return replaced;
 }
 
 /** `safeParse`, which also takes `[]` for an empty object inside the value. Valid input pays nothing for that. */
 function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown) {
   const result = schema.safeParse(value);
-  return !result.success && mendEmptyMaps(value, result.error.issues) ? schema.safeParse(value) : result;
+  return !result.success && replaceEmptyLists(value, result.error.issues) ? schema.safeParse(value) : result;
 }
 
 /** The parsed value, or a 422 whose details are keyed by field path. */

@@ -38,7 +38,7 @@ export class DatabaseClock implements Clock {
     clearInterval(this.#timer);
   }
 
-  // The reading was taken between asking and hearing, which bounds the offset. It moves only as far as it must.
+  // Postgres read its clock between the query and the reply, which bounds the offset. The offset moves only to stay in bounds.
   async #sync(): Promise<void> {
     const asked = performance.now();
     const [row] = await this.#sql.query<{ now: number }>(READ_CLOCK);

@@ -1,7 +1,7 @@
 import { describeError } from '@sendwell/core/errors';
 import pg from 'pg';
 
-/** Postgres could not be reached, or was too busy to answer. A write that ends so may still have committed. */
+/** Postgres could not be reached, or was too busy to answer. A write that fails with this may still have committed. */
 export class StoreUnavailable extends Error {
   override name = 'StoreUnavailable';
 

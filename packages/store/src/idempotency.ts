@@ -9,7 +9,7 @@ export interface Idempotency {
   fingerprint: string;
 }
 
-/** A 2xx answer. `json` is its data, already serialised. */
+/** A 2xx response. `json` is its data, already serialised. */
 export interface ApiResponse {
   status: number;
   json: string;
@@ -51,7 +51,7 @@ function openResponse(
   return row?.response ? unseal(keyring, idempotency.owner, row.response) : undefined;
 }
 
-/** The answer first given under this key. Throws a 409 if it was given for other input. */
+/** The response first given under this key. Throws a 409 if it was given for other input. */
 export async function findResponse(
   sql: Sql,
   keyring: Keyring,

@@ -8,7 +8,7 @@ import { packageRoot } from './package-root.ts';
 import { requireOwnSessions } from './pooler.ts';
 
 export interface MigrateOptions {
-  /** Is told each migration's name as it starts, and each notice that its script raises. */
+  /** Is called with each migration's name as it starts, and with each notice that its script raises. */
   onProgress?: Progress;
   /** Holds a folder for each migration. The default is the package's own. */
   folder?: string;

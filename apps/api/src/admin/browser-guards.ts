@@ -32,7 +32,7 @@ export const isRead = (req: Request) => req.method === 'GET' || req.method === '
 
 export const wantsPage = (req: Request) => isRead(req) && (req.get('Accept') ?? '').includes('text/html');
 
-// Browsers send Sec-Fetch-Site over TLS and to loopback, and Origin with every write. A call with neither is not a page's.
+// Browsers send Sec-Fetch-Site over TLS and to loopback, and Origin with every write. A call with neither did not come from a page.
 function isFromElsewhere(req: Request): boolean {
   const [site, origin] = [req.get('Sec-Fetch-Site'), req.get('Origin')];
   if (site !== undefined) return site !== 'same-origin';

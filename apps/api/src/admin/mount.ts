@@ -73,7 +73,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
   const requireLogin: RequestHandler = async (req, res, next) => {
     res.locals.visitor = adminByToken(req) ?? (await session.visitorOf(req));
     if (res.locals.visitor) return next();
-    // The login stands in for the page, so that the address survives it.
+    // The login form is served at the page's own address, so that the visitor lands on that page afterwards.
     if (wantsPage(req)) return pages.sendStandalone(res.set('WWW-Authenticate', 'Bearer'), 401, 'login');
     requireAdminToken(settings, req);
   };

@@ -24,9 +24,9 @@ const cookieOptions = (req: Request): CookieOptions => ({
 });
 
 /**
- * A login is its expiry, and the id of its key unless it is the admin's. Both are signed with the admin token, so every
- * api process can check a login, and a new token ends them all. The key is looked up at each call, so revoking it ends
- * its logins.
+ * The login cookie holds an expiry and, for a login with an API key, that key's id. It is signed with the admin token, so
+ * every api process can check it, and a new token ends all logins. The key is looked up at each call, so revoking it
+ * ends its logins.
  */
 export function sessions({ settings: { adminToken }, store, projectKeys }: ApiContext) {
   // Browsers share cookies between the ports of a host, where several installations may run.

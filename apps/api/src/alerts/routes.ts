@@ -52,7 +52,7 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
       path: '/alerts',
       operationId: 'getAlerts',
       scope: ['read', 'manage'],
-      summary: 'Show where alerts go, and how the latest ones fared',
+      summary: 'Show where alerts go, and the status of the latest ones',
       responses: { 200: alertsObject },
       handle: ({ project }) => show(project),
     }),

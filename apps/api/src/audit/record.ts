@@ -44,7 +44,7 @@ type Known = Pick<AuditDetails, 'filter' | 'count' | 'scopes'> & {
 
 const ids = new IdSource();
 
-/** Payload reads and changes are listed. Sends are not, and the admin's routes, which have no scope, are. */
+/** Payload reads and changes are listed, and sends are not. The admin's routes have no scope, so their changes are listed. */
 export function isAudited(method: string, scope: RequiredScope | undefined): boolean {
   const scopes = [scope].flat();
   if (scopes.includes('payloads')) return true;
@@ -82,11 +82,11 @@ function entryOf(id: string, now: number, call: AuditedCall, data: Known = {}, i
   };
 }
 
-const isRefusal = (error: unknown) => error instanceof ApiError && ERROR_STATUS[error.code] < 500;
+const isClientError = (error: unknown) => error instanceof ApiError && ERROR_STATUS[error.code] < 500;
 
 /**
  * Runs a call, and lists it before its response goes out. A change is listed as unconfirmed before it is made, so that
- * a crash cannot leave one unlisted. Refusals, dry runs and idempotent repeats change nothing, and leave no entry.
+ * a crash cannot leave one unlisted. Refused calls, dry runs and idempotent repeats change nothing, and leave no entry.
  */
 export async function withAudit(
   { prisma, store, log }: ApiContext,
@@ -98,8 +98,8 @@ export async function withAudit(
   const isRead = call.method.toUpperCase() === 'GET';
   // A project that is being created has no audit yet.
   const projectId = call.caller.project?.id ?? call.projectId;
-  const isAnnounced = !isRead && projectId !== undefined;
-  if (isAnnounced) {
+  const isListedFirst = !isRead && projectId !== undefined;
+  if (isListedFirst) {
     const entry = entryOf(id, now, call);
     await saveAuditEntry(prisma, projectId, { ...entry, details: { ...entry.details, unconfirmed: true } });
   }
@@ -108,9 +108,9 @@ export async function withAudit(
   async function conclude(data?: Known, isCreated?: boolean): Promise<void> {
     try {
       if (data) await saveAuditEntry(prisma, projectId ?? data.id!, entryOf(id, now, call, data, isCreated));
-      else if (isAnnounced) await deleteAuditEntry(prisma, id);
+      else if (isListedFirst) await deleteAuditEntry(prisma, id);
     } catch (error) {
-      // A payload is never shown without its entry. A change is already committed, so its caller must hear of it.
+      // A payload is never shown without its entry. A change is already committed, so its caller must still get the response.
       if (isRead) throw error;
       const fields = { project_id: projectId ?? data?.id, action: call.action, request_id: call.requestId };
       log.error({ ...fields, error: describeError(error) }, 'An audit entry could not be completed');
@@ -119,7 +119,7 @@ export async function withAudit(
 
   const response = await run().catch(async (error: unknown) => {
     if (error instanceof PartlyDone) await conclude({ count: error.count });
-    else if (isRefusal(error)) await conclude();
+    else if (isClientError(error)) await conclude();
     throw error;
   });
   const data = Object(JSON.parse(response.json)) as Known;

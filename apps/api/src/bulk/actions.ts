@@ -18,7 +18,7 @@ import type { ApiContext } from '../context.ts';
 import { withReplayRules } from '../requests/replay.ts';
 import type { BulkAction } from './runner.ts';
 
-/** Room for this many is never known without a count. */
+/** No estimate has room for this many, so asking for them forces a count. */
 const ANY_NUMBER = Number.MAX_SAFE_INTEGER;
 
 export const cancelStep =
@@ -88,7 +88,7 @@ export function replayAction(
     async apply(sql, ids, progress) {
       const sources = await lockUnreplayed(sql, projectId, ids);
       const specs = await replaySpecs(sql, keyring, sources, input.headers);
-      // Time that was lost, to a crash for one, is not made up for with a burst.
+      // After a delay, such as a crash, the pace starts again from now, so that no burst follows.
       const start = Math.max(progress.next_at ?? 0, clock.now());
       const replays = specs.map((spec, index) =>
         factory.build(projectId, {

@@ -47,7 +47,7 @@ export interface BulkAction {
   apply(sql: Sql, ids: string[], progress: Progress): Promise<{ count: number; wakeups: Wakeups; next_at?: number }>;
 }
 
-/** Where a call stands. It has an answer once it, or a repeat that ran beside it, has ended. */
+/** How far a call has come. It has a response once it, or a repeat that ran beside it, has ended. */
 interface State {
   progress: Progress;
   response?: ApiResponse;
@@ -98,7 +98,7 @@ export class BulkRunner {
       state = await this.#commit(action, idempotency, state.progress, work);
     };
     try {
-      // Repeats that arrive together agree here on whose beginning counts.
+      // If repeats arrive together, the first to commit sets the starting point for all of them.
       await commit(async (_sql, progress) => ({ progress }));
       for await (const targets of this.#steps(action, state.progress)) {
         if (state.response) break;
@@ -114,7 +114,7 @@ export class BulkRunner {
     }
   }
 
-  /** Runs an action whose result has a `count`, for a caller that answers in its own way. */
+  /** Runs an action whose result has a `count`, for a caller that builds its own response. */
   async count(action: BulkAction): Promise<number> {
     return (JSON.parse((await this.run(action, {}, undefined)).json) as Tally).count;
   }
@@ -176,7 +176,7 @@ export class BulkRunner {
     return state;
   }
 
-  /** A refusal that comes part of the way through says so. */
+  /** If the call was refused after it had made changes, the error says how many. */
   async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
     const { db, clock } = this.#context.store;
     const apiError = isOverPlan(error)

@@ -14,7 +14,7 @@ import { route, type Route } from '../http/route.ts';
 
 const MAX_REQUESTS_SHOWN = 1000;
 
-/** An event with its requests, oldest first. One from before the plan's history shows for as long as any of those does. */
+/** An event with its requests, oldest first. An event that is older than the plan's history is shown while any of its requests is. */
 async function readEvent({ store, prisma }: ApiContext, caller: Caller, id: string) {
   const event = await findEvent(prisma, ownerOf(caller), id);
   if (!event) throw notFound('event');

@@ -3,10 +3,10 @@ import { eventTypeName } from '@sendwell/core/events/names';
 import { eventTypeInput, eventTypeObject, viewEventType } from '@sendwell/core/events/schemas';
 import { KB, pageOf, toPage } from '@sendwell/core/fields';
 import { stringifyWithin } from '@sendwell/core/json';
+import { deletedByName } from '@sendwell/core/projects/schemas';
 import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
 import { validate } from '@sendwell/core/validate';
 import { deleteEventType, findEventType, listEventTypes, saveEventType } from '@sendwell/store/events/types';
-import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
@@ -69,7 +69,7 @@ export const eventTypeRoutes = (context: ApiContext): Route[] => [
     operationId: 'deleteEventType',
     scope: 'manage',
     summary: 'Delete the description of an event type. Subscriptions to it stay',
-    responses: { 200: z.object({ name: z.string(), deleted: z.literal(true) }) },
+    responses: { 200: deletedByName },
     async handle({ project, params: { name } }) {
       if (!(await deleteEventType(context.prisma, { project_id: project.id, name: name! })))
         throw notFound('event type');

@@ -8,7 +8,7 @@ import { curlExample, EXAMPLE_BODIES } from './examples.ts';
 
 export type Schema = z.core.JSONSchema.JSONSchema;
 
-/** As input, even for answers: that form leaves objects open, so a generated client survives a new field. */
+/** Responses use zod's input form too. It allows unknown fields, so a generated client survives a new one. */
 function schemaOf(type: z.ZodType): Schema {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' });
   return schema;
@@ -44,7 +44,7 @@ function parametersOf(place: 'query' | 'header', type: z.ZodType | undefined) {
 const PATH_PARAMETER = /[:*](\w+)/g;
 
 const IDEMPOTENCY = z.object({
-  'Idempotency-Key': z.string().optional().describe('For 24 hours, a repeat gets the first answer'),
+  'Idempotency-Key': z.string().optional().describe('For 24 hours, a repeat gets the first response'),
 });
 
 function bodyOf(route: Route | AdminRoute) {
@@ -89,7 +89,7 @@ type Responses = Record<string, { description?: string; content?: ReturnType<typ
 export type Operation = ReturnType<typeof operationOf>;
 export type OpenApiDocument = ReturnType<typeof openApiDocument>;
 
-const INTRODUCTION = `Send \`Authorization: Bearer\` with an API key, or with the admin token under \`/v1/admin\`. Every answer is
+const INTRODUCTION = `Send \`Authorization: Bearer\` with an API key, or with the admin token under \`/v1/admin\`. Every response is
 \`{success, data, error, meta, request_id}\`. The examples expect the server's address in \`SENDWELL_URL\`.`;
 
 /** Describes /v1 from the route table, whose schemas are the ones that validate. */

@@ -95,12 +95,12 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       responses: { 200: schemas.projectObject },
       async handle({ params, body: { name, plan } }) {
         checkPlan(plan);
-        await projects.updateProject(prisma, params.id, {
+        const updated = await projects.updateProject(prisma, params.id, {
           name: name ?? undefined,
           ...(plan === null ? NO_PLAN : plan),
         });
         projectKeys.forget();
-        return respond(200, await existing(params.id));
+        return respond(200, view(updated));
       },
     }),
     adminRoute({

@@ -1,9 +1,10 @@
 import { DEFAULT_QUEUE } from '@sendwell/core/delivery/model';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { queueName, toPage } from '@sendwell/core/fields';
+import { deletedByName } from '@sendwell/core/projects/schemas';
 import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
 import { limitsOf, plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
-import { deletedQueue, queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
+import { queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
 import { validate } from '@sendwell/core/validate';
 import { queueBacklogs, inSnapshot } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
@@ -89,7 +90,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       operationId: 'deleteQueue',
       scope: 'manage',
       summary: 'Delete the settings of a queue that has no unfinished work',
-      responses: { 200: deletedQueue },
+      responses: { 200: deletedByName },
       async handle(call) {
         const name = existingName(call);
         const outcome = await deleteQueueIfIdle(db, call.project.id, name);

@@ -66,7 +66,7 @@ export const withReplayRules = ({ replayRules }: ApiContext, spec: DeliverySpec)
   details: replayRules[spec.kind]?.detailsOf(spec.details) ?? spec.details,
 });
 
-/** All calls name this one function, so that replays which commit together are counted together. */
+/** Calls that commit together and share a `check` are checked once, so all replays of callbacks use this one function. */
 const chargeCallbacks: AcceptCall['check'] = (sql, accepted) =>
   chargeCallbackReplays(
     sql,

@@ -11,7 +11,7 @@ import { catalogueOnce, define } from './define.ts';
 /** Stored templates may be large, so few are in memory at once. Other calls are served between the parts. */
 const SCHEDULES_PER_PART = 50;
 
-/** Adds the problems of a 422 under the item's path. Any other refusal ends the batch, and names the item. */
+/** Adds the problems of a 422 under the item's path. Any other API error ends the batch, and names the item. */
 function noteProblems(problems: Problems, index: number, error: unknown): void {
   if (!(error instanceof ApiError)) throw error;
   if (error.code !== 'validation_error') {

@@ -28,7 +28,7 @@ function storedRequest({ store }: ScheduleTools, schedule: Schedule | undefined)
   return schedule?.kind === 'request' ? (openTemplate(store.keyring, schedule) as RequestTemplate) : undefined;
 }
 
-/** The stored schedule with a patch laid over it. Giving a request or a job displaces the other. */
+/** The stored schedule with a patch laid over it. A request in the patch removes a stored job, and the reverse. */
 export function patched(tools: ScheduleTools, schedule: Schedule, patch: SchedulePatch): Draft {
   const stored = storedRequest(tools, schedule);
   const keepsKind = schedule.kind === 'job' ? !patch.request : !patch.job;

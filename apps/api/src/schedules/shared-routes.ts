@@ -81,7 +81,7 @@ export function sharedScheduleRoutes(context: ApiContext, tools: ScheduleTools, 
       path: '/schedules/:id',
       operationId: 'deleteSchedule',
       scope: 'manage',
-      summary: 'Delete a schedule. Occurrences that it has already made go on',
+      summary: 'Delete a schedule. Runs that it has already made are still delivered',
       responses: { 200: deletedObject },
       async handle({ project, params }) {
         const { id, ...scope } = await resolveSchedule(context, project, params.id, apis);

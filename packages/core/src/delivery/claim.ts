@@ -38,7 +38,7 @@ export interface EndpointFacts extends Pick<Delivery, 'path' | 'tenant' | 'event
   payload_bytes: number;
 }
 
-/** A delivery in one deliverer's hands. Its result counts only while the row still holds `claim_token`. */
+/** A delivery that one deliverer has claimed. Its result counts only while the row still holds `claim_token`. */
 export interface Claim extends CurrentVersion {
   id: string;
   project_id: string;
@@ -66,6 +66,6 @@ export interface Claim extends CurrentVersion {
   endpoint: EndpointFacts | null;
 }
 
-/** The same across retries; another once the payload is replaced, so that a receiver does not drop it as a repeat. */
+/** It stays the same across retries. It changes with the payload, so that a receiver does not drop the new one as a repeat. */
 export const webhookId = (claim: Pick<Claim, 'id' | 'revision'>) =>
   claim.revision === 0 ? claim.id : `${claim.id}_${claim.revision}`;

@@ -131,7 +131,7 @@ export class DeliveryFactory {
   }
 }
 
-/** The row as it will stand once inserted, for answers that are written in the same commit. */
+/** The row as it will be once inserted, for responses that are written in the same commit. */
 export function rowOf(delivery: NewDelivery): Delivery {
   const created = new Date(delivery.created_at);
   const due = new Date(Math.max(delivery.scheduled_at ?? 0, delivery.created_at));

@@ -54,7 +54,7 @@ export interface Delivery {
   kind: Kind;
   status: Status;
   queue: string;
-  /** That of its lane, which for an endpoint's request names the endpoint. */
+  /** Its URL's origin or, for an endpoint's request, the name of that endpoint's lane. */
   origin: string;
   host: string;
   /** For an endpoint's request, as it was when the request was accepted. */

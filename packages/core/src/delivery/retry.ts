@@ -15,7 +15,7 @@ export function retryReason(status: number): RetryReason {
   return status >= 500 && status <= 599 ? 'http_5xx' : 'http_other';
 }
 
-/** These are final, unless `Retry-After` says that the refusal will pass. GitHub limits rates so, and RFC 9110 allows it for 413. */
+/** These statuses are final unless they have `Retry-After`. GitHub limits rates with such a 403, and RFC 9110 allows it for 413. */
 const TEMPORARY_REFUSALS: Record<number, RetryReason> = { 403: 'http_403', 413: 'http_other' };
 
 export function judgeStatus(status: number, retryAfter?: string): Verdict {

@@ -46,7 +46,7 @@ export const EXPIRED = {
 
 const counted = (attempts: number) => `${attempts} attempt${attempts === 1 ? '' : 's'}`;
 
-/** The state machine's one decision. `standing` is the row as it is now, which a cancel or a dedupe hit may have changed. */
+/** Decides a delivery's next state. `current` is the row as it is now, which a cancel or a dedupe hit may have changed. */
 export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome, now: number): Settlement {
   const number = claim.attempts_made + 1;
   const attempt =

@@ -66,7 +66,7 @@ export const groupOf = ({ project_id, queue }: Omit<Group, 'group_key'>, group_k
   group_key,
 });
 
-/** Leaves one wake-up for each lane, with the earliest cursor and the latest news of its queue. */
+/** Leaves one wake-up for each lane, with the earliest cursor and the latest generation of its queue. */
 function mergeLanes(wakeups: LaneWakeup[]): LaneWakeup[] {
   const merged = new Map<string, LaneWakeup>();
   for (const wakeup of wakeups) {

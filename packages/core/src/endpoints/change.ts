@@ -38,7 +38,7 @@ function restore({ isNewOrigin, report }: Change, field: string, given: string, 
   return stored ?? '';
 }
 
-/** A URL that is only restated is not judged again, and stays its first author's. */
+/** A URL that has not changed is not checked again, and keeps the guard of whoever first gave it. */
 function readUrl(
   { guard, isTenant }: Author,
   field: string,

@@ -1,4 +1,4 @@
-// The objects that the API answers with, and the views that make them from rows.
+// The objects that the API returns, and the views that make them from rows.
 import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import { DEFAULTS } from '../delivery/factory.ts';

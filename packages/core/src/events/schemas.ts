@@ -6,7 +6,7 @@ import { iso } from '../time.ts';
 import { eventTypeName, tenantName } from './names.ts';
 
 export const EVENT_PREFIX = 'evt';
-export const MAX_BATCH_EVENTS = 1000;
+const MAX_BATCH_EVENTS = 1000;
 
 export const eventInput = z.strictObject({
   type: eventTypeName,

@@ -27,7 +27,7 @@ export const operationSchema = z.object({
   backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
 });
 
-/** The answer of `PUT` and `GET /v1/operations`: what was registered, and the targets found in it. */
+/** The response to `PUT` and `GET /v1/operations`: what was registered, and the targets found in it. */
 export const catalogueSchema = catalogueInputSchema.extend({
   // A document's examples may hold real credentials.
   openapi: restricted(catalogueInputSchema.shape.openapi, ['manage']),

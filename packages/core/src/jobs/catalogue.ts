@@ -6,7 +6,7 @@ import { buildUrl } from './url.ts';
 
 export const CRON_CALLER_PREFIX = 'cron:';
 
-/** What is kept of a catalogue for enqueueing and delivery. Lists, since an operationId may be any text. */
+/** What is kept of a catalogue for enqueueing and delivery. It uses lists, because an operationId may be any text, even `__proto__`. */
 export interface CatalogueTable {
   baseUrl: string;
   operations: Operation[];

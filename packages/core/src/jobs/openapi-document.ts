@@ -4,7 +4,7 @@ import { ExactNumber, stringifyJson } from '../json.ts';
 import { parseYaml } from '../yaml.ts';
 import type { ProblemList } from './problem-list.ts';
 
-export const MAX_DOCUMENT_BYTES = 5 * MIB;
+const MAX_DOCUMENT_BYTES = 5 * MIB;
 
 const MAX_REF_HOPS = 32;
 const VERSION = /^3(\.[012](\.\d+.*)?)?$/;

@@ -41,7 +41,7 @@ function queryStyles(list: unknown, at: string, follow: FollowRef, problems: Pro
   });
 }
 
-/** Problems are reported only where they bear on a target: the rest of the document is the service's own affair. */
+/** Problems are reported only where they affect a background operation. The rest of the document is not checked. */
 export function findOperations(document: Members, problems: ProblemList): FoundOperations {
   const found: FoundOperations = { ids: new Set(), targets: new Map() };
   const follow = refFollower(document, problems);

@@ -7,7 +7,7 @@ const MAX_TEXT = 300;
 
 const shorten = (text: string) => (text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
 
-/** Gathers the problems of one input, so that a single refusal lists them all. */
+/** Gathers the problems of one input, so that a single 422 lists them all. */
 export class ProblemList {
   readonly #messages = new Map<string, Set<string>>();
   #count = 0;

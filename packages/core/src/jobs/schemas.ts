@@ -5,19 +5,19 @@ import { stringifyWithin } from '../json.ts';
 import { restricted } from '../projects/scopes.ts';
 import { attemptObject } from '../requests/objects.ts';
 
-export const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
+const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
 export const MAX_ERROR_BODY_BYTES = 8 * field.KB;
 export const MAX_CHAIN_JOBS = 1000;
 
-export const JOB_STATUSES = ['pending', 'running', 'retrying', 'succeeded', 'dead', 'cancelled'] as const;
+const JOB_STATUSES = ['pending', 'running', 'retrying', 'succeeded', 'dead', 'cancelled'] as const;
 
 const name = field.key;
 const time = field.timestamp;
 const values = field.jsonObject(MAX_JOB_REQUEST_BYTES);
 
-export const jobStatusSchema = z.enum(JOB_STATUSES);
+const jobStatusSchema = z.enum(JOB_STATUSES);
 
-export const terminalReasonSchema = z.enum([
+const terminalReasonSchema = z.enum([
   'exhausted',
   'permanent-status',
   'rejected-by-endpoint',
@@ -26,7 +26,7 @@ export const terminalReasonSchema = z.enum([
   'cancelled-by-chain',
 ]);
 
-export const authoritySchema = z.discriminatedUnion('kind', [
+const authoritySchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('request'), user_id: name, request_id: name }),
   z.strictObject({ kind: z.literal('resource'), user_id: name, resource_kind: name, resource_id: name }),
   z.strictObject({ kind: z.literal('cron'), user_id: name, cron_job_name: name }),
@@ -135,7 +135,6 @@ export type JobStatus = z.infer<typeof jobStatusSchema>;
 export type TerminalReason = z.infer<typeof terminalReasonSchema>;
 export type Authority = z.infer<typeof authoritySchema>;
 export type JobRequest = z.infer<typeof jobRequestSchema>;
-export type EnqueueJobInput = z.input<typeof enqueueJobSchema>;
 export type EnqueueJob = z.output<typeof enqueueJobSchema>;
 export type JobSelection = z.output<typeof jobFilterFields>;
 export type JobFilter = z.output<typeof jobFilterSchema>;

@@ -1,4 +1,4 @@
-// How a job is spelled as the engine's row, whose sealed body is the job's whole `request`.
+// Turns a job into a delivery. The delivery's sealed body is the job's whole `request`.
 import { randomUUID } from 'node:crypto';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import type { Delivery } from '../delivery/model.ts';
@@ -9,7 +9,7 @@ import { SECOND } from '../time.ts';
 import { type Catalogue, CRON_CALLER_PREFIX, type ResolvedCall } from './catalogue.ts';
 import type { Authority, CronJob, EnqueueJob, JobRequest } from './schemas.ts';
 
-export const JOB_QUEUE = 'sendwell/jobs';
+const JOB_QUEUE = 'sendwell/jobs';
 
 /** A job's `details` column. */
 export interface JobDetails {
@@ -87,7 +87,7 @@ export function jobSpec(catalogue: Catalogue, input: EnqueueJob, lineage: Lineag
 export const checkCronJob = (catalogue: Catalogue, scheduleName: string, job: CronJob): ResolvedCall =>
   catalogue.admit(CRON_CALLER_PREFIX + scheduleName, job.operation_id, job.request ?? {}, 'job.');
 
-/** One occurrence. If the catalogue no longer admits it, it is still made, so that it dies on record and says why. */
+/** One run of a schedule. If the catalogue no longer allows it, it is still made, so that its failure is recorded with the reason. */
 export function cronJobSpec(catalogue: Catalogue, scheduleName: string, job: CronJob): DeliverySpec {
   const spec = content(job, {
     authority: { kind: 'cron', user_id: job.user_id, cron_job_name: scheduleName },

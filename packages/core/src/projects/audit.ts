@@ -4,7 +4,7 @@ import { key, paging, timestamp } from '../fields.ts';
 export const AUDIT_PREFIX = 'aud';
 
 /** Who makes a call. */
-export const actorObject = z.object({
+const actorObject = z.object({
   type: z.enum(['key', 'admin', 'tenant']),
   id: z.string().nullable().describe("The key's id, or the tenant who used the portal"),
   name: z.string().nullable().describe("The key's name, the tenant, or admin"),

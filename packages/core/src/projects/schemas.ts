@@ -33,7 +33,7 @@ export const apiKeyInput = z.strictObject({
 
 export const rotationInput = z.strictObject({ secret: word(['webhook', 'assertion']).nullish() });
 
-export const planObject = z.object({
+const planObject = z.object({
   monthly_requests: z.int().nullable(),
   max_schedules: z.int().nullable(),
   max_unfinished: z.int().nullable(),
@@ -59,6 +59,8 @@ export const apiKeyObject = z.object({
 export const createdApiKey = apiKeyObject.extend(shownOnce);
 
 export const deletedObject = z.object({ id: z.string(), deleted: z.literal(true) });
+
+export const deletedByName = z.object({ name: z.string(), deleted: z.literal(true) });
 
 export const secretPair = z.object({ current: z.string(), previous: z.string().nullable() });
 

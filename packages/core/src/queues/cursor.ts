@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { integerText, isStorable } from '../fields.ts';
+import { BAD_CURSOR, isStorable, pageLimit } from '../fields.ts';
 
-/** A place in a list of things that have names and no ids. `rank` sorts before the name, and may be left at 0. */
+/** A position in a list of things that have names and no ids. `rank` sorts before the name, and may be left at 0. */
 export interface NameCursor {
   rank: number;
   name: string;
@@ -12,8 +12,8 @@ export const writeCursor = ({ rank, name }: NameCursor) => Buffer.from(`${rank} 
 const cursor = z.string().transform((text, context): NameCursor => {
   const [, rank, name] = /^(\d{1,16}) (.+)$/s.exec(Buffer.from(text, 'base64url').toString()) ?? [];
   if (name && isStorable(name)) return { rank: Number(rank), name };
-  context.addIssue('Must be the next_cursor of an earlier page');
+  context.addIssue(BAD_CURSOR);
   return z.NEVER;
 });
 
-export const namePaging = z.strictObject({ limit: integerText(1, 200).default(50), cursor: cursor.optional() });
+export const namePaging = z.strictObject({ limit: pageLimit, cursor: cursor.optional() });

@@ -54,9 +54,7 @@ export const queueObject = z.object({
 
 export const queuePage = field.pageOf(queueObject);
 
-export const deletedQueue = z.object({ name: z.string(), deleted: z.literal(true) });
-
-export const destinationObject = z.object({
+const destinationObject = z.object({
   origin: z.string().describe('Scheme, host and port'),
   health: z
     .enum(HEALTHS)

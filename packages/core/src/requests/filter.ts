@@ -52,7 +52,7 @@ export type RequestFilter = z.output<typeof filterFields> & { metadata?: [key: s
 const metadataValue = z
   .union([z.string(), z.number(), z.boolean()], { error: 'Must be one text, number or boolean' })
   .transform(String)
-  .refine(field.isStorable, 'Must not hold a NUL character or half of a surrogate pair');
+  .refine(field.isStorable, field.UNSTORABLE);
 
 /** Reads the filters of a query string or of a bulk call. Problems are keyed under `parent`, if given. */
 export function readFilter(input: Record<string, unknown>, parent?: string): RequestFilter {

@@ -8,5 +8,5 @@ export const LISTED_KINDS = [...REPLAYABLE_KINDS, 'job'] as const satisfies Kind
 export const kindOfId = <Among extends Kind>(id: string, among: readonly Among[]) =>
   among.find((kind) => id.startsWith(`${ID_PREFIX[kind]}_`));
 
-/** As messages name it. */
+/** The kind's name in error messages. */
 export const nounOf = (kind: Kind) => kind.replace('_', ' ');

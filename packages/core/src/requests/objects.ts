@@ -1,4 +1,4 @@
-// The objects that the API answers with, and the views that make them from rows.
+// The objects that the API returns, and the views that make them from rows.
 import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { NewDelivery } from '../delivery/factory.ts';
@@ -52,7 +52,7 @@ export const requestPage = pageOf(requestSummary).extend({
   has_hidden_history: z.boolean(),
 });
 
-export const retryObject = z.object({
+const retryObject = z.object({
   reason: z.enum(RETRY_REASONS),
   retry_after_raw: z.string().nullable(),
   retry_after_truncated: z.boolean(),

@@ -7,7 +7,7 @@ export type MissedRunPolicy = (typeof MISSED_RUN_POLICIES)[number];
 const CATCH_UP: Record<MissedRunPolicy, number> = { latest: 1, all: 1_000, skip: 0 };
 
 /** A run this late is missed even if deliverers were up all along. */
-export const MAX_LATENESS_MS = 60_000;
+const MAX_LATENESS_MS = 60_000;
 
 export interface RunPlan {
   /** Planned times to fire now, oldest first. */

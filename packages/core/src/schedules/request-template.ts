@@ -52,7 +52,7 @@ export function requestTemplate({ retry, ...given }: Given, stored?: RequestTemp
   });
 }
 
-/** The stored request with a patch laid over it. A field of the patch also displaces those that it cannot stand beside. */
+/** The stored request with a patch laid over it. Stored fields that conflict with the patch are removed. */
 export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
   const kept: Given = { ...stored };
   const isAddressed = (patch.url ?? patch.endpoint) != null;

@@ -9,11 +9,11 @@ import { MISSED_RUN_POLICIES } from './plan-runs.ts';
 import { timingSchema } from './timing.ts';
 
 export const SCHEDULE_PREFIX = 'sch';
-export const SCHEDULE_STATUSES = ['active', 'paused'] as const;
-export const OVERLAP_POLICIES = ['allow', 'skip'] as const;
-export const RUN_OUTCOMES = ['enqueued', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'] as const;
+const SCHEDULE_STATUSES = ['active', 'paused'] as const;
+const OVERLAP_POLICIES = ['allow', 'skip'] as const;
+const RUN_OUTCOMES = ['enqueued', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'] as const;
 
-export const MAX_BATCH_SCHEDULES = 1000;
+const MAX_BATCH_SCHEDULES = 1000;
 
 /** Kept as it was given, so that a detail shows what its author wrote. */
 const lifetime = z
@@ -101,7 +101,7 @@ const common = {
   updated_at: field.timestamp,
 };
 
-export const scheduleSummary = z.object({
+const scheduleSummary = z.object({
   ...common,
   kind: z.enum(['request', 'job']),
   url: z.string().describe("For a job, its operation's URL when the schedule was saved"),

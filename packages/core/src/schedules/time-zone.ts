@@ -16,7 +16,7 @@ export const ZONE_RULES = moment.tz.dataVersion;
 const LISTED_UNTIL = Date.UTC(2499, 0, 1);
 const GREGORIAN_CYCLE_MS = 146_097 * DAY;
 
-/** The IANA name with its letter case mended, or undefined if there is no such zone. */
+/** The IANA name in its proper letter case, or undefined if there is no such zone. */
 export const resolveTimeZone = (name: string): string | undefined => moment.tz.zone(name)?.name;
 
 /** A stored schedule may name a zone that IANA has dropped and Node still knows, such as `SystemV/EST5EDT`. */

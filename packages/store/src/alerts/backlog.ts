@@ -5,7 +5,7 @@ import { raiseAlerts } from './raise.ts';
 
 const PROJECTS_PER_STEP = 20;
 
-// A project that has just been told is left alone, so that its next alert describes the present.
+// A project that has just had this alert is skipped, so that its next alert describes the present.
 const LATE_WORK = `
   WITH checked AS (
     UPDATE alert_setting SET backlog_checked_at = now() WHERE project_id = ANY (ARRAY(

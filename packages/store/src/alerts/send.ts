@@ -9,7 +9,7 @@ const CAUSES_PER_STEP = 200;
 const IS_DUE = 'unsent > 0 AND quiet_until <= statement_timestamp()';
 const HAS_RECOVERED = 'owes_recovery AND down_since IS NULL';
 
-// An outage that was summed may be over by the time that it is told. Its recovery then follows at the next step.
+// An outage may be over by the time that its alert is sent. The alert about its recovery then follows at the next step.
 const TAKE_DUE = prepared(
   'take-due-alerts',
   `WITH due AS MATERIALIZED (
@@ -45,7 +45,7 @@ const PRUNE = `
       ELSE NOT EXISTS (SELECT FROM destination WHERE project_id = cause.project_id AND origin = cause.subject) END
     FOR UPDATE SKIP LOCKED))`;
 
-/** Forgets the causes that have nothing left to tell. */
+/** Forgets the causes that have no alert left to send. */
 export async function pruneAlertCauses(sql: Sql): Promise<void> {
   await sql.query(PRUNE);
 }

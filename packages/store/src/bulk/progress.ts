@@ -8,7 +8,7 @@ import { type Database, type Sql, toMs } from '../sql.ts';
 /** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
 export interface Progress {
   began_at: number;
-  /** The newest delivery when the call began. Later ones, its own replays among them, are not its concern. */
+  /** The newest delivery when the call began. Later ones, including its own replays, are left out. */
   last_id: string;
   /** The last delivery that it has dealt with. */
   cursor?: string;

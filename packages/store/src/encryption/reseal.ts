@@ -9,7 +9,7 @@ const PASS_PAUSE_MS = 250;
 
 /**
  * Encrypts all sealed data under the first key, beside live traffic, and then retires the other keys. It may be
- * interrupted and run again. `onProgress` is told of each column in which something changed.
+ * interrupted and run again. `onProgress` is called for each column in which something changed.
  */
 export async function reseal(
   { db, keyring }: Pick<Store, 'db' | 'keyring'>,

@@ -1,5 +1,5 @@
-// A chain is the jobs that share an original_request_id. It grows and is cancelled under the project's dedupe lock:
-// an enqueue takes that lock before any row, so a second lock of our own could only deadlock with it.
+// A chain is the jobs that share an original_request_id. Adding to one and cancelling one both take the project's dedupe
+// lock. An enqueue takes that lock before any row, so a separate lock for chains could deadlock with it.
 import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { conflict, overPlan } from '@sendwell/core/errors';
 import { MAX_CHAIN_JOBS } from '@sendwell/core/jobs/schemas';

@@ -12,7 +12,7 @@ export interface JobRow extends Delivery {
   last_attempt: LastAttempt | null;
 }
 
-export const JOB_COLUMNS = `${DELIVERY_COLUMNS}, payload, (
+const JOB_COLUMNS = `${DELIVERY_COLUMNS}, payload, (
   SELECT json_build_object('response_status', last.response_status, 'error', last.error, 'excerpt', last.excerpt)
   FROM delivery_attempt last WHERE delivery_id = delivery.id AND sequence = delivery.attempts_recorded
 ) AS last_attempt`;

@@ -63,7 +63,7 @@ export const findProject = (prisma: Orm, id: string): Promise<ProjectRow | null>
 export const listProjects = (prisma: Orm, cursor: string | undefined, take: number): Promise<ProjectRow[]> =>
   prisma.project.findMany({ where: { deleted_at: null, id: { lt: cursor } }, orderBy: { id: 'desc' }, take });
 
-/** What is undefined is kept. */
+/** A field that is undefined is kept. Returns undefined if there is no such project. */
 export async function updateProject(
   prisma: Orm,
   id: string,

@@ -6,7 +6,7 @@ import { utcMonth } from '@sendwell/core/time';
 import { IS_UNFINISHED } from '../engine/work-sql.ts';
 import { fromMs, prepared, type Sql } from '../sql.ts';
 
-/** A count is reused for a millisecond for each this many rows, so a project at its limit cannot keep Postgres counting. */
+/** A count of n rows is reused for n / ROWS_PER_MS milliseconds, so a project at its limit cannot keep Postgres counting. */
 const ROWS_PER_MS = 50;
 
 const BILLABLE = Object.entries(ID_PREFIX).flatMap(([kind, prefix]) => (isBillable(kind as Kind) ? prefix : []));

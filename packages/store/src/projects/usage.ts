@@ -5,7 +5,7 @@ import { violates } from '../errors.ts';
 import type { Sql } from '../sql.ts';
 import { measureUnfinished } from './unfinished.ts';
 
-// A flood of refusals must not become a flood of writes, so an alert that is waiting already is not raised again.
+// A flood of refused calls must not become a flood of writes, so an alert that is waiting already is not raised again.
 const USAGE = `
   SELECT coalesce(used, 0) AS used, monthly_requests AS limit, project.max_unfinished IS NOT NULL AS limits_unfinished,
     (SELECT ARRAY(SELECT subject FROM alert_cause WHERE project_id = $1 AND type = 'plan.exhausted' AND unsent > 0)

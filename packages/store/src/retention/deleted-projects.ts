@@ -29,7 +29,7 @@ const deleteDeliveries = (ended: string) => `
     DELETE FROM attempt USING ended WHERE delivery_id = ANY (ARRAY[ended.id]) AND attempt.partition = ended.partition
   ) SELECT FROM ended`;
 
-// The key is a hash, so the record has the last word on whose outcome it is.
+// `status_key` is a hash and may collide, so the project is checked in the record too.
 const FINISHED_ROWS = `
   SELECT id, partition FROM outcome WHERE status_key = ANY (ARRAY(
     SELECT list_key($1, prefix, status) FROM unnest('{${Object.values(ID_PREFIX).join()}}'::text[]) AS prefix, unnest('{${FINISHED.join()}}'::text[]) AS status))

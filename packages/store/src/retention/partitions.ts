@@ -1,6 +1,7 @@
 // History is deleted by dropping whole partitions, which costs the same at any size and gives the disk space back.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import { MIB } from '@sendwell/core/fields';
 import { readDeliveries, wakeupsAfterChange } from '../deliveries/columns.ts';
 import { CURRENT_PARTITION, IS_UNFINISHED } from '../engine/work-sql.ts';
 import { isLockTimeout } from '../errors.ts';
@@ -11,10 +12,10 @@ import { moveNeededEvents } from './events.ts';
 import { moveToPartitions } from './move.ts';
 
 /** More partitions would delete closer to the day, but every list and look-up has to visit each of them. */
-export const PARTITIONS_PER_RETENTION = 6;
+const PARTITIONS_PER_RETENTION = 6;
 const SURVIVORS_PER_SEARCH = 100_000;
 const MOVES_PER_STEP = 200;
-const BYTES_PER_STEP = 8 * 1024 * 1024;
+const BYTES_PER_STEP = 8 * MIB;
 
 /**
  * Starts a new partition once the current one is old enough. It is made in one call and taken into use in the next,
@@ -31,7 +32,7 @@ export const rotatePartitions = (db: Database, retentionMs: number) =>
     );
   });
 
-// The extra hour means that whatever in it finished after the cutoff has lived long, and so is in that index.
+// With the extra hour, any delivery here that finished after the cutoff took over an hour, so `LONG_LIVED` finds it.
 const EXPIRED = `
   SELECT number FROM (SELECT number, lead(started_at) OVER (ORDER BY number) AS ended_at FROM partition) AS span
   WHERE ended_at < $1::timestamptz - interval '1 hour' ORDER BY number`;

@@ -2,7 +2,7 @@ import type { ScheduleScope } from '@sendwell/core/schedules/model';
 import type { Orm } from '../prisma.ts';
 import type { ScheduleRef } from './find.ts';
 
-/** Whether there was such a schedule. Occurrences that it has already made go on. */
+/** Whether there was such a schedule. Runs that it has already made are still delivered. */
 export async function deleteSchedule(prisma: Orm, scope: ScheduleScope, ref: ScheduleRef): Promise<boolean> {
   const { count } = await prisma.schedule.deleteMany({ where: { ...scope, ...ref } });
   return count > 0;

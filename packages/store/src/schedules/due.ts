@@ -1,7 +1,8 @@
+import { MIB } from '@sendwell/core/fields';
 import type { Schedule } from '@sendwell/core/schedules/model';
 import { fromMs, type Sql, toMs } from '../sql.ts';
 
-export const BYTES_PER_BATCH = 8 * 1024 * 1024;
+export const BYTES_PER_BATCH = 8 * MIB;
 
 export interface DueSchedule extends Schedule {
   next_run_at: Date;

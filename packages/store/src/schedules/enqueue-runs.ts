@@ -44,7 +44,7 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
   const busy = await busySchedules(sql, [...new Set(runs.map((run) => run.schedule))]);
   const holders = await lockKeyHolders(sql, all);
   const allowances = await lockAllowances(sql, all);
-  const refusals: Incident[] = [];
+  const incidents: Incident[] = [];
   const fresh: NewDelivery[] = [];
   const refreshes = new Map<string, NewDelivery>();
 
@@ -58,8 +58,8 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
     if (holder) {
       try {
         assertSameTarget(holder, first);
-      } catch (apiError) {
-        run.apiError = apiError as ApiError;
+      } catch (error) {
+        run.apiError = error as ApiError;
         return 'skipped_unresolvable';
       }
       refreshes.set(holder.id, first);
@@ -69,7 +69,7 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
     const allowance = allowances.get(schedule.project_id);
     if (allowance && allowance.remaining < deliveries.length) {
       const facts = allowance.tightest;
-      refusals.push({ project_id: schedule.project_id, type: 'plan.exhausted', subject: facts.resource, facts });
+      incidents.push({ project_id: schedule.project_id, type: 'plan.exhausted', subject: facts.resource, facts });
       return 'skipped_usage_limit';
     }
     if (allowance) allowance.remaining -= deliveries.length;
@@ -80,7 +80,7 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
   }
 
   for (const run of runs) run.outcome ??= decide(run);
-  await raiseAlerts(sql, refusals);
+  await raiseAlerts(sql, incidents);
   const inserted = await insertDeliveries(sql, fresh);
   if (refreshes.size === 0) return inserted;
   const hits = [...refreshes].map(([liveId, delivery]) => ({ liveId, delivery }));

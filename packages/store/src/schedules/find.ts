@@ -8,7 +8,7 @@ export type ScheduleRef = { id: string } | { key: string };
 export const findSchedule = (prisma: Orm, scope: ScheduleScope, ref: ScheduleRef) =>
   prisma.schedule.findFirst({ where: { ...scope, ...ref } }) as Promise<Schedule | null>;
 
-/** Finds the schedule that has this id or, failing that, this key. Each API has its own keys, and those of /v1 are meant. */
+/** Finds the schedule that has this id or, failing that, this key. Keys are unique only within an API, so only /v1's are matched. */
 export async function findByIdOrKey(prisma: Orm, { project_id, apis }: VisibleSchedules, idOrKey: string) {
   const rows = (await prisma.schedule.findMany({
     where: { project_id, api: { in: [...apis] }, OR: [{ id: idOrKey }, { api: 'v1', key: idOrKey }] },
@@ -17,7 +17,7 @@ export async function findByIdOrKey(prisma: Orm, { project_id, apis }: VisibleSc
   return rows.find(({ id }) => id === idOrKey) ?? rows[0];
 }
 
-/** Of both APIs, as the plan counts them. */
+/** Counts the schedules of both APIs, as the plan does. */
 export async function countSchedules(sql: Sql, projectId: string): Promise<number> {
   const [row] = await sql.query<{ count: number }>('SELECT count(*) FROM schedule WHERE project_id = $1', [projectId]);
   return row!.count;

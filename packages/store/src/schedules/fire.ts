@@ -41,8 +41,8 @@ async function buildRun(
 }
 
 /**
- * Makes the occurrences of locked, due schedules and moves them on, in the caller's transaction, so that a run is
- * either stored and passed or neither. What does not fit in one batch stays due.
+ * Makes the occurrences of locked, due schedules and moves them on, in the caller's transaction, so that storing
+ * a run and moving past it commit together. What does not fit in one batch stays due.
  */
 export async function fireSchedules(
   sql: Sql,

@@ -3,7 +3,7 @@ import { ZONE_RULES } from '@sendwell/core/schedules/time-zone';
 import { lockSchedule, type ScheduleRef } from './find.ts';
 import type { ScheduleTools } from './tools.ts';
 
-/** A paused schedule has no next run, so paused time leaves nothing to catch up. Saying it twice changes nothing. */
+/** A paused schedule has no next run, so paused time leaves nothing to catch up. Pausing or resuming twice changes nothing. */
 export function setSchedulePaused(
   { store, calendar }: ScheduleTools,
   scope: ScheduleScope,

@@ -9,13 +9,13 @@ import { findTargets } from '../endpoints/targets.ts';
 import type { Sql } from '../sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
-/** What one run at `at` delivers. Nothing, or a `ApiError`, skips the run as unresolvable. */
+/** What one run at `at` delivers. An empty list or an `ApiError` skips the run as unresolvable. */
 export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: number) => Promise<DeliverySpec[]>;
 
 /** Makes a reader for one transaction. */
 export type ReaderFactory = (sql: Sql) => TemplateReader;
 
-// A stored URL passed the guard when it was saved, and meets it again at each attempt, where a refusal goes on record.
+// A stored URL passed the guard when it was saved, and is checked again at each attempt, where a failure is recorded.
 const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 
 /** All that differs between the kinds of schedule. The readers serve one transaction. */

@@ -1,6 +1,6 @@
 import { prepared, type Sql, toMs } from '../sql.ts';
 
-// Long enough to let a lone deliverer restart. Deliverers report every second.
+// Deliverers report every second. A gap of over 3 seconds is an outage, which leaves a lone deliverer time to restart.
 const WATCH = prepared(
   'watch-schedules',
   `INSERT INTO schedule_watch AS watch (up_since, seen_at) VALUES (statement_timestamp(), statement_timestamp())
