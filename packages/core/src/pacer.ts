@@ -1,17 +1,30 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-/** Runs each project's heavy work one piece to a turn of the event loop, so that other work is served in between. */
+interface Turn {
+  begins: Promise<void>;
+  ends: Promise<void>;
+  pieces: number;
+}
+
+/** Spreads each project's heavy work over turns of the event loop, so that other work is served in between. */
 export class Pacer {
-  readonly #lastPiece = new Map<string, Promise<void>>();
+  readonly #piecesPerTurn: number;
+  readonly #lastTurn = new Map<string, Turn>();
+
+  constructor(piecesPerTurn = 1) {
+    this.#piecesPerTurn = piecesPerTurn;
+  }
 
   /** Await it before each piece. */
-  turn(projectId: string): Promise<void> {
-    const begins = this.#lastPiece.get(projectId) ?? nextTurn();
+  turn(projectId = ''): Promise<void> {
+    const last = this.#lastTurn.get(projectId);
+    if (last && last.pieces++ < this.#piecesPerTurn) return last.begins;
+    const begins = last?.ends ?? nextTurn();
     const ends = begins.then(async () => {
       await nextTurn();
-      if (this.#lastPiece.get(projectId) === ends) this.#lastPiece.delete(projectId);
+      if (this.#lastTurn.get(projectId)?.ends === ends) this.#lastTurn.delete(projectId);
     });
-    this.#lastPiece.set(projectId, ends);
+    this.#lastTurn.set(projectId, { begins, ends, pieces: 1 });
     return begins;
   }
 }

@@ -1,4 +1,5 @@
 import type { Timer } from '@sendwell/core/delivery/wakeups';
+import { Pacer } from '@sendwell/core/pacer';
 import { type Clock, MINUTE } from '@sendwell/core/time';
 import type { BulkJobOptions } from 'bullmq';
 import type { Broker } from './broker.ts';
@@ -9,6 +10,9 @@ export const TIMER_HORIZON_MS = 15 * MINUTE;
 
 /** Redis wakes blocked clients ten times a second, so a job fires early and the deliverer waits out the rest. */
 const LEAD_MS = 150;
+
+/** Thousands of jobs can end together. Telling Redis of all of them in one turn would hold up every attempt. */
+const ENDS_PER_TURN = 2;
 
 const BACKOFF_TYPE = 'recorded';
 
@@ -46,10 +50,12 @@ export function workTimers(
   concurrency: number,
   follow: (timer: Timer) => Promise<RecordedRetry | undefined>,
 ): void {
+  const pacer = new Pacer(ENDS_PER_TURN);
   broker.work<Timer>(
     QUEUES.timers,
     async (job) => {
       const retry = await follow(job.data);
+      await pacer.turn();
       if (!retry) return;
       await job.updateData({ id: job.data.id, due_at: retry.due_at });
       throw new Error(retry.reason);

@@ -3,6 +3,7 @@ import { mergeWakeups, type Timer, type Wakeups } from '@sendwell/core/delivery/
 import type { Clock } from '@sendwell/core/time';
 import type { Broker } from './broker.ts';
 import { QUEUES } from './names.ts';
+import { TimerThinner } from './timer-thinner.ts';
 import { isNear, timerJob } from './timers.ts';
 
 type Due = Omit<Wakeups, 'timers'>;
@@ -19,6 +20,7 @@ const COUNT_EVERY_MS = 1000;
 export class WakeupPublisher {
   readonly #broker: Broker;
   readonly #clock: Clock;
+  readonly #thinner = new TimerThinner();
   #due: Due[] = [];
   #timers: Timer[] = [];
   #flushing: Promise<void> | undefined;
@@ -34,7 +36,8 @@ export class WakeupPublisher {
     if (lanes.length + groups.length > 0 && this.#due.length < MAX_PENDING) this.#due.push({ lanes, groups });
     const now = this.#clock.now();
     for (const timer of timers) {
-      if (this.#timers.length < MAX_PENDING && isNear(timer.due_at, now)) this.#timers.push(timer);
+      if (this.#timers.length < MAX_PENDING && isNear(timer.due_at, now) && this.#thinner.needsJob(timer, now))
+        this.#timers.push(timer);
     }
     if (this.#due.length + this.#timers.length > 0) this.#flushing ??= this.#drain();
   }
