@@ -56,7 +56,7 @@ beforeAll(async () => {
   }
   await fetchUnlimited(db, claimant, [request]);
   await queueHeads(db, lane);
-  await probeCandidates(db, lane, lane);
+  await probeCandidates(db, [lane]);
   await scanGroups(db, undefined, 1);
   await scanTimers(db, 0, 1, 1);
   await stageOldest(db);

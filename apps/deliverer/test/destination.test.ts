@@ -72,3 +72,10 @@ test('a probe goes to another route if it can, else to another URL, and never to
   expect(choose(['/slow/1', '/slow/9'], ['/slow/1'])).toBe('/slow/9');
   expect(choose(['/slow', '/slow'], ['/slow'])).toBeUndefined();
 });
+
+test('three failures in a row make a destination yield to others, and one success ends that', () => {
+  const destination = failMany(fresh(), 2, 0, { status: 500 });
+  expect(destination.isFailing).toBe(false);
+  expect(failMany(destination, 1).isFailing).toBe(true);
+  expect(failMany(destination, 1, 0, { status: 204 }).isFailing).toBe(false);
+});

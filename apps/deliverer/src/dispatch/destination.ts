@@ -15,6 +15,7 @@ const WARY_GROWTH = 2;
 /** Attempts that have had no response for this long may be hanging. */
 const STALLED_AFTER_MS = SECOND;
 const FAILED_URLS_KEPT = 50;
+const FAILURES_TO_YIELD = 3;
 
 /** These say that the whole host is overloaded or away. A 500 says only that one request went wrong. */
 const OUTAGE_STATUSES = [429, 502, 503, 504];
@@ -52,6 +53,7 @@ export class Destination implements Holder {
   #growth = FIRST_GROWTH;
   #progressAt = -Infinity;
   #failedUrls: string[] = [];
+  #failuresInARow = 0;
 
   constructor({ project_id, origin }: DestinationId) {
     this.project_id = project_id;
@@ -63,6 +65,11 @@ export class Destination implements Holder {
   /** How many ordinary attempts it can take now. */
   room(now: number): number {
     return this.circuit.isOpen ? 0 : Math.max(0, Math.min(this.limit - this.slots, this.pace.allowance(now)));
+  }
+
+  /** Whether its attempts should let those to other destinations go first. */
+  get isFailing(): boolean {
+    return this.#failuresInARow >= FAILURES_TO_YIELD || this.circuit.isOpen;
   }
 
   /** When to send the next request in line as a probe. */
@@ -93,6 +100,7 @@ export class Destination implements Holder {
   /** Returns whether the destination seems to be in working order. */
   observe(sent: Sent, observation: Observation, now: number): boolean {
     const { status } = observation;
+    this.#failuresInARow = status !== undefined && status < 300 ? 0 : this.#failuresInARow + 1;
     if (status !== undefined) {
       this.trust = 'responsive';
       this.#progressAt = now;

@@ -16,6 +16,8 @@ import type { Fetch, Reservation } from './fetch-plan.ts';
 
 /** Attempts start a few at a time, so that few are alive when garbage is collected. That saves a tenth of a delivery. */
 const STARTS_PER_TURN = 32;
+/** A failure costs several times as much as a success. Starting these slowly keeps the turns short for other work. */
+const FAILING_STARTS_PER_TURN = 2;
 /** The next fetch sets out when this many are left to start, so that Postgres and this process work side by side. */
 const STARTS_DURING_FETCH = 128;
 /** Node runs a longer timer at once. */
@@ -39,6 +41,7 @@ export interface FetcherParts {
 export class Fetcher {
   readonly #parts: FetcherParts;
   readonly #pacer = new Pacer();
+  readonly #failingPacer = new Pacer(FAILING_STARTS_PER_TURN);
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Infinity;
   #isDispatchPending = false;
@@ -104,16 +107,19 @@ export class Fetcher {
     this.#timer = setTimeout(ring, Math.min(Math.max(1, Math.ceil(at - now)), MAX_TIMER_MS)).unref();
   }
 
-  async #aimProbe({ lane, request, exploreFrom }: Reservation): Promise<void> {
-    const candidates = exploreFrom ? await probeCandidates(this.#parts.db, lane.id, exploreFrom) : [];
-    const { priority, due_at, id } = chooseProbe(candidates, lane.destination.suspectUrls) ?? LANE_END;
-    Object.assign(request, { priority, due_at, id });
+  async #aimProbes(probes: Reservation[]): Promise<void> {
+    const lanes = probes.map(({ lane, exploreFrom = LANE_END }) => ({ ...lane.id, ...exploreFrom }));
+    const candidates = await probeCandidates(this.#parts.db, lanes);
+    probes.forEach(({ lane, request }, index) => {
+      const { priority, due_at, id } = chooseProbe(candidates[index]!, lane.destination.suspectUrls) ?? LANE_END;
+      Object.assign(request, { priority, due_at, id });
+    });
   }
 
   async #fetch({ reservations, queues }: Fetch, claimant: Claimant): Promise<FetchResult<Claim>> {
     const { db } = this.#parts;
     const probes = reservations.filter(({ purpose }) => purpose === 'explore');
-    if (probes.length > 0) await Promise.all(probes.map((probe) => this.#aimProbe(probe)));
+    if (probes.length > 0) await this.#aimProbes(probes);
     if (!queues)
       return fetchUnlimited(
         db,
@@ -135,24 +141,29 @@ export class Fetcher {
       onError(error);
       return undefined;
     });
-    const toStart = dispatcher.fetched(fetch, result, performance.now());
+    const all = dispatcher.fetched(fetch, result, performance.now());
+    // A rate counts an attempt when it is claimed, so a limited one must not be held back.
+    const yields = ({ reservation: { lane } }: Running<Claim>) => lane.destination.isFailing && !lane.isLimited;
+    const [toStart, failing] = [all.filter((each) => !yields(each)), all.filter(yields)];
 
     const started: Promise<void>[] = [];
-    const ended = (running: Running<Claim>) => {
-      dispatcher.ended(running, performance.now());
-      this.#dispatchSoon();
-    };
+    const start = (running: Running<Claim>) =>
+      execute(running).then(() => {
+        dispatcher.ended(running, performance.now());
+        this.#dispatchSoon();
+      });
     const startDownTo = async (left: number) => {
       while (toStart.length > left) {
         if (started.length > 0) await this.#pacer.turn(toStart[0]!.claim.project_id);
-        for (const running of toStart.splice(0, STARTS_PER_TURN))
-          started.push(execute(running).then(() => ended(running)));
+        for (const running of toStart.splice(0, STARTS_PER_TURN)) started.push(start(running));
       }
     };
     if (toStart.length > STARTS_DURING_FETCH) await startDownTo(STARTS_DURING_FETCH);
     dispatcher.started(fetch, performance.now());
     this.#dispatchSoon();
     await startDownTo(0);
+    for (const running of failing)
+      started.push(this.#failingPacer.turn(running.claim.project_id).then(() => start(running)));
     await Promise.all(started);
   }
 }
