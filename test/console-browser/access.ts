@@ -38,7 +38,7 @@ test('a key with read and payloads sees a payload and can change nothing', async
     [`/requests/${failed}`]: failed,
     [`/requests/${waiting}`]: waiting,
     '/schedules': 'digest',
-    [`/schedules/${schedule.id}`]: 'Time in',
+    [`/schedules/${schedule.id}`]: 'in 5 h',
     [`/jobs/${job.id}`]: 'Chain of 1 job',
     '/flow': 'mail',
     '/alerts': 'Alerts are off',

@@ -1,9 +1,11 @@
 import axe from 'axe-core';
 import { jobsProject } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
-import { link, newSchedule, system, tab } from './shared.ts';
+import { button, link, newSchedule, system, tab } from './shared.ts';
 
 const PHONE = { width: 390, height: 844 };
+const LAPTOP = { width: 1280, height: 760 };
+const QUEUE = 'transactional-email-for-new-customers';
 const LONG_NAME = 'Send the weekly summary to every customer who asked for one';
 
 async function atSize(size, work) {
@@ -31,15 +33,28 @@ const violations = () =>
 const untilDrawn = () =>
   tab.page.waitForFunction(() => document.querySelector('main h1') && !document.querySelector('[role=progressbar]'));
 
-test('every page of the menu, and each kind of detail, fits a phone and passes the accessibility check', async () => {
+/** Follows an address as a link would, without loading the page again. */
+async function goTo(address) {
+  await tab.page.evaluate((href) => {
+    history.pushState(null, '', href);
+    dispatchEvent(new PopStateEvent('popstate'));
+  }, address);
+  await untilDrawn();
+}
+
+test('every page of the menu, and each kind of detail, fits a phone and a laptop and passes the accessibility check', async () => {
   const project = await jobsProject(system, () => ({ status: 400, body: 'no' }));
-  const id = await project.send({ url: `${project.receiver.url}/${'long/'.repeat(30)}`, queue: 'mail' });
-  await project.put('/v1/queues/mail', { parallelism: 2 }).expect(200);
+  const id = await project.send({ url: `${project.receiver.url}/${'long/'.repeat(30)}`, queue: QUEUE });
+  await project.put(`/v1/queues/${QUEUE}`, { parallelism: 2 }).expect(200);
   const [job, schedule] = [await project.enqueue(), await newSchedule(project, LONG_NAME)];
   await until(async () => (await project.detail(id)).status === 'failed');
   await tab.visit(project, '/schedules');
   await link(LONG_NAME).waitFor();
   expect(await overflowing()).toEqual([]);
+  await atSize(LAPTOP, async () => {
+    const { y, height } = await button('Log out').boundingBox();
+    expect(y + height).toBeLessThanOrEqual(LAPTOP.height);
+  });
   await tab.page.evaluate(axe.source);
   const problems = await violations();
 
@@ -54,12 +69,9 @@ test('every page of the menu, and each kind of detail, fits a phone and passes t
     const listed = entries.map(({ path }) => path).filter((path) => !/^\/(docs|admin\/queues)/.test(path));
     const details = [`requests/${id}`, `jobs/${job.id}`, `projects/${project.id}`, `schedules/${schedule.id}`];
     for (const path of [...listed, ...details.map((each) => `/admin/${each}`)]) {
-      await tab.page.evaluate((href) => {
-        history.pushState(null, '', href);
-        dispatchEvent(new PopStateEvent('popstate'));
-      }, `${path}?project=${project.id}`);
-      await untilDrawn();
+      await goTo(`${path}?project=${project.id}`);
       problems.push(...(await overflowing()), ...(await violations()));
+      await atSize(LAPTOP, async () => problems.push(...(await overflowing())));
     }
     await tab.press('Edit…');
     await tab.page.emulateMedia({ colorScheme: 'dark' });

@@ -48,7 +48,8 @@ test('a schedule shows its next runs, and can be run, paused and deleted', async
   await tab.page.getByLabel('Filter value').fill(MARKUP.slice(1, 6).toUpperCase());
   await tab.press('Filter');
   await tab.page.getByRole('link', { name: MARKUP }).click();
-  expect((await tab.shows('[aria-label="Next runs"]', 'Asia/Tokyo')).match(/29 Feb \d+, 09:00:00/g)).toHaveLength(5);
+  const nextRuns = await tab.shows('[aria-label="Next runs"]', 'Asia/Tokyo', '29 Feb');
+  expect(nextRuns.match(/29 Feb \d+, 09:00:00/g)).toHaveLength(5);
   await tab.press('Run now');
   await receiver.received(1);
   await tab.press('Pause');
@@ -179,6 +180,9 @@ test('alerts are set, tested and turned off, and a kept response is shown as tex
   await tab.press('Save');
   await tab.press('Send a test');
   expect(await tab.showsOnceSent('main', `${url}/[REDACTED]`, 'Succeeded')).not.toContain('very-secret');
+  await tab.page.getByRole('link', { name: 'test', exact: true }).click();
+  expect(await tab.shows('main', 'Attempt 1', 'HTTP 200')).not.toMatch(/very-secret|Replay/);
+  await tab.page.goBack();
   await tab.press('Turn off…');
   await tab.press('Turn off');
   await tab.shows('main', 'Alerts are off');

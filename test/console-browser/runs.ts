@@ -18,7 +18,10 @@ test("a run's page shows what it waits for, and notifies, resumes, restarts and 
   const confirm = (name) => page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
   await visit(project, '/runs');
   await shows('main', 'Waits for the event approved', 'Gave up after 1 attempt');
-  await page.getByRole('link', { name: resumed }).click();
+  await fill('Find by id', resumed);
+  await page.keyboard.press('Enter');
+  await shows('.chips', resumed);
+  await page.locator('tbody').getByRole('link', { name: resumed }).click();
   await shows('.timeline', MARKUP, 'Waits for the event approved');
   await press('Notify…');
   await fill('Data', 'Ada');
@@ -26,7 +29,7 @@ test("a run's page shows what it waits for, and notifies, resumes, restarts and 
   await shows('body', 'The run has got the event');
   await reaches(resumed, 'RUN_FAILED');
   await tab.refresh();
-  await shows('main', 'This run failed', 'The bank is closed');
+  expect(await shows('main', 'This run failed', 'Error: The bank is closed')).not.toContain('"stack"');
   isBroken = false;
   await press('Resume…');
   await confirm('Resume');

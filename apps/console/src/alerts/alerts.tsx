@@ -1,21 +1,26 @@
 import type { alertsObject } from '@sendwell/core/alerts/schemas';
-import { call, CallError, type Shape } from '../app/api.ts';
+import { call, nullIfMissing, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { pathOfId } from '../deliveries/kinds.ts';
 import { DialogButton, PostButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, Table } from '../ui/table.tsx';
-import { Badge, Facts, None, When } from '../ui/values.tsx';
+import { type Column, RowLink, statusColumn, Table } from '../ui/table.tsx';
+import { Facts, HttpStatus, When } from '../ui/values.tsx';
 
 type Settings = Shape<typeof alertsObject>;
 
+const AlertLink = ({ id, type }: { id: string; type: string }) => (
+  <RowLink href={useApp().href(pathOfId(id)!)}>{type}</RowLink>
+);
+
 const COLUMNS: Column<Settings['recent'][number]>[] = [
-  { title: 'Status', width: 120, cell: ({ status }) => <Badge status={status} /> },
-  { title: 'Type', width: 200, cell: ({ type }) => <code>{type}</code> },
-  { title: 'Response', wrap: true, cell: (alert) => alert.error_message ?? alert.response_status ?? <None /> },
+  statusColumn(({ status }) => status),
+  { title: 'Type', width: 200, cell: ({ id, type }) => <AlertLink id={id} type={type} /> },
+  { title: 'Response', cell: (alert) => alert.error_message ?? <HttpStatus code={alert.response_status} /> },
   { title: 'When', width: 210, right: true, cell: (alert) => <When at={alert.created_at} /> },
 ];
 
@@ -42,15 +47,10 @@ const TurnOff = ({ path }: { path: string }) => (
   </Dialog>
 );
 
-/** A project without an alert URL gets a 404, which here is an ordinary state. */
-function nullIfUnset(error: unknown): null {
-  if (error instanceof CallError && error.status === 404) return null;
-  throw error;
-}
-
 export function Alerts() {
   const path = useApp().scoped('/alerts');
-  const reading = useRead(path, { load: (signal) => call<Settings>('GET', path, { signal }).catch(nullIfUnset) });
+  // A project without an alert URL gets a 404.
+  const reading = useRead(path, { load: (signal) => call<Settings>('GET', path, { signal }).catch(nullIfMissing) });
   return (
     <>
       <Heading title="Alerts" about="Be told of failures, outages, late work and an exhausted plan.">

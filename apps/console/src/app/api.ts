@@ -34,7 +34,7 @@ const keepDigits = (_key: string, value: unknown, context?: { source?: string })
 export const parseJson = (text: string): unknown => JSON.parse(text, keepDigits);
 
 export interface Connection {
-  /** What stands before every path. */
+  /** The prefix of every path. */
   base: string;
   headers?: Record<string, string>;
   onUnauthorized: () => void;
@@ -44,7 +44,7 @@ let connection: Connection;
 
 export const connect = (to: Connection) => void (connection = to);
 
-interface Refusal {
+interface ErrorBody {
   code: string;
   message: string;
   details?: unknown;
@@ -56,14 +56,20 @@ export class CallError extends Error {
   /** Messages by field path, if the input was at fault. */
   readonly problems: Problems | undefined;
 
-  constructor(status: number, { code, message, details }: Refusal) {
+  constructor(status: number, { code, message, details }: ErrorBody) {
     super(message);
     this.status = status;
     this.problems = code === 'validation_error' ? (details as Problems) : undefined;
   }
 }
 
-export interface CallOptions {
+/** For a call whose 404 is an ordinary result. */
+export function nullIfMissing(error: unknown): null {
+  if (error instanceof CallError && error.status === 404) return null;
+  throw error;
+}
+
+interface CallOptions {
   body?: unknown;
   signal?: AbortSignal;
   timeoutMs?: number;
@@ -85,7 +91,7 @@ function idempotencyKeyOf(write: string): string {
   return key;
 }
 
-/** Calls a route of the API. What it throws is written for the reader. */
+/** Calls a route of the API. The message of any error that it throws can be shown as it is. */
 export async function call<Data>(method: string, path: string, options: CallOptions = {}): Promise<Data> {
   const body = options.body === undefined ? undefined : JSON.stringify(options.body);
   // A call with a signal is a read, even if it is a POST.
@@ -97,7 +103,7 @@ export async function call<Data>(method: string, path: string, options: CallOpti
     headers: { ...connection.headers, ...(write && { 'Idempotency-Key': idempotencyKeyOf(write) }) },
     signal: options.signal ? AbortSignal.any([options.signal, timeout]) : timeout,
   })
-    .then(async (answer) => ({ response: answer, text: await answer.text() }))
+    .then(async (received) => ({ response: received, text: await received.text() }))
     .catch(() => {
       throw new Error(`The server did not answer${write ? ', so this may or may not have been done' : ''}`);
     });
@@ -105,7 +111,7 @@ export async function call<Data>(method: string, path: string, options: CallOpti
   if (write && status < 500) unanswered.delete(write);
   if (status === 401) connection.onUnauthorized();
   if (!headers.get('Content-Type')?.includes('json')) throw new Error(`The server answered ${status}`);
-  const { data, error } = parseJson(text) as { data: Data; error: Refusal | null };
+  const { data, error } = parseJson(text) as { data: Data; error: ErrorBody | null };
   if (error) throw new CallError(status, error);
   return data;
 }

@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/preact-query';
 import { call, CallError } from './api.ts';
 
 export interface Reading<Data> {
-  /** The last good answer. It stays while later reads fail, unless they say that the thing is gone. */
+  /** From the last read that succeeded. It is kept while later reads fail, unless they get a 404. */
   data?: Data;
   error?: string;
   isGone: boolean;
@@ -12,7 +12,7 @@ export interface Reading<Data> {
 interface Options<Data> {
   /** With 0 it is read once, and is neither refreshed nor remembered. */
   everyMs?: number;
-  /** In place of a GET of the key. */
+  /** Loads the data, in place of a GET of the key. */
   load?: (signal: AbortSignal) => Promise<Data>;
 }
 

@@ -15,12 +15,12 @@ function Who({ actor: { type, id, name } }: AuditEntry) {
   if (!id) return <>{sentence(type)}</>;
   return (
     <a href={refined({ actor_id: id })} title={id}>
-      {name ?? id}
+      {name ?? `${sentence(type)} …${id.slice(-6)}`}
     </a>
   );
 }
 
-/** `getRequestPayload` reads "Read request payload". A call of /v2 is best told by its path. */
+/** `getRequestPayload` reads "Read request payload". A call of /v2 is shown by its path. */
 const describeAction = ({ action, method, path }: AuditEntry) =>
   path.startsWith('/v2/')
     ? `${method} ${path}`
@@ -38,24 +38,23 @@ function Details({ details }: AuditEntry) {
   ]
     .filter(Boolean)
     .join(' · ');
+  if (!text && !details.created_id) return <None />;
   return (
     <div class="lines">
       {details.created_id && <IdLink id={details.created_id} />}
-      <span class="muted" title={text}>
-        {text}
-      </span>
+      <span class="muted">{text}</span>
     </div>
   );
 }
 
 const COLUMNS: Column<AuditEntry>[] = [
-  { title: 'Who', width: 150, cell: (entry) => <Who {...entry} /> },
+  { title: 'Who', width: 140, cell: (entry) => <Who {...entry} /> },
   {
     title: 'Action',
     cell: (entry) => <span title={`${entry.method} ${entry.path}`}>{describeAction(entry)}</span>,
   },
-  { title: 'Resource', width: 240, cell: ({ resource_id: id }) => (id ? <IdLink id={id} /> : <None />) },
-  { title: 'Details', cell: (entry) => <Details {...entry} /> },
+  { title: 'Resource', width: 226, cell: ({ resource_id: id }) => (id ? <IdLink id={id} /> : <None />) },
+  { title: 'Details', width: 226, cell: (entry) => <Details {...entry} /> },
   { title: 'When', width: 210, right: true, cell: (entry) => <When at={entry.created_at} /> },
 ];
 

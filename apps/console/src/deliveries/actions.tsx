@@ -6,7 +6,7 @@ import { useApp } from '../app/context.ts';
 import { useSession } from '../shell/session.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field, HeadersField } from '../ui/fields.tsx';
+import { Field, ReplaceHeadersField } from '../ui/fields.tsx';
 import { readForm } from '../ui/form.ts';
 import { moment, plural } from '../ui/format.ts';
 import { Notice } from '../ui/layout.tsx';
@@ -42,7 +42,7 @@ function Replay({ kind, request }: Props) {
           required
         />
       )}
-      <HeadersField label="Replace headers" hint="One to a line. The other headers are kept." />
+      <ReplaceHeadersField />
     </Dialog>
   );
 }

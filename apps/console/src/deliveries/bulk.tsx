@@ -2,7 +2,7 @@ import type { RequestStatus, RequestSummary } from '@sendwell/core/requests/obje
 import { useState } from 'preact/hooks';
 import { BulkDialog } from '../ui/bulk-dialog.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
-import { Field, HeadersField, Select } from '../ui/fields.tsx';
+import { Field, ReplaceHeadersField, Select } from '../ui/fields.tsx';
 import { useFilters } from '../ui/filter-bar.tsx';
 import type { Kind } from './kinds.ts';
 
@@ -32,9 +32,7 @@ function BulkReplay({ kind, rows, filter }: Props & { filter: Record<string, str
           onChange={setHost}
         />
       )}
-      {(isOneHost || host) && (
-        <HeadersField label="Replace headers" hint="One to a line. The other headers are kept." />
-      )}
+      {(isOneHost || host) && <ReplaceHeadersField />}
       <Field
         name="rate_per_second"
         label="Requests a second"

@@ -1,16 +1,16 @@
 import type { RequestDetail } from '@sendwell/core/requests/objects';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { duration, plural, sentence } from '../ui/format.ts';
-import { Card, Heading, Notice } from '../ui/layout.tsx';
+import { duration, plural } from '../ui/format.ts';
+import { Card, Heading, MetadataCard, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { Ago, Badge, Facts, Json, When } from '../ui/values.tsx';
+import { Badge, Facts, When } from '../ui/values.tsx';
 import { DeliveryActions } from './actions.tsx';
 import { advise } from './explain.ts';
 import { IdLink } from './id-link.tsx';
-import { type Kind, KINDS } from './kinds.ts';
+import { ALL_KINDS, type Kind, KINDS } from './kinds.ts';
 import { PayloadCard, ResponseCard } from './payload.tsx';
-import { Step, Timeline } from './timeline.tsx';
+import { LastStep, Timeline } from './timeline.tsx';
 import { WhyWaiting } from './waiting.tsx';
 
 type Props = { kind: Kind; request: RequestDetail };
@@ -29,7 +29,7 @@ function Diagnosis({ kind, request }: Props) {
   );
 }
 
-/** Without this mark, a failure that was put right looks as if it still needed a replay. */
+/** Without this mark, a failure that was replayed looks as if it still needed a replay. */
 function Replayed({ request: { replays } }: Props) {
   const latest = replays.at(-1);
   if (!latest) return null;
@@ -37,42 +37,6 @@ function Replayed({ request: { replays } }: Props) {
     <Notice tone="info" title={`It has been replayed ${plural(replays.length, 'time')}`}>
       The latest replay is <IdLink id={latest.id} /> <Badge status={latest.status} />
     </Notice>
-  );
-}
-
-function LastStep({ request }: { request: RequestDetail }) {
-  const { status, next_attempt_at: next, attempt_count } = request;
-  const attempt = <strong>Attempt {attempt_count + 1}</strong>;
-  if (next)
-    return (
-      <Step
-        status={status}
-        at={next}
-        title={
-          <>
-            {attempt} {status === 'queued' ? 'fell due' : 'is due'} <Ago at={next} />
-          </>
-        }
-      />
-    );
-  if (status === 'delivering')
-    return (
-      <Step
-        status={status}
-        at={null}
-        title={
-          <>
-            {attempt} is under way{request.cancel_requested && ', and will not be retried'}
-          </>
-        }
-      />
-    );
-  return (
-    <Step
-      status={status}
-      at={request.completed_at ?? request.cancelled_at}
-      title={<strong>{sentence(status)}</strong>}
-    />
   );
 }
 
@@ -134,19 +98,9 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
     <Loaded reading={reading}>
       {(request) => (
         <>
-          <Heading
-            parent={[kind.title, kind.path]}
-            title={
-              <>
-                <span class="method">{request.method}</span>{' '}
-                <span class="target" tabIndex={0}>
-                  {request.url}
-                </span>{' '}
-                <Badge status={request.status} />
-              </>
-            }
-          >
-            <DeliveryActions kind={kind} request={request} />
+          <Heading parent={[kind.title, kind.path]} title={request.url} method={request.method} status={request.status}>
+            {/* Only its run or its cause decides whether a step or an alert is sent. */}
+            {kind !== ALL_KINDS && <DeliveryActions kind={kind} request={request} />}
           </Heading>
           <Diagnosis kind={kind} request={request} />
           <Replayed kind={kind} request={request} />
@@ -163,11 +117,7 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
             </div>
             <div class="stack">
               <Details kind={kind} request={request} />
-              {Object.keys(request.metadata).length > 0 && (
-                <Card title="Metadata">
-                  <Json value={request.metadata} />
-                </Card>
-              )}
+              <MetadataCard metadata={request.metadata} />
             </div>
           </div>
         </>

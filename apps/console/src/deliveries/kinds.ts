@@ -2,7 +2,7 @@ import type { FilterLabels } from '../ui/filter-bar.tsx';
 
 /** A kind of delivery that is listed and shown in the shape of a request. */
 export interface Kind {
-  /** Of its pages. */
+  /** The path of its list in the console. */
   path: string;
   /** As the API names it. */
   name?: string;
@@ -67,7 +67,7 @@ export const KINDS = {
   },
 } satisfies Record<string, Kind>;
 
-/** A list only: each row leads to the page of its own kind. */
+/** Each row of its list leads to the page of its own kind. Its own detail page is for workflow steps and alerts. */
 export const ALL_KINDS: Kind = {
   path: '/deliveries',
   noun: 'delivery',
@@ -78,6 +78,10 @@ export const ALL_KINDS: Kind = {
 
 const LISTS: Record<string, { path: string }> = {
   ...KINDS,
+  stp: ALL_KINDS,
+  scb: ALL_KINDS,
+  alr: ALL_KINDS,
+  run: { path: '/runs' },
   job: { path: '/jobs' },
   ep: { path: '/endpoints' },
   evt: { path: '/events' },

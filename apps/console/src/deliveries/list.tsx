@@ -4,57 +4,15 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
-import { sentence, withoutHttps } from '../ui/format.ts';
+import { sentence } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, Badge, Count, HttpStatus } from '../ui/values.tsx';
+import { None } from '../ui/values.tsx';
 import { BulkActions, STATUSES } from './bulk.tsx';
-import { ALL_KINDS, type Kind, KINDS, pathOfId } from './kinds.ts';
+import { ALL_KINDS, type Kind, KINDS } from './kinds.ts';
 import { SendRequest } from './send.tsx';
-
-function Target({ row: { id, method, url } }: { row: RequestSummary }) {
-  return (
-    <a class="row-link" href={useApp().href(pathOfId(id)!)} title={url}>
-      <span class="method">{method}</span> {withoutHttps(url)}
-    </a>
-  );
-}
-
-function Result({ row }: { row: RequestSummary }) {
-  if (row.error_message)
-    return (
-      <span class="muted" title={row.error_message}>
-        {row.error_message.replace(/^Gave up after .*?: /, '')}
-      </span>
-    );
-  if (row.status !== 'scheduled') return null;
-  return (
-    <span class="muted">
-      {row.attempt_count > 0 ? (
-        'Waiting for a retry'
-      ) : (
-        <>
-          Due <Ago at={row.scheduled_at} />
-        </>
-      )}
-    </span>
-  );
-}
-
-export const DELIVERY_COLUMNS = {
-  status: {
-    title: 'Status',
-    width: 126,
-    cell: (row) => <Badge status={row.status} note={row.replayed && 'Replayed'} />,
-  },
-  target: { title: 'Destination', cell: (row) => <Target row={row} /> },
-  response: { title: 'Response', width: 84, cell: (row) => <HttpStatus code={row.response_status} /> },
-  result: { title: 'Note', width: 200, wrap: true, cell: (row) => <Result row={row} /> },
-  attempts: { title: 'Attempts', width: 80, right: true, cell: (row) => <Count value={row.attempt_count} /> },
-  queue: { title: 'Queue', width: 130, cell: (row) => <span title={row.queue}>{row.queue}</span> },
-  created: { title: 'Created', width: 104, right: true, cell: (row) => <Ago at={row.created_at} /> },
-} satisfies Record<string, Column<RequestSummary>>;
+import { deliveryColumns, RESULT_COLUMN, TARGET_COLUMN } from './table.tsx';
 
 const FirstRequest = () => (
   <>
@@ -63,11 +21,21 @@ const FirstRequest = () => (
   </>
 );
 
-const KIND_COLUMN: Column<RequestSummary & { kind?: string }> = {
-  title: 'Kind',
-  width: 140,
-  cell: (row) => sentence(row.kind!),
+type Row = RequestSummary & { kind?: string };
+
+const KIND_COLUMN: Column<Row> = { title: 'Kind', width: 140, cell: (row) => sentence(row.kind!) };
+
+/** The queue of an endpoint's request only repeats the id of that endpoint. */
+const QUEUE_COLUMN: Column<Row> = {
+  title: 'Queue',
+  width: 150,
+  cell: (row) => (row.endpoint_id ? <None /> : row.queue),
 };
+
+function columnsOf(kind: Kind): Column<Row>[] {
+  const more = kind === ALL_KINDS ? [KIND_COLUMN] : kind.noun === 'callback' ? [] : [QUEUE_COLUMN];
+  return deliveryColumns<Row>('Replayed', TARGET_COLUMN, RESULT_COLUMN, ...more);
+}
 
 /** The list that each one links to, because the menu has no room for it. */
 const SIBLINGS = new Map<Kind, Kind>([
@@ -84,7 +52,6 @@ export function DeliveryList({ kind }: { kind: Kind }) {
     kind === KINDS.req ? scoped('/requests', query) : scoped('/deliveries', { ...query, kind: kind.name }),
   );
   const sibling = SIBLINGS.get(kind);
-  const columns = { ...DELIVERY_COLUMNS, ...(kind === ALL_KINDS && { queue: KIND_COLUMN }) };
   return (
     <>
       <Heading title={kind.title} about={kind.about}>
@@ -103,7 +70,7 @@ export function DeliveryList({ kind }: { kind: Kind }) {
       <FilterBar statuses={STATUSES} labels={kind.filters} />
       <PagedTable
         reading={reading}
-        columns={Object.values(columns)}
+        columns={columnsOf(kind)}
         keyOf={(row) => row.id}
         empty={<Empty title="Nothing here yet">{kind === KINDS.req && <FirstRequest />}</Empty>}
       />

@@ -5,7 +5,7 @@ import { useState } from 'preact/hooks';
 import { Field, HeadersField, jsonText, Select } from '../ui/fields.tsx';
 
 interface Props {
-  /** What stands before each field's name in the API's body. */
+  /** The prefix of each field's name in the API's body. */
   prefix?: string;
   initial?: ScheduleDetail['request'];
   /** Further options. */
@@ -19,7 +19,6 @@ type BodyField = keyof typeof BODY_FIELDS;
 export function RequestFields({ prefix = '', initial, children }: Props) {
   const stored = (['raw_body', 'raw_body_base64'] as const).find((name) => initial?.[name] !== undefined);
   const [bodyField, setBodyField] = useState<BodyField>(stored ?? 'body');
-  const headers = Object.entries(initial?.headers ?? {}).map(([name, value]) => `${name}: ${value}`);
   const text = (
     name:
       | 'endpoint'
@@ -60,11 +59,7 @@ export function RequestFields({ prefix = '', initial, children }: Props) {
         format={bodyField === 'body' ? 'json' : 'raw'}
         initial={bodyField === 'body' ? jsonText(initial?.body) : initial?.[bodyField]}
       />
-      <HeadersField
-        name={`${prefix}headers`}
-        initial={headers.join('\n')}
-        hint={headers.length > 0 ? 'One to a line. [REDACTED] keeps the stored value.' : 'One to a line.'}
-      />
+      <HeadersField name={`${prefix}headers`} stored={initial?.headers} />
       <details>
         <summary>More options</summary>
         <div class="pair">

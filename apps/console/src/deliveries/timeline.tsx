@@ -1,8 +1,8 @@
-import type { AttemptObject } from '@sendwell/core/requests/objects';
+import type { AttemptObject, RequestDetail } from '@sendwell/core/requests/objects';
 import type { ComponentChildren } from 'preact';
-import { duration } from '../ui/format.ts';
+import { duration, sentence } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
-import { toneOf, When } from '../ui/values.tsx';
+import { Ago, toneOf, When } from '../ui/values.tsx';
 import { explainCut, explainRetry } from './explain.ts';
 
 interface StepProps {
@@ -48,6 +48,34 @@ const Attempt = ({ attempt }: { attempt: AttemptObject }) => (
     {attempt.retry && <p class="muted">{explainRetry(attempt.retry)}</p>}
   </Step>
 );
+
+/** A step whose title is the status itself. */
+export const StatusStep = (props: Omit<StepProps, 'title'>) => (
+  <Step {...props} title={<strong>{sentence(props.status)}</strong>} />
+);
+
+type Progress = Pick<RequestDetail, 'status' | 'next_attempt_at' | 'attempt_count' | 'completed_at'> &
+  Partial<Pick<RequestDetail, 'cancel_requested' | 'cancelled_at'>>;
+
+/** The attempt that is due or under way, or else how the delivery ended. */
+export function LastStep({ request }: { request: Progress }) {
+  const { status, next_attempt_at: next } = request;
+  if (!next && status !== 'delivering')
+    return <StatusStep status={status} at={request.completed_at ?? request.cancelled_at ?? null} />;
+  const title = (
+    <>
+      <strong>Attempt {request.attempt_count + 1}</strong>{' '}
+      {next ? (
+        <>
+          {status === 'queued' ? 'fell due' : 'is due'} <Ago at={next} />
+        </>
+      ) : (
+        `is under way${request.cancel_requested ? ', and will not be retried' : ''}`
+      )}
+    </>
+  );
+  return <Step status={status} at={next} title={title} />;
+}
 
 /** From acceptance through every attempt. `children` are the steps that follow. */
 export const Timeline = ({

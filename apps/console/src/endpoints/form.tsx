@@ -4,17 +4,16 @@ import type { ComponentChildren } from 'preact';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { rateOf } from '../flow/limits.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Copyable, Field } from '../ui/fields.tsx';
+import { Copyable, Field, HeadersField, REDACTED_HINT } from '../ui/fields.tsx';
 import type { FormContent, Values } from '../ui/form.ts';
-
-const KEEP = '[REDACTED] keeps the stored value.';
 
 /** The API takes each of these whole, so a change to one of its fields sends all. With none filled in, it is cleared. */
 const GROUPS: Record<string, (given: Values) => Values | null> = {
   auth: (given) => ({ type: 'oauth2', ...given }),
   tls: (given) => given,
-  rate: (given) => (given.limit ? { period_seconds: 1, ...given } : null),
+  rate: rateOf,
 };
 
 function bodyOf({ values, changes }: FormContent): Values {
@@ -42,20 +41,11 @@ function EventTypesField({ endpoint }: Props) {
 
 function Credentials({ endpoint }: Props) {
   const { headers = {}, auth, tls } = endpoint ?? {};
-  const lines = Object.entries(headers).map((header) => header.join(': '));
   return (
     <>
-      <details open={lines.length > 0}>
+      <details open={Object.keys(headers).length > 0}>
         <summary>Headers</summary>
-        <Field
-          name="headers"
-          label="Sent with every request"
-          initial={lines.join('\n')}
-          format="headers"
-          rows={2}
-          placeholder="X-Api-Key: secret"
-          hint={`One to a line.${lines.length > 0 ? ` ${KEEP}` : ''}`}
-        />
+        <HeadersField label="Sent with every request" stored={headers} placeholder="X-Api-Key: secret" />
       </details>
       <details open={!!auth}>
         <summary>OAuth2</summary>
@@ -65,7 +55,7 @@ function Credentials({ endpoint }: Props) {
           name="auth.client_secret"
           label="Client secret"
           initial={auth?.client_secret}
-          hint={auth ? KEEP : undefined}
+          hint={auth ? REDACTED_HINT : undefined}
         />
         <div class="pair">
           <Field name="auth.scope" label="Scope" initial={auth?.scope} />
@@ -79,7 +69,7 @@ function Credentials({ endpoint }: Props) {
           label="Client certificate, in PEM"
           initial={tls?.cert}
           rows={2}
-          hint={tls ? KEEP : undefined}
+          hint={tls ? REDACTED_HINT : undefined}
         />
         <Field name="tls.key" label="Private key, in PEM" initial={tls?.key} rows={2} />
         <Field name="tls.ca" label="Private authority, in PEM" initial={tls?.ca} rows={2} />

@@ -3,23 +3,21 @@ import type { RequestSummary } from '@sendwell/core/requests/objects';
 import { call, type Page, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { DELIVERY_COLUMNS } from '../deliveries/list.tsx';
-import { describeLimits } from '../flow/queues.tsx';
+import { DeliveryTable } from '../deliveries/table.tsx';
+import { describeLimits, LimitFields } from '../flow/limits.tsx';
 import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Checkbox, Copyable, Field } from '../ui/fields.tsx';
-import { FilterBar, useFilters } from '../ui/filter-bar.tsx';
+import { Checkbox, Copyable, Field, LimitField } from '../ui/fields.tsx';
+import { FilterBar } from '../ui/filter-bar.tsx';
 import { count } from '../ui/format.ts';
-import { Card, Heading } from '../ui/layout.tsx';
+import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, PagedTable, Table } from '../ui/table.tsx';
-import { Facts, Json, None } from '../ui/values.tsx';
+import { type Column, PagedTable } from '../ui/table.tsx';
+import { Facts, None } from '../ui/values.tsx';
 import { EndpointForm } from './form.tsx';
 import { ENDPOINT_COLUMNS, endpointFacts, EndpointHeading } from './parts.tsx';
 
 type Detail = Shape<typeof endpointDetail>;
-
-const NUMBER = { format: 'number', min: 1 } as const;
 
 const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
   <EndpointForm endpoint={endpoint}>
@@ -34,47 +32,16 @@ const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
     </div>
     <details open={endpoint && describeLimits(endpoint) !== ''}>
       <summary>Limits and retries</summary>
+      <LimitFields initial={endpoint} />
       <div class="pair">
-        <Field
-          name="rate.limit"
-          label="Rate limit"
-          initial={endpoint?.rate?.limit}
-          placeholder="No limit"
-          {...NUMBER}
-        />
-        <Field
-          name="rate.period_seconds"
-          label="Per period, in seconds"
-          initial={endpoint?.rate?.period_seconds}
-          placeholder="1"
-          format="number"
-          step="any"
-        />
-      </div>
-      <Field
-        name="parallelism"
-        label="Attempts at once"
-        initial={endpoint?.parallelism}
-        placeholder="No limit"
-        {...NUMBER}
-      />
-      <div class="pair">
-        <Field
-          name="max_attempts"
-          label="Most attempts"
-          initial={endpoint?.max_attempts}
-          placeholder="10"
-          {...NUMBER}
-        />
-        <Field
+        <LimitField name="max_attempts" label="Most attempts" initial={endpoint?.max_attempts} placeholder="10" />
+        <LimitField
           name="timeout_seconds"
           label="Timeout, in seconds"
           initial={endpoint?.timeout_seconds}
           placeholder="30"
-          {...NUMBER}
         />
       </div>
-      <Checkbox name="ordered" label="Ordered: one at a time for each concurrency key" initial={endpoint?.ordered} />
       <Checkbox name="keep_response" label="Keep the last response to each request" initial={endpoint?.keep_response} />
     </details>
   </EndpointForm>
@@ -91,10 +58,12 @@ const COLUMNS: Column<EndpointObject>[] = [
 
 export function EndpointList() {
   const { scoped, query } = useApp();
-  const isFiltered = Object.keys(useFilters()).length > 0;
   return (
     <>
-      <Heading title="Endpoints" about="Saved destinations, whose settings are read at each attempt.">
+      <Heading
+        title="Endpoints"
+        about="Saved destinations for requests and events. A change applies to waiting work too."
+      >
         <DialogButton dialog={<Form />}>Add an endpoint…</DialogButton>
       </Heading>
       <FilterBar statuses={['active', 'paused', 'disabled']} labels={{ q: 'Name, key or URL', tenant: 'Tenant' }} />
@@ -102,7 +71,7 @@ export function EndpointList() {
         reading={useRead<Page<EndpointObject>>(scoped('/endpoints', query))}
         columns={COLUMNS}
         keyOf={(row) => row.id}
-        empty={<Empty title={isFiltered ? 'Nothing matches these filters' : 'There is no endpoint yet'} />}
+        empty={<Empty title="There is no endpoint yet" />}
       />
     </>
   );
@@ -127,7 +96,6 @@ function PortalLinkButton({ tenant }: { tenant: string }) {
 
 function RecentRequests({ id: endpoint_id }: { id: string }) {
   const { scoped, href } = useApp();
-  const { status, target, response, attempts, created } = DELIVERY_COLUMNS;
   const links = (
     <span>
       <a href={href('/requests', { endpoint_id, status: 'failed' })}>Failures</a> ·{' '}
@@ -137,14 +105,7 @@ function RecentRequests({ id: endpoint_id }: { id: string }) {
   return (
     <Card title="Recent requests" aside={links}>
       <Loaded reading={useRead<Page<RequestSummary>>(scoped('/requests', { endpoint_id, limit: 10 }))}>
-        {({ items }) => (
-          <Table
-            columns={[status, target, response, attempts, created]}
-            rows={items}
-            keyOf={(row) => row.id}
-            empty={<Empty title="No requests to show" />}
-          />
-        )}
+        {({ items }) => <DeliveryTable rows={items} empty="No requests to show" />}
       </Loaded>
     </Card>
   );
@@ -177,11 +138,7 @@ export function EndpointDetail({ id }: { id: string }) {
                   }}
                 />
               </Card>
-              {Object.keys(endpoint.metadata).length > 0 && (
-                <Card title="Metadata">
-                  <Json value={endpoint.metadata} />
-                </Card>
-              )}
+              <MetadataCard metadata={endpoint.metadata} />
             </div>
           </div>
         </>

@@ -11,6 +11,7 @@ import { withoutHttps } from '../ui/format.ts';
 import { Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import type { Column } from '../ui/table.tsx';
+import { RowLink, statusColumn } from '../ui/table.tsx';
 import { Ago, Badge, None, When } from '../ui/values.tsx';
 
 type Props = { endpoint: Endpoint };
@@ -19,17 +20,16 @@ const pathOf = ({ id }: Endpoint) => `/endpoints/${id}`;
 const titleOf = ({ name, url }: Endpoint) => name ?? withoutHttps(url);
 
 const Link = ({ endpoint }: Props) => (
-  <a class="row-link" href={useApp().href(pathOf(endpoint))} title={endpoint.url}>
-    {endpoint.name && `${endpoint.name} `}
-    <span class={endpoint.name ? 'muted' : undefined}>{withoutHttps(endpoint.url)}</span>
-  </a>
+  <RowLink href={useApp().href(pathOf(endpoint))} detail={endpoint.name && withoutHttps(endpoint.url)}>
+    {titleOf(endpoint)}
+  </RowLink>
 );
 
 export const ENDPOINT_COLUMNS = {
-  status: { title: 'Status', width: 112, cell: (row) => <Badge status={row.status} /> },
+  status: statusColumn<Endpoint>((row) => row.status),
   endpoint: { title: 'Endpoint', cell: (row) => <Link endpoint={row} /> },
   types: { title: 'Event types', width: 200, cell: (row) => row.event_types.join(', ') || <None /> },
-  health: { title: 'Health', width: 112, cell: (row) => <Badge status={row.health} /> },
+  health: statusColumn<Endpoint>((row) => row.health, 'Health'),
 } satisfies Record<string, Column<Endpoint>>;
 
 function Rotate({ endpoint }: Props) {
@@ -93,7 +93,7 @@ function Trouble({ endpoint: { status, status_reason, failing_since, last_error,
   if (status_reason)
     return (
       <Notice tone="warn" title={status_reason}>
-        Its deliveries wait until a token can be had.
+        Its deliveries wait until the OAuth2 server gives a token.
       </Notice>
     );
   if (!failing_since) return null;
@@ -117,14 +117,7 @@ export function EndpointHeading({
   const sendTest = async () => go(href(`/requests/${(await call<{ id: string }>('POST', scoped(`${path}/test`))).id}`));
   return (
     <>
-      <Heading
-        parent={['Endpoints', '/endpoints']}
-        title={
-          <>
-            <span class="target">{titleOf(endpoint)}</span> <Badge status={endpoint.status} />
-          </>
-        }
-      >
+      <Heading parent={['Endpoints', '/endpoints']} title={titleOf(endpoint)} status={endpoint.status}>
         <DialogButton dialog={<Delete endpoint={endpoint} />}>Delete…</DialogButton>
         <DialogButton dialog={form}>Edit…</DialogButton>
         <DialogButton dialog={<Secret endpoint={endpoint} />}>Secret…</DialogButton>

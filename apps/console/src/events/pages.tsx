@@ -2,39 +2,38 @@ import type { eventDetail, eventObject } from '@sendwell/core/events/schemas';
 import type { Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { DELIVERY_COLUMNS } from '../deliveries/list.tsx';
+import { DeliveryTable } from '../deliveries/table.tsx';
 import { PayloadCard } from '../deliveries/payload.tsx';
-import { Card, Heading } from '../ui/layout.tsx';
-import { Empty, Loaded } from '../ui/states.tsx';
-import { Table } from '../ui/table.tsx';
-import { Facts, Json, None, When } from '../ui/values.tsx';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
+import { Facts, None, When } from '../ui/values.tsx';
 import { EventList } from './parts.tsx';
+import { PublishEvent } from './publish.tsx';
 
 export const Events = () => (
   <EventList<Shape<typeof eventObject>>
     about="Each goes to the endpoints of its tenant that want its type."
     columns={[{ title: 'Tenant', cell: (row) => row.tenant ?? <None /> }]}
     filters={{ tenant: 'Tenant' }}
-  />
+  >
+    <DialogButton scope="send" dialog={<PublishEvent />}>
+      Publish an event…
+    </DialogButton>
+  </EventList>
 );
 
 export function EventDetail({ id }: { id: string }) {
   const { scoped, href, can } = useApp();
-  const { status, target, response, attempts, created } = DELIVERY_COLUMNS;
   return (
     <Loaded reading={useRead<Shape<typeof eventDetail>>(scoped(`/events/${id}`))}>
       {({ type, tenant, created_at, metadata, requests }) => (
         <>
-          <Heading parent={['Events', '/events']} title={<span class="target">{type}</span>} />
+          <Heading parent={['Events', '/events']} title={type} />
           <div class="split">
             <div class="stack">
               <Card title="Requests">
-                <Table
-                  columns={[status, target, response, attempts, created]}
-                  rows={requests}
-                  keyOf={(row) => row.id}
-                  empty={<Empty title="No endpoint wanted it" />}
-                />
+                <DeliveryTable rows={requests} empty="No endpoint wanted it" />
               </Card>
               {can('payloads') && <PayloadCard id={id} of="events" />}
             </div>
@@ -48,11 +47,7 @@ export function EventDetail({ id }: { id: string }) {
                   }}
                 />
               </Card>
-              {Object.keys(metadata).length > 0 && (
-                <Card title="Metadata">
-                  <Json value={metadata} />
-                </Card>
-              )}
+              <MetadataCard metadata={metadata} />
             </div>
           </div>
         </>

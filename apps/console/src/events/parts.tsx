@@ -1,34 +1,34 @@
 // What the console and the portal both show of events.
 import type { portalEvent } from '@sendwell/core/portal/schemas';
+import type { ComponentChildren } from 'preact';
 import type { Page, Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { FilterBar, type FilterLabels, useFilters } from '../ui/filter-bar.tsx';
+import { FilterBar, type FilterLabels } from '../ui/filter-bar.tsx';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, Count } from '../ui/values.tsx';
+import { type Column, CREATED_COLUMN, PagedTable, RowLink } from '../ui/table.tsx';
+import { Count } from '../ui/values.tsx';
 
 type Event = Shape<typeof portalEvent>;
 
 interface Props<Row> {
   about: string;
-  /** Beside those that every list of events has. */
+  /** In addition to those that every list of events has. */
   columns?: Column<Row>[];
   filters?: FilterLabels;
+  /** The buttons of the heading. */
+  children?: ComponentChildren;
 }
 
-export function EventList<Row extends Event>({ about, columns = [], filters }: Props<Row>) {
+export function EventList<Row extends Event>({ about, columns = [], filters, children }: Props<Row>) {
   const { scoped, query, href } = useApp();
-  const isFiltered = Object.keys(useFilters()).length > 0;
-  const link = ({ id, type }: Row) => (
-    <a class="row-link" href={href(`/events/${id}`)}>
-      {type}
-    </a>
-  );
+  const link = ({ id, type }: Row) => <RowLink href={href(`/events/${id}`)}>{type}</RowLink>;
   return (
     <>
-      <Heading title="Events" about={about} />
+      <Heading title="Events" about={about}>
+        {children}
+      </Heading>
       <FilterBar
         statuses={[]}
         labels={{ type: 'Type', ...filters, created_after: 'Created after', created_before: 'Created before' }}
@@ -40,10 +40,10 @@ export function EventList<Row extends Event>({ about, columns = [], filters }: P
           ...columns,
           { title: 'Id', width: 250, cell: (row) => <code class="muted">{row.id}</code> },
           { title: 'Endpoints', width: 96, right: true, cell: (row) => <Count value={row.request_count} /> },
-          { title: 'Created', width: 104, right: true, cell: (row) => <Ago at={row.created_at} /> },
+          CREATED_COLUMN,
         ]}
         keyOf={(row) => row.id}
-        empty={<Empty title={isFiltered ? 'Nothing matches these filters' : 'There is no event yet'} />}
+        empty={<Empty title="There is no event yet" />}
       />
     </>
   );

@@ -2,12 +2,12 @@ import type { DestinationObject } from '@sendwell/core/queues/schemas';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { withoutHttps } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, Badge, HttpStatus } from '../ui/values.tsx';
+import { type Column, PagedTable, statusColumn } from '../ui/table.tsx';
+import { Ago, HttpStatus } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
+import { DestinationLink } from './destination-link.tsx';
 
 function Trouble({
   row: { health, held_since, last_probe_at, last_error, last_response_status },
@@ -20,7 +20,7 @@ function Trouble({
   if (hasAnswered || !last_error) return <HttpStatus code={last_response_status} />;
   return (
     <div class="lines">
-      <span title={last_error}>{last_error}</span>
+      <span>{last_error}</span>
       {held_since && (
         <small>
           Held <Ago at={held_since} />, probed <Ago at={last_probe_at} />
@@ -31,31 +31,20 @@ function Trouble({
 }
 
 export function Destinations() {
-  const { scoped, query, href } = useApp();
+  const { scoped, query } = useApp();
   const reading = useRead<Page<DestinationObject>>(scoped('/destinations', query));
   const columns: Column<DestinationObject>[] = [
     // The API calls a destination healthy even while it answers 401.
-    {
-      title: 'State',
-      width: 120,
-      cell: ({ health }) => <Badge status={health === 'healthy' ? 'answering' : health} />,
-    },
-    {
-      title: 'Destination',
-      cell: ({ origin }) => (
-        <a class="row-link" href={href('/deliveries', { host: URL.parse(origin)?.host })} title={origin}>
-          {withoutHttps(origin)}
-        </a>
-      ),
-    },
-    { title: 'Latest answer', wrap: true, cell: (row) => <Trouble row={row} /> },
+    statusColumn(({ health }) => (health === 'healthy' ? 'answering' : health), 'Health'),
+    { title: 'Destination', cell: ({ origin }) => <DestinationLink origin={origin} /> },
+    { title: 'Latest response', cell: (row) => <Trouble row={row} /> },
     ...BACKLOG_COLUMNS,
   ];
   return (
     <>
       <Heading
         title="Destinations"
-        about="One that stops answering is held: its work waits, spending no attempts, until a probe gets through."
+        about="A destination that stops answering is held. Its work waits and uses no attempts until it answers again."
       />
       <PagedTable
         reading={reading}

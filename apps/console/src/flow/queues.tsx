@@ -4,31 +4,23 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Checkbox, Field } from '../ui/fields.tsx';
-import type { FormContent } from '../ui/form.ts';
-import { count, duration, period } from '../ui/format.ts';
+import { Field } from '../ui/fields.tsx';
+import type { FormContent, Values } from '../ui/form.ts';
+import { count, duration } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Badge, None } from '../ui/values.tsx';
+import { type Column, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
+import { None } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
+import { describeLimits, LimitFields, rateOf } from './limits.tsx';
 
 const queuePath = (name: string) => `/queues/${encodeURIComponent(name)}`;
-
-export const describeLimits = ({ parallelism, rate, ordered }: Pick<QueueObject, 'parallelism' | 'rate' | 'ordered'>) =>
-  [
-    parallelism && `${count(parallelism)} at once`,
-    rate && `${count(rate.limit)} per ${period(rate.period_seconds)}`,
-    ordered && 'ordered',
-  ]
-    .filter(Boolean)
-    .join(' · ');
 
 function Pace({ finished_per_second: perSecond, seconds_left: left, counts_capped }: QueueObject) {
   if (perSecond === 0) return <None />;
   return (
     <div class="lines">
-      <span>{count(perSecond)}/s</span>
+      <span>{count(Number(perSecond.toPrecision(2)))}/s</span>
       {!!left && <span class="muted">{`${duration(left * 1000)}${counts_capped ? '+' : ''} left`}</span>}
     </div>
   );
@@ -36,7 +28,7 @@ function Pace({ finished_per_second: perSecond, seconds_left: left, counts_cappe
 
 interface LimitsForm {
   name?: string;
-  rate?: { limit?: number; period_seconds?: number };
+  rate?: Values;
 }
 
 function Limits({ queue }: { queue?: QueueObject }) {
@@ -47,8 +39,9 @@ function Limits({ queue }: { queue?: QueueObject }) {
     const name = queue?.name ?? typed;
     if (!name) throw new Error('Name: Required');
     // The API takes a rate whole, so a change to either half sends both.
-    const rate = changes.rate && (values.rate?.limit ? { period_seconds: 1, ...values.rate } : queue && null);
-    await call('PUT', scoped(queuePath(name)), { body: { ...body, rate } });
+    const rate = changes.rate && rateOf(values.rate);
+    // Only a form that showed the rate may clear it.
+    await call('PUT', scoped(queuePath(name)), { body: { ...body, rate: queue ? rate : (rate ?? undefined) } });
     return `Saved ${name}`;
   }
 
@@ -58,34 +51,7 @@ function Limits({ queue }: { queue?: QueueObject }) {
       {!queue && (
         <Field name="name" label="Name" hint="If it exists, the limits that you leave empty are kept." required />
       )}
-      <Field
-        name="parallelism"
-        label="Attempts at once"
-        initial={queue?.parallelism}
-        placeholder="No limit"
-        format="number"
-        min={1}
-      />
-      <div class="pair">
-        <Field
-          name="rate.limit"
-          label="Rate limit"
-          initial={queue?.rate?.limit}
-          placeholder="No limit"
-          format="number"
-          min={1}
-        />
-        <Field
-          name="rate.period_seconds"
-          label="Per period, in seconds"
-          initial={queue?.rate?.period_seconds}
-          placeholder="1"
-          format="number"
-          min={0.001}
-          step="any"
-        />
-      </div>
-      <Checkbox name="ordered" label="Ordered: one at a time for each concurrency key" initial={queue?.ordered} />
+      <LimitFields initial={queue} />
       {queue?.created_at && (
         <div>
           <DialogButton dialog={<DeleteQueue name={queue.name} />}>Delete this queue…</DialogButton>
@@ -113,16 +79,15 @@ export function Queues() {
   const { scoped, query, href } = useApp();
   const reading = useRead<Page<QueueObject>>(scoped('/queues', query));
   const columns: Column<QueueObject>[] = [
-    { title: 'Status', width: 104, cell: (row) => <Badge status={row.paused ? 'paused' : 'active'} /> },
+    statusColumn((row) => (row.paused ? 'paused' : 'active')),
     {
       title: 'Queue',
-      cell: ({ name }) => (
-        <a class="row-link" href={href('/requests', { queue: name })} title={name}>
-          {name}
-        </a>
+      cell: (row) => (
+        <RowLink href={href('/requests', { queue: row.name })} detail={describeLimits(row)}>
+          {row.name}
+        </RowLink>
       ),
     },
-    { title: 'Limits', wrap: true, cell: (row) => describeLimits(row) || <span class="faint">None</span> },
     ...BACKLOG_COLUMNS,
     { title: 'Pace', width: 110, right: true, cell: (row) => <Pace {...row} /> },
     {

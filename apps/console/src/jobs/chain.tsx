@@ -15,7 +15,7 @@ const MAX_INDENT = 12;
 
 type Node = { job: Job; depth: number };
 
-/** Depth first, oldest first. A job whose parent is no longer shown stands as a root. */
+/** Depth first, oldest first. A job whose parent is no longer shown becomes a root. */
 function inTreeOrder(newestFirst: Job[]): Node[] {
   const children = new Map<string | null, Job[]>(newestFirst.map((job) => [job.id, []]));
   const roots: Job[] = [];

@@ -3,12 +3,12 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { advise } from '../deliveries/explain.ts';
 import { IdLink } from '../deliveries/id-link.tsx';
-import { Step, Timeline } from '../deliveries/timeline.tsx';
+import { StatusStep, Timeline } from '../deliveries/timeline.tsx';
 import { WhyWaiting } from '../deliveries/waiting.tsx';
 import { sentence } from '../ui/format.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { Badge, Facts, Json } from '../ui/values.tsx';
+import { Facts, Json } from '../ui/values.tsx';
 import { JobActions } from './actions.tsx';
 import { Chain } from './chain.tsx';
 
@@ -17,14 +17,14 @@ function Details({ job, schedule_id }: Detail) {
   const filtered = (name: 'user_id' | 'original_request_id') => (
     <a href={href('/jobs', { [name]: job[name] })}>{job[name]}</a>
   );
-  const { kind, user_id: _user, ...grounds } = job.authority;
+  const { kind, user_id: _user, ...ids } = job.authority;
   return (
     <Card title="Details">
       <Facts
         of={{
           Id: <code>{job.id}</code>,
           User: filtered('user_id'),
-          Authority: `${kind} ${Object.values(grounds).join(' ')}`,
+          Authority: `${kind} ${Object.values(ids).join(' ')}`,
           Chain: filtered('original_request_id'),
           'Enqueued by': job.enqueued_by_operation_id,
           Parent: job.parent_job_id && <IdLink id={job.parent_job_id} />,
@@ -43,7 +43,7 @@ function Diagnosis({ job: { status, result }, failure_reason, error_message }: D
   if (status !== 'dead') return null;
   const isUnsent =
     failure_reason === 'undeliverable' || (failure_reason === 'permanent-status' && !result?.status_code);
-  // The last attempt on record may be from before a retry, so it is the job's own ending that is shown.
+  // The last attempt on record may be from before a retry, so this shows the job's own error.
   return (
     <Notice tone="bad" title={error_message ?? sentence(failure_reason ?? 'dead')}>
       {isUnsent
@@ -63,14 +63,7 @@ function Page(detail: Detail) {
   const { job, attempts, waiting } = detail;
   return (
     <>
-      <Heading
-        parent={['Jobs', '/jobs']}
-        title={
-          <>
-            <span class="target">{job.operation_id}</span> <Badge status={job.status} />
-          </>
-        }
-      >
+      <Heading parent={['Jobs', '/jobs']} title={job.operation_id} status={job.status}>
         <JobActions job={job} />
       </Heading>
       <Diagnosis {...detail} />
@@ -78,11 +71,7 @@ function Page(detail: Detail) {
       <div class="split">
         <div class="stack">
           <Timeline createdAt={job.created_at} attempts={attempts}>
-            <Step
-              status={job.status}
-              title={<strong>{sentence(job.status)}</strong>}
-              at={job.finished_at ?? job.run_at}
-            />
+            <StatusStep status={job.status} at={job.finished_at ?? job.run_at} />
           </Timeline>
           <Chain job={job} />
         </div>

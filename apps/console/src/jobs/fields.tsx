@@ -2,7 +2,7 @@ import type { ScheduleDetail } from '@sendwell/core/schedules/schemas';
 import { Field, jsonText } from '../ui/fields.tsx';
 
 interface Props {
-  /** What stands before each field's name in the API's body. */
+  /** The prefix of each field's name in the API's body. */
   prefix?: string;
   userField: string;
   initial?: ScheduleDetail['job'];

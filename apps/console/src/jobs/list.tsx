@@ -8,8 +8,8 @@ import { FilterBar, useFilters } from '../ui/filter-bar.tsx';
 import { sentence } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, Badge, Count, HttpStatus } from '../ui/values.tsx';
+import { type Column, CREATED_COLUMN, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
+import { Count, Result } from '../ui/values.tsx';
 import { EnqueueJob } from './actions.tsx';
 
 const STATUSES: JobStatus[] = ['dead', 'retrying', 'pending', 'running', 'succeeded', 'cancelled'];
@@ -51,25 +51,23 @@ export function JobList() {
   const { scoped, query, href } = useApp();
   const reading = useRead<Page<Job>>(scoped('/jobs', query));
   const columns: Column<Job>[] = [
-    { title: 'Status', width: 126, cell: (job) => <Badge status={job.status} /> },
+    statusColumn((job) => job.status),
     {
       title: 'Operation',
       cell: (job) => (
-        <a class="row-link" href={href(`/jobs/${job.id}`)}>
+        <RowLink href={href(`/jobs/${job.id}`)} detail={`Enqueued by ${job.enqueued_by_operation_id}`}>
           {job.operation_id}
-        </a>
+        </RowLink>
       ),
     },
-    { title: 'Enqueued by', cell: (job) => <span class="muted">{job.enqueued_by_operation_id}</span> },
-    { title: 'User', width: 140, cell: (job) => job.user_id },
-    { title: 'Response', width: 84, cell: (job) => <HttpStatus code={job.result?.status_code} /> },
+    { title: 'User', width: 190, cell: (job) => job.user_id },
     {
-      title: 'Note',
-      width: 160,
-      cell: (job) => <span class="muted">{sentence(job.result?.terminal_reason ?? '')}</span>,
+      title: 'Result',
+      width: 210,
+      cell: ({ result }) => <Result code={result?.status_code} note={sentence(result?.terminal_reason ?? '')} />,
     },
     { title: 'Attempts', width: 80, right: true, cell: (job) => <Count value={job.attempt} /> },
-    { title: 'Created', width: 104, right: true, cell: (job) => <Ago at={job.created_at} /> },
+    CREATED_COLUMN,
   ];
   return (
     <>

@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import { count } from '../ui/format.ts';
 
-export interface Series {
+interface Series {
   label: string;
   /** The class that gives it its colour. */
   tone: string;
@@ -58,9 +58,10 @@ function createPlot(
   const drawn = (bars ? series.toReversed() : series).map(({ tone }): uPlot.Series => {
     const colour = colourOf(`.legend .${tone}`);
     if (bars) return { fill: colour, width: 0, paths: uPlot.paths.bars!({ size: [0.7, 12] }), points: { show: false } };
-    const isLonely = (values: ArrayLike<unknown>, index: number) =>
+    // A point with no neighbour has no line through it, so it is drawn as a dot.
+    const isIsolated = (values: ArrayLike<unknown>, index: number) =>
       values[index - 1] == null && values[index + 1] == null;
-    const filter = ({ data }: uPlot, at: number) => [...data[0].keys()].filter((index) => isLonely(data[at]!, index));
+    const filter = ({ data }: uPlot, at: number) => [...data[0].keys()].filter((index) => isIsolated(data[at]!, index));
     return { stroke: colour, width: 1.5, points: { show: false, filter, size: 4, fill: colour } };
   });
   const options: uPlot.Options = {

@@ -4,7 +4,7 @@ import type { Gauges } from '@sendwell/store/overview/gauges';
 import type { TrafficPoint } from '@sendwell/store/overview/traffic';
 import type { Wire } from '../app/api.ts';
 
-/** The answer of /admin/api/overview. */
+/** The response of /admin/api/overview. */
 export interface OverviewData {
   since: string;
   point_ms: number;

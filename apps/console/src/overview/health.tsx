@@ -1,12 +1,12 @@
-import { endpointOfLane } from '@sendwell/core/endpoints/lane';
-import type { Query } from '../app/api.ts';
+import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
 import { useApp } from '../app/context.ts';
 import { pathOfId } from '../deliveries/kinds.ts';
-import { count, duration, withoutHttps } from '../ui/format.ts';
+import { DestinationLink, filterOfOrigin } from '../flow/destination-link.tsx';
+import { count, duration } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, Table } from '../ui/table.tsx';
-import { Ago, Badge, Count, Meter, None } from '../ui/values.tsx';
+import { type Column, statusColumn, Table } from '../ui/table.tsx';
+import { Ago, Count, Meter, None } from '../ui/values.tsx';
 import type { OverviewData } from './data.ts';
 
 type Destination = OverviewData['destinations'][number];
@@ -15,46 +15,33 @@ type Deliverer = OverviewData['deliverers'][number];
 export function DestinationHealth({ data }: { data: OverviewData }) {
   const { href } = useApp();
 
-  function listOf({ project_id: project, origin }: Destination, filters?: Query): string {
-    const endpoint_id = endpointOfLane(origin);
-    if (endpoint_id && !filters) return href(`/endpoints/${endpoint_id}`, { project });
-    return href('/deliveries', {
+  function failures({ failed, origin, project_id: project }: Destination) {
+    const figure = <Count value={failed} tone="bad" />;
+    if (failed === 0) return figure;
+    const list = href('/deliveries', {
       project,
-      ...(endpoint_id ? { endpoint_id } : { host: new URL(origin).host }),
-      ...filters,
+      ...filterOfOrigin(origin),
+      status: 'failed',
+      completed_after: data.since,
     });
-  }
-
-  function failures(row: Destination) {
-    const figure = <Count value={row.failed} tone="bad" />;
-    return row.failed > 0 ? (
-      <a href={listOf(row, { status: 'failed', completed_after: data.since })}>{figure}</a>
-    ) : (
-      figure
-    );
+    return <a href={origin === ALERT_ORIGIN ? href('/alerts', { project }) : list}>{figure}</a>;
   }
 
   function latestError({ error, error_delivery_id, project_id }: Destination) {
     if (!error_delivery_id) return error ?? <None />;
     return (
-      <a class="quiet" href={href(pathOfId(error_delivery_id)!, { project: project_id })} title={error ?? ''}>
+      <a class="quiet" href={href(pathOfId(error_delivery_id)!, { project: project_id })}>
         {error}
       </a>
     );
   }
 
   const columns: Column<Destination>[] = [
-    { title: 'Health', width: 112, cell: (row) => <Badge status={row.health} /> },
+    statusColumn((row) => row.health, 'Health'),
     {
       title: 'Destination',
-      wrap: true,
-      cell: (row) => (
-        <a class="row-link" href={listOf(row)} title={row.origin}>
-          {withoutHttps(row.origin)}
-        </a>
-      ),
+      cell: (row) => <DestinationLink origin={row.origin} project={{ id: row.project_id, name: row.project_name }} />,
     },
-    { title: 'Project', width: 96, cell: (row) => <span class="muted">{row.project_name}</span> },
     { title: 'Delivered', width: 92, right: true, cell: (row) => <Count value={row.succeeded} /> },
     { title: 'Retried', width: 80, right: true, cell: (row) => <Count value={row.retried} tone="warn" /> },
     { title: 'Failed', width: 76, right: true, cell: failures },
@@ -64,7 +51,7 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
       right: true,
       cell: (row) => (row.mean_duration_ms === null ? <None /> : duration(row.mean_duration_ms)),
     },
-    { title: 'Latest error', width: 196, wrap: true, cell: latestError },
+    { title: 'Latest error', width: 196, cell: latestError },
     { title: 'When', width: 100, right: true, cell: (row) => <Ago at={row.error_at} /> },
   ];
 
@@ -90,7 +77,7 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
 }
 
 const DELIVERER_COLUMNS: Column<Deliverer>[] = [
-  { title: 'Health', width: 112, cell: (row) => <Badge status={row.is_live ? 'live' : 'dead'} /> },
+  statusColumn((row) => (row.is_live ? 'live' : 'dead'), 'Health'),
   {
     title: 'Host',
     cell: (row) => (

@@ -2,14 +2,15 @@ import type { PortalRequest, PortalRequestDetail } from '@sendwell/core/portal/s
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { Step, Timeline } from '../deliveries/timeline.tsx';
+import { deliveryColumns, RESPONSE_COLUMN } from '../deliveries/table.tsx';
+import { LastStep, Timeline } from '../deliveries/timeline.tsx';
 import { ActionButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { sentence, withoutHttps } from '../ui/format.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, PagedTable, Table } from '../ui/table.tsx';
-import { Ago, Badge, Count, Facts, HttpStatus } from '../ui/values.tsx';
+import { type Column, PagedTable, RowLink, Table } from '../ui/table.tsx';
+import { Badge, Facts } from '../ui/values.tsx';
 import { EventPayload } from './payload.tsx';
 import { ResendButton } from './resend.tsx';
 
@@ -19,20 +20,19 @@ const LABELS = {
 };
 
 const Link = ({ row, by }: { row: PortalRequest; by: keyof typeof LABELS }) => (
-  <a class="row-link" href={useApp().href(`/requests/${row.id}`)}>
+  <RowLink href={useApp().href(`/requests/${row.id}`)}>
     {LABELS[by](row)}
     {row.replayed_from_request_id && <span class="muted"> (a resend)</span>}
-  </a>
+  </RowLink>
 );
 
-const columnsFor = (by: keyof typeof LABELS, ...more: Column<PortalRequest>[]): Column<PortalRequest>[] => [
-  { title: 'Status', width: 116, cell: (row) => <Badge status={row.status} note={row.replayed && 'Resent'} /> },
-  { title: sentence(by), cell: (row) => <Link row={row} by={by} /> },
-  ...more,
-  { title: 'Response', width: 84, cell: (row) => <HttpStatus code={row.response_status} /> },
-  { title: 'Attempts', width: 80, right: true, cell: (row) => <Count value={row.attempt_count} /> },
-  { title: 'Created', width: 104, right: true, cell: (row) => <Ago at={row.created_at} /> },
-];
+const columnsFor = (by: keyof typeof LABELS, ...more: Column<PortalRequest>[]) =>
+  deliveryColumns<PortalRequest>(
+    'Resent',
+    { title: sentence(by), cell: (row) => <Link row={row} by={by} /> },
+    ...more,
+    RESPONSE_COLUMN,
+  );
 
 const NOTHING = <Empty title="No deliveries to show" />;
 
@@ -65,17 +65,6 @@ export function Deliveries() {
   );
 }
 
-function LastStep({ request: { status, next_attempt_at: next, completed_at } }: { request: PortalRequestDetail }) {
-  const title = next ? (
-    <>
-      <strong>The next attempt</strong> is due <Ago at={next} />
-    </>
-  ) : (
-    <strong>{sentence(status)}</strong>
-  );
-  return <Step status={status} at={next ?? completed_at} title={title} />;
-}
-
 export function Delivery({ id }: { id: string }) {
   const { scoped, href, go } = useApp();
   const link = (path: string, text: string) => <a href={href(path)}>{text}</a>;
@@ -89,14 +78,7 @@ export function Delivery({ id }: { id: string }) {
     <Loaded reading={useRead<PortalRequestDetail>(scoped(`/requests/${id}`), { everyMs: 2000 })}>
       {(request) => (
         <>
-          <Heading
-            parent={['Deliveries', '/requests']}
-            title={
-              <>
-                <span class="target">{request.event_type}</span> <Badge status={request.status} />
-              </>
-            }
-          >
+          <Heading parent={['Deliveries', '/requests']} title={request.event_type} status={request.status}>
             {['succeeded', 'failed', 'cancelled'].includes(request.status) && (
               <ActionButton primary={request.status === 'failed' && request.replays.length === 0} action={resend}>
                 {request.replays.length > 0 ? 'Resend once more' : 'Resend'}

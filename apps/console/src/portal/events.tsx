@@ -14,11 +14,7 @@ export const Event = ({ id }: { id: string }) => (
   <Loaded reading={useRead<Shape<typeof portalEventDetail>>(useApp().scoped(`/events/${id}`))}>
     {({ type, created_at, requests }) => (
       <>
-        <Heading
-          parent={['Events', '/events']}
-          title={<span class="target">{type}</span>}
-          about={<When at={created_at} />}
-        />
+        <Heading parent={['Events', '/events']} title={type} about={<When at={created_at} />} />
         <EventPayload id={id} />
         <Card title="Deliveries">
           <DeliveryTable rows={requests} by="endpoint" />

@@ -5,12 +5,12 @@ import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { readForm } from '../ui/form.ts';
-import { count } from '../ui/format.ts';
+import { plural } from '../ui/format.ts';
 import { Loaded } from '../ui/states.tsx';
 
 type Props = { endpointId?: string };
 
-const deliveries = (total: number) => `${count(total)} ${total === 1 ? 'delivery' : 'deliveries'}`;
+const deliveries = (total: number) => plural(total, 'delivery');
 
 /** The start of yesterday in the reader's zone, as a field of type datetime-local takes it. */
 function startOfYesterday(): string {

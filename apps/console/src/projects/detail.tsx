@@ -7,8 +7,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, Pager, Table } from '../ui/table.tsx';
-import { Ago, Badge } from '../ui/values.tsx';
+import { type Column, CREATED_COLUMN, Pager, statusColumn, Table } from '../ui/table.tsx';
 import { DeleteProject, NewKey, type Project, ProjectForm } from './forms.tsx';
 import { chosenScopes, ScopeFields } from './scopes.tsx';
 import { UsageCard, usagePath } from './usage.tsx';
@@ -55,11 +54,11 @@ function RevokeKey({ path, apiKey }: { path: string; apiKey: ApiKey }) {
 function Keys({ path }: { path: string }) {
   const reading = useRead<Page<ApiKey>>(withQuery(path, useApp().query));
   const columns: Column<ApiKey>[] = [
-    { title: 'Status', width: 110, cell: (key) => <Badge status={key.revoked_at ? 'revoked' : 'active'} /> },
+    statusColumn((key) => (key.revoked_at ? 'revoked' : 'active')),
     { title: 'Name', cell: (key) => key.name ?? <span class="faint">Unnamed</span> },
     { title: 'Scopes', width: 230, cell: (key) => key.scopes.join(', ') },
     { title: 'Ends in', width: 90, cell: (key) => <code>…{key.last_four}</code> },
-    { title: 'Created', width: 110, right: true, cell: (key) => <Ago at={key.created_at} /> },
+    CREATED_COLUMN,
     {
       title: 'Actions',
       width: 110,
@@ -93,11 +92,7 @@ export function ProjectDetail({ id }: { id: string }) {
     <Loaded reading={useRead<Project>(path)}>
       {(project) => (
         <>
-          <Heading
-            parent={['Projects', '/projects']}
-            title={<span class="target">{project.name}</span>}
-            about={<code>{project.id}</code>}
-          >
+          <Heading parent={['Projects', '/projects']} title={project.name} about={<code>{project.id}</code>}>
             <DialogButton dialog={<DeleteProject project={project} />}>Delete…</DialogButton>
             <DialogButton dialog={<ProjectForm project={project} />}>Name and plan…</DialogButton>
           </Heading>

@@ -2,12 +2,12 @@ import type { projectObject } from '@sendwell/core/projects/schemas';
 import { call, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { Dialog } from '../ui/dialog.tsx';
-import { Copyable, Field } from '../ui/fields.tsx';
+import { Copyable, Field, LimitField } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 
 export type Project = Shape<typeof projectObject>;
 
-/** The secret is null when the call was a repeat, because the answer to the first one was lost. */
+/** The secret is null when the call was a repeat, because the response to the first one was lost. */
 export const NewKey = ({ secret }: { secret: string | null }) =>
   secret ? (
     <Dialog title="Copy the API key">
@@ -16,7 +16,7 @@ export const NewKey = ({ secret }: { secret: string | null }) =>
     </Dialog>
   ) : (
     <Dialog title="The API key cannot be shown">
-      <p>Your first try made it, but that answer was lost. Revoke it on the project's page, and create another.</p>
+      <p>Your first try made it, but the response was lost. Revoke it on the project's page, and create another.</p>
     </Dialog>
   );
 
@@ -35,46 +35,30 @@ export function ProjectForm({ project }: { project?: Project }) {
     <Dialog title={project ? 'Name and plan' : 'New project'} confirm={project ? 'Save' : 'Create'} submit={submit}>
       <Field name="name" label="Name" initial={project?.name} required />
       <div class="pair">
-        <Field
+        <LimitField
           name="plan.monthly_requests"
           label="Requests a month"
           initial={project?.plan.monthly_requests}
-          placeholder="No limit"
-          format="number"
           min={0}
         />
-        <Field
-          name="plan.max_schedules"
-          label="Schedules"
-          initial={project?.plan.max_schedules}
-          placeholder="No limit"
-          format="number"
-          min={0}
-        />
+        <LimitField name="plan.max_schedules" label="Schedules" initial={project?.plan.max_schedules} min={0} />
       </div>
-      <Field
+      <LimitField
         name="plan.max_unfinished"
         label="Unfinished requests at once"
         initial={project?.plan.max_unfinished}
-        placeholder="No limit"
-        format="number"
         min={0}
       />
-      <Field
+      <LimitField
         name="plan.calls_per_second"
-        label="Calls a second, to each api"
+        label="Calls a second, to each api process"
         initial={project?.plan.calls_per_second}
-        placeholder="No limit"
-        format="number"
-        min={1}
       />
-      <Field
+      <LimitField
         name="plan.history_retention_days"
         label="Days of history"
         initial={project?.plan.history_retention_days}
         placeholder="As long as it is kept"
-        format="number"
-        min={1}
       />
     </Dialog>
   );

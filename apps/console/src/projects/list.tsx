@@ -5,8 +5,8 @@ import { DialogButton } from '../ui/buttons.tsx';
 import { plural } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, None } from '../ui/values.tsx';
+import { type Column, CREATED_COLUMN, PagedTable, RowLink } from '../ui/table.tsx';
+import { None } from '../ui/values.tsx';
 import { type Project, ProjectForm } from './forms.tsx';
 import { type Usage, usagePath, Use } from './usage.tsx';
 
@@ -24,16 +24,12 @@ export function ProjectList() {
   const columns: Column<Project>[] = [
     {
       title: 'Name',
-      cell: ({ id, name }) => (
-        <a class="row-link" href={href(`/projects/${id}`, { project: id })}>
-          {name}
-        </a>
-      ),
+      cell: ({ id, name }) => <RowLink href={href(`/projects/${id}`, { project: id })}>{name}</RowLink>,
     },
     { title: 'Id', width: 250, cell: ({ id }) => <code class="muted">{id}</code> },
     { title: 'Requests this month', width: 300, cell: ({ id }) => <MonthlyUse id={id} /> },
     { title: 'History', width: 100, right: true, cell: ({ plan }) => plural(plan.history_retention_days, 'day') },
-    { title: 'Created', width: 110, right: true, cell: (row) => <Ago at={row.created_at} /> },
+    CREATED_COLUMN,
   ];
   return (
     <>

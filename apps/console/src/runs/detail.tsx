@@ -6,7 +6,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { Badge, Facts, When } from '../ui/values.tsx';
+import { Facts, When } from '../ui/values.tsx';
 import type { Run, RunSummary } from './model.ts';
 import { RunTimeline } from './timeline.tsx';
 
@@ -94,14 +94,7 @@ export function RunDetail({ id }: { id: string }) {
     <Loaded reading={useRead<Run>(useApp().scoped(`/runs/${id}`))}>
       {(run) => (
         <>
-          <Heading
-            parent={['Workflow runs', '/runs']}
-            title={
-              <>
-                <span class="target">{run.name}</span> <Badge status={run.status} />
-              </>
-            }
-          >
+          <Heading parent={['Workflow runs', '/runs']} title={run.name} status={run.status}>
             {run.status === 'running' && <DialogButton dialog={<Cancel run={run} />}>Cancel…</DialogButton>}
             {run.status === 'running' && <DialogButton dialog={<Notify run={run} />}>Notify…</DialogButton>}
             {run.in_dlq && <DialogButton dialog={<Retry run={run} action="Restart" />}>Restart…</DialogButton>}

@@ -5,33 +5,25 @@ import { FilterBar } from '../ui/filter-bar.tsx';
 import { withoutHttps } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, Badge, Count, None } from '../ui/values.tsx';
+import { type Column, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
+import { Ago, Count, None } from '../ui/values.tsx';
 import { describeTask, type RunSummary } from './model.ts';
 
-function Progress({ run }: { run: RunSummary }) {
-  const text = run.failure ?? [...new Set(run.waits_for.map(describeTask))].join('. ');
-  return text ? <span title={text}>{text}</span> : <None />;
-}
+const describeProgress = (run: RunSummary) => run.failure ?? [...new Set(run.waits_for.map(describeTask))].join('. ');
 
 export function RunList() {
   const { scoped, query, href } = useApp();
   const columns: Column<RunSummary>[] = [
-    { title: 'Status', width: 120, cell: (run) => <Badge status={run.status} /> },
+    statusColumn((run) => run.status),
     {
       title: 'Run',
       cell: ({ id, name, url }) => (
-        <div class="lines">
-          <a class="row-link" href={href(`/runs/${id}`)} title={name}>
-            {name}
-          </a>
-          <small class="muted" title={url}>
-            {withoutHttps(url)}
-          </small>
-        </div>
+        <RowLink href={href(`/runs/${id}`)} detail={withoutHttps(url)}>
+          {name}
+        </RowLink>
       ),
     },
-    { title: 'Progress', cell: (run) => <Progress run={run} /> },
+    { title: 'Progress', cell: (run) => describeProgress(run) || <None /> },
     { title: 'Steps', width: 72, right: true, cell: (run) => <Count value={run.steps} /> },
     { title: 'Started', width: 96, right: true, cell: (run) => <Ago at={run.created_at} /> },
   ];
@@ -40,7 +32,7 @@ export function RunList() {
       <Heading title="Workflow runs" about="Runs of workflows that are written with Upstash's SDK." />
       <FilterBar
         statuses={['running', 'succeeded', 'failed', 'cancelled']}
-        labels={{ name: 'Run id', label: 'Label', url: 'URL begins with' }}
+        labels={{ name: 'Run id', label: 'Label', url: 'Start of the URL' }}
       />
       <PagedTable
         reading={useRead<Page<RunSummary>>(scoped('/runs', query))}

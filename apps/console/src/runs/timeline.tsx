@@ -1,6 +1,6 @@
+import { Fragment } from 'preact';
 import { useApp } from '../app/context.ts';
-import { Step } from '../deliveries/timeline.tsx';
-import { sentence } from '../ui/format.ts';
+import { StatusStep, Step } from '../deliveries/timeline.tsx';
 import { Card } from '../ui/layout.tsx';
 import { describeTask, type Run, type StepLog, type Task } from './model.ts';
 
@@ -21,6 +21,17 @@ const Text = ({ label, text }: { label: string; text: string | undefined }) =>
       {text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text}
     </pre>
   ) : null;
+
+/** The SDK answers with the thrown error as JSON. Its stack is easier to read, and begins with its message. */
+function readableError(body: string): string {
+  try {
+    const { stack, message } = JSON.parse(body) as { stack?: unknown; message?: unknown };
+    if (typeof message !== 'string') return body;
+    return typeof stack === 'string' && stack.includes(message) ? stack : message;
+  } catch {
+    return body;
+  }
+}
 
 function RunStep({ step, task, isParallel }: { step: StepLog; task: Task | undefined; isParallel: boolean }) {
   const { href } = useApp();
@@ -56,10 +67,10 @@ function RunStep({ step, task, isParallel }: { step: StepLog; task: Task | undef
       {task && <p>{describeTask(task)}</p>}
       <Text label={isStart ? 'Payload' : 'Result'} text={step.out} />
       {step.errors?.map(({ error, body }, index) => (
-        <div key={index}>
+        <Fragment key={index}>
           <p class="bad">{error}</p>
-          <Text label="Response" text={body} />
-        </div>
+          <Text label="Response" text={readableError(body)} />
+        </Fragment>
       ))}
     </Step>
   );
@@ -80,9 +91,9 @@ export function RunTimeline({ run }: { run: Run }) {
           />
         ))}
         {run.finished_at && (
-          <Step status={run.status} title={<strong>{sentence(run.status)}</strong>} at={run.finished_at}>
+          <StatusStep status={run.status} at={run.finished_at}>
             <Text label="Return value" text={run.log.workflowRunResponse} />
-          </Step>
+          </StatusStep>
         )}
       </ol>
     </Card>

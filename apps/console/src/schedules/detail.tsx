@@ -2,14 +2,13 @@ import type { RequestSummary } from '@sendwell/core/requests/objects';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { DELIVERY_COLUMNS } from '../deliveries/list.tsx';
+import { DeliveryTable } from '../deliveries/table.tsx';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { moment, period } from '../ui/format.ts';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { Table } from '../ui/table.tsx';
-import { Ago, Badge, Facts, When } from '../ui/values.tsx';
+import { Ago, Facts, When } from '../ui/values.tsx';
 import { MISSED_RUNS, OVERLAP, ScheduleForm } from './form.tsx';
 import { LastRun, Timing } from './list.tsx';
 import type { Schedule } from './model.ts';
@@ -21,19 +20,19 @@ type Props = { schedule: Schedule };
 function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
   const reading = useRuns(after ? timing : undefined, { after: after!, count: 4 });
   if (!after) return <Empty title="None is planned" />;
-  const zone = zoneOf(timing);
   return (
     <Loaded reading={reading}>
       {({ runs }) => (
-        <Table
-          rows={[after, ...runs]}
-          keyOf={(at) => at}
-          empty={null}
-          columns={[
-            { title: `Time in ${zone ?? 'your zone'}`, cell: (at) => moment(at, zone) },
-            { title: 'From now', width: 120, right: true, cell: (at) => <Ago at={at} /> },
-          ]}
-        />
+        <ol>
+          {[after, ...runs].map((at) => (
+            <li key={at} class="card-row">
+              {moment(at, zoneOf(timing))}{' '}
+              <span class="muted">
+                <Ago at={at} />
+              </span>
+            </li>
+          ))}
+        </ol>
       )}
     </Loaded>
   );
@@ -42,19 +41,9 @@ function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
 function RecentRuns({ schedule: { id, kind } }: Props) {
   const { scoped, href } = useApp();
   const reading = useRead<Page<RequestSummary>>(scoped('/deliveries', { kind, schedule_id: id, limit: 10 }));
-  const { status, target, response, attempts, created } = DELIVERY_COLUMNS;
   return (
     <Card title="Recent runs" aside={<a href={href(`/${kind}s`, { schedule_id: id })}>All runs</a>}>
-      <Loaded reading={reading}>
-        {({ items }) => (
-          <Table
-            columns={[status, target, response, attempts, created]}
-            rows={items}
-            keyOf={(row) => row.id}
-            empty={<Empty title="No runs to show" />}
-          />
-        )}
-      </Loaded>
+      <Loaded reading={reading}>{({ items }) => <DeliveryTable rows={items} empty="No runs to show" />}</Loaded>
     </Card>
   );
 }
@@ -116,14 +105,7 @@ export function ScheduleDetail({ id }: { id: string }) {
     <Loaded reading={useRead<Schedule>(useApp().scoped(path))}>
       {(schedule) => (
         <>
-          <Heading
-            parent={['Schedules', '/schedules']}
-            title={
-              <>
-                <span class="target">{schedule.name}</span> <Badge status={schedule.status} />
-              </>
-            }
-          >
+          <Heading parent={['Schedules', '/schedules']} title={schedule.name} status={schedule.status}>
             <DialogButton dialog={<Delete schedule={schedule} />}>Delete…</DialogButton>
             <PauseButton path={path} name={schedule.name} paused={schedule.status === 'paused'} />
             {schedule.kind !== 'message' && (
@@ -137,7 +119,10 @@ export function ScheduleDetail({ id }: { id: string }) {
           </Heading>
           <div class="split">
             <div class="stack">
-              <Card title="Next runs">
+              <Card
+                title="Next runs"
+                aside={<span class="muted">In {zoneOf(schedule.timing) ?? 'your time zone'}</span>}
+              >
                 <NextRuns schedule={schedule} />
               </Card>
               <RecentRuns schedule={schedule} />

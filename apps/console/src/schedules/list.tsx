@@ -6,16 +6,17 @@ import { FilterBar } from '../ui/filter-bar.tsx';
 import { period, sentence, withoutHttps } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { Ago, Badge } from '../ui/values.tsx';
+import { type Column, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
+import { Ago } from '../ui/values.tsx';
 import { ScheduleForm } from './form.tsx';
 import type { ScheduleRow } from './model.ts';
 
 export const Timing = ({ timing }: Pick<ScheduleRow, 'timing'>) =>
   timing.type === 'cron' ? (
-    <>
-      <code>{timing.expression}</code> <span class="muted">· {timing.timezone}</span>
-    </>
+    <div class="lines">
+      <code>{timing.expression}</code>
+      <small>{timing.timezone}</small>
+    </div>
   ) : (
     <>Every {period(timing.every_seconds)}</>
   );
@@ -38,23 +39,19 @@ export function ScheduleList() {
   const { scoped, query, href } = useApp();
   const reading = useRead<Page<ScheduleRow>>(scoped('/schedules', query));
   const columns: Column<ScheduleRow>[] = [
-    { title: 'Status', width: 104, cell: (row) => <Badge status={row.status} /> },
+    statusColumn((row) => row.status),
     {
       title: 'Name',
-      wrap: true,
       cell: ({ id, name, url, kind }) => (
-        <div class="lines">
-          <a class="row-link" href={href(`/schedules/${id}`)}>
-            {name}
-          </a>
-          <small>
-            {kind === 'message' && 'QStash · '}
-            {withoutHttps(url)}
-          </small>
-        </div>
+        <RowLink
+          href={href(`/schedules/${id}`)}
+          detail={`${kind === 'message' ? 'QStash · ' : ''}${withoutHttps(url)}`}
+        >
+          {name}
+        </RowLink>
       ),
     },
-    { title: 'Timing', width: 240, wrap: true, cell: (row) => <Timing timing={row.timing} /> },
+    { title: 'Timing', width: 190, cell: (row) => <Timing timing={row.timing} /> },
     { title: 'Next run', width: 96, right: true, cell: (row) => <Ago at={row.next_run_at} /> },
     { title: 'Last run', width: 140, right: true, cell: (row) => <LastRun {...row} /> },
     {

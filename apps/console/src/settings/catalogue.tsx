@@ -9,7 +9,7 @@ import type { FormContent } from '../ui/form.ts';
 import { plural } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { type Column, RowLink, Table } from '../ui/table.tsx';
 
 type Catalogue = Shape<typeof catalogueSchema>;
 
@@ -68,13 +68,9 @@ export function CatalogueCard() {
   const columns: Column<Operation>[] = [
     {
       title: 'Operation',
-      cell: ({ operation_id }) => (
-        <a class="row-link" href={href('/jobs', { operation_id })}>
-          {operation_id}
-        </a>
-      ),
+      cell: ({ operation_id }) => <RowLink href={href('/jobs', { operation_id })}>{operation_id}</RowLink>,
     },
-    { title: 'Call', wrap: true, cell: ({ method, path }) => `${method} ${path}` },
+    { title: 'Call', cell: ({ method, path }) => `${method} ${path}` },
     { title: 'Attempts', width: 90, right: true, cell: (row) => row.max_attempts },
     { title: 'Timeout', width: 90, right: true, cell: (row) => `${row.timeout_seconds} s` },
   ];

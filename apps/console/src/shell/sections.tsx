@@ -50,7 +50,7 @@ const SECTIONS: Section[] = [
     page: (id) => (id ? <ProjectDetail id={id} /> : <ProjectList />),
   },
   { ...deliveries(KINDS.req), icon: 'send', shortcut: 'r' },
-  { ...deliveries(ALL_KINDS), icon: 'send', under: KINDS.req.path, page: () => <DeliveryList kind={ALL_KINDS} /> },
+  { ...deliveries(ALL_KINDS), icon: 'send', under: KINDS.req.path },
   {
     path: '/endpoints',
     title: 'Endpoints',
@@ -85,7 +85,7 @@ const SECTIONS: Section[] = [
   {
     path: '/runs',
     title: 'Workflow runs',
-    icon: 'pulse',
+    icon: 'steps',
     shortcut: 'w',
     page: (id) => (id ? <RunDetail id={id} /> : <RunList />),
   },

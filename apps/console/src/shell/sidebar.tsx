@@ -14,20 +14,21 @@ function FindById() {
   const { go, href, report } = useApp();
   const { isAdmin } = useSession();
 
-  async function find(form: HTMLFormElement): Promise<void> {
-    const input = form.querySelector('input')!;
+  async function addressOf(text: string): Promise<string> {
+    // Upstash's SDK names a run, and a name can be used again.
+    if (text.startsWith('wfr_')) return href('/runs', { name: text });
     // A webhook-id is the delivery's id, followed by its revision once the payload was replaced.
-    const id = /^[a-z]{2,3}_[0-9a-z]+/.exec(input.value.trim().toLowerCase())?.[0] ?? '';
+    const id = /^[a-z]{2,3}_[0-9a-z]+/.exec(text.toLowerCase())?.[0] ?? '';
     const path = pathOfId(id);
     if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
-    // A key has one project, and only the admin may ask which project a delivery is in.
-    const mustLocate = isAdmin && !/^(prj|ep|evt)/.test(id);
-    go(
-      href(
-        path,
-        mustLocate ? { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id } : {},
-      ),
-    );
+    // Only the admin may ask which project an id is in, and only for deliveries and schedules.
+    if (!isAdmin || /^(prj|ep|evt|run)/.test(id)) return href(path);
+    return href(path, { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id });
+  }
+
+  async function find(form: HTMLFormElement): Promise<void> {
+    const input = form.querySelector('input')!;
+    go(await addressOf(input.value.trim()));
     form.reset();
     input.blur();
   }
@@ -66,7 +67,7 @@ async function logOut(): Promise<void> {
   if (!response?.ok && response?.status !== 401)
     throw new Error('You are still logged in, because the server did not confirm the logout');
   location.assign('/admin/login');
-  // The action never ends: a refresh of the page's data would meet a 401, and reload this page in place of that one.
+  // If the action ended, the page would read its data again, get a 401, and reload in place of going to the login form.
   await new Promise(() => {});
 }
 

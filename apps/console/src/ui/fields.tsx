@@ -52,20 +52,32 @@ export function Field({ label, hint, initial, format, rows, ...rest }: FieldProp
 /** The `initial` of a field whose format is `json`. */
 export const jsonText = (value: unknown) => (value == null ? '' : JSON.stringify(value, null, 2));
 
-export const HeadersField = (props: Partial<FieldProps>) => (
-  <Field
-    name="headers"
-    label="Headers"
-    hint="One to a line."
-    format="headers"
-    rows={2}
-    placeholder="Authorization: Bearer token"
-    {...props}
-  />
+export const LimitField = (props: FieldProps) => <Field format="number" min={1} placeholder="No limit" {...props} />;
+
+export const REDACTED_HINT = '[REDACTED] keeps the stored value.';
+
+export function HeadersField({ stored = {}, ...props }: Partial<FieldProps> & { stored?: Record<string, string> }) {
+  const lines = Object.entries(stored).map(([name, value]) => `${name}: ${value}`);
+  return (
+    <Field
+      name="headers"
+      label="Headers"
+      hint={`One to a line.${lines.length > 0 ? ` ${REDACTED_HINT}` : ''}`}
+      initial={lines.join('\n')}
+      format="headers"
+      rows={2}
+      placeholder="Authorization: Bearer token"
+      {...props}
+    />
+  );
+}
+
+export const ReplaceHeadersField = () => (
+  <HeadersField label="Replace headers" hint="One to a line. The other headers are kept." />
 );
 
 interface SelectProps extends Omit<Labelled, 'name'> {
-  /** Without a name it only steers the form, and is not sent. */
+  /** Without a name it only changes which fields are shown, and is not sent. */
   name?: string;
   /** Labels by value. */
   options: Record<string, string>;
@@ -104,7 +116,7 @@ export const Checkbox = ({ name, label, hint, initial }: Labelled & { initial?: 
   </label>
 );
 
-/** A value to take away, such as a secret. */
+/** A value to copy, such as a secret. */
 export function Copyable({ label, value }: { label: string; value: string }) {
   const input = useRef<HTMLInputElement>(null);
   const [isCopied, setCopied] = useState(false);

@@ -71,7 +71,7 @@ function AddFilter({ labels }: { labels: FilterLabels }) {
   );
 }
 
-/** The address gets the moment itself, so that a link and a bulk action mean the same rows later. */
+/** The address gets an absolute time, so that a link and a bulk action mean the same rows later. */
 function Recent({ name, verb }: { name: string; verb: string }) {
   const { go, refined } = useApp();
   return (

@@ -1,5 +1,5 @@
 // A field's name is its path in the API's body, such as `plan.max_schedules`. So a form can build the body, and can
-// show the API's complaints under the labels that the reader sees.
+// show the API's validation errors under the labels that the reader sees.
 import { CallError, parseJson } from '../app/api.ts';
 
 type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
@@ -76,7 +76,7 @@ export function readForm<Body = Values>(form: Element): FormContent<Body> {
   return { values: values as Body, changes };
 }
 
-/** One line for each complaint. The fields at fault are marked, and the first one gets the focus. */
+/** One line for each validation error. The fields at fault are marked, and the first one gets the focus. */
 export function showProblems(form: HTMLFormElement, error: Error): string[] {
   const controls = controlsOf(form);
   for (const control of controls) control.removeAttribute('aria-invalid');

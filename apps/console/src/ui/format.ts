@@ -10,9 +10,10 @@ export const count = (value: number) => value.toLocaleString('en-US');
 export const compact = (value: number) =>
   value.toLocaleString('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 
-export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+export const plural = (value: number, noun: string) =>
+  `${count(value)} ${value === 1 ? noun : `${noun.replace(/ry$/, 'rie')}s`}`;
 
-/** In its largest unit, with a decimal only while that says something. */
+/** In its largest unit, with one decimal below 10. */
 export function duration(ms: number): string {
   const [unit, size] = UNITS.find(([, each]) => ms >= each) ?? ['ms', 1];
   const value = ms / size;

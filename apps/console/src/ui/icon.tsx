@@ -21,6 +21,7 @@ const PATHS = {
   exit: 'M7 2.5H3v11h4M10.5 5l3 3-3 3M13.5 8H6.5',
   sliders: 'M2 4.5h7M12 4.5h2M2 11.5h2M7 11.5h7M10.5 3v3M5.5 10v3',
   book: 'M3 2.5h10v11H3zM5.5 5.5h5M5.5 8h5M5.5 10.5h3',
+  steps: 'M1.5 13H6V8h4V3h4.5M12.5 1l2 2-2 2',
   close: 'M4.5 4.5l7 7M11.5 4.5l-7 7',
 };
 

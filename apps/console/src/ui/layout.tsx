@@ -1,8 +1,12 @@
 import type { ComponentChildren } from 'preact';
 import { useApp } from '../app/context.ts';
+import { Badge, Json } from './values.tsx';
 
 interface HeadingProps {
   title: ComponentChildren;
+  /** Stands before a title that is a URL. */
+  method?: string;
+  status?: string;
   about?: ComponentChildren;
   /** The title and the path of the list that this page belongs to. */
   parent?: [string, string];
@@ -12,7 +16,7 @@ interface HeadingProps {
 /** The address at which each page was last seen, so that the way back to a list keeps its filters and its page. */
 const lastSeen = new Map<string, string>();
 
-export function Heading({ title, about, parent, children }: HeadingProps) {
+export function Heading({ title, method, status, about, parent, children }: HeadingProps) {
   const { href, query, refined, unfiltered } = useApp();
   lastSeen.set(unfiltered, refined(query));
   return (
@@ -23,10 +27,16 @@ export function Heading({ title, about, parent, children }: HeadingProps) {
             ← {parent[0]}
           </a>
         )}
-        <h1>{title}</h1>
+        <h1>
+          <span class="title" tabIndex={method ? 0 : undefined}>
+            {method && <span class="method">{method} </span>}
+            {title}
+          </span>{' '}
+          {status && <Badge status={status} />}
+        </h1>
         {about && <p class="muted">{about}</p>}
       </div>
-      <div class="actions">{children}</div>
+      {children && <div class="actions">{children}</div>}
     </header>
   );
 }
@@ -50,6 +60,13 @@ export const Card = ({
     {children}
   </section>
 );
+
+export const MetadataCard = ({ metadata }: { metadata: object }) =>
+  Object.keys(metadata).length === 0 ? null : (
+    <Card title="Metadata">
+      <Json value={metadata} />
+    </Card>
+  );
 
 export const Notice = ({ tone, title, children }: { tone: string; title: string; children?: ComponentChildren }) => (
   <div class={`notice ${tone}`}>

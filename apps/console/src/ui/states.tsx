@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import { useApp } from '../app/context.ts';
 import type { Reading } from '../app/use-read.ts';
 import { Notice } from './layout.tsx';
 
@@ -17,7 +18,7 @@ const Loading = () => (
   </div>
 );
 
-/** Shows a reading once it has arrived, and why if it has not. */
+/** Shows the data of a read. Until there is some, it shows a placeholder or the error. */
 export function Loaded<Data>({
   reading,
   children,
@@ -25,8 +26,9 @@ export function Loaded<Data>({
   reading: Reading<Data>;
   children: (data: Data) => ComponentChildren;
 }) {
+  const { owner } = useApp();
   const { data, error, isGone, retry } = reading;
-  if (isGone) return <Empty title={error!}>It may have been deleted, or it may belong to another project.</Empty>;
+  if (isGone) return <Empty title={error!}>It may have been deleted{owner && `, or it may not be in ${owner}`}.</Empty>;
   if (data === undefined && !error) return <Loading />;
   if (data === undefined)
     return (

@@ -7,6 +7,7 @@ import { useFilters } from './filter-bar.tsx';
 import { Card } from './layout.tsx';
 import { Empty, Loaded } from './states.tsx';
 import { useStillRows } from './use-still-rows.ts';
+import { Ago, Badge } from './values.tsx';
 
 export interface Column<Row> {
   title: string;
@@ -14,13 +15,35 @@ export interface Column<Row> {
   /** In pixels. Columns without one share what is left. */
   width?: number;
   right?: boolean;
-  /** Long text takes more lines. Otherwise it is cut short, except on a phone. */
-  wrap?: boolean;
   /** It is left out for a login without this scope. */
   scope?: Scope;
 }
 
-const LEAST_SHARE = 120;
+/** In pixels, for a column without a width. */
+const MIN_WIDTH = 120;
+
+export const statusColumn = <Row,>(statusOf: (row: Row) => string, title = 'Status'): Column<Row> => ({
+  title,
+  width: 126,
+  cell: (row) => <Badge status={statusOf(row)} />,
+});
+
+export const CREATED_COLUMN: Column<{ created_at: string }> = {
+  title: 'Created',
+  width: 104,
+  right: true,
+  cell: (row) => <Ago at={row.created_at} />,
+};
+
+/** The name of a row, which leads to its page. `detail` stands below it. */
+export const RowLink = (props: { href: string; detail?: ComponentChildren; children: ComponentChildren }) => (
+  <div class="lines">
+    <a class="row-link" href={props.href}>
+      {props.children}
+    </a>
+    {props.detail && <small>{props.detail}</small>}
+  </div>
+);
 
 interface TableProps<Row> {
   columns: Column<Row>[];
@@ -29,7 +52,7 @@ interface TableProps<Row> {
   empty: ComponentChildren;
 }
 
-/** A click anywhere in a row follows its link of class `row-link`, unless the click selected text. */
+/** A click anywhere in a row follows its `RowLink`, unless the click selected text. */
 function openRow(event: MouseEvent): void {
   const target = event.target as Element;
   if (target.closest('a, button') || getSelection()?.toString()) return;
@@ -43,7 +66,7 @@ export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>
   if (still.rows.length === 0) return <>{empty}</>;
   return (
     <div class="scroller">
-      <table style={{ minWidth: `${columns.reduce((sum, { width }) => sum + (width ?? LEAST_SHARE), 0)}px` }}>
+      <table style={{ minWidth: `${columns.reduce((sum, { width }) => sum + (width ?? MIN_WIDTH), 0)}px` }}>
         <thead>
           <tr>
             {columns.map(({ title, width, right }) => (
@@ -56,8 +79,8 @@ export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>
         <tbody onClick={openRow} {...still.handlers}>
           {still.rows.map(({ row, isGone }) => (
             <tr key={keyOf(row)} class={isGone ? 'gone' : undefined}>
-              {columns.map(({ title, cell, right, wrap }) => (
-                <td key={title} class={right ? 'right' : wrap ? 'wrap' : undefined} data-label={title}>
+              {columns.map(({ title, cell, right }) => (
+                <td key={title} class={right ? 'right' : undefined} data-label={title}>
                   {cell(row)}
                 </td>
               ))}
@@ -70,7 +93,7 @@ export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>
   );
 }
 
-/** The API's cursors only lead forward, so the way back is remembered: the address of each page by that of the next. */
+/** The API's cursors only lead forward, so this maps the address of each page to that of the page before it. */
 const previousPages = new Map<string, string>();
 
 export function Pager({ next }: { next: string | null }) {

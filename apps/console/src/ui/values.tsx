@@ -2,9 +2,9 @@ import type { ComponentChildren } from 'preact';
 import { count, moment, relative, sentence } from './format.ts';
 
 const TONES = {
-  good: ['succeeded', 'active', 'healthy', 'answering', 'live', 'enqueued'],
+  good: ['succeeded', 'active', 'healthy', 'answering', 'live'],
   bad: ['failed', 'dead', 'held', 'failing', 'disabled'],
-  warn: ['retrying', 'paused', 'skipped_usage_limit', 'skipped_overlap', 'skipped_unresolvable'],
+  warn: ['retrying', 'paused'],
   info: ['queued', 'delivering', 'running', 'pending', 'scheduled'],
 };
 
@@ -35,13 +35,23 @@ export const When = ({ at }: { at: string }) => (
   </time>
 );
 
-/** A zero steps back, so that the figures that matter stand out. */
+/** A zero is faint, so that the figures that matter stand out. */
 export const Count = ({ value, tone }: { value: number; tone?: string }) => (
   <span class={value === 0 ? 'faint' : tone}>{count(value)}</span>
 );
 
 export const HttpStatus = ({ code }: { code: number | null | undefined }) =>
   code ? <code class={code < 300 ? 'good' : 'bad'}>{code}</code> : <None />;
+
+/** The status of the latest response, if there was one, followed by a note. */
+export function Result({ code, note }: { code: number | null | undefined; note: ComponentChildren }) {
+  if (!note) return <HttpStatus code={code} />;
+  return (
+    <span class="muted">
+      {!!code && <HttpStatus code={code} />} {note}
+    </span>
+  );
+}
 
 export const Json = ({ value }: { value: unknown }) => <pre tabIndex={0}>{JSON.stringify(value, null, 2)}</pre>;
 

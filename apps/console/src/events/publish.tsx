@@ -1,0 +1,26 @@
+import type { PublishedEvent } from '@sendwell/core/events/schemas';
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field } from '../ui/fields.tsx';
+import { plural } from '../ui/format.ts';
+
+export function PublishEvent() {
+  const { scoped, go, href } = useApp();
+  return (
+    <Dialog
+      title="Publish an event"
+      confirm="Publish"
+      submit={async ({ values: body }) => {
+        const { id, request_count } = await call<PublishedEvent>('POST', scoped('/events'), { body });
+        go(href(`/events/${id}`));
+        return `Published to ${plural(request_count, 'endpoint')}`;
+      }}
+    >
+      <p>This is a real event. Every endpoint of its tenant that subscribes to its type gets it.</p>
+      <Field name="type" label="Type" placeholder="invoice.paid" required />
+      <Field name="tenant" label="Tenant" hint="Leave it empty for the endpoints that have no tenant." />
+      <Field name="data" label="Data" format="json" rows={4} placeholder='{"id": "inv_1"}' required />
+    </Dialog>
+  );
+}

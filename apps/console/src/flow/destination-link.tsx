@@ -1,0 +1,29 @@
+import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { useApp } from '../app/context.ts';
+import { withoutHttps } from '../ui/format.ts';
+import { RowLink } from '../ui/table.tsx';
+
+/** The filter that finds the deliveries to a destination. */
+export function filterOfOrigin(origin: string) {
+  const endpoint_id = endpointOfLane(origin);
+  return endpoint_id ? { endpoint_id } : { host: URL.parse(origin)?.host };
+}
+
+/** Endpoints and alerts have an internal name in place of an origin, and a page of their own. */
+function pageOf(origin: string) {
+  const endpointId = endpointOfLane(origin);
+  if (endpointId) return { name: `Endpoint ${endpointId}`, path: `/endpoints/${endpointId}` };
+  if (origin === ALERT_ORIGIN) return { name: 'The alert URL', path: '/alerts' };
+  return { name: withoutHttps(origin), path: '/deliveries', filter: filterOfOrigin(origin) };
+}
+
+/** `project` is for a list that spans projects. */
+export function DestinationLink({ origin, project }: { origin: string; project?: { id: string; name: string } }) {
+  const { name, path, filter } = pageOf(origin);
+  return (
+    <RowLink href={useApp().href(path, { ...(project && { project: project.id }), ...filter })} detail={project?.name}>
+      {name}
+    </RowLink>
+  );
+}
