@@ -1,6 +1,6 @@
 import { MARKUP, openTab } from '../support/browser.ts';
 import { dataOf, endpointProject } from '../support/endpoints.ts';
-import { browser, system, tab } from './shared.ts';
+import { browser, link, system, tab } from './shared.ts';
 
 test('an operator adds an endpoint, changes one limit without losing its headers, and follows a test to its event', async () => {
   const [project, receiver] = [await endpointProject(system), await system.receiver()];
@@ -58,4 +58,39 @@ test("a tenant reads a payload and resends the failures, on a phone and in the o
   await page.getByText('This link has expired').waitFor();
   expect(troubles).toEqual([]);
   await page.close();
+});
+
+test('an event is published, its type is described, and the sites that may frame the portal are set', async () => {
+  const project = await endpointProject(system);
+  const receiver = await system.receiver();
+  await project.endpoint({ url: receiver.url, event_types: ['invoice.*'] });
+  const fill = (name, value) => tab.page.getByRole('dialog').getByLabel(name, { exact: true }).fill(value);
+  await tab.visit(project, '/events');
+  await tab.press('Publish an event…');
+  await fill('Type', 'invoice.paid');
+  await fill('Data', '{"n": 12345678901234567890}');
+  await tab.press('Publish');
+  await tab.shows('[role=status]', 'Published to 1 endpoint');
+  await receiver.received(1);
+  expect(receiver.arrivals[0].text).toContain('"data":{"n":12345678901234567890}');
+
+  await link('Settings').click();
+  await tab.press('Describe a type…');
+  await fill('Name', 'invoice.paid');
+  await fill('Description', 'First');
+  await tab.press('Save');
+  await tab.press('Edit…');
+  await project.put('/v1/event-types/invoice.paid', { description: 'First', example: { n: 1 } }).expect(200);
+  await fill('Description', 'Second');
+  await tab.press('Save');
+  await tab.shows('main', 'Second');
+  expect(await project.read('/event-types/invoice.paid')).toMatchObject({ example: { n: 1 } });
+  await tab.press('Delete…');
+  await tab.press('Delete');
+  await tab.shows('main', 'No event type is described');
+
+  await tab.press('Allow sites…');
+  await fill('Origins', 'https://a.example\nhttps://b.example');
+  await tab.press('Save');
+  await tab.shows('main', 'in a frame by https://a.example, https://b.example');
 });

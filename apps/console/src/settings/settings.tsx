@@ -2,6 +2,8 @@ import { useApp } from '../app/context.ts';
 import { UsageCard } from '../projects/usage.tsx';
 import { Heading } from '../ui/layout.tsx';
 import { CatalogueCard } from './catalogue.tsx';
+import { EventTypesCard } from './event-types.tsx';
+import { PortalCard } from './portal.tsx';
 import { SigningSecrets } from './secrets.tsx';
 
 export function Settings() {
@@ -10,11 +12,13 @@ export function Settings() {
     <>
       <Heading
         title="Settings"
-        about="This project's use of its plan, its signing secrets, and what its jobs may call."
+        about="This project's usage, its signing secrets, what its jobs may call, and what its portal shows."
       />
       <UsageCard path={scoped('/usage')} />
       {can('manage') && <SigningSecrets />}
       <CatalogueCard />
+      <PortalCard />
+      <EventTypesCard />
     </>
   );
 }

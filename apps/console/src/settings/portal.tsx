@@ -1,0 +1,52 @@
+import type { portalSettingsObject } from '@sendwell/core/portal/schemas';
+import { call, type Shape } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field } from '../ui/fields.tsx';
+import type { FormContent } from '../ui/form.ts';
+import { Card } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
+
+type Settings = Shape<typeof portalSettingsObject>;
+
+function OriginsForm({ path, origins }: { path: string; origins: string[] }) {
+  async function submit({ changes: { frame_origins } }: FormContent<Settings>) {
+    if (frame_origins !== undefined) await call('PUT', path, { body: { frame_origins: frame_origins ?? [] } });
+    return 'Saved the origins';
+  }
+  return (
+    <Dialog title="Sites that may frame the portal" confirm="Save" submit={submit}>
+      <Field
+        name="frame_origins"
+        label="Origins"
+        hint="One to a line."
+        format="list"
+        rows={3}
+        initial={origins.join('\n')}
+        placeholder="https://app.example.com"
+      />
+    </Dialog>
+  );
+}
+
+export function PortalCard() {
+  const path = useApp().scoped('/portal');
+  return (
+    <Card title="Customer portal">
+      <Loaded reading={useRead<Settings>(path)}>
+        {({ frame_origins: origins }) => (
+          <div class="card-row">
+            <span>
+              {origins.length > 0
+                ? `It may be shown in a frame by ${origins.join(', ')}.`
+                : 'No site may show it in a frame.'}
+            </span>
+            <DialogButton dialog={<OriginsForm path={path} origins={origins} />}>Allow sites…</DialogButton>
+          </div>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
