@@ -19,8 +19,12 @@ test('an operator adds an endpoint, changes one limit without losing its headers
   await press('Edit…');
   await page.getByText('Limits and retries').click();
   await fill('Rate limit', '5');
+  await fill('Backoff', '{"initial_ms": 2000}');
+  await page.getByText('More options').click();
+  await fill('Metadata', '{"plan": "gold"}');
   await press('Save');
-  await shows('main', '5 per 1 s');
+  await shows('main', '5 per 1 s', '"plan": "gold"');
+  expect((await project.read('/endpoints')).items).toMatchObject([{ backoff: { initial_ms: 2000 } }]);
   await press('Send a test');
   await tab.showsOnceSent('main', 'Succeeded');
   expect(receiver.arrivals).toMatchObject([{ headers: { 'x-key': 'secret' } }]);
@@ -93,4 +97,8 @@ test('an event is published, its type is described, and the sites that may frame
   await fill('Origins', 'https://a.example\nhttps://b.example');
   await tab.press('Save');
   await tab.shows('main', 'in a frame by https://a.example, https://b.example');
+  await tab.press('Portal link…');
+  await fill('Tenant', 'newcomer');
+  await tab.press('Create');
+  expect(await tab.page.getByRole('textbox', { name: 'Portal link' }).inputValue()).toContain(`/portal/${project.id}`);
 });

@@ -123,7 +123,7 @@ test('markup in a URL, metadata, a queue and a response stays text, and long num
   }
 });
 
-test('callbacks and QStash messages have lists and timelines too', async () => {
+test('callbacks and QStash messages have lists and timelines too, and can be replayed', async () => {
   const project = await system.project();
   const { url } = await system.receiver();
   await project.send({ url, callback_url: `${url}/told` });
@@ -137,7 +137,10 @@ test('callbacks and QStash messages have lists and timelines too', async () => {
       async () => (await project.get(`/v1/deliveries?status=succeeded&url=${url}${name}`)).body.data.items[0],
     );
     await tab.visit(project, path);
-    await tab.page.getByRole('link', { name }).click();
+    await tab.page.getByRole('link', { name }).last().click();
     await tab.shows('main', 'Attempt 1', 'HTTP 200');
+    await tab.press('Replay…');
+    await tab.press('Replay');
+    await tab.showsOnceSent('main', 'Replay of', 'HTTP 200');
   }
 });

@@ -1,3 +1,4 @@
+import { untilHealth } from '../support/flow.ts';
 import { jobsProject, testCatalogue } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
 import { dataOf, elsewhere, filterBy, link, rows, sendMany, system, tab } from './shared.ts';
@@ -15,10 +16,13 @@ test('a request is sent from the console, and the page says when the plan refuse
   await tab.fill('URL', receiver.url);
   await tab.page.getByLabel('Format').selectOption('Text');
   await tab.fill('Body', ' two\nlines ');
+  await tab.page.getByText('More options').click();
+  await tab.page.getByLabel('Keep the last response').check();
   await tab.press('Send');
   await tab.shows('main', 'Timeline', 'New requests are refused');
   await receiver.received(1);
   expect(receiver.arrivals[0].text).toBe(' two\nlines ');
+  await tab.showsOnceSent('main', 'Show response');
 });
 
 test("a destination's row leads to all its work, and messages are found by label or by a pasted address", async () => {
@@ -141,4 +145,18 @@ test('a signing secret is shown only when asked for, and can be rotated', async 
   await tab.press('Rotate');
   expect(await tab.page.getByLabel('Previous secret').inputValue()).toBe(current);
   expect(await tab.page.getByLabel('Current secret').inputValue()).toBe((await secrets()).current);
+});
+
+test('work for a held destination says why it waits, and once it is cancelled the destination is idle', async () => {
+  const [project, down] = [await system.project(), await system.receiver(() => 503)];
+  await sendMany(project, 24, { url: down.url, backoff: { initial_ms: 10 } });
+  await untilHealth(project, down, 'held');
+  await tab.visit(project, `/requests/${await project.send({ url: down.url })}`);
+  await tab.showsOnceSent('main', 'Go to the destinations');
+  await link('Go to the destinations').click();
+  await tab.shows('tbody', 'Held');
+  await project.post('/v1/requests/cancel', { all: true }).expect(200);
+  await tab.showsOnceSent('tbody', 'Idle');
+  await tab.visit(project, '/requests?status=cancelled&completed_after=2020-01-01T00:00:00Z');
+  await tab.shows('tbody', 'Cancelled');
 });

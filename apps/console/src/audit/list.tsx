@@ -48,14 +48,14 @@ function Details({ details }: AuditEntry) {
 }
 
 const COLUMNS: Column<AuditEntry>[] = [
-  { title: 'Who', width: 140, cell: (entry) => <Who {...entry} /> },
+  { title: 'Who', width: 170, cell: (entry) => <Who {...entry} /> },
   {
     title: 'Action',
     cell: (entry) => <span title={`${entry.method} ${entry.path}`}>{describeAction(entry)}</span>,
   },
   { title: 'Resource', width: 226, cell: ({ resource_id: id }) => (id ? <IdLink id={id} /> : <None />) },
   { title: 'Details', width: 226, cell: (entry) => <Details {...entry} /> },
-  { title: 'When', width: 210, right: true, cell: (entry) => <When at={entry.created_at} /> },
+  { title: 'When', width: 200, right: true, cell: (entry) => <When at={entry.created_at} /> },
 ];
 
 export function AuditList() {

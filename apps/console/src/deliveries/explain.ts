@@ -9,7 +9,7 @@ const CAUSES: Record<Retry['reason'], string> = {
   http_408: 'the destination timed out (408)',
   http_429: 'the destination is rate limiting (429)',
   http_5xx: 'the destination had a server error (5xx)',
-  http_other: 'this sender or endpoint asks for a retry on this status',
+  http_other: 'this kind of delivery is retried after such a response',
 };
 
 function explainDelay({
@@ -24,12 +24,12 @@ function explainDelay({
     const capped = retry_after_status === 'capped' ? ', capped at 24 h' : '';
     return `The wait follows “${header}”${capped}; backoff alone would be ${duration(backoff_delay_ms)}.`;
   }
-  if (retry_after_status === null) return 'The wait is the backoff.';
-  return `The wait is the backoff, since “${header}” ${retry_after_status === 'invalid' ? 'could not be read' : 'asks for no more'}.`;
+  if (retry_after_status === null) return '';
+  return `The usual backoff applies, since “${header}” ${retry_after_status === 'invalid' ? 'could not be read' : 'asks for no more'}.`;
 }
 
 export const explainRetry = (retry: Retry) =>
-  `Retry after ${duration(retry.selected_delay_ms)}, because ${CAUSES[retry.reason]}. ${explainDelay(retry)}`;
+  `Retry after ${duration(retry.selected_delay_ms)}, because ${CAUSES[retry.reason]}. ${explainDelay(retry)}`.trim();
 
 const CUTS: Record<NonNullable<AttemptObject['response_cut']>, string> = {
   timeout: 'the timeout passed',

@@ -71,7 +71,7 @@ function AuditedCard<Data>({ title, path, children }: AuditedProps<Data>) {
         children(data)
       ) : (
         <div class="card-row">
-          <span class="muted">The audit will list that you read it.</span>
+          <span class="muted">Reading it is recorded on the Audit page.</span>
           <ActionButton scope="read" action={read}>
             Show {title.toLowerCase()}
           </ActionButton>

@@ -2,7 +2,7 @@ import { METHODS } from '@sendwell/core/delivery/model';
 import type { ScheduleDetail } from '@sendwell/core/schedules/schemas';
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { Field, HeadersField, jsonText, Select } from '../ui/fields.tsx';
+import { Checkbox, Field, HeadersField, JsonField, Select } from '../ui/fields.tsx';
 
 interface Props {
   /** The prefix of each field's name in the API's body. */
@@ -14,6 +14,16 @@ interface Props {
 
 const BODY_FIELDS = { body: 'JSON', raw_body: 'Text', raw_body_base64: 'Base64' };
 type BodyField = keyof typeof BODY_FIELDS;
+
+type JsonProps = { prefix?: string; stored?: object };
+
+export const BackoffField = ({ prefix = '', stored }: JsonProps) => (
+  <JsonField name={`${prefix}backoff`} label="Backoff" stored={stored} placeholder='{"initial_ms": 5000}' />
+);
+
+export const MetadataField = ({ prefix = '', stored }: JsonProps) => (
+  <JsonField name={`${prefix}metadata`} label="Metadata" stored={stored} placeholder='{"order": 42}' />
+);
 
 /** What to send and how, for a request or a schedule. */
 export function RequestFields({ prefix = '', initial, children }: Props) {
@@ -51,14 +61,18 @@ export function RequestFields({ prefix = '', initial, children }: Props) {
           onChange={(name) => setBodyField(name as BodyField)}
         />
       </div>
-      <Field
-        key={bodyField}
-        name={prefix + bodyField}
-        label="Body"
-        rows={3}
-        format={bodyField === 'body' ? 'json' : 'raw'}
-        initial={bodyField === 'body' ? jsonText(initial?.body) : initial?.[bodyField]}
-      />
+      {bodyField === 'body' ? (
+        <JsonField name={`${prefix}body`} label="Body" rows={3} stored={initial?.body} />
+      ) : (
+        <Field
+          key={bodyField}
+          name={prefix + bodyField}
+          label="Body"
+          rows={3}
+          format="raw"
+          initial={initial?.[bodyField]}
+        />
+      )}
       <HeadersField name={`${prefix}headers`} stored={initial?.headers} />
       <details>
         <summary>More options</summary>
@@ -75,23 +89,10 @@ export function RequestFields({ prefix = '', initial, children }: Props) {
           {text('concurrency_key', 'Concurrency key')}
           {text('callback_url', 'Callback')}
           {text('failure_callback_url', 'Callback on failure')}
-          <Field
-            name={`${prefix}backoff`}
-            label="Backoff"
-            format="json"
-            rows={2}
-            initial={jsonText(initial?.backoff)}
-            placeholder='{"initial_ms": 5000}'
-          />
-          <Field
-            name={`${prefix}metadata`}
-            label="Metadata"
-            format="json"
-            rows={2}
-            initial={jsonText(initial?.metadata)}
-            placeholder='{"order": 42}'
-          />
+          <BackoffField prefix={prefix} stored={initial?.backoff} />
+          <MetadataField prefix={prefix} stored={initial?.metadata} />
         </div>
+        <Checkbox name={`${prefix}keep_response`} label="Keep the last response" initial={initial?.keep_response} />
       </details>
     </>
   );

@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { withoutHttps } from '../ui/format.ts';
 import { Empty } from '../ui/states.tsx';
 import { type Column, CREATED_COLUMN, RowLink, Table } from '../ui/table.tsx';
-import { Ago, Badge, Count, HttpStatus, Result } from '../ui/values.tsx';
+import { Ago, Badge, Count, HttpStatus, Result, Url } from '../ui/values.tsx';
 import { pathOfId } from './kinds.ts';
 
 type Row = Pick<RequestSummary, 'status' | 'replayed' | 'response_status' | 'attempt_count' | 'created_at'>;
@@ -19,7 +19,7 @@ export const deliveryColumns = <Shown extends Row>(replayed: string, ...columns:
 
 const Target = ({ id, method, url, event_type }: RequestSummary) => (
   <RowLink href={useApp().href(pathOfId(id)!)} detail={event_type}>
-    <span class="method">{method}</span> {withoutHttps(url)}
+    <span class="method">{method}</span> <Url url={withoutHttps(url)} />
   </RowLink>
 );
 

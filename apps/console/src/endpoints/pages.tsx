@@ -1,13 +1,14 @@
 import type { endpointDetail, EndpointObject } from '@sendwell/core/endpoints/objects';
 import type { RequestSummary } from '@sendwell/core/requests/objects';
-import { call, type Page, type Shape } from '../app/api.ts';
+import type { Page, Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { BackoffField, MetadataField } from '../deliveries/request-fields.tsx';
 import { DeliveryTable } from '../deliveries/table.tsx';
 import { describeLimits, LimitFields } from '../flow/limits.tsx';
-import { ActionButton, DialogButton } from '../ui/buttons.tsx';
-import { Dialog } from '../ui/dialog.tsx';
-import { Checkbox, Copyable, Field, LimitField } from '../ui/fields.tsx';
+import { PortalLinkButton } from '../settings/portal.tsx';
+import { DialogButton } from '../ui/buttons.tsx';
+import { Checkbox, Field, LimitField } from '../ui/fields.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { count } from '../ui/format.ts';
 import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
@@ -21,20 +22,23 @@ type Detail = Shape<typeof endpointDetail>;
 
 const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
   <EndpointForm endpoint={endpoint}>
-    <div class="pair">
-      <Field
-        name="key"
-        label="Key"
-        initial={endpoint?.key}
-        hint={endpoint ? undefined : 'If it is in use, that endpoint is updated.'}
-      />
-      {!endpoint && <Field name="tenant" label="Tenant" hint="It cannot be changed later." />}
-    </div>
+    <Field
+      name="key"
+      label="Key"
+      initial={endpoint?.key}
+      hint={endpoint ? undefined : 'If it is in use, that endpoint is updated.'}
+    />
+    {!endpoint && <Field name="tenant" label="Tenant" hint="It cannot be changed later." />}
+    <details>
+      <summary>More options</summary>
+      <MetadataField stored={endpoint?.metadata} />
+      {!endpoint && <Field name="secret" label="Your own signing secret" placeholder="whsec_…" />}
+    </details>
     <details open={endpoint && describeLimits(endpoint) !== ''}>
       <summary>Limits and retries</summary>
       <LimitFields initial={endpoint} />
       <div class="pair">
-        <LimitField name="max_attempts" label="Most attempts" initial={endpoint?.max_attempts} placeholder="10" />
+        <LimitField name="max_attempts" label="Attempts" initial={endpoint?.max_attempts} placeholder="10" />
         <LimitField
           name="timeout_seconds"
           label="Timeout, in seconds"
@@ -42,6 +46,7 @@ const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
           placeholder="30"
         />
       </div>
+      <BackoffField stored={endpoint?.backoff} />
       <Checkbox name="keep_response" label="Keep the last response to each request" initial={endpoint?.keep_response} />
     </details>
   </EndpointForm>
@@ -75,23 +80,6 @@ export function EndpointList() {
       />
     </>
   );
-}
-
-function PortalLinkButton({ tenant }: { tenant: string }) {
-  const { scoped, showDialog } = useApp();
-  async function make() {
-    const { url } = await call<{ url: string }>('POST', scoped(`/tenants/${encodeURIComponent(tenant)}/portal`));
-    showDialog(
-      <Dialog title="Portal link">
-        <p>
-          For an hour, whoever has this link can manage the endpoints of <strong>{tenant}</strong> and read their
-          events.
-        </p>
-        <Copyable label="Portal link" value={url} />
-      </Dialog>,
-    );
-  }
-  return <ActionButton action={make}>Portal link…</ActionButton>;
 }
 
 function RecentRequests({ id: endpoint_id }: { id: string }) {

@@ -10,9 +10,8 @@ import { Copyable } from '../ui/fields.tsx';
 import { withoutHttps } from '../ui/format.ts';
 import { Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import type { Column } from '../ui/table.tsx';
-import { RowLink, statusColumn } from '../ui/table.tsx';
-import { Ago, Badge, None, When } from '../ui/values.tsx';
+import { type Column, RowLink, statusColumn } from '../ui/table.tsx';
+import { Ago, Badge, None, Url, When } from '../ui/values.tsx';
 
 type Props = { endpoint: Endpoint };
 
@@ -150,7 +149,7 @@ export const endpointFacts = ({
   created_at,
 }: Endpoint) => ({
   Id: <code>{id}</code>,
-  URL: url,
+  URL: <Url url={url} />,
   'Event types': event_types.join(', ') || 'None',
   Health: <Badge status={health} />,
   Headers: Object.keys(headers).join(', '),

@@ -1,8 +1,9 @@
 import type { PublishedEvent } from '@sendwell/core/events/schemas';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { MetadataField } from '../deliveries/request-fields.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field } from '../ui/fields.tsx';
+import { Field, JsonField } from '../ui/fields.tsx';
 import { plural } from '../ui/format.ts';
 
 export function PublishEvent() {
@@ -20,7 +21,8 @@ export function PublishEvent() {
       <p>This is a real event. Every endpoint of its tenant that subscribes to its type gets it.</p>
       <Field name="type" label="Type" placeholder="invoice.paid" required />
       <Field name="tenant" label="Tenant" hint="Leave it empty for the endpoints that have no tenant." />
-      <Field name="data" label="Data" format="json" rows={4} placeholder='{"id": "inv_1"}' required />
+      <JsonField name="data" label="Data" rows={4} placeholder='{"id": "inv_1"}' required />
+      <MetadataField />
     </Dialog>
   );
 }

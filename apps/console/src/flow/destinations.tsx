@@ -34,8 +34,7 @@ export function Destinations() {
   const { scoped, query } = useApp();
   const reading = useRead<Page<DestinationObject>>(scoped('/destinations', query));
   const columns: Column<DestinationObject>[] = [
-    // The API calls a destination healthy even while it answers 401.
-    statusColumn(({ health }) => (health === 'healthy' ? 'answering' : health), 'Health'),
+    statusColumn((row) => row.health, 'Health'),
     { title: 'Destination', cell: ({ origin }) => <DestinationLink origin={origin} /> },
     { title: 'Latest response', cell: (row) => <Trouble row={row} /> },
     ...BACKLOG_COLUMNS,

@@ -31,6 +31,7 @@ export function EnqueueJob() {
           required
         />
         <Field name="run_at" label="Run at" format="time" hint="Leave it empty to run now." />
+        <Field name="priority" label="Priority" format="number" placeholder="0" />
         <Field name="dedupe_key" label="Dedupe key" />
         <Field name="concurrency_key" label="Concurrency key" />
       </div>

@@ -1,5 +1,5 @@
 import type { ScheduleDetail } from '@sendwell/core/schedules/schemas';
-import { Field, jsonText } from '../ui/fields.tsx';
+import { Field, JsonField } from '../ui/fields.tsx';
 
 interface Props {
   /** The prefix of each field's name in the API's body. */
@@ -15,12 +15,11 @@ export const JobFields = ({ prefix = '', userField, initial }: Props) => (
       <Field name={`${prefix}operation_id`} label="Operation" initial={initial?.operation_id} required />
       <Field name={userField} label="User" initial={initial?.user_id} required />
     </div>
-    <Field
+    <JsonField
       name={`${prefix}request`}
       label="Parameters and body"
-      format="json"
       rows={4}
-      initial={jsonText(initial?.request)}
+      stored={initial?.request}
       placeholder='{"path_params": {"id": 7}, "query": {}, "body": {}}'
     />
   </>

@@ -6,7 +6,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { Facts, When } from '../ui/values.tsx';
+import { Facts, Url, When } from '../ui/values.tsx';
 import type { Run, RunSummary } from './model.ts';
 import { RunTimeline } from './timeline.tsx';
 
@@ -75,7 +75,7 @@ function Details({ run }: Props) {
     <Card title="Details">
       <Facts
         of={{
-          URL: run.url,
+          URL: <Url url={run.url} />,
           Labels: run.labels.join(', '),
           Parent: linkTo(run.parent_id),
           'Continued by': linkTo(run.successor_id),

@@ -8,7 +8,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { moment, period } from '../ui/format.ts';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { Ago, Facts, When } from '../ui/values.tsx';
+import { Ago, Facts, Url, When } from '../ui/values.tsx';
 import { MISSED_RUNS, OVERLAP, ScheduleForm } from './form.tsx';
 import { LastRun, Timing } from './list.tsx';
 import type { Schedule } from './model.ts';
@@ -81,7 +81,7 @@ function Details({ schedule }: Props) {
           'Missed runs': MISSED_RUNS[schedule.missed_runs],
           Overlap: OVERLAP[schedule.overlap],
           'Last run': <LastRun {...schedule} />,
-          Request: request && `${request.method} ${request.url ?? request.path ?? ''}`,
+          Request: request && <Url url={`${request.method} ${request.url ?? request.path ?? ''}`} />,
           Endpoint: request?.endpoint,
           'QStash message to': schedule.kind === 'message' && schedule.url,
           Queue: request?.queue,

@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { ActionButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field, jsonText } from '../ui/fields.tsx';
+import { Field, JsonField, jsonText } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { plural } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
@@ -39,21 +39,19 @@ function CatalogueForm({ catalogue }: { catalogue?: Catalogue }) {
         initial={typeof document === 'string' ? document : jsonText(document)}
         required
       />
-      <Field
+      <JsonField
         name="triggers"
         label="Triggers"
         hint="For each operation, those that it may enqueue."
-        format="json"
         rows={3}
-        initial={jsonText(catalogue?.triggers)}
+        stored={catalogue?.triggers}
         placeholder='{"startImport": ["parseFile"]}'
       />
-      <Field
+      <JsonField
         name="settings"
         label="Settings"
-        format="json"
         rows={3}
-        initial={jsonText(catalogue?.settings)}
+        stored={catalogue?.settings}
         placeholder='{"parseFile": {"max_attempts": 3}}'
       />
     </Dialog>

@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field, jsonText } from '../ui/fields.tsx';
+import { Field, JsonField } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
@@ -33,7 +33,7 @@ function EventTypeForm({ type }: { type?: EventType }) {
       <p>Every tenant sees this in the portal.</p>
       {!type && <Field name="name" label="Name" placeholder="invoice.paid" required />}
       <Field name="description" label="Description" rows={2} initial={type?.description} />
-      <Field name="example" label="Example of its data" format="json" rows={5} initial={jsonText(type?.example)} />
+      <JsonField name="example" label="Example of its data" rows={5} stored={type?.example} />
     </Dialog>
   );
 }

@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field } from '../ui/fields.tsx';
+import { Copyable, Field } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { Card } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -31,10 +31,33 @@ function OriginsForm({ path, origins }: { path: string; origins: string[] }) {
   );
 }
 
+function PortalLinkForm({ tenant }: { tenant?: string }) {
+  const { scoped } = useApp();
+  async function submit({ values }: FormContent<{ tenant?: string }>) {
+    if (!values.tenant) throw new Error('Tenant: Required');
+    const { url } = await call<{ url: string }>('POST', scoped(`/tenants/${encodeURIComponent(values.tenant)}/portal`));
+    return (
+      <Dialog title={`The portal of ${values.tenant}`}>
+        <Copyable label="Portal link" value={url} />
+      </Dialog>
+    );
+  }
+  return (
+    <Dialog title="Create a portal link" confirm="Create" submit={submit}>
+      <p>For an hour, whoever has the link can manage this tenant's endpoints and read its events.</p>
+      <Field name="tenant" label="Tenant" initial={tenant} required />
+    </Dialog>
+  );
+}
+
+export const PortalLinkButton = ({ tenant }: { tenant?: string }) => (
+  <DialogButton dialog={<PortalLinkForm tenant={tenant} />}>Portal link…</DialogButton>
+);
+
 export function PortalCard() {
   const path = useApp().scoped('/portal');
   return (
-    <Card title="Customer portal">
+    <Card title="Customer portal" aside={<PortalLinkButton />}>
       <Loaded reading={useRead<Settings>(path)}>
         {({ frame_origins: origins }) => (
           <div class="card-row">

@@ -49,8 +49,11 @@ export function Field({ label, hint, initial, format, rows, ...rest }: FieldProp
   return <Label label={label} hint={hint} control={control} />;
 }
 
-/** The `initial` of a field whose format is `json`. */
 export const jsonText = (value: unknown) => (value == null ? '' : JSON.stringify(value, null, 2));
+
+export const JsonField = ({ stored, ...props }: FieldProps & { stored?: unknown }) => (
+  <Field format="json" rows={2} initial={jsonText(stored)} {...props} />
+);
 
 export const LimitField = (props: FieldProps) => <Field format="number" min={1} placeholder="No limit" {...props} />;
 

@@ -7,7 +7,7 @@ type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 export type Values = Record<string, unknown>;
 
 export interface FormContent<Body = Values> {
-  /** Every field that is not empty. */
+  /** Every field that is not empty, and every box that is ticked. */
   values: Body;
   /** Only the fields that the reader changed. One that was emptied is null. */
   changes: Partial<Body>;
@@ -70,7 +70,7 @@ export function readForm<Body = Values>(form: Element): FormContent<Body> {
   const [values, changes] = [{}, {}];
   for (const control of controlsOf(form)) {
     const [path, value] = [control.name.split('.'), valueOf(control)];
-    if (value !== null) setPath(values, path, value);
+    if (isCheckbox(control) ? value : value !== null) setPath(values, path, value);
     if (isChanged(control)) setPath(changes, path, value);
   }
   return { values: values as Body, changes };

@@ -1,8 +1,8 @@
-import type { ComponentChildren } from 'preact';
+import { type ComponentChildren, Fragment } from 'preact';
 import { count, moment, relative, sentence } from './format.ts';
 
 const TONES = {
-  good: ['succeeded', 'active', 'healthy', 'answering', 'live'],
+  good: ['succeeded', 'active', 'healthy', 'live'],
   bad: ['failed', 'dead', 'held', 'failing', 'disabled'],
   warn: ['retrying', 'paused'],
   info: ['queued', 'delivering', 'running', 'pending', 'scheduled'],
@@ -52,6 +52,18 @@ export function Result({ code, note }: { code: number | null | undefined; note: 
     </span>
   );
 }
+
+/** A line may break after each slash of the path, which reads better than a break inside a word. */
+export const Url = ({ url }: { url: string }) => (
+  <>
+    {url.split(/(?<=[^/:]\/)/).map((part, index) => (
+      <Fragment key={index}>
+        {part}
+        <wbr />
+      </Fragment>
+    ))}
+  </>
+);
 
 export const Json = ({ value }: { value: unknown }) => <pre tabIndex={0}>{JSON.stringify(value, null, 2)}</pre>;
 
