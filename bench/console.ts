@@ -6,12 +6,16 @@ import type { Store } from '@sendwell/store/open';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, type Tally } from '@sendwell/store/overview/tallies';
 import { Database } from '@sendwell/store/sql';
+import { createWorkflow } from '@upstash/workflow/nextjs';
 import { withConsole } from './browser.ts';
-import { fill, fillJobsAndSchedules } from './fill.ts';
+import { copyRow, fill, fillEvents, fillJobsAndSchedules, settle } from './fill.ts';
 import { type Cluster, medianMs, type Report, type Suite, withCluster } from './harness.ts';
+import { waitUntil } from './sink.ts';
+import { startApp } from './workflow/app.ts';
 
 const RUNS = 9;
 const DESTINATIONS = 1000;
+const STEPS = 50;
 
 type Listed = { items: { id: string }[] };
 
@@ -55,6 +59,26 @@ async function fillTallies(db: Database, project_id: string): Promise<void> {
   }
 }
 
+/** Runs one workflow to its end, and gives its id. Its copies have no steps, which a list does not read. */
+async function fillRuns(cluster: Cluster, count: number): Promise<string> {
+  const app = await startApp([cluster.url], cluster.client.token, () => ({
+    steps: createWorkflow(async (context) => {
+      for (let step = 0; step < STEPS; step++) await context.run(`step ${step}`, () => 'done');
+    }),
+  }));
+  const finished = () => cluster.sql<{ id: string }>(`SELECT id FROM workflow_run WHERE state = 'succeeded'`);
+  await app.clients[0]!.trigger({ url: app.urlOf('steps'), disableTelemetry: true });
+  await waitUntil(
+    async () => (await finished()).length > 0,
+    60,
+    () => 'The run has not ended',
+  ).finally(app.close);
+  const { id } = (await finished())[0]!;
+  await copyRow(cluster, 'workflow_run', id, count, `'name', 'wfr_' || n`);
+  await settle(cluster);
+  return id;
+}
+
 async function time(cluster: Cluster, report: Report, name: string, task: () => Promise<unknown>): Promise<void> {
   const { api, postgres } = await cluster.cpuDuring(async () => report(name, await medianMs(RUNS, task), 'ms'));
   report('  processor time in the api and Postgres', (api + postgres) / RUNS, 'ms');
@@ -83,6 +107,7 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
       'Requests, by metadata': '/requests?metadata.customer=42',
       'One request': `/requests/${await first('requests?status=failed')}`,
       'Callbacks, with none among the requests': '/callbacks',
+      'All deliveries': '/deliveries',
       Queues: '/flow',
       Destinations: '/destinations',
       'A project, with its usage': `/projects/${projectId}`,
@@ -96,6 +121,21 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
       [`Schedules, of ${rows / 5}`]: '/schedules',
       'Schedules, none paused': '/schedules?status=paused',
       'One schedule': `/schedules/${await first('schedules')}`,
+      Settings: '/settings',
+    });
+    const [many, endpoints] = [Math.ceil(rows / 5), Math.ceil(rows / 50)];
+    const { endpointId } = await fillEvents(cluster, { events: many, endpoints });
+    const runId = await fillRuns(cluster, many);
+    await timeEach({
+      [`Endpoints, of ${endpoints}`]: '/endpoints',
+      'Endpoints, by part of a name': '/endpoints?q=partner+42',
+      [`One endpoint, with ${many} requests`]: `/endpoints/${endpointId}`,
+      [`Events, of ${many}`]: '/events',
+      'Events, of a rare type': '/events?type=invoice.voided',
+      'One event': `/events/${await first('events')}`,
+      [`Workflow runs, of ${many}`]: '/runs',
+      'Workflow runs, none failed': '/runs?status=failed',
+      [`One run, of ${STEPS} steps`]: `/runs/${runId}`,
     });
   });
 }

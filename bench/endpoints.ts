@@ -1,22 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, inParallel } from './client.ts';
-import { numbered, settle } from './fill.ts';
+import { copyRow, settle } from './fill.ts';
 import { figure, scaled } from './flow/measure.ts';
-import { type Cluster, medianMs, percentile, type Suite, suiteOf, withCluster } from './harness.ts';
+import { medianMs, percentile, type Suite, suiteOf, withCluster } from './harness.ts';
 import { batchRate, eventOf, rateOf } from './load.ts';
 import { now, startSink, waitUntil } from './sink.ts';
 
 const data = eventOf(500);
 
 const createEndpoint = (client: Client, input: object) => client.call<{ id: string }>('POST', '/v1/endpoints', input);
-
-/** Copies an endpoint. Each change is an SQL expression of the copy's number `n`. It is far quicker than a call for each. */
-const copyEndpoint = ({ sql }: Cluster, id: string, count: number, changes: string) =>
-  sql(
-    `INSERT INTO endpoint SELECT copy.* FROM (${numbered('ep', count, [1, 0])}) AS numbered, endpoint AS model,
-      jsonb_populate_record(model, jsonb_build_object('id', numbered.id, ${changes})) AS copy WHERE model.id = $1`,
-    [id],
-  );
 
 function publishAll(client: Client, count: number, size: number, tenantOf: (index: number) => string | null) {
   const event = (index: number) => ({ type: 'order.paid', data, tenant: tenantOf(index) });
@@ -62,8 +54,9 @@ const publishing: Suite = ({ report, scale }) =>
       event_types: ['order.*'],
     });
     const addTenants = (name: string, count: number) =>
-      copyEndpoint(
+      copyRow(
         cluster,
+        'endpoint',
         model.id,
         count * 5,
         `'tenant', '${name}' || n % ${count}, 'url', model.url || '${name}' || n`,
@@ -100,7 +93,7 @@ const dead: Suite = ({ report, scale }) =>
     const count = scaled(1000, scale);
     await createEndpoint(client, { key: 'healthy', url: `${sink.url}/healthy` });
     const model = await createEndpoint(client, { url: `${sink.url}/dead/`, tenant: 'model', event_types: ['*'] });
-    await copyEndpoint(cluster, model.id, count, `'tenant', 't' || n % ${count}, 'url', model.url || n % 3`);
+    await copyRow(cluster, 'endpoint', model.id, count, `'tenant', 't' || n % ${count}, 'url', model.url || n % 3`);
     await publishAll(client, count * 10, 100, (index) => `t${index % count}`);
     await sleep(5000);
     const sentAt: number[] = [];

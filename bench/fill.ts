@@ -75,6 +75,14 @@ async function copyDelivery({ sql }: Fillable, modelId: string, { count, daysAgo
   );
 }
 
+/** Copies a row, which is far quicker than a call for each. `changes` lists columns, each with an SQL expression of `n`. */
+export const copyRow = ({ sql }: Pick<Cluster, 'sql'>, table: string, id: string, count: number, changes: string) =>
+  sql(
+    `INSERT INTO ${table} SELECT copy.* FROM (${numbered(id.split('_')[0]!, count, [1, 0])}) AS numbered, ${table} AS model,
+      jsonb_populate_record(model, jsonb_build_object('id', numbered.id, ${changes})) AS copy WHERE model.id = $1`,
+    [id],
+  );
+
 /** As autovacuum and the checkpointer would have, over the weeks that the rows stand for. */
 export async function settle(cluster: Pick<Cluster, 'sql'>): Promise<void> {
   await cluster.sql('VACUUM ANALYZE');
@@ -181,10 +189,37 @@ export async function fillJobsAndSchedules(cluster: Fillable, { jobs = 0, schedu
     count: jobs,
     columns: { user_id: `'user-' || n % 5000`, original_request_id: `'request-' || n / 5` },
   });
-  await cluster.sql(
-    `INSERT INTO schedule SELECT copy.* FROM (${numbered('sch', schedules, [1, 0])}) AS numbered, schedule AS model,
-      jsonb_populate_record(model, jsonb_build_object('id', numbered.id, 'name', 'daily ' || n)) AS copy WHERE model.id = $1`,
-    [schedule.id],
-  );
+  await copyRow(cluster, 'schedule', schedule.id, schedules, `'name', 'daily ' || n`);
   await settle(cluster);
+}
+
+/**
+ * Writes a month of events, each with one finished request to the same endpoint, and endpoints of other tenants.
+ * Every endpoint is paused, so nothing is sent. Rare value: the type invoice.voided.
+ */
+export async function fillEvents(cluster: Fillable, { events = 0, endpoints = 0 }): Promise<{ endpointId: string }> {
+  const post = (path: string, body?: object) => cluster.client.call<{ id: string }>('POST', path, body);
+  const tenant = 'acme';
+  await spreadPartitions(cluster);
+  const endpoint = await post('/v1/endpoints', { url: 'http://127.0.0.1:1/', tenant, event_types: ['*'] });
+  await post(`/v1/endpoints/${endpoint.id}/pause`);
+  const event = await post('/v1/events', { type: 'invoice.paid', tenant, data: { note: 'x'.repeat(480) } });
+  const [request] = await cluster.sql<{ id: string }>('SELECT id FROM record WHERE event_id = $1', [event.id]);
+  await copyDelivery(cluster, request!.id, {
+    ...HISTORY,
+    count: events,
+    columns: {
+      event_id: `replace(numbered.id, 'req_', 'evt_')`,
+      event_type: `CASE WHEN n % 5003 = 0 THEN 'invoice.voided' ELSE 'invoice.paid' END`,
+    },
+  });
+  await cluster.sql(
+    `INSERT INTO event (id, partition, project_id, type, tenant, request_count, created_at, payload)
+     SELECT event_id, record.partition, model.project_id, event_type, model.tenant, 1, record.created_at, model.payload
+     FROM record, event AS model WHERE model.id = $1 AND event_id <> $1`,
+    [event.id],
+  );
+  await copyRow(cluster, 'endpoint', endpoint.id, endpoints, `'name', 'Partner ' || n, 'tenant', 'tenant-' || n / 5`);
+  await settle(cluster);
+  return { endpointId: endpoint.id };
 }
