@@ -108,7 +108,10 @@ export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<
     ...messageFilters,
     'host=h999.example.com',
     'state=FAILED',
-    'topicName=absent',
+    ...['topicName', 'scheduleId', 'callerIp'].map((name) => `${name}=absent`),
+    'callerIp=127.0.0.1',
+    'path=/hooks/7',
+    'path=/absent',
   ]);
 }
 

@@ -1,9 +1,10 @@
 import { idFloor } from '@sendwell/core/ids';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { DAY, iso } from '@sendwell/core/time';
+import { selectMessages } from '@sendwell/qstash/store/select';
 import { listDeliveries } from '@sendwell/store/lists/list';
 import { Database } from '@sendwell/store/sql';
-import { fill } from '../bench/fill.ts';
+import { fill, fillMessages } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 
 let system, db, projectId;
@@ -23,16 +24,20 @@ const ROWS_READ = `
   SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int AS count FROM pg_class WHERE relname ~ '^(work|record|outcome)($|_)'`;
 
 /** Gives a page, and how many index entries and scanned rows Postgres read for it. */
-async function list(filter, depthInDays?) {
+async function countReads(readPage) {
   let read = 0;
   async function pipeline(...queries) {
     const [[before], ...results] = await db.pipeline([ROWS_READ], ...queries, [ROWS_READ]);
     read += results.pop()[0].count - before.count;
     return results;
   }
+  return { rows: await readPage({ pipeline }), read };
+}
+
+function list(filter, depthInDays?) {
   const cursor = depthInDays && idFloor('req', daysAgo(depthInDays));
   const listing = { projectId, kind: 'request', filter: readFilter(filter), cutoff: new Date(0), cursor, limit: 11 };
-  return { rows: await listDeliveries({ pipeline }, listing), read };
+  return countReads((counted) => listDeliveries(counted, listing));
 }
 
 test.each([{}, { status: 'succeeded' }, { status: 'scheduled' }, { status: 'queued' }, { response_status: '200' }])(
@@ -100,4 +105,28 @@ test('a backlog that is due but not yet staged is not read whole', async () => {
   const { rows, read } = await list({ status: 'queued' }, 0.55);
   expect(rows).toMatchObject(Array.from({ length: 11 }, () => ({ status: 'scheduled' })));
   expect(read).toBeLessThan(1000);
+});
+
+describe('QStash messages', () => {
+  const RARE = { topicName: 'rare', scheduleId: 'scd_rare', callerIp: '10.0.0.7', path: '/rare/path' };
+  let oldest;
+
+  beforeAll(async () => {
+    const { body } = await system.post('/v2/publish/https://example.com/').set('Upstash-Delay', '1d').expect(201);
+    await fillMessages({ sql: system.sql }, body.messageId, 3000);
+    const { path, ...details } = RARE;
+    oldest = await system.sql(
+      `UPDATE record SET url = $1, details = details || $2
+       WHERE id = (SELECT min(id) FROM record WHERE kind = 'message') RETURNING id`,
+      [`http://a${path}?next=/other`, details],
+    );
+  });
+
+  const select = (filter) => countReads((counted) => selectMessages(counted, { projectId, filter, limit: 11 }));
+
+  test.each(Object.keys(RARE))('an absent or rare %s costs a few rows', async (name) => {
+    const [absent, rare] = [await select({ [name]: ['absent'] }), await select({ [name]: ['absent', RARE[name]] })];
+    expect([absent.rows, rare.rows]).toMatchObject([[], oldest]);
+    expect(Math.max(absent.read, rare.read)).toBeLessThan(100);
+  });
 });

@@ -1,7 +1,7 @@
 // Every read and bulk change of /v2 selects through here, and so sees only its project's messages.
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { listDeliveries } from '@sendwell/store/lists/list';
-import type { AnyOf, Listing } from '@sendwell/store/lists/listing';
+import type { AnyOf, IndexedExpression, Listing } from '@sendwell/store/lists/listing';
 import type { Database, Parameters } from '@sendwell/store/sql';
 import type { MessageFilter } from '../protocol/filters.ts';
 import { FLOW_PREFIX, QUEUE_PREFIX } from '../protocol/flow.ts';
@@ -14,8 +14,6 @@ export interface Selection extends Pick<
   filter: MessageFilter;
   status?: RequestStatus[];
 }
-
-export const PATH_OF_URL = `substring(url FROM '^[^/]*//[^/]*([^?#]*)')`;
 
 const hostsOf = (filter: MessageFilter) => filter.host?.map((host) => host.toLowerCase());
 const under = (prefix: string, names: string[] | undefined) => names?.map((name) => prefix + name);
@@ -34,15 +32,22 @@ const indexedValues = (filter: MessageFilter): AnyOf => ({
   response_status: filter.responseStatus,
 });
 
-function recordConditions(filter: MessageFilter, parameters: Parameters): string[] {
-  const anyOf = (expression: string, values: unknown[] | undefined) =>
-    values && `${expression} = ANY (${parameters.add(values)})`;
-  const hosts = hostsOf(filter);
-  return [
-    hosts && `(${anyOf('host', hosts)} OR ${anyOf(`split_part(url, '/', 3)`, hosts)})`,
-    anyOf(PATH_OF_URL, filter.path),
-    ...(['topicName', 'scheduleId', 'callerIp'] as const).map((name) => anyOf(`details->>'${name}'`, filter[name])),
-  ].filter((condition) => condition !== undefined);
+/** Each is spelled as in its index on `record`. */
+const EXPRESSIONS = [
+  ['topicName', `details ->> 'topicName'`],
+  ['scheduleId', `details ->> 'scheduleId'`],
+  ['path', 'url_path(url)'],
+  ['callerIp', `details ->> 'callerIp'`],
+] as const;
+
+const indexedExpressions = (filter: MessageFilter) =>
+  EXPRESSIONS.flatMap(([name, expression]): IndexedExpression[] => (filter[name] ? [[expression, filter[name]]] : []));
+
+/** The index of hosts knows no ports, so a host that was given with one is checked here. */
+function hostConditions(filter: MessageFilter, parameters: Parameters): string[] {
+  if (!filter.host) return [];
+  const hosts = parameters.add(hostsOf(filter));
+  return [`(host = ANY (${hosts}) OR split_part(url, '/', 3) = ANY (${hosts}))`];
 }
 
 /** The ids of matching messages, with the size of each one's payload. */
@@ -58,8 +63,9 @@ export async function selectMessages(db: Database, { filter: given, status, ...l
       created_before: toDate === undefined ? undefined : { at: toDate + 1 },
     },
     anyOf: indexedValues(filter),
+    expressions: indexedExpressions(filter),
     metadata: label && [label.map((each) => JSON.stringify({ labels: [each] }))],
-    whereRecord: (parameters) => recordConditions(filter, parameters),
+    whereRecord: (parameters) => hostConditions(filter, parameters),
     columns: 'id, octet_length(payload) AS bytes',
   });
 }

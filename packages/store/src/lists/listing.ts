@@ -28,6 +28,9 @@ export type IndexedColumn = (typeof INDEXED_COLUMNS)[number];
 /** For each column, the values of which a row must have one. */
 export type AnyOf = Partial<Record<IndexedColumn, (string | number)[]>>;
 
+/** An expression over `record` whose `list_key` has a partial index for the listed kind, and the values to find. */
+export type IndexedExpression = [expression: string, values: string[]];
+
 type TimeFilter = `${'created' | 'completed'}_${'after' | 'before'}`;
 
 export interface Listing {
@@ -35,6 +38,8 @@ export interface Listing {
   kind: Kind;
   filter?: Omit<RequestFilter, TimeFilter> & Partial<Record<TimeFilter, { at: number }>>;
   anyOf?: AnyOf;
+  /** For each entry, a row must have one of the values. */
+  expressions?: IndexedExpression[];
   /** For each entry, JSON documents of which a row's metadata must contain one. */
   metadata?: string[][];
   /** Whether a waiting row must, or must not, have spent an attempt. */
@@ -121,6 +126,7 @@ export const metadataConditions = ({ metadata }: Plan, parameters: Parameters) =
 export const recordConditions = (plan: Plan, parameters: Parameters) => [
   `project_id = ${parameters.add(plan.projectId)} AND kind = ${parameters.add(plan.kind)}`,
   ...metadataConditions(plan, parameters),
+  ...(plan.expressions ?? []).map(([expression, values]) => `${expression} = ANY (${parameters.add(values)})`),
   ...(plan.whereRecord?.(parameters) ?? []),
 ];
 

@@ -9,6 +9,7 @@ import {
   finishedCondition,
   INDEXED_COLUMNS,
   type IndexedColumn,
+  type IndexedExpression,
   metadataConditions,
   type Plan,
   recordConditions,
@@ -144,6 +145,9 @@ const byState = (key: OutcomeKey): Source => ({
 
 const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue', 'tenant', 'event_type'];
 
+const hasKey = (plan: Plan, parameters: Parameters, expression: string) =>
+  `list_key(project_id, id, ${expression}) = ${keyOf(plan, parameters)} AND ${expression} IS NOT NULL`;
+
 const byColumn = (column: IndexedColumn): Source => ({
   speed: 1,
   select(plan, count, parameters) {
@@ -153,9 +157,17 @@ const byColumn = (column: IndexedColumn): Source => ({
       return merged(plan, count, [`${rows} AND ${idRange(plan, parameters, `id || ''`)}`]);
     }
     const condition = HASHED_COLUMNS.includes(column)
-      ? `list_key(project_id, id, ${column}) = ${keyOf(plan, parameters)} AND ${column} IS NOT NULL`
+      ? hasKey(plan, parameters, column)
       : `project_id = ${parameters.add(plan.projectId)} AND ${column} = value`;
     return merged(plan, count, [byCreation(plan, count, parameters, values, `record WHERE ${condition}`)]);
+  },
+});
+
+const byExpression = ([expression, values]: IndexedExpression): Source => ({
+  speed: 1,
+  select(plan, count, parameters) {
+    const rows = `record WHERE kind = '${plan.kind}' AND ${hasKey(plan, parameters, expression)}`;
+    return merged(plan, count, [byCreation(plan, count, parameters, values, rows)]);
   },
 });
 
@@ -183,6 +195,7 @@ export function sourcesOf(plan: Plan, parameters: Parameters): Source[] {
   const checksRecord = recordConditions(plan, parameters).length > 1;
   return [
     ...columns.map(byColumn),
+    ...(plan.expressions ?? []).map(byExpression),
     ...(checksRecord ? [byRecord] : []),
     ...outcomeKeys(plan).map(byState),
     ...(plan.metadata.length > 0 ? [byMetadata] : []),

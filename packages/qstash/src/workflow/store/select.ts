@@ -1,7 +1,6 @@
 // Every list and bulk change of runs selects through here, and so sees only its project's.
 import { Parameters, type Sql } from '@sendwell/store/sql';
 import { flowKeysIn } from '../../store/flows.ts';
-import { PATH_OF_URL } from '../../store/select.ts';
 import type { RunFilter } from '../protocol/filters.ts';
 import type { Run } from '../protocol/model.ts';
 import { inProject, NAME_KEY, RUN_COLUMNS } from './runs.ts';
@@ -16,6 +15,9 @@ export interface RunSelection {
   byUrlPrefix?: boolean;
   limit: number;
 }
+
+/** A run's URL is stored as it was given, so it may have no path. */
+const PATH_OF_URL = `substring(url FROM '^[^/]*//[^/]*([^?#]*)')`;
 
 /** The project's runs, through the index that leaves the fewest. */
 function sourceOf({ projectId, filter }: RunSelection, parameters: Parameters): string {
