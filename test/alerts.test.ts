@@ -111,9 +111,9 @@ test.concurrent("an endpoint's name stays text, and a waiting alert follows a ch
   const name = '<!channel> <https://evil.test|click>\n& more';
   await raiseEndpointDisabled(system.api.sql, project.id, { endpoint_id: 'ep_1', name, tenant: null, reason: 'gone' });
   await slack.received();
-  const mended = await system.receiver();
-  await project.put('/v1/alerts', { url: mended.url }).expect(200);
-  const alert = JSON.parse((await mended.received())[0].text);
+  const working = await system.receiver();
+  await project.put('/v1/alerts', { url: working.url }).expect(200);
+  const alert = JSON.parse((await working.received())[0].text);
   expect(alert).toMatchObject({ type: 'endpoint.disabled', name, mrkdwn: false });
   expect(alert.text).toContain('&lt;!channel&gt; &lt;https://evil.test|click&gt; &amp; more');
 });

@@ -20,27 +20,27 @@ async function setUp(respond) {
     failure_callback_url: `${listener.url}/failure`,
   };
   /** The verified bodies by path, once all that the project owes has been delivered. */
-  async function heard() {
+  async function callbacks() {
     const unfinished = 'SELECT FROM delivery WHERE project_id = $1 AND finished_at IS NULL';
     await until(async () => (await system.sql(unfinished, [project.id])).length === 0);
     const bodies = listener.arrivals.map(({ url, text, headers }) => [url, new Webhook(current).verify(text, headers)]);
     return bodies.sort(([a], [b]) => a.localeCompare(b));
   }
-  return { project, target, listener, request, heard };
+  return { project, target, listener, request, callbacks };
 }
 
 test('a success is reported once, signed, with the summary and the last attempt, and costs nothing', async () => {
-  const { project, listener, request, heard } = await setUp(({ index }) => (index === 0 ? 503 : 201));
+  const { project, listener, request, callbacks } = await setUp(({ index }) => (index === 0 ? 503 : 201));
   const id = await project.send(request);
   const last_attempt = { attempt_number: 2, status: 'succeeded', response_status_code: 201 };
-  expect(await heard()).toMatchObject([['/any', { id, status: 'succeeded', attempt_count: 2, last_attempt }]]);
+  expect(await callbacks()).toMatchObject([['/any', { id, status: 'succeeded', attempt_count: 2, last_attempt }]]);
   expect(listener.arrivals[0].headers.authorization).toBeUndefined();
   expect((await dataOf(project.get('/v1/requests'))).items).toHaveLength(1);
   expect(await system.sql('SELECT used::int FROM usage WHERE project_id = $1', [project.id])).toEqual([{ used: 1 }]);
 });
 
 test('a failure is reported to both', async () => {
-  const { project, request, heard } = await setUp(() => ({ status: 500, body: 'out of order' }));
+  const { project, request, callbacks } = await setUp(() => ({ status: 500, body: 'out of order' }));
   const id = await project.send({ ...request, max_attempts: 2 });
   const body = {
     id,
@@ -48,28 +48,28 @@ test('a failure is reported to both', async () => {
     failure_reason: 'exhausted',
     last_attempt: { response_excerpt: 'out of order' },
   };
-  expect(await heard()).toMatchObject([
+  expect(await callbacks()).toMatchObject([
     ['/any', body],
     ['/failure', body],
   ]);
 });
 
 test('an expiry is reported, with no attempt', async () => {
-  const { project, request, heard } = await setUp();
+  const { project, request, callbacks } = await setUp();
   await project.post('/v1/queues/default/pause').expect(200);
   await project.send({ ...request, callback_url: null, expires_at: new Date(Date.now() + 100).toISOString() });
-  expect(await heard()).toMatchObject([['/failure', { failure_reason: 'expired', last_attempt: null }]]);
+  expect(await callbacks()).toMatchObject([['/failure', { failure_reason: 'expired', last_attempt: null }]]);
 });
 
 test('a cancel is reported, whether single, in bulk or of a running request', async () => {
   const release = latch();
-  const { project, target, request, heard } = await setUp(() => release);
+  const { project, target, request, callbacks } = await setUp(() => release);
   const ids = await sendMany(project, 3, (n) => ({ ...request, delay: n < 2 ? '1h' : null }));
   await target.received();
   await project.post(`/v1/requests/${ids[0]}/cancel`).expect(200);
   await project.post('/v1/requests/cancel', { all: true }).expect(200);
   release.open(503);
-  const bodies = await heard();
+  const bodies = await callbacks();
   expect(bodies.map(([path, { id, status }]) => `${path} ${status} ${id}`).sort()).toEqual(
     ids.map((id) => `/any cancelled ${id}`),
   );
@@ -89,8 +89,8 @@ test('callbacks and list items carry the metadata, with its numbers unrounded', 
   expect((await project.get('/v1/requests')).text.match(/"metadata":\{.*?\}/g)).toEqual(texts.reverse());
 });
 
-test('a callback outlives a refusal and the deliverers that made it', async () => {
-  const { project, listener, request, heard } = await setUp();
+test('a callback outlives an error response and the deliverers that made it', async () => {
+  const { project, listener, request, callbacks } = await setUp();
   listener.respond = ({ index }) => (index === 0 ? 503 : 200);
   await project.send(request);
   await listener.received();
@@ -99,7 +99,7 @@ test('a callback outlives a refusal and the deliverers that made it', async () =
   await Promise.all(system.deliverers.map((deliverer) => deliverer.close()));
   await system.sql(`UPDATE work SET due_at = now() WHERE id IN (SELECT id FROM delivery WHERE ${retrying})`);
   await system.addDeliverer();
-  const [first, second] = await heard();
+  const [first, second] = await callbacks();
   expect(second).toEqual(first);
   expect(listener.arrivals[1].headers['webhook-id']).toBe(listener.arrivals[0].headers['webhook-id']);
 });

@@ -86,7 +86,10 @@ test('a bulk retry takes dead jobs, and says why it skips one', async () => {
   );
   expect(await idsOf('jobs list --status pending')).toEqual([dead, live].sort());
   expect(await run('jobs retry --status cancelled --yes')).toEqual(printed('Retried 1 job'));
-  expect(await run(`jobs retry ${superseded}`)).toMatchObject({ stdout: '', stderr: expect.stringContaining('dedupe') });
+  expect(await run(`jobs retry ${superseded}`)).toMatchObject({
+    stdout: '',
+    stderr: expect.stringContaining('dedupe'),
+  });
 });
 
 test('cancel-chain takes the jobs of one chain', async () => {

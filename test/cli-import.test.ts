@@ -51,7 +51,7 @@ test('each line is sent once, in order, whatever is appended, removed or respace
   expect(await stored()).toEqual([1, 1, 2, 3, 1, 4]);
 });
 
-test('bad lines are named, the others go, and mended ones follow', async () => {
+test('bad lines are named, the others go, and fixed ones follow', async () => {
   await project.send(JSON.parse(line(0, { dedupe_key: 'taken' })));
   const bad = ['{"url": ', '7', line(4, { max_attempts: 0 }), line(5, { url: 'x' }), line(6, { dedupe_key: 'taken' })];
   cli.file(FILE, Buffer.from([line(1), ...bad, line(7, { body: 'é' }), line(8)].join('\n'), 'latin1'));

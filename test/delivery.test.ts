@@ -158,7 +158,7 @@ test('both secrets verify deliveries straight after a rotation', async () => {
   expect(() => new Webhook(after.current).verify(old.text, old.headers)).toThrow();
 });
 
-test('a request that expires while it waits fails with no attempt, and its callbacks hear of it', async () => {
+test('a request that expires while it waits fails with no attempt, and its callbacks are told', async () => {
   const receiver = await system.receiver();
   const expires_at = new Date(Date.now() + 100).toISOString();
   const callbacks = { callback_url: `${receiver.url}/all`, failure_callback_url: `${receiver.url}/failed` };

@@ -55,8 +55,8 @@ test('a chain holds exactly 1,000 jobs, however many apis add to it at once', as
 });
 
 test('a chain cancel ends waiting jobs, lets running ones finish without a retry, and bars children', async () => {
-  const gate = latch();
-  const project = await jobsProject(system, async ({ text }) => (text ? gate.then(() => Number(text)) : 200));
+  const release = latch();
+  const project = await jobsProject(system, async ({ text }) => (text ? release.then(() => Number(text)) : 200));
   const root = await project.reaches(await project.enqueue(), 'succeeded');
   const spawn = async (fields) => (await project.spawn(root, fields).expect(201)).body.data.job;
   const [failing, passing, waiting] = [
@@ -71,7 +71,7 @@ test('a chain cancel ends waiting jobs, lets running ones finish without a retry
   expect(await cancelChain(project, root)).toEqual({ count: 1, running: 2 });
   for (const parent of [root, failing, waiting]) await project.spawn(parent).expect(409);
   await project.spawn(root, { dedupe_key: 'k', request: { body: 200 } }).expect(409);
-  gate.open();
+  release.open();
   expect((await project.reaches(failing, 'cancelled')).result).toMatchObject({
     status_code: 500,
     terminal_reason: 'cancelled-by-chain',
@@ -115,7 +115,7 @@ test('a chain cancel stops a chain that is still spawning', async () => {
   expect(answers.filter(({ status, afterCancel }) => status !== 409 && (afterCancel || status !== 201))).toEqual([]);
 });
 
-test("a schedule's job runs while its edge stands, and dies unsent once that is removed", async () => {
+test("a schedule's job runs while the triggers allow it, and dies unsent once they do not", async () => {
   const project = await jobsProject(system);
   const schedule = { timing: { type: 'cron', expression: '@yearly' }, job: { operation_id: 'work', user_id: 'u-1' } };
   await project.post('/v1/schedules', { ...schedule, name: 'weekly' }).expect(403);

@@ -29,7 +29,7 @@ describe('enqueueing', () => {
     expect(Object.keys(body.error.details)).toEqual([path]);
   });
 
-  test('needs an edge in the trigger map', async () => {
+  test('needs an entry in the trigger map', async () => {
     const { body } = await project.post('/v1/jobs', rootJob({ enqueued_by_operation_id: 'patient' })).expect(403);
     expect(body.error).toMatchObject({ code: 'forbidden', message: expect.stringContaining('patient enqueue work') });
   });

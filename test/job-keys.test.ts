@@ -13,10 +13,10 @@ let system;
 beforeAll(async () => (system = await startSystem({ deliverers: 3 })));
 afterAll(() => system.close());
 
-/** A project whose first call stays open until `gate` is opened with its status. */
+/** A project whose first call stays open until `release` is opened with its status. */
 async function heldProject(on = system) {
-  const gate = latch();
-  return { gate, ...(await jobsProject(on, ({ index }) => (index === 0 ? gate : 200))) };
+  const release = latch();
+  return { release, ...(await jobsProject(on, ({ index }) => (index === 0 ? release : 200))) };
 }
 
 describe('a concurrency key', () => {
@@ -59,7 +59,7 @@ describe('a concurrency key', () => {
     }
     await project.reaches(await project.enqueue(numbered('other', { concurrency_key: 'cold' })), 'succeeded');
     await project.post(`/v1/jobs/${waiting[1].id}/cancel`).expect(200);
-    project.gate.open(200);
+    project.release.open(200);
     await project.reaches(waiting[0], 'succeeded');
     expect(arrivedNumbers(project.receiver)).toEqual(['first', 'other', 'high', 'early', 'late', 'low']);
   });
@@ -69,7 +69,7 @@ describe('a concurrency key', () => {
     const first = await project.enqueue({ operation_id: 'patient', concurrency_key: 'k' });
     await project.receiver.received(1);
     const second = await project.enqueue({ concurrency_key: 'k' });
-    project.gate.open(500);
+    project.release.open(500);
     await project.reaches(second, 'succeeded');
     await project.reaches(first, 'retrying');
   });
@@ -114,7 +114,7 @@ describe('a dedupe key', () => {
     await project.receiver.received(1);
     await upsert(project, 2, 200);
     expect(await upsert(project, 3, 200)).toMatchObject({ id: job.id, status: 'running' });
-    project.gate.open(status);
+    project.release.open(status);
     expect(await project.reaches(job, 'succeeded')).toMatchObject({ attempt: 1 });
     expect(arrivedNumbers(project.receiver)).toEqual([1, 3]);
     expect(new Set(project.receiver.arrivals.map(({ headers }) => headers['webhook-id'])).size).toBe(2);
@@ -156,13 +156,13 @@ describe('with deliverers of its own', () => {
   afterEach(() => own.close());
 
   test('a high priority overtakes a backlog, behind only what is in flight', async () => {
-    const gate = latch();
-    const project = await jobsProject(own, () => gate);
+    const release = latch();
+    const project = await jobsProject(own, () => release);
     await Promise.all(range(100).map((n) => project.enqueue(numbered(n))));
     await own.addDeliverer({ SENDWELL_SLOTS: '1' });
     await project.receiver.received(1);
     await project.enqueue(numbered('urgent', { priority: 1 }));
-    gate.open(200);
+    release.open(200);
     await project.receiver.received(3);
     expect(arrivedNumbers(project.receiver)[1]).toBe('urgent');
   });

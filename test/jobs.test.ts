@@ -168,8 +168,8 @@ describe('an outcome', () => {
 });
 
 test('cancel and retry apply only in their own statuses', async () => {
-  const gate = latch();
-  const project = await jobsProject(system, ({ index }) => (index === 0 ? gate : 200));
+  const release = latch();
+  const project = await jobsProject(system, ({ index }) => (index === 0 ? release : 200));
   const job = await project.enqueue({ operation_id: 'patient', dedupe_key: 'k' });
   const act = async (action, status, { id } = job) =>
     (await project.post(`/v1/jobs/${id}/${action}`).expect(status)).body.data?.job;
@@ -181,7 +181,7 @@ test('cancel and retry apply only in their own statuses', async () => {
   });
   await act('cancel', 409);
   await act('retry', 409);
-  gate.open(500);
+  release.open(500);
   expect(await project.reaches(job, 'retrying')).toMatchObject({
     attempt: 1,
     result: { status_code: 500, terminal_reason: null },

@@ -71,7 +71,7 @@ test.concurrent('a row that commits after later rows were sent is not missed', a
   expect(await shop.accepted()).toEqual(['quick', 'slow']);
 });
 
-test.concurrent('a refused row is kept with its reason, blocks no other, and can be mended', async () => {
+test.concurrent('a refused row is kept with its reason, blocks no other, and can be fixed', async () => {
   const shop = await newShop();
   await shop.add([
     request('a', { dedupe_key: 'twice', idempotency_key: 'mine' }),
@@ -103,9 +103,9 @@ test.concurrent('a refused row is kept with its reason, blocks no other, and can
   expect([shop.logs.length, JSON.stringify(shop.logs)]).toEqual([8, expect.not.stringContaining('partner')]);
 
   await passDay(shop);
-  await shop.sql('UPDATE outbox SET payload = $1, refused_at = NULL WHERE id = 2', [request('mended')]);
+  await shop.sql('UPDATE outbox SET payload = $1, refused_at = NULL WHERE id = 2', [request('fixed')]);
   await shop.relayUntil(shop.drained);
-  expect(await shop.accepted()).toEqual(['a', 'b', 'c', 'mended']);
+  expect(await shop.accepted()).toEqual(['a', 'b', 'c', 'fixed']);
 });
 
 test.concurrent('rows whose response was lost are accepted once', async () => {

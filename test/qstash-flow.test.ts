@@ -16,8 +16,8 @@ test('a queue delivers in order, and one that retries blocks those behind it', a
 });
 
 test('a queue can be paused, widened, resumed and, once empty, deleted', async () => {
-  const gate = latch();
-  const { qstash, receiver, url } = await setUp({ respond: () => gate.then(() => 200) });
+  const release = latch();
+  const { qstash, receiver, url } = await setUp({ respond: () => release.then(() => 200) });
   const queue = qstash.queue({ queueName: 'q' });
   await expect(queue.pause()).rejects.toMatchObject(apiError(404));
   await queue.upsert({ parallelism: 3 });
@@ -39,15 +39,15 @@ test('a queue can be paused, widened, resumed and, once empty, deleted', async (
   await queue.resume();
   await receiver.received(4);
   expect(await qstash.flowControl.getGlobalParallelism()).toEqual({ parallelismMax: 5000, parallelismCount: 4 });
-  gate.open();
+  release.open();
   await until(async () => (await queue.get()).lag === 0);
   await queue.delete();
   expect([await qstash.queue().list(), receiver.arrivals.length]).toEqual([[], 6]);
 });
 
 test('a flow-control key limits parallelism across deliverers, and can be paused', async () => {
-  const gate = latch();
-  const { qstash, receiver, url } = await setUp({ respond: () => gate.then(() => 200) });
+  const release = latch();
+  const { qstash, receiver, url } = await setUp({ respond: () => release.then(() => 200) });
   const key = 'tenant/é 1/pause';
   await qstash.flowControl.pause(key);
   await qstash.batch(times(5, { url, flowControl: { key, parallelism: 2 } }));
@@ -56,7 +56,7 @@ test('a flow-control key limits parallelism across deliverers, and can be paused
   await receiver.received(2);
   expect(await qstash.flowControl.get(key)).toMatchObject({ parallelismMax: 2, parallelismCount: 2, waitListSize: 3 });
   expect(await qstash.queue().list()).toEqual([]);
-  gate.open();
+  release.open();
   await receiver.received(5);
 });
 

@@ -90,7 +90,7 @@ test('a callback follows each attempt and the failure callback the last, each si
   expect(await verify(await keys(), failures[1], last.url)).toBe(true);
 });
 
-test('a callback carries a large response whole, and hears of a timeout', async () => {
+test('a callback carries a large response whole, and reports a timeout', async () => {
   const body = 'x'.repeat(300_000);
   const { qstash, system, url } = await setUp({ respond: ({ text }) => text === 'answer' && { status: 200, body } });
   const hook = await system.receiver();

@@ -153,8 +153,8 @@ test('the CLI imports a file, names a bad line, searches, and updates by key', a
   try {
     const bad = await cli.run(['schedules', 'import', fileOf([...items(1000), item('x', { name: '' })])]);
     expect(bad).toMatchObject({ code: 2, stderr: expect.stringMatching(/first 1,000.*s\.jsonl:1002: name: /s) });
-    const mended = [item('k1'), item('x', { request: { ...request, headers: { A: 'b' } } })];
-    expect(await cli.json(['schedules', 'import', fileOf(mended)])).toEqual({ count: 2 });
+    const fixed = [item('k1'), item('x', { request: { ...request, headers: { A: 'b' } } })];
+    expect(await cli.json(['schedules', 'import', fileOf(fixed)])).toEqual({ count: 2 });
     expect(keysOf(await cli.json(['schedules', 'list', '--search', 'K999']))).toEqual(['k999']);
     const move = 'schedules update x --url http://127.0.0.1:10 --clear-headers --expires-after 10m';
     const moved = (await cli.json(move.split(' '))).request;

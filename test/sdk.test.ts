@@ -82,7 +82,7 @@ test('requests are sent raw, moved, cancelled and replayed', async () => {
   expect(await client.requests.replayMany({ filter: { response_status: 400 } })).toMatchObject({ count: 1 });
 });
 
-test('each refusal has its class', async () => {
+test('each API error has its class', async () => {
   const invalid = await client.requests.createBatch([{ url: 'nowhere' }]).catch((error) => error);
   expect(invalid).toBeInstanceOf(sdk.ValidationError);
   expect(Object.keys(invalid.details)).toEqual(['requests.0.url']);

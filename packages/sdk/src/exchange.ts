@@ -25,8 +25,8 @@ export type Fetch = (
   init: Outgoing & RequestInit,
 ) => Promise<{ status: number; headers: { get(name: string): string | null }; text(): Promise<string> }>;
 
-/** `unsent` and `passing` failures may go away by themselves; only the first surely had no effect. */
-export type Outcome = { data: unknown } | { failure: ErrorFacts; kind: 'unsent' | 'passing' | 'lasting' };
+/** `unsent` and `transient` failures may go away by themselves; only the first surely had no effect. */
+export type Outcome = { data: unknown } | { failure: ErrorFacts; kind: 'unsent' | 'transient' | 'permanent' };
 
 interface Envelope {
   success?: unknown;
@@ -43,20 +43,20 @@ function readEnvelope(text: string): Envelope {
   }
 }
 
-function judge(url: string, status: number, retryAfter: string | null, text: string): Outcome {
+function readOutcome(url: string, status: number, retryAfter: string | null, text: string): Outcome {
   const { success, data, error, request_id: requestId } = readEnvelope(text);
   if (success === true && status < 300) return { data };
-  const refusal = success === false && typeof error?.message === 'string' ? error : undefined;
+  const apiError = success === false && typeof error?.message === 'string' ? error : undefined;
   const hint =
     status >= 300 && status < 400 ? 'a redirect, which is never followed' : "an answer that is not Sendwell's";
   const retryAfterMs = readRetryAfter(retryAfter ?? undefined, Date.now()).retry_after_delay_ms ?? undefined;
-  const facts = refusal ?? { code: 'unexpected_response', message: `${new URL(url).origin} gave ${status}, ${hint}` };
+  const facts = apiError ?? { code: 'unexpected_response', message: `${new URL(url).origin} gave ${status}, ${hint}` };
   // The limit on calls a second refuses a call before it does anything, and says how long to wait.
-  if (refusal && status === 429 && retryAfterMs !== undefined)
+  if (apiError && status === 429 && retryAfterMs !== undefined)
     return { failure: { ...facts, status, requestId, retryAfterMs }, kind: 'unsent' };
   // Sendwell's other 429s are plan limits that waiting a moment does not lift.
-  const passing = status >= 500 || (!refusal && (status === 408 || status === 429));
-  return { failure: { ...facts, status, requestId, retryAfterMs }, kind: passing ? 'passing' : 'lasting' };
+  const isTransient = status >= 500 || (!apiError && (status === 408 || status === 429));
+  return { failure: { ...facts, status, requestId, retryAfterMs }, kind: isTransient ? 'transient' : 'permanent' };
 }
 
 /** One try of a call. It rejects only when the caller's `signal` aborts. */
@@ -74,16 +74,19 @@ export async function exchange(
   try {
     const init = { ...outgoing, redirect: 'manual', signal: controller.signal } as Outgoing & RequestInit;
     const response = await fetch(url, init);
-    return judge(url, response.status, response.headers.get('retry-after'), await response.text());
+    return readOutcome(url, response.status, response.headers.get('retry-after'), await response.text());
   } catch (cause) {
     signal?.throwIfAborted();
     const { origin } = new URL(url);
     if (controller.signal.aborted) {
-      return { failure: { code: 'timeout', message: `No answer from ${origin} in ${timeoutMs} ms` }, kind: 'passing' };
+      return {
+        failure: { code: 'timeout', message: `No answer from ${origin} in ${timeoutMs} ms` },
+        kind: 'transient',
+      };
     }
     const { message } = networkErrorOf(cause);
     const failure = { code: 'connection_failed', message: `No answer from ${origin}: ${message}`, cause } as const;
-    return { failure, kind: neverConnected(cause) ? 'unsent' : 'passing' };
+    return { failure, kind: neverConnected(cause) ? 'unsent' : 'transient' };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);

@@ -1,4 +1,4 @@
-// The public face of `@sendwell/sdk`, which is also `sendwell/sdk`.
+// The public API of `@sendwell/sdk`, which is also `sendwell/sdk`.
 export { type VerifiedDelivery, verifyDelivery } from './receiver/delivery.ts';
 export { type Middleware, requireDelivery, requireJob } from './receiver/express.ts';
 export { type Incoming, type RequestParts, VerificationError, type VerificationFailure } from './receiver/incoming.ts';

@@ -109,7 +109,7 @@ export class Transport {
       if ('data' in outcome) return outcome.data as Data;
       const { failure, kind } = outcome;
       const { retryAfterMs = 0 } = failure;
-      const safe = kind === 'unsent' || (kind === 'passing' && call.repeat !== 'never');
+      const safe = kind === 'unsent' || (kind === 'transient' && call.repeat !== 'never');
       if (!(safe && retries < maxRetries && retryAfterMs <= MAX_RETRY_AFTER_MS)) {
         throw toError({ ...failure, idempotencyKey });
       }

@@ -6,7 +6,7 @@ import { startReceiver } from '../../../test/support/receiver.ts';
 
 const REQUEST = { url: 'https://example.com/' };
 const ok = (data = { id: 'req_1' }) => ({ status: 200, body: JSON.stringify({ success: true, data }) });
-const refusal = (status, code, headers) => ({
+const apiError = (status, code, headers) => ({
   status,
   headers,
   body: JSON.stringify({ success: false, error: { code, message: 'No', details: { limit: 5 } }, request_id: 'r1' }),
@@ -37,7 +37,7 @@ test('a create is retried under one key, and the next create has another', async
 });
 
 test('a call that is unsafe to repeat is sent once', async () => {
-  const { schedules } = await clientOf([hangUp, refusal(503, 'service_unavailable')]);
+  const { schedules } = await clientOf([hangUp, apiError(503, 'service_unavailable')]);
   await expect(schedules.delete('sch_1')).rejects.toThrow(ConnectionError);
   await expect(schedules.delete('sch_1')).rejects.toThrow(ServerError);
   expect(server.arrivals).toHaveLength(2);
@@ -57,7 +57,7 @@ test('even that call is retried when it never connected', async () => {
 });
 
 test('a retry never comes before Retry-After', async () => {
-  await (await clientOf([refusal(503, 'service_unavailable', { 'retry-after': '1' }), ok()])).usage.get();
+  await (await clientOf([apiError(503, 'service_unavailable', { 'retry-after': '1' }), ok()])).usage.get();
   expect(server.arrivals[1].at - server.arrivals[0].at).toBeGreaterThanOrEqual(1000);
 });
 
@@ -68,7 +68,7 @@ test('a long Retry-After is left to the caller', async () => {
 });
 
 test('a plan limit is typed, and not retried', async () => {
-  const { requests } = await clientOf([refusal(429, 'plan_limit_exceeded')]);
+  const { requests } = await clientOf([apiError(429, 'plan_limit_exceeded')]);
   const error = await requests.create(REQUEST).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(PlanLimitError);
   expect(error).toMatchObject({ name: 'PlanLimitError', status: 429, requestId: 'r1', details: { limit: 5 } });
@@ -90,7 +90,7 @@ test("a bulk call outlasts the client's timeout", async () => {
 
 test.each([
   ['a try', silence],
-  ['the wait for a retry', refusal(503, 'service_unavailable', { 'retry-after': '50' })],
+  ['the wait for a retry', apiError(503, 'service_unavailable', { 'retry-after': '50' })],
 ])('a signal ends %s', async (_name, answer) => {
   const controller = new AbortController();
   const call = (await clientOf([answer])).usage.get({ signal: controller.signal });

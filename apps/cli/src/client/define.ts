@@ -51,7 +51,7 @@ export const subcommand = (parent: Command, usage: string, description: string) 
 
 const wordsTo = (command: Command): string => (command.parent ? `${wordsTo(command.parent)} ` : '') + command.name();
 
-/** A reader that has seen enough, such as `head`, is no failure. */
+/** It is not an error if a reader such as `head` closes the pipe early. */
 function endOnClosedOutput(error: NodeJS.ErrnoException): void {
   if (error.code !== 'EPIPE') reportFailure(error);
   process.exit();

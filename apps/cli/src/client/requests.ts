@@ -12,15 +12,13 @@ import { type TimingFlags, timingOptions } from './send.ts';
 import { followRequest, tailRequests } from './tail.ts';
 import { decimal } from './values.ts';
 
-/** A tail is left running, so it sits out a restart of the server: about a minute. */
+/** A tail is left running, so it retries for about a minute while the server restarts. */
 const TAIL_RETRIES = 14;
 
 type KindFlags = { kind?: ReplayableKind };
 
-const kindOption = () =>
-  option('--kind <kind>', 'request (the default), callback, message or message_callback', (text) =>
-    text.trim().toLowerCase(),
-  );
+const kindOption = (description = 'request (the default), callback, message or message_callback') =>
+  option('--kind <kind>', description, (text) => text.trim().toLowerCase());
 
 const nounOf = ({ kind = 'request' }: KindFlags) => kind.replace('_', ' ');
 
@@ -35,9 +33,7 @@ export function addRequests(program: Command): void {
     usage: 'list',
     description: 'List requests, newest first',
     options: [
-      option('--kind <kind>', 'In place of requests: callback, message, message_callback, job or any', (text) =>
-        text.trim().toLowerCase(),
-      ),
+      kindOption('In place of requests: callback, message, message_callback, job or any'),
       ...filterOptions(),
       ...listOptions(),
     ],

@@ -40,7 +40,7 @@ async function* batchesIn(path: string): AsyncGenerator<Entry[]> {
   if (batch.length > 0) yield batch;
 }
 
-/** The same refusal, with each `schedules.3.name` turned into a line of the file. */
+/** The same error, with each `schedules.3.name` turned into a line of the file. */
 function byLine(error: unknown, batch: Entry[]): unknown {
   if (!(error instanceof ValidationError)) return error;
   const inFile = (path: string) =>

@@ -28,7 +28,7 @@ export async function followRequest(client: Sendwell, id: string, flags: Flags):
   }
 }
 
-/** The server's own clock, which a page gives away by saying where its history begins. */
+/** The server's time, worked out from where a page says that its history begins. */
 async function serverTime(client: Sendwell, filter: RequestFilter): Promise<number> {
   const page = await client.requests.list({ ...filter, limit: 1 });
   return Date.parse(page.history_cutoff_at) + page.history_retention_days * DAY;

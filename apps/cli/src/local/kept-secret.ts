@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile, rename, writeFile } from 'node:fs/promises';
 
-export const randomToken = () => randomBytes(24).toString('hex');
+const randomToken = () => randomBytes(24).toString('hex');
 
 /** The secret kept in `file`, which is generated on first use and readable by its owner alone. */
 export async function keptSecret(file: string, generate: () => string = randomToken): Promise<string> {

@@ -86,7 +86,7 @@ async function createCluster(dir: string, postgres: FoundProgram, throwaway: boo
 }
 
 /**
- * Postgres believes its lock file for as long as any process has that id, which after a reboot may be a stranger.
+ * Postgres trusts its lock file while any process has that id, which after a reboot may be an unrelated one.
  * A server that is really there still holds the port that the file names.
  */
 async function removeStaleLock(lockFile: string): Promise<void> {

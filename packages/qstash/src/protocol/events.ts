@@ -1,4 +1,4 @@
-// The protocol's log is not stored. It is told from a message's row and its attempts.
+// The protocol's log is not stored. It is derived from a message's row and its attempts.
 import type { Attempt, Delivery, Status } from '@sendwell/core/delivery/model';
 import type { Retry } from '@sendwell/core/delivery/retry';
 

@@ -64,7 +64,7 @@ const HOSTED_PROVIDER = /^(api\/|https:\/\/qstash\.(helicone\.ai|upstash\.io)\/l
 
 function readDestination(given: string, { guard }: SpecContext): Pick<Message, 'destination' | 'toGroup'> {
   const destination = destinationInPath(given.trim());
-  // A failed parse is costly, so a URL is spared it.
+  // A failed parse is costly, so it is not tried on a URL.
   if (!destination.includes(':') && resourceName.safeParse(destination).success) return { destination, toGroup: true };
   if (HOSTED_PROVIDER.test(destination)) throw invalid({ destination: ['LLM and email providers are not supported'] });
   const url = guardedUrl(guard, destination, 'destination');

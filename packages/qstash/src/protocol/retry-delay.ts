@@ -7,7 +7,7 @@ export const MAX_RETRY_DELAY_MS = DAY;
 /** Milliseconds to wait, given how many retries came before. */
 export type Formula = (retried: number) => number;
 
-export class FormulaError extends Error {}
+class FormulaError extends Error {}
 
 type Operator = (left: number, right: number) => number;
 

@@ -9,7 +9,7 @@ export const wrapKey = (projectId: string, key: string) =>
 
 /** Undefined if it is not such a token. */
 export function unwrapKey(token: string): { projectId: string; key: string } | undefined {
-  // This is how base64 begins for `{"`. Plain keys are spared the parse.
+  // This is how base64 begins for `{"`. A plain key is not parsed.
   if (!token.startsWith('eyJ')) return undefined;
   try {
     const { UserID, Password } = wrapped.parse(JSON.parse(Buffer.from(token, 'base64').toString()));

@@ -79,7 +79,7 @@ function outcomes(plan: Plan, count: number, parameters: Parameters, key: Outcom
   const finished = plan.statuses.filter(isFinished);
   if (finished.length === 0) return [];
   const { response_status } = plan.anyOf;
-  const edge = idFloor(plan.prefix, plan.finishedFrom - HOUR);
+  const earliestId = idFloor(plan.prefix, plan.finishedFrom - HOUR);
   const part = (span: Plan, [column, values]: OutcomeKey, condition = '') => {
     if (span.above >= span.below) return [];
     const rows = `outcome WHERE ${column} = ${keyOf(plan, parameters)} ${condition}`;
@@ -91,8 +91,8 @@ function outcomes(plan: Plan, count: number, parameters: Parameters, key: Outcom
     return [byCreation(span, count, parameters, values, rows, mayMatch.join(' AND '))];
   };
   return [
-    ...part({ ...plan, above: [plan.above, edge].sort()[1]! }, key),
-    ...part({ ...plan, below: [plan.below, edge].sort()[0]! }, ['status_key', finished], `AND ${LONG_LIVED}`),
+    ...part({ ...plan, above: [plan.above, earliestId].sort()[1]! }, key),
+    ...part({ ...plan, below: [plan.below, earliestId].sort()[0]! }, ['status_key', finished], `AND ${LONG_LIVED}`),
   ];
 }
 

@@ -10,8 +10,8 @@ import type { Line } from './lines.ts';
 /** The server keeps an idempotency key for at least 24 hours. */
 const KEY_LIFETIME_MS = 23 * HOUR;
 
-/** The server looks for an earlier answer under the key before it refuses with one of these, so none of the batch is stored. */
-const REFUSALS = ['validation_error', 'conflict', 'payload_too_large', 'plan_limit_exceeded'];
+/** These errors come after the server has looked up the idempotency key, so none of the batch is stored. */
+const NOTHING_STORED = ['validation_error', 'conflict', 'payload_too_large', 'plan_limit_exceeded'];
 
 export type InDoubt = 'send' | 'skip';
 
@@ -48,19 +48,19 @@ export class Importer {
     this.#onProblem(line, problem);
   }
 
-  /** Gives the refusal, if there is one. After any other error the batch stays pending. */
+  /** Returns the error if the batch was rejected. After any other error the batch stays pending. */
   async #post({ key }: Pending, requests: unknown[]): Promise<SendwellError | undefined> {
     try {
       await this.#client.requests.createBatch(requests as RequestInput[], { idempotencyKey: key });
       return undefined;
     } catch (error) {
-      if (!(error instanceof SendwellError && REFUSALS.includes(error.code))) throw error;
+      if (!(error instanceof SendwellError && NOTHING_STORED.includes(error.code))) throw error;
       await this.#journal.abandon();
       return error;
     }
   }
 
-  /** Repeats the call that an earlier run did not hear the end of. */
+  /** Repeats the call to which an earlier run got no response. */
   async #settle(pending: Pending, inDoubt: InDoubt | undefined): Promise<void> {
     const { lines, sentAt } = pending;
     const isExpired = Date.now() - sentAt > KEY_LIFETIME_MS;
@@ -73,41 +73,41 @@ export class Importer {
       );
     }
     const { requests } = parseRelayedJson(`{"requests":${pending.requests}}`, Infinity) as { requests: unknown[] };
-    const refusal = isExpired && inDoubt === 'skip' ? undefined : await this.#post(pending, requests);
-    if (!refusal) await this.#journal.acceptEarlier(pending);
+    const rejection = isExpired && inDoubt === 'skip' ? undefined : await this.#post(pending, requests);
+    if (!rejection) await this.#journal.acceptEarlier(pending);
   }
 
   async #send(entries: Entry[]): Promise<void> {
     if (entries.length === 0) return;
     const pending = await this.#journal.begin(entries);
-    const refusal = await this.#post(
+    const rejection = await this.#post(
       pending,
       entries.map((entry) => entry.request),
     );
-    if (!refusal) {
+    if (!rejection) {
       await this.#journal.accept(pending);
       this.tally.accepted += entries.length;
       return;
     }
-    const problems = problemsByIndex(refusal);
-    const sound = entries.filter((_, index) => !problems.has(index));
-    if (sound.length < entries.length) {
+    const problems = problemsByIndex(rejection);
+    const valid = entries.filter((_, index) => !problems.has(index));
+    if (valid.length < entries.length) {
       entries.forEach(({ line }, index) => problems.has(index) && this.#reject(line, problems.get(index)!.join('; ')));
-      return this.#send(sound);
+      return this.#send(valid);
     }
     if (entries.length > 1) {
-      // The refusal names no line, so halves are tried until the one at fault stands alone.
+      // The error names no line, so the batch is halved until the bad line is found.
       await this.#send(entries.slice(0, entries.length >> 1));
       return this.#send(entries.slice(entries.length >> 1));
     }
-    if (refusal.code === 'plan_limit_exceeded') throw refusal;
-    this.#reject(entries[0]!.line, refusal.message);
+    if (rejection.code === 'plan_limit_exceeded') throw rejection;
+    this.#reject(entries[0]!.line, rejection.message);
   }
 }
 
-function problemsByIndex(refusal: SendwellError): Map<number, string[]> {
+function problemsByIndex(rejection: SendwellError): Map<number, string[]> {
   const byIndex = new Map<number, string[]>();
-  for (const [path, problem] of refusal instanceof ValidationError ? problemsOf(refusal) : []) {
+  for (const [path, problem] of rejection instanceof ValidationError ? problemsOf(rejection) : []) {
     const [, index, field] = /^requests\.(\d+)\.(.*)$/s.exec(path) ?? [];
     if (index) byIndex.set(Number(index), [...(byIndex.get(Number(index)) ?? []), `${field}: ${problem}`]);
   }

@@ -12,7 +12,7 @@ import { Journal } from './journal.ts';
 import { linesOf } from './lines.ts';
 import { describeTally, progressLine, startProgress } from './progress.ts';
 
-/** Enough to sit out a busy or restarting server for about ten seconds. */
+/** Enough to wait for a busy or restarting server for about ten seconds. */
 const RETRIES = 6;
 
 export interface ImportFlags extends Flags {
@@ -72,5 +72,5 @@ export async function runImport(flags: ImportFlags, given: string): Promise<void
   }
   if (importer.tally.rejected === 0) return;
   process.exitCode = EXIT.failed;
-  if (!flags.json) warn('Mend those lines and run the same command again. What was accepted is not sent twice.');
+  if (!flags.json) warn('Fix those lines and run the same command again. What was accepted is not sent twice.');
 }

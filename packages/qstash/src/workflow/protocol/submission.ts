@@ -1,4 +1,4 @@
-// What an SDK hands in: the trigger of a run, or the next step of one.
+// What an SDK submits: the trigger of a run, or the next step of one.
 import { findHeader } from '@sendwell/core/delivery/headers';
 import { ApiError, invalid, tooLarge } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
@@ -40,7 +40,7 @@ export type Step = { head: StepHead; settings: Settings } & (
 );
 
 /** A step that can never be accepted carries the reason, which fails its run. */
-export type Submission = { name: string } & ({ step: Step; refusal?: undefined } | { refusal: string });
+export type Submission = { name: string } & ({ step: Step; problem?: undefined } | { problem: string });
 
 const RUN_ID = 'upstash-workflow-runid';
 const count = field.integer(0, 1_000_000);
@@ -173,7 +173,7 @@ function submissionOf(name: string, read: () => Step): Submission {
   try {
     return { name, step: read() };
   } catch (error) {
-    if (error instanceof ApiError) return { name, refusal: error.message };
+    if (error instanceof ApiError) return { name, problem: error.message };
     throw error;
   }
 }

@@ -26,10 +26,10 @@ import {
 } from '../protocol/submission.ts';
 import { sizeProblem } from '../transitions/progress.ts';
 import { newRunName, startRun } from '../transitions/start.ts';
-import { type Receipt, submitStep } from '../transitions/submit.ts';
+import { type SubmitResult, submitStep } from '../transitions/submit.ts';
 import type { RunWriter } from './writer.ts';
 
-// The SDK takes a 400 to mean that its run is over, and a 412 as a failure that no retry will mend.
+// The SDK takes a 400 to mean that its run is over, and a 412 as a failure that no retry will fix.
 const STATUS = { ignored: 400, refused: 412 };
 
 const flowsOf = ({ flow, failure }: Settings) => [flow, failure?.flow];
@@ -51,15 +51,15 @@ export class Submitter {
 
   /** Answers a publish or a batch that belongs to a workflow. */
   async publish(call: Call, publishes: Publish[], isBatch: boolean): Promise<ApiResponse> {
-    const answer = (receipts: object[]) => respond(201, isBatch ? receipts : receipts[0]);
+    const answer = (results: object[]) => respond(201, isBatch ? results : results[0]);
     const context = this.#readContext(call);
     if (publishes.every(isTrigger)) {
       const read = (publish: Publish) => readTrigger(publish, context);
       return answer(await this.#start(call, isBatch ? mapBatch(publishes, read) : publishes.map(read)));
     }
-    const receipt = await this.#submit(call, readSubmission(publishes, context));
-    if (receipt.type !== 'accepted') return respond(STATUS[receipt.type], { error: receipt.reason });
-    const { messageIds, isRepeat } = receipt;
+    const result = await this.#submit(call, readSubmission(publishes, context));
+    if (result.type !== 'accepted') return respond(STATUS[result.type], { error: result.reason });
+    const { messageIds, isRepeat } = result;
     return answer(
       publishes.map((_, index) => ({ messageId: messageIds[index] ?? messageIds[0], deduplicated: isRepeat })),
     );
@@ -67,8 +67,8 @@ export class Submitter {
 
   async wait(call: Call): Promise<ApiResponse> {
     const headers = new OptionHeaders(call.req.headers, call.req.rawHeaders);
-    const receipt = await this.#submit(call, readWait(call.params[0], headers, call.bytes, this.#readContext(call)));
-    return receipt.type === 'accepted' ? respond(201, {}) : respond(STATUS[receipt.type], { error: receipt.reason });
+    const result = await this.#submit(call, readWait(call.params[0], headers, call.bytes, this.#readContext(call)));
+    return result.type === 'accepted' ? respond(201, {}) : respond(STATUS[result.type], { error: result.reason });
   }
 
   /** Starts runs for a caller without an SDK, with the defaults that the SDK's client would give them. */
@@ -106,21 +106,21 @@ export class Submitter {
       names: triggers.map((trigger) => trigger.name),
       bytes: bytes.length,
       async apply(changes) {
-        const receipts = [];
+        const results = [];
         for (const trigger of triggers) {
           const { run, isNew } = await startRun(changes, project.id, trigger);
           const identity = { workflowRunId: run.name, workflowCreatedAt: run.created_at };
-          receipts.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
+          results.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
         }
-        return receipts;
+        return results;
       },
     });
   }
 
-  async #submit(call: Call, submission: Submission): Promise<Receipt> {
+  async #submit(call: Call, submission: Submission): Promise<SubmitResult> {
     const { project, bytes } = call;
     const { mayRead } = this.#readContext(call);
-    const step = submission.refusal === undefined ? submission.step : undefined;
+    const step = submission.problem === undefined ? submission.step : undefined;
     if (step) await setUpQueues(this.#context.store.db, project.id, queueSetupsOfFlows(flowsOfStep(step)));
     try {
       return await this.#writer.write(project.id, {
@@ -131,7 +131,7 @@ export class Submitter {
     } catch (error) {
       // Once the month's requests are used up, retries would run the step's code again for nothing.
       if (!step || !(error instanceof ApiError) || error.details?.resource !== 'monthly_requests') throw error;
-      return this.#submit(call, { name: submission.name, refusal: error.message });
+      return this.#submit(call, { name: submission.name, problem: error.message });
     }
   }
 }

@@ -17,7 +17,7 @@ export interface Write<Result = unknown> {
   ids?: string[];
   /** About how much it will store. */
   bytes?: number;
-  /** It may run more than once. A refusal is best returned, since a throw makes the others of its batch run again. */
+  /** It may run more than once. Return an expected error, because a throw makes the rest of its batch run again. */
   apply(changes: Changes): Promise<Result>;
 }
 

@@ -1,4 +1,4 @@
-// A step that an endpoint hands in.
+// A step that an endpoint submits.
 import { SECOND } from '@sendwell/core/time';
 import { journalBytesOf } from '../protocol/bodies.ts';
 import {
@@ -18,7 +18,7 @@ import { takeEvent, wake } from './events.ts';
 import { failRun, recordResult, sizeProblem } from './progress.ts';
 import { startRun } from './start.ts';
 
-export type Receipt =
+export type SubmitResult =
   | { type: 'accepted'; messageIds: (string | undefined)[]; isRepeat?: true }
   // The run has ended or does not expect this step, and is left as it is.
   | { type: 'ignored'; reason: string }
@@ -140,7 +140,7 @@ function isExpected({ data }: Run, { type, head }: Step): boolean {
 }
 
 /** A repeat changes nothing, and is answered with the id that the first one got. */
-async function answerRepeat(changes: Changes, run: Run, { type, head }: Step): Promise<Receipt> {
+async function answerRepeat(changes: Changes, run: Run, { type, head }: Step): Promise<SubmitResult> {
   if (head.stepId > run.data.lastStep)
     return { type: 'ignored', reason: `The run has not reached step ${head.stepId}` };
   const role = type === 'plans' ? 'plan' : type === 'result' ? 'result' : 'facts';
@@ -148,7 +148,7 @@ async function answerRepeat(changes: Changes, run: Run, { type, head }: Step): P
   return { type: 'accepted', messageIds: [first?.message_id ?? undefined], isRepeat: true };
 }
 
-async function refuse(changes: Changes, run: Run, problem: string, step?: Step): Promise<Receipt> {
+async function refuse(changes: Changes, run: Run, problem: string, step?: Step): Promise<SubmitResult> {
   const reason = `A step was refused: ${problem}`;
   await failRun(changes, run, { reason, step: step?.head.stepId, stepName: step?.head.stepName });
   return { type: 'refused', reason };
@@ -159,10 +159,10 @@ export async function submitStep(
   projectId: string,
   submission: Submission,
   mayRead: boolean,
-): Promise<Receipt> {
+): Promise<SubmitResult> {
   const run = await changes.byName(projectId, submission.name);
   if (!run) return { type: 'ignored', reason: 'No such workflow run' };
-  if (submission.refusal !== undefined) return refuse(changes, run, submission.refusal);
+  if (submission.problem !== undefined) return refuse(changes, run, submission.problem);
   const { step } = submission;
   const isOpen = step.type === 'result' ? takesResults(run) : run.state === 'running';
   if (!isOpen) return { type: 'ignored', reason: 'The workflow run has ended' };
