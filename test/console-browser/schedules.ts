@@ -59,8 +59,10 @@ test('a QStash schedule is listed, is found by its id from another project, and 
     "UPDATE schedule SET next_run_at = now() + interval '1 day' WHERE project_id = $1 RETURNING id",
     [project.id],
   );
-  await tab.visit(project, '/schedules');
-  await tab.shows('tbody', 'QStash');
+  await tab.visit(project, '/requests');
+  await tab.fill('Find by id', scheduleId);
+  await tab.page.keyboard.press('Enter');
+  await tab.shows('tbody', 'QStash', scheduleId);
   await tab.visit(await system.project(), '/schedules');
   await tab.fill('Find by id', id);
   await tab.page.keyboard.press('Enter');

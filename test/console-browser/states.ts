@@ -154,7 +154,7 @@ test('work for a held destination says why it waits, and once it is cancelled th
   await tab.visit(project, `/requests/${await project.send({ url: down.url })}`);
   await tab.showsOnceSent('main', 'Go to the destinations');
   await link('Go to the destinations').click();
-  await tab.shows('tbody', 'Held');
+  await tab.shows('tbody .lines:has(time)', '503', 'Held');
   await project.post('/v1/requests/cancel', { all: true }).expect(200);
   await tab.showsOnceSent('tbody', 'Idle');
   await tab.visit(project, '/requests?status=cancelled&completed_after=2020-01-01T00:00:00Z');

@@ -17,13 +17,17 @@ function Trouble({
   if (health === 'idle') return <span class="muted">It was held, and has no work left to try it with</span>;
   // The error stays on record after the destination has answered again.
   const hasAnswered = health === 'healthy' || (health === 'failing' && (last_response_status ?? 0) >= 300);
-  if (hasAnswered || !last_error) return <HttpStatus code={last_response_status} />;
   return (
     <div class="lines">
-      <span>{last_error}</span>
+      {hasAnswered || !last_error ? <HttpStatus code={last_response_status} /> : <span>{last_error}</span>}
       {held_since && (
         <small>
-          Held <Ago at={held_since} />, probed <Ago at={last_probe_at} />
+          Held <Ago at={held_since} />
+          {last_probe_at && (
+            <>
+              , probed <Ago at={last_probe_at} />
+            </>
+          )}
         </small>
       )}
     </div>

@@ -17,6 +17,8 @@ function FindById() {
   async function addressOf(text: string): Promise<string> {
     // Upstash's SDK names a run, and a name can be used again.
     if (text.startsWith('wfr_')) return href('/runs', { name: text });
+    // The id that QStash's API gives a schedule is its key here.
+    if (text.startsWith('scd_')) return href('/schedules', { key: text });
     // A webhook-id is the delivery's id, followed by its revision once the payload was replaced.
     const id = /^[a-z]{2,3}_[0-9a-z]+/.exec(text.toLowerCase())?.[0] ?? '';
     const path = pathOfId(id);
