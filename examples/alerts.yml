@@ -37,7 +37,7 @@ groups:
           ) > 0
         labels: { severity: ticket }
         annotations:
-          summary: Deliveries failed for good. Mend the cause and replay them.
+          summary: Deliveries failed for good. Fix the cause and replay them.
       - alert: SendwellAttemptsFailing
         expr: sum(rate(sendwell_attempts_total{outcome!="succeeded"}[10m])) / sum(rate(sendwell_attempts_total[10m])) > 0.25
         for: 10m
