@@ -32,6 +32,29 @@ test('every operation that needs a body has an example that it would accept', ()
   expect(wrong.map(({ operationId }) => `${operationId} needs an example in openapi/examples.ts`)).toEqual([]);
 });
 
+test('a body is marked optional only if the operation accepts a call without one', async () => {
+  const project = await system.project();
+  const optional = operations().filter(
+    ({ requestBody }) => requestBody?.content['application/json'] && !requestBody.required,
+  );
+  const refused = [];
+  for (const { operationId, method, path, security } of optional) {
+    const client = security[0].adminToken ? system.admin : project;
+    if ((await client[method](path.replace(/\{\w+\}/g, 'x'))).status === 422) refused.push(operationId);
+  }
+  expect(refused).toEqual([]);
+  expect(optional.map(({ operationId }) => operationId)).toContain('createApiKey');
+});
+
+test('a field that may be null keeps its description, and each alternative has a name and its own required fields', () => {
+  const fieldsOf = (path) => document.paths[path].post.requestBody.content['application/json'].schema.properties;
+  expect(fieldsOf('/v1/requests').url.description).toContain('HTTPS');
+  expect(fieldsOf('/v1/schedules').timing.oneOf).toMatchObject([
+    { title: 'cron', required: ['type', 'expression'] },
+    { title: 'interval', required: ['type', 'every_seconds'] },
+  ]);
+});
+
 /** The document leaves objects open for clients' sake. Closed here, so that a field it does not describe is found. */
 const closed = (schema) =>
   JSON.parse(JSON.stringify(schema), (_, value) =>

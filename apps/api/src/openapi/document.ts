@@ -47,10 +47,30 @@ const IDEMPOTENCY = z.object({
   'Idempotency-Key': z.string().optional().describe('For 24 hours, a repeat gets the first response'),
 });
 
+const FILTER_OR_ALL = 'Give a `filter`, or `all: true`.';
+
+/** The rules of bodies that must hold one field or another, which the marks on single fields cannot show. */
+const BODY_RULES: Record<string, string> = {
+  createRequest: 'Give `url` or `endpoint`.',
+  createRequestBatch: 'Each request needs `url` or `endpoint`.',
+  moveRequest: 'Give `delay` or `scheduled_at`.',
+  cancelRequests: FILTER_OR_ALL,
+  replayRequests: FILTER_OR_ALL,
+  cancelDeliveries: FILTER_OR_ALL,
+  replayDeliveries: FILTER_OR_ALL,
+  cancelJobs: FILTER_OR_ALL,
+  retryJobs: FILTER_OR_ALL,
+  enqueueJob: 'Give `enqueued_by_operation_id` and `authority`, or only `parent_job_id` for a child.',
+  createSchedule: 'Give `request` or `job`.',
+  createScheduleBatch: 'Each schedule needs `request` or `job`.',
+};
+
 function bodyOf(route: Route | AdminRoute) {
   if (route.raw) return { required: false, content: { '*/*': { schema: {} } } };
-  const example = EXAMPLE_BODIES[route.operationId];
-  return route.body && { required: !route.body.safeParse({}).success, content: asJson(schemaOf(route.body), example) };
+  if (!route.body) return undefined;
+  const [schema, description] = [schemaOf(route.body), BODY_RULES[route.operationId]];
+  const required = description !== undefined || !!schema.required?.length;
+  return { required, description, content: asJson(schema, EXAMPLE_BODIES[route.operationId]) };
 }
 
 const TOKEN_VARIABLES = { apiKey: 'SENDWELL_API_KEY', adminToken: 'SENDWELL_ADMIN_TOKEN' };

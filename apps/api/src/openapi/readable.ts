@@ -1,0 +1,24 @@
+import type { OpenApiDocument, Schema } from './document.ts';
+
+/** A field that may be null is a union, and a renderer shows only the description of the union itself. */
+function describeNullable(schema: Schema): void {
+  const [value, other, ...rest] = schema.anyOf ?? [];
+  if (other?.type === 'null' && rest.length === 0) schema.description ??= value!.description;
+}
+
+/** Without a title, every alternative of a union is labelled "object". Each is named after the value that selects it. */
+function nameAlternatives({ oneOf = [] }: Schema): void {
+  for (const alternative of oneOf) {
+    const fields = Object.values(alternative.properties ?? {}) as Schema[];
+    const values = fields.map((field) => field.const ?? (field.enum?.length === 1 ? field.enum[0] : undefined));
+    alternative.title ??= values.find((value) => typeof value === 'string');
+  }
+}
+
+/** The document as it is served. The SDK is generated without these labels, since each title would become a type. */
+export const readable = (document: OpenApiDocument) =>
+  JSON.parse(JSON.stringify(document), (_key, node: Schema | null) => {
+    if (node?.anyOf) describeNullable(node);
+    if (node?.oneOf) nameAlternatives(node);
+    return node;
+  }) as OpenApiDocument;
