@@ -1,11 +1,10 @@
 import { MARKUP, openTab } from '../support/browser.ts';
 import { dataOf, endpointProject } from '../support/endpoints.ts';
-import { browser, link, system, tab } from './shared.ts';
+import { browser, fillIn as fill, link, system, tab } from './shared.ts';
 
 test('an operator adds an endpoint, changes one limit without losing its headers, and follows a test to its event', async () => {
   const [project, receiver] = [await endpointProject(system), await system.receiver()];
   const { page, press, shows, visit } = tab;
-  const fill = (label, value) => page.locator('dialog').getByLabel(label, { exact: true }).fill(value);
   await visit(project, '/endpoints');
   await press('Add an endpoint…');
   await fill('URL', receiver.url);
@@ -25,9 +24,20 @@ test('an operator adds an endpoint, changes one limit without losing its headers
   await press('Save');
   await shows('main', '5 per 1 s', '"plan": "gold"');
   expect((await project.read('/endpoints')).items).toMatchObject([{ backoff: { initial_ms: 2000 } }]);
-  await press('Send a test');
+  const secret = `whsec_${Buffer.alloc(24, 'chosen').toString('base64')}`;
+  await press('Secret…');
+  await press('Replace the secret…');
+  await fill('New secret', secret);
+  await press('Replace');
+  expect(await page.getByRole('textbox', { name: 'Signing secret' }).inputValue()).toBe(secret);
+  await press('Close');
+  await press('Send a test…');
+  await fill('Event type', 'invoice.paid');
+  await press('Send');
   await tab.showsOnceSent('main', 'Succeeded');
-  expect(receiver.arrivals).toMatchObject([{ headers: { 'x-key': 'secret' } }]);
+  expect(receiver.arrivals).toMatchObject([
+    { headers: { 'x-key': 'secret' }, text: expect.stringContaining('invoice.paid') },
+  ]);
   await page.getByRole('link', { name: /^evt_/ }).click();
   await press('Show payload');
   await shows('main', '"test": true');
@@ -68,7 +78,6 @@ test('an event is published, its type is described, and the sites that may frame
   const project = await endpointProject(system);
   const receiver = await system.receiver();
   await project.endpoint({ url: receiver.url, event_types: ['invoice.*'] });
-  const fill = (name, value) => tab.page.getByRole('dialog').getByLabel(name, { exact: true }).fill(value);
   await tab.visit(project, '/events');
   await tab.press('Publish an event…');
   await fill('Type', 'invoice.paid');

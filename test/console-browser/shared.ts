@@ -24,6 +24,7 @@ export const HOURLY = { type: 'interval', every_seconds: 3600 };
 export const rows = () => tab.page.locator('main tbody tr');
 export const button = (name) => tab.page.getByRole('button', { name, exact: true });
 export const link = (name) => tab.page.getByRole('link', { name });
+export const fillIn = (label, value) => tab.page.getByRole('dialog').getByLabel(label, { exact: true }).fill(value);
 export const dataOf = async (pending) => (await pending).body.data;
 
 export const newSchedule = (project, name, more = {}) =>

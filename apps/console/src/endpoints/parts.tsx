@@ -4,9 +4,10 @@ import type { ComponentChild, ComponentChildren } from 'preact';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { ActionButton, DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
+import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Copyable } from '../ui/fields.tsx';
+import { Copyable, Field } from '../ui/fields.tsx';
+import type { FormContent } from '../ui/form.ts';
 import { withoutHttps } from '../ui/format.ts';
 import { Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -33,8 +34,8 @@ export const ENDPOINT_COLUMNS = {
 
 function Rotate({ endpoint }: Props) {
   const { scoped } = useApp();
-  async function submit() {
-    await call('POST', scoped(`${pathOf(endpoint)}/secret/rotate`));
+  async function submit({ values }: FormContent) {
+    await call('POST', scoped(`${pathOf(endpoint)}/secret/rotate`), { body: values });
     return <Secret endpoint={endpoint} />;
   }
   return (
@@ -42,6 +43,7 @@ function Rotate({ endpoint }: Props) {
       <p>
         For 24 hours each request is signed with both the new secret and the present one. Switch to the new one by then.
       </p>
+      <Field name="secret" label="New secret" placeholder="whsec_…" hint="Leave it empty to have one made." />
     </Dialog>
   );
 }
@@ -61,6 +63,25 @@ function Secret({ endpoint }: Props) {
       <div>
         <DialogButton dialog={<Rotate endpoint={endpoint} />}>Replace the secret…</DialogButton>
       </div>
+    </Dialog>
+  );
+}
+
+function SendTest({ endpoint }: Props) {
+  const { scoped, go, href } = useApp();
+  async function submit({ values }: FormContent) {
+    const { id } = await call<{ id: string }>('POST', scoped(`${pathOf(endpoint)}/test`), { body: values });
+    go(href(`/requests/${id}`));
+  }
+  return (
+    <Dialog title="Send a test event" confirm="Send" submit={submit}>
+      <p>It goes to this endpoint alone, with one attempt.</p>
+      <Field
+        name="type"
+        label="Event type"
+        placeholder="sendwell.test"
+        hint="If the type has an example, that is sent as the data."
+      />
     </Dialog>
   );
 }
@@ -111,9 +132,7 @@ export function EndpointHeading({
   form,
   children,
 }: Props & { form: ComponentChild; children?: ComponentChildren }) {
-  const { scoped, go, href } = useApp();
   const path = pathOf(endpoint);
-  const sendTest = async () => go(href(`/requests/${(await call<{ id: string }>('POST', scoped(`${path}/test`))).id}`));
   return (
     <>
       <Heading parent={['Endpoints', '/endpoints']} title={titleOf(endpoint)} status={endpoint.status}>
@@ -127,7 +146,7 @@ export function EndpointHeading({
         ) : (
           <>
             <PauseButton path={path} name="the endpoint" paused={endpoint.status === 'paused'} />
-            <ActionButton action={sendTest}>Send a test</ActionButton>
+            <DialogButton dialog={<SendTest endpoint={endpoint} />}>Send a test…</DialogButton>
             {children}
           </>
         )}
