@@ -5,12 +5,14 @@ import { advise } from '../deliveries/explain.ts';
 import { IdLink } from '../deliveries/id-link.tsx';
 import { StatusStep, Timeline } from '../deliveries/timeline.tsx';
 import { WhyWaiting } from '../deliveries/waiting.tsx';
+import { DialogButton } from '../ui/buttons.tsx';
 import { sentence } from '../ui/format.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Facts, Json } from '../ui/values.tsx';
 import { JobActions } from './actions.tsx';
 import { Chain } from './chain.tsx';
+import { EnqueueJob } from './enqueue.tsx';
 
 function Details({ job, schedule_id }: Detail) {
   const { href } = useApp();
@@ -64,6 +66,9 @@ function Page(detail: Detail) {
   return (
     <>
       <Heading parent={['Jobs', '/jobs']} title={job.operation_id} status={job.status}>
+        <DialogButton scope="send" dialog={<EnqueueJob parent={job} />}>
+          Enqueue a child…
+        </DialogButton>
         <JobActions job={job} />
       </Heading>
       <Diagnosis {...detail} />

@@ -4,7 +4,8 @@ import { Field, JsonField } from '../ui/fields.tsx';
 interface Props {
   /** The prefix of each field's name in the API's body. */
   prefix?: string;
-  userField: string;
+  /** A child job has none, because it runs for its parent's user. */
+  userField?: string;
   initial?: ScheduleDetail['job'];
 }
 
@@ -13,7 +14,7 @@ export const JobFields = ({ prefix = '', userField, initial }: Props) => (
   <>
     <div class="pair">
       <Field name={`${prefix}operation_id`} label="Operation" initial={initial?.operation_id} required />
-      <Field name={userField} label="User" initial={initial?.user_id} required />
+      {userField && <Field name={userField} label="User" initial={initial?.user_id} required />}
     </div>
     <JsonField
       name={`${prefix}request`}

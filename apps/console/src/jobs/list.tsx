@@ -10,7 +10,7 @@ import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, CREATED_COLUMN, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
 import { Count, Result } from '../ui/values.tsx';
-import { EnqueueJob } from './actions.tsx';
+import { EnqueueJob } from './enqueue.tsx';
 
 const STATUSES: JobStatus[] = ['dead', 'retrying', 'pending', 'running', 'succeeded', 'cancelled'];
 
