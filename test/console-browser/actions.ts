@@ -34,6 +34,21 @@ describe('an action happens once, on what was shown', () => {
     await tab.page.locator('dialog').waitFor({ state: 'detached' });
   });
 
+  test('a double click creates one project, and pauses one queue', async () => {
+    const project = await system.project();
+    for (const name of ['a', 'b']) await project.put(`/v1/queues/${name}`, { parallelism: 1 }).expect(200);
+    await tab.visit(project, '/flow');
+    await button('Pause').first().dblclick();
+    await secondClickOn('Resume');
+    await link('Search all projects').click();
+    await button('New project…').dblclick();
+    await tab.page.getByRole('textbox', { name: 'Name' }).fill('Clicked twice');
+    await button('Create').dblclick();
+    await tab.shows('dialog', 'Copy the API key');
+    expect(await system.sql("SELECT FROM project WHERE name = 'Clicked twice'")).toHaveLength(1);
+    expect((await dataOf(project.get('/v1/queues'))).items.filter(({ paused }) => paused)).toHaveLength(1);
+  });
+
   test('a click that is repeated after its answer was lost makes one run, and a later one makes another', async () => {
     const project = await system.project();
     const { id } = await newSchedule(project, 'once');

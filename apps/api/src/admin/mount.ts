@@ -14,6 +14,7 @@ import { refuseCrossSiteWrites, safeHeaders, wantsPage } from './browser-guards.
 import { locateRoute } from './locate.ts';
 import { overviewRoute } from './overview.ts';
 import { consolePages } from './pages.ts';
+import { projectSearchRoute } from './projects.ts';
 import { consoleScheduleRoutes } from './schedules.ts';
 import { sessions, type Visitor } from './session.ts';
 
@@ -39,7 +40,7 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
 
   // Of two routes with one path, the first is used.
   const ofProject = [...consoleScheduleRoutes(context), ...routes.project.filter((route) => !route.raw)];
-  const ofAll = [...routes.admin, overviewRoute(context), locateRoute(context)];
+  const ofAll = [projectSearchRoute(context), ...routes.admin, overviewRoute(context), locateRoute(context)];
   admin.get('/api/session', (req, res) => sendData(res, visitorOf(req)));
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);
   mountRoutes(context, admin, '/api', ofAll, async (req) => requireAdmin(req));

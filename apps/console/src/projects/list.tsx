@@ -2,6 +2,7 @@ import { type Page, withQuery } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
+import { FilterBar } from '../ui/filter-bar.tsx';
 import { plural } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
@@ -38,6 +39,7 @@ export function ProjectList() {
           New project…
         </DialogButton>
       </Heading>
+      <FilterBar statuses={[]} labels={{ q: 'Name or id' }} />
       <PagedTable
         reading={reading}
         columns={columns}

@@ -1,17 +1,17 @@
 import type { ComponentChild } from 'preact';
 import { Route, Router, useLocation, useRoute } from 'preact-iso/router';
 import { useEffect, useLayoutEffect } from 'preact/hooks';
-import { type Page, withQuery } from '../app/api.ts';
+import { withQuery } from '../app/api.ts';
 import type { Site } from '../app/context.ts';
 import { Frame } from '../app/frame.tsx';
 import { useRead } from '../app/use-read.ts';
-import type { Project } from '../projects/forms.tsx';
 import { PlanNotice } from '../projects/usage.tsx';
 import { MenuLayout } from '../ui/menu.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { sectionsFor } from './sections.tsx';
 import { type Session, SessionContext, useSession } from './session.ts';
 import { Sidebar } from './sidebar.tsx';
+import { useProjects } from './use-projects.ts';
 
 export const App = () => (
   <Loaded reading={useRead<Session>('/session', { everyMs: 0 })}>
@@ -31,12 +31,7 @@ function Console() {
   const { path, url, query, route } = useLocation();
   const { name = '', id } = useRoute().params;
   const section = sectionsFor(session).find((each) => each.path.slice(1) === name);
-  const projects = useRead<Page<Project>>(session.isAdmin ? '/admin/projects?limit=200' : undefined, {
-    everyMs: 30_000,
-  });
-  const known = session.project ? [session.project] : (projects.data?.items ?? []);
-  const lastUsed = known.find((each) => each.id === localStorage.getItem('project'));
-  const projectId = session.project?.id || query.project || (lastUsed ?? known.at(-1))?.id;
+  const { known, projectId, reading } = useProjects();
   const isInProject = section !== undefined && !section.spansProjects;
 
   const site: Site = {
@@ -60,7 +55,7 @@ function Console() {
     // Pages put the id into API paths, so it must not be able to name another route.
     if (section.spansProjects || projectId) return section.page(id && encodeURIComponent(id));
     return (
-      <Loaded reading={projects}>
+      <Loaded<unknown> reading={reading}>
         {() => (
           <Empty title="There is no project yet">
             <a href="/admin/projects">Create one</a> to get an API key.

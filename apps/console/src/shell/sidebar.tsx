@@ -23,8 +23,9 @@ function FindById() {
     const id = /^[a-z]{2,3}_[0-9a-z]+/.exec(text.toLowerCase())?.[0] ?? '';
     const path = pathOfId(id);
     if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
+    if (isAdmin && id.startsWith('prj_')) return href(path, { project: id });
     // Only the admin may ask which project an id is in, and only for deliveries and schedules.
-    if (!isAdmin || /^(prj|ep|evt|run)/.test(id)) return href(path);
+    if (!isAdmin || /^(ep|evt|run)/.test(id)) return href(path);
     return href(path, { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id });
   }
 
@@ -78,8 +79,11 @@ type Props = { section: Section | undefined; projects: Project[]; projectId: str
 function ProjectSwitch({ section, projects, projectId }: Props) {
   const { href, go } = useApp();
   return (
-    <label class="project">
-      Project
+    <div class="project">
+      <span>Project</span>
+      <a href={href('/projects')} aria-label="Search all projects">
+        Search
+      </a>
       <select
         aria-label="Project"
         value={projectId}
@@ -92,7 +96,7 @@ function ProjectSwitch({ section, projects, projectId }: Props) {
           </option>
         ))}
       </select>
-    </label>
+    </div>
   );
 }
 
