@@ -46,6 +46,8 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
   const project = await jobsProject(system, () => ({ status: 400, body: 'no' }));
   const id = await project.send({ url: `${project.receiver.url}/${'long/'.repeat(30)}`, queue: QUEUE });
   await project.put(`/v1/queues/${QUEUE}`, { parallelism: 2 }).expect(200);
+  await project.post('/v2/queues', { queueName: QUEUE }).expect(200);
+  await project.post(`/v2/topics/${QUEUE}/endpoints`, { endpoints: [{ url: project.receiver.url }] }).expect(200);
   const [job, schedule] = [await project.enqueue(), await newSchedule(project, LONG_NAME)];
   await until(async () => (await project.detail(id)).status === 'failed');
   await tab.visit(project, '/schedules');
@@ -67,7 +69,13 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
       );
     expect(entries.filter(({ right }) => right <= 0 || right > PHONE.width)).toEqual([]);
     const listed = entries.map(({ path }) => path).filter((path) => !/^\/(docs|admin\/queues)/.test(path));
-    const details = [`requests/${id}`, `jobs/${job.id}`, `projects/${project.id}`, `schedules/${schedule.id}`];
+    const details = [
+      'qstash',
+      `requests/${id}`,
+      `jobs/${job.id}`,
+      `projects/${project.id}`,
+      `schedules/${schedule.id}`,
+    ];
     for (const path of [...listed, ...details.map((each) => `/admin/${each}`)]) {
       await goTo(`${path}?project=${project.id}`);
       problems.push(...(await overflowing()), ...(await violations()));
@@ -80,6 +88,22 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
   });
   expect(problems).toEqual([]);
 }, 120_000);
+
+test('a message with a very long name stays small on a phone, and takes no click', async () => {
+  const project = await system.project();
+  await tab.visit(project, `/schedules/${(await newSchedule(project, 'W'.repeat(512))).id}`);
+  await atSize(PHONE, async () => {
+    await tab.press('Pause');
+    const toast = tab.page.locator('.toast.good');
+    const { x, y, width, height } = await toast.boundingBox();
+    expect(x).toBeGreaterThanOrEqual(0);
+    expect(x + width).toBeLessThanOrEqual(PHONE.width);
+    expect(height).toBeLessThan(80);
+    expect(
+      await tab.page.evaluate((at) => !!document.elementFromPoint(...at).closest('.toast'), [x + 20, y + 20]),
+    ).toBe(false);
+  });
+});
 
 test('the API reference is linked, has examples and defaults, fits a phone, and loads nothing from outside', async () => {
   await tab.page.goto(`${system.url}/admin`);

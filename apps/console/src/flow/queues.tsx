@@ -3,6 +3,7 @@ import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
+import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import type { FormContent, Values } from '../ui/form.ts';
@@ -54,26 +55,20 @@ function Limits({ queue }: { queue?: QueueObject }) {
       <LimitFields initial={queue} />
       {queue?.created_at && (
         <div>
-          <DialogButton dialog={<DeleteQueue name={queue.name} />}>Delete this queue…</DialogButton>
+          <DialogButton dialog={<DeleteQueue name={queue.name} path={queuePath(queue.name)} />}>
+            Delete this queue…
+          </DialogButton>
         </div>
       )}
     </Dialog>
   );
 }
 
-function DeleteQueue({ name }: { name: string }) {
-  const path = useApp().scoped(queuePath(name));
-  return (
-    <Dialog
-      title={`Delete ${name}?`}
-      confirm="Delete"
-      danger
-      submit={() => call('DELETE', path).then(() => `Deleted ${name}`)}
-    >
-      <p>Its limits and its pause are forgotten. A queue that has unfinished work cannot be deleted.</p>
-    </Dialog>
-  );
-}
+export const DeleteQueue = (queue: { name: string; path: string }) => (
+  <DeleteDialog {...queue}>
+    Its limits and its pause are forgotten. A queue that has unfinished work cannot be deleted.
+  </DeleteDialog>
+);
 
 export function Queues() {
   const { scoped, query, href } = useApp();
@@ -106,6 +101,9 @@ export function Queues() {
   return (
     <>
       <Heading title="Queues" about="Those with limits or with unfinished requests.">
+        <a class="button" href={href('/qstash')}>
+          QStash queues and URL groups
+        </a>
         <DialogButton dialog={<Limits />}>Set up a queue…</DialogButton>
       </Heading>
       <PagedTable

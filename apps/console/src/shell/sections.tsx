@@ -13,6 +13,7 @@ import { JobList } from '../jobs/list.tsx';
 import { Overview } from '../overview/overview.tsx';
 import { ProjectDetail } from '../projects/detail.tsx';
 import { ProjectList } from '../projects/list.tsx';
+import { QstashSetup } from '../qstash/page.tsx';
 import { RunDetail } from '../runs/detail.tsx';
 import { RunList } from '../runs/list.tsx';
 import { ScheduleDetail } from '../schedules/detail.tsx';
@@ -91,6 +92,13 @@ const SECTIONS: Section[] = [
   },
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
+  {
+    path: '/qstash',
+    title: 'QStash queues and URL groups',
+    icon: 'layers',
+    under: '/flow',
+    page: () => <QstashSetup />,
+  },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
   { path: '/alerts', title: 'Alerts', icon: 'bell', shortcut: 'l', page: () => <Alerts /> },
   { path: '/audit', title: 'Audit', icon: 'list', shortcut: 'a', page: () => <AuditList /> },

@@ -14,6 +14,7 @@ import { consoleRoutes } from '../workflow/routes/console.ts';
 import { serveWebhook, WEBHOOK_PATH } from '../workflow/routes/webhooks.ts';
 import { RunWriter } from '../workflow/routes/writer.ts';
 import { auditedCall } from './audit.ts';
+import { consoleSetupRoutes } from './console.ts';
 import { sendApiError, sendArray } from './replies.ts';
 import type { Call, Reply, Route } from './route.ts';
 import { routeTable } from './table.ts';
@@ -49,7 +50,7 @@ const replyWith =
     else await sendArray(res, reply, requestId);
   };
 
-/** Serves /v2, and gives the routes that the console needs for workflow runs. */
+/** Serves /v2, and gives the routes that the console needs for workflow runs, queues and URL groups. */
 export function mountQstash(context: ApiContext, app: Express) {
   async function admit(req: Request) {
     const wrapped = unwrapKey(bearerToken(req) ?? '');
@@ -103,5 +104,5 @@ export function mountQstash(context: ApiContext, app: Express) {
     replyWith((req) => serveWebhook(context, writer, req)),
   );
   app.all(/^\/(?:v2|llm)\//, router.use(refuseUnknown, sendError));
-  return consoleRoutes(context, writer);
+  return [...consoleRoutes(context, writer), ...consoleSetupRoutes(context)];
 }

@@ -1,0 +1,84 @@
+import { call } from '../app/api.ts';
+import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
+import { DeleteQueue } from '../flow/queues.tsx';
+import { DialogButton, PauseButton } from '../ui/buttons.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Field, LimitField } from '../ui/fields.tsx';
+import type { FormContent } from '../ui/form.ts';
+import { count } from '../ui/format.ts';
+import { Card } from '../ui/layout.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { type Column, statusColumn, Table } from '../ui/table.tsx';
+
+interface Queue {
+  name: string;
+  parallelism: number;
+  lag: number;
+  paused: boolean;
+}
+
+const PATH = '/qstash/queues';
+
+function QueueForm({ queue }: { queue?: Queue }) {
+  const { scoped } = useApp();
+  async function submit({ changes }: FormContent<{ queueName: string }>) {
+    const body = { queueName: queue?.name, ...changes };
+    await call('POST', scoped(PATH), { body });
+    return `Saved ${body.queueName}`;
+  }
+  return (
+    <Dialog title={queue ? `Limit of ${queue.name}` : 'Set up a QStash queue'} confirm="Save" submit={submit}>
+      {!queue && <Field name="queueName" label="Name" hint="If it exists, that queue is changed." required />}
+      <LimitField
+        name="parallelism"
+        label="Messages at once"
+        initial={queue?.parallelism}
+        placeholder="1"
+        hint="With 1, messages go in order."
+        required={!!queue}
+      />
+    </Dialog>
+  );
+}
+
+function Actions({ queue }: { queue: Queue }) {
+  const target = { name: queue.name, path: `${PATH}/${encodeURIComponent(queue.name)}` };
+  return (
+    <>
+      <PauseButton {...target} paused={queue.paused} />
+      <DialogButton dialog={<QueueForm queue={queue} />}>Limit…</DialogButton>
+      <DialogButton dialog={<DeleteQueue {...target} />}>Delete…</DialogButton>
+    </>
+  );
+}
+
+const COLUMNS: Column<Queue>[] = [
+  statusColumn((row) => (row.paused ? 'paused' : 'active')),
+  {
+    title: 'Queue',
+    cell: (row) => (
+      <div class="lines">
+        <span>{row.name}</span>
+      </div>
+    ),
+  },
+  { title: 'At once', width: 100, right: true, cell: (row) => count(row.parallelism) },
+  { title: 'Unfinished', width: 110, right: true, cell: (row) => count(row.lag) },
+  { title: 'Actions', scope: 'manage', width: 270, right: true, cell: (row) => <Actions queue={row} /> },
+];
+
+export const QstashQueues = () => (
+  <Card title="Queues" aside={<DialogButton dialog={<QueueForm />}>Set up a queue…</DialogButton>}>
+    <Loaded reading={useRead<Queue[]>(useApp().scoped(PATH))}>
+      {(rows) => (
+        <Table
+          columns={COLUMNS}
+          rows={rows}
+          keyOf={(row) => row.name}
+          empty={<Empty title="There is no QStash queue" />}
+        />
+      )}
+    </Loaded>
+  </Card>
+);
