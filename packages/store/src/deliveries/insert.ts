@@ -8,7 +8,7 @@ import type { IdempotencyRecord } from '../idempotency.ts';
 import { arrayText, runsOf } from '../runs.ts';
 import { fromMs, prepared, type Sql } from '../sql.ts';
 
-/** The columns of `record` that are stored as given, with their types. */
+/** The columns of `record` that a whole run shares and that are stored as given, with their types. */
 const GIVEN = {
   project_id: 'text',
   kind: 'delivery_kind',
@@ -17,8 +17,6 @@ const GIVEN = {
   timeout_ms: 'int',
   backoff_initial_ms: 'int',
   backoff_max_ms: 'int',
-  queue: 'text',
-  host: 'text',
   method: 'text',
   content_type: 'text',
   scheduled_as: 'text',
@@ -30,12 +28,17 @@ const GIVEN = {
   user_id: 'text',
   original_request_id: 'text',
   parent_job_id: 'text',
-  path: 'text',
-  tenant: 'text',
-  event_type: 'text',
   header_names: 'jsonb',
   details: 'jsonb',
 } satisfies Partial<Record<keyof NewDelivery, string>>;
+
+/** Text that often differs within a batch. A run has either one value, or an array named like `each_queue`. */
+const VARYING = ['queue', 'origin', 'host', 'concurrency_key', 'path', 'tenant', 'event_type', 'event_id'] as const;
+
+const VARYING_TYPES = VARYING.map((name) => `${name} text, each_${name} jsonb`);
+/** The value for the run's item number `n`, counted from 1. Unlike an array of text, jsonb finds it without a scan. */
+const own = (name: (typeof VARYING)[number]) => `coalesce(${name}, each_${name} ->> n - 1)`;
+const ITEMS = 'unnest(ids) AS id, generate_series(1, cardinality(ids)) AS n';
 
 const GIVEN_NAMES = Object.keys(GIVEN).join(', ');
 const GIVEN_TYPES = Object.entries(GIVEN).map((column) => column.join(' '));
@@ -54,31 +57,37 @@ const INSERT = prepared(
     SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length)
     FROM json_to_recordset($3) AS r(owner text, key_hash text, fingerprint text, start int, length int)
     RETURNING 1
+  ), limits AS MATERIALIZED (
+    SELECT jsonb_object_agg(name, generation) AS generations, jsonb_object_agg(name, true) FILTER (WHERE ordered) AS ordered
+    FROM json_to_recordset($6) AS given(project_id text, queue text), LATERAL (
+      SELECT project_id || ' ' || name AS name, ordered, ${GENERATION} AS generation
+      FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
+    ) AS found
   ), run AS MATERIALIZED (
-    SELECT given.*, q.generation, ${CURRENT_PARTITION} AS partition, greatest(${fromMs('scheduled_at')}, ${NOW}) AS due_at,
-      coalesce(concurrency_key, CASE WHEN q.ordered THEN '' END) AS group_key
+    SELECT given.*, ${CURRENT_PARTITION} AS partition, due_at, ${waitingStatus('due_at')} AS status, metadata::jsonb AS document
     FROM json_to_recordset($1) AS given(
-      ${GIVEN_TYPES.join(', ')}, origin text, concurrency_key text, metadata text, scheduled_at float8, expires_at float8,
-      occurrence_at float8, goes_first boolean, ids text, times text, urls text, starts text, lengths text, event_ids text, sizes text)
-    LEFT JOIN LATERAL (
-      SELECT ordered, ${GENERATION} AS generation FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
-    ) AS q ON true
+      ${[...GIVEN_TYPES, ...VARYING_TYPES].join(', ')}, metadata text, scheduled_at float8, expires_at float8, occurrence_at float8,
+      goes_first boolean, ids text[], times int8[], urls text, starts int[], lengths int[], sizes int[]),
+    LATERAL (SELECT greatest(${fromMs('scheduled_at')}, ${NOW}) AS due_at) AS due
     WHERE (SELECT count(*) FROM keys) >= 0
   ), records AS (
     INSERT INTO record (
-      ${GIVEN_NAMES}, partition, concurrency_key, metadata, scheduled_at, expires_at, occurrence_at, id, created_at, url, event_id, payload)
-    SELECT ${GIVEN_NAMES}, partition, concurrency_key, metadata::jsonb, ${fromMs('scheduled_at')}, ${fromMs('expires_at')},
-      ${fromMs('occurrence_at')}, id, ${fromMs('time')}, url, event_id, substring($2::bytea FROM start FOR length)
-    FROM run, unnest(ids::text[], times::int8[], string_to_array(urls, ' '), starts::int[], lengths::int[], event_ids::text[])
-      AS item(id, time, url, start, length, event_id)
+      ${GIVEN_NAMES}, partition, metadata, scheduled_at, expires_at, occurrence_at, id, created_at, url, payload,
+      event_id, queue, host, concurrency_key, path, tenant, event_type)
+    SELECT ${GIVEN_NAMES}, partition, document, ${fromMs('scheduled_at')}, ${fromMs('expires_at')}, ${fromMs('occurrence_at')},
+      id, ${fromMs('times[n]')}, url, substring($2::bytea FROM starts[n] FOR lengths[n]), ${own('event_id')},
+      ${own('queue')}, ${own('host')}, nullif(${own('concurrency_key')}, ''), ${own('path')}, ${own('tenant')}, ${own('event_type')}
+    FROM run, LATERAL (SELECT ${ITEMS}, unnest(string_to_array(urls, ' ')) AS url) AS item
     RETURNING 1
   ), queued AS (
     INSERT INTO work (
-      status, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, payload_bytes,
-      created_at, due_at, first_due_at, expires_at)
-    SELECT ${waitingStatus('due_at')}, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, length,
-      ${fromMs('time')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')}
-    FROM run, unnest(ids::text[], times::int8[], coalesce(sizes, lengths)::int[]) AS item(id, time, length)
+      status, project_id, id, partition, queue, origin, priority, dedupe_key, schedule_id, payload_bytes,
+      created_at, due_at, first_due_at, expires_at, group_key)
+    SELECT status, project_id, id, partition, ${own('queue')}, ${own('origin')}, priority, dedupe_key, schedule_id,
+      coalesce(sizes[n], lengths[n]), ${fromMs('times[n]')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')},
+      coalesce(nullif(${own('concurrency_key')}, ''),
+        CASE WHEN ordered IS NOT NULL AND ordered ? (project_id || ' ' || ${own('queue')}) THEN '' END)
+    FROM limits, run, LATERAL (SELECT ${ITEMS}) AS item
     RETURNING 1
   ), charge AS (
     INSERT INTO usage (project_id, month, used, allowed, max_unfinished)
@@ -90,7 +99,7 @@ const INSERT = prepared(
       max_unfinished = excluded.max_unfinished, unfinished_offset = ${UNFINISHED_OFFSET}
     RETURNING 1
   )
-  SELECT ${dueMs(NOW)} AS now, (SELECT json_agg(generation) FROM run) AS generations, (SELECT count(*) FROM charge) AS charged`,
+  SELECT ${dueMs(NOW)} AS now, (SELECT generations FROM limits), (SELECT count(*) FROM charge) AS charged`,
 );
 
 /** What neighbours in a batch usually have in common. */
@@ -102,8 +111,29 @@ const sharedOf = (delivery: NewDelivery) => ({
   payload: undefined,
   event_id: undefined,
   event_bytes: undefined,
-  concurrency_key: delivery.concurrency_key || undefined,
+  queue: undefined,
+  origin: undefined,
+  host: undefined,
+  concurrency_key: undefined,
+  path: undefined,
+  tenant: undefined,
+  event_type: undefined,
+  is_event: delivery.event_id !== undefined,
 });
+
+function varyingOf(items: NewDelivery[]) {
+  const columns: Record<string, unknown> = {};
+  for (const name of VARYING) {
+    const first = items[0]![name];
+    if (items.every((each) => each[name] === first)) columns[name] = first;
+    else columns[`each_${name}`] = items.map((each) => each[name]);
+  }
+  return columns;
+}
+
+const queueKey = ({ project_id, queue }: NewDelivery) => `${project_id} ${queue}`;
+
+const laneOf = ({ queue, origin, concurrency_key }: NewDelivery) => ({ queue, origin, keyed: concurrency_key !== '' });
 
 function charges(deliveries: NewDelivery[]) {
   const counts = new Map<string, number>();
@@ -127,25 +157,28 @@ export async function insertDeliveries(
   const runs = runsOf(deliveries, sharedOf);
   const rows = runs.map(({ shared, items }) => ({
     ...shared,
+    ...varyingOf(items),
     ids: arrayText(items, (each) => each.id),
     times: arrayText(items, (each) => each.created_at),
     // A parsed URL holds no space.
     urls: items.map((each) => each.url).join(' '),
     starts: arrayText(items, (each) => blobs.add(each.payload)),
     lengths: arrayText(items, (each) => each.payload.length),
-    event_ids: shared.event_type && arrayText(items, (each) => each.event_id!),
-    sizes: shared.event_type && arrayText(items, (each) => each.payload.length + each.event_bytes!),
+    sizes: shared.is_event ? arrayText(items, (each) => each.payload.length + each.event_bytes!) : undefined,
   }));
   // In key order, so that two processes with the same keys wait for each other and do not deadlock.
   const recordRows = records
     .map(({ response, ...record }) => ({ ...record, start: blobs.add(response), length: response.length }))
     .sort((a, b) => (a.key_hash < b.key_hash ? -1 : 1));
-  const [result] = await sql.query<{ now: number; generations: (number | null)[] }>(INSERT, [
+  const laneRuns = runs.map(({ items }) => runsOf(items, laneOf));
+  const queues = new Map(laneRuns.flat().map(({ items: [first] }) => [queueKey(first!), first!]));
+  const [result] = await sql.query<{ now: number; generations: Record<string, number | null> | null }>(INSERT, [
     JSON.stringify(rows),
     blobs.joined(),
     JSON.stringify(recordRows),
     JSON.stringify(charges(deliveries)),
     utcMonth(deliveries[0]?.created_at ?? 0).start,
+    JSON.stringify([...queues.values()].map(({ project_id, queue }) => ({ project_id, queue }))),
   ]);
 
   const { now, generations } = result!;
@@ -154,7 +187,12 @@ export async function insertDeliveries(
   runs.forEach(({ shared, items }, index) => {
     const due_at = shared.scheduled_at ?? now;
     if (due_at > now) for (const { id } of items) timers.push({ id, due_at });
-    else lanes.push({ ...laneWakeup(shared, now), keyed: !!shared.concurrency_key, generation: generations[index] });
+    else
+      for (const {
+        shared: { keyed },
+        items: [first],
+      } of laneRuns[index]!)
+        lanes.push({ ...laneWakeup(first!, now), keyed, generation: generations?.[queueKey(first!)] ?? null });
   });
   return mergeWakeups([{ lanes, timers }]);
 }
