@@ -46,7 +46,7 @@ const ids = new IdSource();
 
 /** Payload reads and changes are listed, and sends are not. The admin's routes have no scope, so their changes are listed. */
 export function isAudited(method: string, scope: RequiredScope | undefined): boolean {
-  const scopes = [scope].flat();
+  const scopes = typeof scope === 'object' ? scope : [scope];
   if (scopes.includes('payloads')) return true;
   return method.toUpperCase() !== 'GET' && !scopes.includes('send') && !scopes.includes('read');
 }

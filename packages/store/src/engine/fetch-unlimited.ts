@@ -69,17 +69,14 @@ export async function fetchUnlimited(sql: Sql, claimant: Claimant, lanes: LaneRe
   for (const row of rows) {
     if (row.lane === null) continue;
     // What a lane's claims share costs less to fill in here than to send with each.
-    const { project_id, queue, origin } = lanes[row.lane - 1]!;
-    const shared = {
-      project_id,
-      queue,
-      origin,
-      claim_token: claimant.token,
-      is_limited: null,
-      group_key: null,
-      cancel_reason: null,
-    };
-    claims[row.lane - 1]!.push(Object.assign(row, shared));
+    // Object.assign would turn so wide a row into a hash table, four times the size and slow to read.
+    const lane = lanes[row.lane - 1]!;
+    row.project_id = lane.project_id;
+    row.queue = lane.queue;
+    row.origin = lane.origin;
+    row.claim_token = claimant.token;
+    row.is_limited = row.group_key = row.cancel_reason = null;
+    claims[row.lane - 1]!.push(row);
   }
 
   const results = lanes.map((lane, index): LaneResult<Claim> => {
