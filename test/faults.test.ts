@@ -7,6 +7,7 @@ import { MIB } from '@sendwell/core/fields';
 import { Redis } from 'ioredis';
 import { startProxy } from '../bench/chaos/proxy.ts';
 import { spawnSendwell } from './support/binary.ts';
+import { holdTransaction } from './support/postgres.ts';
 import { latch } from './support/receiver.ts';
 import { markAbandoned } from './support/storage.ts';
 import { createDatabase, startSystem } from './support/system.ts';
@@ -221,11 +222,25 @@ fault(
     const body = Buffer.alloc(MIB);
     const headers = { authorization: `Bearer ${system.token}` };
     const post = () => fetch(`${system.url}/v1/send/${receiver.url}`, { method: 'POST', headers, body });
-    const answers = await Promise.all(Array.from({ length: 80 }, post));
-    const accepted = answers.filter((answer) => answer.status === 201);
-    const refused = answers.filter((answer) => answer.status === 503 && answer.headers.has('retry-after'));
-    expect(accepted.length + refused.length).toBe(80);
-    expect(Math.min(accepted.length, refused.length)).toBeGreaterThan(0);
+    const answers = [];
+    const withStatus = (status) => answers.filter((answer) => answer.status === status);
+    // A busy machine may upload one round so slowly that nothing piles up.
+    await until(async () => {
+      answers.push(...(await Promise.all(Array.from({ length: 80 }, post))));
+      return withStatus(201).length > 0 && withStatus(503).length > 0;
+    }, PATIENTLY);
+    const [accepted, refused] = [withStatus(201), withStatus(503).filter(({ headers }) => headers.has('retry-after'))];
+    expect(accepted.length + refused.length).toBe(answers.length);
     for (const answer of accepted) await system.reaches((await answer.json()).data.id, 'succeeded');
   },
 );
+
+fault('a deliverer stops although retention is stuck behind a lock', async (later) => {
+  const system = later(await startSystem({ deliverers: 0 }));
+  later(await holdTransaction(system.env.DATABASE_URL, 'LOCK TABLE partition'), (release) => release());
+  const deliverer = await system.addDeliverer();
+  const stuck = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`;
+  await until(async () => (await system.sql(stuck)).length > 0);
+  await deliverer.close();
+  expect((await system.sql(stuck)).length).toBeGreaterThan(0);
+});

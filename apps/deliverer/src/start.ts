@@ -41,7 +41,7 @@ import { Sweep } from './maintenance/sweep.ts';
 import { startTasks, type Task } from './maintenance/tasks.ts';
 import { timerHorizonTask } from './maintenance/timer-horizon.ts';
 import { Notifier } from './notify/notifier.ts';
-import { drain, DRAIN_MS } from './shutdown.ts';
+import { awaitTasks, drain, DRAIN_MS } from './shutdown.ts';
 
 const ENGINE_CONNECTIONS = 8;
 
@@ -183,7 +183,7 @@ export async function startDeliverer(
       const stopping = Promise.all([stopMaintenance(), broker.stopWorking().then(handOff)]);
       const flushed = await drain({ inFlight, sender, completer }, drainMs);
       if (flushed) {
-        await Promise.all([stopping, stopVitals()]);
+        await awaitTasks(Promise.all([stopping, stopVitals()]));
         handOff();
         const lastWrites = [
           stats.task.run(),
