@@ -4,24 +4,33 @@ import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/
 import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
-import { IS_WAITING } from '../engine/work-sql.ts';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { insertDeliveries } from './insert.ts';
-import { isWorkOf, lockInOrder } from './lock.ts';
+import { IS_UNCLAIMED, isAt, lockInOrder } from './lock.ts';
 import { readResponses } from './responses.ts';
 
-const LOCK = `SELECT id, status, queue, group_key FROM (${lockInOrder('SELECT unnest($2::text[])')}) AS w WHERE cancel_reason IS NULL`;
+interface Locked {
+  location: string;
+  id: string;
+  status: Status;
+  queue: string;
+  group_key: string | null;
+}
+
+const locationsOf = (rows: Pick<Locked, 'location'>[]) => rows.map((row) => row.location);
+
+const LOCK = `SELECT location, id, status, queue, group_key FROM (${lockInOrder('SELECT unnest($2::text[])')}) AS w WHERE cancel_reason IS NULL`;
 
 // A running row is only marked. Whoever writes its result sees the mark.
 const CANCEL = `
   WITH marked AS (
-    UPDATE work SET cancel_reason = $4, updated_at = statement_timestamp() WHERE ${isWorkOf('$3')}
+    UPDATE work SET cancel_reason = $3, updated_at = statement_timestamp() WHERE ${isAt('$2')}
   ), ended AS (
-    DELETE FROM work WHERE ${isWorkOf('$2')}
+    DELETE FROM work WHERE ${isAt('$1')}
     RETURNING id, partition, project_id, queue, origin, created_at, due_at, started_at, last_started_at, attempts_made,
-      attempts_recorded, response_status, 'cancelled'::delivery_status AS status, $4::text AS end_reason, NULL AS end_message,
+      attempts_recorded, response_status, 'cancelled'::delivery_status AS status, $3::text AS end_reason, NULL AS end_message,
       NULL::int AS duration_ms
   ) ${insertOutcomes('ended')}`;
 
@@ -54,17 +63,17 @@ async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delive
 }
 
 const LOCK_IF_FREE = `
-  SELECT locked.id FROM unnest($2::text[]) AS wanted(id), LATERAL (
-    SELECT id FROM work WHERE ${IS_WAITING} AND project_id = $1 AND id = wanted.id FOR UPDATE SKIP LOCKED
+  SELECT locked.* FROM unnest($2::text[]) AS wanted(id), LATERAL (
+    SELECT ctid AS location FROM work WHERE ${IS_UNCLAIMED} AND project_id = $1 AND id = wanted.id FOR UPDATE SKIP LOCKED
   ) AS locked`;
 
 /**
  * Cancels those that are waiting and that nobody has locked. It never waits, so it may be called at any point of the
- * lock order. It is only for deliveries that belong to no concurrency group and owe no callback.
+ * lock order. It is only for deliveries that belong to no concurrency group and owe no callback. Call it in a transaction.
  */
 export async function cancelIfFree(sql: Sql, projectId: string, ids: string[], reason: CancelReason): Promise<void> {
-  const locked = await sql.query<{ id: string }>(LOCK_IF_FREE, [projectId, ids]);
-  if (locked.length > 0) await sql.query(CANCEL, [projectId, locked.map((row) => row.id), [], reason]);
+  const locked = await sql.query<Pick<Locked, 'location'>>(LOCK_IF_FREE, [projectId, ids]);
+  if (locked.length > 0) await sql.query(CANCEL, [locationsOf(locked), [], reason]);
 }
 
 export interface Cancellation {
@@ -86,24 +95,20 @@ export async function cancelDeliveries(
   { projectId, ids, reason, running }: Cancellation,
 ): Promise<{ rows: Delivery[]; wakeups: Wakeups }> {
   await sql.query(...lockLimits([projectId]));
-  const locked = await sql.query<{ id: string; status: Status; queue: string; group_key: string | null }>(LOCK, [
-    projectId,
-    ids,
-  ]);
+  const locked = await sql.query<Locked>(LOCK, [projectId, ids]);
   const waiting = locked.filter((row) => row.status !== 'delivering');
-  const ended = waiting.map((row) => row.id);
-  const marked = running === 'mark' ? locked.filter((row) => row.status === 'delivering').map((row) => row.id) : [];
-  if (ended.length + marked.length === 0) return { rows: [], wakeups: {} };
+  const marked = running === 'mark' ? locked.filter((row) => row.status === 'delivering') : [];
+  if (waiting.length + marked.length === 0) return { rows: [], wakeups: {} };
 
   const groups = waiting.flatMap(({ queue, group_key }) =>
     group_key === null ? [] : groupOf({ project_id: projectId, queue }, group_key),
   );
   const [, lanes, rows] = await Promise.all([
-    sql.query(CANCEL, [projectId, ended, marked, reason]),
+    sql.query(CANCEL, [locationsOf(waiting), locationsOf(marked), reason]),
     groups.length > 0 ? sql.query<LaneWakeup>(...releaseHeads(groups)) : [],
     readDeliveries<Delivery & { metadata: string }>(
       sql,
-      [...ended, ...marked],
+      [...waiting, ...marked].map((row) => row.id),
       `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`,
     ),
   ]);

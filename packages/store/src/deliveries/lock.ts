@@ -6,8 +6,14 @@ import { IS_UNFINISHED } from '../engine/work-sql.ts';
  */
 export const lockInOrder = (ids: string) => `
   SELECT locked.* FROM (SELECT id COLLATE "C" FROM (${ids}) AS given(id) ORDER BY 1 OFFSET 0) AS wanted, LATERAL (
-    SELECT * FROM work WHERE ${IS_UNFINISHED} AND project_id = $1 AND id = wanted.id FOR UPDATE
+    SELECT ctid AS location, * FROM work WHERE ${IS_UNFINISHED} AND project_id = $1 AND id = wanted.id FOR UPDATE
   ) AS locked`;
 
-/** Matches the rows of `work` with the ids in `ids`, in the project $1. */
-export const isWorkOf = (ids: string) => `work.${IS_UNFINISHED} AND work.project_id = $1 AND work.id = ANY (${ids})`;
+/**
+ * Matches rows that an earlier statement of the transaction has locked, by their `location`. Given a list of ids, a planner
+ * whose statistics do not know the project reads all of its work.
+ */
+export const isAt = (locations: string) => `ctid = ANY (${locations}::tid[])`;
+
+/** For a look-up by id. With the waiting statuses named, the planner may walk `work_lane` and not the primary key. */
+export const IS_UNCLAIMED = `${IS_UNFINISHED} AND claim_token IS NULL`;

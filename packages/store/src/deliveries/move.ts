@@ -1,9 +1,10 @@
 import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
 import { isId } from '@sendwell/core/ids';
-import { IS_WAITING, waitingStatus } from '../engine/work-sql.ts';
+import { waitingStatus } from '../engine/work-sql.ts';
 import { type Database, fromMs } from '../sql.ts';
 import { readDeliveries } from './columns.ts';
 import type { DeliveryRef } from './find.ts';
+import { IS_UNCLAIMED } from './lock.ts';
 
 const DUE_AT = `greatest(${fromMs('$3')}, statement_timestamp())::timestamptz(3)`;
 
@@ -11,7 +12,7 @@ const DUE_AT = `greatest(${fromMs('$3')}, statement_timestamp())::timestamptz(3)
 const MOVE_WORK = `
   UPDATE work SET due_at = ${DUE_AT}, first_due_at = CASE WHEN attempts_made = 0 THEN ${DUE_AT} ELSE first_due_at END,
     status = ${waitingStatus(DUE_AT)}, updated_at = statement_timestamp()
-  WHERE ${IS_WAITING} AND project_id = $1 AND id = $2 AND (expires_at IS NULL OR expires_at > ${DUE_AT})
+  WHERE ${IS_UNCLAIMED} AND project_id = $1 AND id = $2 AND (expires_at IS NULL OR expires_at > ${DUE_AT})
   RETURNING partition`;
 
 const MOVE_RECORD = `

@@ -1,7 +1,7 @@
 // A queue's row. Deliverers read it with each claim, so a change applies to what is already waiting.
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Queue, QueueSettings } from '@sendwell/core/queues/objects';
-import { isWorkOf, lockInOrder } from '../deliveries/lock.ts';
+import { isAt, lockInOrder } from '../deliveries/lock.ts';
 import { lockLimits } from '../engine/groups.ts';
 import { queueHeads } from '../engine/lane-heads.ts';
 import { IS_WAITING } from '../engine/work-sql.ts';
@@ -30,11 +30,18 @@ async function upsertQueue(sql: Sql, projectId: string, name: string, changes: P
   return queue!;
 }
 
-/** Attempts that are already under way count against new limits too. */
+const LOCK_RUNNING = `
+  SELECT location FROM (${lockInOrder(`SELECT id FROM work WHERE status = 'delivering' AND project_id = $1 AND queue = $2`)}) AS running
+  WHERE status = 'delivering'`;
+
 const LIMIT_RUNNING = `
-  UPDATE work SET is_limited = true, group_key = coalesce(group_key, CASE WHEN $3 THEN '' END) WHERE ${isWorkOf(`ARRAY(
-    SELECT id FROM (${lockInOrder(`SELECT id FROM work WHERE status = 'delivering' AND project_id = $1 AND queue = $2`)}) AS running
-    WHERE status = 'delivering')`)}`;
+  UPDATE work SET is_limited = true, group_key = coalesce(group_key, CASE WHEN $2 THEN '' END) WHERE ${isAt('$1')}`;
+
+/** Attempts that are already under way count against new limits too. */
+async function limitRunning(sql: Sql, projectId: string, { name, ordered }: Queue): Promise<void> {
+  const running = await sql.query<{ location: string }>(LOCK_RUNNING, [projectId, name]);
+  if (running.length > 0) await sql.query(LIMIT_RUNNING, [running.map((row) => row.location), ordered]);
+}
 
 /**
  * Creates or changes a queue, and keeps what is undefined. Its log of starts is kept too, so a change grants no burst.
@@ -52,7 +59,7 @@ export async function saveQueue(
     // The queue's row comes first, as it does for a QStash message that sets limits in a schedule's transaction.
     const saved = await upsertQueue(sql, projectId, name, changes);
     if (changes.parallelism || changes.ordered !== undefined) await sql.query(...lockLimits([projectId]));
-    if (changes.parallelism || changes.ordered) await sql.query(LIMIT_RUNNING, [projectId, name, saved.ordered]);
+    if (changes.parallelism || changes.ordered) await limitRunning(sql, projectId, saved);
     return saved;
   });
   if (changes.ordered === false) await unblockWaitingWork(db, projectId, name);
