@@ -4,7 +4,6 @@ import { findOnPath } from './bench/programs.ts';
 
 /** Tests that need a program beyond Node. Without it they are left out, with a notice, unless all are required. */
 const NEEDS = {
-  'test/console-': ['chromium'],
   'test/docs': ['curl', 'jq'],
   'test/curl-differential': ['curl'],
   'test/alert-rules': ['promtool'],

@@ -1,0 +1,13 @@
+// The console's tests are one file to jest, so that they share one browser and one system.
+import './access.ts';
+import './actions.ts';
+import './endpoints.ts';
+import './every-page.ts';
+import './jobs.ts';
+import './pages.ts';
+import './projects.ts';
+import './qstash.ts';
+import './requests.ts';
+import './runs.ts';
+import './schedules.ts';
+import './states.ts';
