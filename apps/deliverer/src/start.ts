@@ -177,7 +177,7 @@ export async function startDeliverer(
     sql: store.db,
     async close({ drainMs = DRAIN_MS } = {}) {
       inFlight.stopClaiming();
-      // The other deliverers take over what only this one has heard of. Fetches that are under way may add to it.
+      // The other deliverers take over what only this one knows of. Fetches that are under way may add to it.
       const timers = stager.stop() ? [{ id: inFlight.delivererId, due_at: clock.now() }] : [];
       const handOff = () => notifier.notify({ lanes: dispatcher.pendingWakeups(), timers });
       const stopping = Promise.all([stopMaintenance(), broker.stopWorking().then(handOff)]);

@@ -1,5 +1,5 @@
 export const QUEUES = {
-  /** Work that is due now. One job speaks for all that a write accepted. */
+  /** Work that is due now. One job covers all that a write accepted. */
   due: 'due',
   /** One delayed job for each delivery that waits for its time or for a retry. */
   timers: 'timers',

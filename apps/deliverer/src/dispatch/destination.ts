@@ -45,7 +45,7 @@ export class Destination implements Holder {
   bytes = 0;
   /** The lane with the newest work, until a probe has looked there for a request that differs from those that fail. */
   unexplored: Lane | undefined;
-  /** The due time of the newest work that it has heard of. */
+  /** The due time of the newest work that it knows of. */
   newestDueAt = -Infinity;
   exploredAt = -Infinity;
   /** The last such probe went well, so the next need not wait. */

@@ -37,7 +37,7 @@ export interface Fetch {
 function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): Reservation {
   const { destination, throttle } = lane;
   const cursor = lane.cursor!;
-  // Another deliverer may have heard of older work, and a queue's limits must go to that first.
+  // Another deliverer may know of older work, and a queue's limits must go to that first.
   const from = throttle.generation !== null && !lane.wasFetched ? LANE_START : cursor;
   const only = purpose === 'overdue' ? purpose : purpose === 'explore' ? 'exact' : undefined;
   const request: LaneRequest = {

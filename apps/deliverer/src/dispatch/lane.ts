@@ -15,7 +15,7 @@ export class Lane {
   /** Whether its groups were last seen to have more work behind their heads. */
   handsOver = false;
   isFetching = false;
-  /** Whether it has been fetched from since the dispatcher first heard of it. */
+  /** Whether it has been fetched from since the dispatcher first learned of it. */
   wasFetched = false;
   needsBytes = false;
   /** Grows while fetches meet rows that are blocked in their groups. */

@@ -21,7 +21,7 @@ interface KnownRate extends Rate {
 }
 
 /**
- * What this deliverer last heard of a queue's limits. Postgres enforces them. The throttle only knows how much is worth
+ * What this deliverer last learned of a queue's limits. Postgres enforces them. The throttle only knows how much is worth
  * asking for, and when.
  */
 export class Throttle {
@@ -35,7 +35,7 @@ export class Throttle {
   #vacancies = Infinity;
   #recheckAt = 0;
   #rate: KnownRate | undefined;
-  /** What was heard while a fetch was under way, and so may be newer than its result. */
+  /** What was learned while a fetch was under way, and so may be newer than its result. */
   #meanwhile = { vacancies: 0, wasEdited: false };
 
   constructor(projectId: string) {

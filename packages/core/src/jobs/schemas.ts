@@ -46,18 +46,18 @@ export const shownJobRequest = z.object({
 /** A root job names its caller and authority; a child names only `parent_job_id`. */
 export const enqueueJobSchema = z
   .strictObject({
-    operation_id: name,
-    request: jobRequestSchema.nullish(),
-    run_at: field.instant.nullish(),
+    operation_id: name.describe('A background operation in your catalogue'),
+    request: jobRequestSchema.nullish().describe('What the operation is called with. At most 16 KB'),
+    run_at: field.instant.nullish().describe('In place of delay_ms'),
     delay_ms: field.integer(0, field.MAX_DELAY_MS).nullish(),
-    priority: field.priority.nullish(),
+    priority: field.priority.nullish().describe('A higher priority goes first'),
     idempotency_key: field.idempotencyKey.nullish(),
-    dedupe_key: field.key.nullish(),
-    concurrency_key: field.key.nullish(),
-    enqueued_by_operation_id: name.nullish(),
-    authority: authoritySchema.nullish(),
-    original_request_id: name.nullish(),
-    parent_job_id: name.nullish(),
+    dedupe_key: field.key.nullish().describe('Updates the unfinished job that has this key, if there is one'),
+    concurrency_key: field.key.nullish().describe('Jobs that share this key run one at a time'),
+    enqueued_by_operation_id: name.nullish().describe('The operation that asks for this job'),
+    authority: authoritySchema.nullish().describe('The user that the job acts for, and what gave it the right'),
+    original_request_id: name.nullish().describe("Names the job's chain. By default, the authority's request_id"),
+    parent_job_id: name.nullish().describe('Makes this a child, which inherits its authority and chain'),
   })
   .superRefine((job, context) => {
     const refuse = (path: string, message: string) => context.addIssue({ code: 'custom', path: [path], message });

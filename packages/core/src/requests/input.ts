@@ -29,32 +29,38 @@ export const requestContent = {
   endpoint: field.key.nullish().describe("An endpoint's id or key, in place of url"),
   path: z.string().nullish().describe("Appended to the endpoint's URL. It may hold a query"),
   method: field.word(METHODS).nullish().describe('Default POST'),
-  headers: destinationHeaders.nullish(),
+  headers: destinationHeaders.nullish().describe('At most 100 headers and 32 KB. They are stored encrypted'),
   body: z.unknown().optional().describe('Any JSON value. It is sent as written, less the white space between tokens'),
   raw_body: z.string().nullish().describe('Sent as UTF-8, byte for byte'),
-  raw_body_base64: z.string().nullish(),
-  content_type: contentType.nullish(),
+  raw_body_base64: z.string().nullish().describe('Any bytes, in base64'),
+  content_type: contentType.nullish().describe('By default application/json for body, and none for a raw body'),
   max_attempts: field.maxAttempts.nullish().meta({ default: DEFAULTS.max_attempts }),
   timeout_seconds: field.timeoutSeconds.nullish().meta({ default: DEFAULTS.timeout_ms / SECOND }),
   backoff: field.backoff
     .nullish()
     .meta({ default: { initial_ms: DEFAULTS.backoff_initial_ms, max_ms: DEFAULTS.backoff_max_ms } }),
   queue: field.queueName.nullish().meta({ default: DEFAULT_QUEUE }),
-  metadata: field.jsonObject(16 * field.KB).nullish(),
-  priority: field.priority.nullish().meta({ default: 0 }),
-  dedupe_key: field.key.nullish(),
-  concurrency_key: field.key.nullish(),
-  callback_url: url.nullish(),
-  failure_callback_url: url.nullish(),
+  metadata: field
+    .jsonObject(16 * field.KB)
+    .nullish()
+    .describe('Your own data, which lists can filter by. It is not sent'),
+  priority: field.priority.nullish().meta({ default: 0, description: 'A higher priority goes first' }),
+  dedupe_key: field.key.nullish().describe('Replaces the unfinished request that has this key, if there is one'),
+  concurrency_key: field.key.nullish().describe('Requests that share this key go out one at a time'),
+  callback_url: url.nullish().describe('Called when the request succeeds, fails or is cancelled'),
+  failure_callback_url: url.nullish().describe('Called when the request fails'),
   keep_response: z.boolean().nullish().describe('Store the last response, encrypted, up to 64 KB'),
 };
 
-const timing = { delay: field.duration.nullish(), scheduled_at: field.instant.nullish() };
+const timing = {
+  delay: field.duration.nullish(),
+  scheduled_at: field.instant.nullish().describe('In place of delay. A past time means now'),
+};
 
 export const requestInput = z.strictObject({
   ...requestContent,
   ...timing,
-  expires_at: field.instant.nullish(),
+  expires_at: field.instant.nullish().describe('No attempt starts after this time'),
   idempotency_key: field.idempotencyKey.nullish(),
 });
 

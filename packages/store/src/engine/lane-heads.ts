@@ -27,7 +27,7 @@ const FULL_QUEUE_HEADS = prepared(
 const LANES_PER_VACANCY = 16;
 const LANES_PER_PAGE = 1000;
 
-/** A vacancy may be wanted by a lane that only another deliverer has heard of, so whoever makes one looks for itself. */
+/** A vacancy may be wanted by a lane that only another deliverer knows of, so whoever makes one looks for itself. */
 export function headsOfFullQueues(queues: QueueId[]): Query {
   const distinct = new Map(queues.map(({ project_id, queue }) => [`${project_id} ${queue}`, { project_id, queue }]));
   return [FULL_QUEUE_HEADS, [JSON.stringify([...distinct.values()]), '', LANES_PER_VACANCY]];
