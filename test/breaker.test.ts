@@ -19,11 +19,13 @@ beforeAll(async () => (system = await startSystem({ deliverers: 3 })));
 afterEach(() => expectNoErrors(system));
 afterAll(() => system.close());
 
+const sql = { query: (text, values) => system.sql(text.text ?? text, values) };
+
 const attemptsOn = async (ids) =>
   (await system.sql('SELECT count(*)::int FROM delivery_attempt WHERE delivery_id = ANY ($1)', [ids]))[0].count;
 
 /** Every deliverer reads the circuits once a second. */
-async function untilAllHaveHeard(project) {
+async function untilAllKnow(project) {
   const text = `
     SELECT FROM deliverer, destination WHERE project_id = $1 AND heartbeat_at > held_since + interval '2.5 s'`;
   await until(async () => (await system.sql(text, [project.id])).length === 3);
@@ -35,7 +37,7 @@ async function heldDestination() {
   // However the three deliverers share these, one of them sees eight fail.
   await sendMany(project, 24, () => ({ url: down.url, max_attempts: 1 }));
   await untilHealth(project, down, 'held');
-  await untilAllHaveHeard(project);
+  await untilAllKnow(project);
   await project.post('/v1/requests/cancel', { all: true }).expect(200);
   return { project, down };
 }
@@ -116,7 +118,7 @@ test.concurrent('a 500, and the retries of one request, never open it', async ()
 });
 
 test("a failed probe that is reported late does not undo another deliverer's answered one", async () => {
-  const [project, sql] = [await system.project(), { query: (text, values) => system.sql(text.text ?? text, values) }];
+  const project = await system.project();
   const id = { project_id: project.id, origin: 'https://example.com' };
   const refused = { error: 'ECONNREFUSED', isOutage: true };
   const [late, lucky] = [0, 1].map(() => {
@@ -138,4 +140,16 @@ test("a failed probe that is reported late does not undo another deliverer's ans
   lucky.observe('req_9', { status: 200 });
   for (const each of [lucky, late, lucky]) await each.sync();
   expect([late, lucky].map((each) => each.destination.circuit.isOpen)).toEqual([false, false]);
+});
+
+test('a last retry is not spent on a host that another deliverer has only just held', async () => {
+  const first = latch();
+  const [project, receiver] = [await system.project(), await system.receiver(() => first)];
+  const id = await project.send({ url: receiver.url, max_attempts: 2, backoff: { initial_ms: 1, max_ms: 1 } });
+  await receiver.received(1);
+  await saveReports(sql, [{ project_id: project.id, origin: receiver.url, circuit: 'opened' }]);
+  first.open(503);
+  receiver.respond = () => 200;
+  await project.reaches(id, 'succeeded');
+  expect(receiver.arrivals[1].at - receiver.arrivals[0].at).toBeGreaterThanOrEqual(1900);
 });

@@ -25,6 +25,7 @@ import { alertPolicy } from './execute/policies/alert.ts';
 import { endpointPolicy } from './execute/policies/endpoint.ts';
 import { jobPolicy } from './execute/policies/job.ts';
 import { requestPolicy } from './execute/policies/request.ts';
+import { startAttempt } from './execute/start-attempt.ts';
 import { alerterTasks } from './maintenance/alerter.ts';
 import { circuitSyncTask } from './maintenance/circuit-sync.ts';
 import { expirerTask } from './maintenance/expirer.ts';
@@ -122,12 +123,8 @@ export async function startDeliverer(
     dispatcher,
     inFlight,
     execute(running) {
-      const { claim, reservation } = running;
-      notifier.attemptStarted(claim);
-      return executor.deliver(claim, {
-        isProbe: reservation.purpose === 'probe' || reservation.purpose === 'explore',
-        observe: (observation) => dispatcher.observe(running, observation, performance.now()),
-      });
+      notifier.attemptStarted(running.claim);
+      return startAttempt(attemptParts, running);
     },
     onStalledGroups: (groups) => notifier.notify({ groups }),
     onError: complain('fetch'),
@@ -143,6 +140,7 @@ export async function startDeliverer(
     destinations,
     share: (all) => fetcher.shareCircuits(all),
   });
+  const attemptParts = { dispatcher, executor, circuits: circuitSync, onError: complain(circuitSync.name) };
   const sweep = new Sweep(context, db, pending, stager);
 
   // Nothing is claimed before others can see that this deliverer lives, or before it knows the open circuits.

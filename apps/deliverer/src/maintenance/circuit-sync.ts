@@ -1,3 +1,4 @@
+import { Batcher } from '@sendwell/core/batcher';
 import type { Log } from '@sendwell/core/log';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
@@ -20,8 +21,17 @@ interface Parts {
   share: (statuses: CircuitStatus[]) => void;
 }
 
+type CircuitRead = (sql: Sql) => Promise<CircuitStatus[]>;
+
+export interface CircuitSync extends Task {
+  /** Stores what has been seen here without waiting for the next run. */
+  reportNow(): Promise<void>;
+  /** Reads what the others have stored without waiting for the next run. */
+  readNow(): Promise<void>;
+}
+
 /** Stores what this deliverer has seen of its destinations, and reads the circuits that any deliverer has changed. */
-export function circuitSyncTask({ sql, log, pending, destinations, share }: Parts): Task {
+export function circuitSyncTask({ sql, log, pending, destinations, share }: Parts): CircuitSync {
   let readAt = -Infinity;
 
   async function report(): Promise<void> {
@@ -39,14 +49,25 @@ export function circuitSyncTask({ sql, log, pending, destinations, share }: Part
     }
   }
 
+  // One at a time, because a read beside a report could bring back the state that the report replaces.
+  const syncs = new Batcher<CircuitRead | undefined, void>({
+    weigh: () => 0,
+    async flush(reads) {
+      await report();
+      for (const read of new Set(reads)) if (read) share(await read(sql));
+      return [];
+    },
+  });
+  const reportNow = () => syncs.add(undefined);
+  const readNow = () => syncs.add(readChangedCircuits);
+
   async function run(): Promise<void> {
-    await report();
     const askedAt = performance.now();
     // After a gap, a circuit that was closed meanwhile stays open here until our own next probe.
-    if (askedAt - readAt > CIRCUIT_CHANGES_MS - SECOND) share(await readOpenCircuits(sql));
-    if ((await pending()).any_circuit_changed) share(await readChangedCircuits(sql));
+    await syncs.add(askedAt - readAt > CIRCUIT_CHANGES_MS - SECOND ? readOpenCircuits : undefined);
+    if ((await pending()).any_circuit_changed) await readNow();
     readAt = askedAt;
   }
 
-  return { name: 'circuits', everyMs: SECOND, run };
+  return { name: 'circuits', everyMs: SECOND, run, reportNow, readNow };
 }
