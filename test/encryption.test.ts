@@ -90,7 +90,12 @@ test('after a reseal everything opens under the new key alone, and the old key i
 
 test('endpoints, events and kept responses open under the new key alone after a reseal', async () => {
   const receiver = await system.receiver(() => ({ status: 200, body: 'thanks' }));
-  const input = { url: receiver.url, event_types: ['*'], headers: { Authorization: 'Bearer kept' }, keep_response: true };
+  const input = {
+    url: receiver.url,
+    event_types: ['*'],
+    headers: { Authorization: 'Bearer kept' },
+    keep_response: true,
+  };
   const publish = (data) => dataOf(system.post('/v1/events', { type: 'thing.done', data }));
   const endpoint = await dataOf(system.post('/v1/endpoints', input));
   // A deleted endpoint has empty credentials, which are under no key.
