@@ -37,12 +37,12 @@ async function quickSendRate({ client }: Cluster, count: number): Promise<number
   return rateOf(count, send, () => sink.received(count)).finally(sink.close);
 }
 
-/** Every first attempt fails, so half of all attempts do. */
+/** Every first attempt fails, so half of all attempts do. It is a 500, because a 503 would open the circuit. */
 async function failingRate({ client }: Cluster, count: number): Promise<number> {
   let succeeded = 0;
   const sink = await startSink({
     respond(req, res) {
-      if (req.headers['sendwell-attempt'] === '1') res.statusCode = 503;
+      if (req.headers['sendwell-attempt'] === '1') res.statusCode = 500;
       else succeeded++;
       res.end('Try again later');
     },
