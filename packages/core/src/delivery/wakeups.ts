@@ -66,16 +66,20 @@ export const groupOf = ({ project_id, queue }: Omit<Group, 'group_key'>, group_k
   group_key,
 });
 
-/** Leaves one wake-up for each lane, with the earliest cursor and the latest generation of its queue. */
+/** Keeps the earlier cursor, and the later generation of the queue. */
+const mergeLane = (known: LaneWakeup, wakeup: LaneWakeup): LaneWakeup => ({
+  ...(compareCursors(wakeup, known) < 0 ? wakeup : known),
+  keyed: wakeup.keyed || known.keyed,
+  generation: wakeup.generation === undefined ? known.generation : wakeup.generation,
+});
+
+/** Leaves one wake-up for each lane. */
 function mergeLanes(wakeups: LaneWakeup[]): LaneWakeup[] {
   const merged = new Map<string, LaneWakeup>();
   for (const wakeup of wakeups) {
-    const known = merged.get(laneKey(wakeup)) ?? wakeup;
-    merged.set(laneKey(wakeup), {
-      ...(compareCursors(wakeup, known) < 0 ? wakeup : known),
-      keyed: wakeup.keyed || known.keyed,
-      generation: wakeup.generation === undefined ? known.generation : wakeup.generation,
-    });
+    const key = laneKey(wakeup);
+    const known = merged.get(key);
+    merged.set(key, known ? mergeLane(known, wakeup) : wakeup);
   }
   return [...merged.values()];
 }

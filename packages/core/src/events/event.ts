@@ -40,7 +40,7 @@ export function buildEvent(
 
 /** The requests that send these events to one endpoint. They hold no body of their own. */
 export function eventSpecs(endpoint: EndpointTarget, events: NewEvent[], traceparent?: string): DeliverySpec[] {
-  const shared = { ...addressTo(endpoint), ...defaultsOf(endpoint), content_type: 'application/json', traceparent };
+  const shared = { content_type: 'application/json', traceparent, ...addressTo(endpoint), ...defaultsOf(endpoint) };
   return events.map((event) => ({
     kind: 'request',
     event: { id: event.id, type: event.type, bytes: event.payload.length },

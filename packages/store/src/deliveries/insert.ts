@@ -192,7 +192,7 @@ export async function insertDeliveries(
         shared: { keyed },
         items: [first],
       } of laneRuns[index]!)
-        lanes.push({ ...laneWakeup(first!, now), keyed, generation: generations?.[queueKey(first!)] ?? null });
+        lanes.push({ keyed, generation: generations?.[queueKey(first!)] ?? null, ...laneWakeup(first!, now) });
   });
   return mergeWakeups([{ lanes, timers }]);
 }
