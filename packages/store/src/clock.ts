@@ -4,6 +4,9 @@ import { prepared, type Sql, toMs } from './sql.ts';
 /** A step of the database's clock is followed within this time. */
 const SYNC_EVERY_MS = SECOND;
 
+/** The clock lags by the time that its quickest reply took, and a delay would end that much early. The first reply is slow. */
+const FIRST_READINGS = 8;
+
 const READ_CLOCK = prepared('read-clock', `SELECT ${toMs('clock_timestamp()')} AS now`);
 
 /** The database's clock, carried on between readings by a monotonic one. The host's time of day plays no part. */
@@ -22,7 +25,7 @@ export class DatabaseClock implements Clock {
   }
 
   async start(): Promise<void> {
-    await this.#sync();
+    for (let reading = 0; reading < FIRST_READINGS; reading++) await this.#sync();
     // A failed reading keeps the last offset.
     const syncOnce = () => {
       if (this.#isSyncing) return;
