@@ -97,6 +97,10 @@ export function stringifyJson(value: unknown, replacer?: (key: string, value: un
   return written + text.slice(copied);
 }
 
+/** No UTF-16 unit takes more than three bytes, so most texts need not be measured. */
+export const fitsIn = (content: string | Buffer, maxBytes: number) =>
+  content.length * 3 <= maxBytes || Buffer.byteLength(content) <= maxBytes;
+
 /** One escape, or the two that spell a surrogate pair. */
 const ESCAPE = /\\ud[89ab]..\\ud[c-f]..|\\u....|\\./gi;
 
@@ -106,7 +110,7 @@ const ESCAPE = /\\ud[89ab]..\\ud[c-f]..|\\u....|\\./gi;
  */
 export function stringifyWithin(value: unknown, maxBytes: number): string | undefined {
   const text = stringifyJson(value);
-  if (Buffer.byteLength(text) <= maxBytes) return text;
+  if (fitsIn(text, maxBytes)) return text;
   const shortest = text.replace(ESCAPE, (escape) => JSON.stringify(JSON.parse(`"${escape}"`)).slice(1, -1));
-  return Buffer.byteLength(shortest) <= maxBytes ? shortest : undefined;
+  return fitsIn(shortest, maxBytes) ? shortest : undefined;
 }
