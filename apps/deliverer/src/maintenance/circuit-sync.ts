@@ -63,9 +63,10 @@ export function circuitSyncTask({ sql, log, pending, destinations, share }: Part
 
   async function run(): Promise<void> {
     const askedAt = performance.now();
+    const { any_circuit_changed } = await pending();
     // After a gap, a circuit that was closed meanwhile stays open here until our own next probe.
-    await syncs.add(askedAt - readAt > CIRCUIT_CHANGES_MS - SECOND ? readOpenCircuits : undefined);
-    if ((await pending()).any_circuit_changed) await readNow();
+    if (askedAt - readAt > CIRCUIT_CHANGES_MS - SECOND) await syncs.add(readOpenCircuits);
+    await (any_circuit_changed ? readNow() : reportNow());
     readAt = askedAt;
   }
 
