@@ -38,5 +38,6 @@ export interface ApiContext {
 export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({
   guard: settings.guard,
   now: store.clock.now(),
+  latest: store.clock.latest(),
   traceparent,
 });

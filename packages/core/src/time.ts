@@ -5,8 +5,16 @@ export const DAY = 24 * HOUR;
 
 /** Unix milliseconds by the database's clock, the only one that decides when work is due. */
 export interface Clock {
+  /** The database's clock has reached this time. */
   now(): number;
+  /** The database's clock has not passed this time. Delays count from it, so that none ends early. */
+  latest(): number;
 }
+
+/** The two bounds of a `Clock` at one moment. */
+export type ClockReading = Record<keyof Clock, number>;
+
+export const readClock = (clock: Clock): ClockReading => ({ now: clock.now(), latest: clock.latest() });
 
 const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY };
 const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|s|m|h|d|w) ?/gy;

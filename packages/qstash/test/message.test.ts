@@ -8,12 +8,12 @@ import { dedupeKey, messageSpec, readMessage } from '../src/protocol/message.ts'
 import { OptionHeaders } from '../src/protocol/options.ts';
 
 const now = Date.UTC(2030, 0);
-const context = { guard: new DestinationGuard([]), now };
+const context = { guard: new DestinationGuard([]), now, latest: now };
 const url = 'https://example.com/hook';
 
 const read = (headers, rest = {}) =>
   readMessage({ destination: url, body: Buffer.from('hi'), headers: new OptionHeaders(headers), ...rest }, context);
-const specOf = (headers) => messageSpec(read(headers), { url }, now);
+const specOf = (headers) => messageSpec(read(headers), { url }, context);
 
 describe('options', () => {
   test('become the fields of a delivery, in any letter case', () => {

@@ -6,6 +6,7 @@ import { moveInput, replayInput } from '@sendwell/core/requests/input';
 import { nounOf } from '@sendwell/core/requests/kinds';
 import { enqueuedRequest, requestDetail } from '@sendwell/core/requests/objects';
 import { collecting, readTiming } from '@sendwell/core/requests/spec';
+import { readClock } from '@sendwell/core/time';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
@@ -51,7 +52,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       responses: { 200: requestDetail },
       async handle({ project, params, body }) {
         if (body.delay == null && !body.scheduled_at) throw invalid({ delay: ['Give delay or scheduled_at'] });
-        const to = collecting((report) => readTiming(body, store.clock.now(), report));
+        const to = collecting((report) => readTiming(body, readClock(store.clock), report));
         const moved = await moveIfWaiting(store.db, requestRef(project, params.id), to);
         if (moved) wakeups.publish(wakeupsAfterChange([moved]));
         const detail = await readDetail(context, project, params.id);

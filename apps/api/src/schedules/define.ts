@@ -17,6 +17,7 @@ import {
   retryOf,
 } from '@sendwell/core/schedules/request-template';
 import type { ScheduleInput, SchedulePatch } from '@sendwell/core/schedules/schemas';
+import { readClock } from '@sendwell/core/time';
 import { findTargets } from '@sendwell/store/endpoints/targets';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
@@ -65,7 +66,7 @@ function requestContent(
 ): Content {
   const template = requestTemplate(request, storedRequest(tools, existing));
   const endpoints = endpoint && new Map([[endpoint.id, endpoint]]);
-  const spec = requestSpec(template, { guard: tools.guard, now: tools.store.clock.now(), endpoints }, 'request.');
+  const spec = requestSpec(template, { guard: tools.guard, ...readClock(tools.store.clock), endpoints }, 'request.');
   return { kind: 'request', url: spec.url.href, retry: retryOf(spec), template };
 }
 

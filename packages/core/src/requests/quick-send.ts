@@ -49,7 +49,7 @@ export function quickSendSpec(
     if (!takesBody(method) && body.length > 0) report('body', `A ${method} request takes no body`);
     const timing = { delay: options['sendwell-delay'], scheduled_at: options['sendwell-scheduled-at'] };
     const reportHeader = (name: string, problem: string) => report(`sendwell-${name.replace('_', '-')}`, problem);
-    const { scheduled_at, scheduled_as } = readTiming(timing, context.now, reportHeader);
+    const { scheduled_at, scheduled_as } = readTiming(timing, context, reportHeader);
     return {
       kind: 'request',
       url: guardedUrl(context.guard, destinationInPath(destination), 'url'),

@@ -7,14 +7,13 @@ import { addressTo, defaultsOf } from '../endpoints/target.ts';
 import { invalid, type Problems } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
 import { type DestinationGuard, MAX_URL_BYTES } from '../guard.ts';
-import { stringifyWithin } from '../json.ts';
-import { notBefore, SECOND } from '../time.ts';
+import { fitsIn, stringifyWithin } from '../json.ts';
+import { type ClockReading, notBefore, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
 
-export interface SpecContext {
+export interface SpecContext extends ClockReading {
   guard: Pick<DestinationGuard, 'checkUrl'>;
-  now: number;
   /** The endpoints that the input names, under those names. */
   endpoints?: Map<string, EndpointTarget>;
   traceparent?: string;
@@ -38,10 +37,10 @@ export function guardedUrl(guard: SpecContext['guard'], input: string, field: st
 
 export function readTiming(
   { delay, scheduled_at }: Pick<RequestInput, 'delay' | 'scheduled_at'>,
-  now: number,
+  { now, latest }: ClockReading,
   report: Report,
 ) {
-  if (!scheduled_at) return { scheduled_at: delay ? Math.ceil(now + delay) : undefined, scheduled_as: undefined };
+  if (!scheduled_at) return { scheduled_at: delay ? Math.ceil(latest + delay) : undefined, scheduled_as: undefined };
   if (delay != null) report('delay', 'Give either delay or scheduled_at');
   if (scheduled_at.at > now + MAX_DELAY_MS) report('scheduled_at', 'At most 10 years ahead');
   const { at, text } = notBefore(scheduled_at, Math.floor(now));
@@ -68,7 +67,7 @@ function readBody(input: RequestInput, report: Report): { body?: Buffer | string
       ? stringifyWithin(input.body, MAX_BODY_BYTES)
       : (input.raw_body ?? decodeBase64(input.raw_body_base64!, report));
   if (!takesBody(input.method) && body?.length !== 0) report(field, `A ${input.method} request takes no body`);
-  if (body === undefined || Buffer.byteLength(body) > MAX_BODY_BYTES) report(field, 'At most 1 MiB');
+  if (body === undefined || !fitsIn(body, MAX_BODY_BYTES)) report(field, 'At most 1 MiB');
   return field === 'body' ? { body, isJson: true } : { body };
 }
 
@@ -113,10 +112,10 @@ function toEndpoint(spec: DeliverySpec, input: RequestInput, context: SpecContex
 }
 
 function readRequest(input: RequestInput, context: SpecContext, report: Report): DeliverySpec {
-  const { guard, now, traceparent } = context;
+  const { guard, traceparent } = context;
   const url = input.endpoint ? undefined : readUrl(input, guard, report);
   const { body, isJson } = readBody(input, report);
-  const { scheduled_at, scheduled_as } = readTiming(input, now, report);
+  const { scheduled_at, scheduled_as } = readTiming(input, context, report);
   const spec: DeliverySpec = {
     kind: 'request',
     url: url!,

@@ -6,7 +6,7 @@ import { invalid, tooLarge } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS, MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { destinationInPath } from '@sendwell/core/requests/quick-send';
 import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
-import { MINUTE } from '@sendwell/core/time';
+import { type ClockReading, MINUTE } from '@sendwell/core/time';
 import {
   FLOW_PREFIX,
   type FlowLimits,
@@ -120,10 +120,10 @@ export function callSpec(given: string, call: CallOptions, queue: string, now: n
   };
 }
 
-export function messageSpec(message: Message, endpoint: Endpoint, now: number): DeliverySpec {
+export function messageSpec(message: Message, endpoint: Endpoint, { now, latest }: ClockReading): DeliverySpec {
   const { options, queueName } = message;
   const { callback, failureCallback } = options;
-  const call = callSpec(endpoint.url, options, queueName === undefined ? OPEN_QUEUE : QUEUE_PREFIX + queueName, now);
+  const call = callSpec(endpoint.url, options, queueName === undefined ? OPEN_QUEUE : QUEUE_PREFIX + queueName, latest);
   // Assigned, since spreading these objects took as long as the rest of a publish.
   return Object.assign(call, {
     kind: 'message' as const,

@@ -4,6 +4,7 @@ import { readJson } from '@sendwell/api/http/json-body';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
+import { readClock } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
 import type { ApiResponse } from '@sendwell/store/idempotency';
@@ -60,8 +61,8 @@ async function publish(
 ): Promise<ApiResponse> {
   const parts = await resolveEndpoints(store.db, projectId, messages);
   await setUpQueues(store.db, projectId, messages.flatMap(queueSetupsOf));
-  const now = store.clock.now();
-  const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, now)));
+  const time = readClock(store.clock);
+  const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, time)));
   const deliveries = await intake.build(projectId, specs);
   let next = 0;
   const byMessage = parts.map(({ message, endpoints }) =>

@@ -17,7 +17,7 @@ async function messageOccurrence(
   const endpoints = endpointsOf(message, await groupsFor(sql, projectId, [message])) ?? [];
   checkFanOut([{ message, endpoints }]);
   await setUpQueuesIn(sql, projectId, queueSetupsOf(message));
-  return endpoints.map((endpoint) => messageSpec(message, endpoint, now));
+  return endpoints.map((endpoint) => messageSpec(message, endpoint, { now, latest: now }));
 }
 
 export const messageRuns: ReaderFactory =

@@ -26,7 +26,10 @@ export function templateReaders(sql: Sql, { store, messageRuns }: ScheduleTools)
       const request = template as RequestTemplate;
       const endpoints = await findTargets(sql, project_id, [request.endpoint]);
       return [
-        { ...requestSpec(request, { guard: ALREADY_GUARDED, now: at, endpoints }), expires_at: expiryOf(request, at) },
+        {
+          ...requestSpec(request, { guard: ALREADY_GUARDED, now: at, latest: at, endpoints }),
+          expires_at: expiryOf(request, at),
+        },
       ];
     },
     async job({ project_id, name }, template) {

@@ -89,7 +89,7 @@ export function readTrigger(publish: Publish, context: ReadContext, name?: strin
   const { headers, body, callerIp } = publish;
   const start = {
     name: name !== undefined && !isWorkflow(publish) ? name : nameIn(headers),
-    dueAt: readDueTime(headers, context.now),
+    dueAt: readDueTime(headers, context.latest),
     labels: headers.take('upstash-label', OPTION.labels),
     redact: headers.take('upstash-redact-fields', redaction),
   };
@@ -108,7 +108,7 @@ function readStepSettings(headers: OptionHeaders, prefix: string, url: string, c
 
 function readWritten(publish: Publish, context: ReadContext) {
   const { targetStep, out, ...head } = parse(writtenStep, withinLimit(publish.body));
-  const dueAt = readDueTime(publish.headers, context.now);
+  const dueAt = readDueTime(publish.headers, context.latest);
   const settings = readStepSettings(publish.headers, 'upstash-', urlOf(publish), context);
   const isPlan = head.stepId === 0;
   const webhookId =

@@ -1,6 +1,8 @@
+import { once } from 'node:events';
+import net from 'node:net';
 import { idFloor } from '@sendwell/core/ids';
 import { every, schedulesOf } from './support/schedules.ts';
-import { startSystem } from './support/system.ts';
+import { clientFor, startSystem } from './support/system.ts';
 
 const MINUTE = 60_000;
 const RealDate = Date;
@@ -45,4 +47,33 @@ test.each([10, -10])("a step of %d minutes in the host's clock changes no time",
   expect(minutesIn(revoked.revoked_at)).toBe(0);
 
   for (const each of [waiting, delayed.id]) expect((await system.detail(each)).status).toBe('scheduled');
+});
+
+/** Passes Postgres's replies on late, so that a reading of its clock is old when it arrives. */
+async function startSlowLink(databaseUrl, delayMs) {
+  const { port, hostname } = new URL(databaseUrl);
+  const server = net.createServer((client) => {
+    const upstream = net.connect(Number(port), hostname).on('error', () => client.destroy());
+    upstream.on('data', (chunk) => setTimeout(() => client.write(chunk), delayMs));
+    client.on('error', () => upstream.destroy()).pipe(upstream);
+  });
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  return Object.assign(new URL(databaseUrl), { port: server.address().port }).href;
+}
+
+test('a delay is not cut short by slow replies from Postgres', async () => {
+  const api = await system.addApi({ DATABASE_URL: await startSlowLink(system.env.DATABASE_URL, 25) });
+  const client = clientFor(api.url, system.env.SENDWELL_API_KEY);
+  const { url } = await system.receiver();
+  const first = await client.send({ url, delay: '1m' });
+  const calls = [
+    () => client.send({ url, delay: '5m' }),
+    () => client.patch(`/v1/requests/${first}`, { delay: '5m' }).then(() => first),
+    async () => (await client.post(`/v2/publish/${url}`, {}).set('upstash-delay', '5m')).body.messageId,
+  ];
+  for (const call of calls) {
+    const [{ now }] = await system.sql('SELECT clock_timestamp() AS now');
+    const [{ due_at }] = await system.sql('SELECT due_at FROM work WHERE id = $1', [await call()]);
+    expect(due_at - now).toBeGreaterThanOrEqual(5 * MINUTE);
+  }
 });
