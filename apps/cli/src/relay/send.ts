@@ -1,6 +1,5 @@
 import { neverConnected } from '@sendwell/sdk/exchange';
-import { type Sendwell, SendwellError, ValidationError } from '@sendwell/sdk/index';
-import type { OutboxKind } from '@sendwell/sdk/outbox';
+import { type Sendwell, SendwellError } from '@sendwell/sdk/index';
 import { type Item, problemsOf, SENDERS } from './items.ts';
 import type { Refusal } from './outbox-table.ts';
 
@@ -15,9 +14,7 @@ export interface SendResult {
 }
 
 /** A bad key, a plan limit, an outage or a wrong address would refuse every item alike, so those are waited out. */
-async function blamesItems(client: Sendwell, kind: OutboxKind, { code, status }: SendwellError): Promise<boolean> {
-  // Either the route is missing, or something that an item names. An empty batch is a 422 only if the route is there.
-  if (code === 'not_found') return (await SENDERS[kind](client, []).catch((error) => error)) instanceof ValidationError;
+function blamesItems({ code, status }: SendwellError): boolean {
   // A 413 may come from a proxy with a lower limit than Sendwell's.
   return code === 'validation_error' || code === 'conflict' || status === 413;
 }
@@ -48,7 +45,7 @@ function refusalOf({ id }: Item, error: SendwellError): Refusal {
 
 /**
  * Sends items in order, in as few calls as Sendwell takes. An item counts as refused only when it was sent alone,
- * because some refusals concern the batch, such as that of a `dedupe_key` given twice.
+ * because some errors concern the batch, such as that of a `dedupe_key` given twice.
  */
 export async function sendItems(client: Sendwell, items: Item[], mayGoOn: () => boolean): Promise<SendResult> {
   const result: SendResult = { accepted: [], refused: [], unknown: [] };
@@ -61,7 +58,7 @@ export async function sendItems(client: Sendwell, items: Item[], mayGoOn: () => 
       await SENDERS[kind](client, inputs);
       result.accepted.push(...ids);
     } catch (error) {
-      if (!(error instanceof SendwellError && (await blamesItems(client, kind, error)))) {
+      if (!(error instanceof SendwellError && blamesItems(error))) {
         return { ...result, unknown: storedNothing(error) ? [] : ids, failure: error };
       }
       if (call.length > 1) calls.unshift(...split(call, error));
