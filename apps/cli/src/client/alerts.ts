@@ -2,7 +2,7 @@ import type { AlertSettings, SentAlert } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
 import { define, show, subcommand } from './define.ts';
-import { fileIn, readBytes } from './input.ts';
+import { readSecret } from './input.ts';
 import { type Columns, print, tableOf, toSecond } from './output.ts';
 import { followRequest } from './tail.ts';
 
@@ -27,8 +27,7 @@ export function addAlerts(program: Command): void {
     description: 'Send alerts to this URL. With @file or @- it stays out of your shell history',
     examples: ['https://hooks.slack.com/services/...', '@slack-url.txt'],
     async run(flags, given) {
-      const file = fileIn(given);
-      const url = file ? (await readBytes(file)).toString().trim() : given;
+      const url = (await readSecret(given))!;
       show(flags, await connect(flags).alerts.set({ url }), printSettings);
     },
   });

@@ -45,7 +45,7 @@ interface Selection<Filter> {
   counted?: string;
 }
 
-/** Counts and asks first, unless told not to. The call then covers only what the question named. */
+/** Counts and asks first, unless told not to. `counted` then limits the call to what was counted. */
 export async function runBulk<Filter extends object>(
   flags: BulkFlags,
   filter: Filter,

@@ -17,7 +17,7 @@ const CREDENTIALS = {
   adminToken: { what: 'admin token', flag: '--admin-token', variable: 'SENDWELL_ADMIN_TOKEN', file: 'admin-token' },
 };
 
-/** Flags win over variables. What `sendwell dev` keeps comes last, and is never sent to any other address. */
+/** Flags win over variables. The key that `sendwell dev` saved comes last, and is sent only to the default URL. */
 export function findConnection(kind: keyof typeof CREDENTIALS, flags: ConnectionFlags, env: NodeJS.ProcessEnv) {
   const { what, flag, variable, file } = CREDENTIALS[kind];
   const url = flags.server ?? (env.SENDWELL_URL?.trim() || DEFAULT_URL);

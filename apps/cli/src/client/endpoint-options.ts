@@ -1,8 +1,8 @@
 import type { EndpointPatch } from '@sendwell/sdk/index';
 import { option } from './define.ts';
 import { CommandError } from './failure.ts';
-import { fileIn, readText } from './input.ts';
-import { type LimitFlags, limitOptions, readLimits } from './queues.ts';
+import { fileIn, readSecret, readText } from './input.ts';
+import { type LimitFlags, limitOptions, readLimits } from './limit-options.ts';
 import { headerOption } from './request-content.ts';
 import { commaList, integer, keyValuePairs, seconds } from './values.ts';
 
@@ -49,12 +49,6 @@ export const endpointOptions = () => [
   option('--no-keep-response', 'Stop doing so'),
   option('--metadata <key=value>', 'For your own use. May be repeated', keyValuePairs),
 ];
-
-/** A secret in a file stays out of the shell's history and of the list of processes. */
-export async function readSecret(value: string | undefined): Promise<string | undefined> {
-  const path = value && fileIn(value);
-  return path ? (await readText(path)).trim() : value;
-}
 
 async function readAuth(flags: EndpointFlags): Promise<EndpointPatch['auth']> {
   const { tokenUrl: token_url, clientId: client_id, scope, audience } = flags;

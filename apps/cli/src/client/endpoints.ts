@@ -2,11 +2,11 @@ import type { Endpoint, EndpointStatus } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
 import { confirm, define, listOptions, option, show, subcommand, yesOption } from './define.ts';
-import { type EndpointFlags, endpointOptions, readEndpoint, readSecret, secretOption } from './endpoint-options.ts';
+import { type EndpointFlags, endpointOptions, readEndpoint, secretOption } from './endpoint-options.ts';
 import { CommandError } from './failure.ts';
+import { readSecret } from './input.ts';
 import { type Columns, type ListOptions, print, printFields, printList } from './output.ts';
-import { printEnqueued } from './request-views.ts';
-import { followRequest } from './tail.ts';
+import { showEnqueued } from './tail.ts';
 
 const COLUMNS: Columns<Endpoint> = {
   ID: (endpoint) => endpoint.id,
@@ -120,8 +120,7 @@ export function addEndpoints(program: Command): void {
     async run(flags, id) {
       const client = connect(flags);
       const enqueued = await client.endpoints.test(id, { type: flags.type });
-      if (!(flags.wait && flags.json)) show(flags, enqueued, printEnqueued);
-      if (flags.wait) await followRequest(client, enqueued.id, flags);
+      await showEnqueued(client, enqueued, flags);
     },
   });
 

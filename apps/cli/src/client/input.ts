@@ -52,6 +52,12 @@ export function toJsonValue(text: string, what: string): unknown {
 /** The file that an option's value names, as `@file` or `@-`. */
 export const fileIn = (value: string) => (value.startsWith('@') ? value.slice(1) : undefined);
 
+/** A secret in a file stays out of the shell's history and of the list of processes. */
+export async function readSecret(value: string | undefined): Promise<string | undefined> {
+  const path = value && fileIn(value);
+  return path ? (await readText(path)).trim() : value;
+}
+
 /** An option's JSON body, given in place or in a file. */
 export async function readJsonOption(value: string | undefined, flag: string): Promise<unknown> {
   if (value === undefined) return undefined;

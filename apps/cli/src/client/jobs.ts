@@ -10,7 +10,7 @@ import { type Columns, type ListOptions, plural, print, printList, toSecond } fr
 import { type ContentFlags, dataOption, idempotencyOption, orderingOptions } from './request-content.ts';
 import { createdOptions, readFilter } from './request-filter.ts';
 import { describeWaiting, printWithAttempts } from './request-views.ts';
-import { type TimingFlags, timingOptions } from './send.ts';
+import { type TimingFlags, timingOptions } from './timing-options.ts';
 import { keyValuePairs, milliseconds } from './values.ts';
 
 interface EnqueueFlags extends TimingFlags, Pick<ContentFlags, 'data' | 'priority' | 'dedupeKey' | 'concurrencyKey'> {

@@ -4,7 +4,7 @@ import { connectAsAdmin } from './connection.ts';
 import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { EXIT } from './failure.ts';
 import { type Columns, type ListOptions, print, printList, toSecond, warn } from './output.ts';
-import { cleared, integer, orNone } from './values.ts';
+import { cleared, commaList, integer, orNone } from './values.ts';
 
 type PlanFlags = Partial<
   Record<'monthlyRequests' | 'maxSchedules' | 'maxUnfinished' | 'callsPerSecond' | 'historyDays', number | 'none'>
@@ -45,7 +45,7 @@ const KEY_COLUMNS: Columns<ApiKey> = {
 };
 
 /** The server checks the names. */
-const scopeList = (text: string, earlier: string[] = []) => [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+const scopeList = (text: string, earlier: string[] = []) => [...earlier, ...commaList(text)];
 
 function showWithKey(flags: Flags, created: { api_key: string | null }): void {
   show(flags, created);

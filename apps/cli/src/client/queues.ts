@@ -1,9 +1,9 @@
-import type { Backlog, Destination, Queue, Rate } from '@sendwell/sdk/index';
+import type { Backlog, Destination, Queue } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, listOptions, option, show, subcommand } from './define.ts';
+import { define, listOptions, show, subcommand } from './define.ts';
+import { type LimitFlags, limitOptions, readLimits } from './limit-options.ts';
 import { type Columns, type ListOptions, print, printList, tableOf } from './output.ts';
-import { cleared, integer, orNone, rate } from './values.ts';
 
 const count = (state: keyof Backlog['counts']) => (backlog: Backlog) =>
   `${backlog.counts[state]}${backlog.counts_capped ? '+' : ''}`;
@@ -33,25 +33,6 @@ const DESTINATION_COLUMNS: Columns<Destination> = {
   'LAST STATUS': (destination) => destination.last_response_status,
   'LAST ERROR': (destination) => destination.last_error,
 };
-
-export interface LimitFlags {
-  parallelism?: number | 'none';
-  rate?: Rate | 'none';
-  ordered?: boolean;
-}
-
-export const limitOptions = () => [
-  option('--parallelism <count>', 'Attempts under way at once, or "none"', orNone(integer)),
-  option('--rate <rate>', 'Such as 100/s or 5/10m, or "none"', orNone(rate)),
-  option('--ordered', 'Deliver one at a time and in order, for each concurrency key'),
-  option('--no-ordered', 'Stop doing so'),
-];
-
-export const readLimits = (flags: LimitFlags) => ({
-  parallelism: cleared(flags.parallelism),
-  rate: cleared(flags.rate),
-  ordered: flags.ordered,
-});
 
 const printQueue = (queue: Queue) => tableOf(QUEUE_COLUMNS)([queue]);
 

@@ -9,7 +9,7 @@ export const createdOptions = () => [
   option('--created-before <time>', TIME, pastTime),
 ];
 
-/** What a request is, as against when it was. */
+/** The filters other than times, which a tail also takes. */
 export const matchOptions = () => [
   option('--status <list>', 'Any of scheduled, queued, delivering, succeeded, failed and cancelled, with commas'),
   option('--queue <name>', 'In this queue'),

@@ -8,8 +8,8 @@ import { type ListOptions, print, printList, toSecond, warn } from './output.ts'
 import { headerOption } from './request-content.ts';
 import { filterOptions, matchOptions, readFilter } from './request-filter.ts';
 import { printDetail, printEnqueued, printPayload, REQUEST_COLUMNS } from './request-views.ts';
-import { type TimingFlags, timingOptions } from './send.ts';
 import { followRequest, tailRequests } from './tail.ts';
+import { type TimingFlags, timingOptions } from './timing-options.ts';
 import { decimal } from './values.ts';
 
 /** A tail is left running, so it retries for about a minute while the server restarts. */

@@ -1,16 +1,13 @@
 import { type ScheduleInput, type Sendwell, ValidationError } from '@sendwell/sdk/index';
 import { CommandError, problemsOf } from './failure.ts';
+import { MAX_BATCH_BYTES, MAX_BATCH_ITEMS } from './import/limits.ts';
 import { linesOf } from './import/lines.ts';
 import { chunksOf, isObject, nameOf, toJsonValue, toText } from './input.ts';
 import { plural, warn } from './output.ts';
 
-const MAX_SCHEDULES = 1000;
-/** Well under the API's limit, so that an import leaves room in the server for other callers. */
-const MAX_BYTES = 4 * 1024 * 1024;
-
 interface Entry {
   /** The file and the line. */
-  place: string;
+  location: string;
   schedule: ScheduleInput;
 }
 
@@ -19,22 +16,22 @@ async function* batchesIn(path: string): AsyncGenerator<Entry[]> {
   let batch: Entry[] = [];
   let size = 0;
   for await (const { number, bytes } of linesOf(chunksOf(path))) {
-    const place = `${nameOf(path)}:${number}`;
-    if (!bytes) throw new CommandError(`${place} is longer than 16 MiB`);
-    const text = toText(bytes, place).trim();
+    const location = `${nameOf(path)}:${number}`;
+    if (!bytes) throw new CommandError(`${location} is longer than 16 MiB`);
+    const text = toText(bytes, location).trim();
     if (text === '') continue;
-    if (!/^\{.*\}$/s.test(text)) throw new CommandError(`${place}: Put one schedule on each line, as a JSON object`);
-    const schedule = toJsonValue(text, place);
+    if (!/^\{.*\}$/s.test(text)) throw new CommandError(`${location}: Put one schedule on each line, as a JSON object`);
+    const schedule = toJsonValue(text, location);
     if (!isObject(schedule) || typeof schedule.key !== 'string') {
-      throw new CommandError(`${place}: key: Required, so that the import is safe to run again`);
+      throw new CommandError(`${location}: key: Required, so that the import is safe to run again`);
     }
-    if (keys.has(schedule.key)) throw new CommandError(`${place}: key: An earlier line has it too`);
+    if (keys.has(schedule.key)) throw new CommandError(`${location}: key: An earlier line has it too`);
     keys.add(schedule.key);
-    if (batch.length === MAX_SCHEDULES || (batch.length > 0 && size + bytes.length > MAX_BYTES)) {
+    if (batch.length === MAX_BATCH_ITEMS || (batch.length > 0 && size + bytes.length > MAX_BATCH_BYTES)) {
       yield batch;
       [batch, size] = [[], 0];
     }
-    batch.push({ place, schedule: schedule as unknown as ScheduleInput });
+    batch.push({ location, schedule: schedule as unknown as ScheduleInput });
     size += bytes.length;
   }
   if (batch.length > 0) yield batch;
@@ -44,7 +41,7 @@ async function* batchesIn(path: string): AsyncGenerator<Entry[]> {
 function byLine(error: unknown, batch: Entry[]): unknown {
   if (!(error instanceof ValidationError)) return error;
   const inFile = (path: string) =>
-    path.replace(/^schedules\.(\d+)\.?/, (_, index: string) => `${batch[Number(index)]!.place}: `);
+    path.replace(/^schedules\.(\d+)\.?/, (_, index: string) => `${batch[Number(index)]!.location}: `);
   return new CommandError(
     problemsOf(error)
       .map(([path, problem]) => `${inFile(path)}: ${problem}`)

@@ -1,20 +1,10 @@
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, option, show } from './define.ts';
+import { define, option } from './define.ts';
 import { CommandError } from './failure.ts';
 import { type ContentFlags, contentOptions, idempotencyOption, readContent } from './request-content.ts';
-import { printEnqueued } from './request-views.ts';
-import { followRequest } from './tail.ts';
-
-export interface TimingFlags {
-  delay?: string;
-  at?: string;
-}
-
-export const timingOptions = () => [
-  option('--delay <duration>', 'From now, such as 90s, 1h30m or 7d'),
-  option('--at <time>', 'An RFC 3339 time with an offset, such as 2030-01-31T09:00:00+01:00').conflicts('delay'),
-];
+import { showEnqueued } from './tail.ts';
+import { type TimingFlags, timingOptions } from './timing-options.ts';
 
 export function addSend(program: Command): void {
   define<ContentFlags & TimingFlags & { expiresAt?: string; idempotencyKey?: string; wait?: boolean }>(program, {
@@ -39,8 +29,7 @@ export function addSend(program: Command): void {
       const timing = { delay: flags.delay, scheduled_at: flags.at, expires_at: flags.expiresAt };
       const request = { url, ...(await readContent(flags)), ...timing };
       const enqueued = await client.requests.create(request, { idempotencyKey: flags.idempotencyKey });
-      if (!(flags.wait && flags.json)) show(flags, enqueued, printEnqueued);
-      if (flags.wait) await followRequest(client, enqueued.id, flags);
+      await showEnqueued(client, enqueued, flags);
     },
   });
 }

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, iso, SECOND } from '@sendwell/core/time';
-import type { RequestFilter, RequestSummary, Sendwell } from '@sendwell/sdk/index';
+import type { EnqueuedRequest, RequestFilter, RequestSummary, Sendwell } from '@sendwell/sdk/index';
 import { type Flags, show } from './define.ts';
 import { EXIT } from './failure.ts';
 import { print, printJson, tableOf, warn } from './output.ts';
-import { ATTEMPT_COLUMNS, REQUEST_COLUMNS } from './request-views.ts';
+import { ATTEMPT_COLUMNS, printEnqueued, REQUEST_COLUMNS } from './request-views.ts';
 
 const POLL_MS = SECOND;
 /** A row's time is taken before its transaction commits, so each poll looks back this far. */
@@ -28,6 +28,16 @@ export async function followRequest(client: Sendwell, id: string, flags: Flags):
   }
 }
 
+/** Prints a new request, and with `--wait` follows it to its end. JSON output is one value either way. */
+export async function showEnqueued(
+  client: Sendwell,
+  enqueued: EnqueuedRequest,
+  flags: Flags & { wait?: boolean },
+): Promise<void> {
+  if (!(flags.wait && flags.json)) show(flags, enqueued, printEnqueued);
+  if (flags.wait) await followRequest(client, enqueued.id, flags);
+}
+
 /** The server's time, worked out from where a page says that its history begins. */
 async function serverTime(client: Sendwell, filter: RequestFilter): Promise<number> {
   const page = await client.requests.list({ ...filter, limit: 1 });
@@ -49,14 +59,14 @@ export async function tailRequests(client: Sendwell, filter: RequestFilter, flag
     const created = await client.requests.list({ ...filter, limit: PAGE, created_after: since });
     const completed = await client.requests.list({ ...filter, limit: PAGE, completed_after: since });
     const latest = new Map([...created.items, ...completed.items].map((request) => [request.id, request]));
-    const news = [...latest.values()].filter((request) => !seen.has(stateOf(request)));
-    news.sort((a, b) => (a.id < b.id ? -1 : 1));
+    const unseen = [...latest.values()].filter((request) => !seen.has(stateOf(request)));
+    unseen.sort((a, b) => (a.id < b.id ? -1 : 1));
     const overflowed = [created, completed].some(
       ({ items, next_cursor }) => next_cursor && !seen.has(stateOf(items.at(-1)!)),
     );
     if (overflowed) warn(`More than ${PAGE} came at once, and some are not shown. A filter narrows them down.`);
-    if (flags.json) news.forEach(printJson);
-    else table(news);
+    if (flags.json) unseen.forEach(printJson);
+    else table(unseen);
     seen = new Set([...latest.values()].map(stateOf));
     await sleep(POLL_MS);
   }

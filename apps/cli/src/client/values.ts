@@ -1,4 +1,4 @@
-// Readers of option values. The server judges ranges and names.
+// Parsers of option values. The server checks ranges and names.
 import { iso, parseDuration, SECOND } from '@sendwell/core/time';
 import { InvalidArgumentError } from 'commander';
 
@@ -16,7 +16,7 @@ export const milliseconds = (text: string) => parseDuration(text) ?? refuse('a d
 
 export const seconds = (text: string) => milliseconds(text) / SECOND;
 
-/** Commander takes a null from a reader for no value, so `none` is kept as a word until `cleared` reads it. */
+/** Commander treats a parser's null as no value, so `none` stays a word until `cleared` turns it into null. */
 export const orNone =
   <Value>(read: (text: string) => Value) =>
   (text: string) =>

@@ -48,7 +48,7 @@ export function readRow({
   }
 }
 
-/** Reads problems that are keyed as `requests.3.url`, and gives each with its item's place in the batch. */
+/** Reads problems that are keyed as `requests.3.url`, and gives each with its item's index in the batch. */
 export const problemsOf = ({ details }: SendwellError) =>
   Object.entries(details as Problems).flatMap(([path, messages]) => {
     const [, index, field] = /^\w+\.(\d+)\.(.*)$/s.exec(path) ?? [];

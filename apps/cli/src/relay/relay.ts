@@ -9,6 +9,7 @@ import { sendItems } from './send.ts';
 /** The table is polled, because LISTEN does not work through a pooler, and NOTIFY makes the user's commits queue up. */
 const POLL_MS = 50;
 const MAX_ROWS = 500;
+/** After a failure, each batch may be this many times as large as the one before. */
 const GROWTH = 8;
 const FIRST_WAIT_MS = 100;
 const MAX_WAIT_MS = 10_000;
@@ -61,7 +62,7 @@ export async function runRelay(options: RelayOptions): Promise<void> {
       if (moved) limit = Math.min(MAX_ROWS, limit * GROWTH);
       else await pause(POLL_MS);
     } catch (error) {
-      // Starting again from one row uses up what is left of a plan, and puts no further rows in doubt during an outage.
+      // Start again with one row. It may still fit in a nearly full plan, and an outage then leaves only that one in doubt.
       limit = 1;
       const waitMs = waitAfter(error, ++failures);
       log.error({ error: describeError(error), wait_ms: waitMs }, 'The relay cannot move rows, and will try again');

@@ -18,6 +18,6 @@ function restartWithSmallYoungHeap(): void {
 export function boundHeap(): void {
   restartWithSmallYoungHeap();
   setFlagsFromString('--heap-growing-percent=100');
-  // A burst teaches V8 that requests live long. It then makes them in the old heap, which costs a tenth of a delivery.
+  // After a burst, V8 would allocate requests straight in the old heap, which adds a tenth to a delivery's cost.
   setFlagsFromString('--no-allocation-site-pretenuring');
 }

@@ -40,7 +40,7 @@ export function createMetrics() {
   const oldestDue = new Gauge(
     named(
       'oldest_due_seconds',
-      'Longest wait of work that could start. Queues with limits, concurrency keys and held hosts are left out',
+      'Longest wait of work that could start. Queues with limits, concurrency keys and open circuits are left out',
     ),
   );
   const deliverers = new Gauge(named('deliverers', 'Deliverers by heartbeat', 'state'));

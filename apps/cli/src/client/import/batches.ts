@@ -1,11 +1,8 @@
 import { CommandError } from '../failure.ts';
 import { isObject, toJsonValue, toText } from '../input.ts';
 import { identityOf } from './identity.ts';
+import { MAX_BATCH_BYTES, MAX_BATCH_ITEMS } from './limits.ts';
 import type { Line } from './lines.ts';
-
-const MAX_REQUESTS = 1000;
-/** Well under the API's limit, so that an import leaves room in the server for other callers. */
-const MAX_BYTES = 4 * 1024 * 1024;
 
 export interface Entry {
   line: number;
@@ -55,7 +52,11 @@ export async function* batchesOf(lines: AsyncIterable<Line>, reader: Reader): As
     if (reader.wasSent(identity)) continue;
     size += line.bytes!.length;
     // A batch may not hold a dedupe key twice, and the later line is meant to replace the earlier.
-    if (batch.length === MAX_REQUESTS || (batch.length > 0 && size > MAX_BYTES) || dedupeKeys.has(request.dedupe_key)) {
+    if (
+      batch.length === MAX_BATCH_ITEMS ||
+      (batch.length > 0 && size > MAX_BATCH_BYTES) ||
+      dedupeKeys.has(request.dedupe_key)
+    ) {
       yield batch;
       [batch, size] = [[], line.bytes!.length];
       dedupeKeys.clear();

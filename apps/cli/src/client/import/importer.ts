@@ -37,8 +37,12 @@ export class Importer {
 
   async run(lines: AsyncIterable<Line>, inDoubt: InDoubt | undefined): Promise<void> {
     const pending = await this.#journal.load();
-    if (pending) await this.#settle(pending, inDoubt);
-    const wasSent = (identity: string) => this.#journal.crossOff(identity) && ++this.tally.skipped > 0;
+    if (pending) await this.#repeatPending(pending, inDoubt);
+    const wasSent = (identity: string) => {
+      if (!this.#journal.crossOff(identity)) return false;
+      this.tally.skipped++;
+      return true;
+    };
     const reject = (line: number, problem: string) => this.#reject(line, problem);
     for await (const batch of batchesOf(lines, { wasSent, reject })) await this.#send(batch);
   }
@@ -55,13 +59,13 @@ export class Importer {
       return undefined;
     } catch (error) {
       if (!(error instanceof SendwellError && NOTHING_STORED.includes(error.code))) throw error;
-      await this.#journal.abandon();
+      await this.#journal.clearPending();
       return error;
     }
   }
 
   /** Repeats the call to which an earlier run got no response. */
-  async #settle(pending: Pending, inDoubt: InDoubt | undefined): Promise<void> {
+  async #repeatPending(pending: Pending, inDoubt: InDoubt | undefined): Promise<void> {
     const { lines, sentAt } = pending;
     const isExpired = Date.now() - sentAt > KEY_LIFETIME_MS;
     if (isExpired && !inDoubt) {

@@ -62,7 +62,7 @@ export class Journal {
     });
     const pending = text ? (JSON.parse(text) as Pending) : undefined;
     if (pending?.key !== this.#lastKey) return pending;
-    await this.abandon();
+    await this.clearPending();
     return undefined;
   }
 
@@ -70,7 +70,7 @@ export class Journal {
     for (const line of lines) this.#earlier.set(line, (this.#earlier.get(line) ?? 0) + 1);
   }
 
-  /** Whether an earlier run sent this line. Of equal lines, as many are crossed off as were sent. */
+  /** Whether an earlier run sent this line. A line that was sent twice is skipped twice. */
   crossOff(line: string): boolean {
     const times = this.#earlier.get(line) ?? 0;
     if (times > 1) this.#earlier.set(line, times - 1);
@@ -78,7 +78,10 @@ export class Journal {
     return times > 0;
   }
 
-  /** The key follows from all that was accepted before, so equal batches differ, and a run with no journal repeats it. */
+  /**
+   * The idempotency key is a hash of the batch and of the previous key. So two equal batches get different keys, and a
+   * run that has lost its journal makes the same keys again.
+   */
   async begin(entries: Entry[]): Promise<Pending> {
     const requests = stringifyJson(entries.map((entry) => entry.request));
     const key = `import-${digest(this.#lastKey + requests)}`;
@@ -99,7 +102,7 @@ export class Journal {
     // The line break comes first, so that a record that was cut short cannot run into this one.
     await appendFile(this.#acceptedFile, `\n${JSON.stringify({ key, lines } satisfies Accepted)}`, PRIVATE);
     this.#lastKey = key;
-    await this.abandon();
+    await this.clearPending();
   }
 
   /** Accepts a batch of an earlier run, whose lines this run has yet to meet. */
@@ -108,8 +111,7 @@ export class Journal {
     this.#count(pending.lines);
   }
 
-  /** Forgets the pending batch. */
-  async abandon(): Promise<void> {
+  async clearPending(): Promise<void> {
     await rm(this.#pendingFile, { force: true });
   }
 }

@@ -32,14 +32,14 @@ async function sizeOf(path: string): Promise<number | undefined> {
 }
 
 /** Two runs at once would each send the lines that the other has not yet written down. */
-const holdFolder = (folder: string) =>
+const lockFolder = (folder: string) =>
   enterFolder(folder).catch((error: NodeJS.ErrnoException) => {
     if (isAddressInUse(error)) throw new CommandError(`Another import is using ${folder}`, EXIT.conflict);
     throw new CommandError(`Cannot keep a journal in ${folder} (${error.code}). Give --journal`);
   });
 
 export async function runImport(flags: ImportFlags, given: string): Promise<void> {
-  // Resolved now, because holding the journal's folder makes it the working one.
+  // Resolved now, because locking the journal's folder changes the working directory.
   const path = given === '-' ? given : resolve(given);
   const size = await sizeOf(path);
   if (size === undefined && !flags.journal) {
@@ -48,7 +48,7 @@ export async function runImport(flags: ImportFlags, given: string): Promise<void
   const folder = resolve(flags.journal || `${path}.sendwell`);
   const client = connect(flags, RETRIES);
   const { project_id } = await client.usage.get({ maxRetries: 2 });
-  const lock = await holdFolder(folder);
+  const lock = await lockFolder(folder);
 
   let bytesRead = 0;
   async function* counted() {
