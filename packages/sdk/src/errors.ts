@@ -16,7 +16,7 @@ export interface ErrorFacts {
 /** A call that did not succeed. Every error that the server or the network causes is one of its subclasses. */
 export class SendwellError<Details = unknown> extends Error {
   readonly code: ErrorFacts['code'];
-  /** Undefined when no answer came. */
+  /** Undefined when no response came. */
   readonly status: number | undefined;
   readonly details: Details;
   /** Finds the call in the server's log. */
@@ -51,11 +51,11 @@ export class ConflictError extends SendwellError {}
 export class PayloadTooLargeError extends SendwellError {}
 /** 422: `details` holds messages by field path, such as `requests.3.url`. */
 export class ValidationError extends SendwellError<Record<string, string[]>> {}
-/** 429: a limit of the plan. It is never retried. */
+/** 429: a limit of the plan. Only the limit on calls a second is retried first. */
 export class PlanLimitError extends SendwellError<PlanLimit> {}
-/** 500 or 503, or an answer that is not Sendwell's, such as a proxy's. The call may have taken effect. */
+/** 500 or 503, or a response that is not Sendwell's, such as a proxy's. The call may have taken effect. */
 export class ServerError extends SendwellError {}
-/** No complete answer came. The call may have taken effect. */
+/** No complete response came. The call may have taken effect. */
 export class ConnectionError extends SendwellError {}
 
 const CLASSES: Partial<Record<ErrorFacts['code'], new (facts: ErrorFacts) => SendwellError>> = {

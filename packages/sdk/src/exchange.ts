@@ -51,12 +51,12 @@ function readOutcome(url: string, status: number, retryAfter: string | null, tex
     status >= 300 && status < 400 ? 'a redirect, which is never followed' : "an answer that is not Sendwell's";
   const retryAfterMs = readRetryAfter(retryAfter ?? undefined, Date.now()).retry_after_delay_ms ?? undefined;
   const facts = apiError ?? { code: 'unexpected_response', message: `${new URL(url).origin} gave ${status}, ${hint}` };
+  const failure: ErrorFacts = { ...facts, status, requestId, retryAfterMs };
   // The limit on calls a second refuses a call before it does anything, and says how long to wait.
-  if (apiError && status === 429 && retryAfterMs !== undefined)
-    return { failure: { ...facts, status, requestId, retryAfterMs }, kind: 'unsent' };
+  if (apiError && status === 429 && retryAfterMs !== undefined) return { failure, kind: 'unsent' };
   // Sendwell's other 429s are plan limits that waiting a moment does not lift.
   const isTransient = status >= 500 || (!apiError && (status === 408 || status === 429));
-  return { failure: { ...facts, status, requestId, retryAfterMs }, kind: isTransient ? 'transient' : 'permanent' };
+  return { failure, kind: isTransient ? 'transient' : 'permanent' };
 }
 
 /** One try of a call. It rejects only when the caller's `signal` aborts. */

@@ -47,14 +47,6 @@ export interface Call {
   timeoutMs?: number;
 }
 
-/** A path whose values stay inside their own segments. */
-export function route(parts: TemplateStringsArray, ...values: string[]): string {
-  // No encoding keeps these from turning the call into one to another route.
-  const bad = values.findIndex((value) => typeof value !== 'string' || /^\.{0,2}$/.test(value));
-  if (bad !== -1) throw new TypeError(`${JSON.stringify(values[bad])} is not an id or a name`);
-  return String.raw(parts, ...values.map(encodeURIComponent));
-}
-
 function baseUrlOf(given: string): string {
   const url = URL.parse(given);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
@@ -117,26 +109,5 @@ export class Transport {
       const backoff = Math.min(MAX_BACKOFF_MS, FIRST_WAIT_MS * 2 ** retries) * (0.5 + Math.random() / 2);
       await sleep(retryAfterMs + backoff, undefined, { signal }).catch(() => signal?.throwIfAborted());
     }
-  }
-}
-
-/** One family of routes. */
-export abstract class Resource {
-  protected readonly transport: Transport;
-
-  constructor(transport: Transport) {
-    this.transport = transport;
-  }
-
-  protected read<Data>(path: string, options: CallOptions | undefined): Promise<Data> {
-    return this.transport.call({ method: 'GET', path, repeat: 'harmless' }, options);
-  }
-
-  protected post<Data>(path: string, repeat: Call['repeat'], json: unknown, options?: CreateOptions): Promise<Data> {
-    return this.transport.call({ method: 'POST', path, repeat, json }, options);
-  }
-
-  protected remove<Data>(path: string, options: CallOptions | undefined): Promise<Data> {
-    return this.transport.call({ method: 'DELETE', path, repeat: 'never' }, options);
   }
 }

@@ -1,7 +1,8 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
 import type { AuditEntry, AuditFilter, RotationInput, SigningSecrets, Usage } from '../types/projects.ts';
+import { Resource } from './resource.ts';
 
 export class ProjectSecrets extends Resource {
   async get(options?: CallOptions): Promise<SigningSecrets> {

@@ -1,5 +1,5 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Deleted, Paging } from '../types/common.ts';
 import type {
   ApiKey,
@@ -10,9 +10,10 @@ import type {
   ProjectInput,
   ProjectPatch,
 } from '../types/projects.ts';
+import { Resource, route } from './resource.ts';
 
 export class Projects extends Resource {
-  /** The answer holds its first API key, which is shown only once. */
+  /** The response holds its first API key, which is shown only once. */
   async create(project: ProjectInput, options?: CreateOptions): Promise<CreatedProject> {
     return this.post('/admin/projects', 'key', project, options);
   }
@@ -26,8 +27,7 @@ export class Projects extends Resource {
   }
 
   async update(id: string, json: ProjectPatch, options?: CallOptions): Promise<Project> {
-    const path = route`/admin/projects/${id}`;
-    return this.transport.call({ method: 'PATCH', path, repeat: 'harmless', json }, options);
+    return this.patch(route`/admin/projects/${id}`, json, options);
   }
 
   /** Deletes its keys, its waiting work and its history too. */

@@ -1,5 +1,6 @@
-import { type CallOptions, type CreateOptions, Resource } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { AlertSettings, AlertSettingsInput, SentAlert } from '../types/alerts.ts';
+import { Resource } from './resource.ts';
 
 export class Alerts extends Resource {
   /** Where alerts go, and how the latest ones fared. Throws `NotFoundError` if no URL is set. */
@@ -8,11 +9,11 @@ export class Alerts extends Resource {
   }
 
   async set(input: AlertSettingsInput, options?: CallOptions): Promise<AlertSettings> {
-    return this.transport.call({ method: 'PUT', path: '/alerts', repeat: 'harmless', json: input }, options);
+    return this.put('/alerts', input, options);
   }
 
   async delete(options?: CallOptions): Promise<{ deleted: true }> {
-    return this.transport.call({ method: 'DELETE', path: '/alerts', repeat: 'never' }, options);
+    return this.remove('/alerts', options);
   }
 
   /** Resolves once a sample alert is stored. `deliveries.get` tells whether it arrived. */

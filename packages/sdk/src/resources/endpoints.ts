@@ -1,5 +1,5 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Deleted } from '../types/common.ts';
 import type {
   CreatedEndpoint,
@@ -11,6 +11,7 @@ import type {
   EndpointSecrets,
 } from '../types/endpoints.ts';
 import type { EnqueuedRequest } from '../types/requests.ts';
+import { Resource, route } from './resource.ts';
 
 /** Wherever a method takes an `id`, the endpoint's `key` works too. */
 export class Endpoints extends Resource {
@@ -30,7 +31,7 @@ export class Endpoints extends Resource {
 
   /** The change applies to the work that is already waiting too. */
   async update(id: string, json: EndpointPatch, options?: CallOptions): Promise<Endpoint> {
-    return this.transport.call({ method: 'PATCH', path: route`/endpoints/${id}`, repeat: 'harmless', json }, options);
+    return this.patch(route`/endpoints/${id}`, json, options);
   }
 
   /** Cancels its waiting work. */

@@ -1,5 +1,5 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
 import type {
   DeletedEventType,
@@ -12,6 +12,7 @@ import type {
   PublishedEvent,
 } from '../types/events.ts';
 import type { RequestPayload } from '../types/requests.ts';
+import { Resource, route } from './resource.ts';
 
 export class Events extends Resource {
   /** Resolves once a request is stored for each of the tenant's endpoints that wants this type. */
@@ -50,7 +51,7 @@ export class EventTypes extends Resource {
   }
 
   async set(name: string, json: EventTypeInput, options?: CallOptions): Promise<EventType> {
-    return this.transport.call({ method: 'PUT', path: route`/event-types/${name}`, repeat: 'harmless', json }, options);
+    return this.put(route`/event-types/${name}`, json, options);
   }
 
   async delete(name: string, options?: CallOptions): Promise<DeletedEventType> {

@@ -1,5 +1,5 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type {
   BulkJobsInput,
   BulkRetryResult,
@@ -15,7 +15,8 @@ import type {
   RootJobInput,
 } from '../types/jobs.ts';
 import type { BulkResult } from '../types/requests.ts';
-import { bulkCall } from './requests.ts';
+import { bulkCall } from './bulk.ts';
+import { Resource, route } from './resource.ts';
 
 export class Jobs extends Resource {
   async enqueue(job: RootJobInput | ChildJobInput, options?: CreateOptions): Promise<EnqueuedJob> {
@@ -61,7 +62,7 @@ export class Jobs extends Resource {
 export class Operations extends Resource {
   /** Replaces the whole catalogue. */
   async set(json: CatalogueInput, options?: CallOptions): Promise<Catalogue> {
-    return this.transport.call({ method: 'PUT', path: '/operations', repeat: 'harmless', json }, options);
+    return this.put('/operations', json, options);
   }
 
   async get(options?: CallOptions): Promise<Catalogue> {

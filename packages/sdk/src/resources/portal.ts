@@ -1,5 +1,6 @@
-import { type CallOptions, Resource, route } from '../transport.ts';
+import type { CallOptions } from '../transport.ts';
 import type { PortalLink, PortalSettings } from '../types/endpoints.ts';
+import { Resource, route } from './resource.ts';
 
 export class Portal extends Resource {
   /** Whoever has the link acts as that tenant for an hour, so make one each time your own page is opened. */
@@ -13,6 +14,6 @@ export class Portal extends Resource {
 
   /** Replaces the origins that may show the portal in a frame. */
   async set(json: PortalSettings, options?: CallOptions): Promise<PortalSettings> {
-    return this.transport.call({ method: 'PUT', path: '/portal', repeat: 'harmless', json }, options);
+    return this.put('/portal', json, options);
   }
 }

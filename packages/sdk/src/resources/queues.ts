@@ -1,7 +1,8 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, Resource, route } from '../transport.ts';
+import type { CallOptions } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
 import type { DeletedQueue, Destination, Queue, QueueInput } from '../types/queues.ts';
+import { Resource, route } from './resource.ts';
 
 export class Queues extends Resource {
   list(paging?: Paging, options?: CallOptions): List<Queue> {
@@ -14,7 +15,7 @@ export class Queues extends Resource {
 
   /** Creates or changes a queue's limits. They apply to what is already waiting too. */
   async set(name: string, json: QueueInput, options?: CallOptions): Promise<Queue> {
-    return this.transport.call({ method: 'PUT', path: route`/queues/${name}`, repeat: 'harmless', json }, options);
+    return this.put(route`/queues/${name}`, json, options);
   }
 
   /** A `ConflictError` while it holds unfinished work. */

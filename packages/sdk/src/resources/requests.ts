@@ -1,5 +1,5 @@
-import { asText, filterEntries, type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route, type Transport } from '../transport.ts';
+import { asText, type List, listOf } from '../list.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
 import type {
   BulkCancelInput,
@@ -21,25 +21,8 @@ import type {
   RequestSummary,
   RequestTiming,
 } from '../types/requests.ts';
-
-/** The longest that `fetch` waits for an answer. A retry under the same key takes up the work where it stands. */
-const BULK_TIMEOUT_MS = 300_000;
-
-function bulkFilter(filter: object): Record<string, string> {
-  const unset = [...Object.entries(filter), ...filterEntries(filter)].find(([, value]) => value == null);
-  if (unset) throw new TypeError(`filter.${unset[0]} is ${String(unset[1])}. Leave it out to match every value`);
-  return Object.fromEntries(filterEntries(filter).map(([name, value]) => [name, asText(value)]));
-}
-
-export function bulkCall<Result>(
-  transport: Transport,
-  path: string,
-  input: { filter?: object | null },
-  options?: CreateOptions,
-): Promise<Result> {
-  const json = { ...input, filter: bulkFilter(input.filter ?? {}) };
-  return transport.call({ method: 'POST', path, repeat: 'key', json, timeoutMs: BULK_TIMEOUT_MS }, options);
-}
+import { bulkCall } from './bulk.ts';
+import { Resource, route } from './resource.ts';
 
 function quickSendHeaders({ headers = {}, content_type, ...options }: QuickSendOptions): Record<string, string> {
   const entries: [string, unknown][] = [

@@ -1,5 +1,5 @@
 import { type List, listOf } from '../list.ts';
-import { type CallOptions, type CreateOptions, Resource, route } from '../transport.ts';
+import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Deleted } from '../types/common.ts';
 import type { EnqueuedRequest } from '../types/requests.ts';
 import type {
@@ -10,6 +10,7 @@ import type {
   SchedulePatch,
   ScheduleSummary,
 } from '../types/schedules.ts';
+import { Resource, route } from './resource.ts';
 
 /** Wherever a method takes an `id`, the schedule's `key` works too. */
 export class Schedules extends Resource {
@@ -32,7 +33,7 @@ export class Schedules extends Resource {
   }
 
   async update(id: string, json: SchedulePatch, options?: CallOptions): Promise<ScheduleDetail> {
-    return this.transport.call({ method: 'PATCH', path: route`/schedules/${id}`, repeat: 'harmless', json }, options);
+    return this.patch(route`/schedules/${id}`, json, options);
   }
 
   async delete(id: string, options?: CallOptions): Promise<Deleted> {
@@ -48,7 +49,7 @@ export class Schedules extends Resource {
     return this.post(route`/schedules/${id}/resume`, 'harmless', {}, options);
   }
 
-  /** One extra run, now. For a job schedule, the id in the answer is the job's. */
+  /** One extra run, now. For a job schedule, the id in the response is the job's. */
   async trigger(id: string, options?: CreateOptions): Promise<EnqueuedRequest> {
     return this.post(route`/schedules/${id}/trigger`, 'key', {}, options);
   }

@@ -1,0 +1,38 @@
+import type { Call, CallOptions, CreateOptions, Transport } from '../transport.ts';
+
+/** A path whose values stay inside their own segments. */
+export function route(parts: TemplateStringsArray, ...values: string[]): string {
+  // No encoding keeps these from turning the call into one to another route.
+  const bad = values.findIndex((value) => typeof value !== 'string' || /^\.{0,2}$/.test(value));
+  if (bad !== -1) throw new TypeError(`${JSON.stringify(values[bad])} is not an id or a name`);
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+/** One family of routes. */
+export abstract class Resource {
+  protected readonly transport: Transport;
+
+  constructor(transport: Transport) {
+    this.transport = transport;
+  }
+
+  protected read<Data>(path: string, options: CallOptions | undefined): Promise<Data> {
+    return this.transport.call({ method: 'GET', path, repeat: 'harmless' }, options);
+  }
+
+  protected post<Data>(path: string, repeat: Call['repeat'], json: unknown, options?: CreateOptions): Promise<Data> {
+    return this.transport.call({ method: 'POST', path, repeat, json }, options);
+  }
+
+  protected put<Data>(path: string, json: unknown, options: CallOptions | undefined): Promise<Data> {
+    return this.transport.call({ method: 'PUT', path, repeat: 'harmless', json }, options);
+  }
+
+  protected patch<Data>(path: string, json: unknown, options: CallOptions | undefined): Promise<Data> {
+    return this.transport.call({ method: 'PATCH', path, repeat: 'harmless', json }, options);
+  }
+
+  protected remove<Data>(path: string, options: CallOptions | undefined): Promise<Data> {
+    return this.transport.call({ method: 'DELETE', path, repeat: 'never' }, options);
+  }
+}
