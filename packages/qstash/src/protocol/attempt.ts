@@ -1,4 +1,4 @@
-// What an attempt carries, and what its answer means.
+// What an attempt carries, and what its response means.
 import { hash, randomUUID } from 'node:crypto';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { judgeStatus, retryReason, type Verdict } from '@sendwell/core/delivery/retry';

@@ -10,7 +10,7 @@ import { sentHeaders } from './objects.ts';
 import type { CallbackOptions } from './options.ts';
 import { headerMap } from './redaction.ts';
 
-export interface Reply {
+export interface AttemptResponse {
   headers: Record<string, string | string[] | undefined>;
   body: Buffer;
 }
@@ -20,13 +20,18 @@ type Source = Pick<
   'id' | 'url' | 'method' | 'queue' | 'group_key' | 'content_type' | 'max_attempts' | 'details' | 'facts'
 >;
 
-function report(source: Source, payload: Payload, { attempt, attempts_made, end_message }: Settlement, reply?: Reply) {
+function callbackBody(
+  source: Source,
+  payload: Payload,
+  { attempt, attempts_made, end_message }: Settlement,
+  response?: AttemptResponse,
+) {
   const details = source.details as MessageDetails;
   const { created_at, scheduled_at } = source.facts!;
   return {
     status: attempt?.response_status ?? 0,
-    header: headerMap(reply?.headers ?? {}),
-    body: reply?.body.toString('base64') ?? '',
+    header: headerMap(response?.headers ?? {}),
+    body: response?.body.toString('base64') ?? '',
     error: attempt?.error ?? end_message,
     retried: Math.max(0, attempts_made - 1),
     maxRetries: source.max_attempts - 1,
@@ -50,17 +55,17 @@ export function messageCallbacks(
   source: Source,
   payload: Payload,
   settlement: Settlement,
-  reply: Reply | undefined,
+  response: AttemptResponse | undefined,
   now: number,
 ): DeliverySpec[] {
   const { callback, failureCallback } = (payload.secrets ?? {}) as MessageSecrets;
   // In an ordered queue, the next message waits for the callbacks that report this one's end.
-  const holdsQueue = source.group_key === '' && isFinished(settlement.status);
+  const blocksQueue = source.group_key === '' && isFinished(settlement.status);
   const spec = (target: CallbackOptions, extra?: object): DeliverySpec => ({
-    ...callSpec(target.url, target, holdsQueue ? source.queue : CALLBACK_QUEUE, now),
-    goes_first: holdsQueue,
+    ...callSpec(target.url, target, blocksQueue ? source.queue : CALLBACK_QUEUE, now),
+    goes_first: blocksQueue,
     kind: 'message_callback',
-    body: JSON.stringify({ ...report(source, payload, settlement, reply), ...extra }),
+    body: JSON.stringify({ ...callbackBody(source, payload, settlement, response), ...extra }),
     content_type: findHeader(target.headers, 'content-type')?.[1] ?? 'application/json',
     metadata: { message_id: source.id },
   });

@@ -20,7 +20,7 @@ export const once = <Value>(value: z.ZodType<Value>) =>
     .transform((values) => values[0]!)
     .optional();
 
-/** So do values with commas between them. `separator` leaves alone the commas that belong to a value. */
+/** As `anyOf`, and a value may also be a comma list. `separator` must not match a comma that belongs to a value. */
 export const anyListed = <Value extends z.ZodType>(value: Value, separator = /,/) =>
   z
     .preprocess(
@@ -40,7 +40,7 @@ const text = field.text(MAX_URL_BYTES);
 export const texts = anyListed(text);
 const urls = anyListed(text, /,(?= ?https?:\/\/)/i);
 
-export const shared = {
+export const commonFilters = {
   fromDate: once(field.integerText(0, LAST_DATE)),
   toDate: once(field.integerText(0, LAST_DATE)),
   url: urls,
@@ -53,7 +53,7 @@ export const shared = {
   callerIp: texts,
 };
 
-export const place = { host: texts, path: anyListed(text, /,(?= ?\/)/) };
+export const hostAndPath = { host: texts, path: anyListed(text, /,(?= ?\/)/) };
 
 /** A message's id, and after a dot a number whose meaning is the route's own. */
 const cursor = z
@@ -70,10 +70,10 @@ const paging = {
 };
 
 /** The SDK sends `count`, and documents that a cancel takes no notice of it. */
-export const cancelFilter = z.strictObject({ ...shared, ...place, messageIds: texts, count: texts });
+export const cancelFilter = z.strictObject({ ...commonFilters, ...hostAndPath, messageIds: texts, count: texts });
 
 export const dlqFilter = z.strictObject({
-  ...shared,
+  ...commonFilters,
   ...paging,
   messageId: texts,
   dlqIds: texts,
@@ -81,8 +81,8 @@ export const dlqFilter = z.strictObject({
 });
 
 export const logFilter = z.strictObject({
-  ...shared,
-  ...place,
+  ...commonFilters,
+  ...hostAndPath,
   count: paging.count,
   cursor: once(z.union([cursor, field.integerText(0, LAST_DATE)], 'Must be the cursor of an earlier page, or a time')),
   messageId: texts,

@@ -3,7 +3,7 @@ import * as field from '@sendwell/core/fields';
 import { DAY, SECOND } from '@sendwell/core/time';
 import { z } from 'zod';
 
-export const OPEN_QUEUE = 'qstash/default';
+export const DEFAULT_QUEUE = 'qstash/default';
 export const CALLBACK_QUEUE = 'qstash/callbacks';
 export const QUEUE_PREFIX = 'qstash/queue/';
 export const FLOW_PREFIX = 'qstash/flow/';
@@ -75,7 +75,7 @@ export const queueSetupsOfFlows = (flows: (Flow | undefined)[]): QueueSetup[] =>
 
 /** The queue that a stored message went through, if any. It may have been deleted since. */
 export const queueSetupOfRow = ({ queue }: { queue: string }): QueueSetup[] =>
-  queue === OPEN_QUEUE ? [] : [{ name: queue }];
+  queue === DEFAULT_QUEUE ? [] : [{ name: queue }];
 
 export const queueInput = z.strictObject({
   queueName: resourceName,

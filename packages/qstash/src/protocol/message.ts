@@ -8,10 +8,10 @@ import { destinationInPath } from '@sendwell/core/requests/quick-send';
 import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
 import { type ClockReading, MINUTE } from '@sendwell/core/time';
 import {
+  DEFAULT_QUEUE,
   FLOW_PREFIX,
   type FlowLimits,
   type QueueSetup,
-  OPEN_QUEUE,
   QUEUE_PREFIX,
   queueSetupsOfFlows,
   resourceName,
@@ -123,7 +123,12 @@ export function callSpec(given: string, call: CallOptions, queue: string, now: n
 export function messageSpec(message: Message, endpoint: Endpoint, { now, latest }: ClockReading): DeliverySpec {
   const { options, queueName } = message;
   const { callback, failureCallback } = options;
-  const call = callSpec(endpoint.url, options, queueName === undefined ? OPEN_QUEUE : QUEUE_PREFIX + queueName, latest);
+  const call = callSpec(
+    endpoint.url,
+    options,
+    queueName === undefined ? DEFAULT_QUEUE : QUEUE_PREFIX + queueName,
+    latest,
+  );
   // Assigned, since spreading these objects took as long as the rest of a publish.
   return Object.assign(call, {
     kind: 'message' as const,

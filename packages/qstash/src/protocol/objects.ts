@@ -1,4 +1,4 @@
-// What the protocol answers with. Times are Unix milliseconds, and what does not apply is left out.
+// The objects in the protocol's responses. Times are Unix milliseconds, and what does not apply is left out.
 import type { Delivery } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import { SECOND } from '@sendwell/core/time';

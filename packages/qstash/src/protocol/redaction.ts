@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { headerText } from '@sendwell/core/delivery/headers';
 import { z } from 'zod';
 
-/** What answers must not show. Deliveries carry the real values. */
+/** What the API's responses must not show. Deliveries carry the real values. */
 export interface Redaction {
   body?: true;
   /** All of them, or lower-case names. */

@@ -3,7 +3,7 @@ import { parseDuration, SECOND } from '@sendwell/core/time';
 
 const NAMES = ['retry-after', 'x-ratelimit-reset', 'x-ratelimit-reset-requests', 'x-ratelimit-reset-tokens'];
 
-/** No wait is 31 years long, so a number from here on is a Unix time. GitHub and others state a reset so. */
+/** No wait is 31 years long, so a number from here on is a Unix time. GitHub and others give their reset that way. */
 const FIRST_UNIX_TIME = 1e9;
 
 function standardForm(value: string, now: number): string | undefined {

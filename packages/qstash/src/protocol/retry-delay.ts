@@ -145,7 +145,7 @@ export function formulaProblem(text: string, retries: number): string | undefine
   }
 }
 
-/** The wait after a failed attempt that `retried` retries came before: from zero to a day. */
+/** The wait after a failed attempt, from zero to a day. `retried` is 0 for the first attempt. */
 export function retryDelayMs(formula: string | undefined, retried: number): number {
   const wanted = formula === undefined ? 1000 * Math.exp(2.5 * (retried + 1)) : parseFormula(formula)(retried);
   return wanted > 0 ? Math.round(Math.min(wanted, MAX_RETRY_DELAY_MS)) : 0;

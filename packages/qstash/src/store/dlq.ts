@@ -4,7 +4,7 @@ import type { Selection } from './select.ts';
 
 const STILL_IN = `details->'leftDlq' IS NULL`;
 
-/** With `failedBy`, one that fails again during a retry of them all is not taken a second time. */
+/** `failedBy` leaves out later failures, so that a bulk retry does not pick up its own messages when they fail again. */
 export const deadLetters = (failedBy?: number): Pick<Selection, 'status' | 'where'> => ({
   status: ['failed'],
   where: (parameters) => [STILL_IN, ...(failedBy ? [`finished_at <= ${parameters.add(new Date(failedBy))}`] : [])],

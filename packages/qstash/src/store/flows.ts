@@ -1,3 +1,4 @@
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { lockLimits } from '@sendwell/store/engine/groups';
 import type { Database, Sql } from '@sendwell/store/sql';
 import { FLOW_PREFIX, type FlowLimits } from '../protocol/flow.ts';
@@ -52,12 +53,14 @@ export const resetRate = (db: Database, projectId: string, queue: string) =>
     await sql.query('UPDATE queue SET updated_at = now() WHERE project_id = $1 AND name = $2', [projectId, queue]);
   });
 
+const QSTASH_ID_PREFIXES = [ID_PREFIX.message, ID_PREFIX.message_callback, ID_PREFIX.step, ID_PREFIX.step_callback];
+
 /** The deliverers' slots, and how many of them this project's messages hold. */
 export async function readGlobalParallelism(sql: Sql, projectId: string) {
   const [row] = await sql.query<{ parallelismMax: number; parallelismCount: number }>(
     `SELECT (SELECT coalesce(sum(slots), 0) FROM deliverer) AS "parallelismMax", count(*) AS "parallelismCount"
-     FROM work WHERE status = 'delivering' AND project_id = $1 AND left(id, 3) IN ('msg', 'mcb', 'stp', 'scb')`,
-    [projectId],
+     FROM work WHERE status = 'delivering' AND project_id = $1 AND left(id, 3) = ANY ($2)`,
+    [projectId, QSTASH_ID_PREFIXES],
   );
   return row!;
 }

@@ -35,8 +35,8 @@ export const mayHaveEvents =
 export async function attemptsByMessage(sql: Sql, messages: { id: string; attempts_recorded: number }[]) {
   const rows = await sql.query<LoggedAttempt & { id: string }>(
     `SELECT id, number, succeeded, response_status, error, retry, started_at, finished_at
-     FROM unnest($1::text[], $2::int[]) AS message(id, recorded)
-     , LATERAL (SELECT * FROM delivery_attempt WHERE delivery_id = id AND sequence <= recorded OFFSET 0) AS attempt ORDER BY sequence`,
+     FROM unnest($1::text[], $2::int[]) AS message(id, recorded),
+       LATERAL (SELECT * FROM delivery_attempt WHERE delivery_id = id AND sequence <= recorded OFFSET 0) AS attempt ORDER BY sequence`,
     [messages.map((message) => message.id), messages.map((message) => message.attempts_recorded)],
   );
   const attempts = new Map(messages.map((message): [string, LoggedAttempt[]] => [message.id, []]));

@@ -8,7 +8,6 @@ import type { DecryptedClaim, Policy } from '@sendwell/deliverer/execute/policie
 import type { ConsequenceHandler } from '@sendwell/store/engine/consequences';
 import type { Store } from '@sendwell/store/open';
 import { messagePolicy } from '../policy.ts';
-import { askedWait } from '../protocol/retry-after.ts';
 import { failureJson, journalJson } from './protocol/bodies.ts';
 import {
   type Entry,
@@ -21,7 +20,7 @@ import {
   takesResults,
 } from './protocol/model.ts';
 import { Changes, lockRuns } from './store/changes.ts';
-import { type Found, type Need, openEntries, readForSending } from './store/sending.ts';
+import { openEntries, readForSending, type RunQuery, type RunSnapshot } from './store/sending.ts';
 import { deliveryEnded, type EndedDelivery, isFromSdk } from './transitions/delivery-ended.ts';
 
 const READS_PER_BATCH = 50;
@@ -30,12 +29,12 @@ const RESPONSE_BYTES = 64 * KB;
 
 const detailsOf = (claim: Claim) => claim.details as StepDetails;
 
-function needOf(claim: Claim): Need {
+function queryFor(claim: Claim): RunQuery {
   const { run, role, step, upTo = 0, response } = detailsOf(claim);
   return {
     project_id: claim.project_id,
     id: run,
-    holder: role === 'failure' ? ['failure', 'callback', 'state'] : ['tasks', String(step), 'delivery'],
+    guard_path: role === 'failure' ? ['failure', 'callback', 'state'] : ['tasks', String(step), 'delivery'],
     positions:
       role === 'call'
         ? []
@@ -44,16 +43,15 @@ function needOf(claim: Claim): Need {
   };
 }
 
-function reasonToWithdraw(claim: Claim, run: Found): string | undefined {
+function reasonToWithdraw(claim: Claim, run: RunSnapshot): string | undefined {
   const { role, step } = detailsOf(claim);
-  if (role === 'failure')
-    return run.holder === 'CALLBACK_INPROGRESS' ? undefined : 'The failure function was cancelled';
+  if (role === 'failure') return run.guard === 'CALLBACK_INPROGRESS' ? undefined : 'The failure function was cancelled';
   if (!(role === 'callback' ? takesResults(run) : run.state === 'running')) return 'The run has ended';
-  return step === undefined || run.holder === claim.id ? undefined : 'The step has already been recorded';
+  return step === undefined || run.guard === claim.id ? undefined : 'The step has already been recorded';
 }
 
 /** The SDK reads a body as a journal only if it comes with the protocol's version. */
-function contentOf({ claim, payload }: DecryptedClaim, run: Found, [stored, ...entries]: Entry[]) {
+function contentOf({ claim, payload }: DecryptedClaim, run: RunSnapshot, [stored, ...entries]: Entry[]) {
   const { user, failure } = jsonOf<RunHeaders>(stored!);
   const headers = {
     ...user,
@@ -84,9 +82,9 @@ const asksForRetry = (response: Response) => response.status === 429 && isFromSd
 
 /** The deliveries of workflow runs. They are signed, judged and retried as QStash messages are. */
 export function stepPolicy(store: Store): Policy {
-  const reads = new Batcher<Need, Found | undefined>({
+  const reads = new Batcher<RunQuery, RunSnapshot | undefined>({
     weigh: () => 1 / READS_PER_BATCH,
-    flush: (needs) => readForSending(store.db, needs),
+    flush: (queries) => readForSending(store.db, queries),
   });
 
   const handler: ConsequenceHandler<EndedDelivery> = {
@@ -110,7 +108,7 @@ export function stepPolicy(store: Store): Policy {
       const { claim } = decrypted;
       const { role } = detailsOf(claim);
       if (role === 'timeout') return { withdrawn: 'The time to wait is over' };
-      const run = await reads.add(needOf(claim));
+      const run = await reads.add(queryFor(claim));
       const withdrawn = run ? reasonToWithdraw(claim, run) : 'The run has been deleted';
       if (withdrawn) return { withdrawn };
       if (role === 'call') return messagePolicy.prepare(decrypted, now);
@@ -125,7 +123,7 @@ export function stepPolicy(store: Store): Policy {
       return isPartial ? { type: 'retry', reason: 'network_error' } : messagePolicy.judge(response, decrypted);
     },
 
-    retryAfter: (response, now) => askedWait(response.headers, now),
+    retryAfter: (response, now) => messagePolicy.retryAfter!(response, now),
     retryDelayMs: (decrypted, response) =>
       response && asksForRetry(response) ? 0 : messagePolicy.retryDelayMs!(decrypted, response),
     refusesOnlyThis: asksForRetry,

@@ -1,5 +1,5 @@
 // What an endpoint is sent. Bodies are built from a run's entries at each attempt, so that nothing is stored twice.
-import type { Reply } from '../../protocol/callbacks.ts';
+import type { AttemptResponse } from '../../protocol/callbacks.ts';
 import { canonical } from '../../protocol/redaction.ts';
 import { type Entry, jsonBytes, type Run, type StoredResponse } from './model.ts';
 
@@ -14,10 +14,10 @@ export const journalJson = (entries: Entry[]) =>
   );
 
 /** Values stay byte strings, since the SDK hands them to `new Headers()`, which takes nothing else. */
-export const headerLists = (headers: Reply['headers']) =>
+export const headerLists = (headers: AttemptResponse['headers']) =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [canonical(name), [value ?? []].flat()]));
 
-export const storedResponse = (response: (Reply & { status: number }) | undefined): StoredResponse => ({
+export const storedResponse = (response: (AttemptResponse & { status: number }) | undefined): StoredResponse => ({
   status: response?.status ?? 0,
   header: headerLists(response?.headers ?? {}),
   body: response?.body.toString('base64') ?? '',

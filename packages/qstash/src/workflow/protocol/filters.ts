@@ -1,7 +1,7 @@
 import * as field from '@sendwell/core/fields';
 import { isId } from '@sendwell/core/ids';
 import { z } from 'zod';
-import { anyListed, anyOf, once, place, shared, texts } from '../../protocol/filters.ts';
+import { anyListed, anyOf, commonFilters, hostAndPath, once, texts } from '../../protocol/filters.ts';
 import { FAILURE_STATES, RUN_PREFIX, type RunState } from './model.ts';
 
 export const STATE_NAMES = {
@@ -14,10 +14,10 @@ export const STATE_NAMES = {
 const stateByName = new Map(Object.entries(STATE_NAMES).map(([state, name]) => [name, state as RunState]));
 const stateName = field.word(Object.values(STATE_NAMES) as [(typeof STATE_NAMES)[RunState]]);
 
-const { fromDate, toDate, label, callerIp, flowControlKey, url } = shared;
+const { fromDate, toDate, label, callerIp, flowControlKey, url } = commonFilters;
 const names = anyOf(field.key);
 
-const common = {
+const runFilters = {
   fromDate,
   toDate,
   label,
@@ -31,22 +31,22 @@ const common = {
 };
 
 export const runCancelFilter = z.strictObject({
-  ...common,
-  ...place,
+  ...runFilters,
+  ...hostAndPath,
   workflowRunIds: names,
   workflowUrlExactMatch: once(field.word(['true', 'false'])),
 });
 
 export const runLogFilter = z.strictObject({
-  ...common,
-  ...place,
+  ...runFilters,
+  ...hostAndPath,
   groupBy: once(z.literal('workflowRunId')),
   state: anyListed(stateName.transform((name) => stateByName.get(name)!)),
   messageId: texts,
 });
 
 export const runDlqFilter = z.strictObject({
-  ...common,
+  ...runFilters,
   url,
   source: once(z.literal('workflow')),
   dlqIds: texts,

@@ -31,7 +31,7 @@ export interface RunRecord {
 }
 
 /** Shows bodies and header values as far as the key's scopes and the trigger's `Upstash-Redact-Fields` allow. */
-function screenFor({ data: { redact } }: Run, scopes: readonly Scope[]) {
+function redactorFor({ data: { redact } }: Run, scopes: readonly Scope[]) {
   const hideValues = (lists: Record<string, string[]>) =>
     allows(scopes, 'manage') ? lists : Object.fromEntries(Object.keys(lists).map((name) => [name, [REDACTED]]));
   function text(value: string | Buffer | null | undefined): string | undefined {
@@ -51,22 +51,22 @@ function screenFor({ data: { redact } }: Run, scopes: readonly Scope[]) {
 }
 
 function readerOf({ run, entries, attempts }: RunRecord, scopes: readonly Scope[]) {
-  const screen = screenFor(run, scopes);
+  const redactor = redactorFor(run, scopes);
   const byPosition = new Map(entries.map((entry) => [entry.position, entry]));
   const responseAt = (position: number | undefined) =>
-    position === undefined ? undefined : screen.response(jsonOf(byPosition.get(position)!));
+    position === undefined ? undefined : redactor.response(jsonOf(byPosition.get(position)!));
   return {
-    ...screen,
+    ...redactor,
     responseAt,
     start: byPosition.get(START_POSITION)!,
-    headers: screen.sentHeaders(jsonOf<RunHeaders>(byPosition.get(HEADERS_POSITION)!).user),
+    headers: redactor.sentHeaders(jsonOf<RunHeaders>(byPosition.get(HEADERS_POSITION)!).user),
     errorsOf: (delivery: string | undefined) =>
       attempts
         .filter((attempt) => attempt.delivery_id === delivery)
         .map(({ error, response_status, excerpt, finished_at }) => ({
           error: error ?? '',
           status: response_status ?? 0,
-          body: screen.text(excerpt) ?? '',
+          body: redactor.text(excerpt) ?? '',
           headers: {} as Record<string, string[]>,
           time: finished_at.getTime(),
         })),
@@ -146,11 +146,11 @@ function stepGroups({ run, entries }: RunRecord, reader: Reader) {
   };
   const groups: { type: string; steps: object[] }[] = [{ type: 'sequential', steps: [initial] }];
 
-  let room = 0;
+  let leftInGroup = 0;
   for (const step of mergeSteps(entries)) {
-    if (room-- <= 0) {
+    if (leftInGroup-- <= 0) {
       groups.push({ type: step.concurrent > 1 ? 'parallel' : 'sequential', steps: [] });
-      room = step.concurrent - 1;
+      leftInGroup = step.concurrent - 1;
     }
     const task = tasks[step.stepId];
     groups.at(-1)!.steps.push({

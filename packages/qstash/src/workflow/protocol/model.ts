@@ -134,6 +134,15 @@ export interface Run extends RunRef {
 /** A run in the dead-letter queue still takes in what was under way, so that a resume does not repeat it. */
 export const takesResults = (run: Pick<Run, 'state' | 'in_dlq'>) => run.state === 'running' || run.in_dlq;
 
+/** How a child run names the step of `run` that waits for it. */
+export const parentLink = (run: Run, step: number): RunData['parent'] => ({
+  id: run.id,
+  step,
+  name: run.name,
+  url: run.url,
+  createdAt: run.created_at,
+});
+
 /** The entries that make up the journal, which is what the endpoint replays. */
 export const JOURNAL_ROLES = ['start', 'plan', 'result'] as const;
 
@@ -182,7 +191,7 @@ export interface StoredResponse {
 export interface StepDetails {
   run: string;
   role: 'journal' | 'call' | 'callback' | 'timeout' | 'failure';
-  /** The step of its task. The results of a parallel group have none, save the last, since nothing follows from them. */
+  /** The step of its task. In a parallel group only the last result's delivery has one, since it alone moves the run on. */
   step?: number;
   /** It is sent the journal up to this position. Without it, a journal's body is left empty for the SDK to fetch. */
   upTo?: number;

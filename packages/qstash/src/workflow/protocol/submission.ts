@@ -25,15 +25,15 @@ export interface Trigger {
 }
 
 /** A step as its journal will hold it. A plan's head has the id of the step that it plans. */
-export interface Written {
+export interface JournalStep {
   head: StepHead;
   body: Buffer;
   dueAt?: number;
 }
 
 export type Step = { head: StepHead; settings: Settings } & (
-  | ({ type: 'result'; webhookId?: string } & Written)
-  | { type: 'plans'; plans: Written[] }
+  | ({ type: 'result'; webhookId?: string } & JournalStep)
+  | { type: 'plans'; plans: JournalStep[] }
   | { type: 'call'; call: CallbackOptions; body: Buffer; contentType?: string; callbackHeaders: Record<string, string> }
   | { type: 'wait'; eventId: string; timeoutMs: number }
   | { type: 'invoke'; child: Trigger }
@@ -49,7 +49,7 @@ export const eventId = field.key;
 
 const headFields = { stepName: field.text(2048), stepType: field.text(64), concurrent: count };
 const stepHead = z.object({ stepId: count, ...headFields });
-const writtenStep = stepHead.extend({ targetStep: count.nullish(), out: z.unknown().optional() });
+const journalStep = stepHead.extend({ targetStep: count.nullish(), out: z.unknown().optional() });
 const createdWebhook = z.object({ eventId });
 const waitBody = z.object({ url: z.string(), timeout: field.duration, step: stepHead });
 const invokeBody = z.object({
@@ -106,8 +106,8 @@ function readStepSettings(headers: OptionHeaders, prefix: string, url: string, c
   return settings;
 }
 
-function readWritten(publish: Publish, context: ReadContext) {
-  const { targetStep, out, ...head } = parse(writtenStep, withinLimit(publish.body));
+function readPlanOrResult(publish: Publish, context: ReadContext) {
+  const { targetStep, out, ...head } = parse(journalStep, withinLimit(publish.body));
   const dueAt = readDueTime(publish.headers, context.latest);
   const settings = readStepSettings(publish.headers, 'upstash-', urlOf(publish), context);
   const isPlan = head.stepId === 0;
@@ -124,7 +124,7 @@ function readWritten(publish: Publish, context: ReadContext) {
 }
 
 function readJournalStep(publishes: Publish[], context: ReadContext): Step {
-  const all = publishes.map((publish) => readWritten(publish, context));
+  const all = publishes.map((publish) => readPlanOrResult(publish, context));
   const first = all[0]!;
   if (all.length === 1 && !first.isPlan) return { type: 'result', ...first };
   const isWholeGroup = all.every(

@@ -5,7 +5,7 @@ const ENTRIES_PER_STEP = 5000;
 
 // Every run is locked before any entry, which is also the order in which `Changes` writes them.
 const PRUNE = `
-  WITH doomed AS MATERIALIZED (
+  WITH expired AS MATERIALIZED (
     SELECT location FROM (
       SELECT location, sum(length) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before FROM (
         SELECT ctid AS location, (data -> 'length')::int AS length FROM workflow_run WHERE finished_at < $1
@@ -13,7 +13,7 @@ const PRUNE = `
       ) AS locked
     ) AS weighed WHERE coalesce(before, 0) < ${ENTRIES_PER_STEP}
   ), runs AS (
-    DELETE FROM workflow_run WHERE ctid = ANY (ARRAY(SELECT location FROM doomed)) RETURNING project_id, id
+    DELETE FROM workflow_run WHERE ctid = ANY (ARRAY(SELECT location FROM expired)) RETURNING project_id, id
   ), entries AS (
     DELETE FROM workflow_entry WHERE ctid = ANY (ARRAY(
       SELECT entry.ctid FROM runs, LATERAL (

@@ -3,50 +3,52 @@ import type { Keyring } from '@sendwell/core/keyring';
 import { prepared, type Sql, toMs } from '@sendwell/store/sql';
 import { type Entry, JOURNAL_ROLES, type Run, type RunRef } from '../protocol/model.ts';
 
-export interface Need extends RunRef {
+export interface RunQuery extends RunRef {
   /** The path of the value in the run's `data` that says whether the delivery is still wanted. */
-  holder: string[];
+  guard_path: string[];
   positions: number[];
   /** The end of the journal, or 0 for none. */
   up_to: number;
 }
 
-export interface Found extends Omit<Run, 'data' | 'finished_at'> {
-  holder: string | null;
+export interface RunSnapshot extends Omit<Run, 'data' | 'finished_at'> {
+  /** The value at `guard_path`. */
+  guard: string | null;
+  /** The entries without their bodies, which `sealed` holds one after another. */
   heads: (Omit<Entry, 'body'> & { length: number })[] | null;
   sealed: Buffer | null;
 }
 
-const ENTRIES = 'SELECT * FROM workflow_entry WHERE project_id = need.project_id AND run_id = need.id';
+const ENTRIES = 'SELECT * FROM workflow_entry WHERE project_id = wanted.project_id AND run_id = wanted.id';
 
 // One statement, so that the run and its entries are of the same moment.
 const READ = prepared(
   'read-for-sending',
-  `SELECT need.number, run.*, entries.*
-   FROM ROWS FROM (json_to_recordset($1) AS (project_id text, id text, holder text[], positions int[], up_to int))
-     WITH ORDINALITY AS need(project_id, id, holder, positions, up_to, number),
+  `SELECT wanted.number, run.*, entries.*
+   FROM ROWS FROM (json_to_recordset($1) AS (project_id text, id text, guard_path text[], positions int[], up_to int))
+     WITH ORDINALITY AS wanted(project_id, id, guard_path, positions, up_to, number),
    LATERAL (
-     SELECT project_id, id, name, url, state, in_dlq, labels, round(${toMs('created_at')}) AS created_at, data #>> need.holder AS holder
-     FROM workflow_run WHERE project_id = need.project_id AND id = need.id LIMIT 1
+     SELECT project_id, id, name, url, state, in_dlq, labels, round(${toMs('created_at')}) AS created_at, data #>> wanted.guard_path AS guard
+     FROM workflow_run WHERE project_id = wanted.project_id AND id = wanted.id LIMIT 1
    ) AS run, LATERAL (
      SELECT string_agg(body, '' ORDER BY position) AS sealed,
        json_agg(json_build_object('position', position, 'message_id', message_id, 'length', octet_length(body)) ORDER BY position) AS heads
      FROM (
-       ${ENTRIES} AND position = ANY (need.positions)
+       ${ENTRIES} AND position = ANY (wanted.positions)
        UNION ALL
-       ${ENTRIES} AND position <= need.up_to AND role = ANY ('{${JOURNAL_ROLES.join()}}')
+       ${ENTRIES} AND position <= wanted.up_to AND role = ANY ('{${JOURNAL_ROLES.join()}}')
      ) AS entry
    ) AS entries`,
 );
 
-/** Gives one answer for each need, in order. It is undefined if the run has been deleted. */
-export async function readForSending(sql: Sql, needs: Need[]): Promise<(Found | undefined)[]> {
-  const rows = await sql.query<Found & { number: number }>(READ, [JSON.stringify(needs)]);
+/** Gives one result for each query, in order. It is undefined if the run has been deleted. */
+export async function readForSending(sql: Sql, queries: RunQuery[]): Promise<(RunSnapshot | undefined)[]> {
+  const rows = await sql.query<RunSnapshot & { number: number }>(READ, [JSON.stringify(queries)]);
   const byNumber = new Map(rows.map((row) => [row.number, row]));
-  return needs.map((_, index) => byNumber.get(index + 1));
+  return queries.map((_, index) => byNumber.get(index + 1));
 }
 
-export function openEntries(keyring: Keyring, { project_id, heads, sealed }: Found): Entry[] {
+export function openEntries(keyring: Keyring, { project_id, heads, sealed }: RunSnapshot): Entry[] {
   let end = 0;
   return (heads ?? []).map((head) => ({
     ...head,

@@ -63,9 +63,9 @@ export async function resolveStep(
 async function end(changes: Changes, run: Run, state: RunState, output?: Buffer): Promise<void> {
   Object.assign(run, { state, finished_at: Math.max(changes.now, run.created_at), in_dlq: state === 'failed' });
   for (const { type, delivery } of Object.values(run.data.tasks)) {
-    // The first is the delivery that is finishing the run. The second brings in a response that a resume can use.
-    const isLeft = state === 'succeeded' ? type === 'run' : state === 'failed' && type === 'callback';
-    if (delivery && !isLeft) changes.cancel(run, delivery);
+    const isFinishingTheRun = state === 'succeeded' && type === 'run';
+    const bringsResultForResume = state === 'failed' && type === 'callback';
+    if (delivery && !isFinishingTheRun && !bringsResultForResume) changes.cancel(run, delivery);
   }
   const link = run.data.parent;
   const parent = link && (await changes.byId(run.project_id, link.id));

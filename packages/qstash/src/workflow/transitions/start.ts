@@ -4,6 +4,7 @@ import { IdSource } from '@sendwell/core/ids';
 import { journalBytesOf } from '../protocol/bodies.ts';
 import {
   jsonBytes,
+  parentLink,
   type Run,
   RUN_PREFIX,
   type RunData,
@@ -73,11 +74,12 @@ export async function startRun(
 
 export type Overrides = Partial<Pick<Settings, 'retries' | 'retryDelay' | 'flow'>>;
 
-async function rearm(changes: Changes, run: Run, step: number, task: Task): Promise<Task> {
+/** Gets a task that was copied from a failed run going again in the new one. */
+async function resumeTask(changes: Changes, run: Run, step: number, task: Task): Promise<Task> {
   if (task.type === 'callback') return { ...task, delivery: sendCallback(changes, run, step) };
   const child = task.child && (await changes.byId(run.project_id, task.child));
   if (child && child.state === 'running') {
-    child.data.parent = { id: run.id, step, name: run.name, url: run.url, createdAt: run.created_at };
+    child.data.parent = parentLink(run, step);
     return task;
   }
   // The endpoint begins the step again, be it code, a call or a wait.
@@ -112,7 +114,7 @@ export async function retryRun(changes: Changes, failed: Run, isResume: boolean,
 
   const messageIds: Record<number, string> = {};
   for (const step of Object.keys(data.tasks).map(Number)) {
-    const task = (data.tasks[step] = await rearm(changes, run, step, data.tasks[step]!));
+    const task = (data.tasks[step] = await resumeTask(changes, run, step, data.tasks[step]!));
     if (task.type === 'run') messageIds[task.from] = task.delivery!;
   }
   data.firstDelivery = Object.values(messageIds)[0] ?? data.firstDelivery;

@@ -5,6 +5,7 @@ import {
   jsonBytes,
   MAX_STEPS,
   MAX_WEBHOOKS,
+  parentLink,
   type Run,
   type Settings,
   type StepFacts,
@@ -27,7 +28,7 @@ export type SubmitResult =
 
 type StepOf<Type> = Step & { type: Type };
 
-const writtenOf = (step: Step) => (step.type === 'plans' ? step.plans : step.type === 'result' ? [step] : []);
+const journalStepsOf = (step: Step) => (step.type === 'plans' ? step.plans : step.type === 'result' ? [step] : []);
 const originsOf = ({ url, failure }: Settings) => [url, failure?.url ?? url].map((each) => new URL(each).origin);
 
 /** A failure function that the trigger did not name still counts when an older SDK names it on a step. */
@@ -38,8 +39,8 @@ function settingsAfter({ settings }: Run['data'], step: Step): Settings {
 
 async function problemWith(changes: Changes, run: Run, step: Step, mayRead: boolean): Promise<string | undefined> {
   const { settings, journalBytes, webhooks = [] } = run.data;
-  const written = writtenOf(step);
-  if ((written.at(-1) ?? step).head.stepId > MAX_STEPS) return `A run has at most ${MAX_STEPS} steps`;
+  const added = journalStepsOf(step);
+  if ((added.at(-1) ?? step).head.stepId > MAX_STEPS) return `A run has at most ${MAX_STEPS} steps`;
   // Otherwise a key that may not read a journal could have it delivered to a server of its own.
   if (!mayRead && !originsOf(settingsAfter(run.data, step)).every((origin) => originsOf(settings).includes(origin))) {
     return 'Only a key with the scope manage or payloads may move a run to another origin';
@@ -54,7 +55,7 @@ async function problemWith(changes: Changes, run: Run, step: Step, mayRead: bool
   }
   return sizeProblem(
     step.settings,
-    written.reduce((sum, { body }) => sum + journalBytesOf(body), journalBytes),
+    added.reduce((sum, { body }) => sum + journalBytesOf(body), journalBytes),
   );
 }
 
@@ -107,7 +108,7 @@ async function beginWait(changes: Changes, run: Run, step: StepOf<'wait'>) {
 }
 
 async function beginInvoke(changes: Changes, run: Run, step: StepOf<'invoke'>) {
-  const parent = { id: run.id, step: step.head.stepId, name: run.name, url: run.url, createdAt: run.created_at };
+  const parent = parentLink(run, step.head.stepId);
   const { run: child } = await startRun(changes, run.project_id, step.child, parent);
   const facts = {
     invokedWorkflowRunId: child.name,
