@@ -8,9 +8,9 @@ import { addTallies, type Tally } from '@sendwell/store/overview/tallies';
 import { Database } from '@sendwell/store/sql';
 import { createWorkflow } from '@upstash/workflow/nextjs';
 import { withConsole } from './browser.ts';
-import { copyRow, fill, fillEvents, fillJobsAndSchedules, settle } from './fill.ts';
+import { copyRow, fill, fillEvents, fillJobsAndSchedules, vacuumAndCheckpoint } from './fill.ts';
 import { type Cluster, medianMs, type Report, type Suite, withCluster } from './harness.ts';
-import { waitUntil } from './sink.ts';
+import { waitUntil } from './time.ts';
 import { startApp } from './workflow/app.ts';
 
 const RUNS = 9;
@@ -75,7 +75,7 @@ async function fillRuns(cluster: Cluster, count: number): Promise<string> {
   ).finally(app.close);
   const { id } = (await finished())[0]!;
   await copyRow(cluster, 'workflow_run', id, count, `'name', 'wfr_' || n`);
-  await settle(cluster);
+  await vacuumAndCheckpoint(cluster);
   return id;
 }
 

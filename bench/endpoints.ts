@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, inParallel } from './client.ts';
-import { copyRow, settle } from './fill.ts';
-import { figure, scaled } from './flow/measure.ts';
-import { medianMs, percentile, type Suite, suiteOf, withCluster } from './harness.ts';
+import { copyRow, vacuumAndCheckpoint } from './fill.ts';
+import { figure, medianMs, percentile, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
 import { batchRate, eventOf, rateOf } from './load.ts';
-import { now, startSink, waitUntil } from './sink.ts';
+import { startSink } from './sink.ts';
+import { now, waitUntil } from './time.ts';
 
 const data = eventOf(500);
 
@@ -71,7 +71,7 @@ const publishing: Suite = ({ report, scale }) =>
       ['many', scaled(20_000, scale)],
     ] as const) {
       await addTenants(name, tenants);
-      await settle(cluster);
+      await vacuumAndCheckpoint(cluster);
       await measure(name, tenants, 1, 1500);
       const what = `${figure(tenants * 5)} endpoints of ${figure(tenants)} tenants`;
       report(`${what}: one event a call`, await measure(name, tenants, 1, 4000), 'events/s');

@@ -83,8 +83,16 @@ export const copyRow = ({ sql }: Pick<Cluster, 'sql'>, table: string, id: string
     [id],
   );
 
+/** Gives the default project the queues `prefix-0`, `prefix-1` and so on. One statement is far quicker than a call for each. */
+export const createQueues = ({ sql }: Cluster, prefix: string, count: number, limits: Record<string, number>) =>
+  sql(
+    `INSERT INTO queue (project_id, name, ${Object.keys(limits).join()})
+     SELECT id, $1 || '-' || index, ${Object.values(limits).join()} FROM project, generate_series(0, $2 - 1) AS index WHERE is_default`,
+    [prefix, count],
+  );
+
 /** As autovacuum and the checkpointer would have, over the weeks that the rows stand for. */
-export async function settle(cluster: Pick<Cluster, 'sql'>): Promise<void> {
+export async function vacuumAndCheckpoint(cluster: Pick<Cluster, 'sql'>): Promise<void> {
   await cluster.sql('VACUUM ANALYZE');
   await cluster.sql('CHECKPOINT');
 }
@@ -148,14 +156,14 @@ export async function fill(cluster: Fillable, { finished = 0, longDelayed = 0, f
     status: `'queued'`,
     columns: { ...requestColumns('queued'), queue: `'held'` },
   });
-  await settle(cluster);
+  await vacuumAndCheckpoint(cluster);
 }
 
 /** Writes a month of finished copies of a QStash message, to the same hosts and URLs as `fill`. */
 export async function fillMessages(cluster: Fillable, modelId: string, count: number): Promise<void> {
   await spreadPartitions(cluster);
   await copyDelivery(cluster, modelId, { ...HISTORY, count, columns: DESTINATION });
-  await settle(cluster);
+  await vacuumAndCheckpoint(cluster);
 }
 
 /** Writes finished jobs in chains of five, and schedules that are not yet due. Their host is never contacted. */
@@ -190,7 +198,7 @@ export async function fillJobsAndSchedules(cluster: Fillable, { jobs = 0, schedu
     columns: { user_id: `'user-' || n % 5000`, original_request_id: `'request-' || n / 5` },
   });
   await copyRow(cluster, 'schedule', schedule.id, schedules, `'name', 'daily ' || n`);
-  await settle(cluster);
+  await vacuumAndCheckpoint(cluster);
 }
 
 /**
@@ -220,6 +228,6 @@ export async function fillEvents(cluster: Fillable, { events = 0, endpoints = 0 
     [event.id],
   );
   await copyRow(cluster, 'endpoint', endpoint.id, endpoints, `'name', 'Partner ' || n, 'tenant', 'tenant-' || n / 5`);
-  await settle(cluster);
+  await vacuumAndCheckpoint(cluster);
   return { endpointId: endpoint.id };
 }

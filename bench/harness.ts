@@ -25,6 +25,10 @@ export const suiteOf = (parts: Record<string, Suite>) =>
     { parts },
   );
 
+export const scaled = (count: number, scale: number) => Math.ceil(count * scale);
+
+export const figure = (count: number) => count.toLocaleString('en-US');
+
 export const percentile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1]!;
 

@@ -2,8 +2,9 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
 import { inParallel } from './client.ts';
-import { type Cluster, percentile, type Report, type Suite, withCluster } from './harness.ts';
-import { now, type Sink, type SinkOptions, startSink, waitUntil } from './sink.ts';
+import { type Cluster, percentile, type Report, scaled, type Suite, withCluster } from './harness.ts';
+import { type Sink, type SinkOptions, startSink } from './sink.ts';
+import { now, waitUntil } from './time.ts';
 
 const CALLERS = 64;
 const KEYS = 100;
@@ -164,10 +165,9 @@ const overtaking = (report: Report, count: number) =>
   );
 
 export default (async ({ report, scale }) => {
-  const scaled = (count: number) => Math.ceil(count * scale);
-  await throughput(report, scaled(20_000));
-  await manyKeys(report, scaled(10_000), false);
-  await manyKeys(report, scaled(10_000), true);
-  await hotKey(report, scaled(10_000));
-  await overtaking(report, scaled(50_000));
+  await throughput(report, scaled(20_000, scale));
+  await manyKeys(report, scaled(10_000, scale), false);
+  await manyKeys(report, scaled(10_000, scale), true);
+  await hotKey(report, scaled(10_000, scale));
+  await overtaking(report, scaled(50_000, scale));
 }) satisfies Suite;

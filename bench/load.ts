@@ -1,6 +1,7 @@
 import { inParallel } from './client.ts';
 import type { Cluster } from './harness.ts';
-import { now, startSink } from './sink.ts';
+import { startSink } from './sink.ts';
+import { now } from './time.ts';
 
 /** JSON of about this many bytes, shaped like an event and not like one long string. */
 export function eventOf(bytes: number): object {

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Outbox, outboxTableSql, Sendwell } from '@sendwell/sdk/index';
 import pg from 'pg';
 import { Random } from './chaos/random.ts';
-import { type Cluster, percentile, type Report, type Suite, withCluster } from './harness.ts';
+import { type Cluster, percentile, type Report, scaled, type Suite, withCluster } from './harness.ts';
 import { drained, runWithKills, type Setup, startRelay } from './relay/kills.ts';
-import { now, startSink } from './sink.ts';
+import { startSink } from './sink.ts';
+import { now } from './time.ts';
 
 const WARM_UP = 3000;
 const order = (url: string, bytes = 500) => ({ url, body: { note: 'x'.repeat(bytes) } });
@@ -97,6 +98,6 @@ const killed = (report: Report, kills: number) =>
 
 export default (async ({ report, scale }) => {
   await speed(report, scale);
-  await itemKeys(report, Math.ceil(30_000 * scale));
-  await killed(report, Math.ceil(40 * scale));
+  await itemKeys(report, scaled(30_000, scale));
+  await killed(report, scaled(40, scale));
 }) satisfies Suite;

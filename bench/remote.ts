@@ -3,8 +3,8 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { SECOND } from '@sendwell/core/time';
 import pg from 'pg';
-import { createQueues, figure, scaled } from './flow/measure.ts';
-import { type Cluster, medianMs, type Suite, suiteOf, withCluster } from './harness.ts';
+import { createQueues } from './fill.ts';
+import { type Cluster, figure, medianMs, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
 import { batchRate } from './load.ts';
 import { type Sink, startSink } from './sink.ts';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Report, type Suite, withCluster } from './harness.ts';
+import { type Report, scaled, type Suite, withCluster } from './harness.ts';
 import { batchRate, rateOf, singleRate } from './load.ts';
 import { peakMegabytes, spawnServer } from './processes.ts';
 import { startSink } from './sink.ts';
@@ -35,10 +35,10 @@ export default (async ({ report, scale }) => {
       report(`Peak memory, ${load}: api`, peakMegabytes(api.pid), 'MB');
       report(`Peak memory, ${load}: deliverer`, peakMegabytes(deliverer.pid), 'MB');
     };
-    await singleRate(cluster, Math.ceil(50_000 * scale));
-    await batchRate(cluster, Math.ceil(150_000 * scale));
+    await singleRate(cluster, scaled(50_000, scale));
+    await batchRate(cluster, scaled(150_000, scale));
     peaks('small bodies');
-    await singleRate(cluster, Math.ceil(1000 * scale), 2 ** 20);
+    await singleRate(cluster, scaled(1000, scale), 2 ** 20);
     peaks('1 MiB bodies');
   });
   for (const deliverers of [1, 2, 4]) await scaling(report, deliverers, Math.ceil(8000 * deliverers * scale));

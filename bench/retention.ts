@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fill } from './fill.ts';
-import { type Cluster, type Report, type Suite, withCluster } from './harness.ts';
+import { type Cluster, type Report, scaled, type Suite, withCluster } from './harness.ts';
 import { batchRate } from './load.ts';
-import { now, startSink, waitUntil } from './sink.ts';
+import { startSink } from './sink.ts';
+import { now, waitUntil } from './time.ts';
 
 const ROUNDS = 4;
 const HOSTS = 8;
@@ -19,7 +20,7 @@ const totalBytes = async (cluster: Cluster) => (await sizes(cluster)).reduce((su
  * The size of the files, with their indexes. History grows with every request. `work` is as large as the rows that pass
  * through it between two vacuums, so it is measured at the end of each round, just before one.
  */
-export async function measureDisk(cluster: Cluster, perRound: number, report: Report): Promise<void> {
+async function measureDisk(cluster: Cluster, perRound: number, report: Report): Promise<void> {
   const sinks = await Promise.all(Array.from({ length: HOSTS }, (_, n) => startSink({ host: `127.0.0.${n + 1}` })));
   const body = { note: 'x'.repeat(500 - '{"note":""}'.length) };
   const isDone = async () => (await cluster.sql('SELECT FROM work ORDER BY status DESC LIMIT 1')).length === 0;
@@ -46,7 +47,7 @@ export async function measureDisk(cluster: Cluster, perRound: number, report: Re
 const EXPIRED = 'FROM partition WHERE number <= 5';
 
 /** The same load on the same history: first while it is kept, then while it is being deleted. */
-export async function measureDeleting(cluster: Cluster, count: number, report: Report): Promise<void> {
+async function measureDeleting(cluster: Cluster, count: number, report: Report): Promise<void> {
   for (const [name, days] of Object.entries({ 'nothing to delete': '30', 'retention at work': '1' })) {
     const before = await totalBytes(cluster);
     const [old] = await cluster.sql<{ rows: number }>(
@@ -72,10 +73,9 @@ export async function measureDeleting(cluster: Cluster, count: number, report: R
 }
 
 export default (async ({ report, scale }) => {
-  const scaled = (count: number) => Math.ceil(count * scale);
-  await withCluster({}, (cluster) => measureDisk(cluster, scaled(75_000), report));
+  await withCluster({}, (cluster) => measureDisk(cluster, scaled(75_000, scale), report));
   await withCluster({ deliverers: 0 }, async (cluster) => {
-    await fill(cluster, { finished: scaled(1_000_000), longDelayed: scaled(10_000) });
-    await measureDeleting(cluster, scaled(150_000), report);
+    await fill(cluster, { finished: scaled(1_000_000, scale), longDelayed: scaled(10_000, scale) });
+    await measureDeleting(cluster, scaled(150_000, scale), report);
   });
 }) satisfies Suite;

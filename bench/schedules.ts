@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso } from '@sendwell/core/time';
 import { inParallel } from './client.ts';
-import { type Cluster, medianMs, percentile, type Report, type Suite, withCluster } from './harness.ts';
-import { now, startSink } from './sink.ts';
+import { type Cluster, medianMs, percentile, type Report, scaled, type Suite, withCluster } from './harness.ts';
+import { startSink } from './sink.ts';
+import { now } from './time.ts';
 
 const WIDTH = 16;
 const STARTS = 3;
@@ -117,9 +118,9 @@ async function batches(report: Report, count: number): Promise<void> {
 }
 
 const suite: Suite = async ({ report, scale }) => {
-  await batches(report, Math.ceil(10_000 * scale));
-  await burst(report, Math.ceil(10_000 * scale));
-  await idle(report, Math.ceil(100_000 * scale));
+  await batches(report, scaled(10_000, scale));
+  await burst(report, scaled(10_000, scale));
+  await idle(report, scaled(100_000, scale));
 };
 
 export default suite;

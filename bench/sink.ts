@@ -2,10 +2,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
-
-/** Unix milliseconds, with a fraction. */
-export const now = () => performance.timeOrigin + performance.now();
+import { now, waitUntil } from './time.ts';
 
 /** One listener can serve all of 127.0.0.0/8 only by binding every address. Callers from elsewhere are hung up on. */
 export const EVERY_LOOPBACK_ADDRESS = '0.0.0.0';
@@ -53,16 +50,4 @@ export async function startSink({
     },
     close: () => server.close().closeAllConnections(),
   };
-}
-
-export async function waitUntil(
-  check: () => boolean | Promise<boolean>,
-  seconds: number,
-  describe: () => string,
-): Promise<void> {
-  const deadline = now() + seconds * 1000;
-  while (!(await check())) {
-    if (now() > deadline) throw new Error(`After ${seconds} s: ${describe()}`);
-    await sleep(20);
-  }
 }

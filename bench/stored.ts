@@ -1,7 +1,7 @@
 import { idFloor } from '@sendwell/core/ids';
 import { DAY, HOUR, iso } from '@sendwell/core/time';
 import { fill, fillJobsAndSchedules, fillMessages } from './fill.ts';
-import { type Cluster, medianMs, percentile, type Report, type Suite, withCluster } from './harness.ts';
+import { type Cluster, medianMs, percentile, type Report, scaled, type Suite, withCluster } from './harness.ts';
 import { batchRate, warmUp } from './load.ts';
 
 const ago = (ms: number) => iso(Date.now() - ms);
@@ -75,7 +75,7 @@ async function timeLists({ client }: Cluster, report: Report, path: string, pref
   for (const [query, ms] of slow) report(`  slowest: ${query}`, ms, 'ms');
 }
 
-export async function timeRequests(cluster: Cluster, report: Report): Promise<void> {
+async function timeRequests(cluster: Cluster, report: Report): Promise<void> {
   await timeLists(cluster, report, '/v1/requests', 'req', filters());
   const { client } = cluster;
   const { items } = await client.call<{ items: { id: string }[] }>(
@@ -85,7 +85,7 @@ export async function timeRequests(cluster: Cluster, report: Report): Promise<vo
   report('Detail', await medianMs(items.length, () => client.call('GET', `/v1/requests/${items.pop()!.id}`)), 'ms');
 }
 
-export async function fillOtherKinds(cluster: Cluster, rows: number): Promise<void> {
+async function fillOtherKinds(cluster: Cluster, rows: number): Promise<void> {
   await fillJobsAndSchedules(cluster, { jobs: rows });
   const { text } = await cluster.client.raw('POST', '/v2/publish/https://example.com/', '{}', {
     'upstash-delay': '1d',
@@ -93,7 +93,7 @@ export async function fillOtherKinds(cluster: Cluster, rows: number): Promise<vo
   await fillMessages(cluster, (JSON.parse(text) as { messageId: string }).messageId, rows);
 }
 
-export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<void> {
+async function timeOtherKinds(cluster: Cluster, report: Report): Promise<void> {
   await timeLists(cluster, report, '/v1/jobs', 'job', [
     '',
     ...['pending', 'retrying', 'running', 'succeeded', 'dead', 'cancelled'].map((status) => `status=${status}`),
@@ -116,7 +116,7 @@ export async function timeOtherKinds(cluster: Cluster, report: Report): Promise<
 }
 
 export default (async ({ report, scale }) => {
-  const [rows, count] = [Math.ceil(1_000_000 * scale), Math.ceil(30_000 * scale)];
+  const [rows, count] = [scaled(1_000_000, scale), scaled(30_000, scale)];
   await withCluster({}, async (cluster) => {
     await fill(cluster, { finished: rows, future: rows >> 1, held: rows >> 1 });
     await timeRequests(cluster, report);

@@ -3,9 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { inParallel } from './client.ts';
-import { type Cluster, type Report, type Suite, withCluster } from './harness.ts';
+import { type Cluster, type Report, scaled, type Suite, withCluster } from './harness.ts';
 import { batchRate, eventOf, rateOf, singleRate, warmUp } from './load.ts';
-import { now, type SinkOptions, startSink, waitUntil } from './sink.ts';
+import { type SinkOptions, startSink } from './sink.ts';
+import { now, waitUntil } from './time.ts';
 
 const body = eventOf(500);
 
@@ -84,7 +85,7 @@ export default (async ({ report, scale }) => {
     await accounted('Quick send', count, (n) => quickSendRate(cluster, n));
     await accounted('One a call, 1 KB bodies', count, singles(1024));
     await accounted('One a call, 100 KB bodies', sized(3000), singles(100 * 1024));
-    await accounted('One a call, 1 MiB bodies', Math.ceil(300 * scale), singles(2 ** 20));
+    await accounted('One a call, 1 MiB bodies', scaled(300, scale), singles(2 ** 20));
     await accounted('Batches to an HTTPS receiver', count, (n) => spreadRate(cluster, n, 1, { tls }));
     await accounted('Batches to 1,000 destinations', count, (n) => spreadRate(cluster, n, 1000));
     await accounted('Batches in which every first attempt fails', count, (n) => failingRate(cluster, n));

@@ -7,8 +7,8 @@ import { migrate } from '@sendwell/store/migrate';
 import { packageRoot } from '@sendwell/store/package-root';
 import { Database } from '@sendwell/store/sql';
 import { numbered } from './fill.ts';
-import type { Report, Suite } from './harness.ts';
-import { now } from './sink.ts';
+import { type Report, scaled, type Suite } from './harness.ts';
+import { now } from './time.ts';
 
 // One request in ten still waits. The others have an attempt each. A payload is as long as a sealed body of 500 bytes.
 const oldRows = (count: number) => `
@@ -35,7 +35,7 @@ const oldRows = (count: number) => `
 const open = (url: string) => new Database(url, { size: 1, session: 'RESET enable_seqscan', timeoutMs: 60 * MINUTE });
 
 /** Gives an empty database the tables of version 0.1.0, with a month of requests in them. */
-export async function fillFirstRelease(url: string, count: number): Promise<void> {
+async function fillFirstRelease(url: string, count: number): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'sendwell-migrations-'));
   cpSync(join(packageRoot(), 'prisma/migrations'), folder, {
     recursive: true,
@@ -50,19 +50,17 @@ export async function fillFirstRelease(url: string, count: number): Promise<void
 const STATE = `
   SELECT pg_database_size(current_database()) / 2 ^ 20 AS megabytes, (pg_current_wal_lsn() - '0/0')::float8 / 2 ^ 20 AS wal`;
 
-export async function timeUpgrade(url: string, report: Report): Promise<void> {
+async function timeUpgrade(url: string, report: Report): Promise<void> {
   const db = open(url);
   const state = async () => (await db.query<{ megabytes: number; wal: number }>(STATE))[0]!;
+  const rowsIn = async (table: string) =>
+    (await db.query<{ count: number }>(`SELECT count(*) FROM ${table}`))[0]!.count;
   const count = async (attempts: string) =>
-    (
-      await db.query<{ all: string }>(
-        `SELECT (SELECT count(*) FROM delivery) || ' and ' || count(*) AS all FROM ${attempts}`,
-      )
-    )[0]!.all;
+    `${await rowsIn('delivery')} requests and ${await rowsIn(attempts)} attempts`;
   const [rows, before, began] = [await count('attempt'), await state(), now()];
   await migrate(url);
   const [seconds, after] = [(now() - began) / 1000, await state()];
-  report(`Upgrade of ${rows} attempts`.replace(' and', ' requests and'), seconds, 's');
+  report(`Upgrade of ${rows}`, seconds, 's');
   report('  database before', before.megabytes, 'MB');
   report('  database after', after.megabytes, 'MB');
   report('  WAL written', after.wal - before.wal, 'MB');
@@ -74,7 +72,7 @@ export default (async ({ report, scale }) => {
   const dir = mkdtempSync(join(tmpdir(), 'sendwell-bench-'));
   const stores = await startStores({ dir });
   try {
-    await fillFirstRelease(stores.postgres.url, Math.ceil(1_000_000 * scale));
+    await fillFirstRelease(stores.postgres.url, scaled(1_000_000, scale));
     await timeUpgrade(stores.postgres.url, report);
   } finally {
     await stores.stop();

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '@sendwell/cli/local/free-port';
 import { createWorkflow } from '@upstash/workflow/nextjs';
 import { inParallel } from './client.ts';
-import { type Cluster, percentile, type Suite, suiteOf, withCluster } from './harness.ts';
+import { type Cluster, percentile, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
 import { spawnServer } from './processes.ts';
 import { startApp } from './workflow/app.ts';
 
@@ -62,7 +62,7 @@ const latency: Suite = ({ report }) =>
 
 const throughput: Suite = ({ report, scale }) =>
   withCluster({}, async (cluster) => {
-    const runs = Math.ceil(1000 * scale);
+    const runs = scaled(1000, scale);
     const app = await startApp(
       [cluster.url],
       cluster.client.token,
@@ -81,7 +81,7 @@ const throughput: Suite = ({ report, scale }) =>
 /** It fails unless every step of every run, the last above all, runs exactly once. */
 const parallel: Suite = ({ report, scale }) =>
   withCluster({ deliverers: 2 }, async (cluster) => {
-    const runs = Math.ceil(1000 * scale);
+    const runs = scaled(1000, scale);
     const port = await freePort();
     const second = await spawnServer('api', { ...cluster.env, PORT: String(port) });
     const ran = new Map<string, number>();

@@ -1,18 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Entry, Order } from './ledger.ts';
+import type { Entry, Expectation } from './ledger.ts';
 import type { Rig } from './rig.ts';
 
-const MAX_TRIES = 200;
+export const MAX_TRIES = 200;
 
 export interface Item {
   entry: Entry;
   request: object;
 }
 
-/** Enters an order in the ledger, and writes the request for it. */
-export function itemFor({ ledger, receiver }: Rig, order: Order = {}, fields: object = {}): Item {
-  const entry = ledger.open(order);
+/** Makes an entry in the ledger, and writes the request for it. */
+export function itemFor({ ledger, receiver }: Rig, expectation: Expectation = {}, fields: object = {}): Item {
+  const entry = ledger.open(expectation);
   return { entry, request: { url: receiver.url, headers: { 'x-tag': entry.tag }, raw_body: entry.tag, ...fields } };
 }
 
@@ -39,7 +39,7 @@ export async function submit(rig: Rig, api: number, items: Item[], key?: string)
 }
 
 /** Repeats a call under one idempotency key, at each api in turn, until it is acknowledged. */
-export async function insist(rig: Rig, api: number, items: Item[], key = randomUUID()): Promise<void> {
+export async function submitUntilAccepted(rig: Rig, api: number, items: Item[], key = randomUUID()): Promise<void> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     if (await submit(rig, api + tries, items, key)) return;
     await sleep(250);

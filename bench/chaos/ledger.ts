@@ -4,8 +4,8 @@ import { orderBreaches, rateBreaches } from './limits.ts';
 /** The receiver asks for this pause when it fails an attempt. */
 export const RETRY_AFTER_MS = 1000;
 
-/** What the sender asked for. */
-export interface Order {
+/** What the sender asked for, and so what the receiver should see. */
+export interface Expectation {
   /** The body. By default it is the tag. */
   body?: Buffer;
   /** By this process's clock. */
@@ -32,7 +32,7 @@ export interface Arrival {
   at: number;
 }
 
-export interface Entry extends Order {
+export interface Entry extends Expectation {
   tag: string;
   openedAt: number;
   /** Set once a 2xx has promised it. */
@@ -51,7 +51,7 @@ function isEarly({ arrivals, openedAt, notBefore = 0 }: Entry, clock: SteppingCl
   });
 }
 
-/** Arrivals past one for each attempt that the order calls for. */
+/** How many arrivals it had beyond the planned failures and one success. */
 function repeatsOf({ arrivals, failures = 0 }: Entry): number {
   const needed = new Set(arrivals.map(({ attempt }) => Math.min(attempt, failures + 1)));
   return arrivals.length - needed.size;
@@ -67,11 +67,11 @@ export class Ledger {
   lastArrivalAt = 0;
   readonly #entries = new Map<string, Entry>();
   readonly #excused = new Set<string>();
-  readonly #overlaps: { limit: NonNullable<Order['limit']>; ids: string[] }[] = [];
+  readonly #overlaps: { limit: NonNullable<Expectation['limit']>; ids: string[] }[] = [];
   readonly #overtakers: Entry[] = [];
 
-  open(order: Order = {}, tag = `t${this.#entries.size}`): Entry {
-    const entry = { tag, openedAt: Date.now(), arrivals: [], delivered: false, ...order };
+  open(expectation: Expectation = {}, tag = `t${this.#entries.size}`): Entry {
+    const entry = { tag, openedAt: Date.now(), arrivals: [], delivered: false, ...expectation };
     this.#entries.set(tag, entry);
     return entry;
   }
@@ -93,7 +93,7 @@ export class Ledger {
   }
 
   /** More requests than their limit allows were at the receiver together. */
-  overlap(limit: NonNullable<Order['limit']>, ids: string[]): void {
+  overlap(limit: NonNullable<Expectation['limit']>, ids: string[]): void {
     this.#overlaps.push({ limit, ids });
   }
 

@@ -23,7 +23,7 @@ export async function offerLoad(
   perSecond: number,
   goesOn: () => boolean,
 ): Promise<void> {
-  const lots = loads.flatMap((load) => Array.from({ length: load.weight ?? 0 }, () => load));
+  const weighted = loads.flatMap((load) => Array.from({ length: load.weight ?? 0 }, () => load));
   const underWay = new Set<Promise<unknown>>();
   let [credit, last] = [0, performance.now()];
   while (goesOn()) {
@@ -31,7 +31,7 @@ export async function offerLoad(
     credit = Math.min(credit + ((performance.now() - last) * perSecond) / 1000, perSecond);
     last = performance.now();
     while (credit > 0 && underWay.size < MAX_CALLS_UNDER_WAY) {
-      const { size, done } = lots[random.below(lots.length)]!.offer!(random);
+      const { size, done } = weighted[random.below(weighted.length)]!.offer!(random);
       const call = done.finally(() => underWay.delete(call));
       underWay.add(call);
       credit -= size;

@@ -12,8 +12,8 @@ import { Ledger } from './ledger.ts';
 import { startProxy } from './proxy.ts';
 import { startReceiver } from './receiver.ts';
 
-/** One place for a process. Whatever is started in it has the same settings. */
-export class Seat {
+/** An api or a deliverer that can be stopped and started again with the same settings. */
+export class Instance {
   server!: Server;
   peakMegabytes = 0;
   #isUp = false;
@@ -53,8 +53,8 @@ export async function startRig(dir: string, binary: string) {
   const proxies = { postgres: await startProxy(stores.postgres.url), redis: await startProxy(stores.redis.url) };
   const env = { ...newInstallationEnv(), DATABASE_URL: proxies.postgres.url, REDIS_URL: proxies.redis.url };
 
-  const seat = (role: 'api' | 'deliverer', more?: NodeJS.ProcessEnv) =>
-    new Seat(
+  const instance = (role: 'api' | 'deliverer', more?: NodeJS.ProcessEnv) =>
+    new Instance(
       async () => {
         const server = await spawnServer(role, { ...env, ...more }, binary);
         server.child.stdout!.pipe(createWriteStream(join(dir, `${role}-${server.pid}.log`)));
@@ -62,15 +62,19 @@ export async function startRig(dir: string, binary: string) {
       },
       () => ledger.breaches.push(`A process ended by itself: ${role}`),
     );
-  const apis: { url: string; seat: Seat; client: Client }[] = [];
+  const apis: { url: string; instance: Instance; client: Client }[] = [];
   while (apis.length < 2) {
     const port = await freePort();
     const url = `http://${LOOPBACK}:${port}`;
-    apis.push({ url, seat: seat('api', { PORT: String(port) }), client: new Client(url, env.SENDWELL_API_KEY) });
+    apis.push({
+      url,
+      instance: instance('api', { PORT: String(port) }),
+      client: new Client(url, env.SENDWELL_API_KEY),
+    });
   }
-  const deliverers = [seat('deliverer'), seat('deliverer'), seat('deliverer')];
-  const seats = [...apis.map((api) => api.seat), ...deliverers];
-  const startAll = async () => void (await Promise.all(seats.map((each) => each.start())));
+  const deliverers = [instance('deliverer'), instance('deliverer'), instance('deliverer')];
+  const instances = [...apis.map((api) => api.instance), ...deliverers];
+  const startAll = async () => void (await Promise.all(instances.map((each) => each.start())));
 
   // These two go round the proxies.
   const db = new Database(stores.postgres.url, { size: 2, timeoutMs: 30_000 });
@@ -88,7 +92,7 @@ export async function startRig(dir: string, binary: string) {
 
   async function stop(): Promise<void> {
     await Promise.all([
-      ...seats.map((each) => each.stop('SIGKILL')),
+      ...instances.map((each) => each.stop('SIGKILL')),
       ...apis.map((api) => api.client.close()),
       db.close(),
     ]);
@@ -105,7 +109,7 @@ export async function startRig(dir: string, binary: string) {
     proxies,
     apis,
     deliverers,
-    seats,
+    instances,
     db,
     redis,
     clock,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '@sendwell/core/errors';
 import { inSeconds } from './faults/fault.ts';
-import { offerLoad, startLoads } from './load.ts';
+import { offerLoad, startLoads } from './load-mix.ts';
 import type { StartedLoad } from './loads/load.ts';
 import { type FaultName, FAULTS } from './plan.ts';
 import { Random } from './random.ts';
@@ -61,7 +61,7 @@ export async function runChaos(rig: Rig, run: Run) {
     await rig.stop();
   }
   const { counts, breaches } = ledger.close(rig.clock);
-  const peakMegabytes = Math.round(Math.max(...rig.seats.map((seat) => seat.peakMegabytes)));
+  const peakMegabytes = Math.round(Math.max(...rig.instances.map((instance) => instance.peakMegabytes)));
   if (peakMegabytes >= MAX_MEGABYTES) breaches.push(`A process grew to ${peakMegabytes} MB`);
   return { counts: { ...counts, stuck, deadlocks: rig.deadlocks() }, peakMegabytes, breaches };
 }

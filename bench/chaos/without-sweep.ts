@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import { packageRoot } from '@sendwell/store/package-root';
 
-/** The sweep's entry in the deliverer's list of maintenance tasks, with that for the passes that it makes after a fault. */
+/** The sweep's two entries in the deliverer's list of maintenance tasks: its regular one, and that for whole passes. */
 const SWEEP_TASK = /\[sweep\d*, (\w+\.sweep)\] : \[wholePassesOnly\]/;
 
 /** Copies the build into `dir`, takes the sweep out of the copy, and gives its binary. */

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { settle } from '../fill.ts';
-import { medianMs, percentile, type Suite, withCluster } from '../harness.ts';
-import { now, startSink } from '../sink.ts';
-import { delaysDuring, figure, scaled, startSinks } from './measure.ts';
+import { vacuumAndCheckpoint } from '../fill.ts';
+import { figure, medianMs, percentile, scaled, type Suite, withCluster } from '../harness.ts';
+import { startSink } from '../sink.ts';
+import { now } from '../time.ts';
+import { delaysDuring, startSinks } from './measure.ts';
 
 export const heldWork: Suite = ({ report, scale }) =>
   withCluster({ deliverers: 3 }, async (cluster) => {
@@ -14,8 +15,8 @@ export const heldWork: Suite = ({ report, scale }) =>
     for (const path of ['/v1/queues', '/v1/queues/default', '/v1/destinations'])
       report(`${name}: GET ${path}`, await medianMs(5, () => client.call('GET', path)), 'ms');
 
-    // The vacuum and the checkpoint that the inserts are owed are no cost of waiting.
-    await settle(cluster);
+    // Otherwise the vacuum and the checkpoint that follow the inserts would count as a cost of waiting.
+    await vacuumAndCheckpoint(cluster);
     report(`${name} by a pause: all processes`, await cluster.idlePercent(seconds), '% of a core');
     await client.call('PUT', '/v1/queues/default', { rate: { limit: 1, period_seconds: 3600 } });
     await client.call('POST', '/v1/queues/default/resume');

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MIB } from '@sendwell/core/fields';
 import { Client } from '../client.ts';
-import { percentile, type Suite, withCluster } from '../harness.ts';
+import { figure, percentile, scaled, type Suite, withCluster } from '../harness.ts';
 import { warmUp } from '../load.ts';
 import { peakMegabytes } from '../processes.ts';
-import { startSink, waitUntil } from '../sink.ts';
-import { delaysDuring, figure, scaled, slowResponder, startSinks } from './measure.ts';
+import { startSink } from '../sink.ts';
+import { waitUntil } from '../time.ts';
+import { delaysDuring, slowResponder, startSinks } from './measure.ts';
 
 export const hangingHosts: Suite = async ({ report, scale }) => {
   for (const hosts of [1, 50]) {

@@ -1,4 +1,4 @@
-import { type Suite, withCluster } from '../harness.ts';
+import { scaled, type Suite, withCluster } from '../harness.ts';
 import { startSink } from '../sink.ts';
 import { slowResponder } from './measure.ts';
 
@@ -27,7 +27,7 @@ function outOfOrder(paths: Iterable<string>): number {
 
 export const rates: Suite = ({ report, scale }) =>
   withCluster({ deliverers: 3 }, async ({ client }) => {
-    const seconds = Math.max(5, Math.ceil(30 * scale));
+    const seconds = Math.max(5, scaled(30, scale));
     for (const [limit, ordered] of [
       [10, true],
       [100, true],
@@ -54,7 +54,7 @@ export const rates: Suite = ({ report, scale }) =>
 
 export const parallelism: Suite = ({ report, scale }) =>
   withCluster({ deliverers: 3 }, async ({ client }) => {
-    const [responder, count] = [slowResponder(20), Math.max(200, Math.ceil(5000 * scale))];
+    const [responder, count] = [slowResponder(20), Math.max(200, scaled(5000, scale))];
     const sink = await startSink(responder);
     await client.call('PUT', '/v1/queues/default', { parallelism: 20 });
     await client.sendAll(count, (index) => ({ url: `${sink.url}/${index}` }));

@@ -2,20 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import type { Client } from '../client.ts';
-import type { Cluster } from '../harness.ts';
 import { startSink } from '../sink.ts';
-
-export const scaled = (count: number, scale: number) => Math.ceil(count * scale);
-
-export const figure = (count: number) => count.toLocaleString('en-US');
-
-/** Gives the default project the queues `prefix-0`, `prefix-1` and so on. One statement is far quicker than a call for each. */
-export const createQueues = ({ sql }: Cluster, prefix: string, count: number, limits: Record<string, number>) =>
-  sql(
-    `INSERT INTO queue (project_id, name, ${Object.keys(limits).join()})
-     SELECT id, $1 || '-' || index, ${Object.values(limits).join()} FROM project, generate_series(0, $2 - 1) AS index WHERE is_default`,
-    [prefix, count],
-  );
 
 /** Sends single requests to a healthy host while `task` runs. Gives each one's time from the call's start to its arrival. */
 export async function delaysDuring(client: Client, task: () => Promise<unknown>): Promise<number[]> {

@@ -2,7 +2,8 @@
 // generator and receivers add nothing to what it measures.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../client.ts';
-import { now, startSink } from '../sink.ts';
+import { startSink } from '../sink.ts';
+import { now } from '../time.ts';
 
 const PROBE_GAP_MS = 20;
 const WARM_UP_PROBES = 50;

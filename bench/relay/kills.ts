@@ -7,7 +7,7 @@ import { packageRoot } from '@sendwell/store/package-root';
 import pg from 'pg';
 import { Random } from '../chaos/random.ts';
 import { BINARY } from '../processes.ts';
-import { waitUntil } from '../sink.ts';
+import { waitUntil } from '../time.ts';
 
 const SHOP = join(packageRoot(), 'bench/relay/shop.mjs');
 const LONGEST_LIFE_MS = 300;

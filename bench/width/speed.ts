@@ -1,7 +1,7 @@
 // One request in each of many queues, keys, hosts or projects, against as many requests in one.
 import { inParallel } from '../client.ts';
-import { createQueues, figure, scaled } from '../flow/measure.ts';
-import { type Cluster, type Suite, withCluster } from '../harness.ts';
+import { createQueues } from '../fill.ts';
+import { type Cluster, figure, scaled, type Suite, withCluster } from '../harness.ts';
 import { eventOf, rateOf, warmUp } from '../load.ts';
 import { peakMegabytes } from '../processes.ts';
 import { EVERY_LOOPBACK_ADDRESS, startSink } from '../sink.ts';

@@ -3,9 +3,10 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR, iso } from '@sendwell/core/time';
 import { Client } from '../client.ts';
-import { createQueues, figure, scaled } from '../flow/measure.ts';
-import { type Suite, withCluster } from '../harness.ts';
-import { now, startSink, waitUntil } from '../sink.ts';
+import { createQueues, vacuumAndCheckpoint } from '../fill.ts';
+import { figure, scaled, type Suite, withCluster } from '../harness.ts';
+import { startSink } from '../sink.ts';
+import { now, waitUntil } from '../time.ts';
 
 export const waiting: Suite = ({ report, scale }) =>
   withCluster({}, async (cluster) => {
@@ -16,8 +17,8 @@ export const waiting: Suite = ({ report, scale }) =>
       queue: `hourly-${index % count}`,
     }));
     await sink.received(count);
-    // The vacuum and the checkpoint that the writes are owed are no cost of waiting.
-    for (const statement of ['VACUUM ANALYZE', 'CHECKPOINT']) await cluster.sql(statement);
+    // Otherwise the vacuum and the checkpoint that follow the writes would count as a cost of waiting.
+    await vacuumAndCheckpoint(cluster);
     // Soon after a load, Node collects its garbage once and shrinks its heap.
     const name = `${figure(count)} queues wait on a rate of one an hour`;
     report(`${name}: just after the load`, await cluster.idlePercent(Math.max(5, 35 * scale)), '% of a core');

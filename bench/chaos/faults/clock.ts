@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR } from '@sendwell/core/time';
-import { insist, itemFor } from '../calls.ts';
+import { submitUntilAccepted, itemFor } from '../calls.ts';
 import { demand, type Fault, inSeconds, within, withWitness } from './fault.ts';
 
 const PER_SECOND = 10;
@@ -20,7 +20,7 @@ export const stepClock: Fault = {
       await rig.apis[0]!.client.call('PUT', `/v1/queues/${queue}`, { rate: { limit: PER_SECOND, period_seconds: 1 } });
       const items = Array.from({ length: BACKLOG }, () => itemFor(rig, { rate }, { queue }));
       const times = () => items.flatMap(({ entry }) => entry.arrivals.map(({ at }) => at)).sort((a, b) => a - b);
-      await insist(rig, 0, items);
+      await submitUntilAccepted(rig, 0, items);
       await within(5000, 'the rate is in use', () => times().length >= PER_SECOND);
 
       await rig.clock.step(-HOUR);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
-import { insist, itemFor } from '../calls.ts';
+import { submitUntilAccepted, itemFor } from '../calls.ts';
 import type { Entry } from '../ledger.ts';
 import type { StartedLoad } from '../loads/load.ts';
 import type { Random } from '../random.ts';
@@ -50,12 +50,15 @@ export async function quickSend(rig: Rig, api: number, entry: Entry): Promise<bo
 
 export type Witness = Awaited<ReturnType<typeof startWitness>>;
 
-/** A request with the longest timeout and a single attempt, which the receiver holds until it is told what to answer. */
+/**
+ * A witness is a request whose attempt stays in flight during a fault. It has the longest timeout and a single attempt,
+ * and the receiver does not answer it until told to.
+ */
 async function startWitness(rig: Rig) {
   const answers: ((status: number) => void)[] = [];
   const answer = () => new Promise<number>((resolve) => answers.push(resolve));
   const item = itemFor(rig, { answer }, { timeout_seconds: 900, max_attempts: 1 });
-  await insist(rig, 0, [item]);
+  await submitUntilAccepted(rig, 0, [item]);
   const { entry } = item;
   const id = entry.id!;
   return {
@@ -81,7 +84,7 @@ async function startWitness(rig: Rig) {
   };
 }
 
-/** Runs `use` once a witness is in some deliverer's hands. */
+/** Runs `use` once a witness's attempt is in flight. */
 export async function withWitness(rig: Rig, use: (witness: Witness) => Promise<string>): Promise<string> {
   const witness = await startWitness(rig);
   try {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR } from '@sendwell/core/time';
 import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
 import pg from 'pg';
-import { insist, itemFor } from '../calls.ts';
+import { submitUntilAccepted, itemFor } from '../calls.ts';
 import type { Rig } from '../rig.ts';
 import { demand, type Fault, within, withWitness } from './fault.ts';
 
@@ -23,7 +23,7 @@ export const dropPartitions: Fault = {
       await client.call('POST', '/v1/queues/outlives-its-partition/pause');
       let [moved, gaveWay] = [0, 0];
       try {
-        await insist(rig, 0, waiting);
+        await submitUntilAccepted(rig, 0, waiting);
         // The first call makes the new partition, and the second takes it into use.
         await rotatePartitions(rig.db, 0);
         await rotatePartitions(rig.db, 0);

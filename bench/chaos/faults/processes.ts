@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { insist, itemFor } from '../calls.ts';
-import type { Rig, Seat } from '../rig.ts';
+import { submitUntilAccepted, itemFor } from '../calls.ts';
+import type { Rig, Instance } from '../rig.ts';
 import { demand, type Fault, inSeconds, within, withWitness, type Witness } from './fault.ts';
 
 const REPEAT_MS = 15_000;
@@ -12,16 +12,16 @@ const SHUTDOWN_MS = 30_000;
 
 const CLAIMS = `SELECT d.id, pid FROM work d JOIN deliverer ON deliverer.id = claimed_by WHERE status = 'delivering'`;
 
-async function holderOf(rig: Rig, witness: Witness): Promise<Seat> {
+async function holderOf(rig: Rig, witness: Witness): Promise<Instance> {
   const [claim] = await rig.db.query<{ pid: number }>(`${CLAIMS} AND d.id = $1`, [witness.id]);
-  const seat = rig.deliverers.find((each) => each.server.pid === claim?.pid);
-  demand(seat, `${witness.id} is under way, but no running deliverer holds it`);
-  return seat;
+  const instance = rig.deliverers.find((each) => each.server.pid === claim?.pid);
+  demand(instance, `${witness.id} is under way, but no running deliverer holds it`);
+  return instance;
 }
 
 /** The one thing that the ledger takes from the database: what a deliverer held when it stopped. */
-async function excuseClaimsOf(rig: Rig, seat: Seat): Promise<number> {
-  const claims = await rig.db.query<{ id: string }>(`${CLAIMS} AND pid = $1`, [seat.server.pid]);
+async function excuseClaimsOf(rig: Rig, instance: Instance): Promise<number> {
+  const claims = await rig.db.query<{ id: string }>(`${CLAIMS} AND pid = $1`, [instance.server.pid]);
   rig.ledger.excuse(claims.map((claim) => claim.id));
   return claims.length;
 }
@@ -33,11 +33,11 @@ export const killDeliverer: Fault = {
   seconds: 10,
   run: (rig) =>
     withWitness(rig, async (witness) => {
-      const seat = await holderOf(rig, witness);
+      const instance = await holderOf(rig, witness);
       const since = Date.now();
-      await seat.stop('SIGKILL');
-      const held = await excuseClaimsOf(rig, seat);
-      const [took] = await Promise.all([repeatOf(witness, since), seat.start()]);
+      await instance.stop('SIGKILL');
+      const held = await excuseClaimsOf(rig, instance);
+      const [took] = await Promise.all([repeatOf(witness, since), instance.start()]);
       witness.release();
       await witness.succeeds(5000);
       return `it held ${held}; repeated after ${took}`;
@@ -48,21 +48,21 @@ export const freezeDeliverer: Fault = {
   seconds: 33,
   run: (rig) =>
     withWitness(rig, async (witness) => {
-      const seat = await holderOf(rig, witness);
+      const instance = await holderOf(rig, witness);
       const since = Date.now();
-      seat.server.child.kill('SIGSTOP');
+      instance.server.child.kill('SIGSTOP');
       let took: string;
       try {
         // If this result counted, the request would fail for good.
         witness.answers[0]!(400);
-        await excuseClaimsOf(rig, seat);
+        await excuseClaimsOf(rig, instance);
         // A claim that was on its way has been committed by now, and nothing has been rescued yet.
         await sleep(4500);
-        await excuseClaimsOf(rig, seat);
+        await excuseClaimsOf(rig, instance);
         took = await repeatOf(witness, since);
         await sleep(since + FROZEN_MS - Date.now());
       } finally {
-        seat.server.child.kill('SIGCONT');
+        instance.server.child.kill('SIGCONT');
       }
       await sleep(2000);
       witness.release();
@@ -71,12 +71,12 @@ export const freezeDeliverer: Fault = {
     }),
 };
 
-async function terminate(seat: Seat): Promise<string> {
+async function terminate(instance: Instance): Promise<string> {
   const since = Date.now();
-  const overdue = setTimeout(() => seat.server.child.kill('SIGKILL'), SHUTDOWN_MS);
-  await seat.stop('SIGTERM');
+  const overdue = setTimeout(() => instance.server.child.kill('SIGKILL'), SHUTDOWN_MS);
+  await instance.stop('SIGTERM');
   clearTimeout(overdue);
-  demand(seat.server.child.exitCode === 0, `No clean exit within ${inSeconds(SHUTDOWN_MS)} of SIGTERM`);
+  demand(instance.server.child.exitCode === 0, `No clean exit within ${inSeconds(SHUTDOWN_MS)} of SIGTERM`);
   return inSeconds(Date.now() - since);
 }
 
@@ -84,8 +84,8 @@ export const stopDeliverer: Fault = {
   seconds: 3,
   run: (rig) =>
     withWitness(rig, async (witness) => {
-      const seat = await holderOf(rig, witness);
-      const [took] = await Promise.all([terminate(seat), sleep(1000).then(() => witness.release())]);
+      const instance = await holderOf(rig, witness);
+      const [took] = await Promise.all([terminate(instance), sleep(1000).then(() => witness.release())]);
       const unwritten = await rig.db.query('SELECT FROM work WHERE id = $1', [witness.id]);
       demand(unwritten.length === 0, `The deliverer left without recording ${witness.id}`);
       await witness.succeeds(5000);
@@ -113,9 +113,9 @@ export const killApi: Fault = {
     const api = random.below(2);
     // More than one write holds, so that the kill finds some calls answered and some not.
     const batches = Array.from({ length: 24 }, () => Array.from({ length: 50 }, () => itemFor(rig)));
-    const calls = batches.map((items) => insist(rig, api, items));
+    const calls = batches.map((items) => submitUntilAccepted(rig, api, items));
     await Promise.race(calls);
-    await rig.apis[api]!.seat.stop('SIGKILL');
+    await rig.apis[api]!.instance.stop('SIGKILL');
     const cut = batches.filter(([item]) => item!.entry.id === undefined).length;
     await Promise.all(calls);
     return `${cut} of ${batches.length} calls were unanswered, and were repeated under their keys`;

@@ -26,7 +26,7 @@ const HOSTILE: Record<string, () => net.Server | Promise<net.Server>> = {
   },
 };
 
-async function meet(rig: Rig, name: string, server: net.Server): Promise<void> {
+async function checkFailure(rig: Rig, name: string, server: net.Server): Promise<void> {
   const sockets = new Set<net.Socket>();
   server.on('connection', (socket) =>
     sockets.add(socket.on('error', () => {}).on('close', () => sockets.delete(socket))),
@@ -59,7 +59,7 @@ async function meet(rig: Rig, name: string, server: net.Server): Promise<void> {
 export const hostileReceivers: Fault = {
   seconds: 2,
   async run(rig) {
-    await Promise.all(Object.entries(HOSTILE).map(async ([name, create]) => meet(rig, name, await create())));
+    await Promise.all(Object.entries(HOSTILE).map(async ([name, create]) => checkFailure(rig, name, await create())));
     return `${Object.keys(HOSTILE).join(', ')}: each recorded, no socket left open`;
   },
 };

@@ -54,8 +54,8 @@ async function outage(rig: Rig, begin: () => unknown, end: () => unknown): Promi
 
 /** So that an api and a deliverer have to start without Redis. */
 async function restartSome({ apis, deliverers }: Rig, random: Random): Promise<void> {
-  const seats = [apis[random.below(2)]!.seat, deliverers[random.below(3)]!];
-  await Promise.all(seats.map((seat) => seat.stop('SIGTERM').then(() => seat.start())));
+  const instances = [apis[random.below(2)]!.instance, deliverers[random.below(3)]!];
+  await Promise.all(instances.map((instance) => instance.stop('SIGTERM').then(() => instance.start())));
 }
 
 export const flushRedis: Fault = { seconds: 1, run: (rig) => rig.redis.flushall().then(() => checkRecovery(rig)) };

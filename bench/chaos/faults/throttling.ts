@@ -1,4 +1,4 @@
-import { insist, itemFor } from '../calls.ts';
+import { submitUntilAccepted, itemFor } from '../calls.ts';
 import { startReceiver } from '../receiver.ts';
 import type { Rig } from '../rig.ts';
 import { demand, type Fault, within } from './fault.ts';
@@ -17,7 +17,7 @@ async function sendBacklog(rig: Rig, fields: object, maxRefused: number, refuse:
   });
   try {
     const items = Array.from({ length: REQUESTS }, () => itemFor(rig, {}, { url: host.url, ...fields }));
-    await insist(rig, 0, items);
+    await submitUntilAccepted(rig, 0, items);
     const took = await within(30_000, 'the backlog is delivered', () => items.every(({ entry }) => entry.delivered));
     demand(refused > 0 && refused <= maxRefused, `The host refused ${refused} calls for ${REQUESTS} requests`);
     // The last answers are still on their way, and to cut them off would be a reason for a repeat.

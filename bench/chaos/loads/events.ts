@@ -9,14 +9,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LOOPBACK } from '@sendwell/cli/local/free-port';
 import { HOUR, MINUTE, SECOND } from '@sendwell/core/time';
 import { Webhook } from 'standardwebhooks';
+import { MAX_TRIES } from '../calls.ts';
 import type { Random } from '../random.ts';
 import type { Rig } from '../rig.ts';
 import type { Load } from './load.ts';
 
 const ENDPOINTS = ['plain', 'limited', 'oauth'];
-const MAX_TRIES = 200;
 /** More than a delete cancels by itself, so that the deliverers have to end the rest. */
-const DOOMED_REQUESTS = 150;
+const DELETED_BACKLOG = 150;
 
 interface Data {
   tag: string;
@@ -27,7 +27,7 @@ interface Data {
 const secretOf = (name: string, version: number) => `whsec_${hash('sha256', `${name} ${version}`, 'base64')}`;
 
 /** Repeats a call under one idempotency key, at each api in turn, until it is answered. A repeated delete finds nothing. */
-async function insistOn(
+async function callUntilAnswered(
   { apis, ledger }: Rig,
   method: string,
   path: string,
@@ -98,7 +98,7 @@ export const events: Load = async (rig) => {
   for (const key of ENDPOINTS) {
     const auth =
       key === 'oauth' ? { type: 'oauth2', token_url: `${origin}/token`, client_id: 'a', client_secret: 'b' } : null;
-    await insistOn(rig, 'POST', '/v1/endpoints', {
+    await callUntilAnswered(rig, 'POST', '/v1/endpoints', {
       ...settingsOf(key, 0),
       key,
       auth,
@@ -110,7 +110,7 @@ export const events: Load = async (rig) => {
   async function publish(): Promise<void> {
     const data: Data = { tag: randomUUID(), versions: { ...versions } };
     const entries = ENDPOINTS.map((name) => rig.ledger.open({}, `${data.tag} ${name}`));
-    const id = await insistOn(rig, 'POST', '/v1/events', {
+    const id = await callUntilAnswered(rig, 'POST', '/v1/events', {
       type: 'chaos',
       tenant: 'chaos',
       data,
@@ -121,19 +121,19 @@ export const events: Load = async (rig) => {
 
   /** None of its work may arrive, and none may be left at the end. */
   async function deleteWithBacklog(): Promise<void> {
-    const endpoint = await insistOn(rig, 'POST', '/v1/endpoints', { url: `${origin}/deleted` });
-    await insistOn(rig, 'POST', `/v1/endpoints/${endpoint}/pause`);
-    await insistOn(rig, 'POST', '/v1/requests/batch', { requests: Array(DOOMED_REQUESTS).fill({ endpoint }) });
-    await insistOn(rig, 'DELETE', `/v1/endpoints/${endpoint}`);
+    const endpoint = await callUntilAnswered(rig, 'POST', '/v1/endpoints', { url: `${origin}/deleted` });
+    await callUntilAnswered(rig, 'POST', `/v1/endpoints/${endpoint}/pause`);
+    await callUntilAnswered(rig, 'POST', '/v1/requests/batch', { requests: Array(DELETED_BACKLOG).fill({ endpoint }) });
+    await callUntilAnswered(rig, 'DELETE', `/v1/endpoints/${endpoint}`);
   }
 
   async function change(random: Random): Promise<void> {
     const name = ENDPOINTS[random.below(ENDPOINTS.length)]!;
     const [path, version, pauses] = [`/v1/endpoints/${name}`, versions[name]! + 1, random.below(3) === 0];
     if (random.below(20) === 0) return deleteWithBacklog();
-    if (pauses) await insistOn(rig, 'POST', `${path}/pause`);
-    if (await insistOn(rig, 'PATCH', path, settingsOf(name, version))) versions[name] = version;
-    if (pauses) await insistOn(rig, 'POST', `${path}/resume`);
+    if (pauses) await callUntilAnswered(rig, 'POST', `${path}/pause`);
+    if (await callUntilAnswered(rig, 'PATCH', path, settingsOf(name, version))) versions[name] = version;
+    if (pauses) await callUntilAnswered(rig, 'POST', `${path}/resume`);
   }
 
   let changing: Promise<unknown> | undefined;

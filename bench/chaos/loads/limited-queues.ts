@@ -1,5 +1,5 @@
 import { inParallel } from '../../client.ts';
-import { insist, type Item, itemFor } from '../calls.ts';
+import { submitUntilAccepted, type Item, itemFor } from '../calls.ts';
 import type { Entry } from '../ledger.ts';
 import type { Random } from '../random.ts';
 import type { Load } from './load.ts';
@@ -36,12 +36,12 @@ export const limitedQueues: Load = async (rig) => {
     const limit = { name: concurrency_key ?? queue, atOnce: 1 };
     let follows = latest.get(limit.name);
     const items = Array.from({ length: BATCH }, () => {
-      const order = { limit, follows, slowMs: 2, failures: failuresFor(random) };
-      const item = itemFor(rig, order, { queue, concurrency_key, backoff: BACKOFF });
+      const expectation = { limit, follows, slowMs: 2, failures: failuresFor(random) };
+      const item = itemFor(rig, expectation, { queue, concurrency_key, backoff: BACKOFF });
       follows = item.entry;
       return item;
     });
-    await insist(rig, api, items);
+    await submitUntilAccepted(rig, api, items);
     latest.set(limit.name, follows!);
   }
 
@@ -58,7 +58,7 @@ export const limitedQueues: Load = async (rig) => {
       const [kind, index, api] = [random.below(3), random.below(QUEUES_OF_A_KIND), random.below(2)];
       if (kind === 0) return { size: BATCH, done: sendInOrder(random, index, api) };
       const items = Array.from({ length: BATCH }, () => limitedItem(random, index, kind === 1));
-      return { size: BATCH, done: insist(rig, api, items) };
+      return { size: BATCH, done: submitUntilAccepted(rig, api, items) };
     },
   };
 };

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { insist, type Item, itemFor, submit } from '../calls.ts';
+import { submitUntilAccepted, type Item, itemFor, submit } from '../calls.ts';
 import type { Random } from '../random.ts';
 import type { Rig } from '../rig.ts';
 import type { Load } from './load.ts';
@@ -38,6 +38,6 @@ export const requests: Load = (rig) => ({
     const key = randomUUID();
     // Some calls go to both api processes at once, as from a client that has given up on the first.
     const apis = draw < 56 ? [0, 1] : [api];
-    return { size: items.length, done: Promise.all(apis.map((each) => insist(rig, each, items, key))) };
+    return { size: items.length, done: Promise.all(apis.map((each) => submitUntilAccepted(rig, each, items, key))) };
   },
 });

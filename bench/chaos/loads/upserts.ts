@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { insist, itemFor } from '../calls.ts';
+import { submitUntilAccepted, itemFor } from '../calls.ts';
 import type { Random } from '../random.ts';
 import type { Rig } from '../rig.ts';
 import type { Load } from './load.ts';
@@ -13,7 +13,9 @@ async function upsert(rig: Rig, pauses: number[]): Promise<void> {
   const dedupe_key = randomUUID();
   for (const [index, pause] of pauses.entries()) {
     await sleep(pause);
-    await insist(rig, index, [itemFor(rig, { slowMs: 60, replaceable: index < pauses.length - 1 }, { dedupe_key })]);
+    await submitUntilAccepted(rig, index, [
+      itemFor(rig, { slowMs: 60, replaceable: index < pauses.length - 1 }, { dedupe_key }),
+    ]);
   }
 }
 
@@ -30,7 +32,7 @@ async function race(rig: Rig, random: Random): Promise<void> {
   function send(api: number, replaceable: boolean): Promise<void> {
     const item = (key: string) =>
       itemFor(rig, { slowMs: 5, replaceable }, { dedupe_key: key, concurrency_key: isKeyed ? key : null });
-    return insist(rig, api, orders.pop()!.map(item));
+    return submitUntilAccepted(rig, api, orders.pop()!.map(item));
   }
   for (let round = 0; round < RACES; round++) await Promise.all([send(0, true), send(1, true)]);
   await send(0, false);
