@@ -3,28 +3,28 @@
  * to the next, so a long-lived Set keeps everything that passed through it alive until a full garbage collection.
  */
 export class Bag<Item> {
-  readonly #slots: (Item | undefined)[] = [];
-  readonly #freeSlots: number[] = [];
+  readonly #items: (Item | undefined)[] = [];
+  readonly #freeTickets: number[] = [];
 
   get size(): number {
-    return this.#slots.length - this.#freeSlots.length;
+    return this.#items.length - this.#freeTickets.length;
   }
 
   /** Returns the ticket with which to delete it. */
   add(item: Item): number {
-    const ticket = this.#freeSlots.pop() ?? this.#slots.length;
-    this.#slots[ticket] = item;
+    const ticket = this.#freeTickets.pop() ?? this.#items.length;
+    this.#items[ticket] = item;
     return ticket;
   }
 
   /** Does nothing if the item has been deleted already. */
   delete(ticket: number, item: Item): void {
-    if (this.#slots[ticket] !== item) return;
-    this.#slots[ticket] = undefined;
-    this.#freeSlots.push(ticket);
+    if (this.#items[ticket] !== item) return;
+    this.#items[ticket] = undefined;
+    this.#freeTickets.push(ticket);
   }
 
   values(): Item[] {
-    return this.#slots.filter((item) => item !== undefined);
+    return this.#items.filter((item) => item !== undefined);
   }
 }

@@ -41,7 +41,7 @@ function unseal(keyring: Keyring, owner: string, sealed: Buffer): ApiResponse {
   return { status: Number(text.slice(0, 3)), json: text.slice(3), isRepeat: true };
 }
 
-function openResponse(
+function responseOf(
   keyring: Keyring,
   idempotency: Idempotency,
   row: IdempotencyRow | undefined,
@@ -61,7 +61,7 @@ export async function findResponse(
     idempotency.owner,
     idempotency.key_hash,
   ]);
-  return openResponse(keyring, idempotency, row);
+  return responseOf(keyring, idempotency, row);
 }
 
 /** The finished records among these keys, by their hash. */
@@ -91,7 +91,7 @@ export async function lockIdempotencyRecord(sql: Sql, keyring: Keyring, idempote
      ON CONFLICT (owner, key_hash) DO UPDATE SET fingerprint = idempotency_record.fingerprint RETURNING *`,
     [idempotency.owner, idempotency.key_hash, idempotency.fingerprint],
   );
-  return { response: openResponse(keyring, idempotency, row), progress: row!.progress };
+  return { response: responseOf(keyring, idempotency, row), progress: row!.progress };
 }
 
 /** Completes a locked record with its response, or notes how far its call has come. */

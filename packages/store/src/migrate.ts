@@ -3,13 +3,13 @@ import { connect } from './connection.ts';
 import { Migrator } from './migrations/apply.ts';
 import { findPending } from './migrations/history.ts';
 import { readMigrations } from './migrations/scripts.ts';
-import { lockMigrations, prepareSession, type Progress } from './migrations/session.ts';
+import { lockMigrations, prepareSession, type OnProgress } from './migrations/session.ts';
 import { packageRoot } from './package-root.ts';
 import { requireOwnSessions } from './pooler.ts';
 
 export interface MigrateOptions {
   /** Is called with each migration's name as it starts, and with each notice that its script raises. */
-  onProgress?: Progress;
+  onProgress?: OnProgress;
   /** Holds a folder for each migration. The default is the package's own. */
   folder?: string;
 }

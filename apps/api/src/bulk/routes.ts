@@ -2,11 +2,11 @@ import type { Kind } from '@sendwell/core/delivery/model';
 import { KB } from '@sendwell/core/fields';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import * as bulk from '@sendwell/core/requests/bulk';
-import { jobListing } from '@sendwell/store/jobs/read';
+import { jobSelection } from '@sendwell/store/jobs/read';
 import type { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { type Call, route, type Route } from '../http/route.ts';
-import { withIds } from '../requests/filter-keys.ts';
+import { resolveFilterKeys } from '../requests/filter-keys.ts';
 import { cancelAction, replayAction, retryJobsAction } from './actions.ts';
 import { BulkRunner } from './runner.ts';
 
@@ -19,20 +19,20 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
   const runner = new BulkRunner(context);
 
   async function cancel({ project, body, idempotency }: BulkCall<bulk.BulkCancelInput>, kind: Kind) {
-    body.filter &&= await withIds(context, project, body.filter);
+    body.filter &&= await resolveFilterKeys(context, project, body.filter);
     const selection = { projectId: project.id, kind, filter: bulk.readBulkFilter(body) };
     return runner.run(cancelAction(store, selection), body, idempotency);
   }
 
   async function replay({ project, body, idempotency, traceparent }: BulkCall<bulk.BulkReplayInput>, kind: Kind) {
-    body.filter &&= await withIds(context, project, body.filter);
+    body.filter &&= await resolveFilterKeys(context, project, body.filter);
     return runner.run(replayAction(context, project, kind, body, traceparent), body, idempotency);
   }
 
   async function jobsOf({ project, body }: BulkCall<z.output<typeof bulk.bulkJobsInput>>, status?: 'dead') {
     bulk.requireSelection(body);
-    const filter = await withIds(context, project, { status, ...body.filter });
-    return jobListing(project.id, filter, historyCutoff(project, store.clock.now()));
+    const filter = await resolveFilterKeys(context, project, { status, ...body.filter });
+    return jobSelection(project.id, filter, historyCutoff(project, store.clock.now()));
   }
 
   return [

@@ -18,12 +18,12 @@ import type { Selection } from '@sendwell/store/lists/listing';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
-import { Turns } from './turns.ts';
+import { KeyedMutex } from '../keyed-mutex.ts';
 
 const ROWS_PER_STEP = 500;
 const BYTES_PER_STEP = 4 * MIB;
 
-type Tally = Pick<Progress, 'count' | 'skipped'>;
+type Counts = Pick<Progress, 'count' | 'skipped'>;
 
 interface BulkOptions {
   dry_run?: boolean | null;
@@ -38,7 +38,7 @@ export interface BulkAction {
   /** What the caller may see, if that is less than the project. A dry run's `counted` holds the newest id of it. */
   visible?: Pick<Selection, 'filter' | 'whereRecord'>;
   /** The figures of its response. */
-  result(tally: Tally): object;
+  result(counts: Counts): object;
   /** The page after the progress's cursor. */
   targets(progress: Progress): Promise<Target[]>;
   /** May refuse the call before it changes anything. `remaining` counts what it has yet to do. */
@@ -75,7 +75,7 @@ function* inSteps(targets: Target[]): Generator<Target[]> {
 export class BulkRunner {
   readonly #context: ApiContext;
   /** However many calls a project makes at once, they use one connection between them. */
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
 
   constructor(context: ApiContext) {
     this.#context = context;
@@ -91,7 +91,7 @@ export class BulkRunner {
     const earlier = idempotency && (await findResponse(db, keyring, idempotency));
     if (earlier) return earlier;
     const start = (idempotency && (await findProgress(db, idempotency))) ?? (await this.#begin(action, counted));
-    await action.check?.(async () => (await this.#tally(action, start)).count);
+    await action.check?.(async () => (await this.#countTargets(action, start)).count);
 
     let state: State = { progress: start };
     const commit = async (work: (sql: Sql, progress: Progress) => Promise<State>) => {
@@ -116,13 +116,13 @@ export class BulkRunner {
 
   /** Runs an action whose result has a `count`, for a caller that builds its own response. */
   async count(action: BulkAction): Promise<number> {
-    return (JSON.parse((await this.run(action, {}, undefined)).json) as Tally).count;
+    return (JSON.parse((await this.run(action, {}, undefined)).json) as Counts).count;
   }
 
   async #dryRun(action: BulkAction): Promise<ApiResponse> {
     const start = await this.#begin(action);
-    const tally = await this.#tally(action, start);
-    return respond(200, { ...action.result(tally), dry_run: true, counted: writeCounted({ ...start, ...tally }) });
+    const counts = await this.#countTargets(action, start);
+    return respond(200, { ...action.result(counts), dry_run: true, counted: writeCounted({ ...start, ...counts }) });
   }
 
   /** A call begins now, or at the moment of the dry run that counted for it. */
@@ -132,7 +132,7 @@ export class BulkRunner {
     if (!kindOfId(counted.last_id, [kind])) throw invalid({ counted: ['Comes from a dry run for another kind'] });
     const start = { ...counted, count: 0 };
     // Older work can come to match a filter, as when a scheduled request falls due.
-    const { count } = await this.#tally(action, start);
+    const { count } = await this.#countTargets(action, start);
     if (count > counted.count)
       throw conflict(`${count} match now, and ${counted.count} were counted. Nothing was changed: count again`);
     return start;
@@ -141,19 +141,19 @@ export class BulkRunner {
   async *#steps(action: BulkAction, from: Progress): AsyncGenerator<Target[]> {
     for (let { cursor } = from; ;) {
       const list = () => action.targets({ ...from, cursor });
-      const page = await this.#turns.take(action.projectId, list);
+      const page = await this.#mutex.run(action.projectId, list);
       yield* inSteps(page);
       if (page.length < TARGETS_PER_PAGE) return;
       cursor = page.at(-1)!.id;
     }
   }
 
-  async #tally(action: BulkAction, from: Progress): Promise<Tally> {
-    const tally = { count: 0, skipped: 0 };
+  async #countTargets(action: BulkAction, from: Progress): Promise<Counts> {
+    const counts = { count: 0, skipped: 0 };
     for await (const targets of this.#steps(action, from)) {
-      for (const { skip } of targets) tally[skip ? 'skipped' : 'count']++;
+      for (const { skip } of targets) counts[skip ? 'skipped' : 'count']++;
     }
-    return tally;
+    return counts;
   }
 
   async #commit(
@@ -171,7 +171,7 @@ export class BulkRunner {
       await writeIdempotencyRecord(sql, keyring, idempotency, next);
       return next;
     };
-    const state = await this.#turns.take(projectId, () => db.transaction(underIdempotencyKey));
+    const state = await this.#mutex.run(projectId, () => db.transaction(underIdempotencyKey));
     if (state.wakeups) this.#context.wakeups.publish(state.wakeups);
     return state;
   }
@@ -180,7 +180,7 @@ export class BulkRunner {
   async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
     const { db, clock } = this.#context.store;
     const apiError = isOverPlan(error)
-      ? await planLimitError(db, action.projectId, (await this.#tally(action, progress)).count, clock.now())
+      ? await planLimitError(db, action.projectId, (await this.#countTargets(action, progress)).count, clock.now())
       : error;
     return apiError instanceof ApiError && progress.count > 0 ? new PartlyDone(apiError, progress.count) : apiError;
   }

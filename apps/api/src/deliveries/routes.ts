@@ -20,7 +20,7 @@ import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 import { CANCEL_RESPONSES, cancelOne } from '../requests/change.ts';
 import { readDetail } from '../requests/read.ts';
-import { withIds } from '../requests/filter-keys.ts';
+import { resolveFilterKeys } from '../requests/filter-keys.ts';
 import { findReplayable, replayRequest } from '../requests/replay.ts';
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
@@ -64,7 +64,7 @@ export const deliveryRoutes = (context: ApiContext): Route[] => [
     filters: filterFields,
     responses: { 200: pageOf(deliverySummary) },
     async handle({ project, query: { kind, limit, cursor, ...filters } }) {
-      const filter = readFilter(await withIds(context, project, filters));
+      const filter = readFilter(await resolveFilterKeys(context, project, filters));
       const { db, clock } = context.store;
       const now = clock.now();
       // A match on a job's URL would confirm a guess at its parameters.

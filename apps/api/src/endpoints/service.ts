@@ -14,9 +14,9 @@ import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from 
 import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/idempotency';
 import type { OrmTransaction } from '@sendwell/store/prisma';
 import { wakeupsOfQueue } from '@sendwell/store/queues/settings';
-import { Turns } from '../bulk/turns.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
+import { KeyedMutex } from '../keyed-mutex.ts';
 
 /** Makes a call's response. It is kept under the call's idempotency key, in the same commit. */
 export interface Responder {
@@ -25,7 +25,7 @@ export interface Responder {
 }
 
 /** However many changes a project makes at once, they wait for its lock on one connection between them. */
-const turns = new Turns();
+const mutex = new KeyedMutex();
 
 /** What one owner can do with endpoints. The API and the portal both go through it, and differ only in what they show. */
 export class Endpoints {
@@ -137,7 +137,7 @@ export class Endpoints {
 
   #change<Result>(work: (tx: OrmTransaction) => Promise<Result>): Promise<Result> {
     const { project_id } = this.#owner;
-    return turns.take(project_id, () => changeEndpoints(this.#context.prisma, project_id, work));
+    return mutex.run(project_id, () => changeEndpoints(this.#context.prisma, project_id, work));
   }
 
   async #wake({ project_id, id }: Endpoint): Promise<void> {

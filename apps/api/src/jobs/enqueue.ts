@@ -7,7 +7,7 @@ import { childLineage, cleanRequest, jobSpec, rootLineage } from '@sendwell/core
 import { viewJob } from '@sendwell/core/jobs/view';
 import type { Project } from '@sendwell/core/projects/project';
 import { checkChains } from '@sendwell/store/jobs/chains';
-import { type Found, lookUpForEnqueue, type Wanted } from '@sendwell/store/jobs/look-up';
+import { type EnqueueFacts, lookUpForEnqueue, type EnqueueLookUp } from '@sendwell/store/jobs/look-up';
 import { acceptItems, type Prepared } from '../accept-items.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -20,7 +20,7 @@ const LOOK_UPS_PER_READ = 1000;
 export function enqueueRoute(context: ApiContext): Route {
   const { store } = context;
   // Every enqueue asks Postgres, so that a catalogue registered through another api counts at once.
-  const lookUps = new Batcher<Wanted, Found>({
+  const lookUps = new Batcher<EnqueueLookUp, EnqueueFacts>({
     weigh: () => 1 / LOOK_UPS_PER_READ,
     flush: (wanted) => lookUpForEnqueue(store.db, wanted),
   });

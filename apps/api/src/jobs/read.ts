@@ -16,7 +16,7 @@ import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
-import { withIds } from '../requests/filter-keys.ts';
+import { resolveFilterKeys } from '../requests/filter-keys.ts';
 
 export const openJob = ({ keyring }: Store, row: JobRow): Job =>
   viewJob(row, requestOf(openPayload(keyring, row.project_id, row.payload).body), row.last_attempt);
@@ -38,7 +38,7 @@ export const readJobRoutes = (context: ApiContext): Route[] => [
     responses: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
     async handle({ project, query }) {
       const { store } = context;
-      const filter = await withIds(context, project, query);
+      const filter = await resolveFilterKeys(context, project, query);
       const cutoff = historyCutoff(project, store.clock.now());
       const [rows, has_hidden_history] = await Promise.all([
         listJobs(store.db, project.id, filter, cutoff),

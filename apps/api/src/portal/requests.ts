@@ -23,9 +23,8 @@ import { readDetail } from '../requests/read.ts';
 import { findReplayable, replayRequest } from '../requests/replay.ts';
 
 const OF_AN_EVENT = 'event_id IS NOT NULL';
-const DISABLED = 'This endpoint is disabled. Enable it first';
 
-export const tenantOf = (caller: Caller) => ownerOf(caller).tenant!;
+const tenantOf = (caller: Caller) => ownerOf(caller).tenant!;
 
 const visibleTo = (caller: Caller, filter?: RequestFilter) => ({
   filter: { ...filter, tenant: tenantOf(caller) },
@@ -38,18 +37,16 @@ async function readOwn(context: ApiContext, caller: Caller, id: string) {
   return detail;
 }
 
-/** The lanes to resend to. A resend to a disabled endpoint would only fail again. */
-async function openLanes(
-  context: ApiContext,
-  caller: Caller,
-  endpointId: string | null | undefined,
-): Promise<string[]> {
-  const endpoints = endpointId
-    ? [await endpointsOf(context, caller).find(endpointId)]
-    : await listEndpoints(context.store.db, ownerOf(caller), { limit: MAX_ENDPOINTS_PER_TENANT });
-  const open = endpoints.filter(({ status }) => status !== 'disabled');
-  if (endpointId && open.length === 0) throw conflict(DISABLED);
-  return open.map(({ id }) => laneOfEndpoint(id));
+// A resend to a disabled endpoint would only fail again.
+async function findEnabled(context: ApiContext, caller: Caller, endpointId: string) {
+  const endpoint = await endpointsOf(context, caller).find(endpointId);
+  if (endpoint.status === 'disabled') throw conflict('This endpoint is disabled. Enable it first');
+  return endpoint;
+}
+
+async function listEnabled({ store }: ApiContext, caller: Caller) {
+  const endpoints = await listEndpoints(store.db, ownerOf(caller), { limit: MAX_ENDPOINTS_PER_TENANT });
+  return endpoints.filter(({ status }) => status !== 'disabled');
 }
 
 export function portalRequestRoutes(context: ApiContext): Route[] {
@@ -99,7 +96,7 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       responses: { 201: portal.portalEnqueued },
       async handle(call) {
         const { id, queue } = await readOwn(context, call, call.params.id);
-        await openLanes(context, call, endpointOfLane(queue));
+        await findEnabled(context, call, endpointOfLane(queue)!);
         return replayRequest(context, { ...call, body: {} }, await findReplayable(context, call.project, id));
       },
     }),
@@ -114,7 +111,10 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       responses: { 200: bulkReplayResult },
       async handle(call) {
         const { since, endpoint_id, dry_run, counted } = call.body;
-        const lanes = await openLanes(context, call, endpoint_id);
+        const endpoints = endpoint_id
+          ? [await findEnabled(context, call, endpoint_id)]
+          : await listEnabled(context, call);
+        const lanes = endpoints.map(({ id }) => laneOfEndpoint(id));
         const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) } };
         const inLanes = (parameters: Parameters) => [OF_AN_EVENT, `queue = ANY (${parameters.add(lanes)})`];
         const action = replayAction(context, call.project, 'request', input, undefined, inLanes);

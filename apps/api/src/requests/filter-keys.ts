@@ -9,7 +9,7 @@ import { V1_ONLY } from '../schedules/scope.ts';
  * Filters of requests or jobs, with the keys of a schedule and of an endpoint replaced by their ids. A value that names nothing
  * is kept, so the id of a deleted schedule or endpoint still matches its requests.
  */
-export async function withIds<Filters extends { schedule_id?: unknown; endpoint_id?: unknown }>(
+export async function resolveFilterKeys<Filters extends { schedule_id?: unknown; endpoint_id?: unknown }>(
   { store, prisma }: ApiContext,
   project: Project,
   given: Filters,

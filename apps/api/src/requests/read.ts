@@ -11,7 +11,7 @@ import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
-import { withIds } from './filter-keys.ts';
+import { resolveFilterKeys } from './filter-keys.ts';
 
 export const requestRef = (project: Project, id: string): DeliveryRef => ({
   projectId: project.id,
@@ -39,7 +39,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     filters: filterFields,
     responses: { 200: requestPage },
     async handle({ project, query: { limit, cursor, ...filters } }) {
-      const filter = readFilter(await withIds(context, project, filters));
+      const filter = readFilter(await resolveFilterKeys(context, project, filters));
       const { db, clock } = context.store;
       const now = clock.now();
       const cutoff = historyCutoff(project, now);

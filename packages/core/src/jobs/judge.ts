@@ -8,7 +8,7 @@ function saysAuthUnresolvable(body: Buffer): boolean {
   }
 }
 
-/** As for a request, except that the endpoint may overrule what a failure means. A 2xx always succeeds. */
+/** As for a request, except that the response may say in `X-Jobs-Retry` whether to retry. A 2xx always succeeds. */
 export function judgeJob(
   status: number,
   headers: Record<string, string | string[] | undefined>,
@@ -16,8 +16,8 @@ export function judgeJob(
 ): Verdict {
   const verdict = judgeStatus(status, headers['retry-after']?.toString());
   if (verdict.type === 'success') return verdict;
-  const wish = headers['x-jobs-retry']?.toString().toLowerCase();
-  if (wish === 'never') return { type: 'final', reason: 'rejected-by-endpoint' };
-  if (wish === 'always' && verdict.type === 'final') return { type: 'retry', reason: retryReason(status) };
+  const override = headers['x-jobs-retry']?.toString().toLowerCase();
+  if (override === 'never') return { type: 'final', reason: 'rejected-by-endpoint' };
+  if (override === 'always' && verdict.type === 'final') return { type: 'retry', reason: retryReason(status) };
   return status === 401 && saysAuthUnresolvable(body) ? { type: 'final', reason: 'auth-unresolvable' } : verdict;
 }

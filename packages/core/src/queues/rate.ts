@@ -8,7 +8,7 @@ export interface Rate {
 export interface RateState {
   /** Recent starts as [time, count], oldest first. */
   starts: [number, number][];
-  /** When the pace allows the next start. */
+  /** When the spacing allows the next start. */
   nextAt: number;
 }
 
@@ -23,7 +23,7 @@ const MERGE_SHARE = 0.005;
 const JITTER_SHARE = 0.03;
 const MAX_JITTER_MS = SECOND;
 
-// Two rules hold together. A log of starts keeps every window of one period within the limit. A pace spreads
+// Two rules hold together. A log of starts keeps every window of one period within the limit. Spacing spreads
 // them over the period, or over a second if that is shorter, so that jitter cannot pile two bursts into one window.
 const windowOf = ({ periodMs }: Rate) => periodMs + Math.min(periodMs * JITTER_SHARE, MAX_JITTER_MS);
 const spacingOf = (rate: Rate) => Math.min(rate.periodMs, SECOND) / rate.limit;
@@ -31,15 +31,15 @@ const spacingOf = (rate: Rate) => Math.min(rate.periodMs, SECOND) / rate.limit;
 export const recentStarts = (rate: Rate, state: RateState, now: number) =>
   state.starts.filter(([at]) => at + windowOf(rate) > now);
 
-const paceAt = (state: RateState, now: number) =>
+const nextStartAt = (state: RateState, now: number) =>
   state.starts.length === 0 ? now : Math.max(state.nextAt, now - CATCH_UP_MS);
 
 const total = (starts: RateState['starts']) => starts.reduce((sum, [, count]) => sum + count, 0);
 
 /** How many attempts may start now. */
 export function rateAllowance(rate: Rate, state: RateState, now: number): number {
-  const byPace = Math.floor((now - paceAt(state, now)) / spacingOf(rate)) + 1;
-  return Math.max(0, Math.min(byPace, rate.limit - total(recentStarts(rate, state, now))));
+  const bySpacing = Math.floor((now - nextStartAt(state, now)) / spacingOf(rate)) + 1;
+  return Math.max(0, Math.min(bySpacing, rate.limit - total(recentStarts(rate, state, now))));
 }
 
 export function spendRate(rate: Rate, state: RateState, count: number, now: number): RateState {
@@ -48,7 +48,7 @@ export function spendRate(rate: Rate, state: RateState, count: number, now: numb
   const last = starts.at(-1);
   if (last && bucketOf(last[0]) === bucketOf(now)) starts[starts.length - 1] = [now, last[1] + count];
   else starts.push([now, count]);
-  return { starts, nextAt: paceAt(state, now) + count * spacingOf(rate) };
+  return { starts, nextAt: nextStartAt(state, now) + count * spacingOf(rate) };
 }
 
 /** The first moment at which an attempt may start. */

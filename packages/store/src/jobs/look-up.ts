@@ -1,12 +1,12 @@
 import type { Parent } from '@sendwell/core/jobs/spec';
 import type { Sql } from '../sql.ts';
 
-export interface Wanted {
+export interface EnqueueLookUp {
   projectId: string;
   parentId: string | undefined;
 }
 
-export interface Found {
+export interface EnqueueFacts {
   /** Of the project, which tells whether a cached catalogue is current. */
   revision: number;
   parent: Parent | null;
@@ -21,5 +21,5 @@ const LOOK_UP = `SELECT coalesce((SELECT revision FROM project WHERE id = wanted
   FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted(project_id, parent_id, number) ORDER BY number`;
 
 /** What each of these enqueues must know before its row can be built, in their order. */
-export const lookUpForEnqueue = (sql: Sql, wanted: Wanted[]) =>
-  sql.query<Found>(LOOK_UP, [wanted.map((each) => each.projectId), wanted.map((each) => each.parentId)]);
+export const lookUpForEnqueue = (sql: Sql, wanted: EnqueueLookUp[]) =>
+  sql.query<EnqueueFacts>(LOOK_UP, [wanted.map((each) => each.projectId), wanted.map((each) => each.parentId)]);

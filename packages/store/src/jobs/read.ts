@@ -1,5 +1,5 @@
 import type { Delivery } from '@sendwell/core/delivery/model';
-import type { JobFilter, JobSelection, JobStatus } from '@sendwell/core/jobs/schemas';
+import type { JobFilter, JobFilterFields, JobStatus } from '@sendwell/core/jobs/schemas';
 import type { LastAttempt } from '@sendwell/core/jobs/view';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
@@ -34,7 +34,7 @@ const STORED_AS: Record<JobStatus, { statuses: RequestStatus[]; retrying?: boole
 const FILTER_COLUMNS = ['operation_id', 'user_id', 'original_request_id', 'parent_job_id', 'schedule_id'] as const;
 
 /** The jobs that match, without those that finished before `cutoff`. */
-export function jobListing(projectId: string, filter: JobSelection, cutoff: Date): Selection {
+export function jobSelection(projectId: string, filter: JobFilterFields, cutoff: Date): Selection {
   const { created_after, created_before } = filter;
   const stored = filter.status && STORED_AS[filter.status];
   const given = FILTER_COLUMNS.filter((column) => filter[column] !== undefined);
@@ -51,7 +51,7 @@ export function jobListing(projectId: string, filter: JobSelection, cutoff: Date
 /** A page and one row more, newest first. */
 export const listJobs = (db: Database, projectId: string, filter: JobFilter, cutoff: Date) =>
   listDeliveries<JobRow>(db, {
-    ...jobListing(projectId, filter, cutoff),
+    ...jobSelection(projectId, filter, cutoff),
     cursor: filter.cursor,
     limit: filter.limit + 1,
     columns: JOB_COLUMNS,

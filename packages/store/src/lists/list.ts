@@ -4,7 +4,7 @@ import { findReplayed } from '../bulk/replay-sources.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
 import { type Database, Parameters, type Query } from '../sql.ts';
-import { allConditions, type Listing, type Plan, planListing } from './listing.ts';
+import { allConditions, type Listing, type Search, searchOf } from './listing.ts';
 import { type Source, sourcesOf } from './sources.ts';
 
 const GROWTH = 5;
@@ -14,20 +14,20 @@ const MAX_ROWS_PER_STEP = 20_000;
 const IN_INDEX_ORDER: Query = ['SET LOCAL enable_sort = off; SET LOCAL max_parallel_workers_per_gather = 0'];
 
 /** Reads `count` rows of the source, and gives the first `limit` of them that match. Each row also says how far it read. */
-function step(plan: Plan, source: Source, count: number): Query {
+function step(search: Search, source: Source, count: number): Query {
   const parameters = new Parameters();
   const text = `
-    WITH scanned AS MATERIALIZED (${source.select(plan, count, parameters)}
+    WITH scanned AS MATERIALIZED (${source.select(search, count, parameters)}
     ), reach AS MATERIALIZED (
-      SELECT count(*) < ${count} AS is_source_done, ${plan.oldestFirst ? 'max' : 'min'}(id) AS scanned_to FROM scanned
+      SELECT count(*) < ${count} AS is_source_done, ${search.oldestFirst ? 'max' : 'min'}(id) AS scanned_to FROM scanned
     )
     SELECT * FROM reach LEFT JOIN LATERAL (
       SELECT found.* FROM scanned, LATERAL (
-        SELECT ${plan.columns ?? DELIVERY_COLUMNS}
+        SELECT ${search.columns ?? DELIVERY_COLUMNS}
         FROM (SELECT * FROM delivery WHERE id = scanned.id AND partition = scanned.partition OFFSET 0) AS delivery
-        WHERE ${allConditions(plan, parameters).join(' AND ')} LIMIT 1
+        WHERE ${allConditions(search, parameters).join(' AND ')} LIMIT 1
       ) AS found
-      WHERE may_match ${source.isUnordered ? 'AND is_source_done' : ''} LIMIT ${plan.limit}
+      WHERE may_match ${source.isUnordered ? 'AND is_source_done' : ''} LIMIT ${search.limit}
     ) AS page ON true`;
   return [text, parameters.values];
 }
@@ -40,20 +40,20 @@ type Reached<Row> = Row & { id: string | null; is_source_done: boolean; scanned_
  * The cost is therefore a small multiple of what the best index would take, with no estimate to get wrong.
  */
 export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipeline'>, listing: Listing): Promise<Row[]> {
-  const plan = planListing(listing);
-  const sources = sourcesOf(plan, new Parameters());
+  const search = searchOf(listing);
+  const sources = sourcesOf(search);
   const rows: Row[] = [];
   for (let count = listing.limit; ; count = Math.min(count * GROWTH, MAX_ROWS_PER_STEP)) {
     for (const source of sources) {
       // An unordered source costs much when its value is common, so the others get a round to fill the page first.
       if (source.isUnordered && count === listing.limit && count < MAX_ROWS_PER_STEP) continue;
-      const query = step(plan, source, Math.min(count * source.speed, MAX_ROWS_PER_STEP * 5));
+      const query = step(search, source, Math.min(count * source.speed, MAX_ROWS_PER_STEP * 5));
       const [, found] = await db.pipeline<[unknown[], Reached<Row>[]]>(IN_INDEX_ORDER, query);
       const { is_source_done, scanned_to } = found[0]!;
       for (const { is_source_done: _, scanned_to: __, ...row } of found) if (row.id !== null) rows.push(row as Row);
-      plan.limit = listing.limit - rows.length;
-      if (is_source_done || plan.limit === 0) return rows;
-      if (!source.isUnordered) plan[plan.oldestFirst ? 'above' : 'below'] = scanned_to;
+      search.limit = listing.limit - rows.length;
+      if (is_source_done || search.limit === 0) return rows;
+      if (!source.isUnordered) search[search.oldestFirst ? 'above' : 'below'] = scanned_to;
     }
   }
 }

@@ -70,7 +70,7 @@ function metadataDocuments([key, text]: [string, string]): string[] {
 }
 
 /** A listing with its filter broken down into the parts that indexes answer. */
-export function planListing(listing: Listing) {
+export function searchOf(listing: Listing) {
   const { filter = {}, cursor, oldestFirst } = listing;
   const prefix = ID_PREFIX[listing.kind];
   const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host ?? '')!;
@@ -116,22 +116,22 @@ export function planListing(listing: Listing) {
   };
 }
 
-export type Plan = ReturnType<typeof planListing>;
+export type Search = ReturnType<typeof searchOf>;
 
-export const metadataConditions = ({ metadata }: Plan, parameters: Parameters) =>
+export const metadataConditions = ({ metadata }: Search, parameters: Parameters) =>
   metadata.map(
     (documents) => `(${documents.map((each) => `metadata @> ${parameters.add(each)}::jsonb`).join(' OR ')})`,
   );
 
-export const recordConditions = (plan: Plan, parameters: Parameters) => [
-  `project_id = ${parameters.add(plan.projectId)} AND kind = ${parameters.add(plan.kind)}`,
-  ...metadataConditions(plan, parameters),
-  ...(plan.expressions ?? []).map(([expression, values]) => `${expression} = ANY (${parameters.add(values)})`),
-  ...(plan.whereRecord?.(parameters) ?? []),
+export const recordConditions = (search: Search, parameters: Parameters) => [
+  `project_id = ${parameters.add(search.projectId)} AND kind = ${parameters.add(search.kind)}`,
+  ...metadataConditions(search, parameters),
+  ...(search.expressions ?? []).map(([expression, values]) => `${expression} = ANY (${parameters.add(values)})`),
+  ...(search.whereRecord?.(parameters) ?? []),
 ];
 
 /** Holds for unfinished work too. */
-export function finishedCondition({ finishedFrom, filter }: Plan, parameters: Parameters): string {
+export function finishedCondition({ finishedFrom, filter }: Search, parameters: Parameters): string {
   const before =
     filter.completed_before && ` AND finished_at < ${parameters.add(new Date(filter.completed_before.at))}`;
   return `(finished_at >= ${parameters.add(new Date(finishedFrom))}${before ?? ''}) IS NOT FALSE`;
@@ -141,15 +141,15 @@ export function finishedCondition({ finishedFrom, filter }: Plan, parameters: Pa
 const SHOWN_STATUS = `CASE WHEN status = 'scheduled' AND due_at <= statement_timestamp() THEN 'queued' ELSE status END`;
 
 /** Everything that a row of `delivery` must meet. */
-export function allConditions(plan: Plan, parameters: Parameters): string[] {
-  const values = Object.entries(plan.anyOf).filter(([, each]) => each !== undefined);
+export function allConditions(search: Search, parameters: Parameters): string[] {
+  const values = Object.entries(search.anyOf).filter(([, each]) => each !== undefined);
   return [
-    ...recordConditions(plan, parameters),
+    ...recordConditions(search, parameters),
     ...values.map(([column, each]) => `${column} = ANY (${parameters.add(each)})`),
-    ...(plan.origins ? [`origin = ANY (${parameters.add(plan.origins)})`] : []),
-    ...(plan.retrying === undefined ? [] : [`attempts_made ${plan.retrying ? '>' : '='} 0`]),
-    `${SHOWN_STATUS} = ANY (${parameters.add(plan.statuses)})`,
-    finishedCondition(plan, parameters),
-    ...(plan.where?.(parameters) ?? []),
+    ...(search.origins ? [`origin = ANY (${parameters.add(search.origins)})`] : []),
+    ...(search.retrying === undefined ? [] : [`attempts_made ${search.retrying ? '>' : '='} 0`]),
+    `${SHOWN_STATUS} = ANY (${parameters.add(search.statuses)})`,
+    finishedCondition(search, parameters),
+    ...(search.where?.(parameters) ?? []),
   ];
 }

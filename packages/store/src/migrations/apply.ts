@@ -4,7 +4,7 @@ import { SECOND } from '@sendwell/core/time';
 import type pg from 'pg';
 import { CREATE_HISTORY, recordMigration } from './history.ts';
 import { type Migration, splitStatements } from './scripts.ts';
-import type { Progress } from './session.ts';
+import type { OnProgress } from './session.ts';
 
 /**
  * While a migration waits for a table, every other statement on that table waits behind it. The limit is just above
@@ -26,11 +26,11 @@ const NEW_INDEX = /^CREATE\s+(?:UNIQUE\s+)?INDEX\s+CONCURRENTLY\s+(?:IF\s+NOT\s+
 /** Applies migrations on a session that holds the migration lock. */
 export class Migrator {
   readonly #client: pg.Client;
-  readonly #onProgress: Progress;
+  readonly #onProgress: OnProgress;
   readonly #isNewInstallation: boolean;
   #current = '';
 
-  constructor(client: pg.Client, onProgress: Progress, isNewInstallation: boolean) {
+  constructor(client: pg.Client, onProgress: OnProgress, isNewInstallation: boolean) {
     this.#client = client;
     this.#onProgress = onProgress;
     this.#isNewInstallation = isNewInstallation;
@@ -44,13 +44,14 @@ export class Migrator {
   async apply(pending: Migration[]): Promise<void> {
     const rest = [...pending];
     while (rest[0]) {
-      const ordinary = rest.findIndex((migration) => !migration.inTransaction);
-      this.#current = rest[0].name;
+      const { name, inTransaction } = rest[0];
+      const end = rest.findIndex((migration) => !migration.inTransaction);
+      this.#current = name;
       try {
-        if (ordinary === 0) await this.#applyStatements(rest.shift()!);
-        else await this.#applyTogether(rest.splice(0, ordinary === -1 ? rest.length : ordinary));
+        if (inTransaction) await this.#applyTogether(rest.splice(0, end === -1 ? rest.length : end));
+        else await this.#applyStatements(rest.shift()!);
       } catch (error) {
-        throw this.#explain(error, ordinary !== 0);
+        throw this.#explain(error, inTransaction);
       }
     }
   }

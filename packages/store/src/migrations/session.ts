@@ -5,7 +5,7 @@ import pg from 'pg';
 import { enterSchema, lockKey, namedSchema } from '../schema.ts';
 import { readHistory } from './history.ts';
 
-export type Progress = (line: string) => void;
+export type OnProgress = (line: string) => void;
 
 // A migration takes as long as it needs, whatever limits the role has. But a process that freezes or is cut off while
 // it holds the lock must not keep all others from starting.
@@ -72,7 +72,7 @@ export async function prepareSession(client: pg.Client, url: string): Promise<vo
  * Takes the migration lock until the session ends. It polls, because a statement that waits for a lock holds a
  * snapshot. CREATE INDEX CONCURRENTLY in the lock's holder would wait for that snapshot, and the two would deadlock.
  */
-export async function lockMigrations(client: pg.Client, onProgress: Progress): Promise<void> {
+export async function lockMigrations(client: pg.Client, onProgress: OnProgress): Promise<void> {
   for (let tries = 1; ; tries++) {
     const { rowCount } = await client.query(`SELECT WHERE pg_try_advisory_lock(${lockKey(`'migrations'`)})`);
     if (rowCount) return;

@@ -3,10 +3,10 @@ import { type Sql, toMs } from '../sql.ts';
 import { oldestStartable, OVERDUE } from './startable.ts';
 
 /** `queued` is all work that is due and not blocked, also what no deliverer has staged yet. */
-export type Backlog = Record<'scheduled' | 'queued' | 'blocked' | 'delivering', number>;
+export type StateCounts = Record<'scheduled' | 'queued' | 'blocked' | 'delivering', number>;
 
 export interface Gauges {
-  backlog: Backlog;
+  backlog: StateCounts;
   /** A state held too many rows to count, so its figure comes from a sample of the table. */
   is_estimate: boolean;
   /** Of work that could start, and 0 if there is none. Work that a limit, a group or an open circuit holds is left out. */
@@ -23,7 +23,7 @@ const FUTURE = `status = 'scheduled' AND due_at > now()`;
 const count = (rows: string, order: string) =>
   `(SELECT count(*) FROM (SELECT FROM work WHERE ${rows} ORDER BY ${order} LIMIT $1) AS counted)`;
 
-const COUNTS: Record<keyof Backlog, string> = {
+const COUNTS: Record<keyof StateCounts, string> = {
   scheduled: count(FUTURE, 'due_at'),
   queued: `${count(OVERDUE, 'due_at')} + ${count(`status = 'queued'`, 'project_id, queue, origin')}`,
   blocked: count(`status = 'blocked'`, 'project_id, group_key, queue'),
@@ -47,12 +47,16 @@ const ESTIMATE = `
   FROM work TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0)`;
 
 /** Counts these states in all projects, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
-export async function countBacklog<State extends keyof Backlog>(sql: Sql, states: State[], countUpTo = COUNT_UP_TO) {
+export async function countBacklog<State extends keyof StateCounts>(
+  sql: Sql,
+  states: State[],
+  countUpTo = COUNT_UP_TO,
+) {
   const columns = states.map((state) => `${COUNTS[state]} AS ${state}`);
-  const backlog = (await sql.query<Pick<Backlog, State>>(`SELECT ${columns.join()}`, [countUpTo]))[0]!;
+  const backlog = (await sql.query<Pick<StateCounts, State>>(`SELECT ${columns.join()}`, [countUpTo]))[0]!;
   const large = states.filter((state) => backlog[state] >= countUpTo);
   if (large.length > 0) {
-    const [estimate] = await sql.query<Backlog>(ESTIMATE);
+    const [estimate] = await sql.query<StateCounts>(ESTIMATE);
     for (const state of large) backlog[state] = Math.max(backlog[state], estimate![state]);
   }
   return { backlog, is_estimate: large.length > 0 };

@@ -28,8 +28,8 @@ export interface Range {
 }
 
 // Ordering by priority as well would need the table's rows, where the index alone can answer.
-const TALLY = `
-  SELECT span.number, span.owner, tally.*
+const COUNT_RANGES = `
+  SELECT span.number, span.owner, counted.*
   FROM json_to_recordset($2) AS span(number int, status delivery_status, owner text, queue text, origin text), LATERAL (
     SELECT count(*) AS rows, count(*) FILTER (WHERE is_due) AS due, ${toMs('min(due_at)')} AS first_due_at FROM (
       SELECT due_at, status <> 'scheduled' OR due_at <= statement_timestamp() AS is_due FROM work
@@ -37,9 +37,9 @@ const TALLY = `
         AND origin BETWEEN coalesce(span.origin, '') AND coalesce(span.origin, '~')
       ORDER BY origin LIMIT $3
     ) AS found
-  ) AS tally`;
+  ) AS counted`;
 
-interface Tally {
+interface RangeCount {
   number: number;
   owner: string;
   rows: number;
@@ -47,14 +47,14 @@ interface Tally {
   first_due_at: number;
 }
 
-/** Gives the tallies of the ranges that hold at most `limit` rows, and apart from them those of the others. */
-async function tally(sql: Sql, projectId: string, ranges: Range[], limit: number) {
+/** Counts up to `limit` rows of each range. `whole` has the counts that are complete, and `longer` the ranges that hold more. */
+async function countRanges(sql: Sql, projectId: string, ranges: Range[], limit: number) {
   const spans = JSON.stringify(ranges.map((range, number) => ({ ...range, number })));
-  const tallies = ranges.length > 0 ? await sql.query<Tally>(TALLY, [projectId, spans, limit + 1]) : [];
+  const counts = ranges.length > 0 ? await sql.query<RangeCount>(COUNT_RANGES, [projectId, spans, limit + 1]) : [];
   return {
-    tallies,
-    whole: tallies.filter(({ rows }) => rows <= limit),
-    longer: tallies.filter(({ rows }) => rows > limit).map(({ number }) => ranges[number]!),
+    counts,
+    whole: counts.filter(({ rows }) => rows <= limit),
+    longer: counts.filter(({ rows }) => rows > limit).map(({ number }) => ranges[number]!),
   };
 }
 
@@ -65,15 +65,15 @@ export const runningLanes = (sql: Sql, projectId: string) =>
 
 async function backlogs(sql: Sql, projectId: string, by: 'queue' | 'origin', owners: string[], ranges: Range[]) {
   const firstLimit = Math.min(FIRST_LOOK, Math.ceil(ROW_BUDGET / Math.max(1, ranges.length)));
-  const first = await tally(sql, projectId, ranges, firstLimit);
-  const second = await tally(sql, projectId, first.longer, Math.ceil(ROW_BUDGET / first.longer.length));
+  const first = await countRanges(sql, projectId, ranges, firstLimit);
+  const second = await countRanges(sql, projectId, first.longer, Math.ceil(ROW_BUDGET / first.longer.length));
   const all = new Map(
     owners.map((owner): [string, Backlog] => [
       owner,
       { scheduled: 0, queued: 0, delivering: 0, oldest_due_at: null, capped: false },
     ]),
   );
-  for (const { owner, rows, due, first_due_at } of [...first.whole, ...second.tallies]) {
+  for (const { owner, rows, due, first_due_at } of [...first.whole, ...second.counts]) {
     const backlog = all.get(owner);
     if (!backlog) continue;
     backlog.queued += due;

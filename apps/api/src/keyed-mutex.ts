@@ -1,8 +1,8 @@
 /** Runs the work of each key one piece at a time, in the order it came. */
-export class Turns {
+export class KeyedMutex {
   readonly #last = new Map<string, Promise<unknown>>();
 
-  take<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+  run<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
     const result = (this.#last.get(key) ?? Promise.resolve()).then(work);
     const leave = () => this.#last.get(key) === ended && this.#last.delete(key);
     const ended: Promise<unknown> = result.then(leave, leave);
