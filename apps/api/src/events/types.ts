@@ -4,7 +4,7 @@ import { eventTypeInput, eventTypeObject, viewEventType } from '@sendwell/core/e
 import { KB, pageOf, toPage } from '@sendwell/core/fields';
 import { stringifyWithin } from '@sendwell/core/json';
 import { deletedByName } from '@sendwell/core/projects/schemas';
-import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
+import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { validate } from '@sendwell/core/validate';
 import { deleteEventType, findEventType, listEventTypes, saveEventType } from '@sendwell/store/events/types';
 import type { ApiContext } from '../context.ts';

@@ -2,7 +2,7 @@ import { DEFAULT_QUEUE } from '@sendwell/core/delivery/model';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { queueName, toPage } from '@sendwell/core/fields';
 import { deletedByName } from '@sendwell/core/projects/schemas';
-import { namePaging, writeCursor } from '@sendwell/core/queues/cursor';
+import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { limitsOf, plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
 import { queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
 import { validate } from '@sendwell/core/validate';

@@ -1,5 +1,5 @@
 import { WAITING } from '@sendwell/core/delivery/model';
-import type { NameCursor } from '@sendwell/core/queues/cursor';
+import type { NameCursor } from '@sendwell/core/name-cursor';
 import { plainQueue, type Queue } from '@sendwell/core/queues/objects';
 import type { Sql } from '../sql.ts';
 import { QUEUE_COLUMNS } from './settings.ts';
