@@ -4,7 +4,6 @@ import { REDACTED } from '@sendwell/core/delivery/excerpt';
 import { rowOf } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import { readFilter } from '@sendwell/core/requests/filter';
 import { type SummaryRow, viewSummary } from '@sendwell/core/requests/objects';
 import { guardedUrl } from '@sendwell/core/requests/spec';
 import { iso } from '@sendwell/core/time';
@@ -33,7 +32,6 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
       listSummaries(store.db, {
         projectId: project.id,
         kind: 'alert',
-        filter: readFilter({}),
         cutoff: historyCutoff(project, now),
         limit: RECENT_ALERTS,
       }),

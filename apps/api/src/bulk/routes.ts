@@ -1,5 +1,4 @@
 import type { Kind } from '@sendwell/core/delivery/model';
-import { KB } from '@sendwell/core/fields';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import * as bulk from '@sendwell/core/requests/bulk';
 import { jobSelection } from '@sendwell/store/jobs/read';
@@ -7,6 +6,7 @@ import type { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { type Call, route, type Route } from '../http/route.ts';
 import { resolveFilterKeys } from '../requests/filter-keys.ts';
+import { MAX_REPLAY_BYTES } from '../requests/replay.ts';
 import { cancelAction, replayAction, retryJobsAction } from './actions.ts';
 import { BulkRunner } from './runner.ts';
 
@@ -51,7 +51,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       operationId: 'replayRequests',
       summary: 'Replay, in order, the failed requests that match a filter and have not been replayed',
       body: bulk.bulkReplayInput,
-      maxBytes: 256 * KB,
+      maxBytes: MAX_REPLAY_BYTES,
       responses: { 200: bulk.bulkReplayResult },
       handle: (call) => replay(call, 'request'),
     }),
@@ -70,7 +70,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       operationId: 'replayDeliveries',
       summary: 'Replay, in order, the failed deliveries of one kind that match a filter and have not been replayed',
       body: bulk.bulkReplayInput.extend(bulk.bulkKind),
-      maxBytes: 256 * KB,
+      maxBytes: MAX_REPLAY_BYTES,
       responses: { 200: bulk.bulkReplayResult },
       handle: (call) => replay(call, call.body.kind),
     }),

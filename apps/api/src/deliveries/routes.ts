@@ -1,7 +1,7 @@
 // What /requests does for requests, for every kind of delivery.
 import type { Kind } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
-import { KB, pageOf, paging, toPageById, word } from '@sendwell/core/fields';
+import { BAD_CURSOR, pageLimit, pageOf, toPageById, word } from '@sendwell/core/fields';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { replayInput } from '@sendwell/core/requests/input';
@@ -21,15 +21,15 @@ import { route, type Route } from '../http/route.ts';
 import { CANCEL_RESPONSES, cancelOne } from '../requests/change.ts';
 import { readDetail } from '../requests/read.ts';
 import { resolveFilterKeys } from '../requests/filter-keys.ts';
-import { findReplayable, replayRequest } from '../requests/replay.ts';
+import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from '../requests/replay.ts';
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject({
   kind: word(LISTED_KINDS).optional().describe('By default, all of them'),
-  limit: paging('').limit,
+  limit: pageLimit,
   cursor: z
     .string()
-    .regex(/^[a-z]{3}_[0-9a-z]{24}$/, 'Must be the next_cursor of an earlier page')
+    .regex(/^[a-z]{3}_[0-9a-z]{24}$/, BAD_CURSOR)
     .optional(),
 });
 
@@ -103,7 +103,7 @@ export const deliveryRoutes = (context: ApiContext): Route[] => [
     scope: 'manage',
     summary: 'Send a finished request, callback or QStash message again, under a new id',
     body: replayInput,
-    maxBytes: 256 * KB,
+    maxBytes: MAX_REPLAY_BYTES,
     idempotent: true,
     responses: { 201: enqueuedRequest },
     async handle(call) {

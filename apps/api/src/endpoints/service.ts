@@ -6,7 +6,6 @@ import type { EndpointFilter, EndpointPatch } from '@sendwell/core/endpoints/sch
 import { notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
 import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
-import { cancelDeliveries } from '@sendwell/store/deliveries/cancel';
 import { findEndpoint, listEndpoints, type Owner, readStates } from '@sendwell/store/endpoints/find';
 import { saveLimits } from '@sendwell/store/endpoints/limits';
 import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '@sendwell/store/endpoints/save';
@@ -15,6 +14,7 @@ import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord
 import type { OrmTransaction } from '@sendwell/store/prisma';
 import { wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
+import { cancelNow } from '../deliveries/cancel.ts';
 import { respond } from '../http/envelope.ts';
 import { KeyedMutex } from '../keyed-mutex.ts';
 
@@ -115,19 +115,11 @@ export class Endpoints {
 
   /** Gives its id. A small backlog is cancelled before this returns, and the deliverers cancel the rest of a large one. */
   async delete(idOrKey: string): Promise<string> {
-    const { store, wakeups } = this.#context;
     const endpoint = await this.#change(async (tx) =>
       markEndpointDeleted(tx, await this.find(idOrKey, tx), this.#now()),
     );
-    const ids = await firstWorkOf(store.db, endpoint);
-    if (ids.length === 0) return endpoint.id;
-    const cancellation = {
-      projectId: endpoint.project_id,
-      ids,
-      reason: 'cancelled-by-admin',
-      running: 'mark',
-    } as const;
-    wakeups.publish((await store.db.transaction((sql) => cancelDeliveries(sql, store.factory, cancellation))).wakeups);
+    const ids = await firstWorkOf(this.#context.store.db, endpoint);
+    if (ids.length > 0) await cancelNow(this.#context, endpoint.project_id, ids);
     return endpoint.id;
   }
 

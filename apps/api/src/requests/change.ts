@@ -1,20 +1,19 @@
 import type { Kind } from '@sendwell/core/delivery/model';
 import { conflict, invalid } from '@sendwell/core/errors';
-import { KB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
 import { moveInput, replayInput } from '@sendwell/core/requests/input';
 import { nounOf } from '@sendwell/core/requests/kinds';
 import { enqueuedRequest, requestDetail } from '@sendwell/core/requests/objects';
 import { collecting, readTiming } from '@sendwell/core/requests/spec';
 import { readClock } from '@sendwell/core/time';
-import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import type { ApiContext } from '../context.ts';
+import { cancelNow } from '../deliveries/cancel.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
 import { readDetail, requestRef } from './read.ts';
-import { findReplayable, replayRequest } from './replay.ts';
+import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from './replay.ts';
 
 export const CANCEL_RESPONSES = {
   200: requestDetail,
@@ -22,19 +21,11 @@ export const CANCEL_RESPONSES = {
 };
 
 export async function cancelOne(context: ApiContext, project: Project, id: string, kind: Kind) {
-  const { store, wakeups } = context;
   // Read first, so that nothing but a visible delivery of this kind is ever touched.
   await readDetail(context, project, id, kind);
-  const cancellation: Cancellation = {
-    projectId: project.id,
-    ids: [id],
-    reason: 'cancelled-by-admin',
-    running: 'mark',
-  };
-  const cancelled = await store.db.transaction((sql) => cancelDeliveries(sql, store.factory, cancellation));
-  wakeups.publish(cancelled.wakeups);
+  const [changed] = await cancelNow(context, project.id, [id]);
   const detail = await readDetail(context, project, id, kind);
-  if (cancelled.rows[0]?.status === 'delivering' || detail.status === 'delivering') return respond(202, detail);
+  if (changed?.status === 'delivering' || detail.status === 'delivering') return respond(202, detail);
   if (detail.status !== 'cancelled') throw conflict(`This ${nounOf(kind)} has already ${detail.status}`);
   return respond(200, detail);
 }
@@ -80,7 +71,7 @@ export const changeRoutes = (context: ApiContext): Route[] => {
       scope: 'manage',
       summary: 'Send a finished request again, as a new request',
       body: replayInput,
-      maxBytes: 256 * KB,
+      maxBytes: MAX_REPLAY_BYTES,
       idempotent: true,
       responses: { 201: enqueuedRequest },
       handle: async (call) => replayRequest(context, call, await findReplayable(context, call.project, call.params.id)),

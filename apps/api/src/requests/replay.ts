@@ -2,6 +2,7 @@ import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { isBillable, isFinished, type Kind } from '@sendwell/core/delivery/model';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
+import { KB } from '@sendwell/core/fields';
 import { isHidden, type Project } from '@sendwell/core/projects/project';
 import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { replayInput } from '@sendwell/core/requests/input';
@@ -20,6 +21,9 @@ import type { ApiContext } from '../context.ts';
 import type { Call } from '../http/route.ts';
 import { acceptRequest } from './create.ts';
 import { requestRef } from './read.ts';
+
+/** Room for 32 KB of headers, spelled in escapes. */
+export const MAX_REPLAY_BYTES = 256 * KB;
 
 type ReplayCall = Call<Project, unknown, z.output<typeof replayInput>>;
 

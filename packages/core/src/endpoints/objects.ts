@@ -4,7 +4,7 @@ import { REDACTED } from '../delivery/excerpt.ts';
 import { DEFAULTS } from '../delivery/factory.ts';
 import { timestamp } from '../fields.ts';
 import { parseCarriedJson } from '../json.ts';
-import { HEALTHS, healthOf } from '../queues/destination-status.ts';
+import { gotNoResponse, HEALTHS, healthOf } from '../queues/destination-status.ts';
 import { type DestinationRow, type QueueSettings, viewLimits } from '../queues/objects.ts';
 import { backlogObject, limitsObject } from '../queues/schemas.ts';
 import { redactedHeaders } from '../requests/objects.ts';
@@ -72,7 +72,6 @@ const mask = (value: string | undefined) => (value ? REDACTED : null);
 
 export function viewPortalEndpoint({ endpoint, credentials, destination }: EndpointState): PortalEndpointObject {
   const { headers, auth, tls } = credentials;
-  const gotNoResponse = (destination?.error_at ?? 0) > (destination?.response_at ?? 0);
   return {
     id: endpoint.id,
     name: endpoint.name,
@@ -89,7 +88,7 @@ export function viewPortalEndpoint({ endpoint, credentials, destination }: Endpo
     health: destination ? healthOf(destination) : 'untried',
     failing_since: isoOrNull(endpoint.failing_since),
     last_response_status: destination?.response_status ?? null,
-    last_error: gotNoResponse ? destination!.error : null,
+    last_error: destination && gotNoResponse(destination) ? destination.error : null,
     created_at: iso(endpoint.created_at),
     updated_at: iso(endpoint.updated_at),
   };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ID_PREFIX } from '../delivery/model.ts';
 import { waitingObject } from '../delivery/waiting.ts';
 import * as field from '../fields.ts';
 import { stringifyWithin } from '../json.ts';
@@ -84,7 +85,7 @@ export const jobFilterFields = z.strictObject({
   created_before: field.instantText.optional(),
 });
 
-export const jobFilterSchema = jobFilterFields.extend(field.paging('job'));
+export const jobFilterSchema = jobFilterFields.extend(field.paging(ID_PREFIX.job));
 
 export const cancelChainSchema = z.strictObject({ original_request_id: name });
 

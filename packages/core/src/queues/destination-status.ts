@@ -33,12 +33,16 @@ export interface DestinationStatus {
 export const HEALTHS = ['untried', 'healthy', 'failing', 'held', 'idle'] as const;
 export type Health = (typeof HEALTHS)[number];
 
+/** Whether the latest attempt ended without a response. */
+export const gotNoResponse = ({ response_at, error_at }: DestinationStatus) =>
+  error_at !== null && (response_at === null || error_at > response_at);
+
 /** The one definition of health that the API, the CLI and the console show. It goes by the latest attempt. */
 export function healthOf(status: DestinationStatus): Health {
-  const { held_since, response_status, response_at, error_at } = status;
+  const { held_since, response_status } = status;
   if (status.is_idle) return 'idle';
   if (held_since) return 'held';
-  if (error_at && (!response_at || error_at > response_at)) return 'failing';
+  if (gotNoResponse(status)) return 'failing';
   if (response_status === null) return 'untried';
   return response_status < 300 ? 'healthy' : 'failing';
 }

@@ -1,5 +1,6 @@
 import { REDACTED } from '../delivery/excerpt.ts';
 import { DEFAULTS } from '../delivery/factory.ts';
+import { findHeader } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
 import { invalid } from '../errors.ts';
 import type { RequestInput } from '../requests/input.ts';
@@ -25,9 +26,8 @@ const originOf = ({ url, endpoint }: Pick<Given, 'url' | 'endpoint'>) => endpoin
 
 /** Header values can be kept without being seen, so they must never follow a schedule to another origin. */
 function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | undefined, report: Report) {
-  const known = new Map(Object.entries(stored?.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]));
   const restore = (name: string) => {
-    const value = known.get(name.toLowerCase());
+    const value = findHeader(stored?.headers ?? {}, name.toLowerCase())?.[1];
     if (value === undefined) report(`headers.${name}`, `There is no stored value for ${REDACTED} to keep`);
     else if (originOf(stored!) !== originOf(template)) {
       report(`headers.${name}`, 'The URL has a new origin, so the stored value is not kept: give it again');
