@@ -12,7 +12,7 @@ import type { CallLimiter } from './call-limiter.ts';
 import type { BodyReader } from './http/body-reader.ts';
 import type { Intake } from './intake.ts';
 
-/** What a replay must do besides, for a kind of delivery that belongs to another protocol. */
+/** The extra steps in the replay of a delivery that belongs to another protocol, such as a QStash message. */
 export interface ReplayRules {
   /** The `details` of the copy. */
   detailsOf(original: object | undefined): object;

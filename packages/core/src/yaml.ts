@@ -14,6 +14,7 @@ function expandsTooFar(root: unknown): boolean {
     if (typeof node !== 'object' || node === null) continue;
     if (!Array.isArray(node)) size += Object.keys(node).reduce((sum, key) => sum + key.length, 0);
     for (const member of Array.isArray(node) ? (node as unknown[]) : Object.values(node)) {
+      // About what JSON spends on quotes and a comma, so that empty members count too.
       size += 3;
       waiting.push(member);
     }

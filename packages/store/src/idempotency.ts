@@ -76,6 +76,7 @@ export async function findRecords(sql: Sql, keyring: Keyring, owner: string, key
   );
 }
 
+/** Those of these keys that have a record, finished or not. */
 export async function usedKeys(sql: Sql, owner: string, keyHashes: string[]): Promise<Set<string>> {
   const rows = await sql.query<{ key_hash: string }>(
     'SELECT key_hash FROM idempotency_record WHERE owner = $1 AND key_hash = ANY ($2)',

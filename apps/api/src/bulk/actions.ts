@@ -97,6 +97,7 @@ export function replayAction(
           traceparent,
         }),
       );
+      // This renews the stored estimate if it has no room, so that finished work does not count against the insert.
       if (limitsUnfinished) await measureUnfinished(sql, projectId, replays.length, clock.now());
       await context.replayRules[kind]?.beforeInsert(sql, projectId, sources);
       await chargeCallbackReplays(sql, replays);

@@ -43,7 +43,8 @@ async function fanOut(
     const details = { now: store.clock.now(), requestCount: matches.length, dataField };
     const event = buildEvent(store.keyring, project.id, input, details);
     for (const endpoint of matches) {
-      if (!byEndpoint.get(endpoint)?.push(event)) byEndpoint.set(endpoint, [event]);
+      if (!byEndpoint.has(endpoint)) byEndpoint.set(endpoint, []);
+      byEndpoint.get(endpoint)!.push(event);
       copiedBytes += endpoint.url.length + (event.metadata?.length ?? 0);
     }
     requests += matches.length;

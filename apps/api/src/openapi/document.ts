@@ -89,6 +89,7 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
   return {
     operationId: route.operationId,
     summary: route.summary,
+    // The tag is the first part of the path. Quick send is listed with the requests.
     tags: [route.path.split('/')[1]!.replace('send', 'requests')],
     // Each entry is an alternative, and any one of a route's scopes is enough.
     security: [route.scope].flat().map((scope) => ({ [security]: scope ? [scope] : [] })),

@@ -8,7 +8,8 @@ export const LATE_AFTER_MS = 5 * MINUTE;
 
 /**
  * Alerts are stored under this origin, and the real URL is read at each attempt. That keeps the URL out of records, logs
- * and Redis. It also gives alerts a circuit breaker of their own, so that a held host cannot hold the alert about it.
+ * and Redis. It also gives alerts a circuit breaker of their own, so that the alert about a host that is down
+ * still goes out.
  */
 export const ALERT_ORIGIN = 'https://alerts.invalid';
 const ALERT_QUEUE = 'sendwell/alerts';

@@ -25,8 +25,8 @@ export function requireScope(held: readonly Scope[], required: RequiredScope): v
 }
 
 /**
- * Whoever chooses a replay's URL can read the body there. A key with all the default scopes may, as keys could before they
- * had scopes. Any narrower key needs `payloads`.
+ * Whoever chooses a replay's URL can read the body there. A key with all the default scopes may do so. Any narrower key
+ * needs `payloads`.
  */
 export const mayRedirectReplay = (held: readonly Scope[]) =>
   allows(held, 'payloads') || DEFAULT_SCOPES.every((scope) => allows(held, scope));

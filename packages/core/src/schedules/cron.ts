@@ -64,7 +64,7 @@ export function readCron(expression: string): WallCron {
   };
 }
 
-/** Expressions that would run at other times than their author expects. Those already stored go on as they were. */
+/** Expressions that would run at other times than their author expects. Only input is checked, not stored schedules. */
 function meaningProblem(fields: string[]): string | undefined {
   const [, , hour, day = '', month, weekday = ''] = fields;
   if (hour === '?' || month === '?') {

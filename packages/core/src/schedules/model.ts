@@ -30,7 +30,7 @@ interface Settings {
   timing: Timing;
   missed_runs: MissedRunPolicy;
   overlap: OverlapPolicy;
-  /** With `retry`, what a list shows without opening the template. */
+  /** `url` and `retry` are copied from the template, so that a list need not open it. */
   url: string;
   retry: number;
 }

@@ -16,7 +16,7 @@ interface Usage {
   used: number;
   limit: number | null;
   limits_unfinished?: boolean;
-  /** Null without an alert URL. */
+  /** The limits whose `plan.exhausted` alert has yet to be sent. Null without an alert URL. */
   waiting_alerts?: string[] | null;
 }
 

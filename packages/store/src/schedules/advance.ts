@@ -6,7 +6,7 @@ export interface Advance {
   id: string;
   /** Null pauses the schedule. */
   next: number | null;
-  /** With `outcome`, the latest run that was decided, if any was. */
+  /** The planned time of the latest run, and what became of it. Both are left out if there was no run. */
   ran?: number;
   outcome?: RunOutcome;
 }
