@@ -63,7 +63,8 @@ test.concurrent('a key updates its endpoint and keeps the secret, and a repeat c
   expect(updated).toMatchObject({ id: first.id, secret, tenant: 't', headers: first.headers, parallelism: null });
   expect(await dataOf(create())).toEqual(first);
   const other = await project.endpoint({ url: NOWHERE });
-  await project.patch(`/v1/endpoints/${other.id}`, { key: 'k' }).expect(409);
+  await project.patch(`/v1/endpoints/${other.id}`, { key: 'k', parallelism: 1 }).expect(409);
+  expect(await project.read(`/endpoints/${other.id}`)).toMatchObject({ key: null, parallelism: null });
   await project.act(other, 'pause');
   const idsFor = async (query) => (await project.read(`/endpoints?${query}`)).items.map(({ id }) => id);
   const found = await Promise.all(['q=%C3%A9MI', 'tenant=t', 'status=paused', 'q=%25'].map(idsFor));

@@ -8,7 +8,13 @@ import { limitsOf } from '@sendwell/core/queues/objects';
 import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
 import { findEndpoint, listEndpoints, type Owner, readStates } from '@sendwell/store/endpoints/find';
 import { saveLimits } from '@sendwell/store/endpoints/limits';
-import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '@sendwell/store/endpoints/save';
+import {
+  assertMayUpdate,
+  changeEndpoints,
+  definitionOf,
+  insertEndpoint,
+  updateEndpoint,
+} from '@sendwell/store/endpoints/save';
 import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '@sendwell/store/endpoints/status';
 import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/idempotency';
 import type { OrmTransaction } from '@sendwell/store/prisma';
@@ -72,13 +78,13 @@ export class Endpoints {
   }
 
   async update(idOrKey: string, patch: EndpointPatch, responder: Responder): Promise<ApiResponse> {
-    const { store } = this.#context;
+    const { store, prisma } = this.#context;
     const define = (endpoint: Endpoint) => defineEndpoint(patch, definitionOf(store, endpoint), this.#author);
     // A change of limits may take many steps, so it has its own commit. It goes first, once the whole patch has passed
     // its checks, so that a new URL is never sent more than the limits that came with it.
     if ([patch.rate, patch.parallelism, patch.ordered].some((limit) => limit !== undefined)) {
       const endpoint = await this.find(idOrKey);
-      define(endpoint);
+      await assertMayUpdate(prisma, endpoint, define(endpoint).settings);
       if (await saveLimits(store.db, endpoint, limitsOf(patch))) await this.#wake(endpoint);
     }
     return this.#change(async (tx) => {

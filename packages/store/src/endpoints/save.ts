@@ -78,6 +78,15 @@ export const closeCircuit = (tx: OrmTransaction, { project_id, id }: Endpoint, n
     data: { held_since: null, circuit_changed_at: now },
   });
 
+/** Refuses settings that the project's other endpoints rule out. */
+export async function assertMayUpdate(tx: OrmTransaction, before: Endpoint, settings: EndpointSettings): Promise<void> {
+  const { project_id } = before;
+  const { key } = settings;
+  await assertRoom(tx, project_id, settings, before);
+  if (key !== null && key !== before.key && (await tx.endpoint.count({ where: { project_id, key } })) > 0)
+    throw conflict('Another endpoint has this key');
+}
+
 /** Every attempt that is claimed after the commit uses the new settings. */
 export async function updateEndpoint(
   tx: OrmTransaction,
@@ -86,11 +95,9 @@ export async function updateEndpoint(
   { settings, credentials }: EndpointDefinition,
 ): Promise<Endpoint> {
   const { id, project_id } = before;
-  const { key, url } = settings;
+  const { url } = settings;
   const now = new Date(Math.max(tools.clock.now(), before.updated_at.getTime() + 1));
-  await assertRoom(tx, project_id, settings, before);
-  if (key !== null && key !== before.key && (await tx.endpoint.count({ where: { project_id, key } })) > 0)
-    throw conflict('Another endpoint has this key');
+  await assertMayUpdate(tx, before, settings);
 
   const stored = openCredentials(tools.keyring, before);
   const differs = (part: 'headers' | 'auth' | 'tls') =>
