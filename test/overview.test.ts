@@ -125,6 +125,10 @@ test('a held destination comes first even with no recent attempt, and old counts
     { origin: 'https://held.example', error: 'Refused' },
     { origin: 'https://0h.example' },
   ]);
+  await system.sql(
+    `UPDATE destination SET error_at = now() - interval '1 day', response_status = 503, response_at = now()`,
+  );
+  expect((await overview()).destinations[0].error).toBe('HTTP 503');
 
   await pruneTallies({ query: system.sql });
   for (const table of ['traffic_tally', 'destination_tally']) {

@@ -1,6 +1,7 @@
 import { type Health, healthOf } from '@sendwell/core/queues/destination-status';
 import { dateOrNull } from '@sendwell/core/time';
 import { isIdle } from '../queues/idle.ts';
+import { LAST_ERROR } from '../queues/last-error.ts';
 import { fromMs, type Sql } from '../sql.ts';
 
 export interface DestinationHealth {
@@ -38,13 +39,14 @@ const DESTINATIONS = `
     FROM destination_tally WHERE step_ms = $2 AND at >= ${fromMs('$1')} GROUP BY project_id, origin
   ),
   shown AS (
-    SELECT project_id, project.name AS project_name, origin, mean_duration_ms, erred_in, held_since, coalesce(held.error, 'HTTP ' || held.response_status) AS held_for,
+    SELECT project_id, project.name AS project_name, origin, mean_duration_ms, erred_in, held_since, ${LAST_ERROR} AS last_error,
       coalesce(succeeded, 0)::bigint AS succeeded, coalesce(retried, 0)::bigint AS retried, coalesce(failed, 0)::bigint AS failed
-    FROM counted FULL JOIN (SELECT * FROM destination d WHERE held_since IS NOT NULL AND NOT ${isIdle('d')}) AS held USING (project_id, origin) JOIN project ON project.id = project_id AND deleted_at IS NULL
+    FROM counted FULL JOIN (SELECT * FROM destination d WHERE held_since IS NOT NULL AND NOT ${isIdle('d')}) AS held USING (project_id, origin)
+    JOIN project ON project.id = project_id AND deleted_at IS NULL
     ORDER BY ${WORST_FIRST} LIMIT $3
   )
   SELECT project_id, project_name, origin, succeeded, retried, failed, mean_duration_ms, held_since,
-    coalesce(error, held_for) AS error, error_delivery_id, error_at,
+    coalesce(error, last_error) AS error, error_delivery_id, error_at,
     (SELECT to_json(d) FROM destination d WHERE d.project_id = shown.project_id AND d.origin = shown.origin) AS status
   FROM shown LEFT JOIN LATERAL (
     SELECT error, error_delivery_id, error_at FROM destination_tally
