@@ -1,6 +1,6 @@
 import { jobsProject } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
-import { button, dataOf, elsewhere, link, newSchedule, rows, sendMany, system, tab } from './shared.ts';
+import { button, dataOf, elsewhere, intercept, link, newSchedule, rows, sendMany, system, tab } from './shared.ts';
 
 /** The second click of a double click, after the first has changed what is on the page. */
 async function secondClickOn(name) {
@@ -8,8 +8,6 @@ async function secondClickOn(name) {
   await tab.page.mouse.down({ clickCount: 2 });
   await tab.page.mouse.up({ clickCount: 2 });
 }
-
-const intercept = (pattern) => new Promise((resolve) => tab.page.route(pattern, resolve, { times: 1 }));
 
 describe('an action happens once, on what was shown', () => {
   test('the second click of a double click presses nothing', async () => {

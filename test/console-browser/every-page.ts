@@ -1,7 +1,7 @@
 import axe from 'axe-core';
 import { jobsProject } from '../support/jobs.ts';
 import { until } from '../support/until.ts';
-import { button, link, newSchedule, system, tab } from './shared.ts';
+import { button, link, newSchedule, system, tab, workflowProject } from './shared.ts';
 
 const PHONE = { width: 390, height: 844 };
 const LAPTOP = { width: 1280, height: 760 };
@@ -46,8 +46,6 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
   const project = await jobsProject(system, () => ({ status: 400, body: 'no' }));
   const id = await project.send({ url: `${project.receiver.url}/${'long/'.repeat(30)}`, queue: QUEUE });
   await project.put(`/v1/queues/${QUEUE}`, { parallelism: 2 }).expect(200);
-  await project.post('/v2/queues', { queueName: QUEUE }).expect(200);
-  await project.post(`/v2/topics/${QUEUE}/endpoints`, { endpoints: [{ url: project.receiver.url }] }).expect(200);
   const [job, schedule] = [await project.enqueue(), await newSchedule(project, LONG_NAME)];
   await until(async () => (await project.detail(id)).status === 'failed');
   await tab.visit(project, '/schedules');
@@ -69,13 +67,7 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
       );
     expect(entries.filter(({ right }) => right <= 0 || right > PHONE.width)).toEqual([]);
     const listed = entries.map(({ path }) => path).filter((path) => !/^\/(docs|admin\/queues)/.test(path));
-    const details = [
-      'qstash',
-      `requests/${id}`,
-      `jobs/${job.id}`,
-      `projects/${project.id}`,
-      `schedules/${schedule.id}`,
-    ];
+    const details = [`requests/${id}`, `jobs/${job.id}`, `projects/${project.id}`, `schedules/${schedule.id}`];
     for (const path of [...listed, ...details.map((each) => `/admin/${each}`)]) {
       await goTo(`${path}?project=${project.id}`);
       problems.push(...(await overflowing()), ...(await violations()));
@@ -85,6 +77,47 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
     await tab.page.emulateMedia({ colorScheme: 'dark' });
     problems.push(...(await overflowing()), ...(await violations()));
     await tab.page.emulateMedia({ colorScheme: 'light' });
+  });
+  expect(problems).toEqual([]);
+}, 120_000);
+
+/** The buttons that open a dialog, by page. */
+const QSTASH_PAGES = {
+  qstash: ['Limit…'],
+  'qstash-groups': ['Add…'],
+  'qstash-flow': ['Pin…', 'Unpin…', 'Reset…'],
+  messages: ['Publish…', 'Batch…'],
+  'dead-messages': ['Delete…', 'Delete all…'],
+  runs: ['Start a run…', 'Notify…'],
+  'dead-runs': ['Resume all…'],
+  schedules: ['New QStash schedule…'],
+  settings: ['Get a token…'],
+};
+
+test('the pages and dialogs of QStash fit a phone and a laptop and pass the accessibility check', async () => {
+  const { project, url, trigger, reaches } = await workflowProject();
+  await project.post(`/v2/enqueue/${QUEUE}/${url}`).set('Upstash-Retries', '0').expect(201);
+  await project.post(`/v2/topics/${QUEUE}/endpoints`, { endpoints: [{ url }] }).expect(200);
+  await project.post(`/v2/flowControl/${QUEUE}/pin?parallelism=1000&rate=10000&period=10m`).expect(200);
+  await reaches(await trigger(url), 'RUN_FAILED');
+  await until(async () => (await project.get('/v2/dlq')).body.messages.length === 1);
+  await tab.visit(project, '/qstash');
+  await tab.page.evaluate(axe.source);
+  const problems = [];
+  await atSize(PHONE, async () => {
+    for (const [path, openers] of Object.entries(QSTASH_PAGES)) {
+      await goTo(`/admin/${path}?project=${project.id}`);
+      await button(openers[0]).waitFor();
+      problems.push(...(await overflowing()), ...(await violations()));
+      await atSize(LAPTOP, async () => problems.push(...(await overflowing())));
+      for (const opener of openers) {
+        await tab.press(opener);
+        await untilDrawn();
+        await tab.page.evaluate(() => document.querySelector('dialog details')?.setAttribute('open', ''));
+        problems.push(...(await overflowing()), ...(await violations()));
+        await tab.press('Close');
+      }
+    }
   });
   expect(problems).toEqual([]);
 }, 120_000);

@@ -27,6 +27,35 @@ export const link = (name) => tab.page.getByRole('link', { name });
 export const fillIn = (label, value) => tab.page.getByRole('dialog').getByLabel(label, { exact: true }).fill(value);
 export const dataOf = async (pending) => (await pending).body.data;
 
+export const intercept = (pattern) => new Promise((resolve) => tab.page.route(pattern, resolve, { times: 1 }));
+
+/** Fills in the open dialog, whose further options may be folded. */
+export async function fillAll(fields) {
+  for (const [label, value] of Object.entries(fields)) {
+    const control = tab.page.getByRole('dialog').getByLabel(label, { exact: true });
+    await control.evaluate((each) => each.closest('details')?.setAttribute('open', ''));
+    await control.fill(value);
+  }
+}
+
+/** Opens a dialog, fills it in, confirms it and waits for a text. */
+export async function submit(opener, fields, confirm, result) {
+  await tab.press(opener);
+  await fillAll(fields);
+  await tab.press(confirm);
+  await tab.shows('body', result);
+}
+
+/** Confirms a dialog, loses the response, and confirms it again. */
+export async function confirmTwice(pattern, confirm) {
+  const first = intercept(pattern);
+  await tab.press(confirm);
+  await (await first).fetch();
+  await (await first).abort();
+  await tab.shows('dialog', 'may or may not have been done');
+  await tab.press(confirm);
+}
+
 export const newSchedule = (project, name, more = {}) =>
   dataOf(project.post('/v1/schedules', { name, timing: HOURLY, request: { url: elsewhere.url }, ...more }).expect(201));
 

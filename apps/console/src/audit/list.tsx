@@ -24,10 +24,9 @@ function Who({ actor: { type, id, name } }: AuditEntry) {
 const describeAction = ({ action, method, path }: AuditEntry) =>
   path.startsWith('/v2/')
     ? `${method} ${path}`
-    : sentence(action.replace(/^get/, 'read').replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)).replace(
-        ' api ',
-        ' API ',
-      );
+    : sentence(action.replace(/^get/, 'read').replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`))
+        .replace(' api ', ' API ')
+        .replace(' qstash ', ' QStash ');
 
 function Details({ details }: AuditEntry) {
   const filter = Object.entries(details.filter ?? {}).map(([name, value]) => `${name}=${String(value)}`);

@@ -72,6 +72,19 @@ function Move({ request }: Props) {
   );
 }
 
+function SendNow({ request }: Props) {
+  const path = useApp().scoped(`/qstash/messages/${request.id}/retry`);
+  return (
+    <Dialog
+      title="Send this message now?"
+      confirm="Send now"
+      submit={() => call('POST', path).then(() => 'It is due now')}
+    >
+      <p>It stops waiting for its time. The limits of its queue or key still apply.</p>
+    </Dialog>
+  );
+}
+
 function Cancel({ kind, request }: Props) {
   const { scoped } = useApp();
   return (
@@ -104,6 +117,9 @@ export function DeliveryActions(props: Props) {
     <>
       {kind === KINDS.req && request.status !== 'delivering' && (
         <DialogButton dialog={<Move {...props} />}>Move…</DialogButton>
+      )}
+      {kind === KINDS.msg && request.status === 'scheduled' && (
+        <DialogButton dialog={<SendNow {...props} />}>Send now…</DialogButton>
       )}
       {!request.cancel_requested && <DialogButton dialog={<Cancel {...props} />}>Cancel…</DialogButton>}
     </>

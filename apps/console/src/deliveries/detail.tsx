@@ -111,6 +111,7 @@ export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
                 <LastStep request={request} />
               </Timeline>
               {kind === KINDS.req && can('payloads') && <PayloadCard id={id} />}
+              {kind === KINDS.msg && can('payloads') && <PayloadCard id={id} of="qstash/messages" />}
               {hasKeptResponse(request) && (can('manage') || can('payloads')) && (
                 <ResponseCard key={request.updated_at} id={id} />
               )}

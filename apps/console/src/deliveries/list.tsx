@@ -2,6 +2,7 @@ import type { RequestSummary } from '@sendwell/core/requests/objects';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { PublishButtons } from '../qstash/publish.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { sentence } from '../ui/format.ts';
@@ -11,7 +12,7 @@ import { type Column, PagedTable } from '../ui/table.tsx';
 import { None } from '../ui/values.tsx';
 import { BulkActions, STATUSES } from './bulk.tsx';
 import { ALL_KINDS, type Kind, KINDS } from './kinds.ts';
-import { SendRequest } from './send.tsx';
+import { SendRequest, SendRequests } from './send.tsx';
 import { deliveryColumns, RESULT_COLUMN, TARGET_COLUMN } from './table.tsx';
 
 const FirstRequest = () => (
@@ -61,9 +62,22 @@ export function DeliveryList({ kind }: { kind: Kind }) {
           </a>
         )}
         {kind === KINDS.req && (
-          <DialogButton scope="send" dialog={<SendRequest />}>
-            Send a request…
-          </DialogButton>
+          <>
+            <DialogButton scope="send" dialog={<SendRequest />}>
+              Send a request…
+            </DialogButton>
+            <DialogButton scope="send" dialog={<SendRequests />}>
+              Batch…
+            </DialogButton>
+          </>
+        )}
+        {kind === KINDS.msg && (
+          <>
+            <a class="button" href={href('/dead-messages')}>
+              Dead letters
+            </a>
+            <PublishButtons />
+          </>
         )}
         {kind.name && <BulkActions kind={kind} rows={reading.data?.items ?? []} />}
       </Heading>

@@ -81,7 +81,13 @@ function AuditedCard<Data>({ title, path, children }: AuditedProps<Data>) {
   );
 }
 
-export const PayloadCard = ({ id, of = 'requests' }: { id: string; of?: 'requests' | 'events' }) => (
+export const PayloadCard = ({
+  id,
+  of = 'requests',
+}: {
+  id: string;
+  of?: 'requests' | 'events' | 'qstash/messages';
+}) => (
   <AuditedCard<Payload> title="Payload" path={`/${of}/${id}/payload`}>
     {(payload) => <Body id={id} payload={payload} />}
   </AuditedCard>

@@ -1,8 +1,19 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { BatchDialog } from '../ui/batch-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { RequestFields } from './request-fields.tsx';
+
+export const SendRequests = () => (
+  <BatchDialog
+    path="/requests/batch"
+    field="requests"
+    noun="request"
+    like="/v1/requests/batch"
+    example={{ url: 'https://example.com/hook', body: { order: 42 } }}
+  />
+);
 
 export function SendRequest() {
   const { scoped, go, href } = useApp();

@@ -9,7 +9,7 @@ import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Facts, None, When } from '../ui/values.tsx';
 import { EventList } from './parts.tsx';
-import { PublishEvent } from './publish.tsx';
+import { PublishEvent, PublishEvents } from './publish.tsx';
 
 export const Events = () => (
   <EventList<Shape<typeof eventObject>>
@@ -19,6 +19,9 @@ export const Events = () => (
   >
     <DialogButton scope="send" dialog={<PublishEvent />}>
       Publish an event…
+    </DialogButton>
+    <DialogButton scope="send" dialog={<PublishEvents />}>
+      Batch…
     </DialogButton>
   </EventList>
 );

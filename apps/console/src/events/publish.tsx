@@ -2,9 +2,20 @@ import type { PublishedEvent } from '@sendwell/core/events/schemas';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { MetadataField } from '../deliveries/request-fields.tsx';
+import { BatchDialog } from '../ui/batch-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, JsonField } from '../ui/fields.tsx';
 import { plural } from '../ui/format.ts';
+
+export const PublishEvents = () => (
+  <BatchDialog
+    path="/events/batch"
+    field="events"
+    noun="event"
+    like="/v1/events/batch"
+    example={{ type: 'invoice.paid', data: { id: 'inv_1' } }}
+  />
+);
 
 export function PublishEvent() {
   const { scoped, go, href } = useApp();

@@ -102,7 +102,7 @@ export function Queues() {
     <>
       <Heading title="Queues" about="Those with limits or with unfinished requests.">
         <a class="button" href={href('/qstash')}>
-          QStash queues and URL groups
+          QStash queues, groups and keys
         </a>
         <DialogButton dialog={<Limits />}>Set up a queue…</DialogButton>
       </Heading>

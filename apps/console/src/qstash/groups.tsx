@@ -1,14 +1,14 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, Select } from '../ui/fields.tsx';
 import type { FormContent, Values } from '../ui/form.ts';
-import { Card } from '../ui/layout.tsx';
-import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { Empty } from '../ui/states.tsx';
+import type { Column } from '../ui/table.tsx';
+import { Wrapped } from '../ui/values.tsx';
+import { SetupPage } from './page.tsx';
 
 interface Group {
   name: string;
@@ -79,30 +79,21 @@ const Urls = ({ endpoints }: Group) => (
 );
 
 const COLUMNS: Column<Group>[] = [
-  {
-    title: 'Group',
-    width: 200,
-    cell: (row) => (
-      <div class="lines">
-        <span>{row.name}</span>
-      </div>
-    ),
-  },
+  { title: 'Group', width: 200, cell: (row) => <Wrapped>{row.name}</Wrapped> },
   { title: 'URLs', cell: (row) => <Urls {...row} /> },
   { title: 'Actions', scope: 'manage', width: 270, right: true, cell: (row) => <Actions group={row} /> },
 ];
 
 export const UrlGroups = () => (
-  <Card title="URL groups" aside={<DialogButton dialog={<AddUrl />}>New group…</DialogButton>}>
-    <Loaded reading={useRead<Group[]>(useApp().scoped(PATH))}>
-      {(rows) => (
-        <Table
-          columns={COLUMNS}
-          rows={rows}
-          keyOf={(row) => row.name}
-          empty={<Empty title="There is no URL group" />}
-        />
-      )}
-    </Loaded>
-  </Card>
+  <SetupPage
+    tab="/qstash-groups"
+    title="URL groups"
+    about="A message that is published to a group goes to each of its URLs."
+    path={PATH}
+    columns={COLUMNS}
+    keyOf={(row) => row.name}
+    empty={<Empty title="There is no URL group" />}
+  >
+    <DialogButton dialog={<AddUrl />}>New group…</DialogButton>
+  </SetupPage>
 );

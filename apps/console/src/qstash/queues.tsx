@@ -1,15 +1,15 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { useRead } from '../app/use-read.ts';
 import { DeleteQueue } from '../flow/queues.tsx';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, LimitField } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { count } from '../ui/format.ts';
-import { Card } from '../ui/layout.tsx';
-import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, statusColumn, Table } from '../ui/table.tsx';
+import { Empty } from '../ui/states.tsx';
+import { type Column, statusColumn } from '../ui/table.tsx';
+import { Wrapped } from '../ui/values.tsx';
+import { SetupPage } from './page.tsx';
 
 interface Queue {
   name: string;
@@ -55,30 +55,22 @@ function Actions({ queue }: { queue: Queue }) {
 
 const COLUMNS: Column<Queue>[] = [
   statusColumn((row) => (row.paused ? 'paused' : 'active')),
-  {
-    title: 'Queue',
-    cell: (row) => (
-      <div class="lines">
-        <span>{row.name}</span>
-      </div>
-    ),
-  },
+  { title: 'Queue', cell: (row) => <Wrapped>{row.name}</Wrapped> },
   { title: 'At once', width: 100, right: true, cell: (row) => count(row.parallelism) },
   { title: 'Unfinished', width: 110, right: true, cell: (row) => count(row.lag) },
   { title: 'Actions', scope: 'manage', width: 270, right: true, cell: (row) => <Actions queue={row} /> },
 ];
 
 export const QstashQueues = () => (
-  <Card title="Queues" aside={<DialogButton dialog={<QueueForm />}>Set up a queue…</DialogButton>}>
-    <Loaded reading={useRead<Queue[]>(useApp().scoped(PATH))}>
-      {(rows) => (
-        <Table
-          columns={COLUMNS}
-          rows={rows}
-          keyOf={(row) => row.name}
-          empty={<Empty title="There is no QStash queue" />}
-        />
-      )}
-    </Loaded>
-  </Card>
+  <SetupPage
+    tab="/qstash"
+    title="QStash queues"
+    about="They hold the messages that are enqueued through /v2."
+    path={PATH}
+    columns={COLUMNS}
+    keyOf={(row) => row.name}
+    empty={<Empty title="There is no QStash queue" />}
+  >
+    <DialogButton dialog={<QueueForm />}>Set up a queue…</DialogButton>
+  </SetupPage>
 );

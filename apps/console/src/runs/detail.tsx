@@ -1,7 +1,7 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { DialogButton } from '../ui/buttons.tsx';
+import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
@@ -68,6 +68,26 @@ function Notify({ run }: Props) {
   );
 }
 
+/** Runs a failure function again that has failed, or cancels one that is in progress. */
+function FailureFunctionButton({ run }: Props) {
+  const path = useApp().scoped(`/qstash/workflows/dlq/callback/${run.id}`);
+  const state = run.log.failureFunction?.state;
+  if (state === 'CALLBACK_FAIL')
+    return (
+      <ActionButton action={() => call('POST', path).then(() => 'The failure function will run again')}>
+        Rerun the failure function
+      </ActionButton>
+    );
+  if (state !== 'CALLBACK_INPROGRESS') return null;
+  const submit = () => call('DELETE', path).then(() => 'Cancelled the failure function');
+  const dialog = (
+    <Dialog title="Cancel the failure function?" confirm="Cancel the function" danger submit={submit}>
+      <p>No further attempt will start, and it cannot be run again.</p>
+    </Dialog>
+  );
+  return <DialogButton dialog={dialog}>Cancel the failure function…</DialogButton>;
+}
+
 function Details({ run }: Props) {
   const { href } = useApp();
   const linkTo = (id: string | undefined) => id && <a href={href(`/runs/${id}`)}>{id}</a>;
@@ -97,6 +117,7 @@ export function RunDetail({ id }: { id: string }) {
           <Heading parent={['Workflow runs', '/runs']} title={run.name} status={run.status}>
             {run.status === 'running' && <DialogButton dialog={<Cancel run={run} />}>Cancel…</DialogButton>}
             {run.status === 'running' && <DialogButton dialog={<Notify run={run} />}>Notify…</DialogButton>}
+            {run.in_dlq && <FailureFunctionButton run={run} />}
             {run.in_dlq && <DialogButton dialog={<Retry run={run} action="Restart" />}>Restart…</DialogButton>}
             {run.in_dlq && (
               <DialogButton primary dialog={<Retry run={run} action="Resume" />}>

@@ -3,6 +3,7 @@ import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DeliveryTable } from '../deliveries/table.tsx';
+import { QstashScheduleForm } from '../qstash/schedule-form.tsx';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { moment, period } from '../ui/format.ts';
@@ -83,7 +84,7 @@ function Details({ schedule }: Props) {
           'Last run': <LastRun {...schedule} />,
           Request: request && <Url url={`${request.method} ${request.url ?? request.path ?? ''}`} />,
           Endpoint: request?.endpoint,
-          'QStash message to': schedule.kind === 'message' && schedule.url,
+          'Publishes to': schedule.kind === 'message' && schedule.url,
           Queue: request?.queue,
           Attempts: request?.retry !== undefined && `Up to ${request.retry + 1}`,
           Responses: request?.keep_response && 'Kept',
@@ -108,7 +109,9 @@ export function ScheduleDetail({ id }: { id: string }) {
           <Heading parent={['Schedules', '/schedules']} title={schedule.name} status={schedule.status}>
             <DialogButton dialog={<Delete schedule={schedule} />}>Delete…</DialogButton>
             <PauseButton path={path} name={schedule.name} paused={schedule.status === 'paused'} />
-            {schedule.kind !== 'message' && (
+            {schedule.kind === 'message' ? (
+              <DialogButton dialog={<QstashScheduleForm schedule={schedule} />}>Edit…</DialogButton>
+            ) : (
               <>
                 <DialogButton dialog={<ScheduleForm schedule={schedule} />}>Edit…</DialogButton>
                 <PostButton path={`${path}/trigger`} done={`Triggered ${schedule.name}`}>

@@ -1,6 +1,8 @@
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { QstashScheduleForm } from '../qstash/schedule-form.tsx';
+import { BatchDialog } from '../ui/batch-dialog.tsx';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { period, sentence, withoutHttps } from '../ui/format.ts';
@@ -35,6 +37,21 @@ export const LastRun = ({
   </div>
 );
 
+const BATCH = (
+  <BatchDialog
+    path="/schedules/batch"
+    field="schedules"
+    noun="schedule"
+    like="/v1/schedules/batch"
+    note="A schedule whose key exists replaces the one that has it."
+    example={{
+      name: 'Hourly',
+      timing: { type: 'cron', expression: '0 * * * *' },
+      request: { url: 'https://example.com/hook' },
+    }}
+  />
+);
+
 export function ScheduleList() {
   const { scoped, query, href } = useApp();
   const reading = useRead<Page<ScheduleRow>>(scoped('/schedules', query));
@@ -65,6 +82,8 @@ export function ScheduleList() {
   return (
     <>
       <Heading title="Schedules" about="Each run is an ordinary request, job or QStash message.">
+        <DialogButton dialog={<QstashScheduleForm />}>New QStash schedule…</DialogButton>
+        <DialogButton dialog={BATCH}>Batch…</DialogButton>
         <DialogButton primary dialog={<ScheduleForm />}>
           New schedule…
         </DialogButton>

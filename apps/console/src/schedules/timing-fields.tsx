@@ -48,7 +48,7 @@ function Preview({ timing }: { timing: Timing | undefined }) {
   );
 }
 
-export function TimingFields({ initial }: { initial?: Timing }) {
+export function TimingFields({ initial, isCronOnly }: { initial?: Timing; isCronOnly?: boolean }) {
   const fields = useRef<HTMLDivElement>(null);
   const [type, setType] = useState<string>(initial?.type ?? 'cron');
   const [timing, setTiming] = useState(initial);
@@ -57,13 +57,17 @@ export function TimingFields({ initial }: { initial?: Timing }) {
   const cron = initial?.type === 'cron' ? initial : undefined;
   return (
     <div class="stack" ref={fields} onInput={read}>
-      <Select
-        name="timing.type"
-        label="Timing"
-        options={{ cron: 'By the calendar (cron)', interval: 'At an interval' }}
-        initial={initial?.type}
-        onChange={setType}
-      />
+      {isCronOnly ? (
+        <input type="hidden" name="timing.type" value="cron" />
+      ) : (
+        <Select
+          name="timing.type"
+          label="Timing"
+          options={{ cron: 'By the calendar (cron)', interval: 'At an interval' }}
+          initial={initial?.type}
+          onChange={setType}
+        />
+      )}
       {type === 'cron' ? (
         <div class="pair">
           <Field
@@ -76,7 +80,7 @@ export function TimingFields({ initial }: { initial?: Timing }) {
           <Field
             name="timing.timezone"
             label="Time zone"
-            initial={cron?.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone}
+            initial={cron ? zoneOf(cron) : Intl.DateTimeFormat().resolvedOptions().timeZone}
             placeholder="UTC"
           />
         </div>

@@ -4,6 +4,7 @@ import { Heading } from '../ui/layout.tsx';
 import { CatalogueCard } from './catalogue.tsx';
 import { EventTypesCard } from './event-types.tsx';
 import { PortalCard } from './portal.tsx';
+import { QstashCard } from './qstash.tsx';
 import { SigningSecrets } from './secrets.tsx';
 
 export function Settings() {
@@ -16,6 +17,7 @@ export function Settings() {
       />
       <UsageCard path={scoped('/usage')} />
       {can('manage') && <SigningSecrets />}
+      <QstashCard />
       <CatalogueCard />
       <PortalCard />
       <EventTypesCard />

@@ -13,7 +13,10 @@ import { JobList } from '../jobs/list.tsx';
 import { Overview } from '../overview/overview.tsx';
 import { ProjectDetail } from '../projects/detail.tsx';
 import { ProjectList } from '../projects/list.tsx';
-import { QstashSetup } from '../qstash/page.tsx';
+import { DeadMessages, DeadRuns } from '../qstash/dead-letters.tsx';
+import { FlowKeys } from '../qstash/flow-keys.tsx';
+import { UrlGroups } from '../qstash/groups.tsx';
+import { QstashQueues } from '../qstash/queues.tsx';
 import { RunDetail } from '../runs/detail.tsx';
 import { RunList } from '../runs/list.tsx';
 import { ScheduleDetail } from '../schedules/detail.tsx';
@@ -90,15 +93,19 @@ const SECTIONS: Section[] = [
     shortcut: 'w',
     page: (id) => (id ? <RunDetail id={id} /> : <RunList />),
   },
+  {
+    path: '/dead-messages',
+    title: 'Dead-letter queue',
+    icon: 'mail',
+    under: KINDS.msg.path,
+    page: () => <DeadMessages />,
+  },
+  { path: '/dead-runs', title: 'Dead-letter queue', icon: 'steps', under: '/runs', page: () => <DeadRuns /> },
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
-  {
-    path: '/qstash',
-    title: 'QStash queues and URL groups',
-    icon: 'layers',
-    under: '/flow',
-    page: () => <QstashSetup />,
-  },
+  { path: '/qstash', title: 'QStash queues', icon: 'layers', under: '/flow', page: () => <QstashQueues /> },
+  { path: '/qstash-groups', title: 'URL groups', icon: 'layers', under: '/flow', page: () => <UrlGroups /> },
+  { path: '/qstash-flow', title: 'Flow-control keys', icon: 'layers', under: '/flow', page: () => <FlowKeys /> },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
   { path: '/alerts', title: 'Alerts', icon: 'bell', shortcut: 'l', page: () => <Alerts /> },
   { path: '/audit', title: 'Audit', icon: 'list', shortcut: 'a', page: () => <AuditList /> },

@@ -65,7 +65,8 @@ export function Dialog<Body = Values>(props: DialogProps<Body>) {
         </div>
         {children}
         <div class="dialog-foot">
-          <div class="bad" role="alert">
+          {/* A long list scrolls, so the keyboard must reach it. */}
+          <div class="bad" role="alert" tabIndex={problems.length > 1 ? 0 : undefined}>
             {problems.map((line) => (
               <p key={line}>{line}</p>
             ))}

@@ -16,6 +16,8 @@ interface FieldProps extends Labelled {
   rows?: number;
   placeholder?: string;
   required?: boolean;
+  /** What is typed is not shown. */
+  isSecret?: boolean;
   min?: number;
   step?: number | 'any';
 }
@@ -32,7 +34,7 @@ function Label({ label, hint, control }: Omit<Labelled, 'name'> & { control: (pr
   );
 }
 
-export function Field({ label, hint, initial, format, rows, ...rest }: FieldProps) {
+export function Field({ label, hint, initial, format, rows, isSecret, ...rest }: FieldProps) {
   const shared = {
     ...rest,
     'data-format': format,
@@ -44,6 +46,7 @@ export function Field({ label, hint, initial, format, rows, ...rest }: FieldProp
     if (rows) return <textarea {...props} {...shared} rows={rows} />;
     if (format === 'number') return <input {...props} {...shared} type="number" />;
     if (format === 'time') return <input {...props} {...shared} type="datetime-local" max="9999-12-31T23:59" />;
+    if (isSecret) return <input {...props} {...shared} type="password" />;
     return <input {...props} {...shared} type="text" />;
   }
   return <Label label={label} hint={hint} control={control} />;
@@ -65,7 +68,7 @@ export function HeadersField({ stored = {}, ...props }: Partial<FieldProps> & { 
     <Field
       name="headers"
       label="Headers"
-      hint={`One to a line.${lines.length > 0 ? ` ${REDACTED_HINT}` : ''}`}
+      hint={`One to a line.${Object.values(stored).includes('[REDACTED]') ? ` ${REDACTED_HINT}` : ''}`}
       initial={lines.join('\n')}
       format="headers"
       rows={2}

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { useApp } from '../app/context.ts';
 import { moment, sentence } from './format.ts';
@@ -94,13 +95,21 @@ function Recent({ name, verb }: { name: string; verb: string }) {
   );
 }
 
-export function FilterBar({ statuses, labels }: { statuses: readonly string[]; labels: FilterLabels }) {
+interface FilterBarProps {
+  statuses: readonly string[];
+  labels: FilterLabels;
+  /** Links that stand where the statuses would. */
+  children?: ComponentChildren;
+}
+
+export function FilterBar({ statuses, labels, children }: FilterBarProps) {
   const { refined } = useApp();
   const { status = '', ...filters } = useFilters();
   const byEnd = labels.completed_after && /^(succeeded|failed|cancelled)$/.test(status);
   return (
     <div class="filters">
       <div class="filter-row">
+        {children}
         {statuses.length > 0 && (
           <Choices
             name="status"

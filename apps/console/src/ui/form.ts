@@ -91,3 +91,12 @@ export function showProblems(form: HTMLFormElement, error: Error): string[] {
   form.querySelector<Control>('[aria-invalid]')?.focus();
   return lines;
 }
+
+/** For `catch`. It moves the API's validation errors to the fields of a form that names them otherwise. */
+export const renameProblems =
+  (fieldOf: (path: string) => string) =>
+  (error: unknown): never => {
+    if (!(error instanceof CallError) || !error.problems) throw error;
+    const details = Object.fromEntries(Object.entries(error.problems).map(([path, texts]) => [fieldOf(path), texts]));
+    throw new CallError(error.status, { code: 'validation_error', message: error.message, details });
+  };

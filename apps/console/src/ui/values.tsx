@@ -84,3 +84,10 @@ export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
 export const Meter = ({ used, limit, label }: { used: number; limit: number; label: string }) => (
   <progress class={used >= limit * 0.9 ? 'warn' : undefined} value={used} max={limit} aria-label={label} />
 );
+
+/** Text in a table that takes as many lines as it needs. */
+export const Wrapped = ({ children }: { children: ComponentChildren }) => (
+  <div class="lines">
+    <span>{children}</span>
+  </div>
+);

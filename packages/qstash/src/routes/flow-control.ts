@@ -35,6 +35,11 @@ function viewCounters(queue: QueueRow | undefined, now: number) {
   };
 }
 
+export const viewFlow = (queue: QueueRow, now: number) => ({
+  flowControlKey: nameUnder(FLOW_PREFIX, queue.name),
+  ...viewCounters(queue, now),
+});
+
 export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route[] {
   const action = (name: string, act: (projectId: string, queue: string, query: object) => Promise<unknown>): Route => ({
     method: 'POST',
@@ -61,10 +66,7 @@ export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route
       path: 'flowControl',
       scope: 'read',
       handle: async ({ project }) =>
-        viewEach(listQueuesUnder(db, project.id, FLOW_PREFIX), (queue) => ({
-          flowControlKey: nameUnder(FLOW_PREFIX, queue.name),
-          ...viewCounters(queue, clock.now()),
-        })),
+        viewEach(listQueuesUnder(db, project.id, FLOW_PREFIX), (queue) => viewFlow(queue, clock.now())),
     },
     {
       method: 'GET',

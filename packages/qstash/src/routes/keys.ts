@@ -1,6 +1,7 @@
 import { bearerToken } from '@sendwell/api/auth/bearer';
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { commitOnce } from '@sendwell/api/http/idempotency';
 import { newQstashKey, type ProjectSecrets } from '@sendwell/core/signing';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import { unwrapKey, wrapKey } from '../protocol/token.ts';
@@ -12,29 +13,33 @@ const promoteNext = (secrets: ProjectSecrets) => ({
   qstash: { current: secrets.qstash.next, next: newQstashKey() },
 });
 
-export const keyRoutes = ({ store: { db, keyring } }: ApiContext): Route[] => [
-  {
-    method: 'GET',
-    path: 'keys',
-    scope: 'manage',
-    handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
-  },
-  {
-    method: 'GET',
-    path: 'token',
-    scope: 'send',
-    async handle({ project, req }) {
-      const given = bearerToken(req)!;
-      return respond(200, { token: wrapKey(project.id, unwrapKey(given)?.key ?? given) });
+export function keyRoutes(context: ApiContext): Route[] {
+  const { db, keyring } = context.store;
+  return [
+    {
+      method: 'GET',
+      path: 'keys',
+      scope: 'manage',
+      handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
     },
-  },
-  {
-    method: 'POST',
-    path: 'keys/rotate',
-    scope: 'manage',
-    async handle({ project }) {
-      const secrets = await db.transaction((sql) => changeSecrets(sql, keyring, project.id, promoteNext));
-      return respond(200, secrets.qstash);
+    {
+      method: 'GET',
+      path: 'token',
+      scope: 'send',
+      async handle({ project, req }) {
+        const given = bearerToken(req)!;
+        return respond(200, { token: wrapKey(project.id, unwrapKey(given)?.key ?? given) });
+      },
     },
-  },
-];
+    {
+      method: 'POST',
+      path: 'keys/rotate',
+      scope: 'manage',
+      handle: ({ project, idempotency }) =>
+        commitOnce(context, idempotency, async (sql) => {
+          const secrets = await changeSecrets(sql, keyring, project.id, promoteNext);
+          return { response: respond(200, secrets.qstash) };
+        }),
+    },
+  ];
+}

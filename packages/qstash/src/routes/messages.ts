@@ -36,20 +36,20 @@ const cancelAction = ({ db, factory }: Store, projectId: string, filter: Message
   apply: cancelStep(factory, projectId, 'mark'),
 });
 
+export async function readOneMessage(context: ApiContext, project: Project, id: string) {
+  const { messages } = await readMessages(context.store, {
+    ...visibleTo(context, project),
+    filter: { messageId: [id] },
+    limit: 1,
+  });
+  if (!messages[0]) throw notFound('message');
+  return messages[0];
+}
+
 export function messageRoutes(context: ApiContext): Route[] {
   const { store, wakeups } = context;
   const bulk = new BulkRunner(context);
   const cancel = (project: Project, filter: MessageFilter) => bulk.count(cancelAction(store, project.id, filter));
-
-  async function readOne(project: Project, id: string) {
-    const { messages } = await readMessages(store, {
-      ...visibleTo(context, project),
-      filter: { messageId: [id] },
-      limit: 1,
-    });
-    if (!messages[0]) throw notFound('message');
-    return messages[0];
-  }
 
   return [
     {
@@ -57,7 +57,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       path: 'messages/:name',
       scope: 'read',
       handle: async ({ project, scopes, params: [id] }) =>
-        respond(200, redactContent(viewMessage(await readOne(project, id)), scopes)),
+        respond(200, redactContent(viewMessage(await readOneMessage(context, project, id)), scopes)),
     },
     {
       method: 'POST',
@@ -76,7 +76,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       scope: 'manage',
       async handle({ project, params: [id] }) {
         const cancelled = await cancel(project, { messageId: [id] });
-        if (cancelled === 0) await readOne(project, id);
+        if (cancelled === 0) await readOneMessage(context, project, id);
         return respond(200, { cancelled });
       },
     },

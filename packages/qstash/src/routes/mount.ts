@@ -10,11 +10,10 @@ import type { ApiResponse } from '@sendwell/store/idempotency';
 import { type ErrorRequestHandler, type Express, type Request, type RequestHandler, Router } from 'express';
 import { OptionHeaders } from '../protocol/options.ts';
 import { unwrapKey } from '../protocol/token.ts';
-import { consoleRoutes } from '../workflow/routes/console.ts';
 import { serveWebhook, WEBHOOK_PATH } from '../workflow/routes/webhooks.ts';
 import { RunWriter } from '../workflow/routes/writer.ts';
 import { auditedCall } from './audit.ts';
-import { consoleSetupRoutes } from './console.ts';
+import { consoleRoutes } from './console/table.ts';
 import { sendApiError, sendArray } from './replies.ts';
 import type { Call, Reply, Route } from './route.ts';
 import { routeTable } from './table.ts';
@@ -50,7 +49,7 @@ const replyWith =
     else await sendArray(res, reply, requestId);
   };
 
-/** Serves /v2, and gives the routes that the console needs for workflow runs, queues and URL groups. */
+/** Serves /v2, and gives the routes that the console needs. */
 export function mountQstash(context: ApiContext, app: Express) {
   async function admit(req: Request) {
     const wrapped = unwrapKey(bearerToken(req) ?? '');
@@ -95,7 +94,8 @@ export function mountQstash(context: ApiContext, app: Express) {
   // Letter case does not count here, because Upstash's Go SDK calls `/v2/Schedules`.
   const router = Router({ strict: true }).use(escapeStrayPercents);
   const writer = new RunWriter(context);
-  for (const route of routeTable(context, writer)) {
+  const table = routeTable(context, writer);
+  for (const route of table) {
     const guard: RequestHandler = (req, _res, next) => next(route.when?.(req) === false ? 'route' : undefined);
     router[route.method.toLowerCase() as Lowercase<Route['method']>](patternOf(route), guard, handlerOf(route));
   }
@@ -104,5 +104,5 @@ export function mountQstash(context: ApiContext, app: Express) {
     replyWith((req) => serveWebhook(context, writer, req)),
   );
   app.all(/^\/(?:v2|llm)\//, router.use(refuseUnknown, sendError));
-  return [...consoleRoutes(context, writer), ...consoleSetupRoutes(context)];
+  return consoleRoutes(context, writer, table);
 }

@@ -7,7 +7,7 @@ import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { readClock } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
-import type { ApiResponse } from '@sendwell/store/idempotency';
+import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import { mapBatch, readBatch } from '../protocol/batch.ts';
 import { resourceName } from '../protocol/flow.ts';
@@ -53,11 +53,12 @@ export async function resolveEndpoints(sql: Sql, projectId: string, messages: Me
 }
 
 /** Commits all of the messages or none. `toResponse` gets a result for each, or a list of them for a URL group. */
-async function publish(
+export async function publish(
   { store, intake }: ApiContext,
   projectId: string,
   messages: Message[],
   toResponse: (results: (Published | Published[])[]) => ApiResponse,
+  idempotency?: Idempotency,
 ): Promise<ApiResponse> {
   const parts = await resolveEndpoints(store.db, projectId, messages);
   await setUpQueues(store.db, projectId, messages.flatMap(queueSetupsOf));
@@ -88,6 +89,7 @@ async function publish(
 
   return intake.accept(projectId, {
     deliveries,
+    idempotency,
     check: claims.length > 0 ? dropDuplicates : undefined,
     response: () =>
       toResponse(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(resultOf) : resultOf(own[0]!)))),

@@ -10,7 +10,7 @@ import { findQueueWithBacklog, listQueuesUnder, type QueueRow } from '../store/q
 import { viewEach } from './replies.ts';
 import { type Call, type Route } from './route.ts';
 
-const viewQueue = (queue: QueueRow) => ({
+export const viewQueue = (queue: QueueRow) => ({
   name: nameUnder(QUEUE_PREFIX, queue.name),
   parallelism: queue.parallelism,
   lag: queue.backlog.scheduled + queue.backlog.queued + queue.backlog.delivering,

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '@sendwell/api/auth/caller';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
-import type { ApiResponse } from '@sendwell/store/idempotency';
+import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { Request } from 'express';
 import type { Publish } from '../protocol/message.ts';
 import { OptionHeaders } from '../protocol/options.ts';
@@ -15,6 +15,8 @@ export interface Call extends Caller {
   destination: string;
   bytes: Buffer;
   req: IncomingMessage;
+  /** Only a call from the console has one. */
+  idempotency?: Idempotency;
 }
 
 /** A list that the protocol does not page comes item by item, since it may not fit in memory. */

@@ -8,16 +8,28 @@ import { findSchedule, listWholeSchedules, lockSchedule } from '@sendwell/store/
 import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
+import type { Sql } from '@sendwell/store/sql';
+import type { Publish } from '../protocol/message.ts';
 import { messageOf, type MessageTemplate, readSchedule, viewSchedule } from '../protocol/schedule.ts';
 import { lastRunMessages } from '../store/last-run.ts';
 import { resolveEndpoints } from './publish.ts';
 import { redactContent } from './redact.ts';
 import { type Call, publishOf, type Route } from './route.ts';
 
-const scopeOf = ({ project }: Call): ScheduleScope => ({ project_id: project.id, api: 'qstash' });
+export const scopeOf = ({ project }: Pick<Call, 'project'>): ScheduleScope => ({
+  project_id: project.id,
+  api: 'qstash',
+});
 
 /** The protocol's schedule id is the schedule's key. */
 const refOf = ({ params }: Call) => ({ key: params[0] });
+
+/** Reads a schedule, and checks that any URL group that it names exists. */
+export async function defineSchedule(context: ApiContext, sql: Sql, projectId: string, publish: Publish) {
+  const definition = readSchedule(publish, newId('scd', context.store.clock.now()), specContext(context));
+  await resolveEndpoints(sql, projectId, [messageOf(definition.template)]);
+  return definition;
+}
 
 export function scheduleRoutes(context: ApiContext): Route[] {
   const { store, prisma, settings } = context;
@@ -34,8 +46,7 @@ export function scheduleRoutes(context: ApiContext): Route[] {
   }
 
   async function upsert(call: Call) {
-    const definition = readSchedule(publishOf(call), newId('scd', store.clock.now()), specContext(context));
-    await resolveEndpoints(store.db, call.project.id, [messageOf(definition.template)]);
+    const definition = await defineSchedule(context, store.db, call.project.id, publishOf(call));
     await store.db.transaction(async (sql) => {
       const existing = await lockSchedule(sql, scopeOf(call), { key: definition.key });
       await saveSchedule(sql, tools, scopeOf(call), definition, existing);

@@ -20,7 +20,7 @@ const READ = `
     (SELECT to_json(pin) FROM qstash_pin pin WHERE project_id = $1 AND queue = q.name) AS pins
   FROM queue q WHERE project_id = $1`;
 
-const readQueues = (db: Database, projectId: string, rest: string, values: string[]): Promise<QueueRow[]> =>
+export const readQueues = (db: Database, projectId: string, rest: string, values: string[]): Promise<QueueRow[]> =>
   inSnapshot(db, async (sql) => {
     const rows = await sql.query<QueueRow>(`${READ} AND ${rest}`, [projectId, ...values]);
     const backlogs = await queueBacklogs(

@@ -8,6 +8,8 @@ import { MAX_URL_BYTES } from '@sendwell/core/guard';
 import type { Project } from '@sendwell/core/projects/project';
 import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
+import { listOf, MAX_COUNTED, respondWithIds } from '../../routes/console/lists.ts';
+import { responses } from '../../routes/console/shared.ts';
 import { visibleTo } from '../../routes/messages.ts';
 import { viewRunLog } from '../protocol/log.ts';
 import { type Run, RUN_PREFIX, RUN_STATES, type Task, takesResults } from '../protocol/model.ts';
@@ -18,14 +20,12 @@ import { retryRun } from '../transitions/start.ts';
 import { actOnDeadRuns } from './dlq.ts';
 import { deliverEvent, eventNamed } from './events.ts';
 import { cancelRuns } from './runs.ts';
-import type { RunWriter } from './writer.ts';
+import { RUNS_PER_WRITE, type RunWriter } from './writer.ts';
 
 const TASKS_IN_LIST = 3;
-/** The views hide content themselves, by the caller's scopes. */
-const responses = { 200: z.unknown() };
 
-const listQuery = z.strictObject({
-  ...field.paging(RUN_PREFIX),
+const listFilter = z.strictObject({
+  in_dlq: z.literal('true').optional(),
   status: field.word(RUN_STATES).optional(),
   name: field.key.optional(),
   label: field.key.optional(),
@@ -62,9 +62,7 @@ const viewRun = ({ data, ...run }: Run, maxTasks?: number) => ({
   finished_at: run.finished_at === null ? null : iso(run.finished_at),
 });
 
-const listOf = <Value>(value: Value | undefined) => (value === undefined ? undefined : [value]);
-
-export function consoleRoutes(context: ApiContext, writer: RunWriter): Route[] {
+export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
   const { store } = context;
 
   async function find(project: Project, id: string): Promise<Run> {
@@ -72,6 +70,23 @@ export function consoleRoutes(context: ApiContext, writer: RunWriter): Route[] {
     if (!run) throw notFound('workflow run');
     return run;
   }
+
+  const selectionOf = (
+    project: Project,
+    { in_dlq, status, name, label, url }: z.output<typeof listFilter>,
+    cursor?: string,
+  ) => ({
+    ...visibleTo(context, project),
+    filter: {
+      cursor,
+      state: listOf(status),
+      workflowRunId: listOf(name),
+      label: listOf(label),
+      workflowUrl: listOf(url),
+    },
+    inDlq: in_dlq && true,
+    byUrlPrefix: true,
+  });
 
   const retryRoute = (action: 'resume' | 'restart', summary: string) =>
     route({
@@ -97,27 +112,38 @@ export function consoleRoutes(context: ApiContext, writer: RunWriter): Route[] {
       operationId: 'listRuns',
       scope: 'read',
       summary: 'List workflow runs, newest first',
-      query: listQuery,
+      query: listFilter.extend(field.paging(RUN_PREFIX)),
       responses,
-      async handle({ project, query: { limit, cursor, status, name, label, url } }) {
-        const filter = {
-          cursor,
-          state: listOf(status),
-          workflowRunId: listOf(name),
-          label: listOf(label),
-          workflowUrl: listOf(url),
-        };
-        const runs = await selectRuns(store.db, {
-          ...visibleTo(context, project),
-          filter,
-          byUrlPrefix: true,
-          limit: limit + 1,
-        });
+      async handle({ project, query: { limit, cursor, ...filter } }) {
+        const runs = await selectRuns(store.db, { ...selectionOf(project, filter, cursor), limit: limit + 1 });
         return respond(
           200,
           field.toPageById(runs, limit, (run) => viewRun(run, TASKS_IN_LIST)),
         );
       },
+    }),
+    route({
+      method: 'get',
+      path: '/runs/ids',
+      operationId: 'countRuns',
+      scope: 'read',
+      summary: 'Name the runs that a bulk action will cover',
+      query: listFilter,
+      responses,
+      handle: async ({ project, query }) =>
+        respondWithIds(await selectRuns(store.db, { ...selectionOf(project, query), limit: MAX_COUNTED + 1 }, 'id')),
+    }),
+    route({
+      method: 'post',
+      path: '/runs/cancel',
+      operationId: 'cancelRuns',
+      scope: 'manage',
+      summary: 'Cancel these runs',
+      body: z.strictObject({ ids: z.array(field.key).min(1).max(RUNS_PER_WRITE) }),
+      responses,
+      // Parents go before their children, which are newer.
+      handle: async ({ project, body }) =>
+        respond(200, { cancelled: await cancelRuns(writer, project.id, body.ids.toSorted()) }),
     }),
     route({
       method: 'get',

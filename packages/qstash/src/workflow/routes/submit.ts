@@ -5,7 +5,7 @@ import { readJson } from '@sendwell/api/http/json-body';
 import { ApiError, tooLarge } from '@sendwell/core/errors';
 import { allows, CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
-import type { ApiResponse } from '@sendwell/store/idempotency';
+import { type ApiResponse, lockIdempotencyRecord, writeIdempotencyRecord } from '@sendwell/store/idempotency';
 import { mapBatch, readBatch } from '../../protocol/batch.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
 import type { Publish } from '../../protocol/message.ts';
@@ -31,6 +31,8 @@ import type { RunWriter } from './writer.ts';
 
 // The SDK takes a 400 to mean that its run is over, and a 412 as a failure that no retry will fix.
 const STATUS = { ignored: 400, refused: 412 };
+
+type Starter = Pick<Call, 'project' | 'scopes' | 'bytes' | 'idempotency'>;
 
 const flowsOf = ({ flow, failure }: Settings) => [flow, failure?.flow];
 
@@ -72,7 +74,7 @@ export class Submitter {
   }
 
   /** Starts runs for a caller without an SDK, with the defaults that the SDK's client would give them. */
-  trigger(call: Call, publishes: Publish[]) {
+  trigger(call: Starter, publishes: Publish[]) {
     const triggers = mapBatch(publishes, (publish): Trigger => {
       const trigger = readTrigger(publish, this.#readContext(call), newRunName());
       const {
@@ -88,11 +90,12 @@ export class Submitter {
     return this.#start(call, triggers);
   }
 
-  #readContext({ scopes }: Call): ReadContext {
+  #readContext({ scopes }: Starter): ReadContext {
     return { ...specContext(this.#context), mayRead: allows(scopes, CONTENT_SCOPES) };
   }
 
-  async #start({ project, bytes }: Call, triggers: Trigger[]) {
+  async #start({ project, bytes, idempotency }: Starter, triggers: Trigger[]): Promise<object[]> {
+    const { keyring } = this.#context.store;
     for (const { settings, body } of triggers) {
       const problem = sizeProblem(settings, journalBytesOf(body));
       if (problem) throw tooLarge(problem);
@@ -105,13 +108,16 @@ export class Submitter {
     return this.#writer.write(project.id, {
       names: triggers.map((trigger) => trigger.name),
       bytes: bytes.length,
-      async apply(changes) {
+      async apply(changes, sql) {
+        const first = idempotency && (await lockIdempotencyRecord(sql, keyring, idempotency)).response;
+        if (first) return JSON.parse(first.json) as object[];
         const results = [];
         for (const trigger of triggers) {
           const { run, isNew } = await startRun(changes, project.id, trigger);
           const identity = { workflowRunId: run.name, workflowCreatedAt: run.created_at };
           results.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
         }
+        if (idempotency) await writeIdempotencyRecord(sql, keyring, idempotency, { response: respond(201, results) });
         return results;
       },
     });

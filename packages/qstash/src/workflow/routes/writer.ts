@@ -5,6 +5,7 @@ import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import { measureUnfinished } from '@sendwell/store/projects/unfinished';
 import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
+import type { Sql } from '@sendwell/store/sql';
 import { Changes, lockRuns } from '../store/changes.ts';
 
 export const RUNS_PER_WRITE = 500;
@@ -18,7 +19,7 @@ export interface Write<Result = unknown> {
   /** About how much it will store. */
   bytes?: number;
   /** It may run more than once. Return an expected error, because a throw makes the rest of its batch run again. */
-  apply(changes: Changes): Promise<Result>;
+  apply(changes: Changes, sql: Sql): Promise<Result>;
 }
 
 const weigh = ({ names = [], ids = [], bytes = 0 }: Write) =>
@@ -62,7 +63,7 @@ export class RunWriter {
         changes.load(writes.flatMap((write) => write.ids ?? []).map((id) => ({ project_id, id }))),
       ]);
       const applied = [];
-      for (const write of writes) applied.push(await write.apply(changes));
+      for (const write of writes) applied.push(await write.apply(changes, sql));
       return { results: applied, wakeups: await changes.save(), deliveries: changes.deliveries };
     });
     if (deliveries.length > 0) intake.announce(project_id, wakeups, deliveries);

@@ -1,0 +1,22 @@
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { route } from '@sendwell/api/http/route';
+import { forbidden } from '@sendwell/core/errors';
+import type { MessageDetails } from '../../protocol/message.ts';
+import { readOneMessage } from '../messages.ts';
+import { responses } from './shared.ts';
+
+export const payloadRoute = (context: ApiContext) =>
+  route({
+    method: 'get',
+    path: '/qstash/messages/:id/payload',
+    operationId: 'getMessagePayload',
+    scope: 'payloads',
+    summary: "Read a message's body. Each read is listed in the audit",
+    responses,
+    async handle({ project, params }) {
+      const { details, payload } = await readOneMessage(context, project, params.id);
+      if ((details as MessageDetails).redact?.body) throw forbidden('Its publisher asked for the body to be redacted');
+      return respond(200, { body_base64: payload.body.toString('base64') });
+    },
+  });

@@ -1,0 +1,22 @@
+import type { ApiContext } from '@sendwell/api/context';
+import { consoleRunRoutes } from '../../workflow/routes/console.ts';
+import { Submitter } from '../../workflow/routes/submit.ts';
+import type { RunWriter } from '../../workflow/routes/writer.ts';
+import type { Route } from '../route.ts';
+import { listRoutes } from './lists.ts';
+import { payloadRoute } from './payload.ts';
+import { scheduleFormRoutes } from './schedules.ts';
+import { sendRoutes } from './send.ts';
+import { sharedRoutes } from './shared.ts';
+import { tokenRoute } from './token.ts';
+
+/** All that the console needs for QStash and Workflow. `table` holds the routes of /v2. */
+export const consoleRoutes = (context: ApiContext, writer: RunWriter, table: Route[]) => [
+  ...consoleRunRoutes(context, writer),
+  ...listRoutes(context),
+  ...scheduleFormRoutes(context),
+  ...sendRoutes(context, new Submitter(context, writer)),
+  ...sharedRoutes(context, table),
+  payloadRoute(context),
+  tokenRoute(context),
+];
