@@ -1,7 +1,7 @@
 import { Batcher } from '@sendwell/core/batcher';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
-import { openPayload } from '@sendwell/core/delivery/payload';
+import { NO_PAYLOAD, openPayload } from '@sendwell/core/delivery/payload';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import type { Store } from '@sendwell/store/open';
 import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
@@ -24,12 +24,16 @@ export class Decrypter {
     this.#store = store;
   }
 
+  /** A claim can be opened only once. */
   async open(claim: Claim): Promise<DecryptedClaim> {
     const secrets = await this.#secretsOf(claim);
     const { keyring } = this.#store;
     const kept = claim.facts?.kept_response;
     const keptResponse = kept ? openResponse(keyring, claim.project_id, Buffer.from(kept, 'base64')) : undefined;
-    return { claim, secrets, keptResponse, payload: openPayload(keyring, claim.project_id, claim.payload) };
+    const payload = openPayload(keyring, claim.project_id, claim.payload);
+    // The claim lives until its result is written, and the budget of bytes counts each payload once.
+    claim.payload = NO_PAYLOAD;
+    return { claim, secrets, keptResponse, payload };
   }
 
   /** True when it cannot be told, because an incident of a project without an alert URL is dropped later anyway. */

@@ -6,7 +6,7 @@ import type { Rate, RateLog, RateState } from './rate.ts';
 /** Slots bound small payloads. Only what a payload holds beyond this size counts against a budget of bytes. */
 export const LIGHT_PAYLOAD_BYTES = 16 * 1024;
 /** One fetch takes at most this many counted bytes, and one more payload. */
-export const FETCH_BYTES = 8 * 1024 * 1024;
+export const FETCH_BYTES = 4 * 1024 * 1024;
 /** Work that an open circuit has held for this long makes an ordinary attempt. */
 export const MAX_HOLD_MS = 6 * HOUR;
 

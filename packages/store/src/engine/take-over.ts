@@ -14,11 +14,11 @@ const takeOver = (name: string, rows: string) =>
   prepared(
     name,
     `WITH found AS MATERIALIZED (
-      SELECT ctid AS location, claimed_by, sum(payload_bytes) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
+      SELECT ctid AS location, claimed_by, sum(payload_bytes) OVER (ROWS UNBOUNDED PRECEDING) - payload_bytes AS bytes_before
       FROM (SELECT ctid, claimed_by, payload_bytes FROM work WHERE ${rows} LIMIT ${ROWS_PER_STEP} FOR UPDATE SKIP LOCKED) AS locked
     ), taken AS (
       UPDATE work SET ${TAKE}, is_limited = CASE WHEN is_limited OR group_key IS NOT NULL THEN true END
-      FROM found WHERE work.ctid = found.location AND found.bytes <= ${FETCH_BYTES}
+      FROM found WHERE work.ctid = found.location AND found.bytes_before < ${FETCH_BYTES}
       RETURNING work.*, found.claimed_by AS taken_from
     )
     SELECT w.taken_from, (SELECT revision FROM project WHERE id = w.project_id) AS project_revision, ${CLAIM_COLUMNS}
