@@ -22,6 +22,8 @@ export class Bag<Item> {
     if (this.#items[ticket] !== item) return;
     this.#items[ticket] = undefined;
     this.#freeTickets.push(ticket);
+    // There may be thousands of bags, and an empty one should keep no room.
+    if (this.size === 0) this.#items.length = this.#freeTickets.length = 0;
   }
 
   values(): Item[] {

@@ -10,7 +10,7 @@ export class CircuitBreaker {
   /** Undefined while it is closed. */
   openedAt: number | undefined;
   #probedAt = -Infinity;
-  readonly #failedInARow = new Set<string>();
+  #failedInARow: Set<string> | undefined;
 
   get isOpen(): boolean {
     return this.openedAt !== undefined;
@@ -24,7 +24,7 @@ export class CircuitBreaker {
 
   failed(deliveryId: string, now: number): void {
     if (this.isOpen) this.#probedAt = now;
-    else if (this.#failedInARow.add(deliveryId).size >= FAILURES_TO_OPEN) this.open(now, now);
+    else if ((this.#failedInARow ??= new Set()).add(deliveryId).size >= FAILURES_TO_OPEN) this.open(now, now);
   }
 
   open(openedAt: number, probedAt: number): void {
@@ -34,6 +34,6 @@ export class CircuitBreaker {
 
   close(): void {
     this.openedAt = undefined;
-    if (this.#failedInARow.size > 0) this.#failedInARow.clear();
+    this.#failedInARow = undefined;
   }
 }

@@ -107,9 +107,7 @@ export class Agents {
       plain = await this.#connector.connect(target, dial, opening.signal);
       dial.stage = 'connect';
       const socket = secure ? await whenReady(secure(plain), 'secureConnect', opening.signal) : plain;
-      const connection = new Connection(socket, performance.now() - started);
-      this.#connections.set(socket, connection);
-      return socket.once('close', () => this.#idle.delete(connection));
+      return this.#track(socket, performance.now() - started);
     } catch (error) {
       plain?.destroy();
       const failure = describeFailure(error as SystemError, false);
@@ -119,6 +117,12 @@ export class Agents {
     } finally {
       dial.cancel = undefined;
     }
+  }
+
+  #track(socket: Socket, handshakeMs: number): Socket {
+    const connection = new Connection(socket, handshakeMs);
+    this.#connections.set(socket, connection);
+    return socket.once('close', () => this.#idle.delete(connection));
   }
 
   #closeLongIdle(): void {
