@@ -1,7 +1,7 @@
 import { Batcher } from '@sendwell/core/batcher';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
-import { NO_PAYLOAD, openPayload } from '@sendwell/core/delivery/payload';
+import { openPayload } from '@sendwell/core/delivery/payload';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import type { Store } from '@sendwell/store/open';
 import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
@@ -9,6 +9,8 @@ import { LRUCache } from 'lru-cache';
 import type { DecryptedClaim } from './policies/policy.ts';
 
 const PROJECTS_PER_READ = 500;
+/** It is no valid sealed data, so opening a claim twice fails and cannot send an empty body. */
+const ALREADY_OPENED = Buffer.of(0);
 
 /** Opens claims. A project's secrets are cached by its revision, which each claim carries, so they are never stale. */
 export class Decrypter {
@@ -32,7 +34,7 @@ export class Decrypter {
     const keptResponse = kept ? openResponse(keyring, claim.project_id, Buffer.from(kept, 'base64')) : undefined;
     const payload = openPayload(keyring, claim.project_id, claim.payload);
     // The claim lives until its result is written, and the budget of bytes counts each payload once.
-    claim.payload = NO_PAYLOAD;
+    claim.payload = ALREADY_OPENED;
     return { claim, secrets, keptResponse, payload };
   }
 
