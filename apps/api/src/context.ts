@@ -1,9 +1,9 @@
 import type { Delivery, Kind } from '@sendwell/core/delivery/model';
-import type { Log } from '@sendwell/core/log';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
 import type { Broker } from '@sendwell/queue/broker';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
+import type { Log } from '@sendwell/runtime/log';
 import type { Store } from '@sendwell/store/open';
 import type { Orm } from '@sendwell/store/prisma';
 import type { Sql } from '@sendwell/store/sql';

@@ -1,10 +1,10 @@
-import { Batcher } from '@sendwell/core/batcher';
 import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { conflict } from '@sendwell/core/errors';
 import { MIB } from '@sendwell/core/fields';
-import type { Pacer } from '@sendwell/core/pacer';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
+import { Batcher } from '@sendwell/runtime/batcher';
+import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
 import { StoreUnavailable, violates } from '@sendwell/store/errors';
 import type { Store } from '@sendwell/store/open';
@@ -32,14 +32,14 @@ const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
 export class Intake {
   readonly #store: Store;
   readonly #announcer: Announcer;
-  readonly #pacer: Pacer;
+  readonly #turns: FairTurns;
   readonly #onAccepted: AcceptListener | undefined;
   readonly #batchers = new Map<string, Batcher<AcceptCall, ApiResponse | undefined>>();
 
-  constructor(store: Store, wakeups: WakeupPublisher, pacer: Pacer, onAccepted?: AcceptListener) {
+  constructor(store: Store, wakeups: WakeupPublisher, turns: FairTurns, onAccepted?: AcceptListener) {
     this.#store = store;
     this.#announcer = new Announcer((each) => wakeups.publish(each));
-    this.#pacer = pacer;
+    this.#turns = turns;
     this.#onAccepted = onAccepted;
   }
 
@@ -47,7 +47,7 @@ export class Intake {
   async build(projectId: string, specs: DeliverySpec[]): Promise<NewDelivery[]> {
     const deliveries: NewDelivery[] = [];
     for (const spec of specs) {
-      if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await this.#pacer.turn(projectId);
+      if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await this.#turns.wait(projectId);
       deliveries.push(this.#store.factory.build(projectId, spec));
     }
     return deliveries;

@@ -1,10 +1,10 @@
-import type { Log } from '@sendwell/core/log';
-import { Pacer } from '@sendwell/core/pacer';
 import type { Settings } from '@sendwell/core/settings';
 import { mountQstash } from '@sendwell/qstash/routes/mount';
 import { messageReplayRules } from '@sendwell/qstash/store/replay-rules';
 import { Broker } from '@sendwell/queue/broker';
 import { WakeupPublisher } from '@sendwell/queue/wakeups';
+import { FairTurns } from '@sendwell/runtime/fair-turns';
+import type { Log } from '@sendwell/runtime/log';
 import { openStore } from '@sendwell/store/open';
 import { createPrisma } from '@sendwell/store/prisma';
 import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
@@ -42,7 +42,7 @@ export async function startApi(settings: Settings, { log, onAccepted, lingerMs =
       log.warn({}, 'SENDWELL_API_KEY holds a key that was revoked, and it stays revoked. Set a new one');
     }
     const wakeups = new WakeupPublisher(broker, store.clock);
-    const pacer = new Pacer();
+    const turns = new FairTurns();
     const context: ApiContext = {
       settings,
       log,
@@ -50,10 +50,10 @@ export async function startApi(settings: Settings, { log, onAccepted, lingerMs =
       prisma: createPrisma(store.db),
       broker,
       wakeups,
-      intake: new Intake(store, wakeups, pacer, onAccepted),
+      intake: new Intake(store, wakeups, turns, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
-      bodies: new BodyReader(pacer),
+      bodies: new BodyReader(turns),
       replayRules: { message: messageReplayRules },
     };
     const app = createApp(context, mountQstash);

@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
 import { BodyReader } from '@sendwell/api/http/body-reader';
-import { Pacer } from '@sendwell/core/pacer';
+import { FairTurns } from '@sendwell/runtime/fair-turns';
 
 beforeAll(() => jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate'] }));
 afterAll(() => jest.useRealTimers());
@@ -9,7 +9,7 @@ afterAll(() => jest.useRealTimers());
 /** Uploads at a steady pace for `seconds`, and gives the length that was read or the refusal. */
 async function upload(bytesPerSecond, seconds) {
   const req = Object.assign(new PassThrough(), { headers: { 'content-length': String(2 ** 20) } });
-  const read = new BodyReader(new Pacer()).withBody(req, 'project', 2 ** 20, async (body) => body.length);
+  const read = new BodyReader(new FairTurns()).withBody(req, 'project', 2 ** 20, async (body) => body.length);
   const result = read.catch((error) => error.message);
   for (let second = 0; second < seconds; second++) {
     req.write(Buffer.alloc(bytesPerSecond));

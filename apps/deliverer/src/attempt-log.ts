@@ -1,6 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
-import type { Log } from '@sendwell/core/log';
+import type { Log } from '@sendwell/runtime/log';
 
 export type SettlementListener = (claim: Omit<Claim, 'payload'>, settlement: Settlement) => void;
 

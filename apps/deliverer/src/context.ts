@@ -1,7 +1,7 @@
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import type { Log } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
 import type { Broker } from '@sendwell/queue/broker';
+import type { Log } from '@sendwell/runtime/log';
 import type { Store } from '@sendwell/store/open';
 
 /** What the deliverer's parts share. */

@@ -1,5 +1,4 @@
 import { describeError } from '@sendwell/core/errors';
-import { type Log, throttledLog } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { messagePolicy } from '@sendwell/qstash/policy';
@@ -7,6 +6,7 @@ import { messageRuns } from '@sendwell/qstash/store/occurrence';
 import { stepPolicy } from '@sendwell/qstash/workflow/policy';
 import { pruneRuns } from '@sendwell/qstash/workflow/store/prune';
 import { Broker } from '@sendwell/queue/broker';
+import { type Log, throttledLog } from '@sendwell/runtime/log';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
 import { openStore } from '@sendwell/store/open';

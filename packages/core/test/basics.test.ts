@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { Batcher } from '@sendwell/core/batcher';
 import { idFloor, IdSource, isId } from '@sendwell/core/ids';
 import { parseCarriedJson, parseJson, stringifyJson, stringifyWithin } from '@sendwell/core/json';
 import { Keyring, UnknownKeyError } from '@sendwell/core/keyring';
@@ -127,22 +126,6 @@ test('sealed data opens under any listed key, for its owner, and only whole', ()
   expect(() => keyring.open(sealed, 'prj_b')).toThrow();
   for (let at = 0; at < sealed.length; at++)
     expect(() => keyring.open(sealed.with(at, sealed[at] ^ 1), 'prj_a')).toThrow();
-});
-
-test('a batcher joins waiting calls, and fails only the call at fault', async () => {
-  const batches = [];
-  const batcher = new Batcher({
-    weigh: () => 0.25,
-    blamesItems: () => true,
-    async flush(items) {
-      if (items.includes(2)) throw new Error('bad');
-      batches.push(items);
-      return items.map(String);
-    },
-  });
-  const results = await Promise.allSettled([0, 1, 2, 3, 4, 5].map((item) => batcher.add(item)));
-  expect(results.map((result) => result.value)).toEqual(['0', '1', undefined, '3', '4', '5']);
-  expect(batches).toEqual([[0, 1], [3], [4, 5]]);
 });
 
 test.each([

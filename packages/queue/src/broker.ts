@@ -1,5 +1,5 @@
 import { describeError } from '@sendwell/core/errors';
-import { type Log, throttledLog, type ThrottledLog } from '@sendwell/core/log';
+import { type Log, throttledLog, type ThrottledLog } from '@sendwell/runtime/log';
 import { Queue, type Processor, type Worker, type WorkerOptions } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
 import { ConsumerConnection, PatientWorker } from './consumer.ts';

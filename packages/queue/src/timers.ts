@@ -1,6 +1,6 @@
 import type { Timer } from '@sendwell/core/delivery/wakeups';
-import { Pacer } from '@sendwell/core/pacer';
 import { type Clock, MINUTE } from '@sendwell/core/time';
+import { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { BulkJobOptions } from 'bullmq';
 import type { Broker } from './broker.ts';
 import { QUEUES } from './names.ts';
@@ -50,12 +50,12 @@ export function workTimers(
   concurrency: number,
   follow: (timer: Timer) => Promise<RecordedRetry | undefined>,
 ): void {
-  const pacer = new Pacer(ENDS_PER_TURN);
+  const turns = new FairTurns(ENDS_PER_TURN);
   broker.work<Timer>(
     QUEUES.timers,
     async (job) => {
       const retry = await follow(job.data);
-      await pacer.turn();
+      await turns.wait();
       if (!retry) return;
       await job.updateData({ id: job.data.id, due_at: retry.due_at });
       throw new Error(retry.reason);

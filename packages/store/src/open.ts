@@ -1,8 +1,8 @@
 import { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { Keyring } from '@sendwell/core/keyring';
-import type { Log } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
 import type { Clock } from '@sendwell/core/time';
+import type { Log } from '@sendwell/runtime/log';
 import { DatabaseClock } from './clock.ts';
 import { announceKey, registerKey } from './encryption/register-key.ts';
 import { Catalogues } from './jobs/catalogues.ts';

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { Batcher } from '@sendwell/core/batcher';
 import { ApiError } from '@sendwell/core/errors';
+import { Batcher } from '@sendwell/runtime/batcher';
 import { findLiveKeyById, findLiveKeys, type LiveKeyRow } from '@sendwell/store/projects/api-keys';
 import { toProject } from '@sendwell/store/projects/projects';
 import type { Sql } from '@sendwell/store/sql';

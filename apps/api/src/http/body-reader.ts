@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { invalid, tooLarge, unavailable } from '@sendwell/core/errors';
 import { KB, MIB } from '@sendwell/core/fields';
-import type { Pacer } from '@sendwell/core/pacer';
 import { SECOND } from '@sendwell/core/time';
+import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import { BodyBudget, type Share } from './body-budget.ts';
 import { openContent } from './content-encoding.ts';
 
@@ -23,11 +23,11 @@ const describeSize = (bytes: number) => (bytes >= MIB ? `${bytes / MIB} MiB` : `
 
 /** Reads request bodies within a budget. Past it, callers wait a moment and then get a 503. */
 export class BodyReader {
-  readonly #pacer: Pacer;
+  readonly #turns: FairTurns;
   readonly #budget = new BodyBudget();
 
-  constructor(pacer: Pacer) {
-    this.#pacer = pacer;
+  constructor(turns: FairTurns) {
+    this.#turns = turns;
   }
 
   /** The body counts against the budget until `use` has ended. `caller` is a project's id, or `admin`. */
@@ -43,7 +43,7 @@ export class BodyReader {
     try {
       if (declared > SMALL_BYTES) await this.#budget.reserve(share, declared);
       const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, share) : EMPTY;
-      if (body.length > SMALL_BYTES) await this.#pacer.turn(caller);
+      if (body.length > SMALL_BYTES) await this.#turns.wait(caller);
       return await use(body);
     } finally {
       this.#budget.close(share);

@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { describeError, ERROR_STATUS, notFound, ApiError, unavailable } from '@sendwell/core/errors';
 import { stringifyJson } from '@sendwell/core/json';
 import { UnknownKeyError } from '@sendwell/core/keyring';
-import type { Log } from '@sendwell/core/log';
+import type { Log } from '@sendwell/runtime/log';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import { isCallLimit } from '../call-limiter.ts';

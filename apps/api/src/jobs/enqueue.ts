@@ -1,4 +1,3 @@
-import { Batcher } from '@sendwell/core/batcher';
 import { rowOf } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { KB } from '@sendwell/core/fields';
@@ -6,6 +5,7 @@ import { type EnqueuedJob, enqueuedJobSchema, type EnqueueJob, enqueueJobSchema 
 import { childLineage, cleanRequest, jobSpec, rootLineage } from '@sendwell/core/jobs/spec';
 import { viewJob } from '@sendwell/core/jobs/view';
 import type { Project } from '@sendwell/core/projects/project';
+import { Batcher } from '@sendwell/runtime/batcher';
 import { checkChains } from '@sendwell/store/jobs/chains';
 import { type EnqueueFacts, lookUpForEnqueue, type EnqueueLookUp } from '@sendwell/store/jobs/look-up';
 import { acceptItems, type Prepared } from '../accept-items.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '@sendwell/core/errors';
-import type { Log } from '@sendwell/core/log';
+import type { Log } from '@sendwell/runtime/log';
 import { type Sendwell, SendwellError } from '@sendwell/sdk/index';
 import { readRow } from './items.ts';
 import type { OutboxTable } from './outbox-table.ts';

@@ -1,5 +1,5 @@
-import type { Log } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
+import type { Log } from '@sendwell/runtime/log';
 import type { Sql } from '@sendwell/store/sql';
 import type { Command } from 'commander';
 import { runUntilSignal, type Service } from './until-signal.ts';

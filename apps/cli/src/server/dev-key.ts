@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Log } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
+import type { Log } from '@sendwell/runtime/log';
 import { openStore } from '@sendwell/store/open';
 import { ensureDefaultKey, findLiveKeys } from '@sendwell/store/projects/api-keys';
 import type { Sql } from '@sendwell/store/sql';

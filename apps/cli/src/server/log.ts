@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream';
-import type { Log } from '@sendwell/core/log';
 import type { Settings } from '@sendwell/core/settings';
+import type { Log } from '@sendwell/runtime/log';
 import { pino, stdTimeFunctions } from 'pino';
 
 const MAX_BACKLOG = 8 * 2 ** 20;

@@ -1,6 +1,6 @@
-import { Bag } from '@sendwell/core/bag';
 import type { DestinationId } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
+import { Bag } from '@sendwell/runtime/bag';
 import type { Holder, Trust } from './capacity.ts';
 import { CircuitBreaker, MIN_PROBE_GAP_MS } from './circuit-breaker.ts';
 import type { Lane } from './lane.ts';

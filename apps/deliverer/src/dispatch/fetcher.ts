@@ -1,8 +1,8 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Group, LaneWakeup } from '@sendwell/core/delivery/wakeups';
-import { Pacer } from '@sendwell/core/pacer';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import type { FetchResult } from '@sendwell/core/queues/fetch';
+import { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { Claimant } from '@sendwell/store/engine/claim-sql';
 import { fetchLimited, limitedFetch, type LimitedResult } from '@sendwell/store/engine/fetch-limited';
 import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
@@ -40,8 +40,8 @@ export interface FetcherParts {
 /** The dispatcher's I/O. It makes the fetches that the dispatcher asks for, starts their claims, and keeps its timer. */
 export class Fetcher {
   readonly #parts: FetcherParts;
-  readonly #pacer = new Pacer();
-  readonly #failingPacer = new Pacer(FAILING_STARTS_PER_TURN);
+  readonly #turns = new FairTurns();
+  readonly #failingTurns = new FairTurns(FAILING_STARTS_PER_TURN);
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Infinity;
   #isDispatchPending = false;
@@ -154,7 +154,7 @@ export class Fetcher {
       });
     const startDownTo = async (left: number) => {
       while (toStart.length > left) {
-        if (started.length > 0) await this.#pacer.turn(toStart[0]!.claim.project_id);
+        if (started.length > 0) await this.#turns.wait(toStart[0]!.claim.project_id);
         for (const running of toStart.splice(0, STARTS_PER_TURN)) started.push(start(running));
       }
     };
@@ -163,7 +163,7 @@ export class Fetcher {
     this.#dispatchSoon();
     await startDownTo(0);
     for (const running of failing)
-      started.push(this.#failingPacer.turn(running.claim.project_id).then(() => start(running)));
+      started.push(this.#failingTurns.wait(running.claim.project_id).then(() => start(running)));
     await Promise.all(started);
   }
 }

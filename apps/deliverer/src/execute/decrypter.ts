@@ -1,8 +1,8 @@
-import { Batcher } from '@sendwell/core/batcher';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import type { ProjectSecrets } from '@sendwell/core/signing';
+import { Batcher } from '@sendwell/runtime/batcher';
 import type { Store } from '@sendwell/store/open';
 import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
 import { LRUCache } from 'lru-cache';

@@ -1,7 +1,7 @@
-import { Batcher } from '@sendwell/core/batcher';
-import type { Log } from '@sendwell/core/log';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
+import { Batcher } from '@sendwell/runtime/batcher';
+import type { Log } from '@sendwell/runtime/log';
 import {
   CIRCUIT_CHANGES_MS,
   readChangedCircuits,

@@ -1,5 +1,5 @@
-import type { Log } from '@sendwell/core/log';
 import { SECOND } from '@sendwell/core/time';
+import type { Log } from '@sendwell/runtime/log';
 import { forgetDeliverers } from '@sendwell/store/engine/heartbeat';
 import { takeAbandoned } from '@sendwell/store/engine/take-over';
 import type { Sql } from '@sendwell/store/sql';

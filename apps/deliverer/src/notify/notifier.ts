@@ -1,10 +1,10 @@
-import { Batcher } from '@sendwell/core/batcher';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { type Group, type LaneWakeup, laneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Clock } from '@sendwell/core/time';
 import type { Broker } from '@sendwell/queue/broker';
 import { isNear, workTimers } from '@sendwell/queue/timers';
 import { WakeupPublisher, workDue } from '@sendwell/queue/wakeups';
+import { Batcher } from '@sendwell/runtime/batcher';
 import type { Result } from '@sendwell/store/engine/complete';
 import { releaseGroups } from '@sendwell/store/engine/groups';
 import type { Database } from '@sendwell/store/sql';

@@ -1,10 +1,10 @@
-import { Batcher } from '@sendwell/core/batcher';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { isFinished } from '@sendwell/core/delivery/model';
 import { KB } from '@sendwell/core/fields';
 import type { Response } from '@sendwell/deliverer/execute/http/exchange';
 import type { DecryptedClaim, Policy } from '@sendwell/deliverer/execute/policies/policy';
+import { Batcher } from '@sendwell/runtime/batcher';
 import type { ConsequenceHandler } from '@sendwell/store/engine/consequences';
 import type { Store } from '@sendwell/store/open';
 import { messagePolicy } from '../policy.ts';

@@ -1,6 +1,6 @@
-import { Batcher } from '@sendwell/core/batcher';
 import { type Credentials, openCredentials } from '@sendwell/core/endpoints/model';
 import { MIB } from '@sendwell/core/fields';
+import { Batcher } from '@sendwell/runtime/batcher';
 import { type EndpointVersion, readEndpoints } from '@sendwell/store/engine/endpoints';
 import type { Store } from '@sendwell/store/open';
 import { LRUCache } from 'lru-cache';

@@ -1,6 +1,6 @@
-import { Batcher } from '@sendwell/core/batcher';
 import { MIB } from '@sendwell/core/fields';
 import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
+import { Batcher } from '@sendwell/runtime/batcher';
 import { type EventRef, readEventPayloads } from '@sendwell/store/events/payloads';
 import type { Store } from '@sendwell/store/open';
 import { LRUCache } from 'lru-cache';

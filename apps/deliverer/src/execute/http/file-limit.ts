@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import type { Log } from '@sendwell/core/log';
+import type { Log } from '@sendwell/runtime/log';
 
 /** Only Linux has this file. Elsewhere the slots stay as configured, and a shortage is handled as a local fault. */
 const LIMITS_FILE = '/proc/self/limits';

@@ -1,6 +1,6 @@
-import { Bag } from '@sendwell/core/bag';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
+import { Bag } from '@sendwell/runtime/bag';
 import { Agents } from './agents.ts';
 import { Connector } from './connector.ts';
 import { decompressStart } from './decompress.ts';

@@ -1,6 +1,6 @@
-import { Batcher } from '@sendwell/core/batcher';
 import { describeError } from '@sendwell/core/errors';
 import { MINUTE } from '@sendwell/core/time';
+import { Batcher } from '@sendwell/runtime/batcher';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import { type DueSchedule, lockDueSchedules } from '@sendwell/store/schedules/due';
 import type { Run } from '@sendwell/store/schedules/enqueue-runs';

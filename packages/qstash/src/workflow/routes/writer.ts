@@ -1,7 +1,7 @@
 import type { ApiContext } from '@sendwell/api/context';
-import { Batcher } from '@sendwell/core/batcher';
 import { MIB } from '@sendwell/core/fields';
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
+import { Batcher } from '@sendwell/runtime/batcher';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import { measureUnfinished } from '@sendwell/store/projects/unfinished';
 import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';

@@ -7,7 +7,7 @@ interface Turn {
 }
 
 /** Spreads each project's heavy work over turns of the event loop, so that other work is served in between. */
-export class Pacer {
+export class FairTurns {
   readonly #piecesPerTurn: number;
   readonly #lastTurn = new Map<string, Turn>();
 
@@ -16,7 +16,7 @@ export class Pacer {
   }
 
   /** Await it before each piece. */
-  turn(projectId = ''): Promise<void> {
+  wait(projectId = ''): Promise<void> {
     const last = this.#lastTurn.get(projectId);
     if (last && last.pieces++ < this.#piecesPerTurn) return last.begins;
     const begins = last?.ends ?? nextTurn();
