@@ -1,4 +1,4 @@
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import pg from 'pg';
 import { dataOf, sendMany, statusCounts } from './support/flow.ts';
 import { markFailed } from './support/storage.ts';

@@ -1,4 +1,4 @@
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { endpointProject } from './support/endpoints.ts';
 import { expectNoErrors, sendMany, statusCounts, untilCounts, upTo } from './support/flow.ts';
 import { latch } from './support/receiver.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startPostgres } from '@sendwell/cli/local/postgres';
 import { startRedis } from '@sendwell/cli/local/redis';
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { Redis } from 'ioredis';
 import { startProxy } from '../bench/chaos/proxy.ts';
 import { spawnSendwell } from './support/binary.ts';

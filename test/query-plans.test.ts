@@ -8,7 +8,7 @@ import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
 import { scanGroups } from '@sendwell/store/engine/scan-groups';
 import { scanTimers } from '@sendwell/store/engine/scan-timers';
 import { stageByProject, stageOldest } from '@sendwell/store/engine/stage';
-import { takeAbandoned, takeExpired } from '@sendwell/store/engine/take-over';
+import { claimAbandoned, claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { readCurrentVersion } from '@sendwell/store/engine/write-results';
 import { spreadPartitions } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
@@ -33,8 +33,8 @@ const INTENDED = {
   finish: 'pkey',
   requeue: 'pkey',
   'read-version': 'pkey',
-  'take-expired': `expiry ${CLAIM}`,
-  'take-abandoned': `pkey ${CLAIM}`,
+  'claim-expired': `expiry ${CLAIM}`,
+  'claim-abandoned': `pkey ${CLAIM}`,
 };
 
 let system;
@@ -62,8 +62,8 @@ beforeAll(async () => {
   await stageOldest(db);
   await stageByProject(db, '');
   await readPendingWork(db);
-  await takeExpired(db, claimant);
-  await takeAbandoned(db, claimant, { tokensInFlight: [] });
+  await claimExpired(db, claimant);
+  await claimAbandoned(db, claimant, { tokensInFlight: [] });
 });
 
 afterAll(() => Promise.all([db.close(), system.close()]));

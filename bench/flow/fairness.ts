@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { Client } from '../client.ts';
 import { figure, percentile, scaled, type Suite, withCluster } from '../harness.ts';
 import { warmUp } from '../load.ts';

@@ -11,7 +11,7 @@ interface Item {
 }
 
 /** The deliveries that some items need. `views` gives what the caller is told of each of those items, in order. */
-export interface Prepared<View> extends Pick<AcceptCall, 'deliveries' | 'events' | 'check'> {
+export interface PreparedItems<View> extends Pick<AcceptCall, 'deliveries' | 'events' | 'check'> {
   views(accepted: Accepted[]): View[];
 }
 
@@ -24,7 +24,7 @@ export interface ItemsCall<Input extends Item, View> {
   /** The call's own `Idempotency-Key`. */
   idempotency: Idempotency | undefined;
   /** Gets only the items that are not repeats, and at least one. It may run more than once. */
-  prepare(items: Input[]): Promise<Prepared<View>>;
+  prepare(items: Input[]): Promise<PreparedItems<View>>;
   response(views: View[]): ApiResponse;
 }
 

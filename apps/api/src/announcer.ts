@@ -1,6 +1,6 @@
+import { KB } from '@sendwell/core/bytes';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { KB } from '@sendwell/core/fields';
 
 // A BullMQ job costs as much as several small deliveries. So after a large batch, the next wake-up is delayed by up to
 // 25 ms, and one job then covers more requests.

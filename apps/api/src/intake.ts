@@ -1,7 +1,7 @@
+import { MIB } from '@sendwell/core/bytes';
 import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { conflict } from '@sendwell/core/errors';
-import { MIB } from '@sendwell/core/fields';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { FairTurns } from '@sendwell/runtime/fair-turns';

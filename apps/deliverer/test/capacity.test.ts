@@ -1,4 +1,4 @@
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 
 import { BYTE_BUDGET, Capacity } from '@sendwell/deliverer/dispatch/capacity';
 import fc from 'fast-check';

@@ -1,4 +1,4 @@
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { demand, type Fault, quickSend, within } from './fault.ts';
 
 const WAVES = [300, 900];

@@ -1,11 +1,9 @@
 // Schemas for the fields that many inputs and responses share.
 import { z } from 'zod';
-import { isId } from './ids.ts';
+import { KB } from './bytes.ts';
 import { ExactNumber, stringifyJson } from './json.ts';
 import { DAY, parseDuration, parseInstant } from './time.ts';
 
-export const KB = 1024;
-export const MIB = 1024 * KB;
 export const MAX_DELAY_MS = 3653 * DAY;
 
 export const UNSTORABLE = 'Must not hold a NUL character or half of a surrogate pair';
@@ -124,36 +122,4 @@ export const boundedList = <Item extends z.ZodType>(item: Item, max: number, pro
     return items;
   }, z.array(item).min(1, problem).max(max));
 
-export const pageLimit = integerText(1, 200).default(50);
-export const BAD_CURSOR = 'Must be the next_cursor of an earlier page';
-
-/** The paging parameters of a list of things whose ids have this prefix. */
-export const paging = (idPrefix: string) => ({
-  limit: pageLimit,
-  cursor: z
-    .string()
-    .refine((cursor) => isId(idPrefix, cursor), BAD_CURSOR)
-    .optional(),
-});
-
 export const timestamp = z.iso.datetime({ offset: true });
-
-export const pageOf = <Item extends z.ZodType>(item: Item) =>
-  z.object({ items: z.array(item), next_cursor: z.string().nullable() });
-
-/** Makes a page of rows that were read with `limit + 1`. */
-export function toPage<Row, Item>(
-  rows: Row[],
-  limit: number,
-  view: (row: Row) => Item,
-  cursorOf: (row: Row) => string,
-) {
-  return {
-    items: rows.slice(0, limit).map(view),
-    next_cursor: rows.length > limit ? cursorOf(rows[limit - 1]!) : null,
-  };
-}
-
-/** The same, where a row's id is its cursor. */
-export const toPageById = <Row extends { id: string }, Item>(rows: Row[], limit: number, view: (row: Row) => Item) =>
-  toPage(rows, limit, view, (row) => row.id);

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { LRUCache } from 'lru-cache';
+import { invalid } from './errors.ts';
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 
@@ -88,3 +89,10 @@ export class DestinationGuard {
 
 /** The guard for URLs that tenants give in the portal. The operator's list does not count for them. */
 export const createPortalGuard = (allowed: string[] = []) => new DestinationGuard(allowed, '');
+
+/** The parsed URL, or a 422 under `field` if the guard refuses it. */
+export function guardedUrl(guard: Pick<DestinationGuard, 'checkUrl'>, input: string, field: string): URL {
+  const url = guard.checkUrl(input);
+  if (typeof url === 'string') throw invalid({ [field]: [url] });
+  return url;
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { BAD_CURSOR, isStorable, pageLimit } from './fields.ts';
+import { isStorable } from './fields.ts';
+import { BAD_CURSOR, pageLimit } from './paging.ts';
 
 /** A position in a list of things that have names and no ids. `rank` sorts before the name, and may be left at 0. */
 export interface NameCursor {

@@ -1,5 +1,5 @@
 import { CORE_SCHEMA, load, mergeTag } from 'js-yaml';
-import { MIB } from './fields.ts';
+import { MIB } from './bytes.ts';
 
 const MAX_EXPANDED_SIZE = 10 * MIB;
 const MAX_MERGED_KEYS = 200_000;

@@ -1,4 +1,4 @@
-import { KB } from '@sendwell/core/fields';
+import { KB } from '@sendwell/core/bytes';
 import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { type Policy, storedHeaders } from '@sendwell/deliverer/execute/policies/policy';
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';

@@ -4,18 +4,18 @@ import { isDeadlock, isStatementError, metMovedRow, StoreUnavailable } from './e
 import { enterSchema, lockKey } from './schema.ts';
 
 /** A statement that each connection parses once. */
-export interface Prepared {
+export interface PreparedStatement {
   name: string;
   text: string;
 }
 
-export const prepared = (name: string, text: string): Prepared => ({ name, text });
+export const prepared = (name: string, text: string): PreparedStatement => ({ name, text });
 
 /** A statement with its values. */
-export type Query = [statement: Prepared | string, values?: unknown[]];
+export type Query = [statement: PreparedStatement | string, values?: unknown[]];
 
 export interface Sql {
-  query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]>;
+  query<Row>(statement: PreparedStatement | string, values?: unknown[]): Promise<Row[]>;
 }
 
 /** A timestamp from Unix milliseconds, and back. Numbers cost far less to pass than dates. */
@@ -57,7 +57,7 @@ class Connection implements Sql {
     this.client = client;
   }
 
-  async query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {
+  async query<Row>(statement: PreparedStatement | string, values?: unknown[]): Promise<Row[]> {
     const { name, text } = typeof statement === 'string' ? { name: undefined, text: statement } : statement;
     try {
       return (await this.client.query({ name, text, values })).rows as Row[];
@@ -119,7 +119,7 @@ export class Database implements Sql {
     await Promise.all(Array.from({ length: READY_CONNECTIONS }, () => this.query('SELECT FROM installation')));
   }
 
-  query<Row>(statement: Prepared | string, values?: unknown[]): Promise<Row[]> {
+  query<Row>(statement: PreparedStatement | string, values?: unknown[]): Promise<Row[]> {
     return this.#withConnection((connection) => connection.query<Row>(statement, values));
   }
 

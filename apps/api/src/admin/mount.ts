@@ -13,7 +13,7 @@ import type { RouteTable } from '../routes.ts';
 import { refuseCrossSiteWrites, safeHeaders, wantsPage } from './browser-guards.ts';
 import { locateRoute } from './locate.ts';
 import { overviewRoute } from './overview.ts';
-import { consolePages } from './pages.ts';
+import { builtPages } from './pages.ts';
 import { projectSearchRoute } from './projects.ts';
 import { consoleScheduleRoutes } from './schedules.ts';
 import { sessions, type Visitor } from './session.ts';
@@ -51,7 +51,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
   const { settings, projectKeys } = context;
   const admin = Router({ caseSensitive: true });
   const session = sessions(context);
-  const pages = consolePages();
+  const pages = builtPages('console');
   let board: Promise<Router> | undefined;
 
   const adminByToken = (req: Request) =>
@@ -92,7 +92,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
     board ??= import('./bull-board.ts').then(({ bullBoard }) => bullBoard(context, pages, req.baseUrl));
     (await board)(req, res, next);
   });
-  admin.get(/^\/(?!(api|assets|queues)(\/|$))/, (_req, res) => pages.sendConsole(res));
+  admin.get(/^\/(?!(api|assets|queues)(\/|$))/, (_req, res) => pages.sendIndex(res));
 }
 
 function explainUnknownKey(error: unknown): never {

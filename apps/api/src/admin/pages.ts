@@ -6,7 +6,7 @@ import express, { type Response } from 'express';
 import { setContentPolicy } from './browser-guards.ts';
 
 /** The pages that `npm run build` wrote. */
-export function consolePages(app: 'console' | 'portal' = 'console') {
+export function builtPages(app: 'console' | 'portal') {
   const dir = join(packageRoot(), 'dist', app);
   const read = (name: string) => readFile(join(dir, name), 'utf8');
 
@@ -16,7 +16,7 @@ export function consolePages(app: 'console' | 'portal' = 'console') {
       redirect: false,
       setHeaders: (res) => res.setHeader('Cache-Control', 'private, max-age=31536000, immutable'),
     }),
-    sendConsole: async (res: Response) => void res.send(await read('index.html')),
+    sendIndex: async (res: Response) => void res.send(await read('index.html')),
     /** A page that carries its own script and style, since its reader may not be logged in to fetch them. */
     async sendStandalone(res: Response, status: number, name: 'login' | 'redis-down'): Promise<void> {
       const html = await read(`${name}.html`);
@@ -28,4 +28,4 @@ export function consolePages(app: 'console' | 'portal' = 'console') {
   };
 }
 
-export type Pages = ReturnType<typeof consolePages>;
+export type Pages = ReturnType<typeof builtPages>;

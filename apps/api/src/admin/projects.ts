@@ -1,4 +1,5 @@
-import { pageOf, paging, searchText, toPageById } from '@sendwell/core/fields';
+import { searchText } from '@sendwell/core/fields';
+import { pageOf, paging, toPageById } from '@sendwell/core/paging';
 import { projectObject } from '@sendwell/core/projects/schemas';
 import { type ProjectRow, toProject } from '@sendwell/store/projects/projects';
 import { searchProjects } from '@sendwell/store/projects/search';

@@ -3,9 +3,9 @@ import { alertsInput, alertsObject, deletedAlerts, sentAlert } from '@sendwell/c
 import { REDACTED } from '@sendwell/core/delivery/excerpt';
 import { rowOf } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
+import { guardedUrl } from '@sendwell/core/guard';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { type SummaryRow, viewSummary } from '@sendwell/core/requests/objects';
-import { guardedUrl } from '@sendwell/core/requests/spec';
 import { iso } from '@sendwell/core/time';
 import { deleteAlertUrl, findAlertSetting, saveAlertUrl } from '@sendwell/store/alerts/setting';
 import { listSummaries } from '@sendwell/store/lists/list';

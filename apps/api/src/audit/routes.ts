@@ -1,4 +1,4 @@
-import { pageOf, toPageById } from '@sendwell/core/fields';
+import { pageOf, toPageById } from '@sendwell/core/paging';
 import { auditEntry, auditFilter } from '@sendwell/core/projects/audit';
 import { listAuditEntries } from '@sendwell/store/projects/audit';
 import type { ApiContext } from '../context.ts';

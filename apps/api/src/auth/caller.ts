@@ -18,5 +18,5 @@ export const adminCaller = <Owner>(project: Owner): Caller<Owner> => ({
 });
 
 /** Whose endpoints and events the caller may see. */
-export const ownerOf = ({ project, actor }: Caller): DataOwner =>
+export const dataOwnerOf = ({ project, actor }: Caller): DataOwner =>
   actor.type === 'tenant' ? { project_id: project.id, tenant: actor.id! } : { project_id: project.id };

@@ -1,7 +1,7 @@
+import { MIB } from '@sendwell/core/bytes';
 import type { Kind } from '@sendwell/core/delivery/model';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { ApiError, conflict, invalid, PartlyDone } from '@sendwell/core/errors';
-import { MIB } from '@sendwell/core/fields';
 import { type Counted, writeCounted } from '@sendwell/core/requests/bulk';
 import { kindOfId } from '@sendwell/core/requests/kinds';
 import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';

@@ -1,7 +1,8 @@
 // What /requests does for requests, for every kind of delivery.
 import type { Kind } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
-import { BAD_CURSOR, pageLimit, pageOf, toPageById, word } from '@sendwell/core/fields';
+import { word } from '@sendwell/core/fields';
+import { BAD_CURSOR, pageLimit, pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { replayInput } from '@sendwell/core/requests/input';

@@ -1,3 +1,4 @@
+import { MIB } from '@sendwell/core/bytes';
 import { invalid } from '@sendwell/core/errors';
 import { buildEvent, eventSpecs, type NewEvent } from '@sendwell/core/events/event';
 import { matchesType } from '@sendwell/core/events/names';
@@ -9,12 +10,11 @@ import {
   publishedEvent,
   viewPublished,
 } from '@sendwell/core/events/schemas';
-import { MIB } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
 import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import { findSubscribers, type Subscriber } from '@sendwell/store/endpoints/targets';
 import { z } from 'zod';
-import { acceptItems, type Prepared } from '../accept-items.ts';
+import { acceptItems, type PreparedItems } from '../accept-items.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
@@ -31,7 +31,7 @@ async function fanOut(
   { project, traceparent }: AnyCall,
   inputs: EventInput[],
   batchField?: string,
-): Promise<Prepared<PublishedEvent>> {
+): Promise<PreparedItems<PublishedEvent>> {
   const tenants = inputs.map(({ tenant }) => tenant ?? '');
   const subscribers = await findSubscribers(store.db, project.id, tenants);
   // Requests are made endpoint by endpoint, since neighbours that have much in common are stored faster.

@@ -1,13 +1,13 @@
 import { notFound } from '@sendwell/core/errors';
 import { eventDetail, type EventFilter, eventFilter, eventObject, viewEvent } from '@sendwell/core/events/schemas';
-import { pageOf, toPageById } from '@sendwell/core/fields';
+import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
 import { findEvent, listEvents } from '@sendwell/store/events/find';
 import { readEventBody } from '@sendwell/store/events/payloads';
 import { listSummaries } from '@sendwell/store/lists/list';
 import type { z } from 'zod';
-import { type Caller, ownerOf } from '../auth/caller.ts';
+import { type Caller, dataOwnerOf } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
@@ -16,7 +16,7 @@ const MAX_REQUESTS_SHOWN = 1000;
 
 /** An event with its requests, oldest first. An event that is older than the plan's history is shown while any of its requests is. */
 async function readEvent({ store, prisma }: ApiContext, caller: Caller, id: string) {
-  const event = await findEvent(prisma, ownerOf(caller), id);
+  const event = await findEvent(prisma, dataOwnerOf(caller), id);
   if (!event) throw notFound('event');
   const now = store.clock.now();
   const cutoff = historyCutoff(caller.project, now);
@@ -61,7 +61,7 @@ export const sharedEventRoutes = (context: ApiContext, shapes: Shapes): Route[] 
     responses: { 200: shapes.page },
     async handle(call) {
       const cutoff = historyCutoff(call.project, context.store.clock.now());
-      const rows = await listEvents(context.prisma, ownerOf(call), call.query, cutoff);
+      const rows = await listEvents(context.prisma, dataOwnerOf(call), call.query, cutoff);
       return respond(200, toPageById(rows, call.query.limit, viewEvent));
     },
   }),

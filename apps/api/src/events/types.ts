@@ -1,8 +1,9 @@
+import { KB } from '@sendwell/core/bytes';
 import { invalid, notFound } from '@sendwell/core/errors';
 import { eventTypeName } from '@sendwell/core/events/names';
 import { eventTypeInput, eventTypeObject, viewEventType } from '@sendwell/core/events/schemas';
-import { KB, pageOf, toPage } from '@sendwell/core/fields';
 import { stringifyWithin } from '@sendwell/core/json';
+import { pageOf, toPage } from '@sendwell/core/paging';
 import { deletedByName } from '@sendwell/core/projects/schemas';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { validate } from '@sendwell/core/validate';

@@ -1,5 +1,5 @@
+import { MIB } from '@sendwell/core/bytes';
 import { unavailable } from '@sendwell/core/errors';
-import { MIB } from '@sendwell/core/fields';
 
 // A body is copied several times on its way to Postgres. These bounds keep the process under 500 MB.
 const MAX_CALLS = 2000;

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { KB, MIB } from '@sendwell/core/bytes';
 import { invalid, tooLarge, unavailable } from '@sendwell/core/errors';
-import { KB, MIB } from '@sendwell/core/fields';
 import { SECOND } from '@sendwell/core/time';
 import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import { BodyBudget, type Share } from './body-budget.ts';

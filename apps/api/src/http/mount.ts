@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { parse as parseQuery } from 'node:querystring';
+import { KB } from '@sendwell/core/bytes';
 import { validTraceparent } from '@sendwell/core/delivery/headers';
 import { notFound } from '@sendwell/core/errors';
-import { isStorable, KB } from '@sendwell/core/fields';
+import { isStorable } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
 import { requireScope } from '@sendwell/core/projects/scopes';
 import { emptyListAsObject, validate } from '@sendwell/core/validate';
@@ -23,7 +24,7 @@ const DEFAULT_MAX_BYTES = 64 * KB;
 const PATH_PARAMETER = /:\w+/g;
 const NOTHING = z.strictObject({});
 
-const ownerOf = ({ project }: Caller<Project | undefined>) => project?.id ?? 'admin';
+const projectIdOrAdmin = ({ project }: Caller<Project | undefined>) => project?.id ?? 'admin';
 
 function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   const start = url.indexOf('?');
@@ -50,7 +51,7 @@ async function dispatch<Owner extends Project | undefined>(
   requestId: string,
 ): Promise<ApiResponse> {
   const tenant = caller.actor.type === 'tenant' ? caller.actor.id! : undefined;
-  const idempotency = route.idempotent ? idempotencyOf(req, ownerOf(caller), bytes, tenant) : undefined;
+  const idempotency = route.idempotent ? idempotencyOf(req, projectIdOrAdmin(caller), bytes, tenant) : undefined;
   try {
     const params = req.params as Call<Owner>['params'];
     if (!Object.values(params).every(isStorable)) throw notFound('route');
@@ -92,7 +93,12 @@ export function mountRoutes<Owner extends Project | undefined>(
         const caller = await authenticate(req);
         if (caller.project) requireScope(caller.scopes, route.scope!);
         const use = (bytes: Buffer) => dispatch(context, route, req, caller, bytes, requestId);
-        const response = await context.bodies.withBody(req, ownerOf(caller), route.maxBytes ?? DEFAULT_MAX_BYTES, use);
+        const response = await context.bodies.withBody(
+          req,
+          projectIdOrAdmin(caller),
+          route.maxBytes ?? DEFAULT_MAX_BYTES,
+          use,
+        );
         const schema = route.responses[response.status];
         sendResponse(
           res,

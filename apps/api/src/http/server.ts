@@ -3,7 +3,7 @@ import { rm, stat } from 'node:fs/promises';
 import http from 'node:http';
 import net, { type AddressInfo } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { KB } from '@sendwell/core/fields';
+import { KB } from '@sendwell/core/bytes';
 import { SettingError } from '@sendwell/core/settings';
 import { SECOND } from '@sendwell/core/time';
 import type { Express } from 'express';

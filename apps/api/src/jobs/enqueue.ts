@@ -1,6 +1,6 @@
+import { KB } from '@sendwell/core/bytes';
 import { rowOf } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
-import { KB } from '@sendwell/core/fields';
 import { type EnqueuedJob, enqueuedJobSchema, type EnqueueJob, enqueueJobSchema } from '@sendwell/core/jobs/schemas';
 import { childLineage, cleanRequest, jobSpec, rootLineage } from '@sendwell/core/jobs/spec';
 import { viewJob } from '@sendwell/core/jobs/view';
@@ -8,7 +8,7 @@ import type { Project } from '@sendwell/core/projects/project';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { checkChains } from '@sendwell/store/jobs/chains';
 import { type EnqueueFacts, lookUpForEnqueue, type EnqueueLookUp } from '@sendwell/store/jobs/look-up';
-import { acceptItems, type Prepared } from '../accept-items.ts';
+import { acceptItems, type PreparedItems } from '../accept-items.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { type Call, route, type Route } from '../http/route.ts';
@@ -25,7 +25,7 @@ export function enqueueRoute(context: ApiContext): Route {
     flush: (wanted) => lookUpForEnqueue(store.db, wanted),
   });
 
-  async function prepare(call: Call<Project, unknown, EnqueueJob>): Promise<Prepared<EnqueuedJob>> {
+  async function prepare(call: Call<Project, unknown, EnqueueJob>): Promise<PreparedItems<EnqueuedJob>> {
     const { project, body, requestId, traceparent } = call;
     const parentId = body.parent_job_id ?? undefined;
     const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });

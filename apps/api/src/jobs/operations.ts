@@ -1,5 +1,5 @@
+import { MIB } from '@sendwell/core/bytes';
 import { notFound } from '@sendwell/core/errors';
-import { MIB } from '@sendwell/core/fields';
 import type { CatalogueTable } from '@sendwell/core/jobs/catalogue';
 import { type CatalogueInput, catalogueInputSchema, catalogueSchema } from '@sendwell/core/jobs/catalogue-schemas';
 import { compileCatalogue } from '@sendwell/core/jobs/compile-catalogue';

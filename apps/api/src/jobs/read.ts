@@ -1,10 +1,10 @@
 import { openPayload } from '@sendwell/core/delivery/payload';
 import { notFound } from '@sendwell/core/errors';
-import { pageOf, toPageById } from '@sendwell/core/fields';
 import { type Job, jobDetailSchema, jobFilterSchema, jobSchema } from '@sendwell/core/jobs/schemas';
 import { requestOf } from '@sendwell/core/jobs/spec';
 import { whyWaiting } from '@sendwell/core/delivery/waiting';
 import { viewJob } from '@sendwell/core/jobs/view';
+import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { viewAttempt } from '@sendwell/core/requests/objects';
 import { attemptsOf } from '@sendwell/store/deliveries/find';

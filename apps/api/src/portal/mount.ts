@@ -7,7 +7,7 @@ import { readFrameOrigins } from '@sendwell/store/endpoints/portal-settings';
 import { findProject, toProject } from '@sendwell/store/projects/projects';
 import { type Express, type Request, Router } from 'express';
 import { safeHeaders, setContentPolicy } from '../admin/browser-guards.ts';
-import { consolePages } from '../admin/pages.ts';
+import { builtPages } from '../admin/pages.ts';
 import { bearerToken } from '../auth/bearer.ts';
 import type { Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
@@ -43,7 +43,7 @@ async function authenticate(context: ApiContext, req: Request): Promise<Caller> 
 /** Everything under /portal. The page and its assets hold no data, so they need no link. */
 export function mountPortal(context: ApiContext, app: Express): void {
   const portal = Router({ caseSensitive: true });
-  const pages = consolePages('portal');
+  const pages = builtPages('portal');
   app.use('/portal', safeHeaders, portal);
   mountRoutes(context, portal, '/api', portalRoutes(context), (req) => authenticate(context, req));
   portal.use('/assets', pages.assets);
@@ -51,6 +51,6 @@ export function mountPortal(context: ApiContext, app: Express): void {
     if (!isId('prj', req.params.project)) return next();
     const origins = await readFrameOrigins(context.prisma, req.params.project);
     if (origins.length > 0) setContentPolicy(res, { 'frame-ancestors': origins.join(' ') });
-    await pages.sendConsole(res.set('Cross-Origin-Resource-Policy', 'cross-origin'));
+    await pages.sendIndex(res.set('Cross-Origin-Resource-Policy', 'cross-origin'));
   });
 }

@@ -2,7 +2,7 @@
 import { endpointOfLane, laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { MAX_ENDPOINTS_PER_TENANT } from '@sendwell/core/endpoints/model';
 import { conflict, notFound } from '@sendwell/core/errors';
-import { pageOf, toPageById } from '@sendwell/core/fields';
+import { pageOf, toPageById } from '@sendwell/core/paging';
 import * as portal from '@sendwell/core/portal/schemas';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { bulkReplayResult } from '@sendwell/core/requests/bulk';
@@ -12,7 +12,7 @@ import { iso } from '@sendwell/core/time';
 import { listEndpoints } from '@sendwell/store/endpoints/find';
 import { listSummaries } from '@sendwell/store/lists/list';
 import type { Parameters } from '@sendwell/store/sql';
-import { type Caller, ownerOf } from '../auth/caller.ts';
+import { type Caller, dataOwnerOf } from '../auth/caller.ts';
 import { replayAction } from '../bulk/actions.ts';
 import { BulkRunner } from '../bulk/runner.ts';
 import type { ApiContext } from '../context.ts';
@@ -24,7 +24,7 @@ import { findReplayable, replayRequest } from '../requests/replay.ts';
 
 const OF_AN_EVENT = 'event_id IS NOT NULL';
 
-const tenantOf = (caller: Caller) => ownerOf(caller).tenant!;
+const tenantOf = (caller: Caller) => dataOwnerOf(caller).tenant!;
 
 const visibleTo = (caller: Caller, filter?: RequestFilter) => ({
   filter: { ...filter, tenant: tenantOf(caller) },
@@ -45,7 +45,7 @@ async function findEnabled(context: ApiContext, caller: Caller, endpointId: stri
 }
 
 async function listEnabled({ store }: ApiContext, caller: Caller) {
-  const endpoints = await listEndpoints(store.db, ownerOf(caller), { limit: MAX_ENDPOINTS_PER_TENANT });
+  const endpoints = await listEndpoints(store.db, dataOwnerOf(caller), { limit: MAX_ENDPOINTS_PER_TENANT });
   return endpoints.filter(({ status }) => status !== 'disabled');
 }
 

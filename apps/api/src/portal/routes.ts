@@ -1,7 +1,7 @@
 import { portalEndpointObject, viewPortalEndpoint } from '@sendwell/core/endpoints/objects';
 import { portalEndpointInput, portalEndpointPatch } from '@sendwell/core/endpoints/schemas';
 import { ApiError, PartlyDone } from '@sendwell/core/errors';
-import { pageOf } from '@sendwell/core/fields';
+import { pageOf } from '@sendwell/core/paging';
 import * as portal from '@sendwell/core/portal/schemas';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';

@@ -1,5 +1,5 @@
 import { invalid, notFound } from '@sendwell/core/errors';
-import { pageOf, paging, toPageById } from '@sendwell/core/fields';
+import { pageOf, paging, toPageById } from '@sendwell/core/paging';
 import { newApiKey } from '@sendwell/core/projects/project';
 import * as schemas from '@sendwell/core/projects/schemas';
 import { insertApiKey, listApiKeys, revokeApiKey, type ApiKeyRow } from '@sendwell/store/projects/api-keys';

@@ -1,5 +1,5 @@
-import { toPage } from '@sendwell/core/fields';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
+import { toPage } from '@sendwell/core/paging';
 import { viewDestination } from '@sendwell/core/queues/objects';
 import { destinationPage } from '@sendwell/core/queues/schemas';
 import { inSnapshot } from '@sendwell/store/queues/backlog';

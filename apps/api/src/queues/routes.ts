@@ -1,6 +1,7 @@
 import { DEFAULT_QUEUE } from '@sendwell/core/delivery/model';
 import { conflict, notFound } from '@sendwell/core/errors';
-import { queueName, toPage } from '@sendwell/core/fields';
+import { queueName } from '@sendwell/core/fields';
+import { toPage } from '@sendwell/core/paging';
 import { deletedByName } from '@sendwell/core/projects/schemas';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { limitsOf, plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';

@@ -1,10 +1,11 @@
 import type { Kind } from '@sendwell/core/delivery/model';
 import { conflict, invalid } from '@sendwell/core/errors';
+import { collecting } from '@sendwell/core/problems';
 import type { Project } from '@sendwell/core/projects/project';
 import { moveInput, replayInput } from '@sendwell/core/requests/input';
 import { nounOf } from '@sendwell/core/requests/kinds';
 import { enqueuedRequest, requestDetail } from '@sendwell/core/requests/objects';
-import { collecting, readTiming } from '@sendwell/core/requests/spec';
+import { readTiming } from '@sendwell/core/requests/spec';
 import { readClock } from '@sendwell/core/time';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';

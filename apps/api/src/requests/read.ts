@@ -1,6 +1,6 @@
 import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import { notFound } from '@sendwell/core/errors';
-import { paging, toPageById } from '@sendwell/core/fields';
+import { paging, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { nounOf } from '@sendwell/core/requests/kinds';

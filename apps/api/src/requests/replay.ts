@@ -1,15 +1,15 @@
+import { KB } from '@sendwell/core/bytes';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { isBillable, isFinished, type Kind } from '@sendwell/core/delivery/model';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
-import { KB } from '@sendwell/core/fields';
+import { guardedUrl } from '@sendwell/core/guard';
 import { isHidden, type Project } from '@sendwell/core/projects/project';
 import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { replayInput } from '@sendwell/core/requests/input';
 import { nounOf } from '@sendwell/core/requests/kinds';
 import { requestStatus } from '@sendwell/core/requests/objects';
 import { replaySpec } from '@sendwell/core/requests/replay';
-import { guardedUrl } from '@sendwell/core/requests/spec';
 import { DAY } from '@sendwell/core/time';
 import type { AcceptCall } from '@sendwell/store/deliveries/accept';
 import { findFullDelivery, type FullDelivery } from '@sendwell/store/deliveries/find';

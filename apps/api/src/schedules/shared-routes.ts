@@ -1,6 +1,6 @@
 // The routes of schedules that both /v1 and the console have.
 import { notFound } from '@sendwell/core/errors';
-import { toPageById } from '@sendwell/core/fields';
+import { toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { deletedObject } from '@sendwell/core/projects/schemas';
 import { openTemplate, type Schedule, type ScheduleApi, type ScheduleHead } from '@sendwell/core/schedules/model';

@@ -1,5 +1,5 @@
 // The relay's SQL, which runs in the user's database. It keeps no session state, so it works through any pooler.
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { quoteTable } from '@sendwell/sdk/outbox';
 import pg from 'pg';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failureOf } from '@sendwell/core/alerts/failures';
+import { MIB } from '@sendwell/core/bytes';
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
-import { MIB } from '@sendwell/core/fields';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { allowsNextFetch, batchOf, complete, type Completed, type Result } from '@sendwell/store/engine/complete';
 import type { LimitedFetch } from '@sendwell/store/engine/fetch-limited';

@@ -3,7 +3,7 @@ import { type KeptResponse, MAX_KEPT_RESPONSE_BYTES } from '@sendwell/core/deliv
 import { decompressStart } from './http/decompress.ts';
 import type { Response } from './http/exchange.ts';
 import { secretsOf } from './outcome.ts';
-import type { Prepared } from './policies/policy.ts';
+import type { PreparedRequest } from './policies/policy.ts';
 
 /** One byte more than is kept, which tells whether the body was longer. */
 export const BYTES_TO_READ = MAX_KEPT_RESPONSE_BYTES + 1;
@@ -12,7 +12,7 @@ export const BYTES_TO_READ = MAX_KEPT_RESPONSE_BYTES + 1;
 const DESCRIPTIVE_HEADER = /^(accept(-.*)?|content-.*|cache-control|user-agent)$/i;
 
 /** A response as it is stored. Callers may never read a request's header values, so echoes of them are redacted. */
-export async function keepResponse(response: Response, prepared: Prepared): Promise<KeptResponse> {
+export async function keepResponse(response: Response, prepared: PreparedRequest): Promise<KeptResponse> {
   const sent = Object.entries(prepared.headers).filter(([name]) => !DESCRIPTIVE_HEADER.test(name));
   const secrets = secretsOf({ ...prepared, headers: Object.fromEntries(sent) }).concat(
     response.proxyAuthorization ?? [],

@@ -2,7 +2,7 @@ import { excerptOf, REDACTED, redirectTarget } from '@sendwell/core/delivery/exc
 import { backoffMs, planRetry, type Verdict } from '@sendwell/core/delivery/retry';
 import type { Outcome, Report } from '@sendwell/core/delivery/settle';
 import { STATUS_CODES } from 'node:http';
-import type { DecryptedClaim, Policy, Prepared } from './policies/policy.ts';
+import type { DecryptedClaim, Policy, PreparedRequest } from './policies/policy.ts';
 import type { Exchange } from './http/exchange.ts';
 
 /** Our own headers that are no secret, and whose values are common words or numbers. */
@@ -14,13 +14,13 @@ const PUBLIC_HEADERS = new Set([
   'sendwell-request-id',
 ]);
 
-export const secretsOf = (prepared: Prepared) =>
+export const secretsOf = (prepared: PreparedRequest) =>
   Object.entries(prepared.headers).flatMap(([name, value]) => (PUBLIC_HEADERS.has(name.toLowerCase()) ? [] : value));
 
 export interface Attempted {
   policy: Policy;
   decrypted: DecryptedClaim;
-  prepared: Prepared;
+  prepared: PreparedRequest;
   exchange: Exchange;
   started_at: number;
   finished_at: number;

@@ -1,6 +1,6 @@
 import { EXPIRED } from '@sendwell/core/delivery/settle';
 import { SECOND } from '@sendwell/core/time';
-import { takeExpired } from '@sendwell/store/engine/take-over';
+import { claimExpired } from '@sendwell/store/engine/claim-to-end';
 import type { Sql } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
 import type { Executor } from '../execute/executor.ts';
@@ -19,7 +19,7 @@ export const expirerTask = (
   run: async () =>
     isWithin((await pending()).expiry_in_ms, 0) &&
     inFlight.withToken(async (claimant) => {
-      const claims = await takeExpired(sql, claimant);
+      const claims = await claimExpired(sql, claimant);
       await Promise.all(claims.map((claim) => executor.conclude(claim, EXPIRED)));
       return claims.length > 0;
     }),

@@ -1,7 +1,7 @@
 import { SECOND } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
 import { forgetDeliverers } from '@sendwell/store/engine/heartbeat';
-import { takeAbandoned } from '@sendwell/store/engine/take-over';
+import { claimAbandoned } from '@sendwell/store/engine/claim-to-end';
 import type { Sql } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
 import type { Executor } from '../execute/executor.ts';
@@ -39,7 +39,7 @@ export function rescuerTask({ sql, log, inFlight, executor, heartbeat, onDeath }
     if (now >= watchUntil && (!dead || now < routineAt)) return false;
 
     const count = await inFlight.withToken(async (claimant) => {
-      const claims = await takeAbandoned(sql, claimant, { tokensInFlight: inFlight.tokens, dead });
+      const claims = await claimAbandoned(sql, claimant, { tokensInFlight: inFlight.tokens, dead });
       const from = [...new Set(claims.map((claim) => claim.taken_from))];
       if (claims.length > 0) log.warn({ count: claims.length, from }, 'Rescuing abandoned claims');
       const isOwn = (claim: { taken_from: string }) => claim.taken_from === inFlight.delivererId;

@@ -1,6 +1,6 @@
 import { SECOND } from '@sendwell/core/time';
 import { scanStopped, STOPPED_PER_SCAN, type StoppedEndpoint } from '@sendwell/store/engine/stopped-endpoints';
-import { takeStopped } from '@sendwell/store/engine/take-over';
+import { claimStopped } from '@sendwell/store/engine/claim-to-end';
 import type { Sql } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
 import { stoppedOutcome } from '../execute/endpoints/stopped.ts';
@@ -39,7 +39,7 @@ export function stoppedEndpointsTask(
     if (!endpoint) return false;
     busy.delete(endpoint.id);
     const count = await inFlight.withToken(async (claimant) => {
-      const claims = await takeStopped(sql, claimant, endpoint);
+      const claims = await claimStopped(sql, claimant, endpoint);
       await Promise.all(claims.map((claim) => executor.conclude(claim, stoppedOutcome(endpoint))));
       return claims.length;
     });

@@ -1,7 +1,7 @@
 // A header's value is stored and sent as a byte string: each character stands for one byte, as in Node's HTTP modules.
 // Values that reached us as headers are in that form already. Values given as text, in JSON, pass through `headerBytes`.
 import { isUtf8 } from 'node:buffer';
-import { KB } from '../fields.ts';
+import { KB } from '../bytes.ts';
 
 const MAX_HEADERS = 100;
 const MAX_HEADER_BYTES = 32 * KB;

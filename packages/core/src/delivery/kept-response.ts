@@ -1,4 +1,4 @@
-import { KB } from '../fields.ts';
+import { KB } from '../bytes.ts';
 import type { Keyring } from '../keyring.ts';
 import { openPayload, sealPayload } from './payload.ts';
 

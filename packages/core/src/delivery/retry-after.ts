@@ -1,6 +1,6 @@
 import { DAY, SECOND } from '../time.ts';
 
-export const MAX_RETRY_AFTER_MS = DAY;
+const MAX_RETRY_AFTER_MS = DAY;
 const MAX_RAW_LENGTH = 128;
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];

@@ -4,7 +4,7 @@ import { REDACTED } from '../delivery/excerpt.ts';
 import { findHeader, headerBytes, headerProblems } from '../delivery/headers.ts';
 import type { DestinationGuard } from '../guard.ts';
 import { stringifyJson } from '../json.ts';
-import { collecting, type Report } from '../requests/spec.ts';
+import { collecting, type ReportProblem } from '../problems.ts';
 import { newSecret } from '../signing.ts';
 import { SECOND } from '../time.ts';
 import type { Credentials, EndpointSettings, OAuth2, Tls } from './model.ts';
@@ -27,7 +27,7 @@ const NEW_ORIGIN = 'The URL has a new origin, so what is stored is not kept';
 interface Change {
   stored: Credentials | undefined;
   isNewOrigin: boolean;
-  report: Report;
+  report: ReportProblem;
 }
 
 /** The given value, or the stored one in place of `[REDACTED]`. */
@@ -44,7 +44,7 @@ function readUrl(
   field: string,
   given: string,
   stored: string | undefined,
-  report: Report,
+  report: ReportProblem,
 ) {
   if (stored !== undefined && URL.parse(given)?.href === stored) return { href: stored, fromPortal: undefined };
   const url = guard.checkUrl(given);

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { KB } from '../bytes.ts';
 import { eventTypePattern, tenantName } from '../events/names.ts';
 import * as field from '../fields.ts';
 import { isId } from '../ids.ts';
+import { paging } from '../paging.ts';
 import { queueInput } from '../queues/schemas.ts';
 import { destinationHeaders, requestContent } from '../requests/input.ts';
 import { secretBytes } from '../signing.ts';
@@ -11,7 +13,7 @@ import { ENDPOINT_PREFIX, ENDPOINT_STATUSES } from './model.ts';
 const MIN_SECRET_BYTES = 24;
 const MAX_EVENT_TYPES = 500;
 
-export const MAX_ENDPOINT_BYTES = 512 * field.KB;
+export const MAX_ENDPOINT_BYTES = 512 * KB;
 
 const secret = z
   .string()
@@ -23,13 +25,13 @@ const secret = z
 const auth = z.strictObject({
   type: field.word(['oauth2']),
   token_url: z.string(),
-  client_id: field.text(2 * field.KB),
-  client_secret: field.text(8 * field.KB),
-  scope: field.text(4 * field.KB).nullish(),
-  audience: field.text(2 * field.KB).nullish(),
+  client_id: field.text(2 * KB),
+  client_secret: field.text(8 * KB),
+  scope: field.text(4 * KB).nullish(),
+  audience: field.text(2 * KB).nullish(),
 });
 
-const pem = field.text(64 * field.KB).nullish();
+const pem = field.text(64 * KB).nullish();
 
 const tls = z.strictObject({
   cert: pem.describe('The client certificate, followed by any intermediates'),
@@ -62,7 +64,7 @@ export const endpointInput = z.strictObject({
     .nullish()
     .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
   tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),
-  metadata: field.jsonObject(16 * field.KB).nullish(),
+  metadata: field.jsonObject(16 * KB).nullish(),
   ...queueInput.shape,
   max_attempts: field.maxAttempts.nullish(),
   timeout_seconds: field.timeoutSeconds.nullish(),
@@ -81,7 +83,7 @@ export const endpointFilter = z.strictObject({
   tenant: tenantName.optional(),
   status: field.word(ENDPOINT_STATUSES).optional(),
   q: field.searchText.optional().describe('Part of a name, a key or a URL, in any letter case'),
-  ...field.paging(ENDPOINT_PREFIX),
+  ...paging(ENDPOINT_PREFIX),
 });
 
 export type EndpointPatch = z.output<typeof endpointPatch>;

@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { describeError } from '../errors.ts';
-import type { Report } from '../requests/spec.ts';
+import type { ReportProblem } from '../problems.ts';
 import type { Tls } from './model.ts';
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
@@ -32,7 +32,7 @@ function readKey(pem: string): KeyObject | undefined {
 }
 
 /** Reports whatever would stop a connection from being made with these settings. */
-export function checkTls({ cert, key, ca }: Tls, report: Report): void {
+export function checkTls({ cert, key, ca }: Tls, report: ReportProblem): void {
   const NOT_A_CERTIFICATE = 'Must be one or more certificates in PEM, each starting with -----BEGIN CERTIFICATE-----';
   const [certificate, privateKey] = [cert && readCertificates(cert), key && readKey(key)];
   if (ca && !readCertificates(ca)) report('tls.ca', NOT_A_CERTIFICATE);

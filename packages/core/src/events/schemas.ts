@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { KB } from '../bytes.ts';
 import * as field from '../fields.ts';
 import { parseCarriedJson, RawJson } from '../json.ts';
+import { paging } from '../paging.ts';
 import { requestSummary } from '../requests/objects.ts';
 import { iso } from '../time.ts';
 import { eventTypeName, tenantName } from './names.ts';
@@ -15,7 +17,7 @@ export const eventInput = z.strictObject({
     .refine((data) => data !== undefined, 'Required')
     .describe('Any JSON value. It is sent as written, less the white space between tokens'),
   tenant: tenantName.nullish().describe("Only this tenant's endpoints get it. With none, only those without a tenant"),
-  metadata: field.jsonObject(16 * field.KB).nullish(),
+  metadata: field.jsonObject(16 * KB).nullish(),
   idempotency_key: field.idempotencyKey.nullish(),
 });
 
@@ -32,11 +34,11 @@ export const eventFilter = z.strictObject({
   tenant: tenantName.optional(),
   created_after: field.instantText.optional(),
   created_before: field.instantText.optional(),
-  ...field.paging(EVENT_PREFIX),
+  ...paging(EVENT_PREFIX),
 });
 
 export const eventTypeInput = z.strictObject({
-  description: field.text(4 * field.KB).nullish(),
+  description: field.text(4 * KB).nullish(),
   example: z.unknown().optional().describe("An example of such an event's data. Every tenant can see it"),
 });
 

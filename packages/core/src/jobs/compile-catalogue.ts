@@ -8,7 +8,7 @@ import { catalogueInputSchema, operationSettingsSchema } from './catalogue-schem
 import type { Operation, OperationSettings } from './catalogue-schemas.ts';
 import { isMembers, readDocument, type Members } from './openapi-document.ts';
 import { findOperations, type FoundOperations, type Route } from './openapi-operations.ts';
-import { ProblemList } from './problem-list.ts';
+import { ProblemList } from '../problems.ts';
 
 const DEFAULTS = { max_attempts: 5, timeout_seconds: 30, initial_ms: 5 * SECOND, max_ms: 5 * MINUTE };
 

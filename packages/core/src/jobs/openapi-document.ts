@@ -1,8 +1,8 @@
+import { MIB } from '../bytes.ts';
 import { tooLarge } from '../errors.ts';
-import { MIB } from '../fields.ts';
 import { ExactNumber, stringifyJson } from '../json.ts';
 import { parseYaml } from '../yaml.ts';
-import type { ProblemList } from './problem-list.ts';
+import type { ProblemList } from '../problems.ts';
 
 const MAX_DOCUMENT_BYTES = 5 * MIB;
 

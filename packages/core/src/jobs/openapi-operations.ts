@@ -2,7 +2,7 @@ import { key } from '../fields.ts';
 import { emptyListAsObject } from '../validate.ts';
 import { operationSchema, type Operation, type QueryStyle } from './catalogue-schemas.ts';
 import { isMembers, refFollower, type FollowRef, type Members } from './openapi-document.ts';
-import type { ProblemList } from './problem-list.ts';
+import type { ProblemList } from '../problems.ts';
 import { templateProblem } from './url.ts';
 
 const METHODS = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options', 'trace', 'query'];

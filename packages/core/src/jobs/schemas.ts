@@ -1,13 +1,15 @@
 import { z } from 'zod';
+import { KB } from '../bytes.ts';
 import { ID_PREFIX } from '../delivery/model.ts';
 import { waitingObject } from '../delivery/waiting.ts';
 import * as field from '../fields.ts';
 import { stringifyWithin } from '../json.ts';
+import { paging } from '../paging.ts';
 import { restricted } from '../projects/scopes.ts';
 import { attemptObject } from '../requests/objects.ts';
 
-const MAX_JOB_REQUEST_BYTES = 16 * field.KB;
-export const MAX_ERROR_BODY_BYTES = 8 * field.KB;
+const MAX_JOB_REQUEST_BYTES = 16 * KB;
+export const MAX_ERROR_BODY_BYTES = 8 * KB;
 export const MAX_CHAIN_JOBS = 1000;
 
 const JOB_STATUSES = ['pending', 'running', 'retrying', 'succeeded', 'dead', 'cancelled'] as const;
@@ -85,7 +87,7 @@ export const jobFilterFields = z.strictObject({
   created_before: field.instantText.optional(),
 });
 
-export const jobFilterSchema = jobFilterFields.extend(field.paging(ID_PREFIX.job));
+export const jobFilterSchema = jobFilterFields.extend(paging(ID_PREFIX.job));
 
 export const cancelChainSchema = z.strictObject({ original_request_id: name });
 

@@ -2,7 +2,7 @@ import { isStorable } from '../fields.ts';
 import { MAX_URL_BYTES } from '../guard.ts';
 import { ExactNumber } from '../json.ts';
 import type { Operation, QueryStyle } from './catalogue-schemas.ts';
-import { ProblemList } from './problem-list.ts';
+import { ProblemList } from '../problems.ts';
 import type { JobRequest } from './schemas.ts';
 
 const PLACEHOLDER = /\{([^{}/]+)\}/g;

@@ -5,6 +5,7 @@ import { ID_PREFIX } from '../delivery/model.ts';
 import { endpointFilter } from '../endpoints/schemas.ts';
 import { eventFilter, publishedEvent } from '../events/schemas.ts';
 import * as field from '../fields.ts';
+import { paging } from '../paging.ts';
 import { bulkReplayInput } from '../requests/bulk.ts';
 import { filterFields } from '../requests/filter.ts';
 import { enqueuedRequest, requestDetail, requestSummary } from '../requests/objects.ts';
@@ -33,7 +34,7 @@ export const portalEventFilter = eventFilter.omit({ tenant: true });
 
 export const portalRequestFilter = filterFields
   .pick({ status: true, endpoint_id: true, event_type: true, created_after: true, created_before: true })
-  .extend(field.paging(ID_PREFIX.request));
+  .extend(paging(ID_PREFIX.request));
 
 export const resendInput = bulkReplayInput.pick({ dry_run: true, counted: true }).extend({
   since: field.instant,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { key, paging, timestamp } from '../fields.ts';
+import { key, timestamp } from '../fields.ts';
+import { paging } from '../paging.ts';
 
 export const AUDIT_PREFIX = 'aud';
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import * as field from '../fields.ts';
+import { pageOf } from '../paging.ts';
 import { HEALTHS } from './destination-status.ts';
 
 const MAX_LIMIT = 1_000_000;
@@ -52,7 +53,7 @@ export const queueObject = z.object({
   updated_at: field.timestamp.nullable(),
 });
 
-export const queuePage = field.pageOf(queueObject);
+export const queuePage = pageOf(queueObject);
 
 const destinationObject = z.object({
   origin: z.string().describe('Scheme, host and port'),
@@ -69,7 +70,7 @@ const destinationObject = z.object({
   ...backlogObject.shape,
 });
 
-export const destinationPage = field.pageOf(destinationObject);
+export const destinationPage = pageOf(destinationObject);
 
 export type QueueInput = z.output<typeof queueInput>;
 export type BacklogObject = z.output<typeof backlogObject>;

@@ -1,15 +1,16 @@
 import { z } from 'zod';
+import { KB, MIB } from '../bytes.ts';
 import { DEFAULTS } from '../delivery/factory.ts';
 import { headerProblems, headerValueProblem } from '../delivery/headers.ts';
 import { DEFAULT_QUEUE, METHODS } from '../delivery/model.ts';
 import * as field from '../fields.ts';
 import { SECOND } from '../time.ts';
 
-export const MAX_BODY_BYTES = field.MIB;
+export const MAX_BODY_BYTES = MIB;
 /** Room for a largest body in which JSON spells each byte as a six-character escape. */
 export const MAX_REQUEST_BYTES = 7 * MAX_BODY_BYTES;
 export const MAX_BATCH_REQUESTS = 1000;
-export const MAX_BATCH_BYTES = 16 * field.MIB;
+export const MAX_BATCH_BYTES = 16 * MIB;
 
 export const destinationHeaders = z.record(z.string(), z.string()).superRefine((headers, context) => {
   for (const [name, message] of headerProblems(headers, (text) => Buffer.byteLength(text))) {
@@ -41,7 +42,7 @@ export const requestContent = {
     .meta({ default: { initial_ms: DEFAULTS.backoff_initial_ms, max_ms: DEFAULTS.backoff_max_ms } }),
   queue: field.queueName.nullish().meta({ default: DEFAULT_QUEUE }),
   metadata: field
-    .jsonObject(16 * field.KB)
+    .jsonObject(16 * KB)
     .nullish()
     .describe('Your own data, which lists can filter by. It is not sent'),
   priority: field.priority.nullish().meta({ default: 0, description: 'A higher priority goes first' }),

@@ -3,9 +3,11 @@ import type { DeliverySpec } from '../delivery/factory.ts';
 import { findHeader, headerProblems, spellingsOf } from '../delivery/headers.ts';
 import { METHODS, takesBody } from '../delivery/model.ts';
 import * as field from '../fields.ts';
+import { guardedUrl } from '../guard.ts';
+import { collecting } from '../problems.ts';
 import { validate } from '../validate.ts';
 import { contentType } from './input.ts';
-import { collecting, guardedUrl, readTiming, type SpecContext } from './spec.ts';
+import { readTiming, type SpecContext } from './spec.ts';
 
 const FORWARD = 'sendwell-forward-';
 

@@ -4,10 +4,10 @@ import { takesBody } from '../delivery/model.ts';
 import type { EndpointTarget } from '../endpoints/model.ts';
 import { joinPath, pathProblem } from '../endpoints/path.ts';
 import { addressTo, defaultsOf } from '../endpoints/target.ts';
-import { invalid, type Problems } from '../errors.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
 import { type DestinationGuard, MAX_URL_BYTES } from '../guard.ts';
 import { fitsIn, stringifyWithin } from '../json.ts';
+import { collecting, type ReportProblem } from '../problems.ts';
 import { type ClockReading, notBefore, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
@@ -19,26 +19,10 @@ export interface SpecContext extends ClockReading {
   traceparent?: string;
 }
 
-export type Report = (field: string, problem: string) => void;
-
-/** Runs `read`, and throws one 422 with all that it reported. */
-export function collecting<Result>(read: (report: Report) => Result): Result {
-  let problems: Problems | undefined;
-  const result = read((field, problem) => ((problems ??= {})[field] ??= []).push(problem));
-  if (problems) throw invalid(problems);
-  return result;
-}
-
-export function guardedUrl(guard: SpecContext['guard'], input: string, field: string): URL {
-  const url = guard.checkUrl(input);
-  if (typeof url === 'string') throw invalid({ [field]: [url] });
-  return url;
-}
-
 export function readTiming(
   { delay, scheduled_at }: Pick<RequestInput, 'delay' | 'scheduled_at'>,
   { now, latest }: ClockReading,
-  report: Report,
+  report: ReportProblem,
 ) {
   if (!scheduled_at) return { scheduled_at: delay ? Math.ceil(latest + delay) : undefined, scheduled_as: undefined };
   if (delay != null) report('delay', 'Give either delay or scheduled_at');
@@ -47,13 +31,13 @@ export function readTiming(
   return { scheduled_at: at, scheduled_as: text };
 }
 
-function decodeBase64(text: string, report: Report): Buffer {
+function decodeBase64(text: string, report: ReportProblem): Buffer {
   const digits = text.replace(/\s/g, '').replace(/={1,2}$/, '');
   if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) report('raw_body_base64', 'Not valid base64');
   return Buffer.from(digits, 'base64');
 }
 
-function readBody(input: RequestInput, report: Report): { body?: Buffer | string; isJson?: true } {
+function readBody(input: RequestInput, report: ReportProblem): { body?: Buffer | string; isJson?: true } {
   const given = (['body', 'raw_body', 'raw_body_base64'] as const).filter((field) => input[field] != null);
   // Null is a JSON value and is sent as one, except where it can only mean that the field is not in use.
   const field = given[0] ?? (input.body === null && takesBody(input.method) ? 'body' : undefined);
@@ -71,7 +55,7 @@ function readBody(input: RequestInput, report: Report): { body?: Buffer | string
   return field === 'body' ? { body, isJson: true } : { body };
 }
 
-function readContentType({ headers, content_type }: RequestInput, report: Report): string | undefined {
+function readContentType({ headers, content_type }: RequestInput, report: ReportProblem): string | undefined {
   const [name, value] = (headers && findHeader(headers, 'content-type')) ?? [];
   if (value && content_type && value !== content_type)
     report(`headers.${name}`, 'Differs from content_type: give only one');
@@ -79,7 +63,11 @@ function readContentType({ headers, content_type }: RequestInput, report: Report
   return text && headerBytes(text);
 }
 
-function readDetails(input: RequestInput, guard: SpecContext['guard'], report: Report): CallbackUrls | undefined {
+function readDetails(
+  input: RequestInput,
+  guard: SpecContext['guard'],
+  report: ReportProblem,
+): CallbackUrls | undefined {
   let urls: CallbackUrls | undefined;
   for (const field of ['callback_url', 'failure_callback_url'] as const) {
     const url = input[field] == null ? undefined : guard.checkUrl(input[field]);
@@ -89,7 +77,7 @@ function readDetails(input: RequestInput, guard: SpecContext['guard'], report: R
   return input.keep_response ? { ...urls, keep_response: true } : urls;
 }
 
-function readUrl({ url, path }: RequestInput, guard: SpecContext['guard'], report: Report): URL {
+function readUrl({ url, path }: RequestInput, guard: SpecContext['guard'], report: ReportProblem): URL {
   const checked = url == null ? 'Required' : guard.checkUrl(url);
   if (typeof checked === 'string') report('url', checked);
   if (path != null) report('path', 'Needs an endpoint. With url, make it part of the URL');
@@ -97,7 +85,12 @@ function readUrl({ url, path }: RequestInput, guard: SpecContext['guard'], repor
 }
 
 /** Addresses the spec to the input's endpoint, and gives it that endpoint's defaults. */
-function toEndpoint(spec: DeliverySpec, input: RequestInput, context: SpecContext, report: Report): DeliverySpec {
+function toEndpoint(
+  spec: DeliverySpec,
+  input: RequestInput,
+  context: SpecContext,
+  report: ReportProblem,
+): DeliverySpec {
   const endpoint = context.endpoints?.get(input.endpoint!);
   if (!endpoint) report('endpoint', 'No endpoint has this id or key');
   if (input.url != null) report('url', 'Give either url or endpoint');
@@ -111,7 +104,7 @@ function toEndpoint(spec: DeliverySpec, input: RequestInput, context: SpecContex
     : spec;
 }
 
-function readRequest(input: RequestInput, context: SpecContext, report: Report): DeliverySpec {
+function readRequest(input: RequestInput, context: SpecContext, report: ReportProblem): DeliverySpec {
   const { guard, traceparent } = context;
   const url = input.endpoint ? undefined : readUrl(input, guard, report);
   const { body, isJson } = readBody(input, report);
@@ -149,7 +142,7 @@ export const batchSpecs = (inputs: RequestInput[], context: SpecContext) =>
   collecting((report) => {
     const dedupeKeys = new Set<string>();
     return inputs.map((input, index) => {
-      const reportItem: Report = (field, problem) => report(`requests.${index}.${field}`, problem);
+      const reportItem: ReportProblem = (field, problem) => report(`requests.${index}.${field}`, problem);
       if (input.dedupe_key && dedupeKeys.has(input.dedupe_key)) reportItem('dedupe_key', 'Given twice in this batch');
       if (input.dedupe_key) dedupeKeys.add(input.dedupe_key);
       return readRequest(input, context, reportItem);

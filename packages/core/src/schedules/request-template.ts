@@ -3,8 +3,8 @@ import { DEFAULTS } from '../delivery/factory.ts';
 import { findHeader } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
 import { invalid } from '../errors.ts';
+import { collecting, type ReportProblem } from '../problems.ts';
 import type { RequestInput } from '../requests/input.ts';
-import { collecting, type Report } from '../requests/spec.ts';
 import { parseDuration } from '../time.ts';
 import type { SchedulePatch } from './schemas.ts';
 
@@ -25,7 +25,7 @@ export const expiryOf = ({ expires_after }: RequestTemplate, at: number) =>
 const originOf = ({ url, endpoint }: Pick<Given, 'url' | 'endpoint'>) => endpoint ?? URL.parse(url ?? '')?.origin;
 
 /** Header values can be kept without being seen, so they must never follow a schedule to another origin. */
-function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | undefined, report: Report) {
+function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | undefined, report: ReportProblem) {
   const restore = (name: string) => {
     const value = findHeader(stored?.headers ?? {}, name.toLowerCase())?.[1];
     if (value === undefined) report(`headers.${name}`, `There is no stored value for ${REDACTED} to keep`);
@@ -42,7 +42,7 @@ function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | und
 /** Builds the template that replaces `stored`, if there is one. */
 export function requestTemplate({ retry, ...given }: Given, stored?: RequestTemplate): RequestTemplate {
   return collecting((reportAt) => {
-    const report: Report = (field, problem) => reportAt(`request.${field}`, problem);
+    const report: ReportProblem = (field, problem) => reportAt(`request.${field}`, problem);
     const template = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null)) as RequestTemplate;
     if (retry != null) {
       template.max_attempts ??= retry + 1;

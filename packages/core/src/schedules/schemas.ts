@@ -3,6 +3,7 @@ import { REDACTED } from '../delivery/excerpt.ts';
 import { METHODS } from '../delivery/model.ts';
 import * as field from '../fields.ts';
 import { cronJobSchema, shownJobRequest } from '../jobs/schemas.ts';
+import { pageOf, paging } from '../paging.ts';
 import { restricted } from '../projects/scopes.ts';
 import { requestContent } from '../requests/input.ts';
 import { MISSED_RUN_POLICIES } from './plan-runs.ts';
@@ -70,7 +71,7 @@ export const scheduleFilter = z.strictObject({
   status: field.word(SCHEDULE_STATUSES).optional(),
   key: field.key.optional(),
   q: field.searchText.optional().describe('Part of a name or a key, in any letter case'),
-  ...field.paging(SCHEDULE_PREFIX),
+  ...paging(SCHEDULE_PREFIX),
 });
 
 export const previewInput = z.strictObject({
@@ -108,7 +109,7 @@ const scheduleSummary = z.object({
   retry: z.int(),
 });
 
-export const schedulePage = field.pageOf(scheduleSummary);
+export const schedulePage = pageOf(scheduleSummary);
 
 export const savedSchedules = z.object({ items: z.array(scheduleSummary).describe('In the order given') });
 

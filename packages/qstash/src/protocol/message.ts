@@ -3,9 +3,10 @@ import { createHash } from 'node:crypto';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { type Method, takesBody } from '@sendwell/core/delivery/model';
 import { invalid, tooLarge } from '@sendwell/core/errors';
+import { guardedUrl } from '@sendwell/core/guard';
 import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS, MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { destinationInPath } from '@sendwell/core/requests/quick-send';
-import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
+import type { SpecContext } from '@sendwell/core/requests/spec';
 import { type ClockReading, MINUTE } from '@sendwell/core/time';
 import {
   DEFAULT_QUEUE,

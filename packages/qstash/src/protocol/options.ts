@@ -9,8 +9,9 @@ import {
 import { METHODS, type Method, takesBody } from '@sendwell/core/delivery/model';
 import { invalid } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
+import { guardedUrl } from '@sendwell/core/guard';
 import { contentType } from '@sendwell/core/requests/input';
-import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
+import type { SpecContext } from '@sendwell/core/requests/spec';
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { z } from 'zod';
 import { type Flow, flowKey, flowLimits } from './flow.ts';

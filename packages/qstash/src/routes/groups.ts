@@ -2,7 +2,7 @@ import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
-import { guardedUrl } from '@sendwell/core/requests/spec';
+import { guardedUrl } from '@sendwell/core/guard';
 import { validate } from '@sendwell/core/validate';
 import { resourceName } from '../protocol/flow.ts';
 import { endpointsToAdd, endpointsToRemove, withEndpoints, withoutEndpoints } from '../protocol/groups.ts';

@@ -1,5 +1,5 @@
+import { MIB } from '@sendwell/core/bytes';
 import { openPayload } from '@sendwell/core/delivery/payload';
-import { MIB } from '@sendwell/core/fields';
 import { DELIVERY_COLUMNS } from '@sendwell/store/deliveries/columns';
 import type { Store } from '@sendwell/store/open';
 import type { OpenedMessage } from '../protocol/objects.ts';

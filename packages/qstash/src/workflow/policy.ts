@@ -1,7 +1,7 @@
+import { KB } from '@sendwell/core/bytes';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { isFinished } from '@sendwell/core/delivery/model';
-import { KB } from '@sendwell/core/fields';
 import type { Response } from '@sendwell/deliverer/execute/http/exchange';
 import type { DecryptedClaim, Policy } from '@sendwell/deliverer/execute/policies/policy';
 import { Batcher } from '@sendwell/runtime/batcher';

@@ -17,8 +17,8 @@ export interface FullDelivery extends Delivery {
   payload: Buffer;
 }
 
-export const IS_REF = 'project_id = $1 AND kind = $2 AND id = $3';
-export const refValues = (ref: DeliveryRef) => [ref.projectId, ref.kind, ref.id];
+const IS_REF = 'project_id = $1 AND kind = $2 AND id = $3';
+const refValues = (ref: DeliveryRef) => [ref.projectId, ref.kind, ref.id];
 
 /** Metadata is read as text, so that no number in it is rounded. */
 export const METADATA_TEXT = `coalesce(metadata::text, '{}') AS metadata`;

@@ -5,10 +5,10 @@ import { utcMonth } from '@sendwell/core/time';
 import { Blobs } from '../blobs.ts';
 import { CURRENT_PARTITION, dueMs, GENERATION, waitingStatus } from '../engine/work-sql.ts';
 import type { IdempotencyRecord } from '../idempotency.ts';
-import { arrayText, runsOf } from '../runs.ts';
+import { arrayText, chunksOf } from '../chunks.ts';
 import { fromMs, prepared, type Sql } from '../sql.ts';
 
-/** The columns of `record` that a whole run shares and that are stored as given, with their types. */
+/** The columns of `record` that a whole chunk shares and that are stored as given, with their types. */
 const GIVEN = {
   project_id: 'text',
   kind: 'delivery_kind',
@@ -32,11 +32,11 @@ const GIVEN = {
   details: 'jsonb',
 } satisfies Partial<Record<keyof NewDelivery, string>>;
 
-/** Text that often differs within a batch. A run has either one value, or an array named like `each_queue`. */
+/** Text that often differs within a batch. A chunk has either one value, or an array named like `each_queue`. */
 const VARYING = ['queue', 'origin', 'host', 'concurrency_key', 'path', 'tenant', 'event_type', 'event_id'] as const;
 
 const VARYING_TYPES = VARYING.map((name) => `${name} text, each_${name} jsonb`);
-/** The value for the run's item number `n`, counted from 1. Unlike an array of text, jsonb finds it without a scan. */
+/** The value for the chunk's item number `n`, counted from 1. Unlike an array of text, jsonb finds it without a scan. */
 const own = (name: (typeof VARYING)[number]) => `coalesce(${name}, each_${name} ->> n - 1)`;
 const ITEMS = 'unnest(ids) AS id, generate_series(1, cardinality(ids)) AS n';
 
@@ -63,7 +63,7 @@ const INSERT = prepared(
       SELECT project_id || ' ' || name AS name, ordered, ${GENERATION} AS generation
       FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
     ) AS found
-  ), run AS MATERIALIZED (
+  ), chunk AS MATERIALIZED (
     SELECT given.*, ${CURRENT_PARTITION} AS partition, due_at, ${waitingStatus('due_at')} AS status, metadata::jsonb AS document
     FROM json_to_recordset($1) AS given(
       ${[...GIVEN_TYPES, ...VARYING_TYPES].join(', ')}, metadata text, scheduled_at float8, expires_at float8, occurrence_at float8,
@@ -77,7 +77,7 @@ const INSERT = prepared(
     SELECT ${GIVEN_NAMES}, partition, document, ${fromMs('scheduled_at')}, ${fromMs('expires_at')}, ${fromMs('occurrence_at')},
       id, ${fromMs('times[n]')}, url, substring($2::bytea FROM starts[n] FOR lengths[n]), ${own('event_id')},
       ${own('queue')}, ${own('host')}, nullif(${own('concurrency_key')}, ''), ${own('path')}, ${own('tenant')}, ${own('event_type')}
-    FROM run, LATERAL (SELECT ${ITEMS}, unnest(string_to_array(urls, ' ')) AS url) AS item
+    FROM chunk, LATERAL (SELECT ${ITEMS}, unnest(string_to_array(urls, ' ')) AS url) AS item
     RETURNING 1
   ), queued AS (
     INSERT INTO work (
@@ -87,7 +87,7 @@ const INSERT = prepared(
       coalesce(sizes[n], lengths[n]), ${fromMs('times[n]')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')},
       coalesce(nullif(${own('concurrency_key')}, ''),
         CASE WHEN ordered IS NOT NULL AND ordered ? (project_id || ' ' || ${own('queue')}) THEN '' END)
-    FROM limits, run, LATERAL (SELECT ${ITEMS}) AS item
+    FROM limits, chunk, LATERAL (SELECT ${ITEMS}) AS item
     RETURNING 1
   ), charge AS (
     INSERT INTO usage (project_id, month, used, allowed, max_unfinished)
@@ -154,8 +154,8 @@ export async function insertDeliveries(
 ): Promise<Wakeups> {
   if (deliveries.length + records.length === 0) return {};
   const blobs = new Blobs();
-  const runs = runsOf(deliveries, sharedOf);
-  const rows = runs.map(({ shared, items }) => ({
+  const chunks = chunksOf(deliveries, sharedOf);
+  const rows = chunks.map(({ shared, items }) => ({
     ...shared,
     ...varyingOf(items),
     ids: arrayText(items, (each) => each.id),
@@ -170,8 +170,8 @@ export async function insertDeliveries(
   const recordRows = records
     .map(({ response, ...record }) => ({ ...record, start: blobs.add(response), length: response.length }))
     .sort((a, b) => (a.key_hash < b.key_hash ? -1 : 1));
-  const laneRuns = runs.map(({ items }) => runsOf(items, laneOf));
-  const queues = new Map(laneRuns.flat().map(({ items: [first] }) => [queueKey(first!), first!]));
+  const laneChunks = chunks.map(({ items }) => chunksOf(items, laneOf));
+  const queues = new Map(laneChunks.flat().map(({ items: [first] }) => [queueKey(first!), first!]));
   const [result] = await sql.query<{ now: number; generations: Record<string, number | null> | null }>(INSERT, [
     JSON.stringify(rows),
     blobs.joined(),
@@ -184,14 +184,14 @@ export async function insertDeliveries(
   const { now, generations } = result!;
   const lanes: LaneWakeup[] = [];
   const timers: Timer[] = [];
-  runs.forEach(({ shared, items }, index) => {
+  chunks.forEach(({ shared, items }, index) => {
     const due_at = shared.scheduled_at ?? now;
     if (due_at > now) for (const { id } of items) timers.push({ id, due_at });
     else
       for (const {
         shared: { keyed },
         items: [first],
-      } of laneRuns[index]!)
+      } of laneChunks[index]!)
         lanes.push({ keyed, generation: generations?.[queueKey(first!)] ?? null, ...laneWakeup(first!, now) });
   });
   return mergeWakeups([{ lanes, timers }]);

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
+import { MIB } from '@sendwell/core/bytes';
 import { describeError } from '@sendwell/core/errors';
-import { MIB } from '@sendwell/core/fields';
 import type { Keyring } from '@sendwell/core/keyring';
 import { Blobs } from '../blobs.ts';
 import type { Sql } from '../sql.ts';

@@ -2,7 +2,7 @@
 // new payload or put under a limit since the result was decided.
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
-import { arrayText, runsOf } from '../runs.ts';
+import { arrayText, chunksOf } from '../chunks.ts';
 import { fromMs, prepared, type Query, type Sql } from '../sql.ts';
 import { insertOutcomes } from './outcome-sql.ts';
 import { dueMs } from './work-sql.ts';
@@ -14,12 +14,12 @@ export interface Decided {
   settlement: Settlement;
 }
 
-// What most results share is given once for each run of them. OFFSET keeps the planner from joining `work` to a run
+// What most results share is given once for each chunk of them. OFFSET keeps the planner from joining `work` to a chunk
 // before it knows the ids.
 const RESULTS = `(
   SELECT project_id, token, revision, cancelling, is_limited, group_key, status, attempts_made, crashes, number,
     response_status, succeeded, extra.*, item.*, '{delivering}'::delivery_status[] AS statuses
-  FROM json_to_recordset($2) AS run(
+  FROM json_to_recordset($2) AS chunk(
     project_id text, token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
     number int, response_status int, succeeded boolean, extras json, ids text, starts text, durations text),
   LATERAL json_to_record(extras) AS extra(
@@ -84,7 +84,7 @@ const REQUEUE = prepared(
   ) ${SUMMARY}`,
 );
 
-function runOf({ claim, current, settlement }: Decided) {
+function sharedOf({ claim, current, settlement }: Decided) {
   const { status, attempts_made, crashes, due_at, end_reason, end_message, attempt } = settlement;
   const isPlain = status === 'succeeded' && !attempt?.response_cut;
   return {
@@ -114,7 +114,7 @@ export interface WriteSummary {
 
 /** The results must all finish their deliveries, or else all requeue them, so that one statement locks all the rows. */
 export function writeResults(deliverer: string, results: Decided[]): Query {
-  const runs = runsOf(results.toSorted(inLockOrder), runOf).map(({ shared, items }) => ({
+  const chunks = chunksOf(results.toSorted(inLockOrder), sharedOf).map(({ shared, items }) => ({
     ...shared,
     ids: arrayText(items, ({ claim }) => claim.id),
     starts: arrayText(items, ({ settlement }) => settlement.attempt?.started_at ?? 0),
@@ -123,7 +123,7 @@ export function writeResults(deliverer: string, results: Decided[]): Query {
     ),
   }));
   const statement = results[0]!.settlement.due_at === undefined ? FINISH : REQUEUE;
-  return [statement, [deliverer, JSON.stringify(runs), results.length]];
+  return [statement, [deliverer, JSON.stringify(chunks), results.length]];
 }
 
 /** Whether each result passed the fence. */

@@ -1,5 +1,5 @@
+import { MIB } from '@sendwell/core/bytes';
 import { Catalogue, type CatalogueTable, NO_CATALOGUE } from '@sendwell/core/jobs/catalogue';
-import { MIB } from '@sendwell/core/fields';
 import { LRUCache } from 'lru-cache';
 import { prepared, type Sql } from '../sql.ts';
 

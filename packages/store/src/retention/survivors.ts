@@ -1,7 +1,7 @@
 // A survivor is a delivery that must outlive its partition: unfinished work, work that finished after the cutoff, or a job
 // of a live chain.
+import { MIB } from '@sendwell/core/bytes';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { MIB } from '@sendwell/core/fields';
 import { readDeliveries, wakeupsAfterChange } from '../deliveries/columns.ts';
 import { CURRENT_PARTITION, IS_UNFINISHED } from '../engine/work-sql.ts';
 import { LONG_LIVED } from '../lists/sources.ts';

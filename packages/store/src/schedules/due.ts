@@ -1,4 +1,4 @@
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import type { Schedule } from '@sendwell/core/schedules/model';
 import { fromMs, type Sql, toMs } from '../sql.ts';
 

@@ -1,5 +1,5 @@
+import { MIB } from '@sendwell/core/bytes';
 import { type Credentials, openCredentials } from '@sendwell/core/endpoints/model';
-import { MIB } from '@sendwell/core/fields';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { type EndpointVersion, readEndpoints } from '@sendwell/store/engine/endpoints';
 import type { Store } from '@sendwell/store/open';

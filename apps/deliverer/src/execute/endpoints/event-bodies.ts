@@ -1,4 +1,4 @@
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { type EventRef, readEventPayloads } from '@sendwell/store/events/payloads';

@@ -1,6 +1,6 @@
 // The OAuth2 client-credentials grant of RFC 6749, section 4.4.
+import { KB } from '@sendwell/core/bytes';
 import type { OAuth2 } from '@sendwell/core/endpoints/model';
-import { KB } from '@sendwell/core/fields';
 import { SECOND } from '@sendwell/core/time';
 import { z } from 'zod';
 import type { ConnectionProfile, Failure, Response } from '../http/exchange.ts';

@@ -8,7 +8,7 @@ import { type JobDetails, requestOf } from '@sendwell/core/jobs/spec';
 import { stringifyJson } from '@sendwell/core/json';
 import { assertionKey } from '@sendwell/core/signing';
 import type { DelivererContext } from '../../context.ts';
-import { type DecryptedClaim, type Policy, type Prepared, signedHeaders, type Undeliverable } from './policy.ts';
+import { type DecryptedClaim, type Policy, type PreparedRequest, signedHeaders, type Undeliverable } from './policy.ts';
 
 function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): ResolvedCall | Undeliverable {
   const { operation_id, schedule_id } = claim.facts!;
@@ -23,7 +23,12 @@ function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): Resol
   }
 }
 
-function sign(decrypted: DecryptedClaim, { operation, url }: ResolvedCall, request: JobRequest, now: number): Prepared {
+function sign(
+  decrypted: DecryptedClaim,
+  { operation, url }: ResolvedCall,
+  request: JobRequest,
+  now: number,
+): PreparedRequest {
   const { claim, secrets } = decrypted;
   const { authority } = claim.details as JobDetails;
   const body = Buffer.from(request.body === undefined ? '' : stringifyJson(request.body));

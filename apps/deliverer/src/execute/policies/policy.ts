@@ -19,7 +19,7 @@ export interface DecryptedClaim {
   keptResponse?: KeptResponse;
 }
 
-export interface Prepared {
+export interface PreparedRequest {
   /** Its path and query are sent exactly as they stand here. */
   url: string;
   method: Method;
@@ -41,7 +41,7 @@ export interface Withdrawn {
   withdrawn: string;
 }
 
-type Preparation = Prepared | Undeliverable | Withdrawn | Outcome;
+type Preparation = PreparedRequest | Undeliverable | Withdrawn | Outcome;
 
 /** All that differs between the kinds of delivery. */
 export interface Policy {

@@ -1,8 +1,8 @@
+import { KB } from '@sendwell/core/bytes';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { isFinished } from '@sendwell/core/delivery/model';
 import { judgeStatus } from '@sendwell/core/delivery/retry';
 import type { Settlement } from '@sendwell/core/delivery/settle';
-import { KB } from '@sendwell/core/fields';
 import { callbacksFor, type CallbackUrls } from '@sendwell/core/requests/callbacks';
 import type { SummaryRow } from '@sendwell/core/requests/objects';
 import { dateOrNull } from '@sendwell/core/time';

@@ -4,6 +4,7 @@ import { respond } from '@sendwell/api/http/envelope';
 import { route } from '@sendwell/api/http/route';
 import * as field from '@sendwell/core/fields';
 import { MAX_URL_BYTES } from '@sendwell/core/guard';
+import { paging, toPage } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
@@ -62,7 +63,7 @@ export function listRoutes(context: ApiContext) {
         const rows = await read(project.id, [prefix, cursor, q]);
         return respond(
           200,
-          field.toPage(rows, PAGE_SIZE, view, ({ name }) => nameUnder(prefix, name)!),
+          toPage(rows, PAGE_SIZE, view, ({ name }) => nameUnder(prefix, name)!),
         );
       },
     });
@@ -93,7 +94,7 @@ export function listRoutes(context: ApiContext) {
       operationId: 'listDeadMessages',
       scope: 'read',
       summary: 'List the messages in the dead-letter queue, newest first',
-      query: deadFilter.extend(field.paging('msg')),
+      query: deadFilter.extend(paging('msg')),
       responses,
       async handle({ project, query: { limit, cursor, ...filter } }) {
         const page = await readMessages(context.store, { ...dead(project, filter), limit, cursor });

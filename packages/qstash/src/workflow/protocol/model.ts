@@ -2,7 +2,7 @@
 // child run that will move it on. Two rules follow from that:
 // - A delivery that no task names any longer is not sent, so a step that has been recorded never runs again.
 // - If a delivery ends while a task still names it, nothing else can move that step, so the run fails.
-import { KB, MIB } from '@sendwell/core/fields';
+import { KB, MIB } from '@sendwell/core/bytes';
 import type { CallOptions } from '../../protocol/options.ts';
 import type { Redaction } from '../../protocol/redaction.ts';
 

@@ -2,7 +2,8 @@
 import { headerProblems } from '@sendwell/core/delivery/headers';
 import { invalid } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
-import { guardedUrl, type SpecContext } from '@sendwell/core/requests/spec';
+import { guardedUrl } from '@sendwell/core/guard';
+import type { SpecContext } from '@sendwell/core/requests/spec';
 import { z } from 'zod';
 import { type OptionHeaders, readCall, readNotBefore } from '../../protocol/options.ts';
 import type { RunHeaders, Settings, Target } from './model.ts';

@@ -2,8 +2,8 @@
 import { findHeader } from '@sendwell/core/delivery/headers';
 import { ApiError, invalid, tooLarge } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
+import { guardedUrl } from '@sendwell/core/guard';
 import { destinationInPath } from '@sendwell/core/requests/quick-send';
-import { guardedUrl } from '@sendwell/core/requests/spec';
 import { validate } from '@sendwell/core/validate';
 import { z } from 'zod';
 import { headerValue } from '../../protocol/batch.ts';

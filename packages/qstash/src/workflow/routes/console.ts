@@ -5,6 +5,7 @@ import { route, type Route } from '@sendwell/api/http/route';
 import { conflict, notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
 import { MAX_URL_BYTES } from '@sendwell/core/guard';
+import { paging, toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
@@ -112,13 +113,13 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       operationId: 'listRuns',
       scope: 'read',
       summary: 'List workflow runs, newest first',
-      query: listFilter.extend(field.paging(RUN_PREFIX)),
+      query: listFilter.extend(paging(RUN_PREFIX)),
       responses,
       async handle({ project, query: { limit, cursor, ...filter } }) {
         const runs = await selectRuns(store.db, { ...selectionOf(project, filter, cursor), limit: limit + 1 });
         return respond(
           200,
-          field.toPageById(runs, limit, (run) => viewRun(run, TASKS_IN_LIST)),
+          toPageById(runs, limit, (run) => viewRun(run, TASKS_IN_LIST)),
         );
       },
     }),

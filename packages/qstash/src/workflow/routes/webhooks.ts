@@ -1,9 +1,10 @@
 // A call to a URL that `context.createWebhook` made. It carries no key, so the event's random id is its only secret.
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { MIB } from '@sendwell/core/bytes';
 import { METHODS, type Method, takesBody } from '@sendwell/core/delivery/model';
 import { invalid, notFound } from '@sendwell/core/errors';
-import { isStorable, MIB } from '@sendwell/core/fields';
+import { isStorable } from '@sendwell/core/fields';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import { findProject } from '@sendwell/store/projects/projects';
 import type { Request } from 'express';

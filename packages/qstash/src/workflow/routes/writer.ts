@@ -1,5 +1,5 @@
 import type { ApiContext } from '@sendwell/api/context';
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { StoreUnavailable } from '@sendwell/store/errors';

@@ -2,14 +2,14 @@
  * Gathers neighbouring items whose `sharedOf` have the same values. Postgres parses JSON field by field, so a batch
  * costs much less when what its rows share is written once. `sharedOf` must give the same keys for every item.
  */
-export function runsOf<Item, Shared extends object>(items: Item[], sharedOf: (item: Item) => Shared) {
-  const runs: { shared: Shared; items: Item[] }[] = [];
+export function chunksOf<Item, Shared extends object>(items: Item[], sharedOf: (item: Item) => Shared) {
+  const chunks: { shared: Shared; items: Item[] }[] = [];
   for (const item of items) {
-    const [shared, last] = [sharedOf(item), runs.at(-1)];
+    const [shared, last] = [sharedOf(item), chunks.at(-1)];
     if (last && hasSameValues(last.shared, shared)) last.items.push(item);
-    else runs.push({ shared, items: [item] });
+    else chunks.push({ shared, items: [item] });
   }
-  return runs;
+  return chunks;
 }
 
 function hasSameValues<Shared extends object>(a: Shared, b: Shared): boolean {

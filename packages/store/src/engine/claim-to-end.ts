@@ -10,7 +10,7 @@ import type { StoppedEndpoint } from './stopped-endpoints.ts';
 const ROWS_PER_STEP = 500;
 
 // A row of a group counts as limited, so that its result hands the group over.
-const takeOver = (name: string, rows: string) =>
+const claimStatement = (name: string, rows: string) =>
   prepared(
     name,
     `WITH found AS MATERIALIZED (
@@ -25,29 +25,29 @@ const takeOver = (name: string, rows: string) =>
     FROM taken w, ${RECORD_OF_WORK}`,
   );
 
-const TAKE_EXPIRED = takeOver(
-  'take-expired',
+const CLAIM_EXPIRED = claimStatement(
+  'claim-expired',
   `status < 'delivering' AND expires_at <= statement_timestamp() ORDER BY expires_at`,
 );
 
-export const takeExpired = (sql: Sql, claimant: Claimant) =>
-  sql.query<Claim>(TAKE_EXPIRED, [claimant.deliverer, claimant.token]);
+export const claimExpired = (sql: Sql, claimant: Claimant) =>
+  sql.query<Claim>(CLAIM_EXPIRED, [claimant.deliverer, claimant.token]);
 
 // The endpoint is checked again, so that a resume stops this at once.
-const TAKE_STOPPED = takeOver(
-  'take-stopped',
+const CLAIM_STOPPED = claimStatement(
+  'claim-stopped',
   `status = $3 AND status < 'delivering' AND project_id = $4 AND queue = ${laneNameOf('$5')}
     AND (SELECT stopped_at FROM endpoint WHERE endpoint.id = $5) IS NOT NULL ORDER BY project_id, queue, origin`,
 );
 
-/** Takes some of the waiting work of a disabled or deleted endpoint. */
-export const takeStopped = (sql: Sql, claimant: Claimant, { waiting, project_id, id }: StoppedEndpoint) =>
-  sql.query<Claim>(TAKE_STOPPED, [claimant.deliverer, claimant.token, waiting, project_id, id]);
+/** Claims some of the waiting work of a disabled or deleted endpoint. */
+export const claimStopped = (sql: Sql, claimant: Claimant, { waiting, project_id, id }: StoppedEndpoint) =>
+  sql.query<Claim>(CLAIM_STOPPED, [claimant.deliverer, claimant.token, waiting, project_id, id]);
 
 // Tokens just above $2 were drawn after this statement was sent.
 // A deliverer has a row before its first claim. One that has beaten again since it was found silent is spared.
-const TAKE_ABANDONED = takeOver(
-  'take-abandoned',
+const CLAIM_ABANDONED = claimStatement(
+  'claim-abandoned',
   `status = 'delivering' AND CASE WHEN claimed_by = $1 THEN claim_token <> ALL ($3::int[]) AND claim_token NOT BETWEEN $2 AND least($2::int8 + 1000000, 2147483647)
     ELSE $4::json IS NOT NULL AND claimed_by <> ALL (ARRAY(
       SELECT id FROM deliverer WHERE ($4 ->> id)::float8 IS DISTINCT FROM ${toMs('heartbeat_at')})) END
@@ -61,8 +61,8 @@ export interface Abandonment {
   dead: Beat[] | undefined;
 }
 
-export const takeAbandoned = (sql: Sql, claimant: Claimant, { tokensInFlight, dead }: Abandonment) =>
-  sql.query<Claim & { taken_from: string }>(TAKE_ABANDONED, [
+export const claimAbandoned = (sql: Sql, claimant: Claimant, { tokensInFlight, dead }: Abandonment) =>
+  sql.query<Claim & { taken_from: string }>(CLAIM_ABANDONED, [
     claimant.deliverer,
     claimant.token,
     tokensInFlight,

@@ -1,13 +1,24 @@
+// Ways to gather the problems of one input, so that a single 422 lists them all.
 import type { z } from 'zod';
-import { invalid, ApiError, type Problems } from '../errors.ts';
-import { validate } from '../validate.ts';
+import { invalid, ApiError, type Problems } from './errors.ts';
+import { validate } from './validate.ts';
+
+export type ReportProblem = (field: string, problem: string) => void;
+
+/** Runs `read`, and throws one 422 with all that it reported. */
+export function collecting<Result>(read: (report: ReportProblem) => Result): Result {
+  let problems: Problems | undefined;
+  const result = read((field, problem) => ((problems ??= {})[field] ??= []).push(problem));
+  if (problems) throw invalid(problems);
+  return result;
+}
 
 const MAX_PROBLEMS = 1000;
 const MAX_TEXT = 300;
 
 const shorten = (text: string) => (text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
 
-/** Gathers the problems of one input, so that a single 422 lists them all. */
+/** For documents whose paths and size the caller chooses. Unlike `collecting`, it bounds the number and length of problems. */
 export class ProblemList {
   readonly #messages = new Map<string, Set<string>>();
   #count = 0;
