@@ -1,4 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { MAX_SUBSCRIBERS_WITHOUT_TENANT } from '@sendwell/core/endpoints/model';
+import { Database, lock } from '@sendwell/store/sql';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { makeCertificate } from './support/tls.ts';
 import { until } from './support/until.ts';
@@ -73,6 +75,45 @@ test.concurrent('a key updates its endpoint and keeps the secret, and a repeat c
   expect((await project.read('/queues')).items).toEqual([]);
   for (const name of ['k', first.id]) await system.get(`/v1/endpoints/${name}`).expect(404);
   await problemsOf(system.post('/v1/requests', { endpoint: first.id }));
+});
+
+/** Gives the project as many copies of the endpoint as may receive events. */
+const fillSubscribers = ({ id }) =>
+  system.sql(
+    `INSERT INTO endpoint (id, project_id, tenant, url, event_types, keep_response, credentials, created_at, updated_at)
+     SELECT id || n, project_id, tenant, url, '{*}', keep_response, credentials, created_at, updated_at
+     FROM endpoint, generate_series(1, $2::int) AS n WHERE id = $1`,
+    [id, MAX_SUBSCRIBERS_WITHOUT_TENANT],
+  );
+
+test.concurrent('a change that is refused for the limit on subscribers saves no limits', async () => {
+  const project = await endpointProject(system);
+  const endpoint = await project.endpoint({ url: NOWHERE });
+  await fillSubscribers(endpoint);
+  const patch = { event_types: ['*'], parallelism: 1 };
+  await project.patch(`/v1/endpoints/${endpoint.id}`, patch).expect(422, /can receive events/);
+  expect(await system.sql('SELECT FROM queue WHERE project_id = $1', [project.id])).toEqual([]);
+});
+
+test.concurrent('a change that loses the last place for a subscriber to another puts its limits back', async () => {
+  const project = await endpointProject(system);
+  const limits = { parallelism: 5, ordered: false, rate: { limit: 2, period_seconds: 60 } };
+  const endpoint = await project.endpoint({ url: NOWHERE, ...limits });
+  const db = new Database(system.env.DATABASE_URL, { size: 1 });
+  let refusal;
+  try {
+    await db.transaction(async (sql) => {
+      await lock(sql, `endpoints ${project.id}`);
+      const patch = { event_types: ['*'], parallelism: 1, ordered: true, rate: null };
+      refusal = project.patch(`/v1/endpoints/${endpoint.id}`, patch).then(({ status }) => status);
+      await project.shows(endpoint, ({ parallelism }) => parallelism === 1);
+      await fillSubscribers(endpoint);
+    });
+  } finally {
+    await db.close();
+  }
+  expect(await refusal).toBe(422);
+  expect(await project.read(`/endpoints/${endpoint.id}`)).toMatchObject({ ...limits, event_types: [] });
 });
 
 test.concurrent('bad input gets a 422 that names the field', async () => {
