@@ -1,4 +1,5 @@
 import { jobsProject } from './support/jobs.ts';
+import { ageOutcomes, markFailed } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -104,6 +105,16 @@ test.concurrent('a bulk call that is given a count covers nothing newer, and nev
   await project.post('/v1/jobs/cancel', { all: true, counted }).expect(422, /another kind/);
   expect(await dataOf(project.post('/v1/requests/cancel', { filter, counted }))).toMatchObject({ count: 2 });
   expect(await listed(project, 'status=queued')).toMatchObject([{ id: newcomer }]);
+});
+
+test.concurrent('a count dated in the future does not let a replay take what fails after the call began', async () => {
+  const project = await system.project();
+  const { url } = await system.receiver();
+  const ids = [await project.send({ url, delay: '1h' }), await project.send({ url, delay: '1h' })];
+  await markFailed(system, ids);
+  await ageOutcomes(system, [ids[1]], -1);
+  const counted = `${ids[1]}.9999999999999.2`;
+  expect(await dataOf(project.post('/v1/requests/replay', { all: true, counted }))).toMatchObject({ count: 1 });
 });
 
 test.concurrent('jobs are retried and cancelled in bulk, apart from one whose dedupe key is held', async () => {

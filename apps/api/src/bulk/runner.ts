@@ -130,7 +130,9 @@ export class BulkRunner {
     const { projectId, kind, visible } = action;
     if (!counted) return beginProgress(this.#context.store.db, { projectId, kind, ...visible });
     if (!kindOfId(counted.last_id, [kind])) throw invalid({ counted: ['Comes from a dry run for another kind'] });
-    const start = { ...counted, count: 0 };
+    // A time in the future would let the call take up its own replays as they fail, without end.
+    const began_at = Math.min(counted.began_at, this.#context.store.clock.latest());
+    const start = { ...counted, began_at, count: 0 };
     // Older work can come to match a filter, as when a scheduled request falls due.
     const { count } = await this.#countTargets(action, start);
     if (count > counted.count)

@@ -118,10 +118,7 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
         const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) } };
         const inLanes = (parameters: Parameters) => [OF_AN_EVENT, `queue = ANY (${parameters.add(lanes)})`];
         const action = replayAction(context, call.project, 'request', input, undefined, inLanes);
-        // A time in the future would let the call take up its own resends as they fail, without end.
-        const began_at = Math.min(counted?.began_at ?? 0, Math.ceil(context.store.clock.now()));
-        const options = { dry_run, counted: counted && { ...counted, began_at } };
-        return runner.run({ ...action, visible: visibleTo(call) }, options, call.idempotency);
+        return runner.run({ ...action, visible: visibleTo(call) }, { dry_run, counted }, call.idempotency);
       },
     }),
   ];
