@@ -1,4 +1,7 @@
-import { rootJob, testCatalogue } from './support/jobs.ts';
+import { reviveIfEnded } from '@sendwell/store/jobs/revive';
+import { measureUnfinished } from '@sendwell/store/projects/unfinished';
+import { Database } from '@sendwell/store/sql';
+import { jobsProject, rootJob, testCatalogue } from './support/jobs.ts';
 import { markFailed } from './support/storage.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
@@ -39,6 +42,55 @@ test.concurrent('every way in is refused at the limit, and works again when ther
 
   await project.post(`/v1/requests/${ids[1]}/cancel`).expect(200);
   for (const call of waysIn) await until(async () => (await call()).ok);
+});
+
+/** A project with two dead jobs and nothing unfinished. Once retried, they stay unfinished. */
+async function withDeadJobs(plan) {
+  const project = await jobsProject(system, () => 500, plan);
+  const enqueue = async () => (await project.enqueue({ operation_id: 'patient', delay_ms: 3_600_000 })).id;
+  const dead = [await enqueue(), await enqueue()];
+  await markFailed(system, dead);
+  return { project, dead };
+}
+
+test.concurrent('a retried job needs room and takes it, and is free of the monthly limit', async () => {
+  const { project, dead } = await withDeadJobs({ max_unfinished: 2, monthly_requests: 3 });
+  await project.send(later());
+  await project.post(`/v1/jobs/${dead[0]}/retry`).expect(200);
+  await project.post(`/v1/jobs/${dead[0]}/retry`).expect(409);
+  const { details } = (await project.post(`/v1/jobs/${dead[1]}/retry`).expect(429)).body.error;
+  expect(details).toMatchObject({ resource: 'max_unfinished', used: 2, limit: 2, requested: 1 });
+  expect((await project.read(dead[1])).job.status).toBe('dead');
+});
+
+test.concurrent('a bulk retry that does not fit is refused as a whole, and one that fits takes the room', async () => {
+  const { project } = await withDeadJobs({ max_unfinished: 2 });
+  const blocker = await project.send(later());
+  await project.post('/v1/jobs/retry', { all: true }).expect(429, /allows 2 unfinished/);
+  expect(await project.list('status=dead')).toHaveLength(2);
+  await project.post(`/v1/requests/${blocker}/cancel`).expect(200);
+  await project.post('/v1/jobs/retry', { all: true }).expect(200, /"count":2/);
+  await batch(project, 1).expect(429);
+});
+
+test.concurrent('a count that began before a retry committed does not give its room away', async () => {
+  const { project, dead } = await withDeadJobs({ max_unfinished: 2 });
+  const db = new Database(system.env.DATABASE_URL, { size: 2 });
+  let counting;
+  try {
+    await db.transaction(async (sql) => {
+      await reviveIfEnded(sql, project.id, dead[0], Date.now());
+      const [{ pid }] = await sql.query('SELECT pg_backend_pid() AS pid');
+      counting = measureUnfinished(db, project.id, 2, Date.now());
+      const waiters = 'SELECT FROM pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid))';
+      await until(async () => (await system.sql(waiters, [pid])).length > 0);
+    });
+    await counting;
+  } finally {
+    await db.close();
+  }
+  await batch(project, 2).expect(429);
+  await batch(project, 1).expect(201);
 });
 
 test.concurrent('calls that race through two apis fill the limit exactly', async () => {

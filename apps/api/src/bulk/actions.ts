@@ -21,6 +21,22 @@ import type { BulkAction } from './runner.ts';
 /** No estimate has room for this many, so asking for them forces a count. */
 const ANY_NUMBER = Number.MAX_SAFE_INTEGER;
 
+async function unfinishedRoom({ db, clock }: Store, { id, plan }: Project): Promise<number> {
+  const unfinished = plan.max_unfinished !== null && (await measureUnfinished(db, id, ANY_NUMBER, clock.now()));
+  return unfinished ? unfinished.limit - unfinished.used : Infinity;
+}
+
+async function assertFits(
+  { db, clock }: Store,
+  projectId: string,
+  room: number,
+  remaining: () => Promise<number>,
+  { isFree = false } = {},
+) {
+  const wanted = room === Infinity ? 0 : await remaining();
+  if (wanted > 0 && wanted > room) throw await planLimitError(db, projectId, wanted, clock.now(), { isFree });
+}
+
 export const cancelStep =
   (factory: Store['factory'], projectId: string, running: Cancellation['running']): BulkAction['apply'] =>
   async (sql, ids) => {
@@ -76,13 +92,8 @@ export function replayAction(
       if (!isBillable(kind)) return;
       // Read before counting, so that what a concurrent repeat replays meanwhile is not counted twice.
       const { used, limit } = await readUsage(db, projectId, clock.now());
-      const unfinished = limitsUnfinished ? await measureUnfinished(db, projectId, ANY_NUMBER, clock.now()) : undefined;
-      const room = Math.min(
-        limit === null ? Infinity : limit - used,
-        unfinished ? unfinished.limit - unfinished.used : Infinity,
-      );
-      const wanted = room === Infinity ? 0 : await remaining();
-      if (wanted > 0 && wanted > room) throw await planLimitError(db, projectId, wanted, clock.now());
+      const room = Math.min(limit === null ? Infinity : limit - used, await unfinishedRoom(context.store, project));
+      await assertFits(context.store, projectId, room, remaining);
     },
 
     async apply(sql, ids, progress) {
@@ -107,14 +118,17 @@ export function replayAction(
   };
 }
 
-export const retryJobsAction = ({ db }: Store, selection: Selection): BulkAction => ({
-  projectId: selection.projectId,
+export const retryJobsAction = (store: Store, project: Project, selection: Selection): BulkAction => ({
+  projectId: project.id,
   kind: 'job',
   oldestFirst: true,
+  isFree: true,
   result: ({ count, skipped = 0 }) => ({ count, skipped }),
-  targets: (progress) => retryTargets(db, selection, progress),
+  targets: (progress) => retryTargets(store.db, selection, progress),
+  check: async (remaining) =>
+    assertFits(store, project.id, await unfinishedRoom(store, project), remaining, { isFree: true }),
   async apply(sql, ids) {
-    const rows = await reviveAll(sql, selection.projectId, ids);
+    const rows = await reviveAll(sql, project.id, ids, store.clock.now());
     return { count: rows.length, wakeups: wakeupsAfterChange(rows) };
   },
 });

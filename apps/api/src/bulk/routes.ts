@@ -91,7 +91,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       body: bulk.bulkJobsInput,
       responses: { 200: bulk.bulkRetryResult },
       handle: async (call) =>
-        runner.run(retryJobsAction(store, await jobsOf(call, 'dead')), call.body, call.idempotency),
+        runner.run(retryJobsAction(store, call.project, await jobsOf(call, 'dead')), call.body, call.idempotency),
     }),
   ];
 };

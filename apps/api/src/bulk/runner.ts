@@ -35,6 +35,8 @@ export interface BulkAction {
   projectId: string;
   kind: Kind;
   oldestFirst: boolean;
+  /** Its work needs room under the plan's `max_unfinished`, but is not charged to the month. */
+  isFree?: boolean;
   /** What the caller may see, if that is less than the project. A dry run's `counted` holds the newest id of it. */
   visible?: Pick<Selection, 'filter' | 'whereRecord'>;
   /** The figures of its response. */
@@ -182,7 +184,13 @@ export class BulkRunner {
   async #explain(error: unknown, action: BulkAction, progress: Progress): Promise<unknown> {
     const { db, clock } = this.#context.store;
     const apiError = isOverPlan(error)
-      ? await planLimitError(db, action.projectId, (await this.#countTargets(action, progress)).count, clock.now())
+      ? await planLimitError(
+          db,
+          action.projectId,
+          (await this.#countTargets(action, progress)).count,
+          clock.now(),
+          action,
+        )
       : error;
     return apiError instanceof ApiError && progress.count > 0 ? new PartlyDone(apiError, progress.count) : apiError;
   }

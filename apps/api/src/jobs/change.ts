@@ -5,6 +5,7 @@ import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { cancelChain } from '@sendwell/store/jobs/chains';
 import { findJob } from '@sendwell/store/jobs/read';
 import { reviveIfEnded } from '@sendwell/store/jobs/revive';
+import { isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
@@ -36,9 +37,12 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       async handle({ project, params, idempotency }) {
         const { id } = await visibleJob(store, project, params.id);
         return commitOnce(context, idempotency, async (sql) => {
-          const row = await reviveIfEnded(sql, project.id, id);
+          const row = await reviveIfEnded(sql, project.id, id, store.clock.now());
           if (!row) throw await wrongStatus(sql, project.id, id, 'Only a dead or cancelled job can be retried');
           return { response: respond(200, { job: openJob(store, row) }), wakeups: wakeupsAfterChange([row]) };
+        }).catch(async (error: unknown) => {
+          if (!isOverUnfinished(error)) throw error;
+          throw await planLimitError(store.db, project.id, 1, store.clock.now(), { isFree: true });
         });
       },
     }),

@@ -2,6 +2,7 @@ import { conflict } from '@sendwell/core/errors';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
 import { CURRENT_PARTITION, ofQueue } from '../engine/work-sql.ts';
 import { violates } from '../errors.ts';
+import { addUncharged, measureUnfinished } from '../projects/unfinished.ts';
 import { moveToPartitions } from '../retention/move.ts';
 import type { Sql } from '../sql.ts';
 import { findJob, type JobRow } from './read.ts';
@@ -25,9 +26,7 @@ const REVIVE = `
   FROM job JOIN ended USING (id)
   RETURNING partition, ${CURRENT_PARTITION} AS target`;
 
-/** Makes a dead or cancelled job due now, with a fresh budget. Undefined if it is neither. Call it in a transaction. */
-export async function reviveIfEnded(sql: Sql, projectId: string, id: string): Promise<JobRow | undefined> {
-  await lockDedupeKeys(sql, projectId);
+async function revive(sql: Sql, projectId: string, id: string): Promise<JobRow | undefined> {
   const [revived] = await sql
     .query<{ partition: number; target: number }>(REVIVE, [projectId, id])
     .catch((error: unknown) => {
@@ -39,19 +38,33 @@ export async function reviveIfEnded(sql: Sql, projectId: string, id: string): Pr
   return findJob(sql, projectId, id);
 }
 
+/**
+ * Makes a dead or cancelled job due now, with a fresh budget. Undefined if it is neither. Call it in a transaction. It
+ * fails with `isOverUnfinished` if the plan has no room.
+ */
+export async function reviveIfEnded(sql: Sql, projectId: string, id: string, now: number): Promise<JobRow | undefined> {
+  await lockDedupeKeys(sql, projectId);
+  await measureUnfinished(sql, projectId, 1, now);
+  const row = await revive(sql, projectId, id);
+  if (row) await addUncharged(sql, projectId, 1, now);
+  return row;
+}
+
 const IS_KEY_HELD = `
   SELECT FROM record, LATERAL (
     SELECT FROM work WHERE project_id = $1 AND dedupe_key = record.dedupe_key AND left(id, 3) = 'job' AND cancel_reason IS NULL LIMIT 1
   ) AS holder WHERE id = $2`;
 
-/** Revives these jobs in turn, and leaves out those whose dedupe key a live job holds. Call it in a transaction. */
-export async function reviveAll(sql: Sql, projectId: string, ids: string[]): Promise<JobRow[]> {
+/** The same for these jobs in turn, but it leaves out those whose dedupe key a live job holds. */
+export async function reviveAll(sql: Sql, projectId: string, ids: string[], now: number): Promise<JobRow[]> {
   await lockDedupeKeys(sql, projectId);
+  await measureUnfinished(sql, projectId, ids.length, now);
   const revived: JobRow[] = [];
   for (const id of ids) {
     if ((await sql.query(IS_KEY_HELD, [projectId, id])).length > 0) continue;
-    const row = await reviveIfEnded(sql, projectId, id);
+    const row = await revive(sql, projectId, id);
     if (row) revived.push(row);
   }
+  await addUncharged(sql, projectId, revived.length, now);
   return revived;
 }

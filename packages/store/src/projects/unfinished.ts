@@ -1,6 +1,6 @@
 // The plan's limit on unfinished work. Every charge raises `usage.used`, so `used + unfinished_offset` is the last count
-// of unfinished work plus all that was accepted since. That is never too low, and a CHECK holds it to the limit. The
-// work is counted again only when this estimate has no room left.
+// of unfinished work plus all that was accepted since. A retried job is not charged, and raises the offset. The sum is
+// never too low, and a CHECK holds it to the limit. The work is counted again only when this estimate has no room left.
 import { ID_PREFIX, isBillable, type Kind } from '@sendwell/core/delivery/model';
 import { utcMonth } from '@sendwell/core/time';
 import { IS_UNFINISHED } from '../engine/work-sql.ts';
@@ -12,6 +12,7 @@ const ROWS_PER_MS = 50;
 const BILLABLE = Object.entries(ID_PREFIX).flatMap(([kind, prefix]) => (isBillable(kind as Kind) ? prefix : []));
 
 // The count and `used` come from one snapshot, so what commits meanwhile is neither missed nor counted twice.
+// If `recount_at` has moved since that snapshot, the count may lack a retried job, and is not saved.
 const MEASURE = prepared(
   'measure-unfinished',
   `WITH known AS (
@@ -30,6 +31,7 @@ const MEASURE = prepared(
      FROM counted WHERE count IS DISTINCT FROM estimate OR count >= ${ROWS_PER_MS}
      ON CONFLICT (project_id, month) DO UPDATE SET max_unfinished = excluded.max_unfinished, recount_at = excluded.recount_at,
        unfinished_offset = least(excluded.unfinished_offset, excluded.max_unfinished - usage.used)
+     WHERE usage.recount_at IS NOT DISTINCT FROM (SELECT recount_at FROM known)
    )
    SELECT max_unfinished AS limit, coalesce((SELECT count FROM counted), estimate) AS used FROM known`,
 );
@@ -38,4 +40,18 @@ const MEASURE = prepared(
 export async function measureUnfinished(sql: Sql, projectId: string, wanted: number, now: number) {
   const [row] = await sql.query<{ used: number; limit: number }>(MEASURE, [projectId, utcMonth(now).start, wanted]);
   return row;
+}
+
+// An estimate made under another limit gives that limit up, which makes the next request count.
+const ADD_UNCHARGED = `
+  UPDATE usage SET unfinished_offset = unfinished_offset + $3, recount_at = recount_at + interval '1 microsecond',
+    max_unfinished = (SELECT max_unfinished FROM project WHERE id = $1 AND max_unfinished = usage.max_unfinished)
+  WHERE project_id = $1 AND month = ${fromMs('$2')} AND max_unfinished IS NOT NULL`;
+
+/**
+ * Adds work that became unfinished without a charge. Call `measureUnfinished` earlier in the transaction, before that
+ * work is written. It fails with `isOverUnfinished` past the limit.
+ */
+export async function addUncharged(sql: Sql, projectId: string, count: number, now: number): Promise<void> {
+  if (count > 0) await sql.query(ADD_UNCHARGED, [projectId, utcMonth(now).start, count]);
 }

@@ -34,10 +34,19 @@ export const isOverUnfinished = (error: unknown) => violates(error, 'usage_withi
 
 export const isOverPlan = (error: unknown) => violates(error, 'usage_within_plan') || isOverUnfinished(error);
 
-/** Call it outside the transaction that was refused, because it also raises the alert `plan.exhausted`. */
-export async function planLimitError(sql: Sql, projectId: string, requested: number, now: number): Promise<ApiError> {
+/**
+ * Call it outside the transaction that was refused, because it also raises the alert `plan.exhausted`. Work that
+ * `isFree` of the monthly limit can only have met the limit on unfinished work.
+ */
+export async function planLimitError(
+  sql: Sql,
+  projectId: string,
+  requested: number,
+  now: number,
+  { isFree = false } = {},
+): Promise<ApiError> {
   const { used, limit, limits_unfinished, waiting_alerts } = await selectUsage(sql, projectId, now);
-  const fitsMonth = limit === null || used + requested <= limit;
+  const fitsMonth = isFree || limit === null || used + requested <= limit;
   const unfinished = fitsMonth && limits_unfinished && (await measureUnfinished(sql, projectId, 0, now));
   const details: PlanLimit = unfinished
     ? { resource: 'max_unfinished', ...unfinished, requested, resets_at: null }
