@@ -3,7 +3,7 @@ import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { type Policy, storedHeaders } from '@sendwell/deliverer/execute/policies/policy';
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
 import { messageCallbacks } from './protocol/callbacks.ts';
-import type { MessageDetails } from './protocol/message.ts';
+import type { MessageDetails } from './protocol/deliveries.ts';
 import { askedWait } from './protocol/retry-after.ts';
 import { retryDelayMs } from './protocol/retry-delay.ts';
 

@@ -4,8 +4,9 @@ import { Receiver } from '@upstash/qstash';
 import fc from 'fast-check';
 import { judgeMessage, signMessage } from '../src/protocol/attempt.ts';
 import { cancelFilter, readFilter } from '../src/protocol/filters.ts';
-import { dedupeKey, messageSpec, readMessage } from '../src/protocol/message.ts';
-import { OptionHeaders } from '../src/protocol/options.ts';
+import { readMessage } from '../src/protocol/message.ts';
+import { dedupeKey, messageSpec } from '../src/protocol/deliveries.ts';
+import { OptionHeaders } from '../src/protocol/option-headers.ts';
 
 const now = Date.UTC(2030, 0);
 const context = { guard: new DestinationGuard([]), now, latest: now };

@@ -4,7 +4,7 @@ import type { Claim } from '@sendwell/core/delivery/claim';
 import { judgeStatus, retryReason, type Verdict } from '@sendwell/core/delivery/retry';
 import { signJwt } from '@sendwell/core/jwt';
 import { SECOND } from '@sendwell/core/time';
-import { type MessageDetails, publishedUrl } from './message.ts';
+import { type MessageDetails, publishedUrl } from './deliveries.ts';
 
 const SIGNATURE_SECONDS = 300;
 const NON_RETRYABLE_STATUS = 489;

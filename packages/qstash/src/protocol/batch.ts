@@ -4,7 +4,7 @@ import { validate } from '@sendwell/core/validate';
 import { z } from 'zod';
 import { resourceName } from './flow.ts';
 import type { Publish } from './message.ts';
-import { OptionHeaders } from './options.ts';
+import { OptionHeaders } from './option-headers.ts';
 
 const SIZE = `A batch holds at most ${MAX_BATCH_REQUESTS} messages`;
 

@@ -5,7 +5,7 @@ import { isFinished } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { CALLBACK_QUEUE, nameUnder, QUEUE_PREFIX } from './flow.ts';
-import { callSpec, type MessageDetails, type MessageSecrets, publishedUrl } from './message.ts';
+import { callSpec, type MessageDetails, type MessageSecrets, publishedUrl } from './deliveries.ts';
 import { sentHeaders } from './objects.ts';
 import type { CallbackOptions } from './options.ts';
 import { headerMap } from './redaction.ts';

@@ -3,7 +3,7 @@ import type { Delivery } from '@sendwell/core/delivery/model';
 import type { Payload } from '@sendwell/core/delivery/payload';
 import { SECOND } from '@sendwell/core/time';
 import { FLOW_PREFIX, type FlowLimits, nameUnder, QUEUE_PREFIX } from './flow.ts';
-import { type MessageDetails, type MessageSecrets, publishedUrl } from './message.ts';
+import { type MessageDetails, type MessageSecrets, publishedUrl } from './deliveries.ts';
 import { bodyFields, headerMap, type Redaction } from './redaction.ts';
 
 export interface OpenedMessage extends Delivery {

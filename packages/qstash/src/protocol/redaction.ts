@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { hash } from 'node:crypto';
 import { headerText } from '@sendwell/core/delivery/headers';
+import { allows, type Scope } from '@sendwell/core/projects/scopes';
 import { z } from 'zod';
 
 /** What the API's responses must not show. Deliveries carry the real values. */
@@ -27,6 +28,10 @@ export const redaction = z
 
 /** What a key sees in place of content that its scopes hide. It is also valid base64, so a client can decode it. */
 export const REDACTED = 'REDACTED';
+
+/** Only a key with `manage` sees the values of headers. */
+export const headersFor = (scopes: readonly Scope[], lists: Record<string, string[]>) =>
+  allows(scopes, 'manage') ? lists : Object.fromEntries(Object.keys(lists).map((name) => [name, [REDACTED]]));
 
 export const redacted = (value: string | Buffer) => `REDACTED:${hash('sha256', value, 'hex')}`;
 

@@ -21,7 +21,7 @@ export function auditedCall(route: Route, call: Call, requestId: string): Audite
     action: `qstash.${route.path.split('/')[0]}`,
     method: route.method,
     path,
-    resourceId: call.params[0],
+    resourceId: call.param || undefined,
     input: inputOf(route, call),
     requestId,
   };

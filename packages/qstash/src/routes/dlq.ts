@@ -11,7 +11,7 @@ import { deadLetters, takeFromDlq } from '../store/dlq.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
 import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
-import { visibleTo } from './messages.ts';
+import { visibleTo } from './visible.ts';
 import { redactContent } from './redact.ts';
 import { type Call, type Route } from './route.ts';
 
@@ -110,7 +110,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
       method: 'POST',
       path: 'dlq/retry/:name',
       scope: 'manage',
-      handle: async ({ project, params: [id] }) =>
+      handle: async ({ project, param: id }) =>
         respond(201, (await retry(context, project, { dlqIds: [id] })).responses[0]),
     },
     {
@@ -118,7 +118,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
       path: 'dlq/:name',
       scope: 'read',
       async handle(call) {
-        const { messages } = await list(call, { dlqIds: [call.params[0]] });
+        const { messages } = await list(call, { dlqIds: [call.param] });
         if (!messages[0]) throw notFound('message in the dead-letter queue');
         return respond(200, messages[0]);
       },
@@ -127,7 +127,7 @@ export function dlqRoutes(context: ApiContext): Route[] {
       method: 'DELETE',
       path: 'dlq/:name',
       scope: 'manage',
-      async handle({ project, params: [id] }) {
+      async handle({ project, param: id }) {
         const result = await remove(context, project, { dlqIds: [id] });
         if (result.deleted === 0) throw notFound('message in the dead-letter queue');
         return respond(200, result);

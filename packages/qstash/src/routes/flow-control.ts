@@ -14,7 +14,7 @@ import type { Call, Route } from './route.ts';
 /** A key may hold slashes. */
 const KEY = 'flowControl/*key';
 
-const queueOf = ({ params }: Call) => FLOW_PREFIX + validate(flowKey, params[0], 'flowControlKey');
+const queueOf = ({ param }: Call) => FLOW_PREFIX + validate(flowKey, param, 'flowControlKey');
 
 /** The rate's window slides, so its period begins at the oldest start that still counts. A key never used has zeros. */
 function viewCounters(queue: QueueRow | undefined, now: number) {
@@ -41,26 +41,29 @@ export const viewFlow = (queue: QueueRow, now: number) => ({
 });
 
 export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route[] {
-  const action = (name: string, act: (projectId: string, queue: string, query: object) => Promise<unknown>): Route => ({
+  const action = (name: string, act: (call: Call, queue: string) => Promise<unknown>, takes?: 'query'): Route => ({
     method: 'POST',
     path: `${KEY}/${name}`,
     scope: 'manage',
-    takes: name.endsWith('pin') ? 'query' : undefined,
+    takes,
     async handle(call) {
-      await act(call.project.id, queueOf(call), { ...parseQuery(call.query) });
+      await act(call, queueOf(call));
       wakeups.publish(await wakeupsOfQueue(db, call.project.id, queueOf(call)));
       return respond(200, {});
     },
   });
 
+  const pin = ({ project, query }: Call, queue: string) =>
+    pinFlow(db, project.id, queue, validate(flowLimitFields, { ...parseQuery(query) }, 'query'));
+  const unpin = ({ project, query }: Call, queue: string) =>
+    unpinFlow(db, project.id, queue, validate(unpinQuery, { ...parseQuery(query) }, 'query'));
+
   return [
-    action('pause', (projectId, queue) => saveQueue(db, projectId, queue, { paused: true })),
-    action('resume', (projectId, queue) => saveQueue(db, projectId, queue, { paused: false })),
-    action('pin', (projectId, queue, query) =>
-      pinFlow(db, projectId, queue, validate(flowLimitFields, query, 'query')),
-    ),
-    action('unpin', (projectId, queue, query) => unpinFlow(db, projectId, queue, validate(unpinQuery, query, 'query'))),
-    action('resetRate', (projectId, queue) => resetRate(db, projectId, queue)),
+    action('pause', ({ project }, queue) => saveQueue(db, project.id, queue, { paused: true })),
+    action('resume', ({ project }, queue) => saveQueue(db, project.id, queue, { paused: false })),
+    action('pin', pin, 'query'),
+    action('unpin', unpin, 'query'),
+    action('resetRate', ({ project }, queue) => resetRate(db, project.id, queue)),
     {
       method: 'GET',
       path: 'flowControl',
@@ -74,7 +77,7 @@ export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route
       scope: 'read',
       async handle(call) {
         const queue = await findQueueWithBacklog(db, call.project.id, queueOf(call));
-        return respond(200, { flowControlKey: call.params[0], ...viewCounters(queue, clock.now()) });
+        return respond(200, { flowControlKey: call.param, ...viewCounters(queue, clock.now()) });
       },
     },
     {

@@ -28,7 +28,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
       method: 'GET',
       path: 'topics/:name',
       scope: 'read',
-      async handle({ project, params: [name] }) {
+      async handle({ project, param: name }) {
         const [group] = await findGroups(db, project.id, [name]);
         if (!group) throw notFound('URL group');
         return respond(200, viewGroup(group));
@@ -38,7 +38,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
       method: 'DELETE',
       path: 'topics/:name',
       scope: 'manage',
-      async handle({ project, params: [name] }) {
+      async handle({ project, param: name }) {
         await changeGroup(db, project.id, name, () => []);
         return respond(200, {});
       },
@@ -47,8 +47,8 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
       method: 'POST',
       path: 'topics/:name/endpoints',
       scope: 'manage',
-      async handle({ project, params, bytes }) {
-        const name = validate(resourceName, params[0], 'name');
+      async handle({ project, param, bytes }) {
+        const name = validate(resourceName, param, 'name');
         const { endpoints } = validate(endpointsToAdd, readJson(bytes));
         endpoints.forEach(({ url }, index) => guardedUrl(settings.guard, url, `endpoints.${index}.url`));
         await changeGroup(db, project.id, name, (stored) => withEndpoints(stored, endpoints));
@@ -59,7 +59,7 @@ export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
       method: 'DELETE',
       path: 'topics/:name/endpoints',
       scope: 'manage',
-      async handle({ project, params: [name], bytes }) {
+      async handle({ project, param: name, bytes }) {
         const { endpoints } = validate(endpointsToRemove, readJson(bytes));
         const existed = await changeGroup(db, project.id, name, (stored) => withoutEndpoints(stored, endpoints));
         if (!existed) throw notFound('URL group');

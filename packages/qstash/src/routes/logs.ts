@@ -7,7 +7,7 @@ import { type LogFilter, logFilter, readFilter } from '../protocol/filters.ts';
 import { viewLogSubject } from '../protocol/objects.ts';
 import { attemptsByMessage, mayHaveEvents, statusesWith } from '../store/logs.ts';
 import { PAGE_BYTES, readMessages } from '../store/read.ts';
-import { visibleTo } from './messages.ts';
+import { visibleTo } from './visible.ts';
 import { redactContent } from './redact.ts';
 import type { Route } from './route.ts';
 

@@ -4,7 +4,7 @@ import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
-import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import type { Project } from '@sendwell/core/projects/project';
 import { TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
@@ -14,13 +14,8 @@ import { viewMessage } from '../protocol/objects.ts';
 import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
 import { redactContent } from './redact.ts';
-import { type Route } from './route.ts';
-
-/** The project's messages within its plan's history. */
-export const visibleTo = ({ store }: ApiContext, project: Project) => ({
-  projectId: project.id,
-  cutoff: historyCutoff(project, store.clock.now()),
-});
+import type { Route } from './route.ts';
+import { visibleTo } from './visible.ts';
 
 /** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
 const cancelAction = ({ db, factory }: Store, projectId: string, filter: MessageFilter): BulkAction => ({
@@ -56,14 +51,14 @@ export function messageRoutes(context: ApiContext): Route[] {
       method: 'GET',
       path: 'messages/:name',
       scope: 'read',
-      handle: async ({ project, scopes, params: [id] }) =>
+      handle: async ({ project, scopes, param: id }) =>
         respond(200, redactContent(viewMessage(await readOneMessage(context, project, id)), scopes)),
     },
     {
       method: 'POST',
       path: 'messages/:name/retry',
       scope: 'manage',
-      async handle({ project, params: [id] }) {
+      async handle({ project, param: id }) {
         const moved = await moveIfWaiting(store.db, { projectId: project.id, kind: 'message', id }, {});
         if (!moved) throw notFound('waiting message');
         wakeups.publish(wakeupsAfterChange([moved]));
@@ -74,7 +69,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       method: 'DELETE',
       path: 'messages/:name',
       scope: 'manage',
-      async handle({ project, params: [id] }) {
+      async handle({ project, param: id }) {
         const cancelled = await cancel(project, { messageId: [id] });
         if (cancelled === 0) await readOneMessage(context, project, id);
         return respond(200, { cancelled });

@@ -9,14 +9,14 @@ import { isStorable } from '@sendwell/core/fields';
 import { requireScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import { type ErrorRequestHandler, type Express, type Request, type RequestHandler, Router } from 'express';
-import { OptionHeaders } from '../protocol/options.ts';
+import { OptionHeaders } from '../protocol/option-headers.ts';
 import { unwrapKey } from '../protocol/token.ts';
 import { serveWebhook, WEBHOOK_PATH } from '../workflow/routes/webhooks.ts';
 import { RunWriter } from '../workflow/routes/writer.ts';
 import { auditedCall } from './audit.ts';
 import { consoleRoutes } from './console/table.ts';
 import { sendApiError, sendArray } from './replies.ts';
-import type { Call, Reply, Route } from './route.ts';
+import { paramsOf, type Reply, type Route } from './route.ts';
 import { routeTable } from './table.ts';
 
 /** What comes before a destination. */
@@ -35,10 +35,10 @@ const escapeStrayPercents: RequestHandler = (req, _res, next) => {
   next();
 };
 
-function paramsOf(req: Request): Call['params'] {
-  const params = Object.values(req.params).map((part) => [part].flat().join('/'));
-  if (!params.every(isStorable)) throw notFound('route');
-  return params as Call['params'];
+function paramOf(req: Request): string {
+  const [param = ''] = paramsOf(req);
+  if (!isStorable(param)) throw notFound('route');
+  return param;
 }
 
 const replyWith =
@@ -65,12 +65,12 @@ export function mountQstash(context: ApiContext, app: Express) {
     const before = route.takes === 'destination' ? prefixOf(route) : /^[^?]*\??/;
     return replyWith(async (req, requestId) => {
       const caller = await admit(req);
-      const [params, rest] = [paramsOf(req), req.originalUrl.replace(before, '')];
+      const [param, rest] = [paramOf(req), req.originalUrl.replace(before, '')];
       if (rest && !route.takes) throw invalid({ query: ['This route takes none'] });
       if (route.takes !== 'destination' && !route.readsOptions) new OptionHeaders(req.headers).refuseRest();
       requireScope(caller.scopes, route.scope);
       return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes) => {
-        const call = { ...caller, params, query: rest, destination: rest, bytes, req };
+        const call = { ...caller, param, query: rest, destination: rest, bytes, req };
         if (route.skipsAudit || !isAudited(route.method, route.scope)) return route.handle(call);
         // Only lists are streamed, and they are not audited.
         const run = () => route.handle(call) as Promise<ApiResponse>;

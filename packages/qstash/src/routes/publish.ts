@@ -11,15 +11,8 @@ import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import { mapBatch, readBatch } from '../protocol/batch.ts';
 import { resourceName } from '../protocol/flow.ts';
-import {
-  checkFanOut,
-  dedupeKey,
-  endpointsOf,
-  queueSetupsOf,
-  type Message,
-  messageSpec,
-  readMessage,
-} from '../protocol/message.ts';
+import { type Message, readMessage } from '../protocol/message.ts';
+import { checkFanOut, dedupeKey, endpointsOf, queueSetupsOf, messageSpec } from '../protocol/deliveries.ts';
 import { claimDedupeKeys } from '../store/dedupe.ts';
 import { groupsFor } from '../store/groups.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
@@ -118,7 +111,7 @@ export function publishRoutes(context: ApiContext, workflows: Submitter): Route[
       path: 'enqueue/:name',
       scope: 'send',
       takes: 'destination',
-      handle: (call) => publishOne(call, validate(resourceName, call.params[0], 'queueName')),
+      handle: (call) => publishOne(call, validate(resourceName, call.param, 'queueName')),
     },
     {
       method: 'POST',

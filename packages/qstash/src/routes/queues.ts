@@ -19,7 +19,7 @@ export const viewQueue = (queue: QueueRow) => ({
   updatedAt: queue.updated_at.getTime(),
 });
 
-const nameOf = ({ params }: Call) => QUEUE_PREFIX + params[0];
+const nameOf = ({ param }: Call) => QUEUE_PREFIX + param;
 
 export const queueRoutes = ({ store: { db }, wakeups }: ApiContext): Route[] => [
   {

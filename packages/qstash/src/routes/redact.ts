@@ -1,5 +1,5 @@
 import { allows, CONTENT_SCOPES, type Scope } from '@sendwell/core/projects/scopes';
-import { REDACTED } from '../protocol/redaction.ts';
+import { headersFor, REDACTED } from '../protocol/redaction.ts';
 
 /** The fields in which the protocol shows what a message, a log entry or a schedule holds. */
 interface Content {
@@ -14,8 +14,7 @@ interface Content {
  * hash behind, since a short secret can be guessed from its hash.
  */
 export function redactContent<View extends Content>(view: View, scopes: readonly Scope[]): View {
-  if (allows(scopes, 'manage')) return view;
-  const header = Object.fromEntries(Object.keys(view.header).map((name) => [name, [REDACTED]]));
+  const header = headersFor(scopes, view.header);
   if (allows(scopes, CONTENT_SCOPES)) return { ...view, header };
   const { body, bodyBase64, responseBody } = view;
   return {

@@ -4,11 +4,11 @@ import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { Request } from 'express';
 import type { Publish } from '../protocol/message.ts';
-import { OptionHeaders } from '../protocol/options.ts';
+import { OptionHeaders } from '../protocol/option-headers.ts';
 
 export interface Call extends Caller {
-  /** The path's parameters in their order, percent-decoded. */
-  params: [string, string];
+  /** The path's parameter, percent-decoded, if it has one. Otherwise it is empty, like the next two. */
+  param: string;
   /** The query string, if the route takes one. */
   query: string;
   /** The destination as it stands in the raw URL, its query included, if the route takes one. */
@@ -40,6 +40,9 @@ export interface Route {
   maxBytes?(req: IncomingMessage): number;
   handle(call: Call): Promise<Reply>;
 }
+
+/** The path's parameters in their order. Express gives a wildcard as a list of segments. */
+export const paramsOf = (req: Request) => Object.values(req.params).map((part) => [part].flat().join('/'));
 
 export const publishOf = ({ destination, req, bytes }: Call, queueName?: string): Publish => ({
   destination,

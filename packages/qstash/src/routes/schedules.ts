@@ -22,7 +22,7 @@ export const scopeOf = ({ project }: Pick<Call, 'project'>): ScheduleScope => ({
 });
 
 /** The protocol's schedule id is the schedule's key. */
-const refOf = ({ params }: Call) => ({ key: params[0] });
+const refOf = ({ param }: Call) => ({ key: param });
 
 /** Reads a schedule, and checks that any URL group that it names exists. */
 export async function defineSchedule(context: ApiContext, sql: Sql, projectId: string, publish: Publish) {

@@ -1,5 +1,5 @@
 import { prepared, type Sql } from '@sendwell/store/sql';
-import { DEDUPE_WINDOW_MS } from '../protocol/message.ts';
+import { DEDUPE_WINDOW_MS } from '../protocol/deliveries.ts';
 
 const IS_LIVE = 'held.expires_at > statement_timestamp()';
 

@@ -2,7 +2,7 @@ import type { ReplayRules } from '@sendwell/api/context';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import type { Sql } from '@sendwell/store/sql';
 import { queueSetupOfRow } from '../protocol/flow.ts';
-import type { MessageDetails } from '../protocol/message.ts';
+import type { MessageDetails } from '../protocol/deliveries.ts';
 import { takeFromDlq } from './dlq.ts';
 import { setUpQueuesIn } from './queue-setup.ts';
 

@@ -7,7 +7,8 @@ import { RawJson } from '@sendwell/core/json';
 import { z } from 'zod';
 import type { Flow } from '../../protocol/flow.ts';
 import type { Publish } from '../../protocol/message.ts';
-import { type CallOptions, OptionHeaders, readCall } from '../../protocol/options.ts';
+import { type CallOptions, readCall } from '../../protocol/options.ts';
+import { OptionHeaders } from '../../protocol/option-headers.ts';
 import type { Redaction } from '../../protocol/redaction.ts';
 import { messageOf, type MessageTemplate } from '../../protocol/schedule.ts';
 

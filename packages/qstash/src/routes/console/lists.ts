@@ -15,7 +15,7 @@ import { type QueueRow, readQueues } from '../../store/queues.ts';
 import { readMessages } from '../../store/read.ts';
 import { selectMessages } from '../../store/select.ts';
 import { viewFlow } from '../flow-control.ts';
-import { visibleTo } from '../messages.ts';
+import { visibleTo } from '../visible.ts';
 import { viewQueue } from '../queues.ts';
 import { responses } from './shared.ts';
 

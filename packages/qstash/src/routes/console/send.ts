@@ -7,7 +7,8 @@ import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS } from '@sendwell/core/requests/inp
 import { z } from 'zod';
 import { readBatch } from '../../protocol/batch.ts';
 import { resourceName } from '../../protocol/flow.ts';
-import { endpointsOf, type Publish, readMessage } from '../../protocol/message.ts';
+import { type Publish, readMessage } from '../../protocol/message.ts';
+import { endpointsOf } from '../../protocol/deliveries.ts';
 import { groupsFor } from '../../store/groups.ts';
 import { readTrigger } from '../../workflow/protocol/submission.ts';
 import type { Submitter } from '../../workflow/routes/submit.ts';

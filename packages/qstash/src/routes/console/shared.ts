@@ -79,10 +79,14 @@ function forConsole(context: ApiContext, original: Route, shared: Shared) {
       const { idempotency } = call;
       const first = idempotency && (await findResponse(db, keyring, idempotency));
       if (first) return first;
-      const params: [string, string] = [call.params.name!, ''];
-      const input = { query: '', destination: '', ...shared.input?.(call.body as never) };
+      const input = {
+        param: call.params.name ?? '',
+        query: '',
+        destination: '',
+        ...shared.input?.(call.body as never),
+      };
       // None of these routes streams a list.
-      const response = (await original.handle({ ...call, params, ...input })) as ApiResponse;
+      const response = (await original.handle({ ...call, ...input })) as ApiResponse;
       // A handler that can keep its response in its own commit has done so, and this then changes nothing.
       if (idempotency) await commitOnce(context, idempotency, async () => ({ response }));
       return response;

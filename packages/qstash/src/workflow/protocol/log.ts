@@ -1,7 +1,7 @@
 // A run as the protocol's log and dead-letter queue show it.
 import { allows, CONTENT_SCOPES, type Scope } from '@sendwell/core/projects/scopes';
 import { labelFields } from '../../protocol/objects.ts';
-import { headerMap, REDACTED, redacted } from '../../protocol/redaction.ts';
+import { headerMap, headersFor, REDACTED, redacted } from '../../protocol/redaction.ts';
 import { STATE_NAMES } from './filters.ts';
 import {
   type Entry,
@@ -32,8 +32,6 @@ export interface RunRecord {
 
 /** Shows bodies and header values as far as the key's scopes and the trigger's `Upstash-Redact-Fields` allow. */
 function redactorFor({ data: { redact } }: Run, scopes: readonly Scope[]) {
-  const hideValues = (lists: Record<string, string[]>) =>
-    allows(scopes, 'manage') ? lists : Object.fromEntries(Object.keys(lists).map((name) => [name, [REDACTED]]));
   function text(value: string | Buffer | null | undefined): string | undefined {
     if (!value?.length) return undefined;
     if (!allows(scopes, CONTENT_SCOPES)) return REDACTED;
@@ -41,10 +39,10 @@ function redactorFor({ data: { redact } }: Run, scopes: readonly Scope[]) {
   }
   return {
     text,
-    sentHeaders: (headers: Record<string, string>) => hideValues(headerMap(headers, redact?.headers)),
+    sentHeaders: (headers: Record<string, string>) => headersFor(scopes, headerMap(headers, redact?.headers)),
     response: ({ status, header, body }: StoredResponse) => ({
       status,
-      headers: hideValues(header),
+      headers: headersFor(scopes, header),
       body: text(Buffer.from(body, 'base64')) ?? '',
     }),
   };

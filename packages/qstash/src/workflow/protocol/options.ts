@@ -5,7 +5,8 @@ import * as field from '@sendwell/core/fields';
 import { guardedUrl } from '@sendwell/core/guard';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import { z } from 'zod';
-import { type OptionHeaders, readCall, readNotBefore } from '../../protocol/options.ts';
+import { readCall, readNotBefore } from '../../protocol/options.ts';
+import type { OptionHeaders } from '../../protocol/option-headers.ts';
 import type { RunHeaders, Settings, Target } from './model.ts';
 
 export interface ReadContext extends SpecContext {

@@ -11,7 +11,7 @@ import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
 import { listOf, MAX_COUNTED, respondWithIds } from '../../routes/console/lists.ts';
 import { responses } from '../../routes/console/shared.ts';
-import { visibleTo } from '../../routes/messages.ts';
+import { visibleTo } from '../../routes/visible.ts';
 import { viewRunLog } from '../protocol/log.ts';
 import { type Run, RUN_PREFIX, RUN_STATES, type Task, takesResults } from '../protocol/model.ts';
 import { eventId } from '../protocol/submission.ts';
@@ -183,7 +183,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       responses,
       async handle({ project, params, body }) {
         const { id } = await find(project, params.id);
-        const result = await writer.write(project.id, {
+        const woken = await writer.write(project.id, {
           ids: [id],
           async apply(changes) {
             const run = await changes.byId(project.id, id);
@@ -191,8 +191,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
             return deliverEvent(changes, run, eventNamed(body.event_id), Buffer.from(body.event_data));
           },
         });
-        if (result instanceof Error) throw result;
-        return respond(200, { id, count: result.length });
+        return respond(200, { id, count: woken.length });
       },
     }),
   ];

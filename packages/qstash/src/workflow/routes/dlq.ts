@@ -6,8 +6,8 @@ import { conflict, notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
 import { readFilter } from '../../protocol/filters.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
-import { OptionHeaders } from '../../protocol/options.ts';
-import { visibleTo } from '../../routes/messages.ts';
+import { OptionHeaders } from '../../protocol/option-headers.ts';
+import { visibleTo } from '../../routes/visible.ts';
 import type { Call, Route } from '../../routes/route.ts';
 import { setUpQueues } from '../../store/queue-setup.ts';
 import { runDlqFilter, type RunFilter } from '../protocol/filters.ts';
@@ -89,8 +89,8 @@ function cancelFailureFunction(changes: Changes, run: Run) {
 }
 
 export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
-  const filterOf = ({ params: [id], query, bytes }: Call): RunFilter =>
-    id === undefined ? readFilter(runDlqFilter, query, readJson(bytes)) : { dlqIds: [id] };
+  const filterOf = ({ param: id, query, bytes }: Call): RunFilter =>
+    id ? { dlqIds: [id] } : readFilter(runDlqFilter, query, readJson(bytes));
   const actOn = <Result>(call: Call, act: Act<Result>) =>
     actOnDeadRuns(context, writer, call.project, filterOf(call), act);
 
@@ -106,15 +106,12 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
       'start',
       'failure',
     ]);
-    return respond(
-      200,
-      call.params[0] === undefined ? { messages: page.items, cursor: page.cursor } : only(page.items),
-    );
+    return respond(200, call.param ? only(page.items) : { messages: page.items, cursor: page.cursor });
   }
 
   async function remove(call: Call) {
     const { results, cursor } = await actOn(call, (_changes, run) => (run.in_dlq = false));
-    if (call.params[0] !== undefined) only(results);
+    if (call.param) only(results);
     return respond(200, { deleted: results.length, cursor });
   }
 
@@ -125,7 +122,7 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
       identityOf(await retryRun(changes, run, isResume, overrides)),
     );
     if (filterOf(call).dlqIds) only(results);
-    return respond(200, call.params[0] === undefined ? { workflowRuns: results, cursor } : results[0]);
+    return respond(200, call.param ? results[0] : { workflowRuns: results, cursor });
   };
 
   const withOne = (act: Act<object>) => async (call: Call) => respond(200, only((await actOn(call, act)).results));

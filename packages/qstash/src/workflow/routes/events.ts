@@ -37,8 +37,8 @@ export async function deliverEvent(changes: Changes, run: Run, event: Event, dat
 }
 
 export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): Route[] {
-  async function notifyRun(projectId: string, name: string, event: Event, data: Buffer) {
-    const result = await writer.write(projectId, {
+  function notifyRun(projectId: string, name: string, event: Event, data: Buffer) {
+    return writer.write(projectId, {
       names: [name],
       bytes: data.length,
       async apply(changes) {
@@ -46,8 +46,6 @@ export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): R
         return run ? deliverEvent(changes, run, event, data) : notFound('workflow run');
       },
     });
-    if (result instanceof Error) throw result;
-    return result;
   }
 
   /** Each run that waits now is woken once, however soon it waits again. */
@@ -71,7 +69,7 @@ export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): R
   }
 
   /** The SDK does not escape ids, so `a/b` is either the event `b` for the run `a`, or the event `a/b`. */
-  async function notify({ project, params: [path], bytes }: Call) {
+  async function notify({ project, param: path, bytes }: Call) {
     const [, name, rest] = /^([^/]+)\/(.+)$/s.exec(path) ?? [];
     const namesRun = name && (name.startsWith('wfr_') || (await readRunsByName(db, project.id, [name])).length > 0);
     return respond(
@@ -96,7 +94,7 @@ export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): R
       method: 'GET',
       path: 'waiters/*event',
       scope: 'read',
-      handle: async ({ project, params }) => waiters(project.id, eventNamed(params[0])),
+      handle: async ({ project, param }) => waiters(project.id, eventNamed(param)),
     },
   ];
 }

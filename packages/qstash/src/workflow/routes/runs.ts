@@ -6,7 +6,7 @@ import * as field from '@sendwell/core/fields';
 import { CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
 import { z } from 'zod';
 import { once, readFilter } from '../../protocol/filters.ts';
-import { visibleTo } from '../../routes/messages.ts';
+import { visibleTo } from '../../routes/visible.ts';
 import type { Call, Route } from '../../routes/route.ts';
 import { journalJson } from '../protocol/bodies.ts';
 import { runCancelFilter, runLogFilter } from '../protocol/filters.ts';
@@ -41,7 +41,7 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
   const { store } = context;
 
   /** The SDK says so with its result when the function has returned. It may say so twice. */
-  async function end({ project, params: [name], query, bytes }: Call) {
+  async function end({ project, param: name, query, bytes }: Call) {
     const { cancel } = readFilter(endQuery, query, {});
     const exists = await writer.write(project.id, {
       names: [name],
@@ -56,7 +56,7 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
     return respond(200, {});
   }
 
-  async function fetchJournal({ project, params: [name] }: Call) {
+  async function fetchJournal({ project, param: name }: Call) {
     const [run] = await readRunsByName(store.db, project.id, [name]);
     if (run?.state !== 'running') throw notFound('running workflow run');
     return {

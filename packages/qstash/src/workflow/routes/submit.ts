@@ -9,7 +9,7 @@ import { type ApiResponse, lockIdempotencyRecord, writeIdempotencyRecord } from 
 import { mapBatch, readBatch } from '../../protocol/batch.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
 import type { Publish } from '../../protocol/message.ts';
-import { OptionHeaders } from '../../protocol/options.ts';
+import { OptionHeaders } from '../../protocol/option-headers.ts';
 import { type Call, publishOf, type Route } from '../../routes/route.ts';
 import { setUpQueues } from '../../store/queue-setup.ts';
 import { journalBytesOf } from '../protocol/bodies.ts';
@@ -69,7 +69,7 @@ export class Submitter {
 
   async wait(call: Call): Promise<ApiResponse> {
     const headers = new OptionHeaders(call.req.headers, call.req.rawHeaders);
-    const result = await this.#submit(call, readWait(call.params[0], headers, call.bytes, this.#readContext(call)));
+    const result = await this.#submit(call, readWait(call.param, headers, call.bytes, this.#readContext(call)));
     return result.type === 'accepted' ? respond(201, {}) : respond(STATUS[result.type], { error: result.reason });
   }
 

@@ -8,6 +8,7 @@ import { isStorable } from '@sendwell/core/fields';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import { findProject } from '@sendwell/store/projects/projects';
 import type { Request } from 'express';
+import { paramsOf } from '../../routes/route.ts';
 import { headerLists } from '../protocol/bodies.ts';
 import { jsonBytes, takesResults } from '../protocol/model.ts';
 import { readRunsByName } from '../store/runs.ts';
@@ -30,7 +31,7 @@ function describeCall(req: Request, body: Buffer): Buffer {
 }
 
 export async function serveWebhook(context: ApiContext, writer: RunWriter, req: Request): Promise<ApiResponse> {
-  const [projectId = '', name = '', id = ''] = Object.values(req.params).map((part) => [part].flat().join('/'));
+  const [projectId = '', name = '', id = ''] = paramsOf(req);
   // A wrong URL is refused before its body is read and before any lock is taken.
   const [named] = isStorable(projectId + name) ? await readRunsByName(context.store.db, projectId, [name]) : [];
   const isKnown = named?.project_id === projectId && named.data.webhooks?.includes(id);
@@ -38,7 +39,7 @@ export async function serveWebhook(context: ApiContext, writer: RunWriter, req: 
 
   return context.bodies.withBody(req, projectId, MIB, async (body) => {
     const data = describeCall(req, body);
-    const result = await writer.write(projectId, {
+    await writer.write(projectId, {
       ids: [named.id],
       bytes: data.length,
       async apply(changes) {
@@ -48,7 +49,6 @@ export async function serveWebhook(context: ApiContext, writer: RunWriter, req: 
           : notFound('webhook: its run has ended');
       },
     });
-    if (result instanceof Error) throw result;
     return respond(200, {});
   });
 }

@@ -18,7 +18,7 @@ export interface Write<Result = unknown> {
   ids?: string[];
   /** About how much it will store. */
   bytes?: number;
-  /** It may run more than once. Return an expected error, because a throw makes the rest of its batch run again. */
+  /** It may run more than once. Return an expected error for `write` to throw: a throw here reruns the whole batch. */
   apply(changes: Changes, sql: Sql): Promise<Result>;
 }
 
@@ -34,16 +34,22 @@ export class RunWriter {
     this.#context = context;
   }
 
-  async write<Result>(projectId: string, write: Write<Result>, mayRecount = true): Promise<Result> {
+  async write<Result>(projectId: string, write: Write<Result>): Promise<Exclude<Result, Error>> {
+    const result = await this.#add(projectId, write);
+    if (result instanceof Error) throw result;
+    return result as Exclude<Result, Error>;
+  }
+
+  async #add(projectId: string, write: Write, mayRecount = true): Promise<unknown> {
     try {
-      return (await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(write)) as Result;
+      return await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(write);
     } catch (error) {
       if (!isOverPlan(error)) throw error;
       const { db, clock } = this.#context.store;
       if (mayRecount && isOverUnfinished(error)) {
         // Work may have finished since it was last counted. A step can make up to a whole batch of deliveries.
         await measureUnfinished(db, projectId, MAX_BATCH_REQUESTS, clock.now());
-        return this.write(projectId, write, false);
+        return this.#add(projectId, write, false);
       }
       throw await planLimitError(db, projectId, write.names?.length ?? 1, clock.now());
     }

@@ -1,6 +1,6 @@
 // The deliveries of a run. Only a call has a payload of its own.
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
-import { callSpec } from '../../protocol/message.ts';
+import { callSpec } from '../../protocol/deliveries.ts';
 import { FETCH_ABOVE_BYTES, type Run, type StepDetails, type Target } from '../protocol/model.ts';
 import type { Step } from '../protocol/submission.ts';
 import type { Changes } from '../store/changes.ts';

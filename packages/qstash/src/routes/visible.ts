@@ -1,0 +1,8 @@
+import type { ApiContext } from '@sendwell/api/context';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+
+/** Limits a selection to the project's messages or runs, within its plan's history. */
+export const visibleTo = ({ store }: ApiContext, project: Project) => ({
+  projectId: project.id,
+  cutoff: historyCutoff(project, store.clock.now()),
+});
