@@ -40,7 +40,7 @@ export const publishedUrl = (row: { url: string; details: unknown }) =>
   (row.details as MessageDetails).publishedUrl ?? row.url;
 
 /** What a message and a callback have in common. */
-export function callSpec(given: string, call: CallOptions, queue: string, now: number) {
+export function callSpec(given: string, call: CallOptions, queue: string, delayFrom: number) {
   const url = new URL(given);
   return {
     url,
@@ -49,7 +49,7 @@ export function callSpec(given: string, call: CallOptions, queue: string, now: n
     queue: call.flow ? FLOW_PREFIX + call.flow.key : queue,
     max_attempts: call.retries + 1,
     timeout_ms: call.timeoutMs,
-    scheduled_at: call.delayMs ? Math.ceil(now + call.delayMs) : undefined,
+    scheduled_at: call.delayMs ? Math.ceil(delayFrom + call.delayMs) : undefined,
     details: {
       publishedUrl: given === url.href ? undefined : given,
       retryDelay: call.retryDelay,

@@ -33,13 +33,15 @@ export const lockRuns = (projectIds: string[]): Query => [LOCK_RUNS, [[...new Se
 
 /** Collects the changes that one transaction makes to runs, and writes them together. Use it only under `lockRuns`. */
 export class Changes {
+  /** The bounds of the database's clock. Work with no delay is due `now`, and delays count from `latest`. */
   readonly now: number;
+  readonly latest: number;
   readonly deliveries: NewDelivery[] = [];
   readonly #sql: Sql;
   readonly #store: Store;
   /** By id, each with its JSON as it was read. */
   readonly #runs = new Map<string, { run: Run; stored?: string }>();
-  readonly #latest = new Map<string, Run | undefined>();
+  readonly #latestByName = new Map<string, Run | undefined>();
   readonly #added: NewEntry[] = [];
   readonly #deleted: EntryRef[] = [];
   readonly #copies: Copy[] = [];
@@ -49,6 +51,7 @@ export class Changes {
     this.#sql = sql;
     this.#store = store;
     this.now = Math.floor(store.clock.now());
+    this.latest = Math.ceil(store.clock.latest());
   }
 
   /** Reads runs in one statement, so that `byId` needs none for them. */
@@ -59,11 +62,11 @@ export class Changes {
 
   /** The same for `byName`. */
   async loadNamed(projectId: string, names: string[]): Promise<void> {
-    const missing = [...new Set(names)].filter((name) => !this.#latest.has(inProject(projectId, name)));
+    const missing = [...new Set(names)].filter((name) => !this.#latestByName.has(inProject(projectId, name)));
     if (missing.length === 0) return;
     const runs = await readRunsByName(this.#sql, projectId, missing);
-    for (const name of missing) this.#latest.set(inProject(projectId, name), undefined);
-    for (const run of runs) this.#latest.set(inProject(projectId, run.name), this.#keep(run));
+    for (const name of missing) this.#latestByName.set(inProject(projectId, name), undefined);
+    for (const run of runs) this.#latestByName.set(inProject(projectId, run.name), this.#keep(run));
   }
 
   /** Whatever the caller changes in the run is saved. */
@@ -74,12 +77,12 @@ export class Changes {
 
   async byName(projectId: string, name: string): Promise<Run | undefined> {
     await this.loadNamed(projectId, [name]);
-    return this.#latest.get(inProject(projectId, name));
+    return this.#latestByName.get(inProject(projectId, name));
   }
 
   addRun(run: Run): void {
     this.#runs.set(run.id, { run });
-    this.#latest.set(inProject(run.project_id, run.name), run);
+    this.#latestByName.set(inProject(run.project_id, run.name), run);
   }
 
   /** Returns the entry's position. */

@@ -22,7 +22,7 @@ function specOf(
   target: Target,
   details: Omit<StepDetails, 'run'>,
 ): DeliverySpec {
-  const spec = callSpec(target.url, { method: 'POST', headers: {}, ...target }, STEP_QUEUE, changes.now);
+  const spec = callSpec(target.url, { method: 'POST', headers: {}, ...target }, STEP_QUEUE, changes.latest);
   return { ...spec, kind, details: { ...spec.details, ...details, run: run.id } };
 }
 

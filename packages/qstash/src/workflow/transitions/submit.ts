@@ -95,7 +95,7 @@ function beginCall(changes: Changes, run: Run, step: StepOf<'call'>) {
 
 async function beginWait(changes: Changes, run: Run, step: StepOf<'wait'>) {
   const { head, eventId, timeoutMs } = step;
-  const event = { id: eventId, isWebhook: head.stepType === 'WaitForWebhook', deadline: changes.now + timeoutMs };
+  const event = { id: eventId, isWebhook: head.stepType === 'WaitForWebhook', deadline: changes.latest + timeoutMs };
   const early = await takeEvent(changes, run, event);
   const delivery = early ? undefined : sendTimeout(changes, run, head.stepId, event.deadline);
   const facts = {
