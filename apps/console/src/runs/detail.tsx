@@ -3,11 +3,11 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field } from '../ui/fields.tsx';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Facts, Url, When } from '../ui/values.tsx';
 import type { Run, RunSummary } from './model.ts';
+import { NotifyRun } from './notify.tsx';
 import { RunTimeline } from './timeline.tsx';
 
 type Props = { run: Run };
@@ -47,23 +47,6 @@ function Retry({ run, action }: Props & { action: 'Resume' | 'Restart' }) {
           ? 'A new run keeps the finished steps, and goes on with the others.'
           : 'A new run starts from the same payload, and runs every step again.'}
       </p>
-    </Dialog>
-  );
-}
-
-function Notify({ run }: Props) {
-  const path = useApp().scoped(`/runs/${run.id}/notify`);
-  return (
-    <Dialog
-      title="Send this run an event"
-      confirm="Notify"
-      submit={async ({ values }) => {
-        const { count } = await call<{ count: number }>('POST', path, { body: values });
-        return count > 0 ? 'The run has got the event' : 'The event is kept until the run waits for it';
-      }}
-    >
-      <Field name="event_id" label="Event id" initial={run.waits_for.find((task) => task.event_id)?.event_id} />
-      <Field name="event_data" label="Data" hint="JSON or plain text." format="raw" rows={4} />
     </Dialog>
   );
 }
@@ -116,7 +99,7 @@ export function RunDetail({ id }: { id: string }) {
         <>
           <Heading parent={['Workflow runs', '/runs']} title={run.name} status={run.status}>
             {run.status === 'running' && <DialogButton dialog={<Cancel run={run} />}>Cancel…</DialogButton>}
-            {run.status === 'running' && <DialogButton dialog={<Notify run={run} />}>Notify…</DialogButton>}
+            {run.status === 'running' && <DialogButton dialog={<NotifyRun run={run} />}>Notify…</DialogButton>}
             {run.in_dlq && <FailureFunctionButton run={run} />}
             {run.in_dlq && <DialogButton dialog={<Retry run={run} action="Restart" />}>Restart…</DialogButton>}
             {run.in_dlq && (

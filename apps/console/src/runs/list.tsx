@@ -10,7 +10,8 @@ import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
 import { Ago, Count, None } from '../ui/values.tsx';
 import { describeTask, type RunSummary } from './model.ts';
-import { NotifyRuns, StartRun, StartRuns } from './start.tsx';
+import { NotifyRuns } from './notify.tsx';
+import { StartRun, StartRuns } from './start.tsx';
 
 const describeProgress = (run: RunSummary) => run.failure ?? [...new Set(run.waits_for.map(describeTask))].join('. ');
 

@@ -1,11 +1,9 @@
-import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { MessageFields, type MessageForm, sendForm } from '../qstash/message-form.tsx';
 import { BatchDialog } from '../ui/batch-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
-import { plural } from '../ui/format.ts';
 
 type Started = { workflowRunId: string; deduplicated?: true };
 
@@ -34,19 +32,3 @@ const EXAMPLE = { destination: 'https://example.com/workflow', body: '{"order": 
 export const StartRuns = () => (
   <BatchDialog path="/qstash/batch/trigger" field="items" noun="run" like="/v2/batch/trigger" example={EXAMPLE} />
 );
-
-export function NotifyRuns() {
-  const { scoped } = useApp();
-  async function submit({ values: { event_id, ...body } }: FormContent<{ event_id?: string }>) {
-    if (!event_id) throw new Error('Event id: Required');
-    const woken = await call<unknown[]>('POST', scoped(`/qstash/notify/${encodeURIComponent(event_id)}`), { body });
-    return woken.length > 0 ? `The event ended ${plural(woken.length, 'wait')}` : 'No run was waiting for the event';
-  }
-  return (
-    <Dialog title="Send an event to waiting runs" confirm="Notify" submit={submit}>
-      <p>Every run that is waiting for this event gets it, whatever the list shows.</p>
-      <Field name="event_id" label="Event id" required />
-      <Field name="event_data" label="Data" hint="JSON or plain text." format="raw" rows={4} />
-    </Dialog>
-  );
-}

@@ -1,6 +1,7 @@
 import { parse as parseQuery } from 'node:querystring';
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { commitOnce } from '@sendwell/api/http/idempotency';
 import { readRateLog, UNUSED_RATE } from '@sendwell/core/queues/rate';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
@@ -40,7 +41,8 @@ export const viewFlow = (queue: QueueRow, now: number) => ({
   ...viewCounters(queue, now),
 });
 
-export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route[] {
+export function flowRoutes(context: ApiContext): Route[] {
+  const { db, clock } = context.store;
   const action = (name: string, act: (call: Call, queue: string) => Promise<unknown>, takes?: 'query'): Route => ({
     method: 'POST',
     path: `${KEY}/${name}`,
@@ -48,7 +50,7 @@ export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route
     takes,
     async handle(call) {
       await act(call, queueOf(call));
-      wakeups.publish(await wakeupsOfQueue(db, call.project.id, queueOf(call)));
+      context.wakeups.publish(await wakeupsOfQueue(db, call.project.id, queueOf(call)));
       return respond(200, {});
     },
   });
@@ -57,13 +59,18 @@ export function flowRoutes({ store: { db, clock }, wakeups }: ApiContext): Route
     pinFlow(db, project.id, queue, validate(flowLimitFields, { ...parseQuery(query) }, 'query'));
   const unpin = ({ project, query }: Call, queue: string) =>
     unpinFlow(db, project.id, queue, validate(unpinQuery, { ...parseQuery(query) }, 'query'));
+  const reset = ({ project, idempotency }: Call, queue: string) =>
+    commitOnce(context, idempotency, async (sql) => {
+      await resetRate(sql, project.id, queue);
+      return { response: respond(200, {}) };
+    });
 
   return [
     action('pause', ({ project }, queue) => saveQueue(db, project.id, queue, { paused: true })),
     action('resume', ({ project }, queue) => saveQueue(db, project.id, queue, { paused: false })),
     action('pin', pin, 'query'),
     action('unpin', unpin, 'query'),
-    action('resetRate', ({ project }, queue) => resetRate(db, project.id, queue)),
+    action('resetRate', reset),
     {
       method: 'GET',
       path: 'flowControl',

@@ -2,6 +2,7 @@ import { cancelStep } from '@sendwell/api/bulk/actions';
 import { type BulkAction, BulkRunner } from '@sendwell/api/bulk/runner';
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { commitOnce } from '@sendwell/api/http/idempotency';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
@@ -9,6 +10,7 @@ import { TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import type { Store } from '@sendwell/store/open';
+import type { Database, Sql } from '@sendwell/store/sql';
 import { cancelFilter, type MessageFilter, readFilter } from '../protocol/filters.ts';
 import { viewMessage } from '../protocol/objects.ts';
 import { readMessages } from '../store/read.ts';
@@ -31,6 +33,9 @@ const cancelAction = ({ db, factory }: Store, projectId: string, filter: Message
   apply: cancelStep(factory, projectId, 'mark'),
 });
 
+/** For a function that uses its database only to open a transaction. It then joins this one. */
+const within = (sql: Sql) => ({ transaction: (work) => work(sql) }) as Database;
+
 export async function readOneMessage(context: ApiContext, project: Project, id: string) {
   const { messages } = await readMessages(context.store, {
     ...visibleTo(context, project),
@@ -42,7 +47,7 @@ export async function readOneMessage(context: ApiContext, project: Project, id: 
 }
 
 export function messageRoutes(context: ApiContext): Route[] {
-  const { store, wakeups } = context;
+  const { store } = context;
   const bulk = new BulkRunner(context);
   const cancel = (project: Project, filter: MessageFilter) => bulk.count(cancelAction(store, project.id, filter));
 
@@ -58,12 +63,12 @@ export function messageRoutes(context: ApiContext): Route[] {
       method: 'POST',
       path: 'messages/:name/retry',
       scope: 'manage',
-      async handle({ project, param: id }) {
-        const moved = await moveIfWaiting(store.db, { projectId: project.id, kind: 'message', id }, {});
-        if (!moved) throw notFound('waiting message');
-        wakeups.publish(wakeupsAfterChange([moved]));
-        return respond(200, { messageId: id });
-      },
+      handle: ({ project, param: id, idempotency }) =>
+        commitOnce(context, idempotency, async (sql) => {
+          const moved = await moveIfWaiting(within(sql), { projectId: project.id, kind: 'message', id }, {});
+          if (!moved) throw notFound('waiting message');
+          return { response: respond(200, { messageId: id }), wakeups: wakeupsAfterChange([moved]) };
+        }),
     },
     {
       method: 'DELETE',

@@ -45,13 +45,12 @@ export const unpinFlow = (sql: Sql, projectId: string, queue: string, unpin: Pin
     [projectId, queue, unpin.parallelism, unpin.rate],
   );
 
-/** Under the lock on limits, so that a fetch in progress cannot write the old count back. */
-export const resetRate = (db: Database, projectId: string, queue: string) =>
-  db.transaction(async (sql) => {
-    await sql.query(...lockLimits([projectId]));
-    await sql.query('DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, queue]);
-    await sql.query('UPDATE queue SET updated_at = now() WHERE project_id = $1 AND name = $2', [projectId, queue]);
-  });
+/** Call it in a transaction. It takes the lock on limits, so that a fetch in progress cannot write the old count back. */
+export async function resetRate(sql: Sql, projectId: string, queue: string): Promise<void> {
+  await sql.query(...lockLimits([projectId]));
+  await sql.query('DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, queue]);
+  await sql.query('UPDATE queue SET updated_at = now() WHERE project_id = $1 AND name = $2', [projectId, queue]);
+}
 
 const QSTASH_ID_PREFIXES = [ID_PREFIX.message, ID_PREFIX.message_callback, ID_PREFIX.step, ID_PREFIX.step_callback];
 

@@ -1,7 +1,6 @@
 // The console cannot call /v2, which takes only API keys. It gets the same handlers under /qstash.
 import { type ParsedUrlQueryInput, stringify } from 'node:querystring';
 import type { ApiContext } from '@sendwell/api/context';
-import { commitOnce } from '@sendwell/api/http/idempotency';
 import { route } from '@sendwell/api/http/route';
 import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
 import { z } from 'zod';
@@ -15,7 +14,7 @@ interface Shared {
   operationId: string;
   /** Without it, the handler checks the body. */
   body?: z.ZodType<object>;
-  /** For an action that would take effect again if it were repeated. */
+  /** For an action that would take effect again if it were repeated. Its handler stores the response in its own commit. */
   once?: true;
   /** Gives what the handler reads, if that is not the call's own body. */
   input?(body: never): { query?: string; bytes?: Buffer };
@@ -56,12 +55,6 @@ const SHARED: Record<string, Shared> = {
   'POST workflows/dlq/restart': byIds('restartDeadRuns'),
   'POST workflows/dlq/callback/:id': { operationId: 'rerunFailureFunction', once: true },
   'DELETE workflows/dlq/callback/:id': { operationId: 'cancelFailureFunction' },
-  'POST notify/*event': {
-    operationId: 'notifyRuns',
-    body: z.strictObject({ event_data: z.string().default('') }),
-    once: true,
-    input: (body: { event_data: string }) => ({ bytes: Buffer.from(body.event_data) }),
-  },
 };
 
 function forConsole(context: ApiContext, original: Route, shared: Shared) {
@@ -77,6 +70,7 @@ function forConsole(context: ApiContext, original: Route, shared: Shared) {
     responses,
     async handle(call) {
       const { idempotency } = call;
+      // What the first call acted on may be gone by now.
       const first = idempotency && (await findResponse(db, keyring, idempotency));
       if (first) return first;
       const input = {
@@ -86,10 +80,7 @@ function forConsole(context: ApiContext, original: Route, shared: Shared) {
         ...shared.input?.(call.body as never),
       };
       // None of these routes streams a list.
-      const response = (await original.handle({ ...call, ...input })) as ApiResponse;
-      // A handler that can keep its response in its own commit has done so, and this then changes nothing.
-      if (idempotency) await commitOnce(context, idempotency, async () => ({ response }));
-      return response;
+      return (await original.handle({ ...call, ...input })) as ApiResponse;
     },
   });
 }

@@ -4,6 +4,7 @@ import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { conflict, notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
+import type { Sql } from '@sendwell/store/sql';
 import { readFilter } from '../../protocol/filters.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
 import { OptionHeaders } from '../../protocol/option-headers.ts';
@@ -25,7 +26,7 @@ const DEFAULT_COUNT = 100;
 const missing = () => notFound('workflow run in the dead-letter queue');
 const identityOf = (run: Run) => ({ workflowRunId: run.name, workflowCreatedAt: run.created_at });
 
-type Act<Result> = (changes: Changes, run: Run) => Result | Promise<Result>;
+type Act<Result> = (changes: Changes, run: Run, sql: Sql) => Result | Promise<Result>;
 
 const selectionOf = (context: ApiContext, project: Project, filter: RunFilter): RunSelection => ({
   ...visibleTo(context, project),
@@ -55,9 +56,9 @@ export async function actOnDeadRuns<Result>(
       ids: [id],
       bytes,
       // It is looked at again under the lock, so that two callers cannot both take it.
-      async apply(changes): Promise<Result[]> {
+      async apply(changes, sql): Promise<Result[]> {
         const run = await changes.byId(project.id, id);
-        return run?.in_dlq ? [await act(changes, run)] : [];
+        return run?.in_dlq ? [await act(changes, run, sql)] : [];
       },
     }),
   );
@@ -125,7 +126,12 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
     return respond(200, call.param ? results[0] : { workflowRuns: results, cursor });
   };
 
-  const withOne = (act: Act<object>) => async (call: Call) => respond(200, only((await actOn(call, act)).results));
+  const withOne = (act: (changes: Changes, run: Run) => object) => async (call: Call) => {
+    const { results } = await actOn(call, (changes, run, sql) =>
+      writer.once(sql, call.idempotency, () => respond(200, act(changes, run))),
+    );
+    return only(results);
+  };
 
   /** Each of these takes a filter, or an id at the end of its path. */
   const bulk: Route[] = [

@@ -3,6 +3,7 @@ import { respond } from '@sendwell/api/http/envelope';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
+import type { Sql } from '@sendwell/store/sql';
 import type { Call, Route } from '../../routes/route.ts';
 import { type Event, MAX_EARLY_EVENTS, type Run, type Task, takesResults } from '../protocol/model.ts';
 import { eventId } from '../protocol/submission.ts';
@@ -36,6 +37,25 @@ export async function deliverEvent(changes: Changes, run: Run, event: Event, dat
   return conflict(`A run keeps at most ${MAX_EARLY_EVENTS} events and 8 MiB that it has not waited for yet`);
 }
 
+/** The runs that wait for the event now, in the order of their ids, in parts that each fit one write. */
+export async function waitingInParts(sql: Sql, projectId: string, event: Event, data: Buffer) {
+  const waiting = await idsWaitingFor(sql, projectId, event.id);
+  const perWrite = Math.min(RUNS_PER_WRITE, Math.ceil(BYTES_PER_WRITE / data.length));
+  const parts = [];
+  while (waiting.length > 0) parts.push(waiting.splice(0, perWrite));
+  return parts.map((ids) => ({ ids, bytes: ids.length * data.length }));
+}
+
+/** Ends the waits of these runs for the event. One that no longer waits is passed over. */
+export async function wakeRuns(changes: Changes, projectId: string, ids: string[], event: Event, data: Buffer) {
+  const woken = [];
+  for (const id of ids) {
+    const run = await changes.byId(projectId, id);
+    if (run) woken.push(...(await wakeEach(changes, run, waitsFor(run, event), data)));
+  }
+  return woken;
+}
+
 export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): Route[] {
   function notifyRun(projectId: string, name: string, event: Event, data: Buffer) {
     return writer.write(projectId, {
@@ -50,20 +70,10 @@ export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): R
 
   /** Each run that waits now is woken once, however soon it waits again. */
   async function notifyAll(projectId: string, event: Event, data: Buffer) {
-    const waiting = await idsWaitingFor(db, projectId, event.id);
-    const perWrite = Math.min(RUNS_PER_WRITE, Math.ceil(BYTES_PER_WRITE / data.length));
     const woken = [];
-    for (let start = 0; start < waiting.length; start += perWrite) {
-      const ids = waiting.slice(start, start + perWrite);
-      const apply = async (changes: Changes) => {
-        const part = [];
-        for (const id of ids) {
-          const run = await changes.byId(projectId, id);
-          if (run) part.push(...(await wakeEach(changes, run, waitsFor(run, event), data)));
-        }
-        return part;
-      };
-      woken.push(await writer.write(projectId, { ids, bytes: ids.length * data.length, apply }));
+    for (const part of await waitingInParts(db, projectId, event, data)) {
+      const apply = (changes: Changes) => wakeRuns(changes, projectId, part.ids, event, data);
+      woken.push(await writer.write(projectId, { ...part, apply }));
     }
     return woken.flat();
   }

@@ -9,19 +9,19 @@ import { paging, toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
-import { listOf, MAX_COUNTED, respondWithIds } from '../../routes/console/lists.ts';
-import { responses } from '../../routes/console/shared.ts';
-import { visibleTo } from '../../routes/visible.ts';
-import { viewRunLog } from '../protocol/log.ts';
-import { type Run, RUN_PREFIX, RUN_STATES, type Task, takesResults } from '../protocol/model.ts';
-import { eventId } from '../protocol/submission.ts';
-import { readRecord } from '../store/records.ts';
-import { selectRuns } from '../store/select.ts';
-import { retryRun } from '../transitions/start.ts';
-import { actOnDeadRuns } from './dlq.ts';
-import { deliverEvent, eventNamed } from './events.ts';
-import { cancelRuns } from './runs.ts';
-import { RUNS_PER_WRITE, type RunWriter } from './writer.ts';
+import { notifyInput } from './events.ts';
+import { listOf, MAX_COUNTED, respondWithIds } from './lists.ts';
+import { responses } from './shared.ts';
+import { visibleTo } from '../visible.ts';
+import { viewRunLog } from '../../workflow/protocol/log.ts';
+import { type Run, RUN_PREFIX, RUN_STATES, type Task, takesResults } from '../../workflow/protocol/model.ts';
+import { readRecord } from '../../workflow/store/records.ts';
+import { selectRuns } from '../../workflow/store/select.ts';
+import { retryRun } from '../../workflow/transitions/start.ts';
+import { actOnDeadRuns } from '../../workflow/routes/dlq.ts';
+import { deliverEvent, eventNamed } from '../../workflow/routes/events.ts';
+import { cancelRuns } from '../../workflow/routes/runs.ts';
+import { RUNS_PER_WRITE, type RunWriter } from '../../workflow/routes/writer.ts';
 
 const TASKS_IN_LIST = 3;
 
@@ -179,7 +179,8 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       operationId: 'notifyRun',
       scope: 'manage',
       summary: 'Send a run an event',
-      body: z.strictObject({ event_id: eventId, event_data: z.string().default('') }),
+      body: notifyInput,
+      maxBytes: field.MIB,
       responses,
       async handle({ project, params, body }) {
         const { id } = await find(project, params.id);

@@ -1,0 +1,84 @@
+// Unlike a notify of /v2, this one takes an idempotency key, and never reads a slash in the event's id as naming a run.
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { route } from '@sendwell/api/http/route';
+import { MIB } from '@sendwell/core/fields';
+import { type Idempotency, lockIdempotencyRecord, writeIdempotencyRecord } from '@sendwell/store/idempotency';
+import { z } from 'zod';
+import type { Event } from '../../workflow/protocol/model.ts';
+import { eventId } from '../../workflow/protocol/submission.ts';
+import { eventNamed, waitingInParts, wakeRuns } from '../../workflow/routes/events.ts';
+import type { RunWriter } from '../../workflow/routes/writer.ts';
+import { idsWaitingFor, readRuns } from '../../workflow/store/runs.ts';
+import { responses } from './shared.ts';
+
+const WAITERS_SHOWN = 5;
+
+export const notifyInput = z.strictObject({ event_id: eventId, event_data: z.string().default('') });
+
+/** The last run that a notify has dealt with, and how many waits it has ended. */
+interface Progress {
+  lastId: string;
+  count: number;
+}
+
+export function notifyRoutes({ store: { db, keyring } }: ApiContext, writer: RunWriter) {
+  /** It may take several commits. Each notes how far it came, so that a repeat joins in and wakes no run again. */
+  async function notifyAll(projectId: string, event: Event, data: Buffer, idempotency: Idempotency | undefined) {
+    let progress: Progress = { lastId: '', count: 0 };
+    for (const part of await waitingInParts(db, projectId, event, data)) {
+      progress = await writer.write(projectId, {
+        ...part,
+        async apply(changes, sql) {
+          const record = idempotency && (await lockIdempotencyRecord(sql, keyring, idempotency));
+          if (record?.response) return progress;
+          const { lastId, count } = (record?.progress as Progress | null | undefined) ?? progress;
+          const ids = part.ids.filter((id) => id > lastId);
+          const woken = await wakeRuns(changes, projectId, ids, event, data);
+          const next = { lastId: ids.at(-1) ?? lastId, count: count + woken.length };
+          if (idempotency) await writeIdempotencyRecord(sql, keyring, idempotency, { progress: next });
+          return next;
+        },
+      });
+    }
+    if (!idempotency) return respond(200, { count: progress.count });
+    return db.transaction(async (sql) => {
+      const record = await lockIdempotencyRecord(sql, keyring, idempotency);
+      if (record.response) return record.response;
+      const response = respond(200, { count: (record.progress as Progress | null)?.count ?? 0 });
+      await writeIdempotencyRecord(sql, keyring, idempotency, { response });
+      return response;
+    });
+  }
+
+  return [
+    route({
+      method: 'post',
+      path: '/qstash/notify',
+      operationId: 'notifyRuns',
+      scope: 'send',
+      summary: 'Send an event to every run that waits for it',
+      body: notifyInput,
+      maxBytes: MIB,
+      idempotent: true,
+      responses,
+      handle: ({ project, body, idempotency }) =>
+        notifyAll(project.id, eventNamed(body.event_id), Buffer.from(body.event_data), idempotency),
+    }),
+    route({
+      method: 'get',
+      path: '/qstash/waiters',
+      operationId: 'listWaiters',
+      scope: 'read',
+      summary: 'Count the runs that wait for an event, and name the oldest',
+      query: z.strictObject({ event_id: eventId }),
+      responses,
+      async handle({ project, query }) {
+        const ids = await idsWaitingFor(db, project.id, query.event_id);
+        const refs = ids.slice(0, WAITERS_SHOWN).map((id) => ({ project_id: project.id, id }));
+        const oldest = (await readRuns(db, refs)).map(({ id, name, url }) => ({ id, name, url }));
+        return respond(200, { count: ids.length, oldest });
+      },
+    }),
+  ];
+}
