@@ -1,5 +1,6 @@
+import { latch } from '../support/receiver.ts';
 import { until } from '../support/until.ts';
-import { button, filterBy, link, submit, system, tab, workflowProject } from './shared.ts';
+import { button, fillAll, filterBy, link, rows, submit, system, tab, workflowProject } from './shared.ts';
 
 test('dead messages are deleted singly, and in bulk only as counted', async () => {
   const { project, url, app } = await workflowProject();
@@ -55,3 +56,89 @@ test('dead runs are deleted and restarted, and a failure function runs again', a
   await submit('Restart all…', {}, 'Restart 1 run', 'Restarted 1 run');
   expect(await dead()).not.toContainEqual(expect.objectContaining({ dlqId }));
 });
+
+test('dead runs are resumed, singly and in bulk, with other retries and flow control', async () => {
+  const { project, serve, trigger, reaches, client } = await workflowProject();
+  const ran = [];
+  let failuresLeft = Infinity;
+  const url = serve(async (context) => {
+    await context.run('first', () => ran.push(context.requestPayload));
+    await context.run('second', () => (failuresLeft-- > 0 ? Promise.reject(new Error('Not yet')) : 'done'));
+  });
+  const fail = async (body) => reaches(await trigger(url, { body }), 'RUN_FAILED');
+  const [{ dlqId }] = await Promise.all([1, 2, 3].map(fail));
+  const succeed = (count, flowControlKey) =>
+    until(async () => {
+      const { body } = await project.get(`/v2/workflows/logs?state=RUN_SUCCESS&flowControlKey=${flowControlKey}`);
+      return body.runs.length === count;
+    });
+  const retries = { Retries: '1', 'Retry delay, in ms': '0' };
+
+  failuresLeft = 1;
+  await tab.visit(project, `/runs/${dlqId}`);
+  await submit('Resume…', { ...retries, 'Flow-control key': 'one' }, 'Resume', 'Started wfr_');
+  await succeed(1, 'one');
+
+  failuresLeft = 1;
+  await tab.visit(project, '/dead-runs');
+  await submit('Resume all…', { Retries: '99' }, 'Resume 2 runs', 'Retries: ');
+  await fillAll({ ...retries, 'Flow-control key': 'many', 'Its limits': 'parallelism=2' });
+  await tab.press('Resume 2 runs');
+  await tab.shows('body', 'Resumed 2 runs');
+  await succeed(2, 'many');
+  expect(ran).toHaveLength(3);
+  expect((await client.dlq.list()).messages).toEqual([]);
+  expect((await project.get('/v2/flowControl/many')).body.parallelismMax).toBe(2);
+
+  await tab.visit(project, '/runs');
+  await filterBy('Flow-control key', 'many');
+  await until(async () => (await rows().count()) === 2);
+});
+
+test('a failure function that is in progress is cancelled', async () => {
+  const { project, app, url, trigger, reaches, logOf } = await workflowProject();
+  const release = latch();
+  app.other = ({ headers }) => (headers['upstash-workflow-is-failure'] ? release.then(() => 500) : 500);
+  const name = await trigger(url);
+  await tab.visit(project, `/runs/${(await reaches(name, 'RUN_FAILED')).dlqId}`);
+  await submit('Cancel the failure function…', {}, 'Cancel the function', 'Cancelled the failure function');
+  release.open();
+  await until(async () => (await system.sql('SELECT FROM work WHERE project_id = $1', [project.id])).length === 0);
+  expect((await logOf(name)).failureFunction.state).toBe('CALLBACK_CANCELED');
+  expect(await tab.shows('main', 'Cancelled')).not.toContain('the failure function');
+});
+
+test('messages and dead letters take the filters of /v2', async () => {
+  const { project, receiver } = await workflowProject();
+  await project.post('/v2/topics/all/endpoints', { endpoints: [{ url: `${receiver.url}/grouped` }] }).expect(200);
+  const publish = (path, more) =>
+    project
+      .post(`/v2/${path}`)
+      .set({ 'Upstash-Retries': 0, ...more })
+      .expect(201);
+  await publish('publish/all');
+  await publish(`enqueue/mail/${receiver.url}/queued`);
+  await publish(`publish/${receiver.url}/limited`, { 'Upstash-Flow-Control-Key': 'k' });
+  await until(async () => (await project.get('/v2/dlq')).body.messages.length === 3);
+  const cases = [
+    ['URL group', 'all', '/grouped'],
+    ['Queue', 'mail', '/queued'],
+    ['Flow-control key', 'k', '/limited'],
+    ['Path', '/queued', '/queued'],
+  ];
+  for (const page of ['/dead-messages', '/messages']) {
+    for (const [label, value, path] of cases) {
+      await tab.visit(project, `${page}?caller_ip=127.0.0.1&response_status=404`);
+      await filterBy(label, value);
+      await until(async () => (await rows().count()) === 1);
+      await tab.shows('tbody', path);
+    }
+    await filterBy('Caller IP', '192.0.2.1');
+    await tab.shows('main', 'Nothing matches');
+  }
+  expect(await button('Replay failed…').count()).toBe(0);
+  await tab.visit(project, '/messages?logged=ERROR');
+  await tab.shows('tbody', '/grouped');
+  await filterBy('Logged state', 'RETRY');
+  await tab.shows('main', 'Nothing matches');
+}, 60_000);

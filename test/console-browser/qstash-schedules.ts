@@ -81,6 +81,12 @@ test('editing a QStash schedule changes only what was edited', async () => {
   expect(JSON.parse(arrival.text).sourceBody).toBe(before.bodyBase64);
   await submit('Edit…', { Callback: '' }, 'Save', 'Saved yearly');
   await until(async () => (await readAll(project))[0].callback === undefined);
+  await openSchedule(project);
+  await tab.press('Edit…');
+  expect(await tab.page.getByLabel('Body', { exact: true }).inputValue()).toBe('/wAB');
+  await fillAll({ Body: '/wAC' });
+  await tab.press('Save');
+  await until(async () => (await readAll(project))[0].bodyBase64 === '/wAC');
 });
 
 test('a body that the API redacts is not shown, and cannot be uncovered by an edit', async () => {

@@ -19,6 +19,19 @@ test('a message is published once, and can be sent before its time', async () =>
   expect((await dataOf(project.get('/v1/audit'))).items[0].action).toBe('getMessagePayload');
 });
 
+test('a binary body is published in base64', async () => {
+  const [project, receiver] = [await system.project(), await system.receiver()];
+  await tab.visit(project, '/messages');
+  await tab.press('Publish…');
+  await tab.page.getByLabel('Format').selectOption('Base64');
+  await fillAll({ 'URL or URL group': receiver.url, Body: 'not base64!' });
+  await tab.press('Publish');
+  await tab.shows('dialog', 'Body: Not valid base64');
+  await fillAll({ Body: '/wAB\ngA==' });
+  await tab.press('Publish');
+  expect([...(await until(() => receiver.arrivals[0])).body]).toEqual([0xff, 0, 1, 0x80]);
+});
+
 test('the body of a message that asks for redaction is not shown', async () => {
   const project = await system.project();
   const { body } = await project.post(`/v2/publish/${elsewhere.url}`, { a: 1 }).set('Upstash-Redact-Fields', 'body');
@@ -71,7 +84,13 @@ test('runs are started once, notified together, and cancelled as counted', async
   const { runs } = await client.logs();
   expect(runs).toHaveLength(1);
   await waiting('go');
-  await submit('Notify…', { 'Event id': 'go', Data: 'Ada' }, 'Notify', 'The event ended 1 wait');
+  await tab.press('Notify…');
+  await fillAll({ 'Event id': 'stop' });
+  await tab.shows('dialog', 'No run is waiting');
+  await fillAll({ 'Event id': 'go', Data: 'Ada' });
+  await tab.shows('dialog', '1 run waiting', runs[0].workflowRunId);
+  await confirmTwice('**/notify', 'Notify');
+  await tab.shows('body', 'The event ended 1 wait');
   expect(await resultOf(runs[0].workflowRunId)).toEqual([{ order: 42 }, 'Ada']);
 
   await tab.visit(project, '/runs');

@@ -1,4 +1,5 @@
 import { MARKUP } from '../support/browser.ts';
+import { until } from '../support/until.ts';
 import { confirmTwice, dataOf, elsewhere, fillIn, filterBy, link, rows, submit, system, tab } from './shared.ts';
 
 test('QStash queues and URL groups are made, changed and deleted', async () => {
@@ -65,6 +66,14 @@ test('a flow-control key is paused, pinned, unpinned and reset', async () => {
   await submit('Unpin…', {}, 'Unpin', 'Unpinned');
   await submit('Reset…', {}, 'Reset', 'Reset the rate of');
   expect(await read()).toMatchObject({ isPinnedRate: false, rateMax: 9, rateCount: 0 });
+
+  const viewport = tab.page.viewportSize();
+  try {
+    await tab.page.setViewportSize({ ...viewport, width: 900 });
+    await until(() => tab.page.locator('.scroller').evaluate((each) => each.scrollWidth <= each.clientWidth));
+  } finally {
+    await tab.page.setViewportSize(viewport);
+  }
 });
 
 test('2,000 queues are shown 50 at a time, and can be searched', async () => {

@@ -1,3 +1,4 @@
+import { QSTASH_FILTERS } from '../qstash/filters.ts';
 import type { FilterLabels } from '../ui/filter-bar.tsx';
 
 /** A kind of delivery that is listed and shown in the shape of a request. */
@@ -55,7 +56,7 @@ export const KINDS = {
     noun: 'message',
     title: 'QStash messages',
     about: 'Everything published through /v2.',
-    filters: { ...TARGET, label: 'Label', schedule_id: 'Schedule', ...TIMES },
+    filters: { ...TARGET, label: 'Label', schedule_id: 'Schedule', ...QSTASH_FILTERS, ...TIMES },
   },
   mcb: {
     path: '/message-callbacks',

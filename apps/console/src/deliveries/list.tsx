@@ -2,6 +2,7 @@ import type { RequestSummary } from '@sendwell/core/requests/objects';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { QSTASH_FILTERS } from '../qstash/filters.ts';
 import { PublishButtons } from '../qstash/publish.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
@@ -45,13 +46,21 @@ const SIBLINGS = new Map<Kind, Kind>([
   [KINDS.mcb, KINDS.msg],
 ]);
 
+/** The kinds that the API lists at a path of their own. */
+const OWN_PATHS = new Map<Kind, string>([
+  [KINDS.req, '/requests'],
+  [KINDS.msg, '/qstash/messages'],
+]);
+
 type DeliveryPage = Page<RequestSummary> & { has_hidden_history?: boolean; history_retention_days?: number };
 
 export function DeliveryList({ kind }: { kind: Kind }) {
   const { scoped, query, href } = useApp();
+  const ownPath = OWN_PATHS.get(kind);
   const reading = useRead<DeliveryPage>(
-    kind === KINDS.req ? scoped('/requests', query) : scoped('/deliveries', { ...query, kind: kind.name }),
+    ownPath ? scoped(ownPath, query) : scoped('/deliveries', { ...query, kind: kind.name }),
   );
+  const hasBulkActions = kind.name && !Object.keys(query).some((name) => name in QSTASH_FILTERS);
   const sibling = SIBLINGS.get(kind);
   return (
     <>
@@ -79,7 +88,7 @@ export function DeliveryList({ kind }: { kind: Kind }) {
             <PublishButtons />
           </>
         )}
-        {kind.name && <BulkActions kind={kind} rows={reading.data?.items ?? []} />}
+        {hasBulkActions && <BulkActions kind={kind} rows={reading.data?.items ?? []} />}
       </Heading>
       <FilterBar statuses={STATUSES} labels={kind.filters} />
       <PagedTable

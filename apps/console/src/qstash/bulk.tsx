@@ -4,9 +4,11 @@ import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { describeFilter, type FilterLabels, useFilters } from '../ui/filter-bar.tsx';
+import type { FormContent } from '../ui/form.ts';
 import { count, plural } from '../ui/format.ts';
 import { Loaded } from '../ui/states.tsx';
 import { Facts } from '../ui/values.tsx';
+import { OverrideFields } from './message-form.tsx';
 
 const IDS_PER_CALL = 500;
 const TIMEOUT_MS = 300_000;
@@ -47,11 +49,14 @@ function ByIds({ listing: { path: list, fixed, noun, labels }, verb, path }: Pro
   const ids = reading.data?.ids ?? [];
   const facts = Object.entries(filter).map(([name, value]) => describeFilter(labels, name, value));
 
-  async function submit() {
+  const takesOptions = verb === 'Resume' || verb === 'Restart';
+
+  async function submit({ values }: FormContent) {
     let done = 0;
     // Oldest first, which keeps the order of what is sent again.
     for (let end = ids.length; end > 0; end -= IDS_PER_CALL) {
-      const body = { [verb === 'Cancel' ? 'ids' : 'dlqIds']: ids.slice(Math.max(0, end - IDS_PER_CALL), end) };
+      const part = ids.slice(Math.max(0, end - IDS_PER_CALL), end);
+      const body = verb === 'Cancel' ? { ids: part } : { dlqIds: part, options: takesOptions ? values : undefined };
       const result = await call<Result>(verb === 'Delete' ? 'DELETE' : 'POST', scoped(path), {
         body,
         timeoutMs: TIMEOUT_MS,
@@ -84,6 +89,7 @@ function ByIds({ listing: { path: list, fixed, noun, labels }, verb, path }: Pro
         )}
       </Loaded>
       {facts.length > 0 && <Facts of={Object.fromEntries(facts)} />}
+      {takesOptions && <OverrideFields />}
     </Dialog>
   );
 }

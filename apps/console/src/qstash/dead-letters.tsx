@@ -13,6 +13,7 @@ import { Empty } from '../ui/states.tsx';
 import { type Column, CREATED_COLUMN, PagedTable, RowLink } from '../ui/table.tsx';
 import { HttpStatus, None, Wrapped } from '../ui/values.tsx';
 import { BulkButton, type Listing } from './bulk.tsx';
+import { DEAD_MESSAGE_FILTERS } from './filters.ts';
 
 interface Entry {
   id: string;
@@ -65,7 +66,7 @@ function DeadLetters<Row extends Entry>({ listing, path, parent, about, columns,
 const MESSAGES: Listing = {
   path: '/qstash/dlq',
   noun: 'message',
-  labels: { url: 'URL', response_status: 'Response', label: 'Label', queue: 'Queue' },
+  labels: DEAD_MESSAGE_FILTERS,
 };
 
 type DeadMessage = Entry & { url: string; queue?: string; response_status: number | null };

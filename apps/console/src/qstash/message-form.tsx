@@ -1,6 +1,8 @@
-// The server takes a message as one flat object: `destination`, `body`, and each option under its header's name.
+// The server takes a message as one flat object: `destination`, `body` or `body_base64`, and each option
+// under its header's name.
 import { METHODS } from '@sendwell/core/delivery/model';
 import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
 import { Field, HeadersField, REDACTED_HINT, Select } from '../ui/fields.tsx';
 import { renameProblems } from '../ui/form.ts';
@@ -68,6 +70,41 @@ function fieldOf(name: string): string {
 export const sendForm = <Data,>(method: string, path: string, form: MessageForm, stored: Flat = {}) =>
   call<Data>(method, path, { body: flatten(form, stored) }).catch(renameProblems(fieldOf));
 
+const OptionField = ({ name, stored }: { name: string; stored?: Flat }) => (
+  <Field name={name} label={OPTIONS[name]![0]} placeholder={OPTIONS[name]![1]} initial={stored?.[name]} />
+);
+
+const OVERRIDES = ['retries', 'retry-delay', 'flow-control-key', 'flow-control-value'].map((name) => `upstash-${name}`);
+
+/** For a resume or a restart. */
+export const OverrideFields = () => (
+  <details>
+    <summary>Change retries or flow control</summary>
+    <p class="muted">An empty field keeps the failed run's value. The grey ones are examples.</p>
+    <div class="pair">
+      {OVERRIDES.map((name) => (
+        <OptionField key={name} name={name} />
+      ))}
+    </div>
+  </details>
+);
+
+const BODY_FORMATS = { body: 'Text', body_base64: 'Base64' };
+
+function BodyFields({ stored, label }: { stored: Flat; label: string }) {
+  const storedName = 'body_base64' in stored ? 'body_base64' : 'body';
+  const [name, setName] = useState(storedName);
+  const redactedHint = stored.body === '[REDACTED]' ? `It is redacted. ${REDACTED_HINT}` : undefined;
+  const hint =
+    name === storedName ? redactedHint : stored[storedName] && 'If you leave it empty, the stored one is kept.';
+  return (
+    <>
+      <Select label="Format" options={BODY_FORMATS} initial={storedName} onChange={setName} />
+      <Field key={name} name={name} label={label} rows={3} format="raw" initial={stored[name]} hint={hint} />
+    </>
+  );
+}
+
 interface Props {
   stored?: Flat;
   /** A run takes fewer options than a message. */
@@ -98,22 +135,15 @@ export function MessageFields({ stored = {}, isRun, children }: Props) {
           <Field name="content-type" label="Content type" initial={stored['content-type']} placeholder="None" />
         </div>
       )}
-      <Field
-        name="body"
-        label={isRun ? 'Payload' : 'Body'}
-        rows={3}
-        format="raw"
-        initial={stored.body}
-        hint={stored.body === '[REDACTED]' ? `It is redacted, or is not text. ${REDACTED_HINT}` : undefined}
-      />
+      <BodyFields stored={stored} label={isRun ? 'Payload' : 'Body'} />
       <HeadersField name="forward" stored={linesOf(stored, 'forward')} />
       <details>
         <summary>More options</summary>
         <div class="pair">
-          {Object.entries(OPTIONS)
-            .filter(([name]) => !(isRun && NOT_FOR_RUNS.includes(name)))
-            .map(([name, [label, placeholder]]) => (
-              <Field key={name} name={name} label={label} initial={stored[name]} placeholder={placeholder} />
+          {Object.keys(OPTIONS)
+            .filter((name) => !(isRun && NOT_FOR_RUNS.includes(name)))
+            .map((name) => (
+              <OptionField key={name} name={name} stored={stored} />
             ))}
         </div>
         <HeadersField

@@ -1,8 +1,10 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { OverrideFields } from '../qstash/message-form.tsx';
 import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
+import type { FormContent } from '../ui/form.ts';
 import { Card, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Facts, Url, When } from '../ui/values.tsx';
@@ -35,8 +37,10 @@ function Cancel({ run }: Props) {
 
 function Retry({ run, action }: Props & { action: 'Resume' | 'Restart' }) {
   const { scoped, go, href } = useApp();
-  async function submit(): Promise<string> {
-    const next = await call<RunSummary>('POST', scoped(`/runs/${run.id}/${action.toLowerCase()}`));
+  async function submit({ values: options }: FormContent): Promise<string> {
+    const next = await call<RunSummary>('POST', scoped(`/runs/${run.id}/${action.toLowerCase()}`), {
+      body: { options },
+    });
     go(href(`/runs/${next.id}`));
     return `Started ${next.name}`;
   }
@@ -47,6 +51,7 @@ function Retry({ run, action }: Props & { action: 'Resume' | 'Restart' }) {
           ? 'A new run keeps the finished steps, and goes on with the others.'
           : 'A new run starts from the same payload, and runs every step again.'}
       </p>
+      <OverrideFields />
     </Dialog>
   );
 }

@@ -2,6 +2,7 @@ import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { BulkButton, type Listing } from '../qstash/bulk.tsx';
+import { RUN_FILTERS } from '../qstash/filters.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { withoutHttps } from '../ui/format.ts';
@@ -18,7 +19,7 @@ const describeProgress = (run: RunSummary) => run.failure ?? [...new Set(run.wai
 export const RUNS: Listing = {
   path: '/runs',
   noun: 'run',
-  labels: { name: 'Run id', label: 'Label', url: 'Start of the URL' },
+  labels: RUN_FILTERS,
 };
 
 export function useRunColumn(): Column<RunSummary> {

@@ -10,6 +10,13 @@ export type FilterLabels = Record<string, string>;
 
 const RECENT_MINUTES = { '15 minutes': 15, hour: 60, '24 hours': 1440, '7 days': 10_080 };
 
+const PLACEHOLDERS: Record<string, string> = {
+  metadata: 'key=value',
+  q: 'contains…',
+  logged: 'such as RETRY',
+  failure_function: 'such as CALLBACK_FAIL',
+};
+
 const isTime = (name: string) => /_(after|before)$/.test(name);
 
 /** The filters in the address, under the API's own names. */
@@ -62,7 +69,7 @@ function AddFilter({ labels }: { labels: FilterLabels }) {
         id="filter"
         aria-label="Filter value"
         {...(isTime(name) ? { type: 'datetime-local', max: '9999-12-31T23:59' } : { type: 'text' })}
-        placeholder={{ metadata: 'key=value', q: 'contains…' }[name] ?? 'is exactly…'}
+        placeholder={PLACEHOLDERS[name] ?? 'is exactly…'}
         pattern={name === 'metadata' ? '.+=.+' : undefined}
         autocomplete="off"
         required

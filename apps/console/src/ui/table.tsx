@@ -7,6 +7,7 @@ import { useFilters } from './filter-bar.tsx';
 import { Card } from './layout.tsx';
 import { Empty, Loaded } from './states.tsx';
 import { useStillRows } from './use-still-rows.ts';
+import { useWidth } from './use-width.ts';
 import { Ago, Badge } from './values.tsx';
 
 export interface Column<Row> {
@@ -63,10 +64,13 @@ export function Table<Row>({ columns: all, rows, keyOf, empty }: TableProps<Row>
   const { can } = useApp();
   const columns = all.filter(({ scope }) => !scope || can(scope));
   const still = useStillRows(rows, keyOf);
+  const { ref, width: room = Infinity } = useWidth();
   if (still.rows.length === 0) return <>{empty}</>;
+  const minWidth = columns.reduce((sum, { width }) => sum + (width ?? MIN_WIDTH), 0);
+  const isCramped = room < minWidth && columns.some(({ title }) => title === 'Actions');
   return (
-    <div class="scroller">
-      <table style={{ minWidth: `${columns.reduce((sum, { width }) => sum + (width ?? MIN_WIDTH), 0)}px` }}>
+    <div ref={ref} class={isCramped ? 'scroller cramped' : 'scroller'}>
+      <table style={{ minWidth: `${minWidth}px` }}>
         <thead>
           <tr>
             {columns.map(({ title, width, right }) => (

@@ -17,6 +17,8 @@ export interface Call extends Caller {
   req: IncomingMessage;
   /** Only a call from the console has one. */
   idempotency?: Idempotency;
+  /** The console gives options in its body, and they stand in for the request's headers. */
+  options?: OptionHeaders;
 }
 
 /** A list that the protocol does not page comes item by item, since it may not fit in memory. */

@@ -50,11 +50,10 @@ function hostConditions(filter: MessageFilter, parameters: Parameters): string[]
   return [`(host = ANY (${hosts}) OR split_part(url, '/', 3) = ANY (${hosts}))`];
 }
 
-/** The ids of matching messages, with the size of each one's payload. */
-export async function selectMessages(db: Database, { filter: given, status, ...listing }: Selection) {
+export async function listingOf(db: Database, { filter: given, status, ...listing }: Selection): Promise<Listing> {
   const filter = { ...given, flowControlKey: await flowKeysIn(db, listing.projectId, given.flowControlKey) };
   const { fromDate, toDate, label } = filter;
-  return listDeliveries<{ id: string; bytes: number }>(db, {
+  return {
     ...listing,
     kind: 'message',
     filter: {
@@ -66,6 +65,11 @@ export async function selectMessages(db: Database, { filter: given, status, ...l
     expressions: indexedExpressions(filter),
     metadata: label && [label.map((each) => JSON.stringify({ labels: [each] }))],
     whereRecord: (parameters) => hostConditions(filter, parameters),
-    columns: 'id, octet_length(payload) AS bytes',
-  });
+  };
+}
+
+/** The ids of matching messages, with the size of each one's payload. */
+export async function selectMessages(db: Database, selection: Selection) {
+  const columns = 'id, octet_length(payload) AS bytes';
+  return listDeliveries<{ id: string; bytes: number }>(db, { ...(await listingOf(db, selection)), columns });
 }

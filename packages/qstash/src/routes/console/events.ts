@@ -2,7 +2,7 @@
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { route } from '@sendwell/api/http/route';
-import { MIB } from '@sendwell/core/fields';
+import { MIB } from '@sendwell/core/bytes';
 import { type Idempotency, lockIdempotencyRecord, writeIdempotencyRecord } from '@sendwell/store/idempotency';
 import { z } from 'zod';
 import type { Event } from '../../workflow/protocol/model.ts';

@@ -1,4 +1,5 @@
-// The console describes a publish as one flat object: `destination`, `body`, and each option under its header's name.
+// The console describes a publish as one flat object: `destination`, `body` or `body_base64`, and each option
+// under its header's name.
 import { isUtf8 } from 'node:buffer';
 import { findHeader, headerBytes, headerText } from '@sendwell/core/delivery/headers';
 import { REDACTED } from '@sendwell/core/delivery/excerpt';
@@ -15,7 +16,7 @@ import { messageOf, type MessageTemplate } from '../../protocol/schedule.ts';
 const fieldName = z
   .string()
   .refine(
-    (name) => ['destination', 'body', 'content-type'].includes(name) || /^upstash-/i.test(name),
+    (name) => ['destination', 'body', 'body_base64', 'content-type'].includes(name) || /^upstash-/i.test(name),
     'The name of an option must begin with Upstash-',
   );
 
@@ -86,15 +87,26 @@ function fieldsOf({ destination, cron, scheduleId, queueName, options }: Message
   });
 }
 
-/** What the form starts from. It shows no forwarded header's value, and no body that is redacted or is not text. */
+/** What the form starts from. It shows no forwarded header's value, and no body that is redacted. */
 export function viewForm(template: MessageTemplate): Fields {
   const { body, options } = messageOf(template);
   const shown = Object.entries(fieldsOf(template)).map(([name, value]): [string, string] => [
     name,
     isForwarded(name) ? REDACTED : isSentAsBytes(name) ? headerText(value) : value,
   ]);
-  const isHidden = body.length > 0 && (options.redact?.body || !isUtf8(body));
-  return { ...Object.fromEntries(shown), body: isHidden ? REDACTED : body.toString() };
+  const fields = Object.fromEntries(shown);
+  if (body.length > 0 && options.redact?.body) return { ...fields, body: REDACTED };
+  return { ...fields, ...(isUtf8(body) ? { body: body.toString() } : { body_base64: body.toString('base64') }) };
+}
+
+const changesBody = (changes: Form) => 'body' in changes || 'body_base64' in changes;
+
+function bodyOf(text: string | undefined, base64: string | undefined): Buffer {
+  if (base64 === undefined) return Buffer.from(text ?? '');
+  if (text !== undefined) throw invalid({ body_base64: ['Give only one of body and body_base64'] });
+  const digits = base64.replace(/\s/g, '').replace(/={1,2}$/, '');
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalid({ body_base64: ['Not valid base64'] });
+  return Buffer.from(digits, 'base64');
 }
 
 const originOf = (destination: string | undefined) => destination && (URL.parse(destination)?.origin ?? destination);
@@ -105,7 +117,7 @@ function refuseLeak(template: MessageTemplate, changes: Form, kept: Fields): voi
   const stored = fieldsOf(template);
   const keeps = (prefix: string) => Object.keys(kept).some((name) => name.startsWith(`${prefix}-forward-`));
   const keepsRedacted =
-    (redact?.body && template.bodyBase64 && !('body' in changes)) || (redact?.headers && keeps('upstash'));
+    (redact?.body && template.bodyBase64 && !changesBody(changes)) || (redact?.headers && keeps('upstash'));
   const problem = 'To change this, give again or remove the values that are shown as [REDACTED]';
   for (const [name, value] of Object.entries(changes)) {
     const option = name.toLowerCase();
@@ -130,13 +142,13 @@ export function publishOfForm(changes: Form, callerIp: string | undefined, templ
     if (isForwarded(name) && value === REDACTED) throw invalid({ [name]: ['It has no stored value to keep'] });
     return [name, isSentAsBytes(name) ? headerBytes(value) : value];
   });
-  const { destination, body, ...headers } = { ...kept, ...Object.fromEntries(added) };
+  const { destination, body, body_base64, ...headers } = { ...kept, ...Object.fromEntries(added) };
   if (!destination) throw invalid({ destination: ['Required'] });
   return {
     destination,
     // As raw headers, so that stored values keep their bytes.
     headers: new OptionHeaders(headers, Object.entries(headers).flat()),
-    body: template && !('body' in changes) ? messageOf(template).body : Buffer.from(body ?? ''),
+    body: template && !changesBody(changes) ? messageOf(template).body : bodyOf(body, body_base64),
     callerIp,
   };
 }

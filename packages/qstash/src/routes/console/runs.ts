@@ -4,34 +4,27 @@ import { respond } from '@sendwell/api/http/envelope';
 import { route, type Route } from '@sendwell/api/http/route';
 import { conflict, notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
-import { MAX_URL_BYTES } from '@sendwell/core/guard';
 import { paging, toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
+import { MIB } from '@sendwell/core/bytes';
 import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
-import { notifyInput } from './events.ts';
-import { listOf, MAX_COUNTED, respondWithIds } from './lists.ts';
-import { responses } from './shared.ts';
-import { visibleTo } from '../visible.ts';
+import { OptionHeaders } from '../../protocol/option-headers.ts';
 import { viewRunLog } from '../../workflow/protocol/log.ts';
-import { type Run, RUN_PREFIX, RUN_STATES, type Task, takesResults } from '../../workflow/protocol/model.ts';
-import { readRecord } from '../../workflow/store/records.ts';
-import { selectRuns } from '../../workflow/store/select.ts';
-import { retryRun } from '../../workflow/transitions/start.ts';
-import { actOnDeadRuns } from '../../workflow/routes/dlq.ts';
+import { type Run, RUN_PREFIX, type Task, takesResults } from '../../workflow/protocol/model.ts';
+import { retryDeadRuns } from '../../workflow/routes/dlq.ts';
 import { deliverEvent, eventNamed } from '../../workflow/routes/events.ts';
 import { cancelRuns } from '../../workflow/routes/runs.ts';
 import { RUNS_PER_WRITE, type RunWriter } from '../../workflow/routes/writer.ts';
+import { readRecord } from '../../workflow/store/records.ts';
+import { selectRuns } from '../../workflow/store/select.ts';
+import { visibleTo } from '../visible.ts';
+import { notifyInput } from './events.ts';
+import { runFilter, runQuery } from './filters.ts';
+import { MAX_COUNTED, respondWithIds } from './counted.ts';
+import { responses, retryOptions } from './shared.ts';
 
 const TASKS_IN_LIST = 3;
-
-const listFilter = z.strictObject({
-  in_dlq: z.literal('true').optional(),
-  status: field.word(RUN_STATES).optional(),
-  name: field.key.optional(),
-  label: field.key.optional(),
-  url: field.text(MAX_URL_BYTES).optional(),
-});
 
 function viewTask([step, { type, head, event, notBefore, delivery, child }]: [string, Task]) {
   const until = event?.deadline ?? notBefore;
@@ -72,20 +65,10 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
     return run;
   }
 
-  const selectionOf = (
-    project: Project,
-    { in_dlq, status, name, label, url }: z.output<typeof listFilter>,
-    cursor?: string,
-  ) => ({
+  const selectionOf = (project: Project, query: z.output<typeof runQuery>, cursor?: string) => ({
     ...visibleTo(context, project),
-    filter: {
-      cursor,
-      state: listOf(status),
-      workflowRunId: listOf(name),
-      label: listOf(label),
-      workflowUrl: listOf(url),
-    },
-    inDlq: in_dlq && true,
+    filter: { ...runFilter(query), cursor },
+    inDlq: query.in_dlq !== undefined,
     byUrlPrefix: true,
   });
 
@@ -97,12 +80,14 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       scope: 'manage',
       summary,
       responses,
-      async handle({ project, params }) {
-        const { results } = await actOnDeadRuns(context, writer, project, { dlqIds: [params.id] }, (changes, run) =>
-          retryRun(changes, run, action === 'resume', {}),
-        );
-        if (!results[0]) throw notFound('workflow run in the dead-letter queue');
-        return respond(201, viewRun(results[0], TASKS_IN_LIST));
+      body: z.strictObject({ options: retryOptions }),
+      async handle({ project, params, body }) {
+        const { results } = await retryDeadRuns(context, writer, project, {
+          filter: { dlqIds: [params.id] },
+          isResume: action === 'resume',
+          options: new OptionHeaders(body.options ?? {}),
+        });
+        return respond(201, viewRun(results[0]!, TASKS_IN_LIST));
       },
     });
 
@@ -113,7 +98,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       operationId: 'listRuns',
       scope: 'read',
       summary: 'List workflow runs, newest first',
-      query: listFilter.extend(paging(RUN_PREFIX)),
+      query: runQuery.extend(paging(RUN_PREFIX)),
       responses,
       async handle({ project, query: { limit, cursor, ...filter } }) {
         const runs = await selectRuns(store.db, { ...selectionOf(project, filter, cursor), limit: limit + 1 });
@@ -129,7 +114,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       operationId: 'countRuns',
       scope: 'read',
       summary: 'Name the runs that a bulk action will cover',
-      query: listFilter,
+      query: runQuery,
       responses,
       handle: async ({ project, query }) =>
         respondWithIds(await selectRuns(store.db, { ...selectionOf(project, query), limit: MAX_COUNTED + 1 }, 'id')),
@@ -180,7 +165,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       scope: 'manage',
       summary: 'Send a run an event',
       body: notifyInput,
-      maxBytes: field.MIB,
+      maxBytes: MIB,
       responses,
       async handle({ project, params, body }) {
         const { id } = await find(project, params.id);

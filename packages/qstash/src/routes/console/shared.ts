@@ -4,7 +4,8 @@ import type { ApiContext } from '@sendwell/api/context';
 import { route } from '@sendwell/api/http/route';
 import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
 import { z } from 'zod';
-import type { Route } from '../route.ts';
+import { OptionHeaders } from '../../protocol/option-headers.ts';
+import type { Call, Route } from '../route.ts';
 
 /** The handlers hide content themselves, by the caller's scopes. */
 export const responses = { 200: z.unknown() };
@@ -17,13 +18,23 @@ interface Shared {
   /** For an action that would take effect again if it were repeated. Its handler stores the response in its own commit. */
   once?: true;
   /** Gives what the handler reads, if that is not the call's own body. */
-  input?(body: never): { query?: string; bytes?: Buffer };
+  input?(body: never): Partial<Pick<Call, 'query' | 'bytes' | 'options'>>;
 }
 
 /** A bulk call must name its entries, so that it covers only those that were counted. */
-const byIds = (operationId: string): Shared => ({
+const named = z.strictObject({ dlqIds: z.array(z.string()).min(1) });
+const byIds = (operationId: string): Shared => ({ operationId, body: named });
+
+/** The options with which a failed run goes again, under the names of their headers. */
+export const retryOptions = z.record(z.string().regex(/^upstash-/i, 'Must begin with Upstash-'), z.string()).optional();
+
+const retryByIds = (operationId: string): Shared => ({
   operationId,
-  body: z.strictObject({ dlqIds: z.array(z.string()).min(1) }),
+  body: named.extend({ options: retryOptions }),
+  input: ({ dlqIds, options = {} }: { dlqIds: string[]; options?: Record<string, string> }) => ({
+    bytes: Buffer.from(JSON.stringify({ dlqIds })),
+    options: new OptionHeaders(options),
+  }),
 });
 
 const asQuery = (body: ParsedUrlQueryInput) => ({ query: stringify(body) });
@@ -51,8 +62,8 @@ const SHARED: Record<string, Shared> = {
   'POST dlq/retry': byIds('retryDeadMessages'),
   'DELETE workflows/dlq': byIds('deleteDeadRuns'),
   'DELETE workflows/dlq/:id': { operationId: 'deleteDeadRun' },
-  'POST workflows/dlq/resume': byIds('resumeDeadRuns'),
-  'POST workflows/dlq/restart': byIds('restartDeadRuns'),
+  'POST workflows/dlq/resume': retryByIds('resumeDeadRuns'),
+  'POST workflows/dlq/restart': retryByIds('restartDeadRuns'),
   'POST workflows/dlq/callback/:id': { operationId: 'rerunFailureFunction', once: true },
   'DELETE workflows/dlq/callback/:id': { operationId: 'cancelFailureFunction' },
 };

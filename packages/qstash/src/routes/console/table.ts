@@ -4,6 +4,7 @@ import type { RunWriter } from '../../workflow/routes/writer.ts';
 import type { Route } from '../route.ts';
 import { notifyRoutes } from './events.ts';
 import { listRoutes } from './lists.ts';
+import { messageListRoutes } from './messages.ts';
 import { payloadRoute } from './payload.ts';
 import { consoleRunRoutes } from './runs.ts';
 import { scheduleFormRoutes } from './schedules.ts';
@@ -16,6 +17,7 @@ export const consoleRoutes = (context: ApiContext, writer: RunWriter, table: Rou
   ...consoleRunRoutes(context, writer),
   ...notifyRoutes(context, writer),
   ...listRoutes(context),
+  ...messageListRoutes(context),
   ...scheduleFormRoutes(context),
   ...sendRoutes(context, new Submitter(context, writer)),
   ...sharedRoutes(context, table),

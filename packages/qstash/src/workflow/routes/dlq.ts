@@ -36,7 +36,7 @@ const selectionOf = (context: ApiContext, project: Project, filter: RunFilter): 
 });
 
 /** Acts on a page of the queue, newest first, so that the successors which fail meanwhile are not met again. */
-export async function actOnDeadRuns<Result>(
+async function actOnDeadRuns<Result>(
   context: ApiContext,
   writer: RunWriter,
   project: Project,
@@ -66,12 +66,27 @@ export async function actOnDeadRuns<Result>(
   return { results, cursor: found.length > page.length ? page.at(-1)!.id : undefined };
 }
 
-function readOverrides({ req }: Call): Overrides {
-  const headers = new OptionHeaders(req.headers, req.rawHeaders);
+function readOverrides(headers: OptionHeaders): Overrides {
   const hasRetries = headers.peek('upstash-retries') !== undefined;
   const { retries, retryDelay, flow } = readTarget(headers, 'upstash-', '');
   headers.refuseRest();
   return { ...(hasRetries && { retries }), ...(retryDelay && { retryDelay }), ...(flow && { flow }) };
+}
+
+/** Resumes or restarts a page of the queue, and gives the new runs. `options` override those of the failed ones. */
+export async function retryDeadRuns(
+  context: ApiContext,
+  writer: RunWriter,
+  project: Project,
+  { filter, isResume, options }: { filter: RunFilter; isResume: boolean; options: OptionHeaders },
+) {
+  const overrides = readOverrides(options);
+  await setUpQueues(context.store.db, project.id, queueSetupsOfFlows([overrides.flow]));
+  const page = await actOnDeadRuns(context, writer, project, filter, (changes, run) =>
+    retryRun(changes, run, isResume, overrides),
+  );
+  if (filter.dlqIds && page.results.length === 0) throw missing();
+  return page;
 }
 
 function rerunFailureFunction(changes: Changes, run: Run) {
@@ -117,13 +132,14 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
   }
 
   const retry = (isResume: boolean) => async (call: Call) => {
-    const overrides = readOverrides(call);
-    await setUpQueues(context.store.db, call.project.id, queueSetupsOfFlows([overrides.flow]));
-    const { results, cursor } = await actOn(call, async (changes, run) =>
-      identityOf(await retryRun(changes, run, isResume, overrides)),
-    );
-    if (filterOf(call).dlqIds) only(results);
-    return respond(200, call.param ? results[0] : { workflowRuns: results, cursor });
+    const { project, req, options = new OptionHeaders(req.headers, req.rawHeaders) } = call;
+    const { results, cursor } = await retryDeadRuns(context, writer, project, {
+      filter: filterOf(call),
+      isResume,
+      options,
+    });
+    const workflowRuns = results.map(identityOf);
+    return respond(200, call.param ? workflowRuns[0] : { workflowRuns, cursor });
   };
 
   const withOne = (act: (changes: Changes, run: Run) => object) => async (call: Call) => {

@@ -1,0 +1,92 @@
+// Lists of messages. Those of /v2 hold their bodies, and that of /v1 lacks QStash's filters.
+import type { ApiContext } from '@sendwell/api/context';
+import { respond } from '@sendwell/api/http/envelope';
+import { route } from '@sendwell/api/http/route';
+import { resolveFilterKeys } from '@sendwell/api/requests/filter-keys';
+import * as field from '@sendwell/core/fields';
+import { paging, toPageById } from '@sendwell/core/paging';
+import type { Project } from '@sendwell/core/projects/project';
+import { readFilter } from '@sendwell/core/requests/filter';
+import { viewSummary } from '@sendwell/core/requests/objects';
+import { iso } from '@sendwell/core/time';
+import { listSummaries } from '@sendwell/store/lists/list';
+import { z } from 'zod';
+import { LOG_STATES } from '../../protocol/events.ts';
+import { nameUnder, QUEUE_PREFIX } from '../../protocol/flow.ts';
+import { deadLetters } from '../../store/dlq.ts';
+import { mayHaveEvents } from '../../store/logs.ts';
+import { readMessages } from '../../store/read.ts';
+import { listingOf, selectMessages } from '../../store/select.ts';
+import { visibleTo } from '../visible.ts';
+import { MAX_COUNTED, respondWithIds } from './counted.ts';
+import { messageFilter, messageQuery, one, qstashFields } from './filters.ts';
+import { responses } from './shared.ts';
+
+export function messageListRoutes(context: ApiContext) {
+  const { db, clock } = context.store;
+
+  const dead = (project: Project, query: z.output<typeof messageQuery>) => ({
+    ...visibleTo(context, project),
+    ...deadLetters(),
+    filter: messageFilter(query),
+  });
+
+  return [
+    route({
+      method: 'get',
+      path: '/qstash/messages',
+      operationId: 'listMessages',
+      scope: 'read',
+      summary: 'List messages as GET /deliveries does, with the filters of GET /v2/logs as well',
+      query: z.looseObject({ ...qstashFields, logged: one(field.word(LOG_STATES)), ...paging('msg') }),
+      responses,
+      async handle({ project, query }) {
+        const { limit, cursor, logged, caller_ip, flow_key, path, url_group, queue_name, ...ofV1 } = query;
+        const listing = await listingOf(db, {
+          ...visibleTo(context, project),
+          filter: messageFilter({ caller_ip, flow_key, path, url_group, queue_name }),
+          where: mayHaveEvents(logged, undefined),
+          cursor,
+          limit: limit + 1,
+        });
+        const filter = readFilter(await resolveFilterKeys(context, project, ofV1));
+        const rows = await listSummaries(db, { ...listing, filter });
+        return respond(
+          200,
+          toPageById(rows, limit, (row) => viewSummary(row, clock.now())),
+        );
+      },
+    }),
+    route({
+      method: 'get',
+      path: '/qstash/dlq',
+      operationId: 'listDeadMessages',
+      scope: 'read',
+      summary: 'List the messages in the dead-letter queue, newest first',
+      query: messageQuery.extend(paging('msg')),
+      responses,
+      async handle({ project, query: { limit, cursor, ...filter } }) {
+        const page = await readMessages(context.store, { ...dead(project, filter), limit, cursor });
+        const items = page.messages.map(({ id, url, queue, response_status, created_at }) => ({
+          id,
+          url,
+          queue: nameUnder(QUEUE_PREFIX, queue),
+          response_status,
+          created_at: iso(created_at.getTime()),
+        }));
+        return respond(200, { items, next_cursor: page.cursor ?? null });
+      },
+    }),
+    route({
+      method: 'get',
+      path: '/qstash/dlq/ids',
+      operationId: 'countDeadMessages',
+      scope: 'read',
+      summary: 'Name the messages in the dead-letter queue that a bulk action will cover',
+      query: messageQuery,
+      responses,
+      handle: async ({ project, query }) =>
+        respondWithIds(await selectMessages(db, { ...dead(project, query), limit: MAX_COUNTED + 1 })),
+    }),
+  ];
+}
