@@ -1,3 +1,4 @@
+import { decodeBase64 } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerBytes } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
@@ -31,10 +32,10 @@ export function readTiming(
   return { scheduled_at: at, scheduled_as: text };
 }
 
-function decodeBase64(text: string, report: ReportProblem): Buffer {
-  const digits = text.replace(/\s/g, '').replace(/={1,2}$/, '');
-  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) report('raw_body_base64', 'Not valid base64');
-  return Buffer.from(digits, 'base64');
+function readBase64(text: string, report: ReportProblem): Buffer {
+  const bytes = decodeBase64(text);
+  if (!bytes) report('raw_body_base64', 'Not valid base64');
+  return bytes ?? Buffer.alloc(0);
 }
 
 function readBody(input: RequestInput, report: ReportProblem): { body?: Buffer | string; isJson?: true } {
@@ -49,7 +50,7 @@ function readBody(input: RequestInput, report: ReportProblem): { body?: Buffer |
   const body =
     field === 'body'
       ? stringifyWithin(input.body, MAX_BODY_BYTES)
-      : (input.raw_body ?? decodeBase64(input.raw_body_base64!, report));
+      : (input.raw_body ?? readBase64(input.raw_body_base64!, report));
   if (!takesBody(input.method) && body?.length !== 0) report(field, `A ${input.method} request takes no body`);
   if (body === undefined || !fitsIn(body, MAX_BODY_BYTES)) report(field, 'At most 1 MiB');
   return field === 'body' ? { body, isJson: true } : { body };

@@ -34,7 +34,7 @@ const cancelAction = ({ db, factory }: Store, projectId: string, filter: Message
 });
 
 /** For a function that uses its database only to open a transaction. It then joins this one. */
-const within = (sql: Sql) => ({ transaction: (work) => work(sql) }) as Database;
+const within = (sql: Sql): Pick<Database, 'transaction'> => ({ transaction: (work) => work(sql) });
 
 export async function readOneMessage(context: ApiContext, project: Project, id: string) {
   const { messages } = await readMessages(context.store, {

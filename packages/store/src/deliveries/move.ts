@@ -21,7 +21,7 @@ const MOVE_RECORD = `
 
 /** Gives a waiting delivery another time, by default now. Undefined if it is not waiting, or would expire by then. */
 export async function moveIfWaiting(
-  db: Database,
+  db: Pick<Database, 'transaction'>,
   { projectId, kind, id }: DeliveryRef,
   to: { scheduled_at?: number; scheduled_as?: string },
 ): Promise<Delivery | undefined> {

@@ -1,6 +1,7 @@
 // The console describes a publish as one flat object: `destination`, `body` or `body_base64`, and each option
 // under its header's name.
 import { isUtf8 } from 'node:buffer';
+import { decodeBase64 } from '@sendwell/core/bytes';
 import { findHeader, headerBytes, headerText } from '@sendwell/core/delivery/headers';
 import { REDACTED } from '@sendwell/core/delivery/excerpt';
 import { invalid } from '@sendwell/core/errors';
@@ -104,9 +105,9 @@ const changesBody = (changes: Form) => 'body' in changes || 'body_base64' in cha
 function bodyOf(text: string | undefined, base64: string | undefined): Buffer {
   if (base64 === undefined) return Buffer.from(text ?? '');
   if (text !== undefined) throw invalid({ body_base64: ['Give only one of body and body_base64'] });
-  const digits = base64.replace(/\s/g, '').replace(/={1,2}$/, '');
-  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalid({ body_base64: ['Not valid base64'] });
-  return Buffer.from(digits, 'base64');
+  const bytes = decodeBase64(base64);
+  if (!bytes) throw invalid({ body_base64: ['Not valid base64'] });
+  return bytes;
 }
 
 const originOf = (destination: string | undefined) => destination && (URL.parse(destination)?.origin ?? destination);
