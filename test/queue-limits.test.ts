@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Dispatcher } from '@sendwell/deliverer/dispatch/dispatcher';
+import { spyOn } from 'jest-mock';
 import { spawnSendwell } from './support/binary.ts';
 import {
   aheadOfRate,
@@ -223,4 +225,20 @@ test.concurrent('work that a limit holds takes no slot and is not written to', a
   });
   expect(await versions()).toEqual(before);
   expect((await dataOf(project.get('/v1/queues/q'))).counts).toEqual({ scheduled: 0, queued: 199, delivering: 0 });
+});
+
+test('the work of a paused queue is not fetched again and again', async () => {
+  const { project, receiver, request } = await setUp({ parallelism: 5 });
+  await project.post('/v1/queues/q/pause').expect(200);
+  const fetched = spyOn(Dispatcher.prototype, 'fetched');
+  const isOfPaused = ({ lane }) => lane.id.project_id === project.id && lane.id.queue === 'q';
+  try {
+    await project.send(request('held'));
+    for (const n of upTo(5)) await project.reaches(await project.send(request(n, { queue: 'other' })), 'succeeded');
+    expect(fetched.mock.calls.filter(([fetch]) => fetch.reservations.some(isOfPaused))).toHaveLength(1);
+  } finally {
+    fetched.mockRestore();
+  }
+  await project.post('/v1/queues/q/resume').expect(200);
+  await until(() => receiver.arrivals.some(({ url }) => url === '/held'));
 });

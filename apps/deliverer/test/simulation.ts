@@ -73,7 +73,8 @@ class Store {
     const candidates = lanes.flatMap((lane) => {
       const rows = this.lanes.get(laneKey(lane));
       const seen = [];
-      const limit = lane.only === 'overdue' ? 0 : Math.min(lane.room, Math.max(0, allowance)) + lane.lookahead + 1;
+      const isLeft = lane.only === 'overdue' || (paused && isLimited);
+      const limit = isLeft ? 0 : Math.min(lane.room, Math.max(0, allowance)) + lane.lookahead + 1;
       for (let index = 0; index < rows.length && seen.length < limit; index++)
         if (isInRange(rows[index], lane)) seen.push(rows[index]);
       results.get(lane).next = limit > 0 && seen.length === limit ? cursorOf(seen.at(-1)) : undefined;

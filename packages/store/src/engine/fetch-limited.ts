@@ -220,10 +220,12 @@ function readResult(requests: (QueueRequest & { first_lane: number })[], rows: R
 
   const lanes = requests.flatMap((request, index) =>
     request.lanes.map(({ priority, due_at, id }, offset): LaneResult<Claim> => {
-      const { allowance, project_revision } = report.queues[index]!;
+      const { allowance, project_revision, paused } = report.queues[index]!;
       const pausedForMs = report.pauses?.[request.first_lane + offset];
-      const wasNotRead = project_revision !== null && (allowance === 0 || pausedForMs !== undefined);
-      return { claims: [], next: wasNotRead ? { priority, due_at, id } : undefined, pausedForMs };
+      const wasNotRead = allowance === 0 || pausedForMs !== undefined;
+      // A paused queue's lanes are let go, since resuming wakes them again. Kept, they would be fetched from without end.
+      const goesOn = wasNotRead && !paused && project_revision !== null;
+      return { claims: [], next: goesOn ? { priority, due_at, id } : undefined, pausedForMs };
     }),
   );
   for (const { lane, next, ...rest } of report.lanes ?? [])
