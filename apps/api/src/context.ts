@@ -1,6 +1,7 @@
 import type { Delivery, Kind } from '@sendwell/core/delivery/model';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
+import { readClock } from '@sendwell/core/time';
 import type { Broker } from '@sendwell/queue/broker';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import type { Log } from '@sendwell/runtime/log';
@@ -37,7 +38,6 @@ export interface ApiContext {
 
 export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({
   guard: settings.guard,
-  now: store.clock.now(),
-  latest: store.clock.latest(),
+  ...readClock(store.clock),
   traceparent,
 });

@@ -119,6 +119,7 @@ export class Agents {
     }
   }
 
+  /** Made inside `#connect`, the listener would keep all that opening took alive for as long as the connection. */
   #track(socket: Socket, handshakeMs: number): Socket {
     const connection = new Connection(socket, handshakeMs);
     this.#connections.set(socket, connection);

@@ -72,7 +72,7 @@ export function messageListRoutes(context: ApiContext) {
           url,
           queue: nameUnder(QUEUE_PREFIX, queue),
           response_status,
-          created_at: iso(created_at.getTime()),
+          created_at: iso(created_at),
         }));
         return respond(200, { items, next_cursor: page.cursor ?? null });
       },

@@ -7,7 +7,7 @@ import * as field from '@sendwell/core/fields';
 import { paging, toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { MIB } from '@sendwell/core/bytes';
-import { iso } from '@sendwell/core/time';
+import { iso, isoOrNull } from '@sendwell/core/time';
 import { z } from 'zod';
 import { OptionHeaders } from '../../protocol/option-headers.ts';
 import { viewRunLog } from '../../workflow/protocol/log.ts';
@@ -53,7 +53,7 @@ const viewRun = ({ data, ...run }: Run, maxTasks?: number) => ({
   successor_id: data.successor?.id,
   waits_for: run.state === 'running' ? Object.entries(data.tasks).slice(0, maxTasks).map(viewTask) : [],
   created_at: iso(run.created_at),
-  finished_at: run.finished_at === null ? null : iso(run.finished_at),
+  finished_at: isoOrNull(run.finished_at),
 });
 
 export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
