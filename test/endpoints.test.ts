@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { MAX_SUBSCRIBERS_WITHOUT_TENANT } from '@sendwell/core/endpoints/model';
 import { Database, lock } from '@sendwell/store/sql';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from './support/endpoints.ts';
+import { latch } from './support/receiver.ts';
 import { makeCertificate } from './support/tls.ts';
 import { until } from './support/until.ts';
 
@@ -95,7 +96,7 @@ test.concurrent('a change that is refused for the limit on subscribers saves no 
   expect(await system.sql('SELECT FROM queue WHERE project_id = $1', [project.id])).toEqual([]);
 });
 
-test.concurrent('a change that loses the last place for a subscriber to another puts its limits back', async () => {
+test.concurrent('a change that loses the last place for a subscriber to another keeps its old limits', async () => {
   const project = await endpointProject(system);
   const limits = { parallelism: 5, ordered: false, rate: { limit: 2, period_seconds: 60 } };
   const endpoint = await project.endpoint({ url: NOWHERE, ...limits });
@@ -106,7 +107,8 @@ test.concurrent('a change that loses the last place for a subscriber to another 
       await lock(sql, `endpoints ${project.id}`);
       const patch = { event_types: ['*'], parallelism: 1, ordered: true, rate: null };
       refusal = project.patch(`/v1/endpoints/${endpoint.id}`, patch).then(({ status }) => status);
-      await project.shows(endpoint, ({ parallelism }) => parallelism === 1);
+      const blocked = 'SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))';
+      await until(async () => (await sql.query(blocked)).length > 0);
       await fillSubscribers(endpoint);
     });
   } finally {
@@ -114,6 +116,41 @@ test.concurrent('a change that loses the last place for a subscriber to another 
   }
   expect(await refusal).toBe(422);
   expect(await project.read(`/endpoints/${endpoint.id}`)).toMatchObject({ ...limits, event_types: [] });
+});
+
+test('an endpoint and its limits are saved together or not at all', async () => {
+  const project = await endpointProject(system);
+  const endpoint = await project.endpoint({ key: 'p', url: NOWHERE, parallelism: 5 });
+  const stored = () =>
+    Promise.all(
+      ['endpoint', 'queue'].map((table) => system.sql(`SELECT * FROM ${table} WHERE project_id = $1`, [project.id])),
+    );
+  const before = await stored();
+  const input = { url: `${NOWHERE}/moved`, parallelism: 1, rate: { limit: 2, period_seconds: 60 } };
+  await system.sql(`CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'It fails'; END$$`);
+  for (const table of ['endpoint', 'queue']) {
+    await system.sql(`CREATE TRIGGER fail AFTER INSERT OR UPDATE ON ${table} FOR EACH ROW
+      WHEN (NEW.project_id = '${project.id}') EXECUTE FUNCTION fail()`);
+    await project.patch(`/v1/endpoints/${endpoint.id}`, input).expect(503);
+    for (const key of ['p', 'new']) await project.post('/v1/endpoints', { ...input, key }).expect(503);
+    expect(await stored()).toEqual(before);
+    await system.sql(`DROP TRIGGER fail ON ${table}`);
+  }
+});
+
+test.concurrent('a change of limits covers the attempts under way and the work that waits', async () => {
+  const release = latch();
+  const [project, receiver] = await setUp(({ text }) => (text === '1' ? release.then(() => 200) : 200));
+  const endpoint = await project.endpoint({ key: 'p', url: receiver.url });
+  await project.send({ endpoint: 'p', body: 1 });
+  await receiver.received();
+  const limits = { ordered: true, rate: { limit: 100, period_seconds: 1.5 } };
+  expect(await project.change(endpoint, limits)).toMatchObject(limits);
+  const id = await project.send({ endpoint: 'p', body: 2 });
+  await until(async () => (await system.sql(`SELECT FROM work WHERE id = $1 AND status = 'blocked'`, [id])).length > 0);
+  await project.change(endpoint, { ordered: false, rate: null });
+  await project.reaches(id, 'succeeded');
+  release.open();
 });
 
 test.concurrent('bad input gets a 422 that names the field', async () => {

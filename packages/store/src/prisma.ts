@@ -1,7 +1,7 @@
 import { PrismaPg } from '@prisma/adapter-pg';
 import { StoreUnavailable } from './errors.ts';
 import { Prisma, PrismaClient } from './generated/client.ts';
-import type { Database } from './sql.ts';
+import type { Database, Sql } from './sql.ts';
 
 // A value too long, a unique or foreign key, a missing row.
 const STATEMENT_CODES = new Set(['P2000', 'P2002', 'P2003', 'P2025']);
@@ -23,6 +23,12 @@ export const createPrisma = (db: Database) =>
 
 export type Orm = ReturnType<typeof createPrisma>;
 export type OrmTransaction = Omit<Orm, '$connect' | '$disconnect' | '$on' | '$use' | '$transaction' | '$extends'>;
+
+/** Lets SQL that is written for the pool share a transaction of Prisma's. Prisma cannot read a column of type `tid`. */
+export const sqlIn = (tx: OrmTransaction): Sql => ({
+  query: (statement, values = []) =>
+    tx.$queryRawUnsafe(typeof statement === 'string' ? statement : statement.text, ...values),
+});
 
 /** Longer than the pool's own limits, so that those decide. */
 const TRANSACTION_LIMITS = { maxWait: 30_000, timeout: 30_000 };

@@ -3,22 +3,16 @@ import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { type Endpoint, openCredentials } from '@sendwell/core/endpoints/model';
 import type { EndpointState } from '@sendwell/core/endpoints/objects';
 import type { EndpointFilter, EndpointPatch } from '@sendwell/core/endpoints/schemas';
-import { ApiError, notFound } from '@sendwell/core/errors';
-import { limitsOf, type QueueSettings } from '@sendwell/core/queues/objects';
+import { notFound } from '@sendwell/core/errors';
+import { limitsOf } from '@sendwell/core/queues/objects';
 import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
 import { findEndpoint, listEndpoints, type Owner, readStates } from '@sendwell/store/endpoints/find';
-import { saveLimits } from '@sendwell/store/endpoints/limits';
-import {
-  assertMayUpdate,
-  changeEndpoints,
-  definitionOf,
-  insertEndpoint,
-  updateEndpoint,
-} from '@sendwell/store/endpoints/save';
+import { writeLimits } from '@sendwell/store/endpoints/limits';
+import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '@sendwell/store/endpoints/save';
 import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '@sendwell/store/endpoints/status';
 import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/idempotency';
 import type { OrmTransaction } from '@sendwell/store/prisma';
-import { wakeupsOfQueue } from '@sendwell/store/queues/settings';
+import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
 import type { ApiContext } from '../context.ts';
 import { cancelNow } from '../deliveries/cancel.ts';
 import { respond } from '../http/envelope.ts';
@@ -78,28 +72,21 @@ export class Endpoints {
   }
 
   async update(idOrKey: string, patch: EndpointPatch, responder: Responder): Promise<ApiResponse> {
-    const { store, prisma } = this.#context;
-    const define = (endpoint: Endpoint) => defineEndpoint(patch, definitionOf(store, endpoint), this.#author);
-    const commit = () =>
-      this.#change(async (tx) => {
-        const before = await this.find(idOrKey, tx);
-        return this.#respond(tx, await updateEndpoint(tx, store, before, define(before)), responder, false);
-      });
-    if ([patch.rate, patch.parallelism, patch.ordered].every((limit) => limit === undefined)) return commit();
-
-    // A change of limits may take many steps, so it has its own commit. It goes first, once the whole patch has passed
-    // its checks, so that a new URL is never sent more than the limits that came with it.
+    const { store } = this.#context;
     const endpoint = await this.find(idOrKey);
-    await assertMayUpdate(prisma, endpoint, define(endpoint).settings);
-    const oldLimits = await this.#saveLimits(endpoint, limitsOf(patch));
-    try {
-      return await commit();
-    } catch (error) {
-      // Another call may have taken the key, or the last place for a subscriber, since the checks.
-      const isRefused = error instanceof ApiError && ['conflict', 'validation_error'].includes(error.code);
-      if (isRefused && oldLimits) await this.#saveLimits(endpoint, oldLimits);
-      throw error;
-    }
+    const limits = limitsOf(patch);
+    const lane = laneOfEndpoint(endpoint.id);
+    const response = await withRegrouping(store.db, endpoint.project_id, lane, limits.ordered, () =>
+      this.#change(async (tx) => {
+        const before = await this.find(endpoint.id, tx);
+        const definition = defineEndpoint(patch, definitionOf(store, before), this.#author);
+        const after = await updateEndpoint(tx, store, before, definition);
+        await writeLimits(tx, after, limits);
+        return this.#respond(tx, after, responder, false);
+      }),
+    );
+    if (Object.values(limits).some((limit) => limit !== undefined)) await this.#wake(endpoint);
+    return response;
   }
 
   async secrets(idOrKey: string) {
@@ -145,12 +132,6 @@ export class Endpoints {
   #change<Result>(work: (tx: OrmTransaction) => Promise<Result>): Promise<Result> {
     const { project_id } = this.#owner;
     return mutex.run(project_id, () => changeEndpoints(this.#context.prisma, project_id, work));
-  }
-
-  async #saveLimits(endpoint: Endpoint, limits: Partial<QueueSettings>) {
-    const oldLimits = await saveLimits(this.#context.store.db, endpoint, limits);
-    if (oldLimits) await this.#wake(endpoint);
-    return oldLimits;
   }
 
   async #wake({ project_id, id }: Endpoint): Promise<void> {

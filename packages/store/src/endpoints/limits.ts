@@ -1,17 +1,16 @@
 import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import type { Endpoint } from '@sendwell/core/endpoints/model';
 import { plainQueue, type QueueSettings } from '@sendwell/core/queues/objects';
-import { findQueue, saveQueue } from '../queues/settings.ts';
-import type { Database } from '../sql.ts';
+import { type OrmTransaction, sqlIn } from '../prisma.ts';
+import { findQueue, writeQueue } from '../queues/settings.ts';
 
-/** Changes the limits of an endpoint's queue. If any differed, it gives their old values: then publish `wakeupsOfQueue`. */
-export async function saveLimits(db: Database, { project_id, id }: Endpoint, limits: Partial<QueueSettings>) {
-  const name = laneOfEndpoint(id);
-  const stored = (await findQueue(db, project_id, name)) ?? plainQueue(name);
-  const changed = (Object.keys(limits) as (keyof QueueSettings)[]).filter(
-    (column) => limits[column] !== undefined && limits[column] !== stored[column],
-  );
-  if (changed.length === 0) return undefined;
-  await saveQueue(db, project_id, name, limits);
-  return Object.fromEntries(changed.map((column) => [column, stored[column]])) as Partial<QueueSettings>;
+/**
+ * Changes the limits of an endpoint's queue, if any differ. Call it after the endpoint's own writes, because the project's
+ * limited work may wait from here until the commit. No holder of the lock on limits waits for an endpoint's row.
+ */
+export async function writeLimits(tx: OrmTransaction, { project_id, id }: Endpoint, limits: Partial<QueueSettings>) {
+  const [sql, name] = [sqlIn(tx), laneOfEndpoint(id)];
+  const stored = (await findQueue(sql, project_id, name)) ?? plainQueue(name);
+  const differs = (column: keyof QueueSettings) => limits[column] !== undefined && limits[column] !== stored[column];
+  if ((Object.keys(limits) as (keyof QueueSettings)[]).some(differs)) await writeQueue(sql, project_id, name, limits);
 }

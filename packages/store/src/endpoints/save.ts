@@ -79,7 +79,7 @@ export const closeCircuit = (tx: OrmTransaction, { project_id, id }: Endpoint, n
   });
 
 /** Refuses settings that the project's other endpoints rule out. */
-export async function assertMayUpdate(tx: OrmTransaction, before: Endpoint, settings: EndpointSettings): Promise<void> {
+async function assertMayUpdate(tx: OrmTransaction, before: Endpoint, settings: EndpointSettings): Promise<void> {
   const { project_id } = before;
   const { key } = settings;
   await assertRoom(tx, project_id, settings, before);

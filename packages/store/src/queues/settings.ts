@@ -31,7 +31,7 @@ async function upsertQueue(sql: Sql, projectId: string, name: string, changes: P
 }
 
 const LOCK_RUNNING = `
-  SELECT location FROM (${lockInOrder(`SELECT id FROM work WHERE status = 'delivering' AND project_id = $1 AND queue = $2`)}) AS running
+  SELECT location::text FROM (${lockInOrder(`SELECT id FROM work WHERE status = 'delivering' AND project_id = $1 AND queue = $2`)}) AS running
   WHERE status = 'delivering'`;
 
 const LIMIT_RUNNING = `
@@ -45,26 +45,43 @@ async function limitRunning(sql: Sql, projectId: string, { name, ordered }: Queu
 
 /**
  * Creates or changes a queue, and keeps what is undefined. Its log of starts is kept too, so a change grants no burst.
- * Publish `wakeupsOfQueue` afterwards.
+ * Call it in a transaction, inside `withRegrouping`.
  */
-export async function saveQueue(
-  db: Database,
+export async function writeQueue(
+  sql: Sql,
   projectId: string,
   name: string,
   changes: Partial<QueueSettings>,
 ): Promise<Queue> {
-  const wasOrdered = changes.ordered !== undefined && (await findQueue(db, projectId, name))?.ordered;
-  if (changes.ordered && !wasOrdered) await groupWaitingWork(db, projectId, name);
-  const queue = await db.transaction(async (sql) => {
-    // The queue's row comes first, as it does for a QStash message that sets limits in a schedule's transaction.
-    const saved = await upsertQueue(sql, projectId, name, changes);
-    if (changes.parallelism || changes.ordered !== undefined) await sql.query(...lockLimits([projectId]));
-    if (changes.parallelism || changes.ordered) await limitRunning(sql, projectId, saved);
-    return saved;
-  });
-  if (changes.ordered === false) await unblockWaitingWork(db, projectId, name);
-  return queue;
+  // The queue's row comes first, as it does for a QStash message that sets limits in a schedule's transaction.
+  const saved = await upsertQueue(sql, projectId, name, changes);
+  if (changes.parallelism || changes.ordered !== undefined) await sql.query(...lockLimits([projectId]));
+  if (changes.parallelism || changes.ordered) await limitRunning(sql, projectId, saved);
+  return saved;
 }
+
+/**
+ * Fits a queue's waiting work to the `ordered` that `commit` saves. That may take many steps, so it is done outside the
+ * transaction. If `commit` fails, no harm is left: a fetch ignores the keyless group of a queue that is not ordered.
+ */
+export async function withRegrouping<Result>(
+  db: Database,
+  projectId: string,
+  name: string,
+  ordered: boolean | undefined,
+  commit: () => Promise<Result>,
+): Promise<Result> {
+  if (ordered && !(await findQueue(db, projectId, name))?.ordered) await groupWaitingWork(db, projectId, name);
+  const result = await commit();
+  if (ordered === false) await unblockWaitingWork(db, projectId, name);
+  return result;
+}
+
+/** `writeQueue` in a transaction of its own. Publish `wakeupsOfQueue` afterwards. */
+export const saveQueue = (db: Database, projectId: string, name: string, changes: Partial<QueueSettings>) =>
+  withRegrouping(db, projectId, name, changes.ordered, () =>
+    db.transaction((sql) => writeQueue(sql, projectId, name, changes)),
+  );
 
 /** Tells deliverers that a queue's limits have changed, and where its work waits. */
 export const wakeupsOfQueue = async (sql: Sql, project_id: string, queue: string): Promise<Wakeups> => ({
