@@ -109,3 +109,22 @@ export async function writeIdempotencyRecord(
     state.progress && JSON.stringify(state.progress),
   ]);
 }
+
+/**
+ * Takes one step of a call that needs several commits, and notes it under the key. The step goes on from the stored
+ * progress, so repeats share the work. Once a step has given a response, later ones do nothing and get that response.
+ */
+export async function takeStep<State extends { progress: object; response?: ApiResponse }>(
+  sql: Sql,
+  keyring: Keyring,
+  idempotency: Idempotency | undefined,
+  known: State['progress'],
+  step: (progress: State['progress']) => State | Promise<State>,
+): Promise<State | { progress: State['progress']; response: ApiResponse }> {
+  if (!idempotency) return step(known);
+  const { response, progress } = await lockIdempotencyRecord(sql, keyring, idempotency);
+  if (response) return { progress: known, response };
+  const next = await step(progress ?? known);
+  await writeIdempotencyRecord(sql, keyring, idempotency, next);
+  return next;
+}

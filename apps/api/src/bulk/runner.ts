@@ -7,13 +7,7 @@ import { kindOfId } from '@sendwell/core/requests/kinds';
 import { beginProgress, findProgress, type Progress } from '@sendwell/store/bulk/progress';
 import { type Target, TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import { isOverPlan, planLimitError } from '@sendwell/store/projects/usage';
-import {
-  type ApiResponse,
-  findResponse,
-  lockIdempotencyRecord,
-  type Idempotency,
-  writeIdempotencyRecord,
-} from '@sendwell/store/idempotency';
+import { type ApiResponse, findResponse, type Idempotency, takeStep } from '@sendwell/store/idempotency';
 import type { Selection } from '@sendwell/store/lists/listing';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
@@ -167,15 +161,9 @@ export class BulkRunner {
     work: (sql: Sql, progress: Progress) => Promise<State>,
   ): Promise<State> {
     const { db, keyring } = this.#context.store;
-    const underIdempotencyKey = async (sql: Sql): Promise<State> => {
-      if (!idempotency) return work(sql, known);
-      const stored = await lockIdempotencyRecord(sql, keyring, idempotency);
-      if (stored.response) return { progress: known, response: stored.response };
-      const next = await work(sql, (stored.progress as Progress | null) ?? known);
-      await writeIdempotencyRecord(sql, keyring, idempotency, next);
-      return next;
-    };
-    const state = await this.#mutex.run(projectId, () => db.transaction(underIdempotencyKey));
+    const state: State = await this.#mutex.run(projectId, () =>
+      db.transaction((sql) => takeStep(sql, keyring, idempotency, known, (progress) => work(sql, progress))),
+    );
     if (state.wakeups) this.#context.wakeups.publish(state.wakeups);
     return state;
   }

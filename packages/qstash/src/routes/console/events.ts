@@ -3,12 +3,14 @@ import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { route } from '@sendwell/api/http/route';
 import { MIB } from '@sendwell/core/bytes';
-import { type Idempotency, lockIdempotencyRecord, writeIdempotencyRecord } from '@sendwell/store/idempotency';
+import { type Idempotency, takeStep } from '@sendwell/store/idempotency';
+import type { Sql } from '@sendwell/store/sql';
 import { z } from 'zod';
 import type { Event } from '../../workflow/protocol/model.ts';
 import { eventId } from '../../workflow/protocol/submission.ts';
 import { eventNamed, waitingInParts, wakeRuns } from '../../workflow/routes/events.ts';
 import type { RunWriter } from '../../workflow/routes/writer.ts';
+import type { Changes } from '../../workflow/store/changes.ts';
 import { idsWaitingFor, readRuns } from '../../workflow/store/runs.ts';
 import { responses } from './shared.ts';
 
@@ -27,28 +29,16 @@ export function notifyRoutes({ store: { db, keyring } }: ApiContext, writer: Run
   async function notifyAll(projectId: string, event: Event, data: Buffer, idempotency: Idempotency | undefined) {
     let progress: Progress = { lastId: '', count: 0 };
     for (const part of await waitingInParts(db, projectId, event, data)) {
-      progress = await writer.write(projectId, {
-        ...part,
-        async apply(changes, sql) {
-          const record = idempotency && (await lockIdempotencyRecord(sql, keyring, idempotency));
-          if (record?.response) return progress;
-          const { lastId, count } = (record?.progress as Progress | null | undefined) ?? progress;
+      const apply = (changes: Changes, sql: Sql) =>
+        takeStep(sql, keyring, idempotency, progress, async ({ lastId, count }: Progress) => {
           const ids = part.ids.filter((id) => id > lastId);
           const woken = await wakeRuns(changes, projectId, ids, event, data);
-          const next = { lastId: ids.at(-1) ?? lastId, count: count + woken.length };
-          if (idempotency) await writeIdempotencyRecord(sql, keyring, idempotency, { progress: next });
-          return next;
-        },
-      });
+          return { progress: { lastId: ids.at(-1) ?? lastId, count: count + woken.length } };
+        });
+      ({ progress } = await writer.write(projectId, { ...part, apply }));
     }
-    if (!idempotency) return respond(200, { count: progress.count });
-    return db.transaction(async (sql) => {
-      const record = await lockIdempotencyRecord(sql, keyring, idempotency);
-      if (record.response) return record.response;
-      const response = respond(200, { count: (record.progress as Progress | null)?.count ?? 0 });
-      await writeIdempotencyRecord(sql, keyring, idempotency, { response });
-      return response;
-    });
+    const finish = (last: Progress) => ({ progress: last, response: respond(200, { count: last.count }) });
+    return (await db.transaction((sql) => takeStep(sql, keyring, idempotency, progress, finish))).response;
   }
 
   return [
