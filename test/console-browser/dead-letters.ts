@@ -93,6 +93,11 @@ test('dead runs are resumed, singly and in bulk, with other retries and flow con
   await tab.visit(project, '/runs');
   await filterBy('Flow-control key', 'many');
   await until(async () => (await rows().count()) === 2);
+  // It ends within the port, so it would match nothing if it were completed to a URL.
+  await filterBy('Start of the URL', new URL(url).origin.slice(0, -1));
+  await tab.shows('.chips', 'Start of the URL');
+  await tab.page.reload();
+  await until(async () => (await rows().count()) === 2);
 });
 
 test('a failure function that is in progress is cancelled', async () => {

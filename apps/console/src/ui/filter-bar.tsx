@@ -13,6 +13,7 @@ const RECENT_MINUTES = { '15 minutes': 15, hour: 60, '24 hours': 1440, '7 days':
 const PLACEHOLDERS: Record<string, string> = {
   metadata: 'key=value',
   q: 'contains…',
+  url_prefix: 'starts with…',
   logged: 'such as RETRY',
   failure_function: 'such as CALLBACK_FAIL',
 };
@@ -33,7 +34,10 @@ export const describeFilter = (labels: FilterLabels, name: string, value: string
 /** Lists print a destination as a URL, without `https://`. It must work when it is pasted as a host or as a URL. */
 function filterValue(name: string, text: string): string {
   if (isTime(name)) return new Date(text).toISOString();
-  const url = URL.parse(text.includes('://') ? text : `https://${text}`);
+  const withScheme = text.includes('://') ? text : `https://${text}`;
+  // Parsing would put a slash after part of a host.
+  if (name === 'url_prefix') return withScheme;
+  const url = URL.parse(withScheme);
   if (name === 'host' && text.includes('/')) return url?.host ?? text;
   return name === 'url' ? (url?.href ?? text) : text;
 }

@@ -14,7 +14,6 @@ const sender = { caller_ip: text, flow_key: text, path: text };
 
 const common = z.strictObject({
   ...sender,
-  url: text,
   host: text,
   label: text,
   response_status: one(field.integerText(100, 999)),
@@ -23,14 +22,15 @@ const common = z.strictObject({
 });
 
 /** The filters of messages that /v1 lacks. */
-export const qstashFields = { ...sender, url_group: text, queue_name: text };
+export const qstashFields = { ...sender, url_group: text, queue_name: text, schedule: text };
 
-export const messageQuery = common.extend(qstashFields).extend({ schedule: text });
+export const messageQuery = common.extend(qstashFields).extend({ url: text });
 
 export const runQuery = common.extend({
   in_dlq: z.literal('true').optional(),
   status: one(field.word(RUN_STATES)),
   name: text,
+  url_prefix: text,
   step_id: text,
   failure_function: one(field.word(FAILURE_STATES)),
 });
@@ -57,7 +57,7 @@ export const messageFilter = (query: z.output<typeof messageQuery>): MessageFilt
 
 export const runFilter = (query: z.output<typeof runQuery>): RunFilter => ({
   ...commonFilter(query),
-  workflowUrl: query.url,
+  workflowUrl: query.url_prefix,
   state: query.status,
   workflowRunId: query.name,
   messageId: query.step_id,

@@ -41,10 +41,10 @@ export function messageListRoutes(context: ApiContext) {
       query: z.looseObject({ ...qstashFields, logged: one(field.word(LOG_STATES)), ...paging('msg') }),
       responses,
       async handle({ project, query }) {
-        const { limit, cursor, logged, caller_ip, flow_key, path, url_group, queue_name, ...ofV1 } = query;
+        const { limit, cursor, logged, caller_ip, flow_key, path, url_group, queue_name, schedule, ...ofV1 } = query;
         const listing = await listingOf(db, {
           ...visibleTo(context, project),
-          filter: messageFilter({ caller_ip, flow_key, path, url_group, queue_name }),
+          filter: messageFilter({ caller_ip, flow_key, path, url_group, queue_name, schedule }),
           where: mayHaveEvents(logged, undefined),
           cursor,
           limit: limit + 1,
