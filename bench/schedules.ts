@@ -14,6 +14,11 @@ const DAILY = { type: 'interval', every_seconds: 86_400 };
 const createAll = ({ client }: Cluster, count: number, schedule: (index: number) => object) =>
   inParallel(WIDTH, count, (index) => client.call('POST', '/v1/schedules', { name: `s${index}`, ...schedule(index) }));
 
+const saveInBatches = ({ client }: Cluster, schedules: object[]) =>
+  inParallel(1, Math.ceil(schedules.length / BATCH), (index) =>
+    client.call('POST', '/v1/schedules/batch', { schedules: schedules.slice(index * BATCH, (index + 1) * BATCH) }),
+  );
+
 /** A whole second by which `count` schedules can be created, judging by a sample that is deleted again. */
 async function secondAfterCreating(cluster: Cluster, count: number, url: string): Promise<number> {
   const began = now();
@@ -70,10 +75,12 @@ async function idle(report: Report, count: number): Promise<void> {
 
     await measure('no schedules');
     const hour = (new Date().getUTCHours() + 12) % 24;
-    await createAll(cluster, count, (index) => ({
+    const schedules = Array.from({ length: count }, (_, index) => ({
+      name: `s${index}`,
       timing: index % 2 ? { type: 'cron', expression: `${index % 60} ${hour} * * *` } : DAILY,
       request: { url: `${cluster.url}/healthz`, body: { index } },
     }));
+    await saveInBatches(cluster, schedules);
     // Otherwise autovacuum's one pass over the new rows would count as the cost of idling.
     await cluster.sql('VACUUM ANALYZE schedule');
     await measure(`${count} idle`);
@@ -92,7 +99,8 @@ const ZONES = [
 
 /** One schedule for each user, each with its own time of day and zone, so that no two share a calendar look-up. */
 async function batches(report: Report, count: number): Promise<void> {
-  await withCluster({}, async ({ client, url }) => {
+  await withCluster({}, async (cluster) => {
+    const { client, url } = cluster;
     const schedules = Array.from({ length: count }, (_, user) => ({
       name: `Digest for user ${user}`,
       key: `digest-${user}`,
@@ -103,10 +111,7 @@ async function batches(report: Report, count: number): Promise<void> {
       },
       request: { url: `${url}/healthz`, headers: { 'X-Token': 'secret' }, body: { user } },
     }));
-    const saveAll = () =>
-      inParallel(1, Math.ceil(count / BATCH), (index) =>
-        client.call('POST', '/v1/schedules/batch', { schedules: schedules.slice(index * BATCH, (index + 1) * BATCH) }),
-      );
+    const saveAll = () => saveInBatches(cluster, schedules);
     report(`${count} in batches: created`, await medianMs(1, saveAll), 'ms');
     report(`${count} in batches: replaced by key`, await medianMs(1, saveAll), 'ms');
     report(
