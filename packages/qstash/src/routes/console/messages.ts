@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { LOG_STATES } from '../../protocol/events.ts';
 import { nameUnder, QUEUE_PREFIX } from '../../protocol/flow.ts';
 import { deadLetters } from '../../store/dlq.ts';
-import { mayHaveEvents } from '../../store/logs.ts';
+import { mayHaveEvents, statusesWith } from '../../store/logs.ts';
 import { readMessages } from '../../store/read.ts';
 import { listingOf, selectMessages } from '../../store/select.ts';
 import { visibleTo } from '../visible.ts';
@@ -50,7 +50,7 @@ export function messageListRoutes(context: ApiContext) {
           limit: limit + 1,
         });
         const filter = readFilter(await resolveFilterKeys(context, project, ofV1));
-        const rows = await listSummaries(db, { ...listing, filter });
+        const rows = await listSummaries(db, { ...listing, filter: { status: statusesWith(logged), ...filter } });
         return respond(
           200,
           toPageById(rows, limit, (row) => viewSummary(row, clock.now())),
