@@ -8,7 +8,7 @@ import { addTallies, type Tally } from '@sendwell/store/overview/tallies';
 import { Database } from '@sendwell/store/sql';
 import { createWorkflow } from '@upstash/workflow/nextjs';
 import { withConsole } from './browser.ts';
-import { copyRow, fill, fillEvents, fillJobsAndSchedules, vacuumAndCheckpoint } from './fill.ts';
+import { copyRow, fill, fillEvents, fillJobsAndSchedules, fillQstash, vacuumAndCheckpoint } from './fill.ts';
 import { type Cluster, medianMs, type Report, type Suite, withCluster } from './harness.ts';
 import { waitUntil } from './time.ts';
 import { startApp } from './workflow/app.ts';
@@ -93,8 +93,8 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
   await time(cluster, report, "Counting one host's recent failures for a bulk replay", count);
 
   await withConsole(cluster, projectId, async (load) => {
-    async function timeEach(pages: Record<string, string>): Promise<void> {
-      for (const [name, path] of Object.entries(pages)) report(name, await medianMs(RUNS, () => load(path)), 'ms');
+    async function timeEach(pages: Record<string, string>, runs = RUNS): Promise<void> {
+      for (const [name, path] of Object.entries(pages)) report(name, await medianMs(runs, () => load(path)), 'ms');
     }
 
     await timeEach({
@@ -137,6 +137,31 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
       'Workflow runs, none failed': '/runs?status=failed',
       [`One run, of ${STEPS} steps`]: `/runs/${runId}`,
     });
+    const deadRuns = Math.ceil(many / 50);
+    await copyRow(
+      cluster,
+      'workflow_run',
+      runId,
+      deadRuns,
+      `'name', 'wfr_dead' || n, 'state', 'failed', 'in_dlq', true`,
+    );
+    await fillQstash(cluster, { finished: 2 * rows, waiting: many, flowKeys: endpoints, schedules: endpoints });
+    await timeEach({
+      [`QStash messages, of ${2 * rows + many}`]: '/messages',
+      'QStash messages, with a rare label': '/messages?label=rare',
+      "QStash messages, one flow-control key's": '/messages?flow_key=user-42',
+      'QStash messages, logged as cancelled': '/messages?logged=CANCELED',
+      'One QStash message': `/messages/${await first('qstash/dlq')}`,
+      [`Dead messages, of ${Math.floor((2 * rows) / 50)}`]: '/dead-messages',
+      'Dead messages, with a rare response': '/dead-messages?response_status=410',
+      [`Dead runs, of ${deadRuns}`]: '/dead-runs',
+      [`Schedules, with ${endpoints} of QStash's`]: '/schedules',
+      'One QStash schedule': `/schedules/${await first('schedules?q=digest')}`,
+      [`Flow-control keys, of ${endpoints}`]: '/qstash-flow',
+      'Flow-control keys, by part of a name': '/qstash-flow?q=-42',
+    });
+    // No index answers this filter, so it reads every message.
+    await timeEach({ 'QStash messages, none logged as retried (one load)': '/messages?logged=RETRY' }, 1);
   });
 }
 

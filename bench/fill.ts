@@ -1,5 +1,6 @@
 import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
 import { DAY } from '@sendwell/core/time';
+import { FLOW_PREFIX } from '@sendwell/qstash/protocol/flow';
 import type { Cluster } from './harness.ts';
 
 type Fillable = Pick<Cluster, 'sql' | 'client'>;
@@ -163,6 +164,60 @@ export async function fill(cluster: Fillable, { finished = 0, longDelayed = 0, f
 export async function fillMessages(cluster: Fillable, modelId: string, count: number): Promise<void> {
   await spreadPartitions(cluster);
   await copyDelivery(cluster, modelId, { ...HISTORY, count, columns: DESTINATION });
+  await vacuumAndCheckpoint(cluster);
+}
+
+/**
+ * Writes a month of QStash messages, of which one in fifty is a dead letter, and ones that wait under flow-control keys.
+ * Half of those are due, under the paused key user-0. Their hosts are never contacted, and no schedule is due for half a day.
+ * Rare values: the label rare, status 410.
+ */
+export async function fillQstash(cluster: Cluster, { finished = 0, waiting = 0, flowKeys = 1, schedules = 0 }) {
+  async function post(path: string, headers: Record<string, string> = {}): Promise<void> {
+    const { status, text } = await cluster.client.raw(
+      'POST',
+      `/v2/${path}`,
+      JSON.stringify({ note: 'x'.repeat(480) }),
+      headers,
+    );
+    if (status >= 300) throw new Error(`POST /v2/${path} answered ${status}: ${text}`);
+  }
+  const modelIn = async (table: string) =>
+    (await cluster.sql<{ id: string }>(`SELECT id FROM ${table} WHERE kind = 'message' LIMIT 1`))[0]!.id;
+  const underKey = (number: string) => `'${FLOW_PREFIX}user-' || ${number}`;
+
+  await spreadPartitions(cluster);
+  await post(`publish/${cluster.url}/healthz`, { 'upstash-delay': '1d' });
+  await post(`schedules/${cluster.url}/healthz`, { 'upstash-cron': `0 ${(new Date().getUTCHours() + 13) % 24} * * *` });
+  await createQueues(cluster, `${FLOW_PREFIX}user`, flowKeys, { parallelism: 5 });
+  await post('flowControl/user-0/pause');
+  const message = await modelIn('record');
+  await copyDelivery(cluster, message, {
+    ...HISTORY,
+    count: finished,
+    columns: {
+      ...DESTINATION,
+      queue: `CASE WHEN n % 3 = 0 THEN ${underKey(`n / 3 % ${flowKeys}`)} ELSE model.queue END`,
+      metadata: `jsonb_build_object('labels', ARRAY[CASE WHEN n % 5003 = 0 THEN 'rare' ELSE 'label-' || n % 7 END])`,
+    },
+  });
+  await copyDelivery(cluster, message, {
+    count: waiting,
+    daysAgo: [0.5, 0.25],
+    status: `CASE WHEN n % 2 = 0 THEN 'queued' ELSE 'scheduled' END`,
+    columns: {
+      ...DESTINATION,
+      queue: underKey(`n % 2 * (n / 2 % ${flowKeys})`),
+      scheduled_at: `CASE WHEN n % 2 = 1 THEN date_trunc('second', now()) + interval '1 day' END`,
+    },
+  });
+  await copyRow(
+    cluster,
+    'schedule',
+    await modelIn('schedule'),
+    schedules,
+    `'key', 'digest-' || n, 'name', 'digest-' || n`,
+  );
   await vacuumAndCheckpoint(cluster);
 }
 
