@@ -30,8 +30,6 @@ const INTENDED = {
   'stage-oldest': 'timer timer',
   'stage-by-project': 'project_timer project_timer project_timer timer',
   'pending-work': 'blocked:whole expiry:whole pkey timer:whole',
-  finish: 'pkey',
-  requeue: 'pkey',
   'read-version': 'pkey',
   'claim-expired': `expiry ${CLAIM}`,
   'claim-abandoned': `pkey ${CLAIM}`,

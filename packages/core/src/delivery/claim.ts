@@ -2,6 +2,8 @@ import type { Attempt, CancelReason, Delivery, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */
 export interface CurrentVersion {
+  /** Where Postgres keeps this version of the row: its `ctid`. Any change gives the row a new one. */
+  ctid: string;
   revision: number;
   cancel_reason: CancelReason | null;
   due_at: number;

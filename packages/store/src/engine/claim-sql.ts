@@ -57,7 +57,7 @@ const FACTS = [
 
 /** What `OWN_COLUMNS` needs of a row of `work`. */
 export const CLAIMED_WORK = `
-  work.id, partition, work.priority, attempts_made, attempts_recorded, crashes, work.due_at, expires_at, started_at, last_started_at,
+  work.ctid, work.id, partition, work.priority, attempts_made, attempts_recorded, crashes, work.due_at, expires_at, started_at, last_started_at,
   payload_bytes`;
 
 /** The record of the row `w` of `work`, as `r`. The limit keeps it one look-up in one partition for each row. */
@@ -65,7 +65,7 @@ export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND
 
 /** The columns of a `Claim` that differ from row to row in any lane, given `w` and `r`. */
 export const OWN_COLUMNS = `
-  w.id, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
+  w.ctid, w.id, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
   ${toMs('w.expires_at')} AS expires_at, r.revision, r.kind, r.url, r.method, r.payload, r.content_type, r.traceparent,
   r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details,
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},

@@ -19,7 +19,7 @@ const claimStatement = (name: string, rows: string) =>
     ), taken AS (
       UPDATE work SET ${TAKE}, is_limited = CASE WHEN is_limited OR group_key IS NOT NULL THEN true END
       FROM found WHERE work.ctid = found.location AND found.bytes_before < ${FETCH_BYTES}
-      RETURNING work.*, found.claimed_by AS taken_from
+      RETURNING work.ctid, work.*, found.claimed_by AS taken_from
     )
     SELECT w.taken_from, (SELECT revision FROM project WHERE id = w.project_id) AS project_revision, ${CLAIM_COLUMNS}
     FROM taken w, ${RECORD_OF_WORK}`,

@@ -122,7 +122,7 @@ const FETCH_LIMITED = prepared(
   ), claimed AS (
     UPDATE work SET ${TAKE_AND_START}, is_limited = true, group_key = d.group_key
     FROM decided d WHERE work.ctid = d.location AND d.action = 'claim'
-    RETURNING work.*, d.lane, d.first_lane, d.project_revision
+    RETURNING work.ctid, work.*, d.lane, d.first_lane, d.project_revision
   ), spent AS (
     INSERT INTO rate_log
     SELECT min(project_id), min(queue), min(state)::jsonb, count(*) FILTER (WHERE state IS NULL), (SELECT ${toMs('clock_timestamp()')})

@@ -15,22 +15,23 @@ export interface Decided {
 }
 
 // What most results share is given once for each chunk of them. OFFSET keeps the planner from joining `work` to a chunk
-// before it knows the ids.
+// before it knows the rows.
 const RESULTS = `(
-  SELECT project_id, token, revision, cancelling, is_limited, group_key, status, attempts_made, crashes, number,
-    response_status, succeeded, extra.*, item.*, '{delivering}'::delivery_status[] AS statuses
+  SELECT token, revision, cancelling, is_limited, group_key, status, attempts_made, crashes, number,
+    response_status, succeeded, extra.*, item.*
   FROM json_to_recordset($2) AS chunk(
-    project_id text, token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
-    number int, response_status int, succeeded boolean, extras json, ids text, starts text, durations text),
+    token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
+    number int, response_status int, succeeded boolean, extras json, ctids text, ids text, starts text, durations text),
   LATERAL json_to_record(extras) AS extra(
     due_at float8, end_reason text, end_message text, error text, excerpt text, location text, response_cut text, retry jsonb),
-  LATERAL unnest(ids::text[], starts::int8[], durations::int[]) AS item(id, started_at, duration_ms) OFFSET 0
+  LATERAL unnest(ctids::tid[], ids::text[], starts::int8[], durations::int[])
+    AS item(tid, id, started_at, duration_ms) OFFSET 0
 ) AS r`;
 
-// The whole primary key comes from the results, and its first column is matched with ANY. That leaves the planner
-// no way to start from `work`, so each row is one look-up, and rows are locked in the order given.
+// A row is read straight from its location, with no index. Nothing here can use one, so the planner cannot start from
+// `work`, and rows are locked in the order given. Vacuum may have given the location to another version, so the rest is checked too.
 const FENCE = `
-  w.status = ANY (r.statuses) AND w.project_id = r.project_id AND w.id = r.id AND w.claimed_by = $1
+  w.ctid = r.tid AND w.id IS NOT DISTINCT FROM r.id AND w.claimed_by = $1
   AND w.claim_token = r.token AND w.revision = r.revision AND (w.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
   AND w.is_limited IS NOT DISTINCT FROM r.is_limited AND w.group_key IS NOT DISTINCT FROM r.group_key`;
 
@@ -88,7 +89,6 @@ function sharedOf({ claim, current, settlement }: Decided) {
   const { status, attempts_made, crashes, due_at, end_reason, end_message, attempt } = settlement;
   const isPlain = status === 'succeeded' && !attempt?.response_cut;
   return {
-    project_id: claim.project_id,
     token: claim.claim_token,
     revision: current.revision,
     cancelling: current.cancel_reason ? true : undefined,
@@ -116,6 +116,7 @@ export interface WriteSummary {
 export function writeResults(deliverer: string, results: Decided[]): Query {
   const chunks = chunksOf(results.toSorted(inLockOrder), sharedOf).map(({ shared, items }) => ({
     ...shared,
+    ctids: arrayText(items, ({ current }) => `"${current.ctid}"`),
     ids: arrayText(items, ({ claim }) => claim.id),
     starts: arrayText(items, ({ settlement }) => settlement.attempt?.started_at ?? 0),
     durations: arrayText(items, ({ settlement: { attempt } }) =>
@@ -134,7 +135,7 @@ export function passedFence({ only_these }: WriteSummary, results: Decided[]): b
 
 const READ_VERSION = prepared(
   'read-version',
-  `SELECT revision, cancel_reason, is_limited, group_key, origin, ${dueMs('due_at')} AS due_at FROM work
+  `SELECT ctid, revision, cancel_reason, is_limited, group_key, origin, ${dueMs('due_at')} AS due_at FROM work
    WHERE status = 'delivering' AND project_id = $1 AND id = $2 AND claimed_by = $3 AND claim_token = $4`,
 );
 
