@@ -1,6 +1,7 @@
 import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
 import { DAY } from '@sendwell/core/time';
 import { FLOW_PREFIX } from '@sendwell/qstash/protocol/flow';
+import { KEY_COLUMNS, keysOf } from '@sendwell/store/lists/outcome-keys';
 import type { Cluster } from './harness.ts';
 
 type Fillable = Pick<Cluster, 'sql' | 'client'>;
@@ -57,16 +58,14 @@ async function copyDelivery({ sql }: Fillable, modelId: string, { count, daysAgo
     ), outcomes AS (
       INSERT INTO outcome (
         id, partition, status, created_at, finished_at, due_at, started_at, last_started_at, attempts_made, attempts_recorded,
-        response_status, duration_ms, end_reason, status_key, response_key, queue_key, host_key)
+        response_status, duration_ms, end_reason, ${KEY_COLUMNS})
       SELECT id, partition, status, created_at, created_at + interval '40 ms', created_at, started, started, tried, tried,
-        response, CASE status WHEN 'succeeded' THEN 40 END,
+        response_status, CASE status WHEN 'succeeded' THEN 40 END,
         CASE status WHEN 'failed' THEN 'exhausted' WHEN 'cancelled' THEN 'cancelled-by-admin' END,
-        list_key(project_id, id, status::text), list_key(project_id, id, response::text),
-        CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, queue) END,
-        CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, host) END
+        ${keysOf('host')}
       FROM copy, LATERAL (
         SELECT (status <> 'cancelled')::int AS tried, CASE WHEN status <> 'cancelled' THEN created_at END AS started,
-          CASE status WHEN 'succeeded' THEN 200 WHEN 'failed' THEN CASE WHEN n % 7000 = 0 THEN 410 ELSE 503 END END AS response
+          CASE status WHEN 'succeeded' THEN 200 WHEN 'failed' THEN CASE WHEN n % 7000 = 0 THEN 410 ELSE 503 END END AS response_status
       ) AS facts WHERE status > 'delivering'
       RETURNING id, partition, status, created_at, finished_at, response_status
     )

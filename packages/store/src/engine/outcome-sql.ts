@@ -1,4 +1,5 @@
 import { ENDPOINT_LANE } from '@sendwell/core/endpoints/lane';
+import { KEY_COLUMNS, keysOf } from '../lists/outcome-keys.ts';
 
 /** The host in an origin. An endpoint's lane has none, so all of those share one key, which a list by host reads too. */
 const hostOf = (origin: string) => `coalesce(substring(${origin} FROM '//(\\[.*\\]|[^:]*)'), '${ENDPOINT_LANE}')`;
@@ -10,10 +11,8 @@ const hostOf = (origin: string) => `coalesce(substring(${origin} FROM '//(\\[.*\
 export const insertOutcomes = (source: string) => `
   INSERT INTO outcome (
     id, partition, status, created_at, finished_at, due_at, started_at, last_started_at, attempts_made, attempts_recorded,
-    response_status, duration_ms, end_reason, end_message, status_key, response_key, queue_key, host_key)
-  SELECT id, partition, status, created_at, date_trunc('milliseconds', greatest(statement_timestamp(), created_at)), due_at,
+    response_status, duration_ms, end_reason, end_message, ${KEY_COLUMNS})
+  SELECT id, partition, status, created_at, greatest((SELECT date_trunc('milliseconds', statement_timestamp())), created_at), due_at,
     started_at, last_started_at, attempts_made, attempts_recorded, response_status, duration_ms, end_reason, end_message,
-    list_key(project_id, id, status::text), list_key(project_id, id, response_status::text),
-    CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, queue) END,
-    CASE WHEN status <> 'succeeded' THEN list_key(project_id, id, ${hostOf('origin')}) END
+    ${keysOf(hostOf('origin'))}
   FROM ${source}`;

@@ -5,6 +5,7 @@ import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
 import { type Database, Parameters, type Query } from '../sql.ts';
 import { allConditions, type Listing, type Search, searchOf } from './listing.ts';
+import { statusValues } from './outcome-keys.ts';
 import { type Source, sourcesOf } from './sources.ts';
 
 const GROWTH = 5;
@@ -74,6 +75,9 @@ const FINISHED_BEFORE = `
   ) AS oldest LIMIT 1`;
 
 export async function hasFinishedBefore(db: Database, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {
-  const [, rows] = await db.pipeline(IN_INDEX_ORDER, [FINISHED_BEFORE, [projectId, ID_PREFIX[kind], FINISHED, cutoff]]);
+  const [, rows] = await db.pipeline(IN_INDEX_ORDER, [
+    FINISHED_BEFORE,
+    [projectId, ID_PREFIX[kind], statusValues(FINISHED), cutoff],
+  ]);
   return rows!.length > 0;
 }

@@ -14,6 +14,7 @@ import {
   type Search,
   recordConditions,
 } from './listing.ts';
+import { byResponse, byStatus, type Lookup } from './outcome-keys.ts';
 
 export interface Source {
   /** Selects `id`, `partition` and `may_match` of the next `count` rows between the search's `above` and `below`. */
@@ -58,29 +59,25 @@ function byCreation(
 const keyOf = (search: Search, parameters: Parameters) =>
   `list_key(${parameters.add(search.projectId)}, ${parameters.add(search.prefix)}, value)`;
 
-/** A column of `outcome` that has an index, and the values to look up in it. */
-type OutcomeKey = [column: string, values: unknown[]];
-
-/** The indexes that each hold all of the search's finished rows. */
-function outcomeKeys({ anyOf: { queue, host, response_status }, statuses }: Search): OutcomeKey[] {
+/** The ways to find all of the search's finished rows. */
+function outcomeIndexes({ anyOf: { queue, host, response_status }, statuses }: Search): Lookup[][] {
   const finished = statuses.filter(isFinished);
-  const keys: OutcomeKey[] = [];
-  if (finished.length > 0 && response_status) keys.push(['response_key', response_status]);
-  // Only outcomes other than successes are indexed by host and by queue.
+  const ways: Lookup[][] = [];
+  if (finished.length > 0 && response_status) ways.push(byResponse(response_status, finished));
   if (finished.length > 0 && !finished.includes('succeeded')) {
-    if (host) keys.push(['host_key', [...host, ENDPOINT_LANE]]);
-    if (queue) keys.push(['queue_key', queue]);
+    if (host) ways.push([['host_key', [...host, ENDPOINT_LANE]]]);
+    if (queue) ways.push([['queue_key', queue]]);
   }
-  return [...keys, ['status_key', finished]];
+  return [...ways, [byStatus(finished)]];
 }
 
 /** Apart from a few that lived long, work that finished after a time was created at most an hour before it. */
-function outcomeQueries(search: Search, count: number, parameters: Parameters, key: OutcomeKey): string[] {
+function outcomeQueries(search: Search, count: number, parameters: Parameters, lookups: Lookup[]): string[] {
   const finished = search.statuses.filter(isFinished);
   if (finished.length === 0) return [];
   const { response_status } = search.anyOf;
   const earliestId = idFloor(search.prefix, search.finishedFrom - HOUR);
-  const part = (span: Search, [column, values]: OutcomeKey, condition = '') => {
+  const part = (span: Search, [column, values]: Lookup, condition = '') => {
     if (span.above >= span.below) return [];
     const rows = `outcome WHERE ${column} = ${keyOf(search, parameters)} ${condition}`;
     const mayMatch = [
@@ -91,8 +88,8 @@ function outcomeQueries(search: Search, count: number, parameters: Parameters, k
     return [byCreation(span, count, parameters, values, rows, mayMatch.join(' AND '))];
   };
   return [
-    ...part({ ...search, above: [search.above, earliestId].sort()[1]! }, key),
-    ...part({ ...search, below: [search.below, earliestId].sort()[0]! }, ['status_key', finished], `AND ${LONG_LIVED}`),
+    ...lookups.flatMap((lookup) => part({ ...search, above: [search.above, earliestId].sort()[1]! }, lookup)),
+    ...part({ ...search, below: [search.below, earliestId].sort()[0]! }, byStatus(finished), `AND ${LONG_LIVED}`),
   ];
 }
 
@@ -137,12 +134,12 @@ const merged = (search: Search, count: number, parts: string[]) =>
   `SELECT * FROM (${parts.join(' UNION ALL ') || `SELECT '' AS id, 0 AS partition, false AS may_match WHERE false`}) AS found ${firstById(search, count)}`;
 
 /** Unfinished work, together with one index of the outcomes. */
-const byState = (key: OutcomeKey): Source => ({
+const byState = (lookups: Lookup[]): Source => ({
   speed: 1,
   select: (search, count, parameters) =>
     merged(search, count, [
       ...workQueries(search, count, parameters),
-      ...outcomeQueries(search, count, parameters, key),
+      ...outcomeQueries(search, count, parameters, lookups),
     ]),
 });
 
@@ -201,7 +198,7 @@ export function sourcesOf(search: Search): Source[] {
     ...columns.map(byColumn),
     ...(search.expressions ?? []).map(byExpression),
     ...(checksRecord ? [byRecord] : []),
-    ...outcomeKeys(search).map(byState),
+    ...outcomeIndexes(search).map(byState),
     ...(search.metadata.length > 0 ? [byMetadata] : []),
   ];
 }

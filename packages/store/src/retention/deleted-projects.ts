@@ -1,5 +1,6 @@
 import { FINISHED, ID_PREFIX } from '@sendwell/core/delivery/model';
 import { IS_UNFINISHED } from '../engine/work-sql.ts';
+import { statusValues } from '../lists/outcome-keys.ts';
 import type { Database } from '../sql.ts';
 import { readTables, type Table } from '../tables.ts';
 import { BATCH, deleteBatch, deleteRows, type Pruning, untilShort } from './batches.ts';
@@ -32,7 +33,7 @@ const deleteDeliveries = (ended: string) => `
 // `status_key` is a hash and may collide, so the project is checked in the record too.
 const FINISHED_ROWS = `
   SELECT id, partition FROM outcome WHERE status_key = ANY (ARRAY(
-    SELECT list_key($1, prefix, status) FROM unnest('{${Object.values(ID_PREFIX).join()}}'::text[]) AS prefix, unnest('{${FINISHED.join()}}'::text[]) AS status))
+    SELECT list_key($1, prefix, status) FROM unnest('{${Object.values(ID_PREFIX).join()}}'::text[]) AS prefix, unnest('{${statusValues(FINISHED).join()}}'::text[]) AS status))
   AND (SELECT project_id FROM record WHERE record.id = outcome.id AND record.partition = outcome.partition) = $1`;
 
 const DELETE_UNFINISHED = deleteDeliveries(deleteBatch('work', UNFINISHED, 'id, partition'));
