@@ -93,8 +93,8 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
   await time(cluster, report, "Counting one host's recent failures for a bulk replay", count);
 
   await withConsole(cluster, projectId, async (load) => {
-    async function timeEach(pages: Record<string, string>, runs = RUNS): Promise<void> {
-      for (const [name, path] of Object.entries(pages)) report(name, await medianMs(runs, () => load(path)), 'ms');
+    async function timeEach(pages: Record<string, string>): Promise<void> {
+      for (const [name, path] of Object.entries(pages)) report(name, await medianMs(RUNS, () => load(path)), 'ms');
     }
 
     await timeEach({
@@ -151,6 +151,7 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
       'QStash messages, with a rare label': '/messages?label=rare',
       "QStash messages, one flow-control key's": '/messages?flow_key=user-42',
       'QStash messages, logged as cancelled': '/messages?logged=CANCELED',
+      'QStash messages, none logged as retried': '/messages?logged=RETRY',
       'One QStash message': `/messages/${await first('qstash/dlq')}`,
       [`Dead messages, of ${Math.floor((2 * rows) / 50)}`]: '/dead-messages',
       'Dead messages, with a rare response': '/dead-messages?response_status=410',
@@ -160,8 +161,6 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
       [`Flow-control keys, of ${endpoints}`]: '/qstash-flow',
       'Flow-control keys, by part of a name': '/qstash-flow?q=-42',
     });
-    // No index answers this filter, so it reads every message.
-    await timeEach({ 'QStash messages, none logged as retried (one load)': '/messages?logged=RETRY' }, 1);
   });
 }
 

@@ -107,7 +107,7 @@ async function timeOtherKinds(cluster: Cluster, report: Report): Promise<void> {
   await timeLists(cluster, report, '/v2/logs', 'msg', [
     ...messageFilters,
     'host=h999.example.com',
-    'state=FAILED',
+    ...['FAILED', 'ERROR', 'RETRY'].map((state) => `state=${state}`),
     ...['topicName', 'scheduleId', 'callerIp'].map((name) => `${name}=absent`),
     'callerIp=127.0.0.1',
     'path=/hooks/7',

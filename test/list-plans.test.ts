@@ -1,6 +1,7 @@
 import { idFloor } from '@sendwell/core/ids';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { DAY, iso } from '@sendwell/core/time';
+import { withEvents } from '@sendwell/qstash/store/logs';
 import { selectMessages } from '@sendwell/qstash/store/select';
 import { listDeliveries } from '@sendwell/store/lists/list';
 import { Database } from '@sendwell/store/sql';
@@ -128,5 +129,17 @@ describe('QStash messages', () => {
     const [absent, rare] = [await select({ [name]: ['absent'] }), await select({ [name]: ['absent', RARE[name]] })];
     expect([absent.rows, rare.rows]).toMatchObject([[], oldest]);
     expect(Math.max(absent.read, rare.read)).toBeLessThan(100);
+  });
+
+  test('a rare retry is found among the failed attempts, without reading the other messages', async () => {
+    const retried = await system.sql(
+      `UPDATE attempt SET retry = '{}' WHERE delivery_id = (SELECT min(delivery_id) FROM attempt WHERE delivery_id LIKE 'msg%')
+       RETURNING delivery_id AS id`,
+    );
+    const selection = { projectId, filter: {}, limit: 11, ...withEvents(['RETRY']) };
+    const { rows, read } = await countReads((counted) => selectMessages(counted, selection));
+    expect(retried).toHaveLength(1);
+    expect(rows).toMatchObject(retried);
+    expect(read).toBeLessThan(1500);
   });
 });

@@ -5,7 +5,7 @@ import { readJson } from '@sendwell/api/http/json-body';
 import { eventsOf, type LogEvent } from '../protocol/events.ts';
 import { type LogFilter, logFilter, readFilter } from '../protocol/filters.ts';
 import { viewLogSubject } from '../protocol/objects.ts';
-import { attemptsByMessage, mayHaveEvents, statusesWith } from '../store/logs.ts';
+import { attemptsByMessage, withEvents } from '../store/logs.ts';
 import { PAGE_BYTES, readMessages } from '../store/read.ts';
 import { visibleTo } from './visible.ts';
 import { redactContent } from './redact.ts';
@@ -25,8 +25,7 @@ async function readLog(context: ApiContext, { project, scopes }: Caller, filter:
     ...visibleTo(context, project),
     // The dates are those of events, and a message that was published before `fromDate` may have some.
     filter: { ...filter, fromDate: undefined, toDate },
-    status: statusesWith(states),
-    where: mayHaveEvents(states, fromDate),
+    ...withEvents(states, fromDate),
     // A longer text sorts after the id, which puts that message itself on this page.
     cursor: resume?.mark === undefined ? resume?.id : `${resume.id}.`,
     limit: count,

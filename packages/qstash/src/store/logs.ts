@@ -20,16 +20,18 @@ const FINAL_STATUS: Partial<Record<LogState, RequestStatus>> = {
   CANCELED: 'cancelled',
 };
 
-/** The statuses of the messages that have one of these events, if that is known. A status has an index. */
-export const statusesWith = (states: LogState[] | undefined) =>
-  states?.every((state) => FINAL_STATUS[state]) ? states.map((state) => FINAL_STATUS[state]!) : undefined;
-
-/** Narrows a selection to the messages that may have an event in one of these states since that time. */
-export const mayHaveEvents =
-  (states: LogState[] | undefined, since: number | undefined) => (parameters: Parameters) => [
+/**
+ * Narrows a selection to the messages that may have an event in one of these states since that time. Where it can, it
+ * also names an index that holds them all.
+ */
+export const withEvents = (states: LogState[] | undefined, since?: number) => ({
+  where: (parameters: Parameters) => [
     ...(states ? [`(${[...new Set(states)].map((state) => HAS_EVENT[state]).join(' OR ')})`] : []),
     ...(since === undefined ? [] : [`updated_at >= ${parameters.add(new Date(since))}`]),
-  ];
+  ],
+  status: states?.every((state) => FINAL_STATUS[state]) ? states.map((state) => FINAL_STATUS[state]!) : undefined,
+  needsFailedAttempt: states?.every((state) => state === 'ERROR' || state === 'RETRY'),
+});
 
 /** Each message's attempts, oldest first, as of the moment when its row was read. */
 export async function attemptsByMessage(sql: Sql, messages: { id: string; attempts_recorded: number }[]) {

@@ -179,6 +179,14 @@ const byRecord: Source = {
     WHERE ${idRange(search, parameters)} ${firstById(search, count)}`,
 };
 
+/** All projects' deliveries of the kind that have a row in `attempt`, as every failed attempt does. */
+const byAttempt: Source = {
+  speed: 1,
+  select: (search, count, parameters) => `
+    SELECT DISTINCT ON (id) delivery_id AS id, partition, true AS may_match FROM attempt
+    WHERE ${idRange(search, parameters, 'delivery_id')} ${firstById(search, count)}`,
+};
+
 const byMetadata: Source = {
   speed: 10,
   isUnordered: true,
@@ -197,6 +205,7 @@ export function sourcesOf(search: Search): Source[] {
   return [
     ...columns.map(byColumn),
     ...(search.expressions ?? []).map(byExpression),
+    ...(search.needsFailedAttempt ? [byAttempt] : []),
     ...(checksRecord ? [byRecord] : []),
     ...outcomeIndexes(search).map(byState),
     ...(search.metadata.length > 0 ? [byMetadata] : []),

@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { LOG_STATES } from '../../protocol/events.ts';
 import { nameUnder, QUEUE_PREFIX } from '../../protocol/flow.ts';
 import { deadLetters } from '../../store/dlq.ts';
-import { mayHaveEvents, statusesWith } from '../../store/logs.ts';
+import { withEvents } from '../../store/logs.ts';
 import { readMessages } from '../../store/read.ts';
 import { listingOf, selectMessages } from '../../store/select.ts';
 import { visibleTo } from '../visible.ts';
@@ -45,12 +45,12 @@ export function messageListRoutes(context: ApiContext) {
         const listing = await listingOf(db, {
           ...visibleTo(context, project),
           filter: messageFilter({ caller_ip, flow_key, path, url_group, queue_name, schedule }),
-          where: mayHaveEvents(logged, undefined),
+          ...withEvents(logged),
           cursor,
           limit: limit + 1,
         });
         const filter = readFilter(await resolveFilterKeys(context, project, ofV1));
-        const rows = await listSummaries(db, { ...listing, filter: { status: statusesWith(logged), ...filter } });
+        const rows = await listSummaries(db, { ...listing, filter: { ...listing.filter, ...filter } });
         return respond(
           200,
           toPageById(rows, limit, (row) => viewSummary(row, clock.now())),
