@@ -6,6 +6,7 @@ import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
+import { SharedInserts } from '@sendwell/store/deliveries/shared-inserts';
 import { StoreUnavailable, violates } from '@sendwell/store/errors';
 import type { Store } from '@sendwell/store/open';
 import { measureUnfinished } from '@sendwell/store/projects/unfinished';
@@ -16,6 +17,8 @@ import { Announcer } from './announcer.ts';
 const SEALS_PER_TURN = 200;
 const ROWS_PER_WRITE = 1000;
 const BYTES_PER_WRITE = 8 * MIB;
+/** The announcer takes the commits that projects share for those of one more project. */
+const SHARED = '';
 
 export type AcceptListener = (deliveries: AcceptCall['deliveries']) => void;
 
@@ -31,6 +34,7 @@ const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
 /** Commits what callers hand in. Each project has its own batcher, so that neither its bursts nor its errors touch another's. */
 export class Intake {
   readonly #store: Store;
+  readonly #sharedInserts: SharedInserts;
   readonly #announcer: Announcer;
   readonly #turns: FairTurns;
   readonly #onAccepted: AcceptListener | undefined;
@@ -39,6 +43,7 @@ export class Intake {
   constructor(store: Store, wakeups: WakeupPublisher, turns: FairTurns, onAccepted?: AcceptListener) {
     this.#store = store;
     this.#announcer = new Announcer((each) => wakeups.publish(each));
+    this.#sharedInserts = new SharedInserts(store.db, (...committed) => this.#announcer.announce(SHARED, ...committed));
     this.#turns = turns;
     this.#onAccepted = onAccepted;
   }
@@ -73,7 +78,7 @@ export class Intake {
 
   async #write(projectId: string, calls: AcceptCall[], mayRecount = true): Promise<(ApiResponse | undefined)[]> {
     try {
-      const { responses, wakeups } = await acceptCalls(this.#store, projectId, calls);
+      const { responses, wakeups } = await acceptCalls(this.#store, this.#sharedInserts, projectId, calls);
       this.announce(
         projectId,
         wakeups,

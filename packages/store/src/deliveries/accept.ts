@@ -11,6 +11,7 @@ import type { Sql } from '../sql.ts';
 import { wakeupsAfterChange } from './columns.ts';
 import { insertDeliveries } from './insert.ts';
 import { lockDedupeHits, refreshDeliveries } from './refresh.ts';
+import type { SharedInserts } from './shared-inserts.ts';
 
 export interface Accepted {
   delivery: NewDelivery;
@@ -66,7 +67,13 @@ async function refreshHits(sql: Sql, projectId: string, keyed: NewDelivery[]): P
 const REQUESTS_PER_STATEMENT = 5000;
 
 /** Events can fan out to more requests than one statement may take the time for. */
-async function insertWithEvents(sql: Sql, events: NewEvent[], deliveries: NewDelivery[], records: IdempotencyRecord[]) {
+async function insertInTransaction(
+  sql: Sql,
+  events: NewEvent[],
+  deliveries: NewDelivery[],
+  records: IdempotencyRecord[],
+) {
+  if (events.length === 0) return insertDeliveries(sql, deliveries, records);
   const part = (start: number) => deliveries.slice(start, start + REQUESTS_PER_STATEMENT);
   const [, first] = await Promise.all([insertEvents(sql, events), insertDeliveries(sql, part(0), records)]);
   const wakeups = [first];
@@ -75,14 +82,16 @@ async function insertWithEvents(sql: Sql, events: NewEvent[], deliveries: NewDel
   return wakeups.length > 1 ? mergeWakeups(wakeups) : first;
 }
 
-/** Commits the calls of one project together. Plain calls cost one statement between them. */
+/** Commits the calls of one project together. Plain calls cost one statement between them, or a share of one. */
 export function acceptCalls(
   store: Store,
+  shared: SharedInserts,
   projectId: string,
   calls: AcceptCall[],
 ): Promise<{ responses: ApiResponse[]; wakeups: Wakeups }> {
   const keyed = calls.flatMap((call) => call.deliveries.filter((delivery) => delivery.dedupe_key !== undefined));
   const events = calls.flatMap((call) => call.events ?? []);
+  const needsTransaction = keyed.length + events.length > 0 || calls.some((call) => call.check);
 
   async function write(sql: Sql) {
     const hits = keyed.length > 0 ? await refreshHits(sql, projectId, keyed) : undefined;
@@ -98,12 +107,11 @@ export function acceptCalls(
     const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => (hit || dropped ? [] : delivery));
     const responses = calls.map((call, index) => call.response(accepted[index]!));
     const records = calls.flatMap((call, index) => recordsOf(store, call, responses[index]!));
-    const inserted = await (events.length > 0
-      ? insertWithEvents(sql, events, fresh, records)
-      : insertDeliveries(sql, fresh, records));
+    const inserted = await (needsTransaction
+      ? insertInTransaction(sql, events, fresh, records)
+      : shared.insert({ projectId, deliveries: fresh, records }));
     return { responses, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
   }
 
-  const needsTransaction = keyed.length + events.length > 0 || calls.some((call) => call.check);
   return needsTransaction ? store.db.transaction(write) : write(store.db);
 }

@@ -10,7 +10,6 @@ import { fromMs, prepared, type Sql } from '../sql.ts';
 
 /** The columns of `record` that a whole chunk shares and that are stored as given, with their types. */
 const GIVEN = {
-  project_id: 'text',
   kind: 'delivery_kind',
   priority: 'int',
   max_attempts: 'int',
@@ -33,7 +32,17 @@ const GIVEN = {
 } satisfies Partial<Record<keyof NewDelivery, string>>;
 
 /** Text that often differs within a batch. A chunk has either one value, or an array named like `each_queue`. */
-const VARYING = ['queue', 'origin', 'host', 'concurrency_key', 'path', 'tenant', 'event_type', 'event_id'] as const;
+const VARYING = [
+  'project_id',
+  'queue',
+  'origin',
+  'host',
+  'concurrency_key',
+  'path',
+  'tenant',
+  'event_type',
+  'event_id',
+] as const;
 
 const VARYING_TYPES = VARYING.map((name) => `${name} text, each_${name} jsonb`);
 /** The value for the chunk's item number `n`, counted from 1. Unlike an array of text, jsonb finds it without a scan. */
@@ -73,20 +82,21 @@ const INSERT = prepared(
   ), records AS (
     INSERT INTO record (
       ${GIVEN_NAMES}, partition, metadata, scheduled_at, expires_at, occurrence_at, id, created_at, url, payload,
-      event_id, queue, host, concurrency_key, path, tenant, event_type)
+      event_id, project_id, queue, host, concurrency_key, path, tenant, event_type)
     SELECT ${GIVEN_NAMES}, partition, document, ${fromMs('scheduled_at')}, ${fromMs('expires_at')}, ${fromMs('occurrence_at')},
       id, ${fromMs('times[n]')}, url, substring($2::bytea FROM starts[n] FOR lengths[n]), ${own('event_id')},
-      ${own('queue')}, ${own('host')}, nullif(${own('concurrency_key')}, ''), ${own('path')}, ${own('tenant')}, ${own('event_type')}
+      ${own('project_id')}, ${own('queue')}, ${own('host')}, nullif(${own('concurrency_key')}, ''), ${own('path')},
+      ${own('tenant')}, ${own('event_type')}
     FROM chunk, LATERAL (SELECT ${ITEMS}, unnest(string_to_array(urls, ' ')) AS url) AS item
     RETURNING 1
   ), queued AS (
     INSERT INTO work (
       status, project_id, id, partition, queue, origin, priority, dedupe_key, schedule_id, payload_bytes,
       created_at, due_at, first_due_at, expires_at, group_key)
-    SELECT status, project_id, id, partition, ${own('queue')}, ${own('origin')}, priority, dedupe_key, schedule_id,
+    SELECT status, ${own('project_id')}, id, partition, ${own('queue')}, ${own('origin')}, priority, dedupe_key, schedule_id,
       coalesce(sizes[n], lengths[n]), ${fromMs('times[n]')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')},
       coalesce(nullif(${own('concurrency_key')}, ''),
-        CASE WHEN ordered IS NOT NULL AND ordered ? (project_id || ' ' || ${own('queue')}) THEN '' END)
+        CASE WHEN ordered IS NOT NULL AND ordered ? (${own('project_id')} || ' ' || ${own('queue')}) THEN '' END)
     FROM limits, chunk, LATERAL (SELECT ${ITEMS}) AS item
     RETURNING 1
   ), charge AS (
@@ -106,6 +116,7 @@ const INSERT = prepared(
 const sharedOf = (delivery: NewDelivery) => ({
   ...delivery,
   id: undefined,
+  project_id: undefined,
   created_at: undefined,
   url: undefined,
   payload: undefined,
@@ -133,7 +144,12 @@ function varyingOf(items: NewDelivery[]) {
 
 const queueKey = ({ project_id, queue }: NewDelivery) => `${project_id} ${queue}`;
 
-const laneOf = ({ queue, origin, concurrency_key }: NewDelivery) => ({ queue, origin, keyed: concurrency_key !== '' });
+const laneOf = ({ project_id, queue, origin, concurrency_key }: NewDelivery) => ({
+  project_id,
+  queue,
+  origin,
+  keyed: concurrency_key !== '',
+});
 
 function charges(deliveries: NewDelivery[]) {
   const counts = new Map<string, number>();
@@ -169,7 +185,7 @@ export async function insertDeliveries(
   // In key order, so that two processes with the same keys wait for each other and do not deadlock.
   const recordRows = records
     .map(({ response, ...record }) => ({ ...record, start: blobs.add(response), length: response.length }))
-    .sort((a, b) => (a.key_hash < b.key_hash ? -1 : 1));
+    .sort((a, b) => ((a.owner === b.owner ? a.key_hash < b.key_hash : a.owner < b.owner) ? -1 : 1));
   const laneChunks = chunks.map(({ items }) => chunksOf(items, laneOf));
   const queues = new Map(laneChunks.flat().map(({ items: [first] }) => [queueKey(first!), first!]));
   const [result] = await sql.query<{ now: number; generations: Record<string, number | null> | null }>(INSERT, [
