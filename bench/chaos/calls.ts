@@ -8,6 +8,8 @@ export const MAX_TRIES = 200;
 export interface Item {
   entry: Entry;
   request: object;
+  /** For a project other than the default one. The items of one call have the same. */
+  apiKey?: string;
 }
 
 /** Makes an entry in the ledger, and writes the request for it. */
@@ -22,12 +24,11 @@ export async function submit(rig: Rig, api: number, items: Item[], key?: string)
     items.length > 1
       ? ['/v1/requests/batch', { requests: items.map((item) => item.request) }]
       : ['/v1/requests', items[0]!.request];
-  const reply = await rig.apis[api % rig.apis.length]!.client.raw(
-    'POST',
-    path,
-    JSON.stringify(json),
-    key ? { 'idempotency-key': key } : {},
-  ).catch(() => undefined);
+  const { apiKey } = items[0]!;
+  const reply = await rig.apis[api % rig.apis.length]!.client.raw('POST', path, JSON.stringify(json), {
+    ...(key && { 'idempotency-key': key }),
+    ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+  }).catch(() => undefined);
   if (!reply || reply.status === 503) return false;
   if (reply.status >= 300) {
     rig.ledger.breaches.push(`${path} answered ${reply.status}: ${reply.text}`);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { events } from './loads/events.ts';
 import { limitedQueues } from './loads/limited-queues.ts';
 import type { Load, StartedLoad } from './loads/load.ts';
+import { projects } from './loads/projects.ts';
 import { requests } from './loads/requests.ts';
 import { schedules } from './loads/schedules.ts';
 import { shuffledUpserts, upserts } from './loads/upserts.ts';
@@ -10,7 +11,7 @@ import type { Random } from './random.ts';
 import type { Rig } from './rig.ts';
 
 /** To add a kind of load, write a file in `loads` and list it here. */
-const LOADS: Load[] = [requests, upserts, shuffledUpserts, limitedQueues, schedules, events, workflows];
+const LOADS: Load[] = [requests, projects, upserts, shuffledUpserts, limitedQueues, schedules, events, workflows];
 
 const MAX_CALLS_UNDER_WAY = 200;
 

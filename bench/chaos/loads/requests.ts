@@ -30,7 +30,7 @@ function mixedItem(rig: Rig, random: Random): Item {
 
 /** Plain, slow, delayed, retrying and keyed requests, singly and in batches, with and without an idempotency key. */
 export const requests: Load = (rig) => ({
-  weight: 870,
+  weight: 830,
   offer(random) {
     const [draw, api] = [random.below(100), random.below(2)];
     const items = Array.from({ length: random.below(4) === 0 ? 20 : 1 }, () => mixedItem(rig, random));
