@@ -29,8 +29,11 @@ export interface Sent {
   url: string;
 }
 
+export const keyOf = ({ project_id, origin }: DestinationId) => `${project_id} ${origin}`;
+
 /** One project's use of one origin: how much it can take at once and each second, and its circuit breaker. */
 export class Destination implements Holder {
+  readonly key: string;
   readonly project_id: string;
   readonly origin: string;
   readonly circuit = new CircuitBreaker();
@@ -56,6 +59,7 @@ export class Destination implements Holder {
   #failuresInARow = 0;
 
   constructor({ project_id, origin }: DestinationId) {
+    this.key = keyOf({ project_id, origin });
     this.project_id = project_id;
     this.origin = origin;
     this.waiting = new WaitList(project_id);

@@ -1,15 +1,14 @@
 import type { CircuitStatus, DestinationId, DestinationReport } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
-import { Destination, type Observation } from './destination.ts';
+import { Destination, keyOf, type Observation } from './destination.ts';
 import { Registry } from './registry.ts';
 
 /** A destination that goes on as before is reported this seldom. */
 const REPORT_EVERY_MS = 10 * SECOND;
+/** Routine reports are taken this many at a time, or a tenth of all that wait, so that those cannot pile up. */
 const ROUTINE_REPORTS_AT_ONCE = 1000;
 
-const keyOf = ({ project_id, origin }: DestinationId) => `${project_id} ${origin}`;
-
-interface News extends Pick<DestinationReport, 'response_status' | 'error' | 'circuit'> {
+interface News extends Omit<DestinationReport, 'response_ago' | 'error_ago'> {
   responseAt?: number;
   errorAt?: number;
   isHealthy: boolean;
@@ -22,7 +21,8 @@ export class Destinations {
   /** Also those of destinations that have no work here. */
   readonly #openCircuits = new Map<string, { openedAt: number; probedAt: number }>();
   readonly #news = new WeakMap<Destination, News>();
-  readonly #unreported = new Set<Destination>();
+  /** By key, because news can outlast its destination, and one statement must not report the same destination twice. */
+  readonly #unreported = new Map<string, News>();
 
   /** Keeps the destination until `release` is called as often. */
   acquire(id: DestinationId): Destination {
@@ -35,35 +35,38 @@ export class Destinations {
   }
 
   release(destination: Destination, now: number): void {
-    this.#known.release(keyOf(destination), now);
+    this.#known.release(destination.key, now);
   }
 
   /** Call it after the destination has observed the same. */
   note(destination: Destination, observation: Observation, wasOpen: boolean, now: number): void {
     const isHealthy = (observation.status ?? Infinity) < 300;
+    const { key, project_id, origin } = destination;
     let news = this.#news.get(destination);
-    if (!news) this.#news.set(destination, (news = { isHealthy, reportAt: now }));
+    if (!news) {
+      news = this.#unreported.get(key) ?? { project_id, origin, isHealthy, reportAt: now };
+      this.#news.set(destination, news);
+    }
     if (observation.status === undefined) [news.error, news.errorAt] = [observation.error, now];
     else [news.response_status, news.responseAt] = [observation.status, now];
 
     const { isOpen } = destination.circuit;
     if (isOpen) news.circuit = wasOpen && news.circuit !== 'opened' ? 'probed' : 'opened';
     else if (wasOpen) news.circuit = 'closed';
-    if (wasOpen && !isOpen) this.#openCircuits.delete(keyOf(destination));
+    if (wasOpen && !isOpen) this.#openCircuits.delete(key);
     if (news.circuit || news.isHealthy !== isHealthy) [news.isHealthy, news.reportAt] = [isHealthy, now];
-    this.#unreported.add(destination);
+    this.#unreported.set(key, news);
   }
 
   /** The reports that are due. Call `restore` if they could not be stored. */
   takeReports(now: number): { reports: DestinationReport[]; restore: () => void } {
-    const taken: [Destination, News['circuit']][] = [];
+    const taken: [string, News, News['circuit']][] = [];
     const reports: DestinationReport[] = [];
-    for (const destination of this.#unreported) {
-      const news = this.#news.get(destination)!;
-      const { response_status, responseAt, error, errorAt, circuit } = news;
-      if (news.reportAt > now || (!circuit && reports.length >= ROUTINE_REPORTS_AT_ONCE)) continue;
+    const routine = Math.max(ROUTINE_REPORTS_AT_ONCE, this.#unreported.size / 10);
+    for (const [key, news] of this.#unreported) {
+      const { project_id, origin, response_status, responseAt, error, errorAt, circuit } = news;
+      if (news.reportAt > now || (!circuit && reports.length >= routine)) continue;
       const ago = (at: number | undefined) => (at === undefined ? undefined : now - at);
-      const { project_id, origin } = destination;
       reports.push({
         project_id,
         origin,
@@ -73,16 +76,16 @@ export class Destinations {
         error_ago: ago(errorAt),
         circuit,
       });
-      taken.push([destination, circuit]);
+      taken.push([key, news, circuit]);
       [news.circuit, news.reportAt] = [undefined, now + REPORT_EVERY_MS];
-      this.#unreported.delete(destination);
+      this.#unreported.delete(key);
     }
     const restore = () => {
-      for (const [destination, circuit] of taken) {
-        const news = this.#news.get(destination)!;
+      for (const [key, old, circuit] of taken) {
+        const news = this.#unreported.get(key) ?? old;
         if (circuit && (!news.circuit || news.circuit === 'probed')) news.circuit = circuit;
         news.reportAt = now;
-        this.#unreported.add(destination);
+        this.#unreported.set(key, news);
       }
     };
     return { reports, restore };
@@ -92,7 +95,7 @@ export class Destinations {
   share(status: CircuitStatus, now: number): Destination | undefined {
     const destination = this.#known.find(keyOf(status));
     // What was seen here since the last report is newer.
-    const unreported = destination && this.#news.get(destination)?.circuit;
+    const unreported = this.#unreported.get(keyOf(status))?.circuit;
     if (unreported === 'opened' || unreported === 'closed') return undefined;
     if (status.opened_ago === null) {
       this.#openCircuits.delete(keyOf(status));

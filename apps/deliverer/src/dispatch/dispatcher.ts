@@ -229,6 +229,7 @@ export class Dispatcher {
   #forgetIfIdle(lane: Lane, now: number): void {
     if (lane.cursor || lane.isFetching || lane.running > 0) return;
     this.#lanes.delete(laneKey(lane.id));
+    if (lane.destination.unexplored === lane) lane.destination.unexplored = undefined;
     this.#throttles.release(throttleKey(lane.id), now);
     this.destinations.release(lane.destination, now);
   }
