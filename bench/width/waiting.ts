@@ -22,7 +22,8 @@ export const waiting: Suite = ({ report, scale }) =>
     // Soon after a load, Node collects its garbage once and shrinks its heap.
     const name = `${figure(count)} queues wait on a rate of one an hour`;
     report(`${name}: just after the load`, await cluster.idlePercent(Math.max(5, 35 * scale)), '% of a core');
-    report(`${name}: from then on`, await cluster.idlePercent(Math.max(5, 20 * scale)), '% of a core');
+    // A whole minute, because some tasks and autovacuum run only once in it.
+    report(`${name}: from then on`, await cluster.idlePercent(Math.max(5, 60 * scale)), '% of a core');
     sink.close();
     if (sink.arrivals.size !== count) throw new Error(`${count} rates let ${sink.arrivals.size} requests through`);
   });
