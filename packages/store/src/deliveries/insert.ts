@@ -19,34 +19,37 @@ const GIVEN = {
   method: 'text',
   content_type: 'text',
   scheduled_as: 'text',
-  dedupe_key: 'text',
   schedule_id: 'text',
   replayed_from: 'text',
-  traceparent: 'text',
   operation_id: 'text',
   user_id: 'text',
   original_request_id: 'text',
   parent_job_id: 'text',
-  header_names: 'jsonb',
-  details: 'jsonb',
 } satisfies Partial<Record<keyof NewDelivery, string>>;
 
-/** Text that often differs within a batch. A chunk has either one value, or an array named like `each_queue`. */
-const VARYING = [
-  'project_id',
-  'queue',
-  'origin',
-  'host',
-  'concurrency_key',
-  'path',
-  'tenant',
-  'event_type',
-  'event_id',
-] as const;
+/** Columns that often differ within a batch. A chunk has either one text, or an array named like `each_queue`. */
+const VARYING = {
+  project_id: 'text',
+  queue: 'text',
+  host: 'text',
+  dedupe_key: 'text',
+  traceparent: 'text',
+  path: 'text',
+  tenant: 'text',
+  event_type: 'text',
+  event_id: 'text',
+  header_names: 'jsonb',
+  details: 'jsonb',
+  metadata: 'jsonb',
+} satisfies Partial<Record<keyof NewDelivery, string>>;
 
-const VARYING_TYPES = VARYING.map((name) => `${name} text, each_${name} jsonb`);
+/** With two more, which `record` does not store as given. */
+const ALL_VARYING = [...(Object.keys(VARYING) as (keyof typeof VARYING)[]), 'origin', 'concurrency_key'] as const;
+
+const VARYING_TYPES = ALL_VARYING.map((name) => `${name} text, each_${name} jsonb`);
 /** The value for the chunk's item number `n`, counted from 1. Unlike an array of text, jsonb finds it without a scan. */
-const own = (name: (typeof VARYING)[number]) => `coalesce(${name}, each_${name} ->> n - 1)`;
+const own = (name: string) => `coalesce(${name}, each_${name} ->> n - 1)`;
+const VARYING_VALUES = Object.entries(VARYING).map(([name, type]) => `${own(name)}::${type}`);
 const ITEMS = 'unnest(ids) AS id, generate_series(1, cardinality(ids)) AS n';
 
 const GIVEN_NAMES = Object.keys(GIVEN).join(', ');
@@ -73,27 +76,26 @@ const INSERT = prepared(
       FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
     ) AS found
   ), chunk AS MATERIALIZED (
-    SELECT given.*, ${CURRENT_PARTITION} AS partition, due_at, ${waitingStatus('due_at')} AS status, metadata::jsonb AS document
+    SELECT given.*, ${CURRENT_PARTITION} AS partition, due_at, ${waitingStatus('due_at')} AS status
     FROM json_to_recordset($1) AS given(
-      ${[...GIVEN_TYPES, ...VARYING_TYPES].join(', ')}, metadata text, scheduled_at float8, expires_at float8, occurrence_at float8,
+      ${[...GIVEN_TYPES, ...VARYING_TYPES].join(', ')}, scheduled_at float8, expires_at float8, occurrence_at float8,
       goes_first boolean, ids text[], times int8[], urls text, starts int[], lengths int[], sizes int[]),
     LATERAL (SELECT greatest(${fromMs('scheduled_at')}, ${NOW}) AS due_at) AS due
     WHERE (SELECT count(*) FROM keys) >= 0
   ), records AS (
     INSERT INTO record (
-      ${GIVEN_NAMES}, partition, metadata, scheduled_at, expires_at, occurrence_at, id, created_at, url, payload,
-      event_id, project_id, queue, host, concurrency_key, path, tenant, event_type)
-    SELECT ${GIVEN_NAMES}, partition, document, ${fromMs('scheduled_at')}, ${fromMs('expires_at')}, ${fromMs('occurrence_at')},
-      id, ${fromMs('times[n]')}, url, substring($2::bytea FROM starts[n] FOR lengths[n]), ${own('event_id')},
-      ${own('project_id')}, ${own('queue')}, ${own('host')}, nullif(${own('concurrency_key')}, ''), ${own('path')},
-      ${own('tenant')}, ${own('event_type')}
+      ${GIVEN_NAMES}, ${Object.keys(VARYING).join(', ')}, concurrency_key,
+      partition, scheduled_at, expires_at, occurrence_at, id, created_at, url, payload)
+    SELECT ${GIVEN_NAMES}, ${VARYING_VALUES.join(', ')}, nullif(${own('concurrency_key')}, ''),
+      partition, ${fromMs('scheduled_at')}, ${fromMs('expires_at')}, ${fromMs('occurrence_at')},
+      id, ${fromMs('times[n]')}, url, substring($2::bytea FROM starts[n] FOR lengths[n])
     FROM chunk, LATERAL (SELECT ${ITEMS}, unnest(string_to_array(urls, ' ')) AS url) AS item
     RETURNING 1
   ), queued AS (
     INSERT INTO work (
       status, project_id, id, partition, queue, origin, priority, dedupe_key, schedule_id, payload_bytes,
       created_at, due_at, first_due_at, expires_at, group_key)
-    SELECT status, ${own('project_id')}, id, partition, ${own('queue')}, ${own('origin')}, priority, dedupe_key, schedule_id,
+    SELECT status, ${own('project_id')}, id, partition, ${own('queue')}, ${own('origin')}, priority, ${own('dedupe_key')}, schedule_id,
       coalesce(sizes[n], lengths[n]), ${fromMs('times[n]')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')},
       coalesce(nullif(${own('concurrency_key')}, ''),
         CASE WHEN ordered IS NOT NULL AND ordered ? (${own('project_id')} || ' ' || ${own('queue')}) THEN '' END)
@@ -129,15 +131,23 @@ const sharedOf = (delivery: NewDelivery) => ({
   path: undefined,
   tenant: undefined,
   event_type: undefined,
+  dedupe_key: undefined,
+  traceparent: undefined,
+  header_names: undefined,
+  details: undefined,
+  metadata: undefined,
   is_event: delivery.event_id !== undefined,
 });
 
+const asText = (value: object | string | undefined) =>
+  value && typeof value === 'object' ? JSON.stringify(value) : value;
+
 function varyingOf(items: NewDelivery[]) {
   const columns: Record<string, unknown> = {};
-  for (const name of VARYING) {
-    const first = items[0]![name];
-    if (items.every((each) => each[name] === first)) columns[name] = first;
-    else columns[`each_${name}`] = items.map((each) => each[name]);
+  for (const name of ALL_VARYING) {
+    const texts = items.map((each) => asText(each[name]));
+    if (texts.every((text) => text === texts[0])) columns[name] = texts[0];
+    else columns[`each_${name}`] = texts;
   }
   return columns;
 }
