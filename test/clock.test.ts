@@ -77,3 +77,15 @@ test('a delay is not cut short by slow replies from Postgres', async () => {
     expect(due_at - now).toBeGreaterThanOrEqual(5 * MINUTE);
   }
 });
+
+test("a retry's wait is not cut short by slow replies from Postgres", async () => {
+  await system.deliverers[0].close();
+  await system.addDeliverer({ DATABASE_URL: await startSlowLink(system.env.DATABASE_URL, 25) });
+  let answeredAt;
+  const { url } = await system.receiver(async () => {
+    [{ now: answeredAt }] = await system.sql('SELECT clock_timestamp() AS now');
+    return { status: 500, headers: { 'retry-after': '300' } };
+  });
+  const { next_attempt_at } = await system.reaches(await system.send({ url }), 'scheduled');
+  expect(Date.parse(next_attempt_at) - answeredAt).toBeGreaterThanOrEqual(5 * MINUTE);
+});

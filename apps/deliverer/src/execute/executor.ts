@@ -112,6 +112,7 @@ export class Executor {
     const outgoing = { url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes };
     const exchange = await (prepared.send?.(outgoing) ?? sender.send(outgoing));
     const finished_at = Math.max(started_at, context.store.clock.now());
+    const finishedBy = Math.max(finished_at, context.store.clock.latest());
     if (exchange.failure?.type === 'aborted') return { decrypted, outcome: { type: 'handed-back' } };
     if (exchange.failure?.type === 'local') {
       const fields = { id: claim.id, error: exchange.failure.message };
@@ -131,7 +132,7 @@ export class Executor {
       response: exchange.response,
       sealedResponse: kept ? sealResponse(context.store.keyring, claim.project_id, kept) : undefined,
       pauseLaneUntil: pauseMs && finished_at + pauseMs,
-      outcome: outcomeOf({ policy, decrypted, prepared, exchange, started_at, finished_at }),
+      outcome: outcomeOf({ policy, decrypted, prepared, exchange, started_at, finished_at, finishedBy }),
     };
   }
 

@@ -24,6 +24,8 @@ export interface Attempted {
   exchange: Exchange;
   started_at: number;
   finished_at: number;
+  /** The latest that the database's clock can have shown by then. A wait counts from it, so that it is never short. */
+  finishedBy: number;
 }
 
 function verdictOf({ policy, decrypted, exchange }: Attempted): Verdict {
@@ -42,7 +44,7 @@ function describeStatus(status: number): string {
 
 /** Judges an exchange by its kind's policy, and writes its report. */
 export function outcomeOf(attempted: Attempted): Outcome {
-  const { policy, decrypted, prepared, exchange, started_at, finished_at } = attempted;
+  const { policy, decrypted, prepared, exchange, started_at, finished_at, finishedBy } = attempted;
   const { response, failure } = exchange;
   const verdict = verdictOf(attempted);
   const report: Report = {
@@ -67,10 +69,10 @@ export function outcomeOf(attempted: Attempted): Outcome {
   }
   if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };
   const backoff = Math.ceil(policy.retryDelayMs?.(decrypted, response) ?? backoffMs(decrypted.claim, Math.random()));
-  const retryAfter = response && (policy.retryAfter?.(response, finished_at) ?? response.headers['retry-after']);
+  const retryAfter = response && (policy.retryAfter?.(response, finishedBy) ?? response.headers['retry-after']);
   return {
     type: 'retryable',
     report,
-    retry: planRetry(verdict.reason, backoff, retryAfter, finished_at),
+    retry: planRetry(verdict.reason, backoff, retryAfter, finishedBy),
   };
 }
