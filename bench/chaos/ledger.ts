@@ -122,14 +122,15 @@ export class Ledger {
       if (ids.filter((id) => !this.#excused.has(id)).length > limit.atOnce)
         breaches.push(`${ids.join(' and ')} ran together, though ${limit.name} allows ${limit.atOnce}`);
     }
+    const early = entries.filter((entry) => isEarly(entry, clock));
     const counts = {
       accepted: accepted.length,
       delivered: accepted.filter((entry) => entry.delivered).length,
       replaced: accepted.filter((entry) => entry.replaceable && !entry.delivered).length,
       lost: accepted.filter(isOwed).length,
       duplicated: entries.filter((entry) => repeatsOf(entry) > 0).length,
-      early: entries.filter((entry) => isEarly(entry, clock)).length,
+      early: early.length,
     };
-    return { counts, breaches };
+    return { counts, breaches, early };
   }
 }

@@ -37,12 +37,14 @@ console.log(`Seed ${seed}: ${faults.length} faults, at least ${requests} request
 const dir = mkdtempSync(join(tmpdir(), 'sendwell-chaos-'));
 process.on('SIGINT', () => process.exit(130));
 const rig = await startRig(dir, options.withoutSweep ? buildWithoutSweep(join(dir, 'build')) : BINARY);
-const { counts, peakMegabytes, breaches } = await runChaos(rig, { seed, requests, faults });
+const { counts, peakMegabytes, breaches, early } = await runChaos(rig, { seed, requests, faults });
 
 console.log();
 for (const [name, count] of Object.entries(counts)) console.log(`${name.padEnd(12)}${String(count).padStart(8)}`);
 console.log(`\nThe largest process reached ${peakMegabytes} MB. The run took ${Math.round(process.uptime())} s.`);
 for (const { id } of rig.ledger.owed.slice(0, SHOWN)) console.log(`Lost: ${id}`);
+for (const { id, openedAt, notBefore, arrivals } of early.slice(0, SHOWN))
+  console.log(`Early: ${id} ${JSON.stringify({ openedAt, notBefore, arrivals })}`);
 for (const breach of breaches.slice(0, SHOWN)) console.log(breach);
 if (breaches.length > SHOWN) console.log(`And ${breaches.length - SHOWN} more.`);
 

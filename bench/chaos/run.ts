@@ -60,8 +60,8 @@ export async function runChaos(rig: Rig, run: Run) {
   } finally {
     await rig.stop();
   }
-  const { counts, breaches } = ledger.close(rig.clock);
+  const { counts, breaches, early } = ledger.close(rig.clock);
   const peakMegabytes = Math.round(Math.max(...rig.instances.map((instance) => instance.peakMegabytes)));
   if (peakMegabytes >= MAX_MEGABYTES) breaches.push(`A process grew to ${peakMegabytes} MB`);
-  return { counts: { ...counts, stuck, deadlocks: rig.deadlocks() }, peakMegabytes, breaches };
+  return { counts: { ...counts, stuck, deadlocks: rig.deadlocks() }, peakMegabytes, breaches, early };
 }
