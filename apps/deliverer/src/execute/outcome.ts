@@ -72,7 +72,7 @@ export function outcomeOf(attempted: Attempted): Outcome {
   const retryAfter = response && (policy.retryAfter?.(response, finishedBy) ?? response.headers['retry-after']);
   return {
     type: 'retryable',
-    report,
+    report: { ...report, finished_at: finishedBy },
     retry: planRetry(verdict.reason, backoff, retryAfter, finishedBy),
   };
 }

@@ -92,7 +92,7 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
     }
     case 'retryable': {
       const { retry, report } = outcome;
-      const dueAt = Date.parse(retry.next_attempt_at);
+      const dueAt = report.finished_at + retry.selected_delay_ms;
       if (number >= claim.max_attempts) return fail('exhausted', `Gave up after ${counted(number)}: ${report.error}`);
       if (claim.expires_at !== null && dueAt > claim.expires_at) {
         return fail('expired', `The next attempt would start after expires_at: ${report.error}`);
