@@ -78,14 +78,17 @@ test('a delay is not cut short by slow replies from Postgres', async () => {
   }
 });
 
-test("a retry's wait is not cut short by slow replies from Postgres", async () => {
+test("a retry's wait and its queue's pause are not cut short by slow replies from Postgres", async () => {
   await system.deliverers[0].close();
   await system.addDeliverer({ DATABASE_URL: await startSlowLink(system.env.DATABASE_URL, 25) });
+  await system.put('/v1/queues/q', { rate: { limit: 10, period_seconds: 1 } }).expect(200);
   let answeredAt;
   const { url } = await system.receiver(async () => {
     [{ now: answeredAt }] = await system.sql('SELECT clock_timestamp() AS now');
-    return { status: 500, headers: { 'retry-after': '300' } };
+    return { status: 429, headers: { 'retry-after': '300' } };
   });
-  const { next_attempt_at } = await system.reaches(await system.send({ url }), 'scheduled');
+  const { next_attempt_at } = await system.reaches(await system.send({ url, queue: 'q' }), 'scheduled');
   expect(Date.parse(next_attempt_at) - answeredAt).toBeGreaterThanOrEqual(5 * MINUTE);
+  const [pause] = await system.sql('SELECT until FROM lane_pause');
+  expect(pause.until - answeredAt).toBeGreaterThanOrEqual(5 * MINUTE);
 });

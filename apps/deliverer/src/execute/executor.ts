@@ -11,7 +11,7 @@ import type { Result } from '@sendwell/store/engine/complete';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import type { DelivererContext } from '../context.ts';
 import type { Observation } from '../dispatch/destination.ts';
-import { outcomeOf, secretsOf } from './outcome.ts';
+import { outcomeOf, secretsOf, verdictOf } from './outcome.ts';
 import { Decrypter } from './decrypter.ts';
 import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
 import type { DecryptedClaim, Policy } from './policies/policy.ts';
@@ -91,13 +91,14 @@ export class Executor {
 
   async #attempt(claim: Claim, dispatched: Dispatched): Promise<Ending> {
     const { context, policies, sender } = this.#parts;
+    const { clock, keyring } = context.store;
     const policy = policies[claim.endpoint ? 'endpoint' : claim.kind];
     const decrypted = await this.#decrypter.open(claim);
-    const prepared = await policy.prepare(decrypted, context.store.clock.now());
+    const prepared = await policy.prepare(decrypted, clock.now());
     if ('type' in prepared) return { decrypted, outcome: prepared };
     if ('reason' in prepared) return { decrypted, outcome: { type: 'abandoned', ...prepared } };
     if ('withdrawn' in prepared) return { decrypted, outcome: { type: 'withdrawn', message: prepared.withdrawn } };
-    const started_at = context.store.clock.now();
+    const started_at = clock.now();
     if (claim.expires_at !== null && started_at > claim.expires_at) return { decrypted, outcome: EXPIRED };
 
     const keepsResponse = policy.keepsResponse?.(decrypted);
@@ -111,8 +112,9 @@ export class Executor {
     const { url, method, headers, body } = prepared;
     const outgoing = { url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes };
     const exchange = await (prepared.send?.(outgoing) ?? sender.send(outgoing));
-    const finished_at = Math.max(started_at, context.store.clock.now());
-    const finishedBy = Math.max(finished_at, context.store.clock.latest());
+    const verdict = verdictOf(policy, decrypted, exchange);
+    // Waits count from the end of a failure, so it takes the latest that the database's clock can show.
+    const finished_at = Math.max(started_at, verdict.type === 'success' ? clock.now() : clock.latest());
     if (exchange.failure?.type === 'aborted') return { decrypted, outcome: { type: 'handed-back' } };
     if (exchange.failure?.type === 'local') {
       const fields = { id: claim.id, error: exchange.failure.message };
@@ -130,9 +132,9 @@ export class Executor {
     return {
       decrypted,
       response: exchange.response,
-      sealedResponse: kept ? sealResponse(context.store.keyring, claim.project_id, kept) : undefined,
+      sealedResponse: kept ? sealResponse(keyring, claim.project_id, kept) : undefined,
       pauseLaneUntil: pauseMs && finished_at + pauseMs,
-      outcome: outcomeOf({ policy, decrypted, prepared, exchange, started_at, finished_at, finishedBy }),
+      outcome: outcomeOf({ policy, decrypted, prepared, exchange, verdict, started_at, finished_at }),
     };
   }
 

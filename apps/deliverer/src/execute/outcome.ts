@@ -22,13 +22,12 @@ export interface Attempted {
   decrypted: DecryptedClaim;
   prepared: PreparedRequest;
   exchange: Exchange;
+  verdict: Verdict;
   started_at: number;
   finished_at: number;
-  /** The latest that the database's clock can have shown by then. A wait counts from it, so that it is never short. */
-  finishedBy: number;
 }
 
-function verdictOf({ policy, decrypted, exchange }: Attempted): Verdict {
+export function verdictOf(policy: Policy, decrypted: DecryptedClaim, exchange: Exchange): Verdict {
   if (exchange.response) return policy.judge(exchange.response, decrypted);
   return exchange.failure.type === 'refused'
     ? { type: 'final', reason: 'undeliverable' }
@@ -42,11 +41,10 @@ function describeStatus(status: number): string {
   return `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd() + redirect;
 }
 
-/** Judges an exchange by its kind's policy, and writes its report. */
+/** Writes the report of a judged exchange, and plans its retry. */
 export function outcomeOf(attempted: Attempted): Outcome {
-  const { policy, decrypted, prepared, exchange, started_at, finished_at, finishedBy } = attempted;
+  const { policy, decrypted, prepared, exchange, verdict, started_at, finished_at } = attempted;
   const { response, failure } = exchange;
-  const verdict = verdictOf(attempted);
   const report: Report = {
     started_at,
     finished_at,
@@ -69,10 +67,6 @@ export function outcomeOf(attempted: Attempted): Outcome {
   }
   if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };
   const backoff = Math.ceil(policy.retryDelayMs?.(decrypted, response) ?? backoffMs(decrypted.claim, Math.random()));
-  const retryAfter = response && (policy.retryAfter?.(response, finishedBy) ?? response.headers['retry-after']);
-  return {
-    type: 'retryable',
-    report: { ...report, finished_at: finishedBy },
-    retry: planRetry(verdict.reason, backoff, retryAfter, finishedBy),
-  };
+  const retryAfter = response && (policy.retryAfter?.(response, finished_at) ?? response.headers['retry-after']);
+  return { type: 'retryable', report, retry: planRetry(verdict.reason, backoff, retryAfter, finished_at) };
 }
