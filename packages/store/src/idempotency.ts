@@ -86,7 +86,7 @@ export async function usedKeys(sql: Sql, owner: string, keyHashes: string[]): Pr
 }
 
 /** Takes the key for this transaction, after any other that holds it has ended, and gives what is stored under it. */
-export async function lockIdempotencyRecord(sql: Sql, keyring: Keyring, idempotency: Idempotency) {
+async function lockRecord(sql: Sql, keyring: Keyring, idempotency: Idempotency) {
   const [row] = await sql.query<IdempotencyRow>(
     `INSERT INTO idempotency_record (owner, key_hash, fingerprint) VALUES ($1, $2, $3)
      ON CONFLICT (owner, key_hash) DO UPDATE SET fingerprint = idempotency_record.fingerprint RETURNING *`,
@@ -96,7 +96,7 @@ export async function lockIdempotencyRecord(sql: Sql, keyring: Keyring, idempote
 }
 
 /** Completes a locked record with its response, or notes how far its call has come. */
-export async function writeIdempotencyRecord(
+async function writeRecord(
   sql: Sql,
   keyring: Keyring,
   idempotency: Idempotency,
@@ -108,6 +108,28 @@ export async function writeIdempotencyRecord(
     state.response && sealIdempotencyRecord(keyring, idempotency, state.response).response,
     state.progress && JSON.stringify(state.progress),
   ]);
+}
+
+/** What a call that needs one commit has done. */
+export interface Answered {
+  response: ApiResponse;
+  /** What a repeat is told, if not the same. */
+  repeat?: ApiResponse;
+}
+
+/** Does `work` and keeps its response under the key, in the caller's transaction. A repeat only gets that response. */
+export async function answerOnce<Done extends Answered>(
+  sql: Sql,
+  keyring: Keyring,
+  idempotency: Idempotency | undefined,
+  work: () => Done | Promise<Done>,
+): Promise<Done | Answered> {
+  if (!idempotency) return work();
+  const { response } = await lockRecord(sql, keyring, idempotency);
+  if (response) return { response };
+  const done = await work();
+  await writeRecord(sql, keyring, idempotency, { response: done.repeat ?? done.response });
+  return done;
 }
 
 /**
@@ -122,9 +144,9 @@ export async function takeStep<State extends { progress: object; response?: ApiR
   step: (progress: State['progress']) => State | Promise<State>,
 ): Promise<State | { progress: State['progress']; response: ApiResponse }> {
   if (!idempotency) return step(known);
-  const { response, progress } = await lockIdempotencyRecord(sql, keyring, idempotency);
+  const { response, progress } = await lockRecord(sql, keyring, idempotency);
   if (response) return { progress: known, response };
   const next = await step(progress ?? known);
-  await writeIdempotencyRecord(sql, keyring, idempotency, next);
+  await writeRecord(sql, keyring, idempotency, next);
   return next;
 }

@@ -1,11 +1,6 @@
 import { createHash, hash } from 'node:crypto';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import {
-  type ApiResponse,
-  lockIdempotencyRecord,
-  type Idempotency,
-  writeIdempotencyRecord,
-} from '@sendwell/store/idempotency';
+import { type Answered, answerOnce, type ApiResponse, type Idempotency } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import type { Request } from 'express';
 import type { ApiContext } from '../context.ts';
@@ -25,10 +20,7 @@ export function idempotencyOf(req: Request, owner: string, body: Buffer, tenant?
   return { owner, key_hash: hash('sha256', name, 'base64url'), fingerprint: input.digest('base64url') };
 }
 
-export interface Done {
-  response: ApiResponse;
-  /** What a repeat is told, if not the same. */
-  repeat?: ApiResponse;
+export interface Done extends Answered {
   wakeups?: Wakeups;
 }
 
@@ -38,14 +30,7 @@ export async function commitOnce(
   idempotency: Idempotency | undefined,
   work: (sql: Sql) => Promise<Done>,
 ): Promise<ApiResponse> {
-  const done = await store.db.transaction(async (sql): Promise<Done> => {
-    if (!idempotency) return work(sql);
-    const { response } = await lockIdempotencyRecord(sql, store.keyring, idempotency);
-    if (response) return { response };
-    const first = await work(sql);
-    await writeIdempotencyRecord(sql, store.keyring, idempotency, { response: first.repeat ?? first.response });
-    return first;
-  });
+  const done: Done = await store.db.transaction((sql) => answerOnce(sql, store.keyring, idempotency, () => work(sql)));
   if (done.wakeups) wakeups.publish(done.wakeups);
   return done.response;
 }

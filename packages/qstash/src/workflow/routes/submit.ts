@@ -5,7 +5,7 @@ import { readJson } from '@sendwell/api/http/json-body';
 import { ApiError, tooLarge } from '@sendwell/core/errors';
 import { allows, CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
-import { type ApiResponse, lockIdempotencyRecord, writeIdempotencyRecord } from '@sendwell/store/idempotency';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 import { mapBatch, readBatch } from '../../protocol/batch.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
 import type { Publish } from '../../protocol/message.ts';
@@ -24,6 +24,7 @@ import {
   type Submission,
   type Trigger,
 } from '../protocol/submission.ts';
+import type { Changes } from '../store/changes.ts';
 import { sizeProblem } from '../transitions/progress.ts';
 import { newRunName, startRun } from '../transitions/start.ts';
 import { type SubmitResult, submitStep } from '../transitions/submit.ts';
@@ -95,7 +96,6 @@ export class Submitter {
   }
 
   async #start({ project, bytes, idempotency }: Starter, triggers: Trigger[]): Promise<object[]> {
-    const { keyring } = this.#context.store;
     for (const { settings, body } of triggers) {
       const problem = sizeProblem(settings, journalBytesOf(body));
       if (problem) throw tooLarge(problem);
@@ -105,22 +105,21 @@ export class Submitter {
       project.id,
       queueSetupsOfFlows(triggers.flatMap(({ settings }) => flowsOf(settings))),
     );
-    return this.#writer.write(project.id, {
+    async function startAll(changes: Changes): Promise<ApiResponse> {
+      const results = [];
+      for (const trigger of triggers) {
+        const { run, isNew } = await startRun(changes, project.id, trigger);
+        const identity = { workflowRunId: run.name, workflowCreatedAt: run.created_at };
+        results.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
+      }
+      return respond(201, results);
+    }
+    const { json } = await this.#writer.write(project.id, {
       names: triggers.map((trigger) => trigger.name),
       bytes: bytes.length,
-      async apply(changes, sql) {
-        const first = idempotency && (await lockIdempotencyRecord(sql, keyring, idempotency)).response;
-        if (first) return JSON.parse(first.json) as object[];
-        const results = [];
-        for (const trigger of triggers) {
-          const { run, isNew } = await startRun(changes, project.id, trigger);
-          const identity = { workflowRunId: run.name, workflowCreatedAt: run.created_at };
-          results.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
-        }
-        if (idempotency) await writeIdempotencyRecord(sql, keyring, idempotency, { response: respond(201, results) });
-        return results;
-      },
+      apply: (changes, sql) => this.#writer.once(sql, idempotency, () => startAll(changes)),
     });
+    return JSON.parse(json) as object[];
   }
 
   async #submit(call: Call, submission: Submission): Promise<SubmitResult> {

@@ -3,12 +3,7 @@ import { MIB } from '@sendwell/core/bytes';
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { StoreUnavailable } from '@sendwell/store/errors';
-import {
-  type ApiResponse,
-  type Idempotency,
-  lockIdempotencyRecord,
-  writeIdempotencyRecord,
-} from '@sendwell/store/idempotency';
+import { answerOnce, type ApiResponse, type Idempotency } from '@sendwell/store/idempotency';
 import { measureUnfinished } from '@sendwell/store/projects/unfinished';
 import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import type { Sql } from '@sendwell/store/sql';
@@ -48,13 +43,8 @@ export class RunWriter {
 
   /** For use in `apply`. It keeps the response of `work` in the same commit, and gives that to a repeat. */
   async once(sql: Sql, idempotency: Idempotency | undefined, work: () => ApiResponse | Promise<ApiResponse>) {
-    if (!idempotency) return work();
-    const { keyring } = this.#context.store;
-    const first = await lockIdempotencyRecord(sql, keyring, idempotency);
-    if (first.response) return first.response;
-    const response = await work();
-    await writeIdempotencyRecord(sql, keyring, idempotency, { response });
-    return response;
+    const answer = async () => ({ response: await work() });
+    return (await answerOnce(sql, this.#context.store.keyring, idempotency, answer)).response;
   }
 
   async #add(projectId: string, write: Write, mayRecount = true): Promise<unknown> {
