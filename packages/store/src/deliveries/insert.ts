@@ -52,7 +52,8 @@ const own = (name: string) => `coalesce(${name}, each_${name} ->> n - 1)`;
 const VARYING_VALUES = Object.entries(VARYING).map(([name, type]) => `${own(name)}::${type}`);
 const ITEMS = 'unnest(ids) AS id, generate_series(1, cardinality(ids)) AS n';
 
-const GIVEN_NAMES = Object.keys(GIVEN).join(', ');
+const GIVEN_KEYS = Object.keys(GIVEN) as (keyof typeof GIVEN)[];
+const GIVEN_NAMES = GIVEN_KEYS.join(', ');
 const GIVEN_TYPES = Object.entries(GIVEN).map((column) => column.join(' '));
 const NOW = 'statement_timestamp()::timestamptz(3)';
 
@@ -115,29 +116,12 @@ const INSERT = prepared(
 );
 
 /** What neighbours in a batch usually have in common. */
-const sharedOf = (delivery: NewDelivery) => ({
-  ...delivery,
-  id: undefined,
-  project_id: undefined,
-  created_at: undefined,
-  url: undefined,
-  payload: undefined,
-  event_id: undefined,
-  event_bytes: undefined,
-  queue: undefined,
-  origin: undefined,
-  host: undefined,
-  concurrency_key: undefined,
-  path: undefined,
-  tenant: undefined,
-  event_type: undefined,
-  dedupe_key: undefined,
-  traceparent: undefined,
-  header_names: undefined,
-  details: undefined,
-  metadata: undefined,
-  is_event: delivery.event_id !== undefined,
-});
+function sharedOf(delivery: NewDelivery) {
+  const { scheduled_at, expires_at, occurrence_at, goes_first, event_id } = delivery;
+  const shared = { scheduled_at, expires_at, occurrence_at, goes_first, is_event: event_id !== undefined };
+  for (const name of GIVEN_KEYS) (shared as Record<string, unknown>)[name] = delivery[name];
+  return shared;
+}
 
 const asText = (value: object | string | undefined) =>
   value && typeof value === 'object' ? JSON.stringify(value) : value;
