@@ -18,6 +18,7 @@ export class Announcer {
   }
 
   announce(projectId: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
+    if (!wakeups.lanes?.length && !wakeups.groups?.length && !wakeups.timers?.length) return;
     const restMs = deliveries.reduce(
       (ms, each) => ms + REST_MS_PER_DELIVERY + each.payload.length * REST_MS_PER_BYTE,
       0,
