@@ -192,6 +192,19 @@ fault('100 waiting requests all arrive, though Redis restarts and then restarts 
   expect(headerOfEach(receiver, 'webhook-id').sort()).toEqual(items.map((item) => item.id).sort());
 });
 
+fault('an api that dies just after a queue stops being ordered leaves nothing standing in line', async (later) => {
+  const system = later(await startSystem({ sweeps: true }));
+  const receiver = await system.receiver(({ url }) => (url === '/0' ? 500 : 200));
+  await system.put('/v1/queues/q', { ordered: true }).expect(200);
+  const backoff = { initial_ms: 3_600_000 };
+  const requests = Array.from({ length: 200 }, (_, n) => ({ url: `${receiver.url}/${n}`, queue: 'q', backoff }));
+  await system.post('/v1/requests/batch', { requests }).expect(201);
+  await until(async () => (await system.sql(`SELECT FROM work WHERE status = 'blocked'`)).length === 199);
+
+  await system.sql('UPDATE queue SET ordered = false, updated_at = now()');
+  await receiver.received(200);
+});
+
 fault('with Redis black-holed from the start work goes out, and Redis is used once it answers', async (later) => {
   const proxy = later(await startProxy(process.env.TEST_REDIS_URL));
   proxy.blackHole();

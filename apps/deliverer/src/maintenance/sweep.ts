@@ -2,6 +2,7 @@ import type { Group, LaneId } from '@sendwell/core/delivery/wakeups';
 import { SECOND } from '@sendwell/core/time';
 import { scanLanes } from '@sendwell/store/engine/lane-heads';
 import { scanGroups } from '@sendwell/store/engine/scan-groups';
+import { dissolveGroups } from '@sendwell/store/queues/regroup';
 import type { Sql } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
 import type { PendingWorkProbe } from './pending-work.ts';
@@ -55,6 +56,8 @@ export class Sweep implements Task {
     notify({ lanes: heads.filter((head) => !head.paused) });
     const groups = any_blocked ? await scanGroups(this.#sql, this.#afterGroup, limits.groups) : [];
     notify({ groups: groups.filter((group) => group.stalled) });
+    const obsolete = groups.filter((group) => group.obsolete);
+    await dissolveGroups(this.#sql, obsolete);
 
     if (pass !== this.#wholePass) return true;
     [this.#afterLane, this.#afterGroup] = [heads[limits.lanes - 1], groups[limits.groups - 1]];

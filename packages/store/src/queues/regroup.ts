@@ -1,5 +1,7 @@
 // Only the keyless rows of an ordered queue are in a group and in its indexes. When a queue becomes ordered or stops
 // being so, the rows that already wait in it are changed to match, in steps.
+import type { Group } from '@sendwell/core/delivery/wakeups';
+import { IS_BLOCKED, ofQueue } from '../engine/work-sql.ts';
 import type { Sql } from '../sql.ts';
 
 const ROWS_PER_STEP = 5000;
@@ -36,3 +38,15 @@ export async function groupWaitingWork(sql: Sql, projectId: string, queue: strin
 /** Call it after the queue has stopped being ordered. A fetch blocks again those that must still wait for their key. */
 export const unblockWaitingWork = (sql: Sql, projectId: string, queue: string) =>
   changeAll(sql, UNBLOCK, [projectId, queue, 'blocked']);
+
+const DISSOLVE = `
+  UPDATE work SET status = 'queued', group_key = NULL WHERE ctid = ANY (ARRAY(
+    SELECT locked.ctid FROM json_to_recordset($1) AS given(project_id text, queue text), LATERAL (
+      SELECT ctid FROM work WHERE ${IS_BLOCKED} AND project_id = given.project_id AND group_key = '' AND queue = given.queue
+      LIMIT ${ROWS_PER_STEP} FOR UPDATE SKIP LOCKED
+    ) AS locked WHERE ${ofQueue('given', 'ordered')} IS NOT TRUE LIMIT ${ROWS_PER_STEP}))`;
+
+/** Frees one step of the keyless rows that `unblockWaitingWork` left behind, as it does if its process dies. */
+export async function dissolveGroups(sql: Sql, groups: Group[]): Promise<void> {
+  if (groups.length > 0) await sql.query(DISSOLVE, [JSON.stringify(groups)]);
+}
