@@ -36,7 +36,8 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
     const respond = (row, now) =>
       now < outages[row.origin].until ? outages[row.origin] : { ms: below(30), status: 200 };
     const slots = pick([1, 3, 20, 200, 2500]);
-    const world = simulate({ random, respond, slots, deliverers: 1 + below(3), failFetches: pick([0, 0.05]) });
+    const [deliverers, failFetches, maxUntried] = [1 + below(3), pick([0, 0.05]), pick([1, 2, undefined])];
+    const world = simulate({ random, respond, slots, deliverers, failFetches, maxUntried });
 
     const queues = upTo(8).map((n) => ({ project_id: `p${n % 3}`, queue: `q${n}` }));
     const rates = new Map();
@@ -62,7 +63,7 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
     const progress = [];
     for (let time = 0; world.succeeded < accepted && time < HOUR;) {
       world.runUntil((time += 45 * SECOND));
-      progress.push(world.starts.length);
+      progress.push(world.starts.length + world.succeeded);
     }
     expect(world.succeeded).toBe(accepted);
     expect(new Set(progress).size).toBe(progress.length);
@@ -74,9 +75,9 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
 
     // Once all is done, everything is given back and nothing more is asked.
     world.runUntil(world.now + 2 * MINUTE);
-    const { fetches } = world;
+    const { fetches, scans } = world;
     world.runUntil(world.now + HOUR);
-    expect(world.fetches).toBe(fetches);
+    expect(world).toMatchObject({ fetches, scans });
     for (const { dispatcher } of world.nodes)
       expect([dispatcher.capacity.used, dispatcher.pendingWakeups()]).toEqual([0, []]);
   },
@@ -101,6 +102,53 @@ test.each(Object.keys(WIDE))('the work for one delivery does not grow with the n
     return world.nodes[0].dispatcher.ready.steps / count;
   };
   expect(stepsForEach(1000)).toBeLessThan(stepsForEach(100) * 1.5 + 1);
+});
+
+describe.each([
+  ['hosts', (n) => ({ origin: `h${n}` })],
+  ['endpoints', (n) => ({ queue: `endpoint/${n}`, origin: `endpoint/${n}` })],
+])('with more new %s than a deliverer holds', (_name, rowOf) => {
+  const start = (options) => simulate({ random: seeded(1), respond: quickly, slots: 10, maxUntried: 20, ...options });
+
+  test('it keeps few lanes, and all the work goes out once', () => {
+    const world = start({ failFetches: 0.05 });
+    world.accept(upTo(1000).map(rowOf));
+    let mostLanes = 0;
+    while (world.succeeded < 1000 && world.now < MINUTE) {
+      mostLanes = Math.max(mostLanes, world.nodes[0].dispatcher.pendingWakeups().length);
+      world.runUntil(world.now + 1);
+    }
+    expect([world.succeeded, world.starts.length]).toEqual([1000, 1000]);
+    expect(mostLanes).toBeLessThan(50);
+  });
+
+  test('work that was left out is not starved by what keeps arriving', () => {
+    const world = start({ respond: () => ({ ms: 100, status: 200 }) });
+    const first = world.accept(upTo(100).map(rowOf));
+    for (const tick of upTo(1000)) world.at(tick * 10, () => world.accept([rowOf(`z${tick}`)]));
+    world.runUntil(10 * SECOND);
+    expect(world.succeeded).toBeLessThan(1000);
+    expect(Math.max(...first.map((row) => startOf(world, row)))).toBeLessThan(5 * SECOND);
+  });
+
+  test("another queue's new destination does not wait for them", () => {
+    const world = start({ respond: () => ({ ms: 10, status: 200 }) });
+    world.accept(upTo(1000).map(rowOf));
+    world.runUntil(100);
+    const [lone] = world.accept([{ queue: 'payments', origin: 'bank' }]);
+    world.runUntil(SECOND);
+    expect(startOf(world, lone) - lone.acceptedAt).toBeLessThan(50);
+  });
+
+  test('a deliverer that stops passes on what it had left out', () => {
+    const [stopping, other] = [start(), start()];
+    const rows = stopping.accept(upTo(100).map(rowOf));
+    for (const row of rows) other.store.enqueue(row);
+    const pending = stopping.nodes[0].dispatcher.pendingWakeups();
+    other.wake(pending.filter((wakeup) => wakeup.overflows));
+    other.runUntil(MINUTE);
+    expect(other.succeeded).toBe(100);
+  });
 });
 
 test('queues that wait for their rates cause no fetch until a rate opens', () => {

@@ -1,11 +1,13 @@
 // Runs real dispatchers against a model of Postgres and of some hosts, in virtual time. There is no sweep.
 import { compareCursors, laneKey } from '@sendwell/core/delivery/wakeups';
 import { Dispatcher } from '@sendwell/deliverer/dispatch/dispatcher';
+import { Overflow } from '@sendwell/deliverer/dispatch/overflow';
 import TinyQueue from 'tinyqueue';
 
 const queueKey = ({ project_id, queue }) => `${project_id} ${queue}`;
 const groupKey = ({ project_id, key }) => `${project_id} ${key}`;
 const cursorOf = ({ priority, due_at, id }) => ({ priority, due_at, id });
+const indexKey = ({ project_id, queue, origin }) => `${project_id}\0${queue}\0${origin}`;
 const push = (map, key, value) => map.get(key)?.push(value) ?? map.set(key, [value]);
 
 /** Does what the two fetches and the hand-over do in SQL. Like them, it takes a rate's grant on trust. */
@@ -31,6 +33,12 @@ class Store {
     for (const rows of this.#lanesOfQueue.get(queueKey(id)) ?? [])
       if (rows.length > 0 && heads.push(this.wakeupFor(rows[0])) === limit) break;
     return heads;
+  }
+
+  scan({ after, limit }) {
+    const heads = [...this.lanes.values()].flatMap(([head]) => (head && indexKey(head) > indexKey(after) ? head : []));
+    heads.sort((a, b) => (indexKey(a) < indexKey(b) ? -1 : 1));
+    return heads.slice(0, limit).map((head) => ({ ...this.wakeupFor(head), paused: this.limitsOf(head).paused }));
   }
 
   enqueue(row) {
@@ -106,11 +114,14 @@ class Store {
  * `respond(row, now)` gives `{ms, status}`, where no status means a timeout. Whatever is not a 200 is retried about a
  * second later. `random` gives numbers from 0 to 1, and decides delays and who gets each wake-up.
  */
-export function simulate({ random, respond, deliverers = 1, slots = 2500, failFetches = 0 }) {
+export function simulate({ random, respond, deliverers = 1, slots = 2500, failFetches = 0, maxUntried }) {
   const store = new Store();
   const events = new TinyQueue([], (a, b) => a.at - b.at || a.serial - b.serial);
-  const nodes = Array.from({ length: deliverers }, () => ({ dispatcher: new Dispatcher(slots), timerAt: Infinity }));
-  const world = { store, nodes, now: 0, starts: [], succeeded: 0, fetches: 0, peakSlots: 0, eventCount: 0 };
+  const nodes = Array.from({ length: deliverers }, () => ({
+    dispatcher: new Dispatcher(slots, new Overflow(maxUntried)),
+    timerAt: Infinity,
+  }));
+  const world = { store, nodes, now: 0, starts: [], succeeded: 0, fetches: 0, scans: 0, peakSlots: 0, eventCount: 0 };
   let serial = 0;
   const after = (ms, run) => events.push({ at: world.now + ms, serial: serial++, run });
   const roundTrip = () => 0.5 + random() * 2;
@@ -118,6 +129,7 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
   function dispatch(node) {
     const { dispatcher } = node;
     for (const fetch of dispatcher.takeFetches(world.now)) makeFetch(node, fetch);
+    for (const scan of dispatcher.overflow.takeScans(world.now)) makeScan(node, scan);
     world.peakSlots = Math.max(world.peakSlots, dispatcher.capacity.used);
     const at = dispatcher.nextTimerAt(world.now);
     if (at >= node.timerAt) return;
@@ -135,6 +147,15 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
 
   function makeFetch(node, fetch) {
     after(roundTrip(), () => runFetch(node, fetch));
+  }
+
+  function makeScan(node, scan) {
+    world.scans++;
+    const heads = random() < failFetches ? undefined : store.scan(scan);
+    after(roundTrip(), () => {
+      node.dispatcher.scanned(scan, heads, world.now);
+      dispatch(node);
+    });
   }
 
   function runFetch(node, fetch) {
@@ -176,6 +197,7 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
   }
 
   return Object.assign(world, {
+    wake,
     at: (time, run) => after(time - world.now, run),
     setLimits(id, limits) {
       Object.assign(store.limitsOf(id), limits, { generation: ++serial });

@@ -24,6 +24,11 @@ export class Destinations {
   /** By key, because news can outlast its destination, and one statement must not report the same destination twice. */
   readonly #unreported = new Map<string, News>();
 
+  /** Whether nothing is known of it, from here or from another deliverer. */
+  isNew(id: DestinationId): boolean {
+    return !this.#known.find(keyOf(id)) && !this.#openCircuits.has(keyOf(id));
+  }
+
   /** Keeps the destination until `release` is called as often. */
   acquire(id: DestinationId): Destination {
     return this.#known.acquire(keyOf(id), () => {

@@ -7,6 +7,7 @@ import type { Observation, Sent } from './destination.ts';
 import { Destinations } from './destinations.ts';
 import { type Fetch, planFetchAfter, planFetches, type Reservation } from './fetch-plan.ts';
 import { Lane } from './lane.ts';
+import { Overflow, type Scan } from './overflow.ts';
 import { ReadyLanes } from './ready-lanes.ts';
 import { Registry } from './registry.ts';
 import { Throttle } from './throttle.ts';
@@ -44,40 +45,34 @@ export class Dispatcher {
   readonly capacity: Capacity;
   readonly destinations = new Destinations();
   readonly ready: ReadyLanes;
+  readonly overflow: Overflow;
   readonly #throttles = new Registry<Throttle>();
   readonly #lanes = new Map<string, Lane>();
   #fetchesUnderWay = 0;
   #pausedUntil = 0;
 
-  constructor(slots: number) {
+  constructor(slots: number, overflow = new Overflow()) {
+    this.overflow = overflow;
     this.capacity = new Capacity(slots);
     this.ready = new ReadyLanes(this.capacity);
   }
 
-  /** When to call `takeFetches` again if nothing else happens. */
+  /** When to take fetches and scans again if nothing else happens. */
   nextTimerAt(now: number): number {
     if (this.#fetchesUnderWay >= MAX_FETCHES) return Infinity;
-    return this.#pausedUntil > now ? this.#pausedUntil : this.ready.nextTimerAt;
+    return this.#pausedUntil > now ? this.#pausedUntil : Math.min(this.ready.nextTimerAt, this.overflow.nextScanAt);
   }
 
   /** A lane may have work. */
   wake(wakeup: LaneWakeup): void {
-    const lane = this.#lanes.get(laneKey(wakeup)) ?? this.#createLane(wakeup);
-    const { throttle, destination } = lane;
-    throttle.wake(wakeup.generation);
-    lane.keyed ||= wakeup.keyed === true;
-    // A hand-over names the head that it released.
-    lane.handsOver ||= wakeup.id !== undefined;
-    if (wakeup.due_at > destination.newestDueAt) {
-      destination.newestDueAt = wakeup.due_at;
-      destination.unexplored = lane;
-      if (lane.unexploredFrom?.priority !== wakeup.priority) lane.unexploredFrom = wakeup;
-    }
-    const hasMoved = lane.rewind(wakeup);
-    const isOutOfRank = hasMoved && lane.waitingIn === throttle.waiting && throttle.generation !== null;
-    if (!lane.isFetching && (!lane.waitingIn || isOutOfRank)) this.ready.add(lane);
-    this.ready.retry(throttle.waiting);
-    this.ready.retry(destination.waiting);
+    if (wakeup.overflows || (!this.overflow.hasRoomFor(wakeup) && this.#isUntried(wakeup)))
+      this.overflow.leaveOut(wakeup);
+    else this.#wake(wakeup);
+  }
+
+  /** One of the overflow's scans has ended, with no heads if it failed. */
+  scanned(scan: Scan, heads: (LaneWakeup & { paused: boolean })[] | undefined, now: number): void {
+    for (const head of this.overflow.scanned(scan, heads, now)) if (!head.paused) this.#wake(head);
   }
 
   /** Reserves slots for the lanes whose turn it is. Answer each fetch with `fetched`. */
@@ -171,12 +166,36 @@ export class Dispatcher {
   /** Another deliverer, or this one, has stored the state of a circuit. */
   shareCircuit(status: CircuitStatus, now: number): void {
     const destination = this.destinations.share(status, now);
-    if (destination) this.ready.retry(destination.waiting);
+    if (!destination) return;
+    this.overflow.release(destination);
+    this.ready.retry(destination.waiting);
   }
 
   /** The lanes that have work, for other deliverers to take over. */
   pendingWakeups(): LaneWakeup[] {
-    return [...this.#lanes.values()].flatMap(({ id, cursor, keyed }) => (cursor ? { ...id, ...cursor, keyed } : []));
+    const known = [...this.#lanes.values()].flatMap(({ id, cursor, keyed }) =>
+      cursor ? { ...id, ...cursor, keyed } : [],
+    );
+    return [...known, ...this.overflow.pendingWakeups];
+  }
+
+  #wake(wakeup: LaneWakeup): void {
+    const lane = this.#lanes.get(laneKey(wakeup)) ?? this.#createLane(wakeup);
+    const { throttle, destination } = lane;
+    throttle.wake(wakeup.generation);
+    lane.keyed ||= wakeup.keyed === true;
+    // A hand-over names the head that it released.
+    lane.handsOver ||= wakeup.id !== undefined;
+    if (wakeup.due_at > destination.newestDueAt) {
+      destination.newestDueAt = wakeup.due_at;
+      destination.unexplored = lane;
+      if (lane.unexploredFrom?.priority !== wakeup.priority) lane.unexploredFrom = wakeup;
+    }
+    const hasMoved = lane.rewind(wakeup);
+    const isOutOfRank = hasMoved && lane.waitingIn === throttle.waiting && throttle.generation !== null;
+    if (!lane.isFetching && (!lane.waitingIn || isOutOfRank)) this.ready.add(lane);
+    this.ready.retry(throttle.waiting);
+    this.ready.retry(destination.waiting);
   }
 
   #conclude<Claim extends Dispatchable>(reservation: Reservation, result: LaneResult<Claim> | undefined, now: number) {
@@ -185,6 +204,7 @@ export class Dispatcher {
     // A search for overdue work, or for a probe out of order, says nothing about the rest of the lane.
     const next: Cursor | undefined = result && !request.only ? result.next : cursor;
     if (next) lane.rewind(next);
+    if (result) this.overflow.release(lane.destination);
     if (result && purpose === 'overdue' && !result.next) lane.overdueCheckAt = now + OVERDUE_CHECK_MS;
     if (pausedForMs !== undefined) lane.pausedUntil = now + pausedForMs;
     lane.keyed = result?.keyed ?? lane.keyed;
@@ -219,10 +239,22 @@ export class Dispatcher {
     if (bytes > 0) this.ready.retry(destination.waitingForBytes);
   }
 
+  /**
+   * Whether it is for a new destination, and so can only have to wait for its turn. A queue's limits go to the best of
+   * all its lanes, so none of those may be left out.
+   */
+  #isUntried(wakeup: LaneWakeup): boolean {
+    if (!this.destinations.isNew(wakeup)) return false;
+    const throttle = this.#throttles.find(throttleKey(wakeup));
+    return !throttle || (throttle.generation ?? wakeup.generation ?? null) === null;
+  }
+
   #createLane(id: LaneWakeup): Lane {
+    const isUntried = this.#isUntried(id);
     const throttle = this.#throttles.acquire(throttleKey(id), () => new Throttle(id.project_id));
     const lane = new Lane(id, throttle, this.destinations.acquire(id));
     this.#lanes.set(laneKey(id), lane);
+    if (isUntried) this.overflow.count(id, lane.destination);
     return lane;
   }
 
@@ -231,6 +263,7 @@ export class Dispatcher {
     this.#lanes.delete(laneKey(lane.id));
     if (lane.destination.unexplored === lane) lane.destination.unexplored = undefined;
     this.#throttles.release(throttleKey(lane.id), now);
+    this.overflow.release(lane.destination);
     this.destinations.release(lane.destination, now);
   }
 }

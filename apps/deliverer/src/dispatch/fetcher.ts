@@ -6,6 +6,7 @@ import { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { Claimant } from '@sendwell/store/engine/claim-sql';
 import { fetchLimited, limitedFetch, type LimitedResult } from '@sendwell/store/engine/fetch-limited';
 import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
+import { scanLanes } from '@sendwell/store/engine/lane-heads';
 import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
 import type { Database } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
@@ -13,6 +14,7 @@ import type { WithNextFetch } from '../complete/completer.ts';
 import { chooseProbe } from './choose-probe.ts';
 import type { Dispatcher, Running } from './dispatcher.ts';
 import type { Fetch, Reservation } from './fetch-plan.ts';
+import type { Scan } from './overflow.ts';
 
 /** Attempts start a few at a time, so that few are alive when garbage is collected. That saves a tenth of a delivery. */
 const STARTS_PER_TURN = 32;
@@ -95,6 +97,7 @@ export class Fetcher {
     const now = performance.now();
     for (const fetch of dispatcher.takeFetches(now))
       void inFlight.withToken((claimant) => this.#run(fetch, this.#fetch(fetch, claimant)));
+    for (const scan of dispatcher.overflow.takeScans(now)) void this.#scan(scan);
 
     const at = dispatcher.nextTimerAt(now);
     if (at >= this.#timerAt) return;
@@ -105,6 +108,13 @@ export class Fetcher {
       this.#dispatch();
     };
     this.#timer = setTimeout(ring, Math.min(Math.max(1, Math.ceil(at - now)), MAX_TIMER_MS)).unref();
+  }
+
+  async #scan(scan: Scan): Promise<void> {
+    const { db, dispatcher, onError } = this.#parts;
+    const heads = await scanLanes(db, scan.after, scan.limit).catch((error: unknown) => void onError(error));
+    dispatcher.scanned(scan, heads, performance.now());
+    this.#dispatchSoon();
   }
 
   async #aimProbes(probes: Reservation[]): Promise<void> {

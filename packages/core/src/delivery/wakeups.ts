@@ -20,6 +20,8 @@ export interface LaneWakeup extends LaneId, Cursor {
   keyed?: boolean;
   /** When the queue's limits were last edited. Null if it has none, and undefined if the sender does not know. */
   generation?: number | null;
+  /** It names no lane, but a queue with more lanes than the sender could hold. They have to be read from Postgres. */
+  overflows?: true;
 }
 
 /**
