@@ -5,7 +5,7 @@ import { Registry } from './registry.ts';
 
 /** A destination that goes on as before is reported this seldom. */
 const REPORT_EVERY_MS = 10 * SECOND;
-/** Routine reports are taken this many at a time, or a tenth of all that wait, so that those cannot pile up. */
+/** Routine reports are taken this many at a time, or half of all that wait, so that those cannot pile up. */
 const ROUTINE_REPORTS_AT_ONCE = 1000;
 
 interface News extends Omit<DestinationReport, 'response_ago' | 'error_ago'> {
@@ -67,7 +67,7 @@ export class Destinations {
   takeReports(now: number): { reports: DestinationReport[]; restore: () => void } {
     const taken: [string, News, News['circuit']][] = [];
     const reports: DestinationReport[] = [];
-    const routine = Math.max(ROUTINE_REPORTS_AT_ONCE, this.#unreported.size / 10);
+    const routine = Math.max(ROUTINE_REPORTS_AT_ONCE, this.#unreported.size / 2);
     for (const [key, news] of this.#unreported) {
       const { project_id, origin, response_status, responseAt, error, errorAt, circuit } = news;
       if (news.reportAt > now || (!circuit && reports.length >= routine)) continue;
