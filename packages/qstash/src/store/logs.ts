@@ -4,12 +4,14 @@ import type { LoggedAttempt, LogState } from '../protocol/events.ts';
 
 const hasAttempt = (condition: string) => `EXISTS (SELECT FROM attempt WHERE delivery_id = id AND ${condition})`;
 
+const FAILED_ATTEMPT = { ERROR: 'NOT succeeded', RETRY: `jsonb_typeof(retry) = 'object'` };
+
 const HAS_EVENT: Record<LogState, string> = {
   CREATED: 'true',
   ACTIVE: `attempts_recorded > 0 OR status = 'delivering'`,
   DELIVERED: `status = 'succeeded'`,
-  ERROR: hasAttempt('NOT succeeded'),
-  RETRY: hasAttempt(`jsonb_typeof(retry) = 'object'`),
+  ERROR: hasAttempt(FAILED_ATTEMPT.ERROR),
+  RETRY: hasAttempt(FAILED_ATTEMPT.RETRY),
   FAILED: `status = 'failed'`,
   CANCELED: `status = 'cancelled'`,
 };
@@ -30,7 +32,9 @@ export const withEvents = (states: LogState[] | undefined, since?: number) => ({
     ...(since === undefined ? [] : [`updated_at >= ${parameters.add(new Date(since))}`]),
   ],
   status: states?.every((state) => FINAL_STATUS[state]) ? states.map((state) => FINAL_STATUS[state]!) : undefined,
-  needsFailedAttempt: states?.every((state) => state === 'ERROR' || state === 'RETRY'),
+  failedAttempt: states?.every((state) => state === 'ERROR' || state === 'RETRY')
+    ? FAILED_ATTEMPT[states.includes('ERROR') ? 'ERROR' : 'RETRY']
+    : undefined,
 });
 
 /** Each message's attempts, oldest first, as of the moment when its row was read. */

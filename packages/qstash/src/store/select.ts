@@ -9,7 +9,7 @@ import { flowKeysIn } from './flows.ts';
 
 export interface Selection extends Pick<
   Listing,
-  'projectId' | 'cutoff' | 'cursor' | 'limit' | 'oldestFirst' | 'where' | 'needsFailedAttempt'
+  'projectId' | 'cutoff' | 'cursor' | 'limit' | 'oldestFirst' | 'where' | 'failedAttempt'
 > {
   filter: MessageFilter;
   status?: RequestStatus[];

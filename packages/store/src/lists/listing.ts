@@ -44,8 +44,8 @@ export interface Listing {
   metadata?: string[][];
   /** Whether a waiting row must, or must not, have spent an attempt. */
   retrying?: boolean;
-  /** Set it when `where` holds only for deliveries with a failed attempt. The list then also looks among the attempts. */
-  needsFailedAttempt?: boolean;
+  /** A condition that one failed attempt of each match meets. The list then also looks among the attempts. */
+  failedAttempt?: string;
   /** Work that finished before this is left out. */
   cutoff?: Date;
   /** The id to go on after. */

@@ -181,10 +181,10 @@ const byRecord: Source = {
 
 /** All projects' deliveries of the kind that have a row in `attempt`, as every failed attempt does. */
 const byAttempt: Source = {
-  speed: 1,
+  speed: 5,
   select: (search, count, parameters) => `
-    SELECT DISTINCT ON (id) delivery_id AS id, partition, true AS may_match FROM attempt
-    WHERE ${idRange(search, parameters, 'delivery_id')} ${firstById(search, count)}`,
+    SELECT delivery_id AS id, max(partition) AS partition, bool_or(${search.failedAttempt}) AS may_match FROM attempt
+    WHERE ${idRange(search, parameters, 'delivery_id')} GROUP BY id ${firstById(search, count)}`,
 };
 
 const byMetadata: Source = {
@@ -205,7 +205,7 @@ export function sourcesOf(search: Search): Source[] {
   return [
     ...columns.map(byColumn),
     ...(search.expressions ?? []).map(byExpression),
-    ...(search.needsFailedAttempt ? [byAttempt] : []),
+    ...(search.failedAttempt ? [byAttempt] : []),
     ...(checksRecord ? [byRecord] : []),
     ...outcomeIndexes(search).map(byState),
     ...(search.metadata.length > 0 ? [byMetadata] : []),
