@@ -1,5 +1,5 @@
 import { suiteOf } from './harness.ts';
-import { flowKeys, hosts, keys, projects, queues } from './width/speed.ts';
+import { endpoints, flowKeys, hosts, keys, projects, queues } from './width/speed.ts';
 import { restart, timers, waiting } from './width/waiting.ts';
 
-export default suiteOf({ queues, 'flow-keys': flowKeys, keys, hosts, projects, waiting, timers, restart });
+export default suiteOf({ queues, 'flow-keys': flowKeys, keys, hosts, endpoints, projects, waiting, timers, restart });

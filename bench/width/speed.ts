@@ -1,6 +1,6 @@
-// One request in each of many queues, keys, hosts or projects, against as many requests in one.
+// One request in each of many queues, keys, hosts, endpoints or projects, against as many requests in one.
 import { inParallel } from '../client.ts';
-import { createQueues } from '../fill.ts';
+import { copyRow, createQueues } from '../fill.ts';
 import { type Cluster, figure, scaled, type Suite, withCluster } from '../harness.ts';
 import { eventOf, rateOf, warmUp } from '../load.ts';
 import { peakMegabytes } from '../processes.ts';
@@ -16,7 +16,7 @@ type Send = (url: string, count: number, prefix?: string) => Promise<void>;
 
 interface Sender {
   /** Makes what the requests need. It is not timed. */
-  prepare?: (prefix: string, count: number) => Promise<unknown>;
+  prepare?: (prefix: string, count: number, url: string) => Promise<unknown>;
   send: Send;
 }
 
@@ -26,8 +26,8 @@ const compare =
     withCluster({}, async (cluster) => {
       const { prepare, send } = senderFor(cluster);
       async function measure(count: number, prefix?: string) {
-        if (prefix) await prepare?.(prefix, count);
         const sink = await startSink({ host });
+        if (prefix) await prepare?.(prefix, count, sink.url);
         let rate = 0;
         const spent = await cluster.cpuDuring(async () => {
           const sending = () => send(sink.url, count, prefix);
@@ -73,6 +73,19 @@ export const hosts = compare(
   }),
   EVERY_LOOPBACK_ADDRESS,
 );
+
+/** All have the same URL, and a request adds its own path. */
+export const endpoints = compare('endpoints', (cluster) => ({
+  async send(url, count, prefix) {
+    await cluster.client.sendAll(count, (index) =>
+      prefix ? { endpoint: `${prefix}-${index}`, path: String(index), body } : { url: `${url}/${index}`, body },
+    );
+  },
+  async prepare(prefix, count, url) {
+    const model = await cluster.client.call<{ id: string }>('POST', '/v1/endpoints', { url });
+    await copyRow(cluster, 'endpoint', model.id, count, `'key', '${prefix}-' || n - 1`);
+  },
+}));
 
 /** A key is made by its first message, so here that is timed too. */
 export const flowKeys = compare('QStash flow-control keys', ({ client }) => ({
