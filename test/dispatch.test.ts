@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
+import { copyRow } from '../bench/fill.ts';
 import {
   dataOf,
   destinationOf,
@@ -199,6 +200,19 @@ describe('on a system of its own', () => {
     const own = await startSystem(options);
     await run(own).finally(() => own.close());
   };
+
+  test(
+    'a burst to more endpoints than a deliverer holds arrives whole',
+    withSystem({ env: { SENDWELL_SLOTS: '50' } }, async (own) => {
+      const receiver = await own.receiver();
+      const model = (await own.post('/v1/endpoints', { url: receiver.url }).expect(201)).body.data;
+      await copyRow(own, 'endpoint', model.id, 3500, `'key', 'e' || n - 1`);
+      await sendMany(own, 3500, (n) => ({ endpoint: `e${n}`, path: String(n) }));
+      await until(() => receiver.arrivals.length >= 3500, { timeoutMs: 60_000 });
+      expect(new Set(paths(receiver)).size).toBe(3500);
+    }),
+    90_000,
+  );
 
   test.concurrent(
     'shuffled batches of upserts do not deadlock with results',
