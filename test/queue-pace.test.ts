@@ -1,3 +1,4 @@
+import { startQueuePace } from '@sendwell/deliverer/maintenance/queue-pace';
 import { addPaces } from '@sendwell/store/queues/pace';
 import { latch } from './support/receiver.ts';
 import { startSystem } from './support/system.ts';
@@ -46,4 +47,14 @@ test.concurrent('the pace follows a change of speed, and starts afresh after a q
     ]),
   ).toBe(5);
   expect(await paceAfter('stopped', [[-100, -70, 100]])).toBe(0);
+});
+
+test('a deliverer holds the counts of at most 20,000 queues that it has not written yet', async () => {
+  const { id: project_id } = await system.project();
+  const { listener, task } = startQueuePace({ store: { db: system.api.sql, clock: Date } });
+  for (let n = 0; n < 20_100; n++) listener({ project_id, queue: `q${n}` }, { status: 'cancelled' });
+  listener({ project_id, queue: 'q0' }, { status: 'cancelled' });
+  for (let write = 0; write < 11; write++) await task.run();
+  const totals = 'SELECT count(*)::int AS queues, sum(finished)::int AS finished FROM queue_pace WHERE project_id = $1';
+  expect(await system.sql(totals, [project_id])).toEqual([{ queues: 20_000, finished: 20_001 }]);
 });

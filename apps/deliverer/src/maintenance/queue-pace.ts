@@ -7,6 +7,8 @@ import type { Task } from './tasks.ts';
 
 /** With more busy queues than this, they take turns, so that the cost does not grow with their number. */
 const QUEUES_PER_WRITE = 2000;
+/** While this many wait for their turn, further queues are not counted. */
+const MAX_UNWRITTEN = 10 * QUEUES_PER_WRITE;
 
 /** Counts in memory what each queue finishes, and writes the counts. A write that fails only makes a pace too low. */
 export function startQueuePace({ store: { db, clock } }: Pick<DelivererContext, 'store'>) {
@@ -20,6 +22,7 @@ export function startQueuePace({ store: { db, clock } }: Pick<DelivererContext, 
     const now = attempt?.finished_at ?? clock.now();
     if (latest?.queue !== queue || latest.project_id !== project_id) {
       const key = project_id + queue;
+      if (unwritten.size >= MAX_UNWRITTEN && !unwritten.has(key)) return;
       latest = unwritten.get(key) ?? {
         project_id,
         queue,

@@ -6,7 +6,8 @@ import type { Store } from '@sendwell/store/open';
 import { LRUCache } from 'lru-cache';
 
 const ENDPOINTS_PER_READ = 500;
-const MAX_CACHED_BYTES = 64 * MIB;
+/** About 14,000 plain endpoints. Misses are read in batches, so they cost little. */
+const MAX_CACHED_BYTES = 16 * MIB;
 /** Roughly what an entry takes beside its URL and its credentials. */
 const ENTRY_BYTES = 1000;
 
