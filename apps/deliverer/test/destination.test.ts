@@ -33,13 +33,13 @@ test('429, 502, 503 and 504 open it too, and no other status does', () => {
   expect(opening).toEqual([429, 502, 503, 504]);
 });
 
-test('429s from a host that accepts other requests set a pace and leave the circuit closed', () => {
+test('429s from a host that accepts other requests set a rate and leave the circuit closed', () => {
   const destination = failMany(failMany(fresh(), 40, 0, { status: 200 }), 100, 10, { status: 429 });
   expect(destination.circuit.isOpen).toBe(false);
   let started = 0;
   for (let now = 10; now < 1000; now++) {
     const room = destination.room(now);
-    destination.pace.spend(room, now);
+    destination.rate.spend(room, now);
     started += room;
   }
   expect(started).toBe(45);

@@ -1,10 +1,10 @@
 import type { DestinationId } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
 import { Bag } from '@sendwell/runtime/bag';
+import { AdaptiveRate } from './adaptive-rate.ts';
 import type { Holder, Trust } from './capacity.ts';
 import { CircuitBreaker, MIN_PROBE_GAP_MS } from './circuit-breaker.ts';
 import type { Lane } from './lane.ts';
-import { Pace } from './pace.ts';
 import { WaitList } from './wait-list.ts';
 
 const FIRST_LIMIT = 16;
@@ -37,7 +37,7 @@ export class Destination implements Holder {
   readonly project_id: string;
   readonly origin: string;
   readonly circuit = new CircuitBreaker();
-  readonly pace = new Pace();
+  readonly rate = new AdaptiveRate();
   readonly waiting: WaitList;
   readonly waitingForBytes: WaitList;
   /** The attempts that have had no response yet. */
@@ -68,7 +68,7 @@ export class Destination implements Holder {
 
   /** How many ordinary attempts it can take now. */
   room(now: number): number {
-    return this.circuit.isOpen ? 0 : Math.max(0, Math.min(this.limit - this.slots, this.pace.allowance(now)));
+    return this.circuit.isOpen ? 0 : Math.max(0, Math.min(this.limit - this.slots, this.rate.allowance(now)));
   }
 
   /** Whether its attempts should let those to other destinations go first. */
@@ -116,9 +116,9 @@ export class Destination implements Holder {
 
     this.#growth = WARY_GROWTH;
     this.#failedUrls = [...this.#failedUrls.slice(1 - FAILED_URLS_KEPT), sent.url];
-    if (status === 429) this.pace.refused(now);
-    // A host that refuses only what exceeds its rate needs a slower pace, and not a pause.
-    if (status !== 429 || this.circuit.isOpen || !this.pace.isAccepting(now)) this.circuit.failed(sent.id, now);
+    if (status === 429) this.rate.refused(now);
+    // A host that refuses only what exceeds its rate needs a slower rate, and not a pause.
+    if (status !== 429 || this.circuit.isOpen || !this.rate.isAccepting(now)) this.circuit.failed(sent.id, now);
     if (this.circuit.isOpen) this.limit = LEAST_LIMIT;
     return false;
   }
@@ -134,7 +134,7 @@ export class Destination implements Holder {
   /** Any such response closes the circuit, but only one that shows no strain raises the limit. */
   #served(status: number, now: number): true {
     this.circuit.close();
-    this.pace.accepted(now);
+    this.rate.accepted(now);
     if (status >= 500) this.#growth = WARY_GROWTH;
     else if (this.slots * this.#growth >= this.limit) this.limit += this.#growth - 1;
     return true;

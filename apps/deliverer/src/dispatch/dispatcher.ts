@@ -218,7 +218,7 @@ export class Dispatcher {
       return { claim, reservation, bytes, ticket: lane.destination.started(claim, now) };
     });
     if (purpose !== 'work' && claims.length > 0) lane.destination.exploredAt = now;
-    if (purpose === 'work') lane.destination.pace.spend(claims.length - request.room, now);
+    if (purpose === 'work') lane.destination.rate.spend(claims.length - request.room, now);
     this.#giveBack(reservation, request.room - claims.length, 0);
     return running;
   }

@@ -57,7 +57,7 @@ function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): R
     destination.hasWorkingRoute = false;
   }
   capacity.add(reservation, 1, 0);
-  if (purpose === 'work') destination.pace.spend(1, now);
+  if (purpose === 'work') destination.rate.spend(1, now);
   if (throttle.generation !== null) throttle.lanesPicked++;
   lane.cursor = undefined;
   lane.isFetching = true;
@@ -77,7 +77,7 @@ function topUp(reservation: Reservation, laneCount: number, capacity: Capacity, 
   const more = Math.max(0, Math.min(wanted, ownRoom, capacity.roomFor(destination)));
   request.room += more;
   capacity.add(reservation, more, 0);
-  if (purpose === 'work') destination.pace.spend(more, now);
+  if (purpose === 'work') destination.rate.spend(more, now);
 }
 
 function limitedFetch(all: Reservation[], now: number): Fetch {

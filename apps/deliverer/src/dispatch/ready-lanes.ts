@@ -182,10 +182,10 @@ export class ReadyLanes {
       return { list: destination.waitingForBytes, until: now + RECHECK_SHARE_MS };
     }
     if (own > 0 && slots === 0) return this.#starve(lane, false);
-    const byPace = !circuit.isOpen && slots < limit && own === 0 ? destination.pace.nextStartAt : Infinity;
+    const byRate = !circuit.isOpen && slots < limit && own === 0 ? destination.rate.nextStartAt : Infinity;
     const probeAt = Math.min(destination.probeAt, destination.exploreAt);
     const lacksShare = own > 0 || (probeAt <= now && list === waiting);
-    return { list: waiting, until: Math.min(byPace, lacksShare ? now + RECHECK_SHARE_MS : probeAt) };
+    return { list: waiting, until: Math.min(byRate, lacksShare ? now + RECHECK_SHARE_MS : probeAt) };
   }
 
   #starve({ id, destination }: Lane, needsBytes: boolean): Obstacle {

@@ -1,17 +1,17 @@
 import { SECOND } from '@sendwell/core/time';
 
 const WINDOW_MS = SECOND;
-/** The pace stays a little above what the destination accepted, so that it finds out when it may go faster. */
+/** The rate stays a little above what the destination accepted, so that it finds out when it may go faster. */
 const HEADROOM = 1.1;
 const GROWTH = 1.25;
-/** Added to every pace, so that it never reaches zero. */
+/** Added to every rate, so that it never reaches zero. */
 const LEAST_PER_SECOND = 0.5;
 const LIFTED_AFTER_MS = 30 * SECOND;
 /** Starts that were missed within this time may still be made. */
 const BURST_MS = 50;
 
 /** Slows a destination that answers 429 down to the rate at which it accepts requests. Until then it sets no limit. */
-export class Pace {
+export class AdaptiveRate {
   #perSecond = Infinity;
   #nextStartAt = -Infinity;
   #refusedAt = -Infinity;
