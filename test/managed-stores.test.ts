@@ -52,9 +52,11 @@ if (process.platform === 'linux') {
   test.concurrent('an idle connection to Postgres is probed within 15 s, so that a NAT remembers it', async () => {
     const db = new Database(process.env.TEST_DATABASE_URL, { size: 1 });
     cleanups.push(() => db.close());
-    const [{ port }] = await db.query('SELECT inet_client_port() AS port');
+    const [{ ports }] = await db.query('SELECT ARRAY[inet_client_port(), inet_server_port()] AS ports');
+    // Connections to different servers can have the same local port.
+    const addresses = ports.map((port) => `\\w+:${port.toString(16).padStart(4, '0')}`).join(' ');
     // The kernel lists each socket's timer. Kind 02 is keep-alive, and the time left is in hundredths of a second.
-    const socket = new RegExp(`: \\w+:${port.toString(16).padStart(4, '0')} \\S+ 01 \\S+ 02:(\\w+)`, 'i');
+    const socket = new RegExp(`: ${addresses} 01 \\S+ 02:(\\w+)`, 'i');
     const [, left] = await until(() => socket.exec(readFileSync('/proc/net/tcp', 'utf8')));
     expect(parseInt(left, 16) / 100).toBeLessThanOrEqual(15);
   });
