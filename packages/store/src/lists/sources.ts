@@ -183,8 +183,12 @@ const byRecord: Source = {
 const byAttempt: Source = {
   speed: 5,
   select: (search, count, parameters) => `
-    SELECT delivery_id AS id, max(partition) AS partition, bool_or(${search.failedAttempt}) AS may_match FROM attempt
-    WHERE ${idRange(search, parameters, 'delivery_id')} GROUP BY id ${firstById(search, count)}`,
+    SELECT id, partition, CASE WHEN has_failed THEN (
+      SELECT project_id = ${parameters.add(search.projectId)} FROM record WHERE id = tried.id AND partition = tried.partition
+    ) END AS may_match FROM (
+      SELECT delivery_id AS id, max(partition) AS partition, bool_or(${search.failedAttempt}) AS has_failed FROM attempt
+      WHERE ${idRange(search, parameters, 'delivery_id')} GROUP BY id ${firstById(search, count)}
+    ) AS tried`,
 };
 
 const byMetadata: Source = {
