@@ -76,11 +76,7 @@ export const hosts = compare(
 
 /** All have the same URL, and a request adds its own path. */
 export const endpoints = compare('endpoints', (cluster) => ({
-  async send(url, count, prefix) {
-    await cluster.client.sendAll(count, (index) =>
-      prefix ? { endpoint: `${prefix}-${index}`, path: String(index), body } : { url: `${url}/${index}`, body },
-    );
-  },
+  send: inBatches(cluster, (endpoint, index) => ({ url: undefined, endpoint, path: String(index) })),
   async prepare(prefix, count, url) {
     const model = await cluster.client.call<{ id: string }>('POST', '/v1/endpoints', { url });
     await copyRow(cluster, 'endpoint', model.id, count, `'key', '${prefix}-' || n - 1`);
