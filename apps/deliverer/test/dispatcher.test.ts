@@ -63,7 +63,8 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
     const progress = [];
     for (let time = 0; world.succeeded < accepted && time < HOUR;) {
       world.runUntil((time += 45 * SECOND));
-      progress.push(world.starts.length + world.succeeded);
+      // The last stretch may hold only the end of an attempt. Every other must start one.
+      if (world.succeeded < accepted) progress.push(world.starts.length);
     }
     expect(world.succeeded).toBe(accepted);
     expect(new Set(progress).size).toBe(progress.length);
