@@ -21,6 +21,12 @@ const EMPTY = Buffer.alloc(0);
 
 const describeSize = (bytes: number) => (bytes >= MIB ? `${bytes / MIB} MiB` : `${bytes / KB} KB`);
 
+/**
+ * Sets memory aside for what a call is about to read or build, until the call ends. It waits a moment for room, and then
+ * throws a 503. `bytes` is the size of the data itself: the budget allows for the copies that are made of it.
+ */
+export type Reserve = (bytes: number) => Promise<void>;
+
 /** Reads request bodies within a budget. Past it, callers wait a moment and then get a 503. */
 export class BodyReader {
   readonly #turns: FairTurns;
@@ -35,7 +41,7 @@ export class BodyReader {
     req: IncomingMessage,
     caller: string,
     limit: number,
-    use: (body: Buffer) => Promise<Result>,
+    use: (body: Buffer, reserve: Reserve) => Promise<Result>,
   ): Promise<Result> {
     const declared = Number(req.headers['content-length'] ?? 0);
     if (declared > limit) throw tooLarge(`The body may hold at most ${describeSize(limit)}`);
@@ -44,7 +50,7 @@ export class BodyReader {
       if (declared > SMALL_BYTES) await this.#budget.reserve(share, declared);
       const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, share) : EMPTY;
       if (body.length > SMALL_BYTES) await this.#turns.wait(caller);
-      return await use(body);
+      return await use(body, (bytes) => this.#budget.reserve(share, share.bytes + bytes));
     } finally {
       this.#budget.close(share);
     }

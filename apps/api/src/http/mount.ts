@@ -15,6 +15,7 @@ import { isAudited, withAudit } from '../audit/record.ts';
 import type { Caller } from '../auth/caller.ts';
 import { keepDeclared, redact } from '../auth/redact.ts';
 import type { ApiContext } from '../context.ts';
+import type { Reserve } from './body-reader.ts';
 import { sendResponse, sendError } from './envelope.ts';
 import { idempotencyOf } from './idempotency.ts';
 import { readJson } from './json-body.ts';
@@ -47,7 +48,7 @@ async function dispatch<Owner extends Project | undefined>(
   route: Route<Owner>,
   req: Request,
   caller: Caller<Owner>,
-  bytes: Buffer,
+  { bytes, reserve }: Pick<Call<Owner>, 'bytes' | 'reserve'>,
   requestId: string,
 ): Promise<ApiResponse> {
   const tenant = caller.actor.type === 'tenant' ? caller.actor.id! : undefined;
@@ -61,7 +62,8 @@ async function dispatch<Owner extends Project | undefined>(
         ? undefined
         : validate(route.body ?? NOTHING, emptyListAsObject(readJson(bytes)));
     const traceparent = validTraceparent(req.headers.traceparent);
-    const run = () => route.handle({ ...caller, params, query, body, bytes, idempotency, requestId, traceparent, req });
+    const run = () =>
+      route.handle({ ...caller, params, query, body, bytes, reserve, idempotency, requestId, traceparent, req });
     if (!isAudited(route.method, route.scope)) return await run();
     const { operationId: action, method } = route;
     const call = { caller, action, method, ...targetOf(route.path, params), input: body, requestId };
@@ -92,7 +94,8 @@ export function mountRoutes<Owner extends Project | undefined>(
       try {
         const caller = await authenticate(req);
         if (caller.project) requireScope(caller.scopes, route.scope!);
-        const use = (bytes: Buffer) => dispatch(context, route, req, caller, bytes, requestId);
+        const use = (bytes: Buffer, reserve: Reserve) =>
+          dispatch(context, route, req, caller, { bytes, reserve }, requestId);
         const response = await context.bodies.withBody(
           req,
           projectIdOrAdmin(caller),

@@ -4,6 +4,7 @@ import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { z } from 'zod';
 import type { Caller } from '../auth/caller.ts';
+import type { Reserve } from './body-reader.ts';
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
@@ -14,6 +15,7 @@ export interface Call<Owner, Query = undefined, Body = undefined> extends Caller
   query: Query;
   body: Body;
   bytes: Buffer;
+  reserve: Reserve;
   /** Present when the route is `idempotent` and the caller sent a key. The handler must store its answer under it. */
   idempotency: Idempotency | undefined;
   requestId: string;

@@ -69,8 +69,8 @@ export function mountQstash(context: ApiContext, app: Express) {
       if (rest && !route.takes) throw invalid({ query: ['This route takes none'] });
       if (route.takes !== 'destination' && !route.readsOptions) new OptionHeaders(req.headers).refuseRest();
       requireScope(caller.scopes, route.scope);
-      return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes) => {
-        const call = { ...caller, param, query: rest, destination: rest, bytes, req };
+      return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes, reserve) => {
+        const call = { ...caller, param, query: rest, destination: rest, bytes, reserve, req };
         if (route.skipsAudit || !isAudited(route.method, route.scope)) return route.handle(call);
         // Only lists are streamed, and they are not audited.
         const run = () => route.handle(call) as Promise<ApiResponse>;

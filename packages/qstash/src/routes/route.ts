@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '@sendwell/api/auth/caller';
+import type { Reserve } from '@sendwell/api/http/body-reader';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { Request } from 'express';
@@ -14,6 +15,7 @@ export interface Call extends Caller {
   /** The destination as it stands in the raw URL, its query included, if the route takes one. */
   destination: string;
   bytes: Buffer;
+  reserve: Reserve;
   req: IncomingMessage;
   /** Only a call from the console has one. */
   idempotency?: Idempotency;
