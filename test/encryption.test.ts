@@ -5,6 +5,7 @@ import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
 import { Webhook } from 'standardwebhooks';
 import { dataOf } from './support/endpoints.ts';
+import { tablesHolding } from './support/postgres.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -168,4 +169,25 @@ test('no key is retired while a process encrypts under it, or while data under i
     new RegExp(`Cannot open project.secrets of prj_.*lacks the key with id ${sealedKeyId(secrets)}`),
   );
   expect(await system.sql('SELECT id FROM encryption_key')).toHaveLength(2);
+});
+
+test("a receiver's answer is in no table as plain text, and opens under the new key after a reseal", async () => {
+  const answer = { status: 308, headers: { Location: '/to/ada@example.com' }, body: 'No such user: ada@example.com' };
+  const receiver = await system.receiver(({ url }) => (url === '/callback' ? 200 : answer));
+  const deliverer = await system.addDeliverer();
+  const id = await system.send({ url: receiver.url, callback_url: `${receiver.url}/callback` });
+  const { messageId } = (await system.post(`/v2/publish/${receiver.url}`, 'x').set('Upstash-Retries', '0')).body;
+  await system.reaches(id, 'failed');
+  await until(async () => (await system.sql('SELECT FROM work')).length === 0);
+  await deliverer.close();
+  expect(await tablesHolding(system.env.DATABASE_URL, 'ada@example.com')).toEqual([]);
+  expect(await tablesHolding(system.env.DATABASE_URL, '/callback')).not.toEqual([]);
+
+  await restartApi(NEW, OLD);
+  await resealWith(NEW, OLD);
+  const client = await restartApi(NEW);
+  const shown = { response_excerpt: answer.body, location: `${receiver.url}/to/ada@example.com` };
+  expect((await client.detail(id)).attempts).toMatchObject([shown]);
+  expect((await client.get(`/v2/dlq/${messageId}`)).body.responseBody).toBe(answer.body);
+  expect(JSON.parse(receiver.arrivals.find(({ url }) => url === '/callback').text).last_attempt).toMatchObject(shown);
 });

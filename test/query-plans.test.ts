@@ -50,7 +50,7 @@ beforeAll(async () => {
   const current = await readCurrentVersion(db, 'dlv', claim);
   for (const ending of [{ status: 'queued', due_at: 0 }, { status: 'succeeded' }]) {
     const settlement = { ...ending, attempts_made: 0, crashes: 0 };
-    await complete(db, 'dlv', [{ claim, current, settlement, followUps: [] }]);
+    await complete({ db }, 'dlv', [{ claim, current, settlement, followUps: [] }]);
   }
   await fetchUnlimited(db, claimant, [request]);
   await queueHeads(db, lane);

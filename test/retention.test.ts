@@ -68,12 +68,12 @@ test('every table belongs to projects, or is known not to', async () => {
   const ownerless = (await readTables(db)).filter((table) => !table.owner).map((table) => table.name);
   expect(ownerless).toEqual([
     '_prisma_migrations',
-    'attempt',
     'deliverer',
     'encryption_key',
     'installation',
     'outcome',
     'partition',
+    'plain_excerpt',
     'schedule_watch',
     'traffic_tally',
   ]);

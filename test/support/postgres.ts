@@ -19,6 +19,17 @@ export async function holdTransaction(url, text) {
   return () => client.query('ROLLBACK').finally(() => client.end());
 }
 
+/** The tables in which a dump would show this text, as it is or as bytes. */
+export async function tablesHolding(url, text) {
+  const rows = await runSql(
+    url,
+    `SELECT relname, query_to_xml(format('SELECT t::text FROM %I t', relname), true, false, '')::text AS content
+     FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r' ORDER BY relname`,
+  );
+  const forms = [text, Buffer.from(text).toString('hex')];
+  return rows.filter(({ content }) => forms.some((form) => content.includes(form))).map(({ relname }) => relname);
+}
+
 /** Makes a role that owns one schema and may create nothing else. Gives the database's URL for that role. */
 export async function createSchemaOwner(url, schema) {
   const [username, password] = [`role_${randomBytes(6).toString('hex')}`, randomBytes(12).toString('hex')];

@@ -5,6 +5,7 @@ import type { Clock } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
 import { DatabaseClock } from './clock.ts';
 import { announceKey, registerKey } from './encryption/register-key.ts';
+import { sealPlainExcerpts } from './encryption/seal-plain-excerpts.ts';
 import { Catalogues } from './jobs/catalogues.ts';
 import { migrate } from './migrate.ts';
 import { Database } from './sql.ts';
@@ -34,6 +35,7 @@ export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryp
   };
   try {
     await registerKey(db, keyring);
+    await sealPlainExcerpts(db, keyring, () => log?.info({}, 'Encrypting the stored excerpts of responses'));
     await clock.start();
     const [installation] = await db.query<{ id: string }>('SELECT id FROM installation');
     return {

@@ -3,14 +3,14 @@ import type { Sql } from './sql.ts';
 /** Every name is quoted, ready to stand in a statement. */
 export interface Table {
   name: string;
-  /** The column that holds the id of the project which a row belongs to. */
+  /** The column that holds the id of what a row belongs to, and is sealed for: its project or, for an attempt, its delivery. */
   owner: string | undefined;
   primaryKey: { name: string; type: string }[];
   /** Bytes are stored only sealed, so these are all the bytea columns. */
   sealed: string[];
 }
 
-const OWNER_COLUMNS: Record<string, string> = { project: 'id', idempotency_record: 'owner' };
+const OWNER_COLUMNS: Record<string, string> = { project: 'id', idempotency_record: 'owner', attempt: 'delivery_id' };
 
 const TABLES = `
   SELECT quote_ident(c.relname) AS name,

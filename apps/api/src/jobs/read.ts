@@ -7,6 +7,7 @@ import { viewJob } from '@sendwell/core/jobs/view';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { viewAttempt } from '@sendwell/core/requests/objects';
+import { openAttempt } from '@sendwell/store/deliveries/excerpts';
 import { attemptsOf } from '@sendwell/store/deliveries/find';
 import { readWaitingFacts } from '@sendwell/store/deliveries/waiting';
 import { hasFinishedBefore } from '@sendwell/store/lists/list';
@@ -19,7 +20,11 @@ import { route, type Route } from '../http/route.ts';
 import { resolveFilterKeys } from '../requests/filter-keys.ts';
 
 export const openJob = ({ keyring }: Store, row: JobRow): Job =>
-  viewJob(row, requestOf(openPayload(keyring, row.project_id, row.payload).body), row.last_attempt);
+  viewJob(
+    row,
+    requestOf(openPayload(keyring, row.project_id, row.payload).body),
+    row.last_attempt && openAttempt(keyring, row.last_attempt),
+  );
 
 export async function visibleJob(store: Store, project: Project, id: string): Promise<JobRow> {
   const row = await findJob(store.db, project.id, id);
@@ -58,7 +63,7 @@ export const readJobRoutes = (context: ApiContext): Route[] => [
     async handle({ project, params }) {
       const { store } = context;
       const row = await visibleJob(store, project, params.id);
-      const [attempts, facts] = await Promise.all([attemptsOf(store.db, row), readWaitingFacts(store.db, row)]);
+      const [attempts, facts] = await Promise.all([attemptsOf(store, row), readWaitingFacts(store.db, row)]);
       const waiting = whyWaiting(row, facts, store.clock.now());
       return respond(200, {
         job: openJob(store, row),

@@ -20,7 +20,7 @@ export const requestRef = (project: Project, id: string): DeliveryRef => ({
 });
 
 export async function readDetail({ store }: ApiContext, project: Project, id: string, kind: Kind = 'request') {
-  const row = await findDetail(store.db, { ...requestRef(project, id), kind });
+  const row = await findDetail(store, { ...requestRef(project, id), kind });
   if (!row || isHidden(row, project, store.clock.now())) throw notFound(nounOf(kind));
   return viewDetail(row, store.clock.now());
 }

@@ -95,7 +95,8 @@ export class Completer {
     if (batcher) return batcher;
     const flush = async (results: Result[]) => {
       const write = async (next?: LimitedFetch) => {
-        const completed = await complete(this.#db, this.#inFlight.delivererId, results, next);
+        const { keyring } = this.#context.store;
+        const completed = await complete({ db: this.#db, keyring }, this.#inFlight.delivererId, results, next);
         this.#context.notify(completed.wakeups);
         return completed;
       };

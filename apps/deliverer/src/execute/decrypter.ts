@@ -3,6 +3,7 @@ import { openResponse } from '@sendwell/core/delivery/kept-response';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import { Batcher } from '@sendwell/runtime/batcher';
+import { openAttempt } from '@sendwell/store/deliveries/excerpts';
 import type { Store } from '@sendwell/store/open';
 import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
 import { LRUCache } from 'lru-cache';
@@ -32,6 +33,7 @@ export class Decrypter {
     const { keyring } = this.#store;
     const kept = claim.facts?.kept_response;
     const keptResponse = kept ? openResponse(keyring, claim.project_id, Buffer.from(kept, 'base64')) : undefined;
+    if (claim.facts?.last_attempt) claim.facts.last_attempt = openAttempt(keyring, claim.facts.last_attempt);
     const payload = openPayload(keyring, claim.project_id, claim.payload);
     // The claim lives until its result is written, and the budget of bytes counts each payload once.
     claim.payload = ALREADY_OPENED;

@@ -29,7 +29,9 @@ export interface ClaimFacts {
   metadata: string;
   /** Sealed, in base64. */
   kept_response: string | null;
-  last_attempt: (Omit<Attempt, 'started_at' | 'finished_at'> & { started_at: string; finished_at: string }) | null;
+  /** Its excerpts are sealed until the claim is opened. */
+  last_attempt:
+    (Omit<Attempt, 'started_at' | 'finished_at'> & Record<'delivery_id' | 'started_at' | 'finished_at', string>) | null;
 }
 
 /** What only a request for an endpoint has. */

@@ -3,7 +3,6 @@ import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
 import { type Clock, dateOrNull, HOUR, SECOND } from '../time.ts';
-import { type KeptResponse, openResponse } from './kept-response.ts';
 import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method } from './model.ts';
 import { NO_PAYLOAD, sealPayload } from './payload.ts';
 
@@ -73,17 +72,12 @@ export interface NewDelivery extends Extras, Tuning {
 /** Turns specs into rows: an id, defaults and a sealed payload. */
 export class DeliveryFactory {
   readonly #ids = new IdSource();
-  readonly #keyring: Keyring;
+  readonly keyring: Keyring;
   readonly #clock: Clock;
 
   constructor(keyring: Keyring, clock: Clock) {
-    this.#keyring = keyring;
+    this.keyring = keyring;
     this.#clock = clock;
-  }
-
-  /** Opens a kept response, for the callback that will carry it. */
-  openResponse(projectId: string, sealed: Uint8Array | undefined): KeptResponse | undefined {
-    return sealed && openResponse(this.#keyring, projectId, sealed);
   }
 
   build(projectId: string, spec: DeliverySpec): NewDelivery {
@@ -97,7 +91,7 @@ export class DeliveryFactory {
       host: spec.url.hostname,
       url: spec.url.href,
       method: spec.method ?? 'POST',
-      payload: spec.event && !spec.headers ? NO_PAYLOAD : sealPayload(this.#keyring, projectId, spec),
+      payload: spec.event && !spec.headers ? NO_PAYLOAD : sealPayload(this.keyring, projectId, spec),
       content_type: spec.content_type,
       header_names: spec.headers && Object.keys(spec.headers),
       metadata: spec.metadata && stringifyJson(spec.metadata),

@@ -1,6 +1,7 @@
 import { MIB } from '@sendwell/core/bytes';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import { DELIVERY_COLUMNS } from '@sendwell/store/deliveries/columns';
+import { openExcerpt } from '@sendwell/store/deliveries/excerpts';
 import type { Store } from '@sendwell/store/open';
 import type { OpenedMessage } from '../protocol/objects.ts';
 import { type Selection, selectMessages } from './select.ts';
@@ -21,14 +22,14 @@ export async function readMessages({ db, keyring }: Store, selection: Selection)
     .slice(0, selection.limit)
     .filter((each) => (bytes += each.bytes) <= PAGE_BYTES)
     .map((each) => each.id);
-  const rows = await db.query<Omit<OpenedMessage, 'payload'> & { payload: Buffer }>(
-    `${READ} ORDER BY id ${selection.oldestFirst ? 'ASC' : 'DESC'}`,
-    [ids],
-  );
+  const rows = await db.query<
+    Omit<OpenedMessage, 'payload' | 'last_excerpt'> & { payload: Buffer; last_excerpt: Buffer | null }
+  >(`${READ} ORDER BY id ${selection.oldestFirst ? 'ASC' : 'DESC'}`, [ids]);
   return {
     messages: rows.map((row): OpenedMessage => ({
       ...row,
       payload: openPayload(keyring, row.project_id, row.payload),
+      last_excerpt: openExcerpt(keyring, row.id, row.last_excerpt),
     })),
     /** The id to go on after, if more match. */
     cursor: found.length > ids.length ? ids.at(-1) : undefined,

@@ -1,11 +1,13 @@
 import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
-import type { Attempt, CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
+import { openResponse } from '@sendwell/core/delivery/kept-response';
+import type { CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
+import { openAttempt, type StoredAttempt } from './excerpts.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { insertDeliveries } from './insert.ts';
 import { IS_UNCLAIMED, isAt, lockInOrder } from './lock.ts';
@@ -42,23 +44,24 @@ const LAST_ATTEMPTS = `
 async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delivery & { metadata: string })[]) {
   const owing = rows.filter((row) => row.kind === 'request' && row.status === 'cancelled' && hasCallbacks(row.details));
   if (owing.length === 0) return {};
-  const attempts = await sql.query<Attempt & { delivery_id: string }>(LAST_ATTEMPTS, [
+  const attempts = await sql.query<StoredAttempt>(LAST_ATTEMPTS, [
     owing.map((row) => row.id),
     owing.map((row) => row.attempts_recorded),
   ]);
-  const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, attempt]));
+  const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, openAttempt(factory.keyring, attempt)]));
   const responses = await readResponses(
     sql,
     attempts.map((attempt) => attempt.delivery_id),
   );
-  const callbacks = owing.flatMap((row) =>
-    callbacksFor(
+  const callbacks = owing.flatMap((row) => {
+    const kept = responses.get(row.id);
+    return callbacksFor(
       withParsedMetadata(row),
       row.details as CallbackUrls,
       lastAttempt.get(row.id),
-      factory.openResponse(row.project_id, responses.get(row.id)),
-    ).map((spec) => factory.build(row.project_id, spec)),
-  );
+      kept && openResponse(factory.keyring, row.project_id, kept),
+    ).map((spec) => factory.build(row.project_id, spec));
+  });
   return insertDeliveries(sql, callbacks);
 }
 

@@ -1,8 +1,10 @@
 import type { Attempt, Delivery, Kind } from '@sendwell/core/delivery/model';
 import { parseCarriedJson } from '@sendwell/core/json';
 import type { DetailRow } from '@sendwell/core/requests/objects';
+import type { Store } from '../open.ts';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
+import { openAttempt, type StoredAttempt } from './excerpts.ts';
 import { readWaitingFacts } from './waiting.ts';
 
 /** Names one delivery. Every read and write by a caller is scoped by its project and the kind that its API serves. */
@@ -40,11 +42,16 @@ export async function findFullDelivery(sql: Sql, ref: DeliveryRef): Promise<Full
 const MAX_ATTEMPTS_SHOWN = 200;
 
 /** The latest attempts, oldest first, as of the moment when `row` was read. */
-export const attemptsOf = (sql: Sql, row: Pick<Delivery, 'id' | 'attempts_recorded'>) =>
-  sql.query<Attempt>(
+export async function attemptsOf(
+  { db, keyring }: Store,
+  row: Pick<Delivery, 'id' | 'attempts_recorded'>,
+): Promise<Attempt[]> {
+  const rows = await db.query<StoredAttempt>(
     'SELECT * FROM delivery_attempt WHERE delivery_id = $1 AND sequence BETWEEN $2 AND $3 ORDER BY sequence',
     [row.id, row.attempts_recorded - MAX_ATTEMPTS_SHOWN + 1, row.attempts_recorded],
   );
+  return rows.map((each) => openAttempt(keyring, each));
+}
 
 const MAX_REPLAYS_SHOWN = 200;
 
@@ -55,14 +62,15 @@ const REPLAYS = `
 const replaysOf = async (sql: Sql, id: string) =>
   (await sql.query<DetailRow['replays'][number]>(REPLAYS, [id])).reverse();
 
-export async function findDetail(sql: Sql, ref: DeliveryRef): Promise<DetailRow | undefined> {
+export async function findDetail(store: Store, ref: DeliveryRef): Promise<DetailRow | undefined> {
+  const sql = store.db;
   const [row] = await sql.query<Delivery & { metadata: string }>(
     `SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT} FROM delivery WHERE ${IS_REF}`,
     refValues(ref),
   );
   if (!row) return undefined;
   const [attempts, replays, waitingFacts] = await Promise.all([
-    attemptsOf(sql, row),
+    attemptsOf(store, row),
     replaysOf(sql, row.id),
     readWaitingFacts(sql, row),
   ]);

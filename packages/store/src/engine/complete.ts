@@ -11,7 +11,8 @@ import {
 import { raiseAlerts } from '../alerts/raise.ts';
 import { insertDeliveries } from '../deliveries/insert.ts';
 import { saveResponses } from '../deliveries/responses.ts';
-import { type Database, fromMs, prepared, type Query } from '../sql.ts';
+import type { Store } from '../open.ts';
+import { fromMs, prepared, type Query } from '../sql.ts';
 import type { Consequence } from './consequences.ts';
 import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
@@ -83,12 +84,12 @@ export const batchOf = ({ current, settlement, consequence }: Result) =>
  * are held.
  */
 export async function complete(
-  db: Database,
+  { db, keyring }: Pick<Store, 'db' | 'keyring'>,
   deliverer: string,
   results: Result[],
   next?: LimitedFetch,
 ): Promise<Completed> {
-  const write = writeResults(deliverer, results);
+  const write = writeResults(keyring, deliverer, results);
   const queries = results[0]!.current.is_limited
     ? [
         lockLimits(results.map(({ claim }) => claim.project_id)),

@@ -2,7 +2,9 @@
 // new payload or put under a limit since the result was decided.
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
+import type { Keyring } from '@sendwell/core/keyring';
 import { arrayText, chunksOf } from '../chunks.ts';
+import { sealExcerpts } from '../deliveries/excerpts.ts';
 import { fromMs, prepared, type Query, type Sql } from '../sql.ts';
 import { insertOutcomes } from './outcome-sql.ts';
 import { dueMs } from './work-sql.ts';
@@ -23,7 +25,7 @@ const RESULTS = `(
     token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
     number int, response_status int, succeeded boolean, extras json, ctids text, ids text, starts text, durations text),
   LATERAL json_to_record(extras) AS extra(
-    due_at float8, end_reason text, end_message text, error text, excerpt text, location text, response_cut text, retry jsonb),
+    due_at float8, end_reason text, end_message text, error text, excerpt bytea, location bytea, response_cut text, retry jsonb),
   LATERAL unnest(ctids::tid[], ids::text[], starts::int8[], durations::int[])
     AS item(tid, id, started_at, duration_ms) OFFSET 0
 ) AS r`;
@@ -85,7 +87,7 @@ const REQUEUE = prepared(
   ) ${SUMMARY}`,
 );
 
-function sharedOf({ claim, current, settlement }: Decided) {
+function sharedOf(keyring: Keyring, { claim, current, settlement }: Decided) {
   const { status, attempts_made, crashes, due_at, end_reason, end_message, attempt } = settlement;
   const isPlain = status === 'succeeded' && !attempt?.response_cut;
   return {
@@ -100,7 +102,9 @@ function sharedOf({ claim, current, settlement }: Decided) {
     number: attempt?.number,
     response_status: attempt?.response_status,
     succeeded: attempt?.succeeded,
-    extras: isPlain ? undefined : { ...attempt, due_at, end_reason, end_message },
+    extras: isPlain
+      ? undefined
+      : { ...attempt, ...(attempt && sealExcerpts(keyring, claim.id, attempt)), due_at, end_reason, end_message },
   };
 }
 
@@ -113,16 +117,18 @@ export interface WriteSummary {
 }
 
 /** The results must all finish their deliveries, or else all requeue them, so that one statement locks all the rows. */
-export function writeResults(deliverer: string, results: Decided[]): Query {
-  const chunks = chunksOf(results.toSorted(inLockOrder), sharedOf).map(({ shared, items }) => ({
-    ...shared,
-    ctids: arrayText(items, ({ current }) => `"${current.ctid}"`),
-    ids: arrayText(items, ({ claim }) => claim.id),
-    starts: arrayText(items, ({ settlement }) => settlement.attempt?.started_at ?? 0),
-    durations: arrayText(items, ({ settlement: { attempt } }) =>
-      attempt ? attempt.finished_at - attempt.started_at : 0,
-    ),
-  }));
+export function writeResults(keyring: Keyring, deliverer: string, results: Decided[]): Query {
+  const chunks = chunksOf(results.toSorted(inLockOrder), (result) => sharedOf(keyring, result)).map(
+    ({ shared, items }) => ({
+      ...shared,
+      ctids: arrayText(items, ({ current }) => `"${current.ctid}"`),
+      ids: arrayText(items, ({ claim }) => claim.id),
+      starts: arrayText(items, ({ settlement }) => settlement.attempt?.started_at ?? 0),
+      durations: arrayText(items, ({ settlement: { attempt } }) =>
+        attempt ? attempt.finished_at - attempt.started_at : 0,
+      ),
+    }),
+  );
   const statement = results[0]!.settlement.due_at === undefined ? FINISH : REQUEUE;
   return [statement, [deliverer, JSON.stringify(chunks), results.length]];
 }

@@ -3,18 +3,18 @@ import type { JobFilter, JobFilterFields, JobStatus } from '@sendwell/core/jobs/
 import type { LastAttempt } from '@sendwell/core/jobs/view';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
+import type { SealedExcerpts } from '../deliveries/excerpts.ts';
 import { listDeliveries } from '../lists/list.ts';
 import type { Selection } from '../lists/listing.ts';
 import type { Database, Sql } from '../sql.ts';
 
 export interface JobRow extends Delivery {
   payload: Buffer;
-  last_attempt: LastAttempt | null;
+  last_attempt: (Omit<LastAttempt, 'excerpt'> & SealedExcerpts) | null;
 }
 
 const JOB_COLUMNS = `${DELIVERY_COLUMNS}, payload, (
-  SELECT json_build_object('response_status', last.response_status, 'error', last.error, 'excerpt', last.excerpt)
-  FROM delivery_attempt last WHERE delivery_id = delivery.id AND sequence = delivery.attempts_recorded
+  SELECT to_json(last) FROM delivery_attempt last WHERE delivery_id = delivery.id AND sequence = delivery.attempts_recorded
 ) AS last_attempt`;
 
 const FIND = `SELECT ${JOB_COLUMNS} FROM delivery WHERE project_id = $1 AND kind = 'job' AND id = $2`;

@@ -53,7 +53,7 @@ export async function* purgeDeletedProjects(db: Database): Pruning {
   const projects = await db.query<{ id: string; is_quiet: boolean }>(DELETED);
   if (projects.length === 0) return;
   const tables = (await readTables(db)).filter(
-    ({ name, owner }) => owner && !['project', 'record', 'work', 'event'].includes(name),
+    ({ name, owner }) => owner && !['project', 'record', 'work', 'attempt', 'event'].includes(name),
   );
   for (const { id, is_quiet } of projects) {
     for (const statement of [DELETE_UNFINISHED, DELETE_FINISHED, DELETE_EVENTS])

@@ -1,3 +1,4 @@
+import { openAttempt, type SealedExcerpts } from '@sendwell/store/deliveries/excerpts';
 import type { Store } from '@sendwell/store/open';
 import { PAGE_BYTES } from '../../store/read.ts';
 import type { FailedAttempt, RunRecord } from '../protocol/log.ts';
@@ -6,7 +7,7 @@ import { readEntries } from './entries.ts';
 import { type RunSelection, selectRuns } from './select.ts';
 
 const FAILED_ATTEMPTS = `
-  SELECT delivery_id, error, response_status, excerpt, finished_at FROM attempt
+  SELECT delivery_id, error, response_status, excerpt, location, finished_at FROM attempt
   WHERE delivery_id = ANY ($1) AND NOT succeeded ORDER BY delivery_id, sequence`;
 
 /** A run with its entries as of the moment when its row was read, and the failed attempts of its unfinished steps. */
@@ -14,7 +15,11 @@ export async function readRecord({ db, keyring }: Store, run: Run, roles?: Role[
   const { tasks, failure, length } = run.data;
   const deliveries = [...Object.values(tasks), failure?.callback].flatMap((each) => each?.delivery ?? []);
   const entries = await readEntries(db, keyring, run, { roles });
-  const attempts = deliveries.length > 0 ? await db.query<FailedAttempt>(FAILED_ATTEMPTS, [deliveries]) : [];
+  const failed =
+    deliveries.length > 0
+      ? await db.query<Omit<FailedAttempt, 'excerpt'> & SealedExcerpts>(FAILED_ATTEMPTS, [deliveries])
+      : [];
+  const attempts = failed.map((attempt) => openAttempt(keyring, attempt));
   return { run, attempts, entries: entries.filter((entry) => entry.position < length) };
 }
 
