@@ -1,6 +1,6 @@
 import { pruneAuditEntries } from '@sendwell/store/projects/audit';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
-import { startSystem } from './support/system.ts';
+import { clientFor, startSystem } from './support/system.ts';
 
 let system, url;
 beforeAll(async () => {
@@ -41,6 +41,26 @@ test('a payload is given byte for byte, and who read it is listed', async () => 
   expect(empty.body.data).toEqual({ content_type: null, body_base64: '' });
   await support.get(`/v1/requests/${await system.send(later)}/payload`).expect(404);
   expect(await auditOf(support, `actor_id=${support.keyId}`)).toHaveLength(2);
+});
+
+test('reading a secret is listed, from the API, the console and the portal alike', async () => {
+  const project = await system.project();
+  const { id } = (await project.post('/v1/endpoints', { url, tenant: 'acme' }).expect(201)).body.data;
+  const link = (await project.post('/v1/tenants/acme/portal').expect(201)).body.data.url;
+  const inConsole = `/admin/api/projects/${project.id}`;
+  for (const path of ['/v1/signing-secrets', `/v1/endpoints/${id}/secret`, '/v2/keys'])
+    await project.get(path).expect(200);
+  for (const path of ['/signing-secrets', '/qstash/keys']) await system.admin.get(inConsole + path).expect(200);
+  await clientFor(system.url, link.split('#token=')[1]).get(`/portal/api/endpoints/${id}/secret`).expect(200);
+  const reads = (await auditOf(project)).filter(({ method }) => method === 'GET').reverse();
+  expect(reads.map(({ actor, action, resource_id }) => [actor.type, action, resource_id])).toEqual([
+    ['key', 'getSigningSecrets', null],
+    ['key', 'getEndpointSecret', id],
+    ['key', 'qstash.keys', null],
+    ['admin', 'getSigningSecrets', null],
+    ['admin', 'getQstashKeys', null],
+    ['tenant', 'getEndpointSecret', id],
+  ]);
 });
 
 test('sends, reads, refusals, dry runs and idempotent repeats are not listed', async () => {

@@ -45,7 +45,9 @@ test.each(SCOPES)('a key with only %s gets 403 from exactly the routes of other 
   const key = await system.key(await system.project(), [scope]);
   const refused = [];
   for (const operation of operations) if ((await call(key, operation)).status === 403) refused.push(operation);
-  expect(refused.map(nameOf)).toEqual(operations.filter(({ scopes }) => !scopes.includes(scope)).map(nameOf));
+  // A portal link always chooses where payloads go, which no single scope allows.
+  const isClosed = ({ scopes, path }) => !scopes.includes(scope) || path === '/v1/tenants/{tenant}/portal';
+  expect(refused.map(nameOf)).toEqual(operations.filter(isClosed).map(nameOf));
 });
 
 test('keys get send, read and manage unless scopes are given, and so cannot read a payload', async () => {

@@ -1,6 +1,7 @@
 import { isBillable, type Kind } from '@sendwell/core/delivery/model';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { type BulkReplayInput, readReplayFilter } from '@sendwell/core/requests/bulk';
+import { namesUrl } from '@sendwell/core/requests/filter';
 import { SECOND } from '@sendwell/core/time';
 import { lockUnreplayed } from '@sendwell/store/bulk/replay-sources';
 import { cancelTargets, replayTargets, retryTargets } from '@sendwell/store/bulk/targets';
@@ -80,6 +81,7 @@ export function replayAction(
     whereRecord,
   };
   const limitsUnfinished = isBillable(kind) && project.plan.max_unfinished !== null;
+  const hasNewHeaders = Object.keys(input.headers ?? {}).length > 0;
   const spacing = input.rate_per_second ? SECOND / input.rate_per_second : 0;
   return {
     projectId,
@@ -98,7 +100,10 @@ export function replayAction(
 
     async apply(sql, ids, progress) {
       const sources = await lockUnreplayed(sql, projectId, ids);
-      const specs = await replaySpecs(sql, keyring, sources, input.headers);
+      // A request matches by the URL that it was accepted with, and its endpoint may have moved since.
+      const specs = (await replaySpecs(sql, keyring, sources, input.headers)).filter(
+        ({ url }) => !hasNewHeaders || namesUrl(selection.filter, url),
+      );
       // After a delay, such as a crash, the pace starts again from now, so that no burst follows.
       const start = Math.max(progress.next_at ?? 0, clock.now());
       const replays = specs.map((spec, index) =>

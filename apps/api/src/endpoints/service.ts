@@ -13,6 +13,7 @@ import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from 
 import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/idempotency';
 import type { OrmTransaction } from '@sendwell/store/prisma';
 import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
+import { type Caller, dataOwnerOf } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { cancelNow } from '../deliveries/cancel.ts';
 import { respond } from '../http/envelope.ts';
@@ -33,11 +34,12 @@ export class Endpoints {
   readonly #owner: Owner;
   readonly #author: Author;
 
-  constructor(context: ApiContext, owner: Owner) {
+  constructor(context: ApiContext, caller: Caller) {
+    const owner = dataOwnerOf(caller);
     const isTenant = owner.tenant !== undefined;
     this.#context = context;
     this.#owner = owner;
-    this.#author = { isTenant, guard: context.settings[isTenant ? 'portalGuard' : 'guard'] };
+    this.#author = { isTenant, scopes: caller.scopes, guard: context.settings[isTenant ? 'portalGuard' : 'guard'] };
   }
 
   async find(idOrKey: string, prisma: OrmTransaction = this.#context.prisma): Promise<Endpoint> {

@@ -10,7 +10,7 @@ import { sampleEventInput } from '@sendwell/core/events/schemas';
 import { pageOf, toPage } from '@sendwell/core/paging';
 import { deletedObject, secretPair } from '@sendwell/core/projects/schemas';
 import type { z } from 'zod';
-import { type Caller, dataOwnerOf } from '../auth/caller.ts';
+import type { Caller } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { sendSample } from '../events/sample.ts';
 import { respond } from '../http/envelope.ts';
@@ -28,7 +28,7 @@ interface Shapes {
   sample: z.ZodType;
 }
 
-export const endpointsOf = (context: ApiContext, caller: Caller) => new Endpoints(context, dataOwnerOf(caller));
+export const endpointsOf = (context: ApiContext, caller: Caller) => new Endpoints(context, caller);
 
 const pauseRoute = (context: ApiContext, shapes: Shapes, action: 'pause' | 'resume', summary: string) =>
   route({

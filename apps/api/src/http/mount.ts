@@ -64,9 +64,9 @@ async function dispatch<Owner extends Project | undefined>(
     const traceparent = validTraceparent(req.headers.traceparent);
     const run = () =>
       route.handle({ ...caller, params, query, body, bytes, reserve, idempotency, requestId, traceparent, req });
-    if (!isAudited(route.method, route.scope)) return await run();
-    const { operationId: action, method } = route;
-    const call = { caller, action, method, ...targetOf(route.path, params), input: body, requestId };
+    if (!isAudited(route, caller.scopes)) return await run();
+    const { operationId: action, method, showsContent } = route;
+    const call = { caller, action, method, showsContent, ...targetOf(route.path, params), input: body, requestId };
     return await withAudit(context, call, run);
   } catch (error) {
     // A repeat shows itself by colliding with its idempotency record, or by failing a check that the first call passed.

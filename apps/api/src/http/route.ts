@@ -31,6 +31,8 @@ export interface Route<Owner = Project, Query = z.ZodType | undefined, Body = z.
   operationId: string;
   /** What a key needs in order to call it. The admin's routes have none. */
   scope?: RequiredScope;
+  /** For the audit: the handler shows payloads to the keys that may see them. */
+  showsContent?: true;
   summary: string;
   /** Without it, any query parameter is refused. */
   query?: Query;

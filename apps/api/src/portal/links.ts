@@ -3,6 +3,7 @@ import { invalid } from '@sendwell/core/errors';
 import { tenantName } from '@sendwell/core/events/names';
 import { PORTAL_LINK_MS, portalUrl } from '@sendwell/core/portal/link';
 import { portalLinkObject, portalSettingsInput, portalSettingsObject } from '@sendwell/core/portal/schemas';
+import { requireMayRedirect } from '@sendwell/core/projects/redirects';
 import { iso } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import { readFrameOrigins, saveFrameOrigins } from '@sendwell/store/endpoints/portal-settings';
@@ -31,7 +32,8 @@ export const portalLinkRoutes = ({ store, settings, prisma }: ApiContext): Route
     scope: 'manage',
     summary: 'Make a link, good for an hour, to pages where this tenant manages their endpoints and reads their events',
     responses: { 201: portalLinkObject },
-    async handle({ project, params, req }) {
+    async handle({ project, scopes, params, req }) {
+      requireMayRedirect(scopes, 'payloads', 'A portal link');
       const tenant = validate(tenantName, params.tenant, 'tenant');
       const grant = { project_id: project.id, tenant, expires_at: store.clock.now() + PORTAL_LINK_MS };
       const url = portalUrl(store.keyring, settings.publicUrl ?? calledOrigin(req), grant);

@@ -1,6 +1,6 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Project } from '@sendwell/core/projects/project';
-import { pinCallbacks } from '@sendwell/core/requests/callbacks';
+import { limitCallbacks, pinCallbacks } from '@sendwell/core/requests/callbacks';
 import {
   batchInput,
   MAX_BATCH_BYTES,
@@ -63,7 +63,7 @@ function createOne(
     idempotency,
     async prepare() {
       const spec = pinCallbacks(requestSpec(body, await contextFor(context, project.id, [body], traceparent)), scopes);
-      return { deliveries: await context.intake.build(project.id, [spec]), views };
+      return { deliveries: await context.intake.build(project.id, [limitCallbacks(spec, scopes)]), views };
     },
     response: respondWithOne,
   });
@@ -77,7 +77,7 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
     idempotency: call.idempotency,
     async prepare(inputs) {
       const specs = batchSpecs(inputs, await contextFor(context, call.project.id, inputs, call.traceparent)).map(
-        (spec) => pinCallbacks(spec, call.scopes),
+        (spec) => limitCallbacks(pinCallbacks(spec, call.scopes), call.scopes),
       );
       return { deliveries: await context.intake.build(call.project.id, specs), views };
     },

@@ -2,10 +2,10 @@ import { KB } from '@sendwell/core/bytes';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { isBillable, isFinished, type Kind } from '@sendwell/core/delivery/model';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
-import { conflict, forbidden, invalid, notFound, overPlan } from '@sendwell/core/errors';
+import { conflict, invalid, notFound, overPlan } from '@sendwell/core/errors';
 import { guardedUrl } from '@sendwell/core/guard';
 import { isHidden, type Project } from '@sendwell/core/projects/project';
-import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
+import { requireMayRedirect } from '@sendwell/core/projects/redirects';
 import type { replayInput } from '@sendwell/core/requests/input';
 import { nounOf } from '@sendwell/core/requests/kinds';
 import { requestStatus } from '@sendwell/core/requests/objects';
@@ -60,8 +60,7 @@ async function toUrl({ store, settings }: ApiContext, { body, scopes }: ReplayCa
   const isRedirected = overrides.url.href !== source.url || endpointOfLane(source.queue);
   if (isRedirected && source.kind !== 'request')
     throw invalid({ url: ['Only a request can be replayed to another URL'] });
-  if (isRedirected && !mayRedirectReplay(scopes))
-    throw forbidden('A replay to another URL reveals the body, so this key would also need the scope payloads');
+  if (isRedirected) requireMayRedirect(scopes, 'payloads', 'A replay to another URL');
   return replaySpec(source, await readPayload(store.db, store.keyring, source), overrides);
 }
 

@@ -4,9 +4,8 @@ import type { ScheduleInput, ScheduleSummary } from '@sendwell/core/schedules/sc
 import { viewScheduleSummary } from '@sendwell/core/schedules/views';
 import { lockAllKeys, lockSchedulesByKey } from '@sendwell/store/schedules/find';
 import { assertWithinPlan, scheduleRow, writeSchedules } from '@sendwell/store/schedules/save';
-import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
-import { catalogueOnce, define } from './define.ts';
+import { type CallersTools, catalogueOnce, define } from './define.ts';
 
 /** Stored templates may be large, so few are in memory at once. Other calls are served between the parts. */
 const SCHEDULES_PER_PART = 50;
@@ -25,7 +24,7 @@ function noteProblems(problems: Problems, index: number, error: unknown): void {
 /** Creates or replaces each schedule as a single call would. One 422 lists the problems of all of them. */
 export async function saveBatch(
   sql: Sql,
-  tools: ScheduleTools,
+  tools: CallersTools,
   scope: ScheduleScope,
   drafts: ScheduleInput[],
 ): Promise<ScheduleSummary[]> {

@@ -21,9 +21,13 @@ import { readClock } from '@sendwell/core/time';
 import { findTargets } from '@sendwell/store/endpoints/targets';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
+import type { Caller } from '../auth/caller.ts';
 
 /** A whole schedule as a caller means it. */
 export type Draft = Omit<ScheduleInput, 'request'> & Pick<SchedulePatch, 'request'>;
+
+/** The tools, in the hands of a caller with these scopes. */
+export type CallersTools = ScheduleTools & Pick<Caller, 'scopes'>;
 
 function storedRequest({ store }: ScheduleTools, schedule: Schedule | undefined) {
   return schedule?.kind === 'request' ? (openTemplate(store.keyring, schedule) as RequestTemplate) : undefined;
@@ -59,12 +63,12 @@ export async function withEndpointId<Given extends Pick<Draft, 'request'>>(
 type Content = Pick<ScheduleDefinition, 'kind' | 'url' | 'retry' | 'template'>;
 
 function requestContent(
-  tools: ScheduleTools,
+  tools: CallersTools,
   request: NonNullable<Draft['request']>,
   endpoint?: EndpointTarget,
   existing?: Schedule,
 ): Content {
-  const template = requestTemplate(request, storedRequest(tools, existing));
+  const template = requestTemplate(request, tools.scopes, storedRequest(tools, existing));
   const endpoints = endpoint && new Map([[endpoint.id, endpoint]]);
   const spec = requestSpec(template, { guard: tools.guard, ...readClock(tools.store.clock), endpoints }, 'request.');
   return { kind: 'request', url: spec.url.href, retry: retryOf(spec), template };
@@ -84,7 +88,7 @@ export function catalogueOnce(sql: Sql, { store }: ScheduleTools, scope: Schedul
 /** Puts a draft through the checks of a request or a job, so that nothing is saved that could not fire. */
 export async function define(
   sql: Sql,
-  tools: ScheduleTools,
+  tools: CallersTools,
   scope: ScheduleScope,
   catalogue: () => Promise<Catalogue>,
   draft: Draft,

@@ -17,10 +17,10 @@ import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
 import { saveBatch } from './batch.ts';
-import { catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
+import { type CallersTools, catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
 import { found, resolveSchedule, scopeOf } from './scope.ts';
 
-async function save(sql: Sql, tools: ScheduleTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
+async function save(sql: Sql, tools: CallersTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
   const definition = await define(sql, tools, scope, catalogueOnce(sql, tools, scope), draft, existing);
   const schedule = await saveSchedule(sql, tools, scope, definition, existing);
   return respond(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
@@ -37,11 +37,11 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
     responses: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
-    handle: ({ project, body, idempotency }) =>
+    handle: ({ project, scopes, body, idempotency }) =>
       commitOnce(context, idempotency, async (sql) => {
         const scope = scopeOf(project);
         const existing = body.key ? await lockSchedule(sql, scope, { key: body.key }) : undefined;
-        return { response: await save(sql, tools, scope, body, existing) };
+        return { response: await save(sql, { ...tools, scopes }, scope, body, existing) };
       }),
   }),
   route({
@@ -54,9 +54,9 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     maxBytes: MAX_BATCH_BYTES,
     idempotent: true,
     responses: { 201: savedSchedules },
-    handle: ({ project, body, idempotency }) =>
+    handle: ({ project, scopes, body, idempotency }) =>
       commitOnce(context, idempotency, async (sql) => ({
-        response: respond(201, { items: await saveBatch(sql, tools, scopeOf(project), body.schedules) }),
+        response: respond(201, { items: await saveBatch(sql, { ...tools, scopes }, scopeOf(project), body.schedules) }),
       })),
   }),
   route({
@@ -68,12 +68,12 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     body: schedulePatch,
     maxBytes: MAX_REQUEST_BYTES,
     responses: { 200: scheduleDetail },
-    async handle({ project, params, body }) {
+    async handle({ project, scopes, params, body }) {
       const { id, ...scope } = await resolveSchedule(context, project, params.id);
       return context.store.db.transaction(async (sql) => {
         const existing = found(await lockSchedule(sql, scope, { id }));
         const { given } = await withEndpointId(sql, scope, body);
-        return save(sql, tools, scope, patched(tools, existing, given), existing);
+        return save(sql, { ...tools, scopes }, scope, patched(tools, existing, given), existing);
       });
     },
   }),

@@ -4,13 +4,16 @@ import { useLocation } from 'preact-iso/router';
 import { useContext } from 'preact/hooks';
 import { type Query, withQuery } from './api.ts';
 
+/** A scope, or the right to choose where payloads go. */
+export type Permission = Scope | 'redirect';
+
 /** What the shared components need to know about the application that shows them. */
 export interface Site {
   /** The API path of something that belongs to the owner in view, such as the chosen project. */
   scoped: (path: string, params?: Query) => string;
   /** The address of a page. */
   href: (path: string, params?: Query) => string;
-  can: (scope: Scope) => boolean;
+  can: (permission: Permission) => boolean;
   /** Every dialog names it, so that the reader knows where an action applies. */
   owner?: string;
 }

@@ -1,9 +1,7 @@
-import { mayRedirectReplay } from '@sendwell/core/projects/scopes';
 import type { RequestDetail } from '@sendwell/core/requests/objects';
 import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { useSession } from '../shell/session.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, ReplaceHeadersField } from '../ui/fields.tsx';
@@ -15,8 +13,7 @@ import { type Kind, KINDS } from './kinds.ts';
 type Props = { kind: Kind; request: RequestDetail };
 
 function Replay({ kind, request }: Props) {
-  const { scopes } = useSession();
-  const { scoped, go, href } = useApp();
+  const { scoped, go, href, can } = useApp();
   return (
     <Dialog
       title={`Replay this ${kind.noun}`}
@@ -33,7 +30,7 @@ function Replay({ kind, request }: Props) {
           The receiver cannot tell a replay from a new {kind.noun}.
         </Notice>
       )}
-      {kind === KINDS.req && mayRedirectReplay(scopes) && (
+      {kind === KINDS.req && can('redirect') && (
         <Field
           name="url"
           label="URL"

@@ -69,7 +69,9 @@ export function EndpointList() {
         title="Endpoints"
         about="Saved destinations for requests and events. A change applies to waiting work too."
       >
-        <DialogButton dialog={<Form />}>Add an endpoint…</DialogButton>
+        <DialogButton scope="redirect" dialog={<Form />}>
+          Add an endpoint…
+        </DialogButton>
       </Heading>
       <FilterBar statuses={['active', 'paused', 'disabled']} labels={{ q: 'Name, key or URL', tenant: 'Tenant' }} />
       <PagedTable

@@ -51,7 +51,9 @@ function PortalLinkForm({ tenant }: { tenant?: string }) {
 }
 
 export const PortalLinkButton = ({ tenant }: { tenant?: string }) => (
-  <DialogButton dialog={<PortalLinkForm tenant={tenant} />}>Portal link…</DialogButton>
+  <DialogButton scope="redirect" dialog={<PortalLinkForm tenant={tenant} />}>
+    Portal link…
+  </DialogButton>
 );
 
 export function PortalCard() {

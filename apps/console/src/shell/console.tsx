@@ -1,3 +1,4 @@
+import { mayRedirect } from '@sendwell/core/projects/redirects';
 import type { ComponentChild } from 'preact';
 import { Route, Router, useLocation, useRoute } from 'preact-iso/router';
 import { useEffect, useLayoutEffect } from 'preact/hooks';
@@ -37,7 +38,10 @@ function Console() {
   const site: Site = {
     scoped: (to, params) => withQuery(`/projects/${encodeURIComponent(projectId!)}${to}`, params),
     href: (to, params) => withQuery(`/admin${to}`, { project: projectId, ...params }),
-    can: (scope) => session.scopes.includes(scope),
+    can: (permission) =>
+      permission === 'redirect'
+        ? session.scopes.includes('manage') && mayRedirect(session.scopes, 'payloads')
+        : session.scopes.includes(permission),
     owner: isInProject ? `the project ${known.find((each) => each.id === projectId)?.name ?? projectId}` : undefined,
   };
 

@@ -1,13 +1,12 @@
 // These buttons change something, so they are shown only to a login that has their scope, which is `manage` by default.
-import type { Scope } from '@sendwell/core/projects/scopes';
 import type { ComponentChild, ComponentChildren } from 'preact';
 import { call } from '../app/api.ts';
-import { useApp } from '../app/context.ts';
+import { type Permission, useApp } from '../app/context.ts';
 import { useAction } from '../app/use-action.ts';
 
 interface ButtonProps {
   primary?: boolean;
-  scope?: Scope;
+  scope?: Permission;
   children: ComponentChildren;
 }
 

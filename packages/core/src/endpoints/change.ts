@@ -1,13 +1,15 @@
-// Lays a caller's input over an endpoint. Credentials can be kept without being seen, so they must never follow the
-// endpoint to another origin.
+// Lays a caller's input over an endpoint.
 import { REDACTED } from '../delivery/excerpt.ts';
 import { findHeader, headerBytes, headerProblems } from '../delivery/headers.ts';
+import { StoredCredentials } from '../delivery/stored-credentials.ts';
 import type { DestinationGuard } from '../guard.ts';
 import { stringifyJson } from '../json.ts';
 import { collecting, type ReportProblem } from '../problems.ts';
+import type { Scope } from '../projects/scopes.ts';
 import { newSecret } from '../signing.ts';
 import { SECOND } from '../time.ts';
 import type { Credentials, EndpointSettings, OAuth2, Tls } from './model.ts';
+import { requireMayAddress } from './redirect.ts';
 import type { EndpointPatch } from './schemas.ts';
 import { checkTls, cleanPem } from './tls.ts';
 
@@ -20,22 +22,13 @@ export interface EndpointDefinition {
 export interface Author {
   guard: DestinationGuard;
   isTenant: boolean;
+  scopes: readonly Scope[];
 }
-
-const NEW_ORIGIN = 'The URL has a new origin, so what is stored is not kept';
 
 interface Change {
   stored: Credentials | undefined;
-  isNewOrigin: boolean;
+  keeper: StoredCredentials;
   report: ReportProblem;
-}
-
-/** The given value, or the stored one in place of `[REDACTED]`. */
-function restore({ isNewOrigin, report }: Change, field: string, given: string, stored: string | undefined): string {
-  if (given !== REDACTED) return given;
-  if (stored === undefined) report(field, `There is no stored value for ${REDACTED} to keep`);
-  else if (isNewOrigin) report(field, `${NEW_ORIGIN}: give it again`);
-  return stored ?? '';
 }
 
 /** A URL that has not changed is not checked again, and keeps the guard of whoever first gave it. */
@@ -54,13 +47,8 @@ function readUrl(
 }
 
 function readHeaders(change: Change, given: Record<string, string>): Record<string, string> {
-  const storedValue = (name: string) => findHeader(change.stored?.headers ?? {}, name.toLowerCase())?.[1];
-  const headers = Object.fromEntries(
-    Object.entries(given).map(([name, text]) => [
-      name,
-      restore(change, `headers.${name}`, headerBytes(text), storedValue(name)),
-    ]),
-  );
+  const bytes = Object.fromEntries(Object.entries(given).map(([name, text]) => [name, headerBytes(text)]));
+  const headers = change.keeper.restoreHeaders('headers', bytes, change.stored?.headers);
   for (const [, problem] of headerProblems(headers)) change.report('headers', problem);
   return headers;
 }
@@ -73,7 +61,7 @@ function readAuth(change: Change, given: NonNullable<EndpointPatch['auth']>, tok
     type: given.type,
     token_url,
     client_id: given.client_id,
-    client_secret: restore(change, 'auth.client_secret', given.client_secret, stored?.client_secret),
+    client_secret: change.keeper.restore('auth.client_secret', given.client_secret, stored?.client_secret),
     scope: given.scope ?? undefined,
     audience: given.audience ?? undefined,
   };
@@ -82,7 +70,7 @@ function readAuth(change: Change, given: NonNullable<EndpointPatch['auth']>, tok
 function readTls(change: Change, given: NonNullable<EndpointPatch['tls']>): Tls | undefined {
   const tls: Tls = {};
   for (const part of ['cert', 'key', 'ca'] as const) {
-    const text = given[part] && restore(change, `tls.${part}`, given[part], change.stored?.tls?.[part]);
+    const text = given[part] && change.keeper.restore(`tls.${part}`, given[part], change.stored?.tls?.[part]);
     if (text) tls[part] = cleanPem(text);
   }
   checkTls(tls, change.report);
@@ -92,8 +80,7 @@ function readTls(change: Change, given: NonNullable<EndpointPatch['tls']>): Tls 
 function readCredentials(change: Change, patch: EndpointPatch, author: Author, urlFromPortal?: boolean): Credentials {
   const { stored, report } = change;
   for (const field of ['headers', 'auth', 'tls'] as const) {
-    if (change.isNewOrigin && patch[field] === undefined && Object.keys(stored?.[field] ?? {}).length > 0)
-      report(field, `${NEW_ORIGIN}: give it again, or clear it with null`);
+    if (patch[field] === undefined) change.keeper.keep(field, stored?.[field]);
   }
   const tokenUrl =
     patch.auth && readUrl(author, 'auth.token_url', patch.auth.token_url, stored?.auth?.token_url, report);
@@ -138,10 +125,15 @@ export const defineEndpoint = (patch: EndpointPatch, stored: EndpointDefinition 
     if (before && patch.tenant !== undefined && (patch.tenant ?? '') !== before.tenant)
       report('tenant', "An endpoint's tenant cannot be changed");
     const url = readUrl(author, 'url', patch.url ?? before!.url, before?.url, report);
-    const isNewOrigin = !!before && !!url && new URL(url.href).origin !== new URL(before.url).origin;
-    const change = { stored: stored?.credentials, isNewOrigin, report };
+    const change = {
+      stored: stored?.credentials,
+      keeper: new StoredCredentials(before?.url, url?.href, report),
+      report,
+    };
     const credentials = readCredentials(change, patch, author, url?.fromPortal);
     if (credentials.auth && findHeader(credentials.headers, 'authorization'))
       report('headers', 'auth sets the Authorization header, so give only one of them');
-    return { settings: readSettings(patch, before, url?.href ?? ''), credentials };
+    const settings = readSettings(patch, before, url?.href ?? '');
+    requireMayAddress(author.scopes, settings, before);
+    return { settings, credentials };
   });

@@ -24,12 +24,8 @@ export function requireScope(held: readonly Scope[], required: RequiredScope): v
   );
 }
 
-/**
- * Whoever chooses a replay's URL can read the body there. A key with all the default scopes may do so. Any narrower key
- * needs `payloads`.
- */
-export const mayRedirectReplay = (held: readonly Scope[]) =>
-  allows(held, 'payloads') || DEFAULT_SCOPES.every((scope) => allows(held, scope));
+/** Who may move a workflow run on with an event. */
+export const NOTIFY_SCOPES = ['send', 'manage'] as const;
 
 /** The JSON Schema keyword that lists the scopes of which a key needs one to see a field. */
 export const VISIBLE_TO = 'x-visible-to';

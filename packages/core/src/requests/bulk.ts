@@ -70,7 +70,9 @@ export const bulkResult = z.object({
 export const bulkReplayResult = bulkResult.extend({
   skipped: z
     .int()
-    .describe('Those that match, but were left out because they already have a replay or their endpoint is deleted'),
+    .describe(
+      'Those that match, but already have a replay, or whose endpoint is deleted or is no longer where new headers may go',
+    ),
 });
 
 export const bulkRetryResult = bulkResult.extend({

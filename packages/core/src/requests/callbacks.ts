@@ -1,7 +1,10 @@
+import { REDACTED } from '../delivery/excerpt.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { type KeptResponse, viewResponse } from '../delivery/kept-response.ts';
 import { type Attempt, CALLBACK_QUEUE } from '../delivery/model.ts';
+import { endpointOfLane } from '../endpoints/lane.ts';
 import { stringifyJson } from '../json.ts';
+import { mayRedirect, requireMayRedirect } from '../projects/redirects.ts';
 import { allows, CONTENT_SCOPES, type Scope } from '../projects/scopes.ts';
 import { type SummaryRow, viewAttempt, viewSummary } from './objects.ts';
 
@@ -10,6 +13,8 @@ export interface CallbackUrls {
   callback_url?: string;
   failure_callback_url?: string;
   keep_response?: true;
+  /** Its sender may not be told what the destination answered. */
+  hides_excerpts?: true;
   /** A dedupe hit must give the same callback URLs. */
   pinned?: true;
 }
@@ -28,6 +33,20 @@ export const pinCallbacks = (spec: DeliverySpec, scopes: readonly Scope[]): Deli
     ? { ...spec, details: { ...spec.details, pinned: true } }
     : spec;
 
+/** An endpoint answers to credentials that the sender does not hold, so a callback is a redirect of its responses. */
+export function limitCallbacks(spec: DeliverySpec, scopes: readonly Scope[]): DeliverySpec {
+  if (!hasCallbacks(spec.details) || !endpointOfLane(spec.queue ?? '') || mayRedirect(scopes, 'responses')) return spec;
+  if ((spec.details as CallbackUrls).keep_response)
+    requireMayRedirect(scopes, 'responses', 'A callback for a request to an endpoint with keep_response');
+  return { ...spec, details: { ...spec.details, hides_excerpts: true } };
+}
+
+const withoutExcerpts = (attempt: Attempt): Attempt => ({
+  ...attempt,
+  excerpt: attempt.excerpt && REDACTED,
+  location: attempt.location && REDACTED,
+});
+
 /** The callbacks owed for a request that has just finished. Their body is its summary, with `last_attempt` and any kept `response`. */
 export function callbacksFor(
   row: SummaryRow,
@@ -40,7 +59,7 @@ export function callbacksFor(
   const noResponse = urls.keep_response ? null : undefined;
   const body = stringifyJson({
     ...viewSummary(row, 0),
-    last_attempt: lastAttempt ? viewAttempt(lastAttempt) : null,
+    last_attempt: lastAttempt ? viewAttempt(urls.hides_excerpts ? withoutExcerpts(lastAttempt) : lastAttempt) : null,
     response: kept ? viewResponse(kept) : noResponse,
   });
   return [...new Set(targets)]

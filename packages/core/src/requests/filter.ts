@@ -73,3 +73,9 @@ export function readFilter(input: Record<string, unknown>, parent?: string): Req
   if (metadata.length === 0) return filter;
   return { ...filter, metadata: metadata.map(([name, value]) => [name.slice(METADATA.length), value]) };
 }
+
+/** Whether a URL is one that the filter's `host` and `url` name. */
+export function namesUrl({ host, url }: RequestFilter, target: URL): boolean {
+  const hosts = [target.hostname, `${target.hostname}:${target.port || (target.protocol === 'https:' ? 443 : 80)}`];
+  return (!host || hosts.includes(host)) && (!url || url === target.href);
+}

@@ -2,6 +2,7 @@ import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
 import type { Delivery, Method } from '../delivery/model.ts';
 import type { Payload } from '../delivery/payload.ts';
+import { isSameOrigin } from '../delivery/stored-credentials.ts';
 import { endpointOfLane } from '../endpoints/lane.ts';
 import { invalid } from '../errors.ts';
 
@@ -17,9 +18,8 @@ export function replaySpec(
   overrides: ReplayOverrides = {},
 ): DeliverySpec {
   const url = overrides.url ?? new URL(source.url);
-  // Stored headers are credentials for their own origin.
   const headers = mergeHeaders(
-    url.origin === new URL(source.url).origin ? payload.headers : {},
+    isSameOrigin(source.url, url.href) ? payload.headers : {},
     encodeHeaders(overrides.headers ?? {}),
   );
   const [excess] = overrides.headers ? headerProblems(headers) : [];

@@ -1,10 +1,12 @@
 import { REDACTED } from '../delivery/excerpt.ts';
 import { DEFAULTS } from '../delivery/factory.ts';
-import { findHeader } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
-import { invalid } from '../errors.ts';
+import { StoredCredentials } from '../delivery/stored-credentials.ts';
 import { collecting, type ReportProblem } from '../problems.ts';
+import { requireMayRedirect } from '../projects/redirects.ts';
+import type { Scope } from '../projects/scopes.ts';
 import type { RequestInput } from '../requests/input.ts';
+import { redactedHeaders } from '../requests/objects.ts';
 import { parseDuration } from '../time.ts';
 import type { SchedulePatch } from './schemas.ts';
 
@@ -21,40 +23,37 @@ export const retryOf = ({ max_attempts = DEFAULTS.max_attempts }: { max_attempts
 export const expiryOf = ({ expires_after }: RequestTemplate, at: number) =>
   expires_after === undefined ? undefined : at + parseDuration(expires_after)!;
 
-/** An endpoint, named by its id, counts as an origin of its own. */
-const originOf = ({ url, endpoint }: Pick<Given, 'url' | 'endpoint'>) => endpoint ?? URL.parse(url ?? '')?.origin;
+/** A URL that cannot be read is no address, and gets its own error later. */
+const addressOf = ({ url, endpoint }: Given) => endpoint ?? URL.parse(url ?? '')?.href;
 
-/** Header values can be kept without being seen, so they must never follow a schedule to another origin. */
-function restoreHeaders(template: RequestTemplate, stored: RequestTemplate | undefined, report: ReportProblem) {
-  const restore = (name: string) => {
-    const value = findHeader(stored?.headers ?? {}, name.toLowerCase())?.[1];
-    if (value === undefined) report(`headers.${name}`, `There is no stored value for ${REDACTED} to keep`);
-    else if (originOf(stored!) !== originOf(template)) {
-      report(`headers.${name}`, 'The URL has a new origin, so the stored value is not kept: give it again');
-    }
-    return value ?? '';
-  };
-  return Object.fromEntries(
-    Object.entries(template.headers ?? {}).map(([name, value]) => [name, value === REDACTED ? restore(name) : value]),
+const credentialsOf = (stored: RequestTemplate | undefined, next: Given, report: ReportProblem) =>
+  new StoredCredentials(stored && addressOf(stored), addressOf(next), (field, problem) =>
+    report(`request.${field}`, problem),
   );
-}
 
 /** Builds the template that replaces `stored`, if there is one. */
-export function requestTemplate({ retry, ...given }: Given, stored?: RequestTemplate): RequestTemplate {
-  return collecting((reportAt) => {
-    const report: ReportProblem = (field, problem) => reportAt(`request.${field}`, problem);
-    const template = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null)) as RequestTemplate;
+export function requestTemplate(
+  { retry, ...given }: Given,
+  scopes: readonly Scope[],
+  stored?: RequestTemplate,
+): RequestTemplate {
+  const template = Object.fromEntries(Object.entries(given).filter(([, value]) => value != null)) as RequestTemplate;
+  const headers = collecting((report) => {
     if (retry != null) {
       template.max_attempts ??= retry + 1;
-      if (template.max_attempts !== retry + 1) report('retry', 'Differs from max_attempts - 1: give only one');
+      if (template.max_attempts !== retry + 1) report('request.retry', 'Differs from max_attempts - 1: give only one');
     }
-    return { ...template, headers: restoreHeaders(template, stored, report) };
+    return credentialsOf(stored, template, report).restoreHeaders('headers', template.headers ?? {}, stored?.headers);
   });
+  // On a host that many share, another path may be somebody else's.
+  if (stored && addressOf(stored) !== addressOf(template) && Object.values(template.headers ?? {}).includes(REDACTED))
+    requireMayRedirect(scopes, 'payloads', "Keeping a schedule's headers for another URL");
+  return { ...template, headers };
 }
 
 /** The stored request with a patch laid over it. Stored fields that conflict with the patch are removed. */
 export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
-  const kept: Given = { ...stored };
+  const kept: Given = { ...stored, headers: redactedHeaders(Object.keys(stored.headers ?? {})) };
   const isAddressed = (patch.url ?? patch.endpoint) != null;
   const { url, endpoint } = isAddressed ? patch : stored;
   kept[endpoint ? 'queue' : 'path'] = undefined;
@@ -63,14 +62,7 @@ export function patchedRequest(stored: RequestTemplate, patch: Given): Given {
     kept.body = kept.raw_body = kept.raw_body_base64 = undefined;
   }
   if (patch.retry !== undefined) kept.max_attempts = undefined;
-  // A URL that cannot be read has no origin, and gets its own error later.
-  const moves = (originOf({ url, endpoint }) ?? originOf(stored)) !== originOf(stored);
-  if (moves && patch.headers === undefined && Object.keys(stored.headers ?? {}).length > 0) {
-    throw invalid({
-      'request.headers': [
-        'The URL has a new origin, so the stored headers are not kept: give them again, or clear them with {}',
-      ],
-    });
-  }
+  if (patch.headers === undefined)
+    collecting((report) => credentialsOf(stored, { url, endpoint }, report).keep('headers', stored.headers));
   return { ...kept, ...patch, url, endpoint };
 }

@@ -20,6 +20,7 @@ export function auditedCall(route: Route, call: Call, requestId: string): Audite
     caller: call,
     action: `qstash.${route.path.split('/')[0]}`,
     method: route.method,
+    showsContent: route.showsContent,
     path,
     resourceId: call.param || undefined,
     input: inputOf(route, call),

@@ -7,7 +7,6 @@ import { MIB } from '@sendwell/core/bytes';
 import { ApiError, invalid, notFound } from '@sendwell/core/errors';
 import { isStorable } from '@sendwell/core/fields';
 import { requireScope } from '@sendwell/core/projects/scopes';
-import type { ApiResponse } from '@sendwell/store/idempotency';
 import { type ErrorRequestHandler, type Express, type Request, type RequestHandler, Router } from 'express';
 import { OptionHeaders } from '../protocol/option-headers.ts';
 import { unwrapKey } from '../protocol/token.ts';
@@ -71,10 +70,8 @@ export function mountQstash(context: ApiContext, app: Express) {
       requireScope(caller.scopes, route.scope);
       return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes, reserve) => {
         const call = { ...caller, param, query: rest, destination: rest, bytes, reserve, req };
-        if (route.skipsAudit || !isAudited(route.method, route.scope)) return route.handle(call);
-        // Only lists are streamed, and they are not audited.
-        const run = () => route.handle(call) as Promise<ApiResponse>;
-        return withAudit(context, auditedCall(route, call, requestId), run);
+        if (!isAudited(route, caller.scopes)) return route.handle(call);
+        return withAudit(context, auditedCall(route, call, requestId), () => route.handle(call));
       });
     });
   }

@@ -34,8 +34,8 @@ export interface Route {
   when?(req: Request): boolean;
   /** What a key needs in order to call it. */
   scope: RequiredScope;
-  /** For a read that is a routine part of running a workflow. */
-  skipsAudit?: true;
+  /** For the audit: it shows a run's payload or results to the keys that may see them. */
+  showsContent?: true;
   /** What may follow the path. */
   takes?: 'query' | 'destination';
   /** Whether it reads `Upstash-*` headers, as every route with a destination does. Other routes refuse them. */

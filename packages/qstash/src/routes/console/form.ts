@@ -4,6 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import { decodeBase64 } from '@sendwell/core/bytes';
 import { findHeader, headerBytes, headerText } from '@sendwell/core/delivery/headers';
 import { REDACTED } from '@sendwell/core/delivery/excerpt';
+import { isSameOrigin } from '@sendwell/core/delivery/stored-credentials';
 import { invalid } from '@sendwell/core/errors';
 import { RawJson } from '@sendwell/core/json';
 import { z } from 'zod';
@@ -110,8 +111,6 @@ function bodyOf(text: string | undefined, base64: string | undefined): Buffer {
   return bytes;
 }
 
-const originOf = (destination: string | undefined) => destination && (URL.parse(destination)?.origin ?? destination);
-
 /** A value that the form hides must not go to anybody new, unless the operator gives it again. */
 function refuseLeak(template: MessageTemplate, changes: Form, kept: Fields): void {
   const { redact } = template.options;
@@ -123,7 +122,7 @@ function refuseLeak(template: MessageTemplate, changes: Form, kept: Fields): voi
   for (const [name, value] of Object.entries(changes)) {
     const option = name.toLowerCase();
     const isTarget = option === 'destination' || CALLBACKS.includes(option);
-    const isMoved = isTarget && value !== null && originOf(value) !== originOf(stored[option]);
+    const isMoved = isTarget && value !== null && !isSameOrigin(value, stored[option] ?? '');
     const leaksOwn = isMoved && keeps(option === 'destination' ? 'upstash' : option);
     if (leaksOwn || (keepsRedacted && (isMoved || option === 'upstash-redact-fields')))
       throw invalid({ [option]: [problem] });

@@ -136,6 +136,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       path: '/runs/:id',
       operationId: 'getRun',
       scope: 'read',
+      showsContent: true,
       summary: 'Show a run with its steps',
       responses,
       async handle({ project, scopes, params }) {

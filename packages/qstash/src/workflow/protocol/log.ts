@@ -14,6 +14,7 @@ import {
   type StoredResponse,
   type Task,
 } from './model.ts';
+import { hideWebhooks } from './webhook-secrets.ts';
 
 /** A failed attempt of one of the run's deliveries. */
 export interface FailedAttempt {
@@ -199,7 +200,7 @@ export function viewRunLog(record: RunRecord, scopes: readonly Scope[]) {
   const { run, entries } = record;
   const reader = readerOf(record, scopes);
   const { parent } = run.data;
-  return {
+  const view = {
     workflowRunId: run.name,
     workflowUrl: run.url,
     workflowState: STATE_NAMES[run.state],
@@ -212,6 +213,7 @@ export function viewRunLog(record: RunRecord, scopes: readonly Scope[]) {
     steps: stepGroups(record, reader),
     ...labelFields(run.labels),
   };
+  return hideWebhooks(view, run, scopes);
 }
 
 /** It needs only the run's headers, its payload and its failures. */
@@ -220,7 +222,7 @@ export function viewDeadRun(record: RunRecord, scopes: readonly Scope[]) {
   const { settings, failure, callerIp, tasks, firstDelivery } = run.data;
   const reader = readerOf(record, scopes);
   const response = reader.responseAt(failure!.response)!;
-  return {
+  const view = {
     dlqId: run.id,
     messageId: tasks[failure!.step ?? 0]?.delivery ?? firstDelivery,
     workflowRunId: run.name,
@@ -242,4 +244,5 @@ export function viewDeadRun(record: RunRecord, scopes: readonly Scope[]) {
     failureCallbackInfo: callbackFields(run, reader),
     ...labelFields(run.labels),
   };
+  return hideWebhooks(view, run, scopes);
 }

@@ -151,7 +151,7 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
 
   /** Each of these takes a filter, or an id at the end of its path. */
   const bulk: Route[] = [
-    { method: 'GET', path: 'workflows/dlq', scope: 'read', handle: list },
+    { method: 'GET', path: 'workflows/dlq', scope: 'read', showsContent: true, handle: list },
     { method: 'DELETE', path: 'workflows/dlq', scope: 'manage', handle: remove },
     { method: 'POST', path: 'workflows/dlq/resume', scope: 'manage', readsOptions: true, handle: retry(true) },
     { method: 'POST', path: 'workflows/dlq/restart', scope: 'manage', readsOptions: true, handle: retry(false) },
@@ -164,6 +164,7 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
       path: 'dlq',
       when: (req) => req.query.source === 'workflow',
       scope: 'read',
+      showsContent: true,
       takes: 'query',
       handle: list,
     },

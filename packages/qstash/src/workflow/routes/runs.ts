@@ -3,7 +3,7 @@ import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
-import { CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
+import { CONTENT_SCOPES, NOTIFY_SCOPES, requireScope } from '@sendwell/core/projects/scopes';
 import { z } from 'zod';
 import { once, readFilter } from '../../protocol/filters.ts';
 import { visibleTo } from '../../routes/visible.ts';
@@ -56,9 +56,11 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
     return respond(200, {});
   }
 
-  async function fetchJournal({ project, param: name }: Call) {
+  async function fetchJournal({ project, scopes, param: name }: Call) {
     const [run] = await readRunsByName(store.db, project.id, [name]);
     if (run?.state !== 'running') throw notFound('running workflow run');
+    // The journal holds the secrets of the run's webhooks.
+    if (run.data.webhooks) requireScope(scopes, NOTIFY_SCOPES);
     return {
       status: 200,
       json: journalJson(await readEntries(store.db, store.keyring, run, { roles: JOURNAL_ROLES })),
@@ -99,9 +101,9 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
       maxBytes: () => MAX_STEP_BYTES,
       handle: end,
     },
-    { method: 'GET', path: 'workflows/runs/*name', scope: CONTENT_SCOPES, skipsAudit: true, handle: fetchJournal },
+    { method: 'GET', path: 'workflows/runs/*name', scope: CONTENT_SCOPES, showsContent: true, handle: fetchJournal },
     { method: 'DELETE', path: 'workflows/runs', scope: 'manage', takes: 'query', handle: cancelMatching },
-    { method: 'GET', path: 'workflows/events', scope: 'read', takes: 'query', handle: readLogs },
-    { method: 'GET', path: 'workflows/logs', scope: 'read', takes: 'query', handle: readLogs },
+    { method: 'GET', path: 'workflows/events', scope: 'read', showsContent: true, takes: 'query', handle: readLogs },
+    { method: 'GET', path: 'workflows/logs', scope: 'read', showsContent: true, takes: 'query', handle: readLogs },
   ];
 }

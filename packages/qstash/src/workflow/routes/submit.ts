@@ -3,7 +3,7 @@ import { type ApiContext, specContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { ApiError, tooLarge } from '@sendwell/core/errors';
-import { allows, CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
+import { mayRedirect } from '@sendwell/core/projects/redirects';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import type { ApiResponse } from '@sendwell/store/idempotency';
 import { mapBatch, readBatch } from '../../protocol/batch.ts';
@@ -92,7 +92,7 @@ export class Submitter {
   }
 
   #readContext({ scopes }: Starter): ReadContext {
-    return { ...specContext(this.#context), mayRead: allows(scopes, CONTENT_SCOPES) };
+    return { ...specContext(this.#context), mayRead: mayRedirect(scopes, 'responses') };
   }
 
   async #start({ project, bytes, idempotency }: Starter, triggers: Trigger[]): Promise<object[]> {
