@@ -39,7 +39,7 @@ test.concurrent.each([
 
   const client = clientFor(url, other.token);
   await Promise.all(Array.from({ length: 10 }, () => client.send({ ...LATER, raw_body: 'x'.repeat(20_000) })));
-  const requests = Array(4).fill({ ...LATER, raw_body: 'x'.repeat(MIB) });
+  const requests = Array(12).fill({ ...LATER, raw_body: 'x'.repeat(MIB) });
   await client.post('/v1/requests/batch', { requests }).expect(201);
   const dropped = Promise.any(uploads.map((upload) => upload.dropped)).catch(String);
   if (isInTheWay) expect(await dropped).toMatch(/^503 The body stopped arriving/);

@@ -14,6 +14,7 @@ import { ProjectKeys } from './auth/project-keys.ts';
 import { CallLimiter } from './call-limiter.ts';
 import type { ApiContext } from './context.ts';
 import { BodyReader } from './http/body-reader.ts';
+import { Budget } from './http/budget.ts';
 import { closeServer, createServer, listen, listenOnSocket } from './http/server.ts';
 import { type AcceptListener, Intake } from './intake.ts';
 
@@ -28,10 +29,14 @@ export interface ApiOptions {
   onAccepted?: AcceptListener;
   /** How long a closing api leaves idle connections open, for calls that are already on their way. */
   lingerMs?: number;
+  budget?: Budget;
 }
 
 /** The api's composition root. */
-export async function startApi(settings: Settings, { log, onAccepted, lingerMs = 0 }: ApiOptions): Promise<Api> {
+export async function startApi(
+  settings: Settings,
+  { log, onAccepted, lingerMs = 0, budget = new Budget() }: ApiOptions,
+): Promise<Api> {
   const store = await openStore(settings, log);
   const broker = new Broker(settings.redisUrl, store.installationId, log);
   const closeStores = async () => {
@@ -53,7 +58,7 @@ export async function startApi(settings: Settings, { log, onAccepted, lingerMs =
       intake: new Intake(store, wakeups, turns, onAccepted),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
-      bodies: new BodyReader(turns),
+      bodies: new BodyReader(turns, budget),
       replayRules: { message: messageReplayRules },
     };
     const app = createApp(context, mountQstash);

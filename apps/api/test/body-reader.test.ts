@@ -1,6 +1,8 @@
 import { PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
 import { BodyReader } from '@sendwell/api/http/body-reader';
+import { Budget } from '@sendwell/api/http/budget';
+import { respond } from '@sendwell/api/http/envelope';
 import { FairTurns } from '@sendwell/runtime/fair-turns';
 
 beforeAll(() => jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate'] }));
@@ -8,9 +10,17 @@ afterAll(() => jest.useRealTimers());
 
 /** Uploads at a steady pace for `seconds`, and gives the length that was read or the refusal. */
 async function upload(bytesPerSecond, seconds) {
-  const req = Object.assign(new PassThrough(), { headers: { 'content-length': String(2 ** 20) } });
-  const read = new BodyReader(new FairTurns()).withBody(req, 'project', 2 ** 20, async (body) => body.length);
-  const result = read.catch((error) => error.message);
+  const req = Object.assign(new PassThrough(), {
+    headers: { 'content-length': String(2 ** 20) },
+    res: { setHeader() {} },
+  });
+  const read = new BodyReader(new FairTurns(), new Budget()).withBody(req, 'project', 2 ** 20, async (body) =>
+    respond(200, body.length),
+  );
+  const result = read.then(
+    ({ json }) => Number(json),
+    (error) => error.message,
+  );
   for (let second = 0; second < seconds; second++) {
     req.write(Buffer.alloc(bytesPerSecond));
     await jest.advanceTimersByTimeAsync(1000);

@@ -15,17 +15,27 @@ import { isAudited, withAudit } from '../audit/record.ts';
 import type { Caller } from '../auth/caller.ts';
 import { keepDeclared, redact } from '../auth/redact.ts';
 import type { ApiContext } from '../context.ts';
-import type { Reserve } from './body-reader.ts';
+import { MODEST_BYTES } from './budget.ts';
 import { sendResponse, sendError } from './envelope.ts';
+import { stopIfHungUp } from './hang-up.ts';
 import { idempotencyOf } from './idempotency.ts';
 import { readJson } from './json-body.ts';
+import { ITEM_BYTES, type Reserve } from './reserve.ts';
 import type { Call, Route } from './route.ts';
 
 const DEFAULT_MAX_BYTES = 64 * KB;
 const PATH_PARAMETER = /:\w+/g;
 const NOTHING = z.strictObject({});
 
-const projectIdOrAdmin = ({ project }: Caller<Project | undefined>) => project?.id ?? 'admin';
+/** Whose fair share a call takes from. A portal call belongs to its tenant, and the admin counts as one more project. */
+const holderOf = ({ project, actor }: Caller<Project | undefined>) => ({
+  project_id: project?.id ?? 'admin',
+  tenant: actor.type === 'tenant' ? actor.id! : undefined,
+});
+
+/** Room for one stored thing with its body or its attempts, or for a page. A route that reads more reserves more. */
+const bytesToRead = (query: unknown) =>
+  Math.max(MODEST_BYTES, ((query as { limit?: number } | undefined)?.limit ?? 0) * ITEM_BYTES);
 
 function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   const start = url.indexOf('?');
@@ -51,8 +61,8 @@ async function dispatch<Owner extends Project | undefined>(
   { bytes, reserve }: Pick<Call<Owner>, 'bytes' | 'reserve'>,
   requestId: string,
 ): Promise<ApiResponse> {
-  const tenant = caller.actor.type === 'tenant' ? caller.actor.id! : undefined;
-  const idempotency = route.idempotent ? idempotencyOf(req, projectIdOrAdmin(caller), bytes, tenant) : undefined;
+  const { project_id: owner, tenant } = holderOf(caller);
+  const idempotency = route.idempotent ? idempotencyOf(req, owner, bytes, tenant) : undefined;
   try {
     const params = req.params as Call<Owner>['params'];
     if (!Object.values(params).every(isStorable)) throw notFound('route');
@@ -61,6 +71,9 @@ async function dispatch<Owner extends Project | undefined>(
       route.raw || req.method === 'GET'
         ? undefined
         : validate(route.body ?? NOTHING, emptyListAsObject(readJson(bytes)));
+    // What a call that sends holds follows from its body. Any other call reads what is stored.
+    if (route.scope !== 'send') await reserve(bytesToRead(query));
+    if (req.method === 'GET') stopIfHungUp(req);
     const traceparent = validTraceparent(req.headers.traceparent);
     const run = () =>
       route.handle({ ...caller, params, query, body, bytes, reserve, idempotency, requestId, traceparent, req });
@@ -94,20 +107,13 @@ export function mountRoutes<Owner extends Project | undefined>(
       try {
         const caller = await authenticate(req);
         if (caller.project) requireScope(caller.scopes, route.scope!);
-        const use = (bytes: Buffer, reserve: Reserve) =>
-          dispatch(context, route, req, caller, { bytes, reserve }, requestId);
-        const response = await context.bodies.withBody(
-          req,
-          projectIdOrAdmin(caller),
-          route.maxBytes ?? DEFAULT_MAX_BYTES,
-          use,
-        );
-        const schema = route.responses[response.status];
-        sendResponse(
-          res,
-          route.isClosed ? keepDeclared(response, schema!) : redact(response, schema, caller.scopes),
-          requestId,
-        );
+        const use = async (bytes: Buffer, reserve: Reserve) => {
+          const response = await dispatch(context, route, req, caller, { bytes, reserve }, requestId);
+          const schema = route.responses[response.status];
+          return route.isClosed ? keepDeclared(response, schema!) : redact(response, schema, caller.scopes);
+        };
+        const limit = route.maxBytes ?? DEFAULT_MAX_BYTES;
+        sendResponse(res, await context.bodies.withBody(req, holderOf(caller), limit, use), requestId);
       } catch (error) {
         sendError(res, error, context.log, requestId);
       }

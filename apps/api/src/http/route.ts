@@ -4,7 +4,7 @@ import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { z } from 'zod';
 import type { Caller } from '../auth/caller.ts';
-import type { Reserve } from './body-reader.ts';
+import type { Reserve } from './reserve.ts';
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
