@@ -1,7 +1,7 @@
 // The console's actions that would take effect again if they were repeated.
 import { randomUUID } from 'node:crypto';
 import { until } from './support/until.ts';
-import { useWorkflows } from './support/workflow.ts';
+import { ofRun, useWorkflows } from './support/workflow.ts';
 
 const setUp = useWorkflows();
 
@@ -66,12 +66,17 @@ test('a failure function runs again once', async () => {
 
 test('a notify wakes each run once, though it takes several commits and the runs wait again', async () => {
   const parts = await setUp();
-  const { serve, trigger, waiting, resultOf } = parts;
-  const url = serve(async (context) => {
-    await context.waitForEvent('first', 'a/b');
-    return (await context.waitForEvent('second', 'a/b')).eventData.length;
-  });
-  // With this much data, one commit takes nine runs.
+  const { app, url, project, trigger, waiting } = parts;
+  // The SDK would take seconds to decode these journals, on the event loop that the api's open transactions need.
+  const waits = new Map();
+  app.other = async ({ headers }) => {
+    const id = headers['upstash-workflow-runid'];
+    waits.set(id, (waits.get(id) ?? 0) + 1);
+    const step = { stepId: waits.get(id), stepName: 'wait', stepType: 'Wait', concurrent: 1 };
+    await project.post('/v2/wait/a/b', { url, timeout: '1h', step }).set(ofRun(id)).expect(201);
+    return 200;
+  };
+  // With this much data, one commit takes at most nine runs.
   const event_data = 'x'.repeat(1_000_000);
   const ids = await Promise.all(Array.from({ length: 10 }, () => trigger(url)));
   await waiting('a/b', 10);
@@ -79,6 +84,6 @@ test('a notify wakes each run once, though it takes several commits and the runs
   expect(await together(post)).toEqual({ count: 10 });
   await waiting('a/b', 10);
   expect((await post().expect(200)).body.data).toEqual({ count: 10 });
-  await poster(parts, 'notify', { event_id: 'a/b', event_data: 'last' })().expect(200);
-  expect(await Promise.all(ids.map(resultOf))).toEqual(Array(10).fill('last'.length));
-}, 60_000);
+  await waiting('a/b', 10);
+  expect(ids.map((id) => waits.get(id))).toEqual(Array(10).fill(2));
+});

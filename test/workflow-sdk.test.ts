@@ -340,7 +340,7 @@ describe.each([SDK_1_3, SDK_0_2])('version $version', (sdk) => {
     const { client, serve, trigger, reaches, resultOf, receiver } = await setUp();
     let isBroken = true;
     const url = serve(async (context) => {
-      const large = await context.run('large', () => 'x'.repeat(3_000_000));
+      const large = await context.run('large', () => 'x'.repeat(200_000));
       const parts = await Promise.all([
         context.run('a', () => 1),
         context.run('b', () => (isBroken ? Promise.reject(new Error('No')) : 2)),
@@ -349,7 +349,7 @@ describe.each([SDK_1_3, SDK_0_2])('version $version', (sdk) => {
     });
     const { dlqId } = await reaches(await trigger(url), 'RUN_FAILED');
     isBroken = false;
-    expect(await resultOf((await client.dlq.resume({ dlqId })).workflowRunId)).toEqual([3_000_000, [1, 2]]);
+    expect(await resultOf((await client.dlq.resume({ dlqId })).workflowRunId)).toEqual([200_000, [1, 2]]);
     expect(Math.max(...receiver.arrivals.map(({ body }) => body.length))).toBeLessThan(100_000);
   });
 });

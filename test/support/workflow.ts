@@ -17,6 +17,9 @@ const SETTINGS = { retries: 0 };
 /**
  * One system for a test file. The function returned gives a new project with an app, which is served by Upstash's own SDK
  * and checks every signature. Any path of the app that is no workflow is answered by `app.other`.
+ *
+ * The app shares the api's event loop, and the SDK blocks it while it decodes a journal. Postgres ends a transaction that
+ * stands idle for three seconds, so submit the steps of a journal of several megabytes with `ofRun`.
  */
 export function useWorkflows(options) {
   const setUpProject = useQstash(options);
@@ -96,3 +99,10 @@ export function useWorkflows(options) {
 }
 
 export const stepsOf = (log) => log.steps.flatMap((group) => group.steps);
+
+/** The headers with which a JavaScript SDK submits a step of this run. */
+export const ofRun = (id) => ({
+  'Upstash-Workflow-RunId': id,
+  'Upstash-Workflow-Sdk-Version': '1',
+  'Upstash-Feature-Set': 'LazyFetch,InitialBody,WF_DetectTrigger,WF_TriggerOnConfig',
+});
