@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { startStores } from '../../apps/cli/src/local/stores.ts';
 import { migrate } from '../../packages/store/src/migrate.ts';
+import { setOddDefaults } from './odd-defaults.ts';
 
 const MIGRATED = 'migrated';
 
@@ -11,6 +12,7 @@ const MIGRATED = 'migrated';
 async function createTemplate(serverUrl) {
   const admin = new pg.Client(serverUrl);
   await admin.connect();
+  if (process.env.TEST_ODD_DEFAULTS) await admin.query(setOddDefaults('ROLE ALL'));
   await admin.query(`CREATE DATABASE ${MIGRATED}`).finally(() => admin.end());
   await migrate(Object.assign(new URL(serverUrl), { pathname: `/${MIGRATED}` }).href);
 }

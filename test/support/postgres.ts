@@ -2,6 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { createPrisma } from '@sendwell/store/prisma';
 import { Database } from '@sendwell/store/sql';
 import pg from 'pg';
+import { shieldTestConnections } from './odd-defaults.ts';
+
+if (process.env.TEST_ODD_DEFAULTS) shieldTestConnections();
 
 /** Runs SQL on a connection of its own, and gives the rows of the last statement. */
 export async function runSql(url, text) {

@@ -10,6 +10,9 @@ export class StoreUnavailable extends Error {
   }
 }
 
+/** The SQLSTATE of a missing privilege. */
+export const NOT_ALLOWED = '42501';
+
 // Classes of SQLSTATE: connection, transaction state, authorisation, catalogue, resources, lock, operator, system.
 const OUTAGE_STATE = /^(08|25|28|3D|53|55|57|58)/;
 

@@ -1,16 +1,21 @@
 import { SettingError } from '@sendwell/core/settings';
 import pg from 'pg';
+import { urlParameter } from './connection.ts';
 
 /** Postgres would silently cut a longer name. */
 const SCHEMA_NAME = /^[\w-]{1,63}$/;
 
-const parameter = (url: string, name: string) => new URLSearchParams(/\?([^#]*)/.exec(url)?.[1]).get(name) || undefined;
-
 /** The schema that the URL names with `schema=`, as Prisma's URLs do. */
 export function namedSchema(url: string): string | undefined {
-  const name = parameter(url, 'schema');
+  const name = urlParameter(url, 'schema');
   if (name === undefined || SCHEMA_NAME.test(name)) return name;
-  throw new SettingError('DATABASE_URL: schema must be one name of at most 63 letters, digits, "_" and "-"');
+  throw new SettingError(`In a database's URL, schema must be one name of at most 63 letters, digits, "_" and "-"`);
+}
+
+/** The search path that the URL asks for, with `schema=` or `search_path=`. */
+export function namedSearchPath(url: string): string | undefined {
+  const named = namedSchema(url);
+  return named ? pg.escapeIdentifier(named) : urlParameter(url, 'search_path');
 }
 
 /**
@@ -18,8 +23,7 @@ export function namedSchema(url: string): string | undefined {
  * reach another application's table. Returns its name, or null if the path has no schema that this role may use.
  */
 export async function enterSchema(client: pg.ClientBase, url: string): Promise<string | null> {
-  const named = namedSchema(url);
-  const path = named ? pg.escapeIdentifier(named) : parameter(url, 'search_path');
+  const path = namedSearchPath(url);
   if (path) await client.query(`SELECT set_config('search_path', $1, false)`, [path]);
   const { rows } = await client.query<{ name: string }>(
     `SELECT name, set_config('search_path', quote_ident(name), false) FROM current_schema() AS name WHERE name IS NOT NULL`,

@@ -2,6 +2,7 @@ import pg from 'pg';
 import { connectionConfig } from './connection.ts';
 import { isDeadlock, isStatementError, metMovedRow, StoreUnavailable } from './errors.ts';
 import { enterSchema, lockKey } from './schema.ts';
+import { pinSettings } from './session-settings.ts';
 
 /** A statement that each connection parses once. */
 export interface PreparedStatement {
@@ -33,11 +34,8 @@ export class Parameters {
 }
 
 // Every query has an index, and a plan that was cached while a table was empty must not go on scanning it.
-// A frozen process loses its transaction, and with it its locks. A 2xx must mean "on disk", whatever the server's default.
-const SESSION = `
-  SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '10s';
-  SET enable_seqscan = off; SET jit = off; SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC';
-  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
+// A frozen process loses its transaction, and with it its locks.
+const SESSION = { enable_seqscan: 'off', idle_in_transaction_session_timeout: '3s', tcp_user_timeout: '10s' };
 const STATEMENT_TIMEOUT_MS = 4000;
 /** The server gives up before the client does, so that a slow statement is rolled back and not merely abandoned. */
 const CLIENT_PATIENCE_MS = 1000;
@@ -99,7 +97,7 @@ export class Database implements Sql {
         // A lost connection also fails the next statement on it, which is where it is handled.
         client.on('error', () => {});
         this.#schema = await enterSchema(client, url);
-        await client.query(`SET statement_timeout = ${timeoutMs}; ${SESSION} ${options.session ?? ''}`);
+        await client.query(pinSettings({ ...SESSION, statement_timeout: timeoutMs }) + (options.session ?? ''));
       },
     });
     this.pool.on('error', () => {});

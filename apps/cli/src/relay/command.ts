@@ -9,7 +9,7 @@ export function addRelay(program: Command): void {
     usage: 'relay',
     description: 'Move requests from the outbox table in your own Postgres to Sendwell, each once',
     options: [
-      option('--from <url>', "Your application's database. Default SENDWELL_OUTBOX_URL"),
+      option('--from <url>', "Your application's database, with ?schema= if need be. Default SENDWELL_OUTBOX_URL"),
       option('--table <name>', 'The outbox table, as name or schema.name').default(DEFAULT_OUTBOX_TABLE),
       option('--print-table', 'Print the SQL that creates the table, and exit'),
     ],

@@ -1,5 +1,7 @@
 import { describeError } from '@sendwell/core/errors';
 import { ForbiddenError, type Sendwell, UnauthorizedError } from '@sendwell/sdk/index';
+import { adviceFor } from '@sendwell/store/connection';
+import { namedSearchPath } from '@sendwell/store/schema';
 import { connect, type ConnectionFlags } from '../client/connection.ts';
 import { CommandError, EXIT } from '../client/failure.ts';
 import { createLog } from '../server/log.ts';
@@ -14,15 +16,17 @@ export interface RelayFlags extends ConnectionFlags {
 
 const UNDEFINED_TABLE = '42P01';
 
-async function checkTable(outbox: OutboxTable, table: string): Promise<void> {
+async function checkTable(outbox: OutboxTable, table: string, url: string): Promise<void> {
   try {
     await outbox.hasWaitingRows();
   } catch (error) {
     await outbox.close();
-    const { code, message } = describeError(error);
-    if (code !== UNDEFINED_TABLE) throw new CommandError(`Cannot read the outbox: ${message}`, EXIT.unavailable);
+    const cause = describeError(error);
+    if (cause.code !== UNDEFINED_TABLE)
+      throw new CommandError(`Cannot read the outbox: ${cause.message}${adviceFor(cause)}`, EXIT.unavailable);
+    const path = !table.includes('.') && namedSearchPath(url);
     const advice = '"sendwell relay --print-table" prints the SQL that creates it, and --table names another';
-    throw new CommandError(`This database has no table ${table}. ${advice}`, EXIT.notFound);
+    throw new CommandError(`This database has no table ${table}${path ? ` in ${path}` : ''}. ${advice}`, EXIT.notFound);
   }
 }
 
@@ -44,7 +48,7 @@ export async function startRelay(flags: RelayFlags, env: NodeJS.ProcessEnv): Pro
   const client = connect(flags, 0);
   const outbox = new OutboxTable(url, flags.table);
   await checkKey(client);
-  await checkTable(outbox, flags.table);
+  await checkTable(outbox, flags.table, url);
 
   const log = createLog({ logLevel: 'info' });
   const stopping = new AbortController();

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
-import type pg from 'pg';
+import pg from 'pg';
+import { NOT_ALLOWED } from '../errors.ts';
 import { CREATE_HISTORY, recordMigration } from './history.ts';
 import { type Migration, splitStatements } from './scripts.ts';
 import type { OnProgress } from './session.ts';
@@ -13,12 +14,11 @@ import type { OnProgress } from './session.ts';
 const LOCK_TIMEOUT = '1200ms';
 const MAX_PAUSE_MS = 15 * SECOND;
 
-// SQLSTATEs: a lock time-out or a deadlock; a table, type or function that exists; a missing privilege.
+// SQLSTATEs: a lock time-out or a deadlock; a table, type or function that exists.
 const BLOCKED = new Set(['55P03', '40P01']);
 const NAME_TAKEN = new Set(['42P07', '42710', '42723']);
-const NOT_ALLOWED = '42501';
 
-const SCHEMA_ADVICE = 'Give Sendwell a schema of its own: add ?schema=sendwell to DATABASE_URL';
+const SCHEMA_ADVICE = 'If others use this schema, give Sendwell its own: add ?schema=sendwell to DATABASE_URL';
 
 const CONCURRENT = /^(?:CREATE\s+(?:UNIQUE\s+)?INDEX|DROP\s+INDEX)\s+CONCURRENTLY\b/i;
 const NEW_INDEX = /^CREATE\s+(?:UNIQUE\s+)?INDEX\s+CONCURRENTLY\s+(?:IF\s+NOT\s+EXISTS\s+)?("[^"]+"|\w+)\s+ON\b/i;
@@ -119,12 +119,21 @@ export class Migrator {
     this.#onProgress(`Applying ${name}`);
   }
 
+  #adviceFor(error: unknown): string {
+    if (!(error instanceof pg.DatabaseError)) return '';
+    const [role, database] = [this.#client.user, this.#client.database].map((name) => pg.escapeIdentifier(name ?? ''));
+    // The routine is the same in every language that the server may speak.
+    if (error.code === NOT_ALLOWED && error.routine === 'InitTempTableNamespace')
+      return `. Have an administrator run: GRANT TEMPORARY ON DATABASE ${database} TO ${role}`;
+    const ifShared = this.#isNewInstallation ? `. ${SCHEMA_ADVICE}` : '';
+    if (error.code === NOT_ALLOWED)
+      return `. The role ${role} needs the right CREATE on the schema, and must own Sendwell's tables in it${ifShared}`;
+    return NAME_TAKEN.has(error.code ?? '') ? ifShared : '';
+  }
+
   #explain(error: unknown, wasInTransaction: boolean): Error {
-    const { message, code = '' } = describeError(error);
-    const needsSchema = this.#isNewInstallation && (NAME_TAKEN.has(code) || code === NOT_ALLOWED);
     const outcome = wasInTransaction ? 'failed and was rolled back' : 'failed, and will run again at the next start';
-    return new Error(`Migration ${this.#current} ${outcome}: ${message}${needsSchema ? `. ${SCHEMA_ADVICE}` : ''}`, {
-      cause: error,
-    });
+    const reason = describeError(error).message + this.#adviceFor(error);
+    return new Error(`Migration ${this.#current} ${outcome}: ${reason}`, { cause: error });
   }
 }

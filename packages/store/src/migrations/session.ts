@@ -3,17 +3,20 @@ import { describeError } from '@sendwell/core/errors';
 import { SettingError } from '@sendwell/core/settings';
 import pg from 'pg';
 import { enterSchema, lockKey, namedSchema } from '../schema.ts';
+import { pinSettings } from '../session-settings.ts';
 import { readHistory } from './history.ts';
 
 export type OnProgress = (line: string) => void;
 
 // A migration takes as long as it needs, whatever limits the role has. But a process that freezes or is cut off while
 // it holds the lock must not keep all others from starting.
-const SESSION = `
-  SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout', 'transaction_timeout');
-  SET idle_in_transaction_session_timeout = '10s'; SET idle_session_timeout = '30s';
-  SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s';
-  SET client_min_messages = notice; SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC'`;
+const SESSION = pinSettings({
+  idle_in_transaction_session_timeout: '10s',
+  idle_session_timeout: '30s',
+  tcp_keepalives_idle: 15,
+  tcp_keepalives_interval: 5,
+  tcp_user_timeout: '30s',
+});
 
 const LOCK_POLL_MS = 100;
 /** The names of all migrations of version 0.1.0 start so. */
