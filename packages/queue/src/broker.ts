@@ -5,7 +5,12 @@ import { Redis, type RedisOptions } from 'ioredis';
 import { ConsumerConnection, PatientWorker } from './consumer.ts';
 import { tlsOptions, withOptionalInfo } from './managed-redis.ts';
 
-const RECONNECT = { connectTimeout: 2000, retryStrategy: (tries: number) => Math.min(tries * 100, 1000) };
+const RECONNECT = {
+  connectTimeout: 2000,
+  retryStrategy: (tries: number) => Math.min(tries * 100, 1000),
+  // A demoted primary keeps its connections, and only a new one reaches its successor. A script may wrap these errors.
+  reconnectOnError: (error: Error) => /\b(READONLY|MASTERDOWN)\b/.test(error.message),
+};
 
 // A producer never waits for Redis: what it cannot say now, the sweep says later.
 const PRODUCER: RedisOptions = {
