@@ -18,10 +18,9 @@ export const numbered = (prefix: string, count: number, [from, to]: [number, num
     FROM generate_series(1, ${count}) AS n OFFSET 0
   ) AS times`;
 
-/** Gives a new installation the seven partitions that it would have after a month. The last began a day ago. */
+/** Takes seven partitions of a new installation into use, as after a month. The last began a day ago. */
 export async function spreadPartitions({ sql }: Pick<Cluster, 'sql'>): Promise<void> {
-  await sql('SELECT add_partition(n) FROM generate_series((SELECT max(number) + 1 FROM partition), 7) AS n');
-  await sql(`UPDATE partition SET started_at = now() - (36 - 5 * number) * interval '1 day'`);
+  await sql(`UPDATE partition SET started_at = now() - (36 - 5 * number) * interval '1 day' WHERE number <= 7`);
 }
 
 interface Copies {

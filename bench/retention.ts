@@ -43,8 +43,8 @@ async function measureDisk(cluster: Cluster, perRound: number, report: Report): 
   for (const sink of sinks) sink.close();
 }
 
-/** Six partitions of `fill` are older than a day, but the sixth ended too recently to be dropped. */
-const EXPIRED = 'FROM partition WHERE number <= 5';
+/** Six partitions of `fill` are older than a day, but the sixth ended too recently to be emptied. The first is soon in use again. */
+const EXPIRED = "FROM partition WHERE number <= 5 AND started_at < now() - interval '1 day'";
 
 /** The same load on the same history: first while it is kept, then while it is being deleted. */
 async function measureDeleting(cluster: Cluster, count: number, report: Report): Promise<void> {

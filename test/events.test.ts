@@ -1,11 +1,10 @@
 import { pruneEndpoints } from '@sendwell/store/retention/endpoints';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
-import { dropExpiredPartitions } from '@sendwell/store/retention/partitions';
 import { Outbox } from '@sendwell/sdk/index';
 import pg from 'pg';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { outboxProject } from './support/outbox.ts';
-import { passDays, startPartition } from './support/storage.ts';
+import { emptyExpired, passDays, startPartition } from './support/storage.ts';
 import { clientFor, withSystem } from './support/system.ts';
 
 let system;
@@ -130,7 +129,7 @@ test.concurrent('a payload lives as long as any of its requests, and goes with i
     await project.listed('status=succeeded', 3);
 
     const db = own.api.sql;
-    await drain(dropExpiredPartitions(db, new Date(Date.now() - 86_400_000), () => {}));
+    await emptyExpired(db, new Date(Date.now() - 86_400_000));
     expect(await stored()).toEqual(['other', 'replayed', 'waiting']);
     await project.act(paused, 'resume');
     expect(JSON.parse((await receiver.received(4))[3].text).type).toBe('waiting');

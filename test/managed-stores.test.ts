@@ -118,17 +118,16 @@ test.concurrent('/readyz is 503 while the database is read-only', () =>
 test.concurrent('/readyz is 503 from the first write that finds the disk full, until there is space', () =>
   withSystem({ deliverers: 0 }, async (system) => {
     await system.get('/readyz').expect(200);
-    // As on a full disk, new rows and tables fail, while reads and empty writes go on.
-    const refuse = `LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'`;
+    // As on a full disk, new rows fail, while reads and empty writes go on.
     await system.sql(`
-      CREATE FUNCTION no_row() RETURNS trigger ${refuse}; CREATE FUNCTION no_table() RETURNS event_trigger ${refuse};
+      CREATE FUNCTION no_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
       CREATE TRIGGER no_row BEFORE INSERT ON project FOR EACH ROW EXECUTE FUNCTION no_row();
-      CREATE EVENT TRIGGER no_table ON ddl_command_start WHEN TAG IN ('CREATE TABLE AS') EXECUTE FUNCTION no_table()`);
+      CREATE TRIGGER no_row BEFORE INSERT ON space_check FOR EACH ROW EXECUTE FUNCTION no_row()`);
     await system.admin.post('/v1/admin/projects', { name: 'shop' }).expect(503);
     await system.get('/readyz').expect(503);
     await system.get('/readyz').expect(503);
     expect((await fetch(`${(await system.addApi()).url}/readyz`)).status).toBe(503);
-    await system.sql('DROP FUNCTION no_row, no_table CASCADE');
+    await system.sql('DROP FUNCTION no_row CASCADE');
     await system.get('/readyz').expect(200);
   }),
 );

@@ -3,36 +3,41 @@ import { loadSettings } from '@sendwell/core/settings';
 import { DAY } from '@sendwell/core/time';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
-import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
+import { emptyExpiredPartitions, rotatePartitions, trimLongPartitions } from '@sendwell/store/retention/partitions';
 import { Database } from '@sendwell/store/sql';
+import { endpointProject } from './support/endpoints.ts';
 import { jobsProject } from './support/jobs.ts';
 import { holdTransaction } from './support/postgres.ts';
 import { latch } from './support/receiver.ts';
-import { markFailed, passDays, startPartition } from './support/storage.ts';
+import { emptyExpired, markFailed, passDays, startPartition } from './support/storage.ts';
 import { clientFor, withSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
 const RETENTION_MS = 30 * DAY;
 const LATER = { url: 'http://127.0.0.1/never', delay: '3000d' };
 
-/** A test with a system of its own. `drop` runs one round of retention and gives the lanes that it woke. */
+/** A test with a system of its own. `round` runs retention once and gives the lanes that it woke. `drop` runs it to the end. */
 const scenario = (name, options, work) =>
   test.concurrent(name, () =>
     withSystem(options, async (system) => {
       const db = new Database(system.env.DATABASE_URL, { size: 1 });
-      async function drop(retentionMs = RETENTION_MS) {
+      const cutoff = (retentionMs = RETENTION_MS) => new Date(Date.now() - retentionMs);
+      const drop = (retentionMs?) => emptyExpired(db, cutoff(retentionMs));
+      async function round() {
         const lanes = [];
         const wake = (wakeups) => lanes.push(...(wakeups.lanes ?? []));
-        for await (const _ of dropExpiredPartitions(db, new Date(Date.now() - retentionMs), wake));
+        for await (const _ of emptyExpiredPartitions(db, cutoff(), wake));
         return lanes;
       }
       const partitions = async () =>
-        (await db.query('SELECT number FROM partition ORDER BY 1')).map((row) => row.number);
+        (await db.query('SELECT number FROM partition WHERE started_at IS NOT NULL ORDER BY started_at')).map(
+          (row) => row.number,
+        );
       const placed = async () =>
         Object.fromEntries(
           (await db.query('SELECT id, partition FROM delivery')).map((row) => [row.id, row.partition]),
         );
-      await work({ system, db, drop, partitions, placed }).finally(() => db.close());
+      await work({ system, db, cutoff, round, drop, partitions, placed }).finally(() => db.close());
       expect(system.logs.filter((line) => line.level === 'error')).toEqual([]);
     }),
   );
@@ -46,10 +51,10 @@ scenario('a new partition starts after a sixth of the period', { deliverers: 0 }
   await rotate();
   expect(await partitions()).toEqual([1]);
 
+  const before = await system.send(LATER);
   await passDays(system, 0.2);
   await rotate();
-  const before = await system.send(LATER);
-  for (let round = 0; round < 3; round++) await rotate();
+  await rotate();
   const after = await system.send(LATER);
   expect(await partitions()).toEqual([1, 2]);
   expect(await placed()).toEqual({ [before]: 1, [after]: 2 });
@@ -57,10 +62,10 @@ scenario('a new partition starts after a sixth of the period', { deliverers: 0 }
   const indexes = await db.query(
     `SELECT count(*) FROM pg_indexes WHERE tablename ~ '^(record|outcome|attempt)(_|$)' GROUP BY substring(tablename FROM '\\d+')`,
   );
-  expect(indexes).toEqual([indexes[0], indexes[0], indexes[0]]);
+  expect(indexes).toEqual(Array(9).fill(indexes[0]));
 });
 
-scenario('history is hidden on time, and dropped with its partition', { deliverers: 0 }, async (rig) => {
+scenario('history is hidden on time, and emptied with its partition', { deliverers: 0 }, async (rig) => {
   const { system, db, drop, partitions, placed } = rig;
   const old = await system.send(LATER);
   await markFailed(system, [old]);
@@ -78,7 +83,9 @@ scenario('history is hidden on time, and dropped with its partition', { delivere
   await passDays(system, 0.2);
   await drop();
   expect(await placed()).toEqual({ [recent]: 2 });
-  expect(await db.query(`SELECT FROM pg_class WHERE relname ~ '^(record|outcome|attempt)_1'`)).toEqual([]);
+  expect(await db.query(`SELECT pg_relation_size('record_1') + pg_relation_size('outcome_1') AS bytes`)).toEqual([
+    { bytes: 0 },
+  ]);
 
   await passDays(system, 1000);
   await drop();
@@ -150,7 +157,7 @@ scenario(
       system.env.DATABASE_URL,
       `SELECT FROM work WHERE id = '${locked}' FOR UPDATE`,
     );
-    expect(await drop()).toMatchObject([{ origin: receiver.url }]);
+    expect(await rig.round()).toMatchObject([{ origin: receiver.url }]);
     expect(Object.entries(await placed()).filter(([, partition]) => partition === 1)).toEqual([[locked, 1]]);
     await release();
     await drop();
@@ -191,30 +198,94 @@ scenario('jobs stay while their chain is live, and a revived job stays too', {},
   expect(await placed()).toEqual({});
 });
 
-scenario('a drop gives way to a backup, and keeps nobody waiting meanwhile', { deliverers: 0 }, async (rig) => {
-  const { system, drop, partitions } = rig;
-  await startPartition(system);
-  await passDays(system, 31);
-  const url = system.env.DATABASE_URL;
-  const endBackup = await holdTransaction(url, 'LOCK record, outcome, attempt IN ACCESS SHARE MODE');
-  // This fails if the drop is waiting for its lock, because every later statement then queues behind it.
-  const read = () => system.sql('BEGIN; LOCK record IN ACCESS SHARE MODE NOWAIT; COMMIT');
-  let isDone = false;
-  const dropping = drop().finally(() => (isDone = true));
-  await until(() =>
-    read().then(
-      () => isDone,
-      (error) => ({ error }),
-    ),
-  ).then((result) => expect(result).toBe(true));
-  await dropping;
-  await endBackup();
+scenario(
+  'retention gives way to a backup and to vacuum, and keeps nobody waiting meanwhile',
+  { deliverers: 0 },
+  async (rig) => {
+    const { system, drop, partitions } = rig;
+    await startPartition(system);
+    await passDays(system, 31);
+    const url = system.env.DATABASE_URL;
+    const endBackup = await holdTransaction(url, 'LOCK record, outcome, attempt IN ACCESS SHARE MODE');
+    // This fails if TRUNCATE is waiting for its lock, because every later statement then queues behind it.
+    const read = () => system.sql('BEGIN; LOCK record IN ACCESS SHARE MODE NOWAIT; COMMIT');
+    let isDone = false;
+    const dropping = rig.round().finally(() => (isDone = true));
+    await until(() =>
+      read().then(
+        () => isDone,
+        (error) => ({ error }),
+      ),
+    ).then((result) => expect(result).toBe(true));
+    await dropping;
+    await endBackup();
 
-  const endReport = await holdTransaction(url, 'SELECT FROM attempt_1');
+    const endVacuum = await holdTransaction(url, 'LOCK attempt_1 IN SHARE UPDATE EXCLUSIVE MODE');
+    await rig.round();
+    expect(await partitions()).toEqual([1, 2]);
+    await endVacuum();
+    await drop();
+    expect(await partitions()).toEqual([2]);
+  },
+);
+
+scenario(
+  'the ring goes round, and a deliverer that lags does not empty a reused partition',
+  { deliverers: 0 },
+  async (rig) => {
+    const { system, db, cutoff, drop, partitions, placed } = rig;
+    const waiting = await system.send(LATER);
+    await startPartition(system);
+    await passDays(system, 31);
+    const lagging = emptyExpiredPartitions(db, cutoff(), () => {});
+    await lagging.next();
+    await drop();
+    await rotatePartitions(db, RETENTION_MS);
+    const [fresh, finished] = [await system.send(LATER), await system.send(LATER)];
+    await markFailed(system, [finished]);
+    for await (const _ of lagging);
+    expect(await partitions()).toEqual([2, 1]);
+    expect(await placed()).toEqual({ [waiting]: 2, [fresh]: 1, [finished]: 1 });
+
+    await passDays(system, 31);
+    await drop();
+    expect(await partitions()).toEqual([1]);
+    expect(await placed()).toEqual({ [waiting]: 1, [fresh]: 1, [finished]: 1 });
+  },
+);
+
+scenario('history leaves the disk on time although the ring is full', {}, async (rig) => {
+  const { system, db, cutoff, drop, partitions, placed } = rig;
+  const trim = async () => {
+    for await (const _ of trimLongPartitions(db, cutoff(), RETENTION_MS));
+  };
+  for (let more = 0; more < 7; more++) await startPartition(system);
+  const [project, jobs] = [await endpointProject(system), await jobsProject(system, () => 200)];
+  const paused = await project.endpoint({ url: (await system.receiver()).url, event_types: ['waiting'] });
+  await project.act(paused, 'pause');
+  for (const type of ['waiting', 'unwanted']) await project.publish({ type });
+  const parent = await jobs.enqueue();
+  await jobs.reaches(parent, 'succeeded');
+  await jobs.spawn(parent, { delay_ms: DAY }).expect(201);
+  const [old, late] = [await system.send(LATER), await system.send(LATER)];
+  await markFailed(system, [old]);
+  await passDays(system, 20);
+  await markFailed(system, [late]);
+  await rotatePartitions(db, RETENTION_MS);
+  expect(await partitions()).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
+  const { [old]: _, ...kept } = await placed();
+
+  await passDays(system, 15);
   await drop();
-  expect(await partitions()).toEqual([1, 2]);
-  await endReport();
-  await until(async () => (await drop(), (await partitions()).length === 1));
+  await trim();
+  expect(await placed()).toEqual({ ...kept, [old]: 8 });
+  await passDays(system, 0.1);
+  await system.sql(`UPDATE event SET created_at = created_at - interval '35.1 days'`);
+  await trim();
+  expect(await placed()).toEqual(kept);
+  expect(await system.sql('SELECT id FROM record WHERE id = $1', [old])).toEqual([]);
+  expect(await system.sql('SELECT type FROM event')).toEqual([{ type: 'waiting' }]);
+  expect(await system.sql(`SELECT FROM partition WHERE started_at < now() - interval '35 days'`)).toEqual([]);
 });
 
 const [OLD_KEY, NEW_KEY] = [randomBytes(32).toString('base64'), randomBytes(32).toString('base64')];

@@ -51,10 +51,14 @@ test('a deliverer applies the retention setting, and forgets old idempotency rec
   );
   await system.sql(`INSERT INTO deliverer VALUES ('dead', 'host', 1, 1, 0, now(), now() - interval '2 hours')`);
 
-  const deliverer = await system.addDeliverer();
-  await until(
-    async () => (await count(`deliverer WHERE id = 'dead'`)) + (await count('delivery WHERE id = $1', [old])) === 0,
-  );
+  // A round of retention may give way to another user of the tables. The next is a minute later, or at a start.
+  let deliverer;
+  await until(async () => {
+    await deliverer?.close();
+    deliverer = await system.addDeliverer();
+    return until(async () => (await count('delivery WHERE id = $1', [old])) === 0, { timeoutMs: 4000 });
+  });
+  await until(async () => (await count(`deliverer WHERE id = 'dead'`)) === 0);
   await until(async () => (await count(`idempotency_record WHERE key_hash = 'old'`)) === 0);
   expect(await system.sql('SELECT key_hash FROM idempotency_record WHERE owner = $1', [project.id])).toEqual([
     { key_hash: 'recent' },
@@ -75,6 +79,7 @@ test('every table belongs to projects, or is known not to', async () => {
     'partition',
     'plain_excerpt',
     'schedule_watch',
+    'space_check',
     'traffic_tally',
   ]);
 });

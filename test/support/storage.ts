@@ -1,5 +1,7 @@
 // Puts deliveries into states that would take a test too long to reach. `sql` is a system's.
 import { insertOutcomes } from '@sendwell/store/engine/outcome-sql';
+import { emptyExpiredPartitions } from '@sendwell/store/retention/partitions';
+import { until } from './until.ts';
 
 /** Fails waiting deliveries, as if their attempts had run out. */
 export const markFailed = ({ sql }, ids) =>
@@ -29,11 +31,21 @@ export const markAbandoned = ({ sql }, ids, crashes = 0) =>
     [ids, crashes],
   );
 
-/** Makes new deliveries go to a new partition. */
-export async function startPartition({ sql }) {
-  await sql('SELECT add_partition(max(number) + 1) FROM partition HAVING every(started_at IS NOT NULL)');
-  await sql('UPDATE partition SET started_at = now() WHERE started_at IS NULL');
-}
+/** Makes new deliveries go to the next free partition. */
+export const startPartition = ({ sql }) =>
+  sql(
+    'UPDATE partition SET started_at = now() WHERE number = (SELECT min(number) FROM partition WHERE started_at IS NULL)',
+  );
+
+/** Runs rounds of retention until no partition has expired. A round gives way to autovacuum, so one may not be enough. */
+export const emptyExpired = (db, cutoff, wake = () => {}) =>
+  until(async () => {
+    for await (const _ of emptyExpiredPartitions(db, cutoff, wake));
+    const started = await db.query(`SELECT FROM partition WHERE started_at < $1::timestamptz - interval '1 hour'`, [
+      cutoff,
+    ]);
+    return started.length <= 1;
+  });
 
 /** Makes all partitions and deliveries this many days older, as retention sees them. Ids and due times stay. */
 export const passDays = ({ sql }, days) =>

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR } from '@sendwell/core/time';
-import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
+import { emptyExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
 import pg from 'pg';
 import { submitUntilAccepted, itemFor } from '../calls.ts';
 import type { Rig } from '../rig.ts';
@@ -11,7 +11,9 @@ const REST_MS = 4000;
 const LOCK_NOT_AVAILABLE = '55P03';
 
 const partitionsOf = async ({ db }: Rig) =>
-  (await db.query<{ number: number }>('SELECT number FROM partition ORDER BY number')).map(({ number }) => number);
+  (await db.query<{ number: number }>('SELECT number FROM partition WHERE started_at IS NOT NULL')).map(
+    ({ number }) => number,
+  );
 
 /** Runs the deliverers' own retention code as if the history had expired, while work of every state is in the partition. */
 export const dropPartitions: Fault = {
@@ -24,14 +26,12 @@ export const dropPartitions: Fault = {
       let [moved, gaveWay] = [0, 0];
       try {
         await submitUntilAccepted(rig, 0, waiting);
-        // The first call makes the new partition, and the second takes it into use.
-        await rotatePartitions(rig.db, 0);
         await rotatePartitions(rig.db, 0);
         await sleep(REST_MS);
         for (const load of loads) await load.readHistory?.();
-        await within(30_000, 'the old partition is dropped', async () => {
+        await within(30_000, 'the old partition is emptied', async () => {
           try {
-            for await (const rows of dropExpiredPartitions(rig.db, new Date(Date.now() + HOUR), () => {}))
+            for await (const rows of emptyExpiredPartitions(rig.db, new Date(Date.now() + HOUR), () => {}))
               moved += rows;
           } catch (error) {
             if (!(error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE)) throw error;
@@ -46,6 +46,6 @@ export const dropPartitions: Fault = {
       witness.release();
       await witness.succeeds(5000);
       await within(10_000, 'the moved work is delivered', () => waiting.every(({ entry }) => entry.delivered));
-      return `about ${moved} unfinished deliveries moved; the drop gave way ${gaveWay} times`;
+      return `about ${moved} unfinished deliveries moved; TRUNCATE gave way ${gaveWay} times`;
     }),
 };

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { describeError } from '@sendwell/core/errors';
 import type { Database } from './sql.ts';
 
@@ -26,15 +25,11 @@ export class Readiness {
     if (this.#mayBeFull) await (this.#looking ??= this.#findSpace().finally(() => (this.#looking = undefined)));
   }
 
-  /**
-   * Writes a megabyte to a new table, since a write to an existing one could fit into a gap in it. The write is rolled
-   * back, so that logical replication never sends it to a subscriber that has no such table.
-   */
+  /** Writes a megabyte and rolls it back. Vacuum cuts this table back to nothing, so it has no gaps for the write to fit into. */
   async #findSpace(): Promise<void> {
-    const table = `space_check_${randomBytes(6).toString('hex')}`;
     await this.#db.transaction((sql) =>
       sql.query(`SAVEPOINT empty;
-        CREATE TABLE ${table} AS SELECT repeat('x', 1000) FROM generate_series(1, 1000);
+        INSERT INTO space_check SELECT gen_random_uuid(), repeat('x', 1000) FROM generate_series(1, 1000);
         ROLLBACK TO empty`),
     );
     this.#mayBeFull = false;

@@ -7,7 +7,7 @@ import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import { pruneEndpoints } from '@sendwell/store/retention/endpoints';
 import { pruneIdempotencyRecords } from '@sendwell/store/retention/idempotency';
-import { dropExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
+import { emptyExpiredPartitions, rotatePartitions, trimLongPartitions } from '@sendwell/store/retention/partitions';
 import type { Database } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
 import type { Task } from './tasks.ts';
@@ -41,19 +41,23 @@ function pruningTask({ log }: DelivererContext, name: string, startRound: () => 
   };
 }
 
-/** `slowDb` is for the one statement that may have to read all unfinished work. `others` prune the tables of add-ons. */
+/** `slowDb` is for the statements that may have to read a whole table. `others` prune the tables of add-ons. */
 export function pruningTasks(
   context: DelivererContext,
   slowDb: Database,
   others: Record<string, (db: Database, cutoff: Date) => Pruning>,
 ): Task[] {
   const { store, settings } = context;
-  const cutoff = () => new Date(store.clock.now() - settings.retentionDays * DAY);
+  const retentionMs = settings.retentionDays * DAY;
+  const cutoff = () => new Date(store.clock.now() - retentionMs);
   return [
-    { name: 'partitions', everyMs: MINUTE, run: () => rotatePartitions(store.db, settings.retentionDays * DAY) },
+    { name: 'partitions', everyMs: MINUTE, run: () => rotatePartitions(store.db, retentionMs) },
     { name: 'destinations', everyMs: MINUTE, run: () => pruneDestinations(store.db) },
     { name: 'queue paces', everyMs: MINUTE, run: () => prunePaces(store.db) },
-    pruningTask(context, 'retention', () => dropExpiredPartitions(slowDb, cutoff(), context.notify)),
+    pruningTask(context, 'retention', async function* () {
+      yield* emptyExpiredPartitions(slowDb, cutoff(), context.notify);
+      yield* trimLongPartitions(slowDb, cutoff(), retentionMs);
+    }),
     pruningTask(context, 'idempotency records', () => pruneIdempotencyRecords(store.db)),
     pruningTask(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
     pruningTask(context, 'deleted endpoints', () => pruneEndpoints(store.db, cutoff())),

@@ -13,8 +13,12 @@ export const IS_BLOCKED = `status NOT IN ('scheduled', 'queued', 'delivering')`;
 export const timersOf = (project: string, condition: string) =>
   `status = 'scheduled' AND project_id = ANY (ARRAY[${project}]) AND ${condition} ORDER BY project_id, due_at`;
 
-/** The partition that new deliveries go to. */
-export const CURRENT_PARTITION = '(SELECT max(number) FROM partition WHERE started_at IS NOT NULL)';
+/** The partition that was in use at a time. Partitions are reused, so their numbers say nothing about their order. */
+export const partitionAt = (time: string) =>
+  `(SELECT number FROM partition WHERE started_at <= ${time} ORDER BY started_at DESC LIMIT 1)`;
+
+/** The partition that new deliveries go to, whatever the clock says. */
+export const CURRENT_PARTITION = partitionAt(`'infinity'`);
 
 /** Due times are whole milliseconds, so that a cursor names one exactly. */
 export const dueMs = (column: string) => `round(${toMs(column)})`;

@@ -16,3 +16,11 @@ export const deleteBatch = (table: string, where: string, returning = '1') => `
 
 export const deleteRows = (db: Database, table: string, where: string, values: unknown[] = []): Pruning =>
   untilShort(async () => (await db.query(deleteBatch(table, where), values)).length);
+
+/** Deletes the rest of the deliveries whose rows of `work` or `outcome` the statement `ended` deletes. */
+export const deleteDeliveries = (ended: string) => `
+  WITH ended AS (${ended}), records AS (
+    DELETE FROM record USING ended WHERE record.id = ANY (ARRAY[ended.id]) AND record.partition = ended.partition
+  ), attempts AS (
+    DELETE FROM attempt USING ended WHERE delivery_id = ANY (ARRAY[ended.id]) AND attempt.partition = ended.partition
+  ) SELECT FROM ended`;

@@ -3,7 +3,7 @@ import { IS_UNFINISHED } from '../engine/work-sql.ts';
 import { statusValues } from '../lists/outcome-keys.ts';
 import type { Database } from '../sql.ts';
 import { readTables, type Table } from '../tables.ts';
-import { BATCH, deleteBatch, deleteRows, type Pruning, untilShort } from './batches.ts';
+import { BATCH, deleteBatch, deleteDeliveries, deleteRows, type Pruning, untilShort } from './batches.ts';
 
 const PROJECTS_PER_ROUND = 200;
 
@@ -21,14 +21,6 @@ const REMOVE = `
   DELETE FROM project WHERE id = $1 AND NOT EXISTS (SELECT FROM emptied)`;
 
 const UNFINISHED = `${IS_UNFINISHED} AND project_id = $1`;
-
-/** Deletes the rest of the deliveries whose rows of `work` or `outcome` the statement `ended` deletes. */
-const deleteDeliveries = (ended: string) => `
-  WITH ended AS (${ended}), records AS (
-    DELETE FROM record USING ended WHERE record.id = ANY (ARRAY[ended.id]) AND record.partition = ended.partition
-  ), attempts AS (
-    DELETE FROM attempt USING ended WHERE delivery_id = ANY (ARRAY[ended.id]) AND attempt.partition = ended.partition
-  ) SELECT FROM ended`;
 
 // `status_key` is a hash and may collide, so the project is checked in the record too.
 const FINISHED_ROWS = `

@@ -3,7 +3,7 @@
 import { MIB } from '@sendwell/core/bytes';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { readDeliveries, wakeupsAfterChange } from '../deliveries/columns.ts';
-import { CURRENT_PARTITION, IS_UNFINISHED } from '../engine/work-sql.ts';
+import { IS_UNFINISHED, partitionAt } from '../engine/work-sql.ts';
 import { LONG_LIVED } from '../lists/sources.ts';
 import type { Database } from '../sql.ts';
 import { moveToPartitions } from './move.ts';
@@ -12,27 +12,37 @@ const SURVIVORS_PER_SEARCH = 100_000;
 const MOVES_PER_STEP = 200;
 const BYTES_PER_STEP = 8 * MIB;
 
-// One statement, so that a delivery cannot escape it by changing its state.
+/** The jobs in partition $1 whose chain has a job that is unfinished. */
+export const LIVE_CHAIN_JOBS = `
+  SELECT member.id FROM (
+    SELECT DISTINCT job.* FROM work, LATERAL (
+      SELECT project_id, original_request_id FROM record WHERE id = work.id AND partition = work.partition LIMIT 1
+    ) AS job WHERE work.id LIKE 'job%'
+  ) AS chain, LATERAL (
+    SELECT id FROM record WHERE partition = $1 AND project_id = chain.project_id AND original_request_id = chain.original_request_id
+    OFFSET 0
+  ) AS member`;
+
+// One statement, so that a delivery cannot escape it by changing its state. It finds nothing in a partition that another
+// deliverer has emptied and taken into use again.
 const SURVIVORS = `
-  SELECT id, max(target) AS target, (
+  SELECT id, ${partitionAt('needed_at')} AS target, (
     SELECT json_build_object('project_id', project_id, 'bytes', octet_length(payload)) FROM record
     WHERE id = survivor.id AND partition = $1
   ) AS record FROM (
-    SELECT id, ${CURRENT_PARTITION} AS target FROM work WHERE partition = $1
-    UNION ALL
-    SELECT id, (SELECT max(number) FROM partition WHERE started_at <= finished_at) FROM outcome
-    WHERE partition = $1 AND ${LONG_LIVED} AND finished_at >= $2
-    UNION ALL
-    SELECT member.id, ${CURRENT_PARTITION} FROM (
-      SELECT DISTINCT job.* FROM work, LATERAL (
-        SELECT project_id, original_request_id FROM record WHERE id = work.id AND partition = work.partition LIMIT 1
-      ) AS job WHERE work.id LIKE 'job%'
-    ) AS chain, LATERAL (
-      SELECT id FROM record WHERE partition = $1 AND project_id = chain.project_id AND original_request_id = chain.original_request_id
-      OFFSET 0
-    ) AS member
-    LIMIT ${SURVIVORS_PER_SEARCH}
-  ) AS survivor GROUP BY id`;
+    SELECT id, max(needed_at) AS needed_at FROM (
+      SELECT id, 'infinity'::timestamptz AS needed_at FROM work WHERE partition = $1
+      UNION ALL
+      SELECT id, finished_at FROM outcome WHERE partition = $1 AND ${LONG_LIVED} AND finished_at >= $2
+      UNION ALL
+      SELECT id, 'infinity' FROM (${LIVE_CHAIN_JOBS}) AS live
+      LIMIT ${SURVIVORS_PER_SEARCH}
+    ) AS found GROUP BY id
+  ) AS survivor WHERE EXISTS (SELECT FROM partition WHERE number = $1 AND started_at < $2)`;
+
+/** Runs a query that has no index to go by. */
+export const search = async <Row>(db: Database, text: string, values: unknown[]) =>
+  (await db.pipeline<[unknown[], Row[]]>(['SET LOCAL enable_seqscan = on'], [text, values]))[1];
 
 interface Survivor {
   id: string;
@@ -76,10 +86,7 @@ export async function* moveSurvivors(
   wake: (wakeups: Wakeups) => void,
 ): AsyncGenerator<number, boolean> {
   for (;;) {
-    const [, found] = await db.pipeline<[unknown[], Survivor[]]>(
-      ['SET LOCAL enable_seqscan = on'],
-      [SURVIVORS, [partition, cutoff]],
-    );
+    const found = await search<Survivor>(db, SURVIVORS, [partition, cutoff]);
     if (found.length === 0) return true;
     let moved = 0;
     for (const survivors of inSteps(found)) {
