@@ -7,6 +7,7 @@ const NEEDS = {
   'test/docs': ['curl', 'jq'],
   'test/curl-differential': ['curl'],
   'test/alert-rules': ['promtool'],
+  'test/guide-role': ['pg_dump', 'pg_restore'],
   'test/nginx': ['nginx'],
   'test/pgbouncer': ['pgbouncer'],
   'test/systemd': ['systemd-analyze'],
