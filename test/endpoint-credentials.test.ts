@@ -63,11 +63,11 @@ test.concurrent('one token serves all, and a 401 renews it once without spending
 });
 
 test.concurrent('a token that has run out is replaced before the partner can refuse it', async () => {
-  const [project, partner] = [await endpointProject(system), await startPartner({ expires_in: '0.2' })];
+  const [project, partner] = [await endpointProject(system), await startPartner({ expires_in: '2' })];
   const { id } = await project.endpoint({ url: partner.url, auth: partner.auth });
   await project.reaches(await project.send({ endpoint: id }), 'succeeded');
   partner.valid.clear();
-  await project.reaches(await project.send({ endpoint: id, delay: '200ms' }), 'succeeded');
+  await project.reaches(await project.send({ endpoint: id, delay: '2s' }), 'succeeded');
   expect(partner).toMatchObject({ issued: 2, rejected: 0 });
 });
 

@@ -1,5 +1,5 @@
 import { Webhook } from 'standardwebhooks';
-import { startSystem } from './system.ts';
+import { clientFor, startSystem } from './system.ts';
 import { until } from './until.ts';
 
 /** Prisma's first query blocks the process for a while, which would time out the connections of concurrent tests. */
@@ -50,3 +50,9 @@ export function isSignedWith(secret, { text, headers }) {
 }
 
 export const problemsOf = async (pending) => (await pending.expect(422)).body.error.details;
+
+/** A client of the tenant's portal. */
+export async function portalOf(system, project, tenant) {
+  const { url } = await dataOf(project.post(`/v1/tenants/${tenant}/portal`));
+  return clientFor(`${system.url}/portal/api`, url.split('#token=')[1]);
+}

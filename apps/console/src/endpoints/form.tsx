@@ -6,7 +6,7 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { rateOf } from '../flow/limits.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Copyable, Field, HeadersField, REDACTED_HINT } from '../ui/fields.tsx';
+import { Copyable, Field, HeadersField, JsonField, REDACTED_HINT } from '../ui/fields.tsx';
 import type { FormContent, Values } from '../ui/form.ts';
 
 /** The API takes each of these whole, so a change to one of its fields sends all. With none filled in, it is cleared. */
@@ -55,12 +55,24 @@ function Credentials({ endpoint }: Props) {
           name="auth.client_secret"
           label="Client secret"
           initial={auth?.client_secret}
-          hint={auth ? REDACTED_HINT : undefined}
+          hint={auth?.client_secret ? REDACTED_HINT : 'With a client certificate, it may be left empty.'}
         />
         <div class="pair">
           <Field name="auth.scope" label="Scope" initial={auth?.scope} />
           <Field name="auth.audience" label="Audience" initial={auth?.audience} />
         </div>
+        <JsonField
+          name="auth.params"
+          label="Further parameters, as JSON"
+          stored={Object.keys(auth?.params ?? {}).length > 0 ? auth!.params : undefined}
+          placeholder='{"resource": "https://api.example.com"}'
+        />
+        <HeadersField
+          name="auth.headers"
+          label="Sent to the token URL"
+          stored={auth?.headers}
+          placeholder="X-Gateway-Key: secret"
+        />
       </details>
       <details open={!!tls}>
         <summary>Mutual TLS</summary>

@@ -1,6 +1,6 @@
 // Lays a caller's input over an endpoint.
 import { REDACTED } from '../delivery/excerpt.ts';
-import { findHeader, headerBytes, headerProblems } from '../delivery/headers.ts';
+import { encodeHeaders, findHeader, headerProblems } from '../delivery/headers.ts';
 import { StoredCredentials } from '../delivery/stored-credentials.ts';
 import type { DestinationGuard } from '../guard.ts';
 import { stringifyJson } from '../json.ts';
@@ -25,6 +25,8 @@ export interface Author {
   scopes: readonly Scope[];
 }
 
+type Texts = Record<string, string>;
+
 interface Change {
   stored: Credentials | undefined;
   keeper: StoredCredentials;
@@ -46,25 +48,57 @@ function readUrl(
   return undefined;
 }
 
-function readHeaders(change: Change, given: Record<string, string>): Record<string, string> {
-  const bytes = Object.fromEntries(Object.entries(given).map(([name, text]) => [name, headerBytes(text)]));
-  const headers = change.keeper.restoreHeaders('headers', bytes, change.stored?.headers);
-  for (const [, problem] of headerProblems(headers)) change.report('headers', problem);
+function readHeaders(change: Change, field: string, given: Texts, stored: Texts | undefined): Texts {
+  const headers = change.keeper.restoreHeaders(field, encodeHeaders(given), stored);
+  for (const [, problem] of headerProblems(headers)) change.report(field, problem);
   return headers;
 }
 
+const unlessEmpty = (texts: Texts) => (Object.keys(texts).length > 0 ? texts : undefined);
+
 function readAuth(change: Change, given: NonNullable<EndpointPatch['auth']>, token_url: string): OAuth2 {
+  const { keeper, report } = change;
+  const { type, client_id, client_secret, scope, audience } = given;
   const stored = change.stored?.auth;
-  if (stored && given.client_secret === REDACTED && token_url !== stored.token_url)
-    change.report('auth.client_secret', 'The token URL has changed, so the stored secret is not kept: give it again');
+  const params = new Map(Object.entries(given.params ?? {}));
+  const storedParams = new Map(Object.entries(stored?.params ?? {}));
+  for (const [name, text] of params)
+    params.set(name, keeper.restore(`auth.params.${name}`, text, storedParams.get(name)));
+  for (const [name, value] of Object.entries({ client_id, client_secret, scope, audience }))
+    if (value && params.has(name)) report(`auth.params.${name}`, `auth.${name} sets this already`);
+  if (findHeader(given.headers ?? {}, 'content-type')) report('auth.headers', 'Sendwell sets Content-Type itself');
   return {
-    type: given.type,
+    type,
     token_url,
-    client_id: given.client_id,
-    client_secret: change.keeper.restore('auth.client_secret', given.client_secret, stored?.client_secret),
-    scope: given.scope ?? undefined,
-    audience: given.audience ?? undefined,
+    client_id,
+    client_secret: client_secret
+      ? keeper.restore('auth.client_secret', client_secret, stored?.client_secret)
+      : undefined,
+    scope: scope ?? undefined,
+    audience: audience ?? undefined,
+    params: unlessEmpty(Object.fromEntries(params)),
+    headers: unlessEmpty(readHeaders(change, 'auth.headers', given.headers ?? {}, stored?.headers)),
   };
+}
+
+/** The fields of `auth` that ask to keep a stored secret. */
+const keptInAuth = ({ client_secret, params, headers }: NonNullable<EndpointPatch['auth']>) =>
+  Object.entries({ 'auth.': { client_secret }, 'auth.params.': params, 'auth.headers.': headers }).flatMap(
+    ([prefix, texts]) =>
+      Object.entries(texts ?? {}).flatMap(([name, text]) => (text === REDACTED ? prefix + name : [])),
+  );
+
+/** Stored secrets go only to their own token URL, and a tenant cannot use the operator's to ask for another token. */
+function checkKeptForToken({ stored, report }: Change, patch: EndpointPatch, auth: OAuth2, isTenant: boolean): void {
+  if (!stored || JSON.stringify(auth) === JSON.stringify(stored.auth)) return;
+  const hasMoved = auth.token_url !== stored.auth?.token_url;
+  if (!hasMoved && (!isTenant || stored.fromPortal.token_url)) return;
+  const keepsKey = isTenant && stored.tls?.key && (patch.tls === undefined || patch.tls?.key === REDACTED);
+  for (const field of [...keptInAuth(patch.auth!), ...(keepsKey ? ['tls'] : [])])
+    report(
+      field,
+      `The ${hasMoved ? 'token URL' : 'call for a token'} has changed, so what is stored is not kept: give it again`,
+    );
 }
 
 function readTls(change: Change, given: NonNullable<EndpointPatch['tls']>): Tls | undefined {
@@ -88,7 +122,10 @@ function readCredentials(change: Change, patch: EndpointPatch, author: Author, u
   const keepsSecret = stored && (!patch.secret || patch.secret === stored.secret.current);
   return {
     secret: keepsSecret ? stored.secret : { current: patch.secret ?? newSecret(), previous: null, rotatedAt: 0 },
-    headers: patch.headers === undefined ? (stored?.headers ?? {}) : readHeaders(change, patch.headers ?? {}),
+    headers:
+      patch.headers === undefined
+        ? (stored?.headers ?? {})
+        : readHeaders(change, 'headers', patch.headers ?? {}, stored?.headers),
     auth: patch.auth && tokenUrl ? readAuth(change, patch.auth, tokenUrl.href) : kept('auth', stored?.auth),
     tls: patch.tls ? readTls(change, patch.tls) : kept('tls', stored?.tls),
     fromPortal: {
@@ -133,6 +170,9 @@ export const defineEndpoint = (patch: EndpointPatch, stored: EndpointDefinition 
     const credentials = readCredentials(change, patch, author, url?.fromPortal);
     if (credentials.auth && findHeader(credentials.headers, 'authorization'))
       report('headers', 'auth sets the Authorization header, so give only one of them');
+    if (patch.auth && credentials.auth) checkKeptForToken(change, patch, credentials.auth, author.isTenant);
+    if (credentials.auth && credentials.auth.client_secret === undefined && !credentials.tls?.cert)
+      report('auth.client_secret', 'Required unless tls has a certificate');
     const settings = readSettings(patch, before, url?.href ?? '');
     requireMayAddress(author.scopes, settings, before);
     return { settings, credentials };

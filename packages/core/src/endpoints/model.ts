@@ -19,9 +19,14 @@ export interface OAuth2 {
   type: 'oauth2';
   token_url: string;
   client_id: string;
-  client_secret: string;
+  /** Without one, the certificate of `tls` proves who the client is, as in RFC 8705. */
+  client_secret?: string;
   scope?: string;
   audience?: string;
+  /** Further fields of the token call's form. */
+  params?: Record<string, string>;
+  /** Of the token call. Each character of a value is one byte. */
+  headers?: Record<string, string>;
 }
 
 /** In PEM. A certificate always comes with its key. */

@@ -9,7 +9,7 @@ import { type DestinationRow, type QueueSettings, viewLimits } from '../queues/o
 import { backlogObject, limitsObject } from '../queues/schemas.ts';
 import { redactedHeaders } from '../requests/objects.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
-import { type Credentials, type Endpoint, ENDPOINT_STATUSES } from './model.ts';
+import { type Credentials, type Endpoint, ENDPOINT_STATUSES, type OAuth2 } from './model.ts';
 import { certificateExpiry } from './tls.ts';
 
 const redacted = z.literal(REDACTED);
@@ -26,9 +26,11 @@ export const portalEndpointObject = z.object({
       type: z.literal('oauth2'),
       token_url: z.string(),
       client_id: z.string(),
-      client_secret: redacted,
+      client_secret: redacted.nullable(),
       scope: z.string().nullable(),
       audience: z.string().nullable(),
+      params: z.record(z.string(), redacted),
+      headers: z.record(z.string(), redacted),
     })
     .nullable(),
   tls: z.object({ cert: redacted.nullable(), key: redacted.nullable(), ca: redacted.nullable() }).nullable(),
@@ -70,6 +72,26 @@ export interface EndpointState {
 
 const mask = (value: string | undefined) => (value ? REDACTED : null);
 
+const viewAuth = ({
+  type,
+  token_url,
+  client_id,
+  client_secret,
+  scope,
+  audience,
+  params,
+  headers,
+}: OAuth2): PortalEndpointObject['auth'] => ({
+  type,
+  token_url,
+  client_id,
+  client_secret: mask(client_secret),
+  scope: scope ?? null,
+  audience: audience ?? null,
+  params: redactedHeaders(Object.keys(params ?? {})),
+  headers: redactedHeaders(Object.keys(headers ?? {})),
+});
+
 export function viewPortalEndpoint({ endpoint, credentials, destination }: EndpointState): PortalEndpointObject {
   const { headers, auth, tls } = credentials;
   return {
@@ -78,9 +100,7 @@ export function viewPortalEndpoint({ endpoint, credentials, destination }: Endpo
     url: endpoint.url,
     event_types: endpoint.event_types,
     headers: redactedHeaders(Object.keys(headers)),
-    auth: auth
-      ? { ...auth, client_secret: REDACTED, scope: auth.scope ?? null, audience: auth.audience ?? null }
-      : null,
+    auth: auth ? viewAuth(auth) : null,
     tls: tls ? { cert: mask(tls.cert), key: mask(tls.key), ca: mask(tls.ca) } : null,
     tls_expires_at: tls?.cert ? iso(certificateExpiry(tls.cert)) : null,
     status: endpoint.status as PortalEndpointObject['status'],

@@ -12,6 +12,7 @@ import { ENDPOINT_PREFIX, ENDPOINT_STATUSES } from './model.ts';
 /** The least that the Standard Webhooks specification allows. */
 const MIN_SECRET_BYTES = 24;
 const MAX_EVENT_TYPES = 500;
+const MAX_TOKEN_PARAMS = 20;
 
 export const MAX_ENDPOINT_BYTES = 512 * KB;
 
@@ -26,9 +27,18 @@ const auth = z.strictObject({
   type: field.word(['oauth2']),
   token_url: z.string(),
   client_id: field.text(2 * KB),
-  client_secret: field.text(8 * KB),
+  client_secret: field
+    .text(8 * KB)
+    .nullish()
+    .describe('Required unless tls has a certificate'),
   scope: field.text(4 * KB).nullish(),
   audience: field.text(2 * KB).nullish(),
+  params: z
+    .record(field.text(256), field.text(8 * KB))
+    .refine((params) => Object.keys(params).length <= MAX_TOKEN_PARAMS, `At most ${MAX_TOKEN_PARAMS}`)
+    .nullish()
+    .describe('Further form fields for the token call, such as resource. [REDACTED] keeps a stored value'),
+  headers: destinationHeaders.nullish().describe('For the token call only. [REDACTED] keeps a stored value'),
 });
 
 const pem = field.text(64 * KB).nullish();

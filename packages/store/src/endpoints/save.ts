@@ -112,7 +112,7 @@ export async function updateEndpoint(
       credentials: sealCredentials(tools.keyring, project_id, credentials),
       revision: { increment: 1 },
       failing_since: hasMoved ? null : undefined,
-      token_error: needsNewToken ? null : undefined,
+      ...(needsNewToken && { token_error: null, token_error_since: null }),
       updated_at: now,
     },
   });

@@ -2,7 +2,7 @@
 import type { Alert } from '@sendwell/core/alerts/alert';
 import { DISABLE_AFTER_MS, DISABLED_REASONS, type Endpoint } from '@sendwell/core/endpoints/model';
 import { raiseEndpointDisabled } from '../alerts/raise.ts';
-import { type Database, prepared, type Sql } from '../sql.ts';
+import { type Database, prepared, type Sql, toMs } from '../sql.ts';
 
 export interface EndpointVersion extends Pick<Endpoint, 'id' | 'project_id' | 'url' | 'credentials' | 'status'> {
   revision: number;
@@ -52,14 +52,21 @@ export async function noteResults(db: Database, succeeded: string[], failed: str
   return disable(db, DISABLE_FAILING, [DISABLED_REASONS.failing, failed]);
 }
 
-/** Shows why no token can be had, or with null that one was had. It does nothing if the endpoint has changed since. */
+const NOTE_TOKEN_ERROR = `
+  WITH noted AS (
+    UPDATE endpoint SET token_error = $3, token_error_since = CASE WHEN $3 IS NOT NULL THEN coalesce(token_error_since, now()) END
+    WHERE id = $1 AND revision = $2 AND token_error IS DISTINCT FROM $3
+  )
+  SELECT ${toMs('now() - token_error_since')} AS failing_ms FROM endpoint WHERE id = $1 AND revision = $2`;
+
+/**
+ * Shows why no token can be had, or with null that one was had, and gives for how many ms there has been none. It does
+ * nothing if the endpoint has changed since.
+ */
 export async function noteTokenError(
   sql: Sql,
-  endpoint: Pick<EndpointVersion, 'id' | 'revision'>,
+  { id, revision }: Pick<EndpointVersion, 'id' | 'revision'>,
   error: string | null,
-) {
-  await sql.query(
-    'UPDATE endpoint SET token_error = $3 WHERE id = $1 AND revision = $2 AND token_error IS DISTINCT FROM $3',
-    [endpoint.id, endpoint.revision, error],
-  );
+): Promise<number> {
+  return (await sql.query<{ failing_ms: number | null }>(NOTE_TOKEN_ERROR, [id, revision, error]))[0]?.failing_ms ?? 0;
 }

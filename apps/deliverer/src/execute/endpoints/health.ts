@@ -29,11 +29,11 @@ export class EndpointHealth implements Task {
     await disableGone(this.#context.store.db, endpoint).then((rows) => this.#announce(rows), this.#complain);
   }
 
-  async tokenResult(endpoint: OpenEndpoint, error: string | null): Promise<void> {
+  async tokenResult(endpoint: OpenEndpoint, error: string | null): Promise<number> {
     const { id, project_id } = endpoint;
     if (error)
       this.#context.log.warn({ project_id, endpoint_id: id, error }, 'An endpoint has no token, so its work waits');
-    await noteTokenError(this.#context.store.db, endpoint, error).catch(this.#complain);
+    return (await noteTokenError(this.#context.store.db, endpoint, error).catch(this.#complain)) ?? 0;
   }
 
   async run(): Promise<void> {

@@ -1,106 +1,116 @@
 import { hash } from 'node:crypto';
-import { MINUTE, SECOND } from '@sendwell/core/time';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findHeader } from '@sendwell/core/delivery/headers';
+import { isRetryAfter } from '@sendwell/core/delivery/retry-after';
+import { TokenState } from '@sendwell/core/endpoints/token-state';
+import { MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
 import { LRUCache } from 'lru-cache';
-import type { Failure } from '../http/exchange.ts';
+import type { Exchange, Failure, Outgoing, Response } from '../http/exchange.ts';
 import type { Sender } from '../http/sender.ts';
 import type { OpenEndpoint } from './cache.ts';
 import type { Profiles } from './profiles.ts';
-import { type AuthStyle, type Grant, requestToken } from './token-request.ts';
+import { type AuthStyle, noToken, requestToken } from './token-request.ts';
 
-/** A token is renewed in the background after the first share of its life, and is no longer used after the second. */
-const RENEW_AFTER = 0.75;
-const USE_UNTIL = 0.9;
-/** For a token that states no lifetime. A 401 renews it sooner. */
-const ASSUMED_LIFETIME_MS = 60 * MINUTE;
-/** The wait after a failed call for a token doubles from the first to the last. */
-const FIRST_PAUSE_MS = SECOND;
-const LONGEST_PAUSE_MS = 10 * SECOND;
+/** An attempt waits through this many grants of a token that has run out. More are a fault of the server. */
+const EXPIRED_GRANTS_AWAITED = 3;
 
-export type TokenResult = { token: string; failure?: undefined } | { failure: Failure };
+/** Is told why a call for a token failed, or null. It gives for how many ms they have been failing, and never rejects. */
+type OnResult = (endpoint: OpenEndpoint, error: string | null) => Promise<number>;
 
 interface Session {
   /** A digest of the settings that the token was asked for with. */
   settings: string;
   revision: number;
+  state: TokenState;
   /** Set once a style has worked. */
   style?: AuthStyle;
-  current?: { token: string; renewAt: number; useUntil: number };
-  renewal?: Promise<TokenResult>;
-  failed?: { failure: Failure; pauseMs: number; until: number };
+  renewal?: Promise<void>;
+  /** Why the latest call gave no token. */
+  failure?: Failure;
 }
+
+/** Some APIs answer an expired token with 403. One with `Retry-After` is a rate limit. */
+const refusesToken = ({ status, headers }: Response) =>
+  status === 401 || (status === 403 && !isRetryAfter(headers['retry-after']));
 
 /** Keeps one OAuth2 token for each endpoint, in memory only. At most one call for a token is under way for each. */
 export class Tokens {
   readonly #sessions = new LRUCache<string, Session>({ max: 20_000 });
   readonly #sender: Sender;
   readonly #profiles: Profiles;
-  readonly #onResult: (endpoint: OpenEndpoint, error: string | null) => Promise<void>;
+  readonly #onResult: OnResult;
 
-  /** `onResult` is told why a call for a token failed, or null. It must not reject. */
-  constructor(
-    sender: Sender,
-    profiles: Profiles,
-    onResult: (endpoint: OpenEndpoint, error: string | null) => Promise<void>,
-  ) {
+  constructor(sender: Sender, profiles: Profiles, onResult: OnResult) {
     this.#sender = sender;
     this.#profiles = profiles;
     this.#onResult = onResult;
   }
 
-  /** A token for the endpoint, other than the one that it has just `rejected`. It never rejects. */
-  async get(endpoint: OpenEndpoint, rejected?: string): Promise<TokenResult> {
+  /** Sends with the endpoint's token. If that is refused, it may send once more with a new one. */
+  async send(endpoint: OpenEndpoint, outgoing: Outgoing, isSecondTry = false): Promise<Exchange> {
     const session = this.#sessionOf(endpoint);
-    const now = performance.now();
-    if (session.current && (session.current.token === rejected || now >= session.current.useUntil))
-      session.current = undefined;
-    const { current, failed } = session;
-    const mayAsk = !failed || now >= failed.until;
-    if (mayAsk && (!current || now >= current.renewAt))
-      session.renewal ??= this.#renew(endpoint, session).finally(() => (session.renewal = undefined));
-    return current ?? session.renewal ?? failed!;
+    const token = await this.#tokenFor(endpoint, session);
+    if (typeof token !== 'string') return { failure: token };
+    const [name = 'Authorization'] = findHeader(outgoing.headers, 'authorization') ?? [];
+    outgoing.headers[name] = `Bearer ${token}`;
+    const exchange = await this.#sender.send(outgoing);
+    const { response } = exchange;
+    if (!response) return exchange;
+    if (isSecondTry) {
+      if (response.status < 300) session.state.resetReplacements();
+    } else if (refusesToken(response) && session.state.refused(token, response.status, performance.now()))
+      return this.send(endpoint, outgoing, true);
+    return exchange;
+  }
+
+  async #tokenFor(endpoint: OpenEndpoint, session: Session): Promise<string | Failure> {
+    const { state } = session;
+    for (;;) {
+      const now = performance.now();
+      if (now >= state.askAt)
+        session.renewal ??= this.#renew(endpoint, session).finally(() => (session.renewal = undefined));
+      const token = state.tokenAt(now);
+      if (token) return token;
+      if (session.renewal || !session.failure) await (session.renewal ?? sleep(state.askAt - now));
+      if (session.failure) return session.failure;
+    }
   }
 
   #sessionOf({ id, revision, credentials: { auth, tls } }: OpenEndpoint): Session {
     const known = this.#sessions.get(id);
     if (known?.revision === revision) return known;
     const settings = hash('sha256', JSON.stringify([auth, tls]));
-    if (known?.settings === settings) return Object.assign(known, { revision: Math.max(revision, known.revision) });
-    const session = { settings, revision };
+    if (known?.settings === settings) {
+      // Whoever changes or resumes an endpoint may have put the other side right too.
+      if (known.revision < revision) known.state.resetReplacements();
+      return Object.assign(known, { revision: Math.max(revision, known.revision) });
+    }
+    const session = { settings, revision, state: new TokenState() };
     // An attempt that began before a change must not displace the session of those that began after it.
     if (!known || known.revision < revision) this.#sessions.set(id, session);
     return session;
   }
 
-  async #renew(endpoint: OpenEndpoint, session: Session): Promise<TokenResult> {
+  async #renew(endpoint: OpenEndpoint, session: Session): Promise<void> {
+    const { state } = session;
+    const profile = this.#profiles.forToken(endpoint);
     const askedAt = performance.now();
-    const grant = await this.#ask(endpoint, session);
+    const grant = await requestToken(this.#sender, endpoint.credentials.auth!, session.style, profile);
     if (grant.failure) {
-      const pauseMs = Math.min(session.failed ? session.failed.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-      session.failed = { failure: grant.failure, pauseMs, until: performance.now() + pauseMs };
-      if (grant.failure.type === 'no-token') await this.#onResult(endpoint, grant.failure.message);
-      return grant;
+      state.failed(performance.now(), grant.retryAfterMs);
+      return this.#fail(endpoint, session, grant.failure);
     }
-    const { token, lifetimeMs = ASSUMED_LIFETIME_MS } = grant;
-    session.failed = undefined;
-    session.current = {
-      token,
-      renewAt: askedAt + lifetimeMs * RENEW_AFTER,
-      useUntil: askedAt + lifetimeMs * USE_UNTIL,
-    };
+    state.granted(grant.token, grant.lifeMs, askedAt, performance.now());
+    session.style = grant.style;
+    if (state.expiredGrants > EXPIRED_GRANTS_AWAITED)
+      return this.#fail(endpoint, session, noToken('The token URL gives only tokens whose expires_in has run out'));
+    session.failure = undefined;
     void this.#onResult(endpoint, null);
-    return grant;
   }
 
-  async #ask(endpoint: OpenEndpoint, session: Session): Promise<Grant> {
-    const profile = this.#profiles.forToken(endpoint);
-    const ask = async (style: AuthStyle) => {
-      const grant = await requestToken(this.#sender, endpoint.credentials.auth!, style, profile);
-      if (!grant.failure) session.style = style;
-      return grant;
-    };
-    const first = await ask(session.style ?? 'header');
-    if (!first.isRefused || session.style) return first;
-    const second = await ask('body');
-    return second.failure ? first : second;
+  /** Work waits for a token as long as it is held for a dead host. From then on, the endpoint counts as one. */
+  async #fail(endpoint: OpenEndpoint, session: Session, failure: Failure): Promise<void> {
+    const failingMs = failure.type === 'no-token' ? await this.#onResult(endpoint, failure.message) : 0;
+    session.failure = failingMs < MAX_HOLD_MS ? failure : { ...failure, type: 'unreachable' };
   }
 }

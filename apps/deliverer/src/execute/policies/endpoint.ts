@@ -1,5 +1,5 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { findHeader, mergeHeaders } from '@sendwell/core/delivery/headers';
+import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { retryReason } from '@sendwell/core/delivery/retry';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { joinPath } from '@sendwell/core/endpoints/path';
@@ -46,19 +46,9 @@ export function endpointPolicy({ store, settings }: DelivererContext, sender: Se
   const profiles = new Profiles(settings.portalGuard);
   const tokens = new Tokens(sender, profiles, (endpoint, error) => health.tokenResult(endpoint, error));
 
-  /** After a 401 it sends once more with a new token, within the same attempt. */
-  async function sendWithToken(endpoint: OpenEndpoint, outgoing: Outgoing, rejected?: string): Promise<Exchange> {
-    const result = await tokens.get(endpoint, rejected);
-    if (result.failure) return { failure: result.failure };
-    const [name = 'Authorization'] = findHeader(outgoing.headers, 'authorization') ?? [];
-    outgoing.headers[name] = `Bearer ${result.token}`;
-    const exchange = await sender.send(outgoing);
-    return exchange.response?.status === 401 && !rejected ? sendWithToken(endpoint, outgoing, result.token) : exchange;
-  }
-
   async function send(endpoint: OpenEndpoint, claim: Claim, outgoing: Outgoing): Promise<Exchange> {
     outgoing.profile = profiles.forEndpoint(endpoint);
-    const exchange = await (endpoint.credentials.auth ? sendWithToken(endpoint, outgoing) : sender.send(outgoing));
+    const exchange = await (endpoint.credentials.auth ? tokens.send(endpoint, outgoing) : sender.send(outgoing));
     const { response, failure } = exchange;
     if (response || !NOT_SENT.includes(failure.type))
       health.attempted(endpoint.id, !!response && response.status < 300);
