@@ -3,10 +3,11 @@ import { startApi } from '@sendwell/api/start';
 import { loadSettings } from '@sendwell/core/settings';
 import { startDeliverer } from '@sendwell/deliverer/start';
 import pg from 'pg';
-import supertest from 'supertest';
+import { clientFor } from './client.ts';
 import { loadPrisma, runSql } from './postgres.ts';
 import { startReceiver } from './receiver.ts';
-import { until } from './until.ts';
+
+export { clientFor };
 
 await loadPrisma();
 
@@ -38,27 +39,6 @@ export const testEnv = async (overrides = {}) => ({
   SENDWELL_ALLOW_DESTINATIONS: '127.0.0.0/8',
   ...overrides,
 });
-
-/** `get(path)`, `post(path, body)` and so on give supertest requests that carry the token. */
-export function clientFor(url, token) {
-  const call = (method) => (path, body) =>
-    supertest(url)[method](path).set('Authorization', `Bearer ${token}`).send(body);
-  const client = {
-    token,
-    ...Object.fromEntries(['get', 'post', 'put', 'patch', 'delete'].map((method) => [method, call(method)])),
-    /** Creates a request and gives its id. */
-    send: async (request) => (await client.post('/v1/requests', request).expect(201)).body.data.id,
-    detail: async (id) => (await client.get(`/v1/requests/${id}`).expect(200)).body.data,
-    /** Waits until the request has the status, and gives its detail. */
-    reaches: (id, status, options) =>
-      until(async () => {
-        const detail = await client.detail(id);
-        if (detail.status !== status) throw new Error(`Not ${status}: ${JSON.stringify(detail)}`);
-        return detail;
-      }, options),
-  };
-  return client;
-}
 
 /**
  * An api and deliverers in this process, on a database of their own. It is also a client of the default project.

@@ -1,10 +1,9 @@
-// The database that version 0.1.0 wrote. test/fixtures/0.1.0/make.ts says how it was made.
+// The databases that earlier versions wrote. Each has a make.ts under test/fixtures, which says how it was made.
 import { readFileSync } from 'node:fs';
 import { MINUTE } from '@sendwell/core/time';
 import { runSql } from './postgres.ts';
 import { createDatabase } from './system.ts';
 
-const read = (name) => readFileSync(`test/fixtures/0.1.0/${name}`, 'utf8');
 const DOWNTIME_MS = 2 * MINUTE;
 
 /**
@@ -12,7 +11,8 @@ const DOWNTIME_MS = 2 * MINUTE;
  * moved by the same amount, also those inside deliveries' ids, and its receivers get the given ports. Encrypted data
  * cannot be rewritten, so `rewrite` does the same for a response that comes from there.
  */
-export async function restoreFirstRelease(ports) {
+export async function restoreRelease(version, ports) {
+  const read = (name) => readFileSync(`test/fixtures/${version}/${name}`, 'utf8');
   const original = JSON.parse(read('fixture.json'));
   const shift = Date.now() - DOWNTIME_MS - original.writtenAt;
   const moved = (time) => new Date(Date.parse(`${time}Z`) + shift).toISOString().slice(0, -1);
@@ -23,7 +23,7 @@ export async function restoreFirstRelease(ports) {
     withPorts(text)
       .replaceAll(/(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d{1,3})?)/g, (_, day, time) => moved(`${day}T${time}`))
       .replaceAll(/(?<![\w.])\d{13}\b/g, (ms) => String(Number(ms) + shift))
-      .replaceAll(/(?<=\b(?:req|cbk|job|msg|mcb)_)[0-9a-z]{9}/g, (stamp) =>
+      .replaceAll(/(?<=\b(?:req|cbk|job|msg|mcb|stp|scb|alr|evt)_)[0-9a-z]{9}/g, (stamp) =>
         (Number.parseInt(stamp, 36) + shift).toString(36).padStart(9, '0'),
       );
 
@@ -34,4 +34,17 @@ export async function restoreFirstRelease(ports) {
     `UPDATE usage SET month = date_trunc('month', now(), 'UTC'); UPDATE destination SET seen_on = current_date`,
   );
   return { ...JSON.parse(rewrite(read('fixture.json'))), url, original, rewrite, withPorts };
+}
+
+/** These depend on when they are read. */
+const withoutAges = (value) =>
+  JSON.parse(JSON.stringify(value), (key, each) => (/^history_cutoff_at$|_age_seconds$/.test(key) ? undefined : each));
+
+/** Checks that the system gives every answer that the old version gave. It may give further fields. */
+export async function expectSameAnswers(system, old) {
+  for (const [path, expected] of Object.entries(old.responses)) {
+    const { body } = await (path.includes('/admin/') ? system.admin : system).get(path).expect(200);
+    const answer = JSON.parse(old.withPorts(JSON.stringify(body.data ?? body)));
+    expect({ [path]: answer }).toMatchObject({ [path]: withoutAges(expected) });
+  }
 }

@@ -1,8 +1,8 @@
 import { migrate } from '@sendwell/store/migrate';
 import { Webhook } from 'standardwebhooks';
-import { restoreFirstRelease } from './support/first-release.ts';
 import { runSql } from './support/postgres.ts';
 import { startReceiver } from './support/receiver.ts';
+import { expectSameAnswers, restoreRelease } from './support/releases.ts';
 import { clientFor, startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
@@ -11,7 +11,7 @@ let receiver, held, old, ids, system;
 beforeAll(async () => {
   // Destinations are listed by origin, so the two keep the order that their ports had.
   [held, receiver] = [await startReceiver(), await startReceiver()].sort((a, b) => (a.url < b.url ? -1 : 1));
-  old = await restoreFirstRelease({ receiver: receiver.port, held: held.port });
+  old = await restoreRelease('0.1.0', { receiver: receiver.port, held: held.port });
   ({ ids } = old);
 });
 afterAll(() => Promise.all([system?.close(), receiver.close(), held.close()]));
@@ -32,17 +32,9 @@ test('an upgrade that fails at its last step leaves the old database whole', asy
   await runSql(old.url, 'DROP TABLE lane_pause');
 });
 
-/** These say how long ago something was. */
-const withoutAges = (value) =>
-  JSON.parse(JSON.stringify(value), (key, each) => (/^history_cutoff_at$|_age_seconds$/.test(key) ? undefined : each));
-
 test('the upgraded database gives every answer that the old version gave', async () => {
   system = await startSystem({ deliverers: 0, env: { ...old.settings, DATABASE_URL: old.url } });
-  for (const [path, expected] of Object.entries(old.responses)) {
-    const { body } = await (path.includes('/admin/') ? system.admin : system).get(path).expect(200);
-    const answer = JSON.parse(old.withPorts(JSON.stringify(body.data ?? body)));
-    expect({ [path]: answer }).toMatchObject({ [path]: withoutAges(expected) });
-  }
+  await expectSameAnswers(system, old);
 });
 
 test('keys, plans and what guards against repeats still hold', async () => {
