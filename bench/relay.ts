@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Outbox, outboxTableSql, Sendwell } from '@sendwell/sdk/index';
+import { Outbox, outboxTableSql, type RequestInput, Sendwell } from '@sendwell/sdk/index';
 import pg from 'pg';
 import { Random } from './chaos/random.ts';
 import { type Cluster, percentile, type Report, scaled, type Suite, withCluster } from './harness.ts';
@@ -21,13 +21,19 @@ const speed = (report: Report, scale: number) =>
   withCluster({}, async (cluster) => {
     const [setup, sink] = await Promise.all([newShop(cluster), startSink({})]);
     const db = new pg.Pool({ connectionString: setup.databaseUrl, max: 2 });
-    const outbox = new Outbox((text, values) => db.query(text, values));
+    async function write(requests: RequestInput[]): Promise<void> {
+      const client = await db.connect();
+      await client.query('BEGIN');
+      await new Outbox(client).requests.createBatch(requests);
+      await client.query('COMMIT');
+      client.release();
+    }
     await db.query(outboxTableSql());
     const kill = await startRelay(setup);
     let total = 0;
 
     async function backlog(count: number, bytes: number): Promise<number> {
-      await outbox.requests.createBatch(Array.from({ length: count }, () => order(`${sink.url}/${total++}`, bytes)));
+      await write(Array.from({ length: count }, () => order(`${sink.url}/${total++}`, bytes)));
       const began = now();
       await drained(db);
       const perSecond = (count * 1000) / (now() - began);
@@ -59,7 +65,10 @@ const speed = (report: Report, scale: number) =>
         report(name, await backlog(Math.ceil(count), bytes), 'a second');
       }
       const client = new Sendwell(setup);
-      const ways = { 'a direct call': client.requests, 'the outbox': outbox.requests };
+      const ways = {
+        'a direct call': client.requests,
+        'the outbox': { create: (request: RequestInput) => write([request]) },
+      };
       for (const [name, requests] of Object.entries(ways)) {
         const times = await delays((request) => requests.create(request));
         report(`Idle, through ${name}: time to arrival, median`, percentile(times, 0.5), 'ms');

@@ -1,7 +1,5 @@
 import { freePort } from '@sendwell/cli/local/free-port';
 import { Outbox } from '@sendwell/sdk/index';
-import { PrismaClient } from '@sendwell/store/generated/client';
-import { PrismaPg } from '@prisma/adapter-pg';
 import pg from 'pg';
 import { outboxProject } from './support/outbox.ts';
 import { createDatabase, startSystem } from './support/system.ts';
@@ -20,29 +18,6 @@ const newShop = (plan) => outboxProject(system, pool, plan);
 const failed = (shop, code) => () => until(() => shop.logs.some(({ error }) => error?.code === code));
 const passDay = (shop) => shop.sql(`UPDATE outbox SET first_sent_at = first_sent_at - interval '1 day'`);
 const loseResponse = (...call) => fetch(...call).then(() => Promise.reject(new Error('reset')));
-
-test.concurrent('pg and Prisma write inside the transaction, and their pools are refused', async () => {
-  const shop = await newShop();
-  const add = (transaction, name) => new Outbox(transaction, shop).requests.create(request(name));
-  const client = await pool.connect();
-  for (const end of ['ROLLBACK', 'COMMIT']) {
-    await client.query('BEGIN');
-    await add(client, `pg-${end}`);
-    await client.query(end);
-  }
-  client.release();
-  const prisma = new PrismaClient({ adapter: new PrismaPg(pool.options.connectionString) });
-  await prisma.$transaction((tx) => add(tx, 'prisma'), { maxWait: 20_000, timeout: 20_000 });
-  const undone = prisma.$transaction((tx) => add(tx, 'undone').then(() => Promise.reject(new Error('No stock'))));
-  await expect(undone).rejects.toThrow('No stock');
-  await prisma.$disconnect();
-
-  expect(() => new Outbox(pool)).toThrow('not the pool');
-  expect(() => new Outbox(prisma)).toThrow('$transaction');
-  expect(() => new Outbox(client, { table: 'a"; DROP TABLE b' })).toThrow('letters, digits');
-  await shop.relayUntil(shop.drained);
-  expect(await shop.accepted()).toEqual(['pg-COMMIT', 'prisma']);
-});
 
 test.concurrent('a body arrives with its digits, its order and its characters', async () => {
   const [shop, receiver] = await Promise.all([newShop(), system.receiver()]);

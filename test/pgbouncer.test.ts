@@ -1,4 +1,7 @@
+import { Outbox, outboxTableSql } from '@sendwell/sdk/index';
 import { migrate } from '@sendwell/store/migrate';
+import pg from 'pg';
+import { inTransaction } from './support/outbox.ts';
 import { createSchemaOwner, holdTransaction, runSql } from './support/postgres.ts';
 import { startPgBouncer } from './support/servers.ts';
 import { createDatabase, withSystem } from './support/system.ts';
@@ -38,5 +41,20 @@ test.concurrent.each([
     }
     await expect(migrate(`${url}?schema=hooks`)).rejects.toThrow(/transaction or statement mode.* direct URL/);
     for (let each = 0; each < size; each++) expect(await runSql(url, CHANGED_SETTINGS)).toEqual([]);
+  }),
+);
+
+test.concurrent('in transaction mode, the outbox tells a transaction from the pool on one shared connection', () =>
+  withPooler({ pool_mode: 'transaction', default_pool_size: 1 }, async (url) => {
+    const [pool, table] = [new pg.Pool({ connectionString: url }), 'hooks.outbox'];
+    const add = (on) => new Outbox(on, { table }).requests.create({ url: 'https://example.com' });
+    try {
+      await pool.query(outboxTableSql({ table }));
+      await inTransaction(pool, add);
+      await expect(add(pool)).rejects.toThrow('open transaction');
+      expect((await pool.query(`SELECT FROM ${table}`)).rowCount).toBe(1);
+    } finally {
+      await pool.end();
+    }
   }),
 );

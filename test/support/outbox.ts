@@ -5,6 +5,20 @@ import { until } from './until.ts';
 
 let tables = 0;
 
+export async function inTransaction(pool, work) {
+  const client = await pool.connect();
+  try {
+    await client.query('BEGIN');
+    await work(client);
+    await client.query('COMMIT');
+  } catch (error) {
+    await client.query('ROLLBACK');
+    throw error;
+  } finally {
+    client.release();
+  }
+}
+
 /** A new project, and an outbox table of its own in the database that `pool` connects to. */
 export async function outboxProject(system, pool, plan?) {
   const project = await system.project(plan);
@@ -23,7 +37,7 @@ export async function outboxProject(system, pool, plan?) {
     logs,
     /** Runs SQL in which the first `outbox` stands for the table. */
     sql,
-    add: (requests) => new Outbox((text, values) => pool.query(text, values), { table }).requests.createBatch(requests),
+    add: (requests) => inTransaction(pool, (client) => new Outbox(client, { table }).requests.createBatch(requests)),
     /** The last part of the URL of each accepted request, oldest first. */
     async accepted() {
       const names = [];

@@ -10,11 +10,25 @@ export type OutboxKind = 'request' | 'event';
 /** Runs one statement. Its values are all text, and stand for `$1`, `$2` and so on. */
 export type RunSql = (text: string, values: string[]) => PromiseLike<unknown>;
 
-/** A pg client after `BEGIN`, the client of a Prisma `$transaction`, or a function that runs SQL in your transaction. */
-export type OutboxTransaction =
-  | { query(text: string, values: string[]): PromiseLike<unknown> }
-  | { $executeRawUnsafe(text: string, ...values: string[]): PromiseLike<unknown> }
-  | RunSql;
+/** Each library's way to run a statement. */
+interface Runners {
+  /** Prisma */
+  $executeRawUnsafe(text: string, ...values: string[]): PromiseLike<unknown>;
+  /** postgres.js */
+  unsafe(text: string, values: string[]): PromiseLike<unknown>;
+  /** Knex */
+  raw(text: string, values: string[]): PromiseLike<unknown>;
+  /** pg and TypeORM */
+  query(text: string, values: string[]): PromiseLike<unknown>;
+  /** Drizzle */
+  execute(query: string | { getSQL(): unknown }): PromiseLike<unknown>;
+}
+
+/**
+ * A pg client after `BEGIN`, a transaction of Prisma, TypeORM, Drizzle, Knex or postgres.js, or a function that runs SQL
+ * in your transaction.
+ */
+export type OutboxTransaction = { [Name in keyof Runners]: Pick<Runners, Name> }[keyof Runners] | RunSql;
 
 export interface OutboxOptions {
   /** A name, or `schema.name`. Default `sendwell_outbox`. */
@@ -47,21 +61,34 @@ export const outboxTableSql = ({ table = DEFAULT_OUTBOX_TABLE }: OutboxOptions =
   UNIQUE (refused_at, id)
 )`;
 
-/** A pool would commit the row by itself, and it would be sent even if the caller's transaction rolled back. */
+// The transactions of Knex and postgres.js are functions too, so a plain function is tried last.
 function runnerOf(transaction: OutboxTransaction): RunSql {
+  const on = transaction as Runners;
+  const has = (name: keyof Runners) => typeof on?.[name] === 'function';
+  if (has('$executeRawUnsafe')) return (text, values) => on.$executeRawUnsafe(text, ...values);
+  if (has('unsafe')) return (text, values) => on.unsafe(text, values);
+  if (has('raw')) return (text, values) => on.raw(text.replace(/\$\d/g, '?'), values);
+  if (has('query')) return (text, values) => on.query(text, values);
+  // Drizzle asks a query for its text and values like this. Its own builder of queries would be a dependency.
+  if (has('execute')) return (sql, params) => on.execute({ getSQL: () => ({ toQuery: () => ({ sql, params }) }) });
   if (typeof transaction === 'function') return transaction;
-  if (transaction && '$executeRawUnsafe' in transaction) {
-    if ((transaction as { $connect?: unknown }).$connect) {
-      throw new TypeError('Give the outbox the client that prisma.$transaction passes to its callback');
-    }
-    return (text, values) => transaction.$executeRawUnsafe(text, ...values);
-  }
-  if (typeof transaction?.query !== 'function') {
-    throw new TypeError('Give the outbox a pg client, a Prisma transaction, or a function that runs SQL');
-  }
-  if ('idleCount' in transaction) throw new TypeError('Give the outbox the client that ran BEGIN, and not the pool');
-  return (text, values) => transaction.query(text, values);
+  throw new TypeError(
+    'Give the outbox a transaction of pg, Prisma, TypeORM, Drizzle, Knex or postgres.js, or a function that runs SQL',
+  );
 }
+
+// Outside a transaction a row would commit by itself, and be sent even if the caller rolled back. So one statement leaves
+// a mark that lasts until its transaction ends, and the insert fails unless it sees that mark.
+const MARK = `SELECT set_config('sendwell.outbox', 'open', true)`;
+// Plain SQL can raise an error only by a cast. The text is in two pieces, because some libraries quote the SQL in every error.
+const IS_MARKED = `(CASE current_setting('sendwell.outbox', true) WHEN 'open' THEN 'true'
+  ELSE 'The outbox needs ' || 'an open transaction' END)::boolean`;
+const NO_TRANSACTION = 'The outbox needs an open transaction';
+
+const missedMark = (error: unknown): boolean => {
+  const { message, cause } = (error ?? {}) as Partial<Error>;
+  return String(message).includes(NO_TRANSACTION) || (cause !== undefined && missedMark(cause));
+};
 
 /** Adds one kind of item to the outbox. Sendwell checks the items later, when the relay sends them. */
 export class OutboxWriter<Input extends object> {
@@ -75,7 +102,7 @@ export class OutboxWriter<Input extends object> {
     // Drivers disagree on how to pass arrays and JSON, so the payloads travel as one text.
     this.#insert = `INSERT INTO ${quoteTable(table)} (kind, payload)
       SELECT $1::text, payload FROM json_array_elements_text($2::text::json) WITH ORDINALITY AS item(payload, place)
-      ORDER BY place`;
+      WHERE ${IS_MARKED} ORDER BY place`;
   }
 
   async create(item: Input): Promise<void> {
@@ -90,7 +117,15 @@ export class OutboxWriter<Input extends object> {
       }
       return encodeJson(item);
     });
-    await this.#run(this.#insert, [this.#kind, JSON.stringify(payloads)]);
+    try {
+      await this.#run(MARK, []);
+      await this.#run(this.#insert, [this.#kind, JSON.stringify(payloads)]);
+    } catch (error) {
+      // The library's error may quote the payloads, so it is not kept as the cause.
+      throw missedMark(error)
+        ? new TypeError(`${NO_TRANSACTION}. Give it the transaction and not the pool, and await it before you commit`)
+        : error;
+    }
   }
 }
 
