@@ -8,6 +8,7 @@ import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { type SummaryRow, viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
 import { deleteAlertUrl, findAlertSetting, saveAlertUrl } from '@sendwell/store/alerts/setting';
+import { findDetail } from '@sendwell/store/deliveries/find';
 import { listSummaries } from '@sendwell/store/lists/list';
 import { readSecrets } from '@sendwell/store/projects/secrets';
 import type { ApiContext } from '../context.ts';
@@ -18,12 +19,17 @@ const RECENT_ALERTS = 10;
 
 const noAlertUrl = () => notFound('alert URL: set one with PUT /v1/alerts');
 
-function viewAlert(row: SummaryRow, now: number) {
+function viewAlert(row: SummaryRow, now: number, response_excerpt: string | null = null) {
   const { id, status, response_status, error_message, created_at } = viewSummary(row, now);
-  return { id, type: row.metadata.type, status, response_status, error_message, created_at };
+  return { id, type: row.metadata.type, status, response_status, error_message, response_excerpt, created_at };
 }
 
 export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Route[] {
+  async function refusalOf(project: Project, { id, response_status }: SummaryRow) {
+    if ((response_status ?? 0) < 300) return null;
+    return (await findDetail(store, { projectId: project.id, kind: 'alert', id }))?.attempts.at(-1)?.excerpt;
+  }
+
   async function show(project: Project) {
     const now = store.clock.now();
     const [setting, { alert_url }, recent] = await Promise.all([
@@ -40,7 +46,7 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
     return respond(200, {
       url: `${new URL(alert_url).origin}/${REDACTED}`,
       updated_at: iso(setting.updated_at),
-      recent: recent.map((row) => viewAlert(row, now)),
+      recent: await Promise.all(recent.map(async (row) => viewAlert(row, now, await refusalOf(project, row)))),
     });
   }
 
@@ -92,7 +98,7 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
         const now = store.clock.now();
         // Alerts are free of the plan, so the dedupe key keeps samples from piling up.
         const spec = {
-          ...alertSpec(project, { type: 'test', facts: {} }, 1, now),
+          ...alertSpec(project, { type: 'test', count: 1 }, now),
           dedupe_key: 'test',
           max_attempts: 1,
         };

@@ -12,6 +12,7 @@ const ALERT_COLUMNS: Columns<SentAlert> = {
   STATUS: (alert) => alert.status,
   RESPONSE: (alert) => alert.response_status,
   CREATED: (alert) => toSecond(alert.created_at),
+  REASON: (alert) => alert.response_excerpt ?? alert.error_message,
 };
 
 function printSettings({ url, recent }: AlertSettings): void {
@@ -20,7 +21,7 @@ function printSettings({ url, recent }: AlertSettings): void {
 }
 
 export function addAlerts(program: Command): void {
-  const alerts = subcommand(program, 'alerts', 'Be told of failures and outages, in Slack or at any URL');
+  const alerts = subcommand(program, 'alerts', 'Be told of failures and outages, in a chat tool or at any URL');
 
   define(alerts, {
     usage: 'set <url>',

@@ -21,6 +21,7 @@ const COLUMNS: Column<Settings['recent'][number]>[] = [
   statusColumn(({ status }) => status),
   { title: 'Type', width: 200, cell: ({ id, type }) => <AlertLink id={id} type={type} /> },
   { title: 'Response', cell: (alert) => alert.error_message ?? <HttpStatus code={alert.response_status} /> },
+  { title: 'Reason', cell: (alert) => alert.response_excerpt },
   { title: 'When', width: 210, right: true, cell: (alert) => <When at={alert.created_at} /> },
 ];
 
@@ -31,7 +32,12 @@ function SetUrl({ path }: { path: string }) {
       confirm="Save"
       submit={({ values: body }) => call('PUT', path, { body }).then(() => 'Saved the alert URL')}
     >
-      <Field name="url" label="URL" hint="Such as a Slack incoming webhook. It is not shown again." required />
+      <Field
+        name="url"
+        label="URL"
+        hint="A webhook of Slack, Discord, Google Chat, Mattermost or Teams, or your own URL. It is not shown again."
+        required
+      />
     </Dialog>
   );
 }

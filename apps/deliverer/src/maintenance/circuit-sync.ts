@@ -1,7 +1,9 @@
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { Log } from '@sendwell/runtime/log';
+import { readEndpointLabels } from '@sendwell/store/alerts/endpoint-labels';
 import {
   CIRCUIT_CHANGES_MS,
   readChangedCircuits,
@@ -37,15 +39,22 @@ export function circuitSyncTask({ sql, log, pending, destinations, share }: Part
   async function report(): Promise<void> {
     const { reports, restore } = destinations.takeReports(performance.now());
     if (reports.length === 0) return;
-    await saveReports(sql, reports).catch((error: unknown) => {
-      restore();
-      throw error;
-    });
-    for (const { project_id, origin, circuit, error, response_status } of reports) {
-      const fields = { project_id, origin, error, response_status };
+    const changes = reports.filter(({ circuit }) => circuit === 'opened' || circuit === 'closed');
+    const endpointIds = changes.map(({ origin }) => endpointOfLane(origin));
+    const [labelOf] = await Promise.all([readEndpointLabels(sql, endpointIds), saveReports(sql, reports)]).catch(
+      (error: unknown) => {
+        restore();
+        throw error;
+      },
+    );
+    for (const { project_id, origin, circuit, error, response_status } of changes) {
+      const fields = { project_id, origin, endpoint: labelOf(endpointOfLane(origin)) };
       if (circuit === 'opened')
-        log.warn(fields, 'A destination keeps failing, so its work is held until a probe succeeds');
-      if (circuit === 'closed') log.info({ project_id, origin }, 'A held destination is back');
+        log.warn(
+          { ...fields, error, response_status },
+          'A destination keeps failing, so its work is held until a probe succeeds',
+        );
+      else log.info(fields, 'A held destination is back');
     }
   }
 

@@ -1,10 +1,21 @@
+import { KB } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
+import type { EndpointLabel } from './endpoint-label.ts';
+import { endpointOfLane } from '../endpoints/lane.ts';
 import { iso, MINUTE } from '../time.ts';
+import { slackText } from './text.ts';
 
 /** After an alert, further ones of its cause are summed for this long. */
 export const QUIET_MS = 5 * MINUTE;
+/** A project gets this many alerts of one type at once, and after that one in each `PACE_MS`. */
+export const BURST = 3;
+export const PACE_MS = MINUTE;
 /** Work that could have started this long ago is late. */
 export const LATE_AFTER_MS = 5 * MINUTE;
+
+/** A summary lists no more subjects than this, and stays well within the 100 KB that web frameworks accept by default. */
+export const MAX_LISTED = 100;
+const MAX_LISTED_BYTES = 48 * KB;
 
 /**
  * Alerts are stored under this origin, and the real URL is read at each attempt. That keeps the URL out of records, logs
@@ -19,9 +30,10 @@ interface FactsByType {
   'destination.down': { origin: string; down_since: string; error: string };
   'destination.recovered': { origin: string; down_since: string };
   'endpoint.disabled': { endpoint_id: string; name: string | null; tenant: string | null; reason: string };
+  'schedule.failed': { schedule_id: string; name: string; key: string | null; run_at: string; error: string };
   'backlog.late': { queue: string; origin: string; late_seconds: number };
   'plan.exhausted': { resource: string; limit: number; resets_at: string | null };
-  test: Record<string, never>;
+  test: object;
 }
 
 export type AlertType = keyof FactsByType;
@@ -30,64 +42,62 @@ export type Alert<Type extends AlertType = AlertType> = { [T in Type]: { type: T
 /** Something that happened. Those with the same project, type and subject have one cause. */
 export type Incident = Alert & { project_id: string; subject: string };
 
-function sentenceOf({ type, facts }: Alert, count: number): string {
-  switch (type) {
-    case 'deliveries.failed': {
-      const { id, origin, error } = facts.latest;
-      const lead = count === 1 ? 'A delivery failed for good:' : `${count} deliveries failed for good. The latest is`;
-      return `${lead} ${id} to ${origin} (${error})`;
-    }
-    case 'destination.down': {
-      const state = count === 1 ? 'is down' : `went down ${count} times`;
-      return `${facts.origin} ${state} (${facts.error}). Its work is held until it answers again`;
-    }
-    case 'destination.recovered':
-      return `${facts.origin} is back, and its work is going out again`;
-    case 'endpoint.disabled': {
-      const owner = facts.tenant === null ? '' : ` of ${facts.tenant}`;
-      return `The endpoint ${facts.name ?? facts.endpoint_id}${owner} was disabled (${facts.reason})`;
-    }
-    case 'backlog.late': {
-      const minutes = Math.floor(facts.late_seconds / 60);
-      return `Work for ${facts.origin} in the queue ${facts.queue} has been ready to start for ${minutes} minutes`;
-    }
-    case 'plan.exhausted':
-      return `New work is being refused, because the plan's ${facts.resource} is ${facts.limit}`;
-    case 'test':
-      return 'This is a test. Alerts will arrive here';
-  }
+/** The facts of one cause, and how many incidents they stand for. */
+export type Subject<Type extends AlertType = AlertType> = FactsByType[Type] & {
+  count: number;
+  endpoint?: EndpointLabel;
+};
+
+interface Envelope {
+  project_id: string;
+  /** Alerts that an older release stored have none. */
+  project_name?: string;
+  timestamp: string;
+  /** Only a summary has these two. */
+  subjects?: Subject[];
+  subject_count?: number;
 }
 
-/** Slack reads mentions and links between angle brackets, and asks for exactly these three escapes. */
-const escapeForSlack = (text: string) =>
-  text
-    .replaceAll('&', '&amp;')
-    .replaceAll('<', '&lt;')
-    .replaceAll('>', '&gt;')
-    .replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ');
+/** The documented JSON, less its text. */
+export type AlertBody = { [T in AlertType]: { type: T } & Subject<T> & Envelope }[AlertType];
 
-/** The delivery of an alert that stands for `count` incidents. */
-export const alertSpec = (
-  project: { id: string; name: string },
-  alert: Alert,
-  count: number,
-  now: number,
-): DeliverySpec => ({
-  kind: 'alert',
-  url: new URL(ALERT_ORIGIN),
-  queue: ALERT_QUEUE,
-  content_type: 'application/json',
-  body: JSON.stringify({
-    type: alert.type,
-    text: escapeForSlack(`Sendwell, project ${project.name}: ${sentenceOf(alert, count)}.`),
-    // Otherwise Slack would format the asterisks and underscores in names.
-    mrkdwn: false,
-    project_id: project.id,
-    timestamp: iso(now),
-    count,
-    ...alert.facts,
-  }),
-  metadata: { type: alert.type },
-  max_attempts: 50,
-  backoff_max_ms: 5 * MINUTE,
-});
+/** The id of the endpoint that these facts are about, if any. */
+export function endpointIn(facts: Subject): string | null {
+  if ('endpoint_id' in facts) return facts.endpoint_id;
+  if ('latest' in facts) return endpointOfLane(facts.latest.origin);
+  return 'origin' in facts ? endpointOfLane(facts.origin) : null;
+}
+
+/** The causes of one type that are due. `subjects` holds the first few, and `count` is of the incidents of all. */
+export interface DueAlerts {
+  type: AlertType;
+  subjects: Subject[];
+  subject_count: number;
+  count: number;
+}
+
+/** What alerts say beside their envelope: one for each subject if `allowed` is enough for that, or else one for all. */
+export function contentsOf({ type, subjects, subject_count, count }: DueAlerts, allowed: number): AlertContent[] {
+  if (subject_count <= allowed) return subjects.map((subject) => ({ type, ...subject }));
+  let bytes = 0;
+  const listed = subjects.filter((each) => (bytes += Buffer.byteLength(JSON.stringify(each))) <= MAX_LISTED_BYTES);
+  // The first subject's fields stand where a program expects those of a lone one.
+  return [{ type, ...subjects[0]!, count, subject_count, subjects: listed }];
+}
+
+type AlertContent = { type: AlertType } & Subject & Pick<Envelope, 'subjects' | 'subject_count'>;
+
+export function alertSpec(project: { id: string; name: string }, content: AlertContent, now: number): DeliverySpec {
+  const body = { ...content, project_id: project.id, project_name: project.name, timestamp: iso(now) } as AlertBody;
+  return {
+    kind: 'alert',
+    url: new URL(ALERT_ORIGIN),
+    queue: ALERT_QUEUE,
+    content_type: 'application/json',
+    // With `mrkdwn`, Slack would format the asterisks and underscores in names.
+    body: JSON.stringify({ ...body, text: slackText(body), mrkdwn: false }),
+    metadata: { type: body.type },
+    max_attempts: 50,
+    backoff_max_ms: 5 * MINUTE,
+  };
+}

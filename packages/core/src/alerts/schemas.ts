@@ -13,6 +13,9 @@ export const sentAlert = z.object({
   status: z.enum(REQUEST_STATUSES),
   response_status: z.int().nullable(),
   error_message: z.string().nullable().describe('Why it failed for good'),
+  response_excerpt: restricted(z.string())
+    .nullable()
+    .describe("The receiver's reason for refusing it, less any echo of the URL"),
   created_at: timestamp,
 });
 

@@ -2,6 +2,7 @@ import { ALERT_ORIGIN, type Alert, LATE_AFTER_MS } from '@sendwell/core/alerts/a
 import { oldestStartable } from '../overview/startable.ts';
 import type { Database } from '../sql.ts';
 import { raiseAlerts } from './raise.ts';
+import { IS_QUIET } from './send.ts';
 
 const PROJECTS_PER_STEP = 20;
 
@@ -18,7 +19,7 @@ const LATE_WORK = `
     SELECT json_build_object('queue', queue, 'origin', origin, 'late_seconds', floor(extract(epoch FROM now() - since)))
     FROM (${oldestStartable(`project_id = checked.project_id AND origin <> '${ALERT_ORIGIN}'`)}) AS oldest
     WHERE since < now() - interval '${LATE_AFTER_MS} ms' AND NOT EXISTS (
-      SELECT FROM alert_cause WHERE project_id = checked.project_id AND type = 'backlog.late' AND (quiet_until > now() OR unsent > 0))
+      SELECT FROM alert_cause WHERE project_id = checked.project_id AND type = 'backlog.late' AND (${IS_QUIET} OR unsent > 0))
   ) AS facts FROM checked`;
 
 /** Looks for late work in some projects that no deliverer has checked lately, and tells whether more may be left. */

@@ -5,7 +5,7 @@ import { prepared, type Sql } from '../sql.ts';
 const RAISE = prepared(
   'raise-alerts',
   `INSERT INTO alert_cause AS cause (project_id, type, subject, unsent, facts, quiet_until)
-   SELECT project_id, type, subject, count(*), (array_agg(facts))[count(*)], statement_timestamp()
+   SELECT project_id, type, subject, count(*), (array_agg(facts))[count(*)], 'epoch'
    FROM json_to_recordset($1) AS incident(project_id text, type text, subject text, facts jsonb)
    WHERE (SELECT true FROM alert_setting WHERE alert_setting.project_id = incident.project_id)
    GROUP BY 1, 2, 3 ORDER BY 1, 2, 3

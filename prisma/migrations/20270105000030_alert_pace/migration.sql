@@ -1,0 +1,1 @@
+ALTER TABLE alert_setting ADD COLUMN rested_at jsonb NOT NULL DEFAULT '{}';
