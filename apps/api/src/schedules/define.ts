@@ -18,7 +18,7 @@ import {
 } from '@sendwell/core/schedules/request-template';
 import type { ScheduleInput, SchedulePatch } from '@sendwell/core/schedules/schemas';
 import { readClock } from '@sendwell/core/time';
-import { findTargets } from '@sendwell/store/endpoints/targets';
+import { findScheduleEndpoint } from '@sendwell/store/schedules/endpoint';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import type { Sql } from '@sendwell/store/sql';
 import type { Caller } from '../auth/caller.ts';
@@ -29,13 +29,21 @@ export type Draft = Omit<ScheduleInput, 'request'> & Pick<SchedulePatch, 'reques
 /** The tools, in the hands of a caller with these scopes. */
 export type CallersTools = ScheduleTools & Pick<Caller, 'scopes'>;
 
-function storedRequest({ store }: ScheduleTools, schedule: Schedule | undefined) {
-  return schedule?.kind === 'request' ? (openTemplate(store.keyring, schedule) as RequestTemplate) : undefined;
+/** It names the endpoint that the next run would go to, so keeping that one counts as no move. */
+async function storedRequest(sql: Sql, { store }: ScheduleTools, schedule: Schedule | undefined) {
+  if (schedule?.kind !== 'request') return undefined;
+  const request = openTemplate(store.keyring, schedule) as RequestTemplate;
+  return (await withEndpointId(sql, schedule, { request })).given.request;
 }
 
 /** The stored schedule with a patch laid over it. A request in the patch removes a stored job, and the reverse. */
-export function patched(tools: ScheduleTools, schedule: Schedule, patch: SchedulePatch): Draft {
-  const stored = storedRequest(tools, schedule);
+export async function patched(
+  sql: Sql,
+  tools: ScheduleTools,
+  schedule: Schedule,
+  patch: SchedulePatch,
+): Promise<Draft> {
+  const stored = await storedRequest(sql, tools, schedule);
   const keepsKind = schedule.kind === 'job' ? !patch.request : !patch.job;
   return {
     key: schedule.key,
@@ -56,7 +64,7 @@ export async function withEndpointId<Given extends Pick<Draft, 'request'>>(
   given: Given,
 ) {
   const name = given.request?.endpoint;
-  const endpoint = name ? (await findTargets(sql, scope.project_id, [name])).get(name) : undefined;
+  const endpoint = name ? await findScheduleEndpoint(sql, scope.project_id, name) : undefined;
   return { endpoint, given: endpoint ? { ...given, request: { ...given.request, endpoint: endpoint.id } } : given };
 }
 
@@ -66,9 +74,9 @@ function requestContent(
   tools: CallersTools,
   request: NonNullable<Draft['request']>,
   endpoint?: EndpointTarget,
-  existing?: Schedule,
+  stored?: RequestTemplate,
 ): Content {
-  const template = requestTemplate(request, tools.scopes, storedRequest(tools, existing));
+  const template = requestTemplate(request, tools.scopes, stored);
   const endpoints = endpoint && new Map([[endpoint.id, endpoint]]);
   const spec = requestSpec(template, { guard: tools.guard, ...readClock(tools.store.clock), endpoints }, 'request.');
   return { kind: 'request', url: spec.url.href, retry: retryOf(spec), template };
@@ -98,7 +106,8 @@ export async function define(
   const { name, key = null, timing, request, job, missed_runs, overlap } = given;
   if (request && job) throw invalid({ job: ['Give either request or job'] });
   const settings = { name, key, timing, missed_runs: missed_runs ?? 'latest', overlap: overlap ?? 'allow' };
-  if (request) return { ...settings, ...requestContent(tools, request, endpoint, existing) };
+  if (request)
+    return { ...settings, ...requestContent(tools, request, endpoint, await storedRequest(sql, tools, existing)) };
   if (job) return { ...settings, ...jobContent(await catalogue(), name, job) };
   throw invalid({ request: ['Required, unless the schedule has a job'] });
 }

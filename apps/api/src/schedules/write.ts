@@ -73,7 +73,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
       return context.store.db.transaction(async (sql) => {
         const existing = found(await lockSchedule(sql, scope, { id }));
         const { given } = await withEndpointId(sql, scope, body);
-        return save(sql, { ...tools, scopes }, scope, patched(tools, existing, given), existing);
+        return save(sql, { ...tools, scopes }, scope, await patched(sql, tools, existing, given), existing);
       });
     },
   }),

@@ -55,6 +55,9 @@ export interface ScheduleHead extends Settings, ScheduleScope {
 
 export interface Schedule extends ScheduleHead {
   template: Uint8Array;
+  /** These two are kept by the store, for when the database's clock goes back. */
+  planned_at?: Date | null;
+  rewound_from?: Date | null;
 }
 
 export const sealTemplate = (keyring: Keyring, projectId: string, template: object) =>

@@ -19,11 +19,17 @@ export interface PlanClock {
   now: number;
   /** When the last outage ended. Runs planned since then are late at worst, and fire under every policy. */
   upSince: number;
+  /** How far the schedule had come before the clock went back, if it ever did. */
+  rewoundFrom?: number;
 }
 
 /** What to fire for a schedule whose first unfired run is `dueAt`. The work does not grow with an outage's length. */
 export function planRuns(series: Series, dueAt: number, policy: MissedRunPolicy, clock: PlanClock): RunPlan {
-  const missedBefore = Math.max(Math.min(clock.upSince, clock.now), clock.now - MAX_LATENESS_MS);
+  // A clock that jumps to where it went back from was only behind for a while, and the times between were never missed.
+  const { now, rewoundFrom = -Infinity } = clock;
+  if (dueAt < rewoundFrom - MAX_LATENESS_MS && now >= rewoundFrom) dueAt = series.after(rewoundFrom);
+
+  const missedBefore = Math.max(Math.min(clock.upSince, now), now - MAX_LATENESS_MS);
   const runs: number[] = [];
   let nextRunAt = dueAt;
 
@@ -34,6 +40,6 @@ export function planRuns(series: Series, dueAt: number, policy: MissedRunPolicy,
     nextRunAt = series.after(missedBefore - 1);
   }
 
-  for (; nextRunAt <= clock.now; nextRunAt = series.after(nextRunAt)) runs.push(nextRunAt);
+  for (; nextRunAt <= now; nextRunAt = series.after(nextRunAt)) runs.push(nextRunAt);
   return { runs, nextRunAt };
 }

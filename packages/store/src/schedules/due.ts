@@ -11,12 +11,14 @@ export interface DueSchedule extends Schedule {
   now: number;
 }
 
+export const KEY_ID = `encode(substring(template FROM 2 FOR 4), 'hex')`;
+
 // A row under a key that this process lacks is left for one that has it. Large templates shorten the batch.
 // Nothing here is prepared: a plan made while the table was small would go on reading all of it as it grows.
 const LOCK_DUE = `WITH due AS (
     SELECT * FROM schedule
     WHERE next_run_at <= statement_timestamp() AND id <> ALL ($2)
-      AND encode(substring(template FROM 2 FOR 4), 'hex') = ANY ($3)
+      AND ${KEY_ID} = ANY ($3)
     ORDER BY next_run_at LIMIT $1 FOR UPDATE SKIP LOCKED
   )
   SELECT *, floor(${toMs('statement_timestamp()')}) AS now,

@@ -1,11 +1,14 @@
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { ApiError } from '@sendwell/core/errors';
+import { ApiError, notFound } from '@sendwell/core/errors';
 import { openTemplate, seriesOf } from '@sendwell/core/schedules/model';
 import { planRuns } from '@sendwell/core/schedules/plan-runs';
+import { raiseAlerts } from '../alerts/raise.ts';
 import type { Sql } from '../sql.ts';
 import { type Advance, advanceSchedules } from './advance.ts';
 import { BYTES_PER_BATCH, type DueSchedule } from './due.ts';
 import { enqueueRuns, type Run } from './enqueue-runs.ts';
+import { runFailure } from './failures.ts';
+import { notYetMade } from './rewind.ts';
 import { type TemplateReader, templateReaders } from './templates.ts';
 import type { ScheduleTools } from './tools.ts';
 
@@ -24,6 +27,7 @@ async function buildRun(
 ): Promise<Run> {
   try {
     const specs = await read(schedule, openTemplate(store.keyring, schedule), at);
+    if (specs.length === 0) throw notFound('URL group, or it has no endpoints');
     const deliveries = specs.map((spec, index) =>
       store.factory.build(schedule.project_id, {
         ...spec,
@@ -33,7 +37,7 @@ async function buildRun(
         occurrence_at: index === 0 ? at : undefined,
       }),
     );
-    return { schedule, at, deliveries, outcome: deliveries.length > 0 ? undefined : 'skipped_unresolvable' };
+    return { schedule, at, deliveries };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     return { schedule, at, deliveries: [], outcome: 'skipped_unresolvable', apiError: error };
@@ -63,7 +67,9 @@ export async function fireSchedules(
       continue;
     }
     const series = seriesOf(tools.calendar, schedule);
-    const plan = planRuns(series, schedule.next_run_at.getTime(), schedule.missed_runs, { now, upSince });
+    const rewoundFrom = schedule.rewound_from?.getTime();
+    const plan = planRuns(series, schedule.next_run_at.getTime(), schedule.missed_runs, { now, upSince, rewoundFrom });
+    plan.runs = await notYetMade(sql, id, rewoundFrom, plan.runs);
     while (plan.runs.length > 0 && weight < 1) {
       const run = await buildRun(tools, readers[schedule.kind], schedule, plan.runs.shift()!);
       runs.push(run);
@@ -74,6 +80,10 @@ export async function fireSchedules(
 
   const wakeups = await enqueueRuns(sql, runs);
   for (const { schedule, at, outcome } of runs) Object.assign(advances.get(schedule.id)!, { ran: at, outcome });
-  await advanceSchedules(sql, [...advances.values()]);
+  await advanceSchedules(sql, [...advances.values()], due[0]!.now);
+  await raiseAlerts(
+    sql,
+    runs.flatMap(({ schedule, at, apiError }) => (apiError ? runFailure(schedule, at, apiError.message) : [])),
+  );
   return { runs, wakeups };
 }

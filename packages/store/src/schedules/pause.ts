@@ -16,7 +16,8 @@ export function setSchedulePaused(
     const now = store.clock.now();
     const change = { next_run_at: paused ? null : firstRun(calendar, schedule, now), updated_at: new Date(now) };
     await sql.query(
-      'UPDATE schedule SET next_run_at = $2, updated_at = $3, zone_rules = least(zone_rules, $4) WHERE id = $1',
+      `UPDATE schedule SET next_run_at = $2, updated_at = $3, planned_at = greatest(planned_at, $3), zone_rules = least(zone_rules, $4)
+       WHERE id = $1`,
       [schedule.id, change.next_run_at, change.updated_at, ZONE_RULES],
     );
     return { ...schedule, ...change };

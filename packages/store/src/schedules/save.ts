@@ -59,9 +59,10 @@ const COLUMNS = Object.keys(WRITTEN) as (keyof typeof WRITTEN)[];
 
 const WRITE = prepared(
   'write-schedules',
-  `INSERT INTO schedule (${COLUMNS.join()})
-   SELECT * FROM unnest(${COLUMNS.map((column, index) => `$${index + 1}::${WRITTEN[column]}[]`).join()})
+  `INSERT INTO schedule (${COLUMNS.join()}, planned_at)
+   SELECT *, updated_at FROM unnest(${COLUMNS.map((column, index) => `$${index + 1}::${WRITTEN[column]}[]`).join()}) AS given(${COLUMNS.join()})
    ON CONFLICT (id) DO UPDATE SET zone_rules = least(schedule.zone_rules, excluded.zone_rules),
+     planned_at = greatest(schedule.planned_at, excluded.planned_at),
      ${Object.keys(DEFINED)
        .map((column) => `${column} = excluded.${column}`)
        .join()}`,

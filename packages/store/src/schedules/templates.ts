@@ -1,15 +1,16 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import { invalid } from '@sendwell/core/errors';
 import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
 import { cronJobSpec } from '@sendwell/core/jobs/spec';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import type { ScheduleHead, ScheduleKind } from '@sendwell/core/schedules/model';
 import { expiryOf, type RequestTemplate } from '@sendwell/core/schedules/request-template';
-import { findTargets } from '../endpoints/targets.ts';
 import type { Sql } from '../sql.ts';
+import { findScheduleEndpoint, rebindSchedule } from './endpoint.ts';
 import type { ScheduleTools } from './tools.ts';
 
-/** What one run at `at` delivers. An empty list or an `ApiError` skips the run as unresolvable. */
+/** What one run at `at` delivers. An empty list or an `ApiError` skips the run as unresolvable, and raises an alert. */
 export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: number) => Promise<DeliverySpec[]>;
 
 /** Makes a reader for one transaction. */
@@ -22,15 +23,16 @@ const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 export function templateReaders(sql: Sql, { store, messageRuns }: ScheduleTools): Record<ScheduleKind, TemplateReader> {
   const current = new Map<string, Catalogue>();
   return {
-    request: async ({ project_id }, template, at) => {
+    request: async (schedule, template, at) => {
       const request = template as RequestTemplate;
-      const endpoints = await findTargets(sql, project_id, [request.endpoint]);
-      return [
-        {
-          ...requestSpec(request, { guard: ALREADY_GUARDED, now: at, latest: at, endpoints }),
-          expires_at: expiryOf(request, at),
-        },
-      ];
+      const named = request.endpoint;
+      const endpoint = named ? await findScheduleEndpoint(sql, schedule.project_id, named) : undefined;
+      if (named && !endpoint) throw invalid({ endpoint: ['It was deleted, and no other endpoint has taken its key'] });
+      const endpoints = endpoint && new Map([[named!, endpoint]]);
+      const spec = requestSpec(request, { guard: ALREADY_GUARDED, now: at, latest: at, endpoints });
+      if (endpoint && endpoint.id !== named)
+        await rebindSchedule(sql, store, schedule, { ...request, endpoint: endpoint.id }, spec.url);
+      return [{ ...spec, expires_at: expiryOf(request, at) }];
     },
     async job({ project_id, name }, template) {
       if (!current.has(project_id)) current.set(project_id, await store.catalogues.current(sql, project_id));

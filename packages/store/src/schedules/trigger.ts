@@ -12,5 +12,9 @@ export async function recordTrigger(sql: Sql, { id, project_id, api }: ScheduleH
   if ((await busySchedules(sql, [schedule])).size > 0) {
     throw conflict('An earlier run has not finished, and this schedule skips on overlap');
   }
-  await advanceSchedules(sql, [{ id, next: schedule.next_run_at?.getTime() ?? null, ran: at, outcome: 'enqueued' }]);
+  await advanceSchedules(
+    sql,
+    [{ id, next: schedule.next_run_at?.getTime() ?? null, ran: at, outcome: 'enqueued' }],
+    at,
+  );
 }

@@ -1,9 +1,11 @@
 import { describeError } from '@sendwell/core/errors';
 import { MINUTE } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
+import { raiseAlerts } from '@sendwell/store/alerts/raise';
 import { StoreUnavailable } from '@sendwell/store/errors';
 import { type DueSchedule, lockDueSchedules } from '@sendwell/store/schedules/due';
 import type { Run } from '@sendwell/store/schedules/enqueue-runs';
+import { runFailure } from '@sendwell/store/schedules/failures';
 import { fireSchedules } from '@sendwell/store/schedules/fire';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { LRUCache } from 'lru-cache';
@@ -54,15 +56,18 @@ export class Scheduler {
       // Smaller batches get past a time-out, and close in on a schedule that cannot be fired.
       if (due.length > 1) this.#batchSize = due.length >> 1;
       if (due.length === 0 || error instanceof StoreUnavailable) throw error;
-      if (due.length === 1) this.#putAside(due[0]!.id, error);
+      if (due.length === 1) await this.#putAside(due[0]!, error);
       return true;
     }
   }
 
-  #putAside(id: string, error: unknown): void {
-    this.#setAside.set(id, true);
-    const fields = { schedule_id: id, error: describeError(error) };
-    this.#context.log.error(fields, 'A schedule could not be fired, and will be tried again in a minute');
+  async #putAside(schedule: DueSchedule, error: unknown): Promise<void> {
+    const { store, log } = this.#context;
+    this.#setAside.set(schedule.id, true);
+    const fields = { schedule_id: schedule.id, error: describeError(error) };
+    log.error(fields, 'A schedule could not be fired, and will be tried again in a minute');
+    const reason = "The deliverer's log has the error, and it is tried again in a minute";
+    await raiseAlerts(store.db, [runFailure(schedule, schedule.next_run_at.getTime(), reason)]);
   }
 
   #logSkippedRuns(runs: Run[]): void {

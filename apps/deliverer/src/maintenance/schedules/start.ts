@@ -2,7 +2,9 @@ import { MINUTE, SECOND } from '@sendwell/core/time';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
 import { upcomingTimings } from '@sendwell/store/schedules/due';
+import { noteUnreadableSchedules } from '@sendwell/store/schedules/failures';
 import { replanSchedules } from '@sendwell/store/schedules/replan';
+import { rewindSchedules } from '@sendwell/store/schedules/rewind';
 import type { ReaderFactory } from '@sendwell/store/schedules/templates';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../../context.ts';
@@ -23,7 +25,7 @@ export function startSchedules(
   pending: PendingWorkProbe,
   messageRuns: ReaderFactory,
 ): { tasks: Task[]; sweep: Task } {
-  const { store, broker, settings } = context;
+  const { store, broker, settings, log } = context;
   const tools = { ...scheduleTools(store, settings.guard), messageRuns };
   const watch = new Watch(store.db);
   const scheduler = new Scheduler(context, tools, watch);
@@ -43,10 +45,18 @@ export function startSchedules(
     if (added) while (await scheduler.fire());
   }
 
+  async function watchSchedules(): Promise<boolean> {
+    const count = (await watch.report()) ? await rewindSchedules(tools) : 0;
+    if (count > 0) log.warn({ count }, "The database's clock has gone back, so schedules go on from its new time");
+    return count > 0;
+  }
+
+  const checkSchedules = async () => (await replanSchedules(tools)) || noteUnreadableSchedules(store);
+
   return {
     tasks: [
-      { name: 'replan schedules', everyMs: MINUTE, run: () => replanSchedules(tools) },
-      { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: () => watch.report() },
+      { name: 'check schedules', everyMs: MINUTE, run: checkSchedules },
+      { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: watchSchedules },
       { name: 'sync schedulers', everyMs: SECOND, run: syncSchedulers },
     ],
     sweep: {

@@ -12,9 +12,12 @@ export class Watch {
     this.#sql = sql;
   }
 
-  async report(): Promise<void> {
+  /** Tells whether a schedule has to be rewound. */
+  async report(): Promise<boolean> {
     const askedAt = performance.now();
-    this.#last = { upSince: await reportWatching(this.#sql), askedAt };
+    const { up_since, any_ahead } = await reportWatching(this.#sql);
+    this.#last = { upSince: up_since, askedAt };
+    return any_ahead;
   }
 
   /** When the last outage ended. A stale answer is renewed first, since the outage may be this deliverer's own. */
