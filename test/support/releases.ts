@@ -38,7 +38,9 @@ export async function restoreRelease(version, ports) {
 
 /** These depend on when they are read. */
 const withoutAges = (value) =>
-  JSON.parse(JSON.stringify(value), (key, each) => (/^history_cutoff_at$|_age_seconds$/.test(key) ? undefined : each));
+  JSON.parse(JSON.stringify(value), (key, each) =>
+    /^(history_cutoff_at|period_start|resets_at|waiting)$|_age_seconds$/.test(key) ? undefined : each,
+  );
 
 /** Checks that the system gives every answer that the old version gave. It may give further fields. */
 export async function expectSameAnswers(system, old) {
