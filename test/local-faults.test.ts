@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { describeFailure } from '@sendwell/deliverer/execute/http/failures';
 import { slotsWithinFileLimit } from '@sendwell/deliverer/execute/http/file-limit';
+import { packageRoot } from '@sendwell/store/package-root';
 import { spawnSendwell } from './support/binary.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
@@ -25,6 +26,32 @@ test.each([
 });
 
 const onLinux = process.platform === 'linux' ? test : test.skip;
+
+onLinux('a look-up that finds no free descriptor says so, even if some are free again a moment later', () => {
+  // The only name server is a closed port on loopback.
+  const program = `
+    const [dns, fs] = [require('node:dns'), require('node:fs')];
+    const { Resolver: Channel } = dns.promises;
+    dns.promises.Resolver = function (options) {
+      const channel = new Channel(options);
+      channel.setServers(['127.0.0.1:1']);
+      return channel;
+    };
+    const resolver = new Resolver();
+    const codeOf = (name) => resolver.resolve(name).catch((error) => error.code);
+    codeOf('first.test.').then(async (before) => {
+      const held = [];
+      try { for (;;) held.push(fs.openSync('/dev/null')); } catch {}
+      setImmediate(() => held.forEach((each) => fs.closeSync(each)));
+      const during = await codeOf('second.test.');
+      setImmediate(async () => console.log(before, during, await codeOf('second.test.')));
+    });`;
+  const contents = `import { Resolver } from '@sendwell/deliverer/execute/http/resolver'; ${program}`;
+  const bundling = { input: contents, cwd: packageRoot() };
+  const bundle = execFileSync('node_modules/.bin/esbuild', ['--bundle', '--platform=node'], bundling);
+  const output = execFileSync('prlimit', ['--nofile=64', process.execPath], { input: bundle, encoding: 'utf8' });
+  expect(output).toBe('EAI_AGAIN EMFILE EAI_AGAIN\n');
+});
 
 onLinux('a deliverer that runs out of file descriptors spends no attempt and blames no host', async () => {
   const system = await startSystem({ deliverers: 0 });
