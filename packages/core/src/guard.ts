@@ -9,6 +9,8 @@ export const MAX_URL_BYTES = 8192;
 
 const MAX_HOST_LENGTH = 253;
 const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
+/** The prefix for local use, 64:ff9b:1::/48, is left out: where it holds the IPv4 address is up to each network. */
+const NAT64 = ipaddr.parseCIDR('64:ff9b::/96');
 const HOST_NAME = /^[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?$/;
 const HINT = ', unless SENDWELL_ALLOW_DESTINATIONS lists it';
 
@@ -18,6 +20,10 @@ const within = (address: Address, range: [Address, number]) =>
 // ipaddr.js calls unassigned IPv6 space, ::127.0.0.1 included, ordinary unicast.
 const isPublic = (address: Address) =>
   address.range() === 'unicast' && (address.kind() === 'ipv4' || within(address, GLOBAL_IPV6));
+
+/** Where a connection really ends. A NAT64 gateway passes it on to the IPv4 address in the last four bytes (RFC 6052). */
+const translated = (address: Address) =>
+  within(address, NAT64) ? ipaddr.fromByteArray(address.toByteArray().slice(12)) : address;
 
 const bareHost = (hostname: string) => hostname.replace(/^\[|\]$|\.$/g, '');
 
@@ -65,8 +71,10 @@ export class DestinationGuard {
   checkAddress(protocol: string, hostname: string, ip: string): string | undefined {
     // ipaddr.js reads the dotted form ::1.2.3.4 as a mapped address, which it is not.
     const address = /^::[\d.]+\.\d+$/.test(ip) ? ipaddr.parse('::') : ipaddr.process(ip);
-    if (this.listsName(hostname) || this.#ranges.some((range) => within(address, range))) return undefined;
-    if (!isPublic(address))
+    const target = translated(address);
+    const isListed = this.#ranges.some((range) => within(address, range) || within(target, range));
+    if (isListed || this.listsName(hostname)) return undefined;
+    if (!isPublic(target))
       return `The destination is not a public address, and is refused${this.#hint.replace(',', '')}`;
     return protocol === 'http:' ? `Destination URL must use HTTPS${this.#hint}` : undefined;
   }

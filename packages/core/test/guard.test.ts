@@ -16,6 +16,27 @@ test.each(['93.184.215.14', '2606:2800:21f::1', '::ffff:93.184.215.14'])('%s is 
   expect(closed.checkAddress('http:', 'example.com', ip)).toMatch(/HTTPS/);
 });
 
+test.each([
+  ['64:ff9b::5db8:d70e', true],
+  ['64:ff9b::93.184.215.14', true],
+  ['64:ff9b::7f00:1', false],
+  ['64:ff9b::a9fe:a9fe', false],
+  ['64:ff9b::', false],
+  ['64:ff9b::1:5db8:d70e', false],
+  // Under the prefix for local use, a translator may read the address from any of four places.
+  ['64:ff9b:1::5db8:d70e', false],
+  ['64:ff9b:1:a00:0:100:5db8:d70e', false],
+])('behind NAT64, whether %s is allowed is %s', (ip, isAllowed) => {
+  expect(closed.checkAddress('https:', 'example.com', ip) === undefined).toBe(isAllowed);
+  expect(closed.checkUrl(`https://[${ip}]/`) instanceof URL).toBe(isAllowed);
+});
+
+test('behind NAT64, a listed range counts in either spelling', () => {
+  const guard = new DestinationGuard(['10.1.0.0/16', '64:ff9b::a02:0/112']);
+  const isAllowed = (ip) => !guard.checkAddress('https:', 'example.com', `64:ff9b::${ip}`);
+  expect(['10.1.0.1', '10.2.0.1', '10.3.0.1'].map(isAllowed)).toEqual([true, true, false]);
+});
+
 test('the list opens its names and ranges, and nothing else', () => {
   const guard = new DestinationGuard(['10.1.0.0/16', 'Billing.Internal', '192.168.0.9']);
   for (const url of ['http://10.1.2.3/', 'http://billing.internal.:81/', 'http://192.168.0.9'])
