@@ -3,7 +3,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { DestinationGuard } from '@sendwell/core/guard';
 import { loadSettings } from '@sendwell/core/settings';
+import { Sender } from '@sendwell/deliverer/execute/http/sender';
 import { generate } from 'selfsigned';
 import { spawnSendwell } from './support/binary.ts';
 import { useDns } from './support/dns.ts';
@@ -107,6 +109,29 @@ test('work waits and spends no attempt while the proxy is down or refuses the cr
   expect((await system.reaches(ids[0], 'succeeded')).attempts).toHaveLength(1);
   expect((await system.reaches(ids[1], 'failed')).error_message).toMatch(/self-signed certificate/);
   secure.close();
+});
+
+describe('Tinyproxy', () => {
+  // These are the heads that version 1.11.1 sends.
+  const ownPage = (status) => `HTTP/1.0 ${status}\r\nServer: tinyproxy/1.11.1\r\nConnection: close\r\n\r\n`;
+  const passedOn = (server) => `HTTP/1.1 401 No\r\nVia: 1.1 host (tinyproxy/1.11.1)\r\nServer: ${server}\r\n\r\n`;
+  const local = { failure: { type: 'local', message: expect.stringMatching(/other credentials .*HTTP 401/) } };
+
+  test.each([
+    ['its 401 to a tunnel is a local fault', 'https', ownPage('401 Unauthorized'), local],
+    ['its 401 to plain HTTP is a local fault', 'http', ownPage('401 Unauthorized'), local],
+    ['its error page is no response', 'http', ownPage('500 Unable to connect'), { failure: { type: 'broken' } }],
+    ["a destination's 401 is a response", 'http', passedOn('nginx'), { response: { status: 401 } }],
+    ['so is that of a destination with its name', 'http', passedOn('tinyproxy/1.11.1'), { response: { status: 401 } }],
+  ])('%s', async (_name, scheme, head, expected) => {
+    const server = await startRawServer((socket) => void socket.end(head));
+    const sender = new Sender(new DestinationGuard(['listed.test']), 1, { host: '127.0.0.1', port: server.port });
+    const outgoing = { method: 'GET', headers: {}, timeoutMs: 15_000, keepBytes: () => 0 };
+    const exchange = await sender.send({ ...outgoing, url: `${scheme}://listed.test/` });
+    sender.abort();
+    server.close();
+    expect(exchange).toMatchObject(expected);
+  });
 });
 
 test('the setting is checked at the start, without repeating it', () => {

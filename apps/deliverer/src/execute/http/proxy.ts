@@ -5,6 +5,7 @@ import type { ProxySettings } from '@sendwell/core/proxy-settings';
 import type { Exchange, Failure, Response } from './exchange.ts';
 import { describeFailure, FailureError, type SystemError } from './failures.ts';
 
+const UNAUTHORIZED = 401;
 const AUTHENTICATION_REQUIRED = 407;
 
 export const proxyUnusable = (error: SystemError) =>
@@ -13,10 +14,13 @@ export const proxyUnusable = (error: SystemError) =>
     message: `The proxy in SENDWELL_PROXY cannot be used: ${describeFailure(error, false).message}`,
   });
 
-/** A 407 concerns our own settings. Any other refusal is the proxy's report on this one destination. */
+/**
+ * The proxy's own answer. A 407 concerns our settings, and so does the 401 with which Tinyproxy meets a wrong password.
+ * Any other refusal is its report on this one destination.
+ */
 function refusal(status: number, type: 'unreachable' | 'broken'): Failure {
-  if (status === AUTHENTICATION_REQUIRED) {
-    return { type: 'local', message: 'The proxy wants other credentials than SENDWELL_PROXY gives (HTTP 407)' };
+  if (status === AUTHENTICATION_REQUIRED || status === UNAUTHORIZED) {
+    return { type: 'local', message: `The proxy wants other credentials than SENDWELL_PROXY gives (HTTP ${status})` };
   }
   const problem = status >= 500 ? 'could not reach' : 'does not allow';
   return { type, message: `The proxy ${problem} the destination (HTTP ${status})` };
@@ -47,13 +51,17 @@ export async function openTunnel(
   }
 }
 
-/**
- * Plain HTTP is forwarded, not tunnelled, so a response may be the proxy's own. That shows only in a 407, in the
- * header of RFC 9209, or in Squid's.
- */
-export function judgeForwarded(response: Response, { authorization }: ProxySettings): Exchange {
-  const { status, headers } = response;
+/** Plain HTTP is forwarded, not tunnelled, so a response may be the proxy's own. */
+function isFromProxy({ status, headers }: Response): boolean {
+  if (status < 400) return false;
+  // Tinyproxy adds a Via to whatever it passes on.
+  if (/^tinyproxy\b/.test(String(headers.server)) && !headers.via) return true;
+  // Squid's header and that of RFC 9209 may also come from a gateway of the destination's, and then so may a 401.
   const isMarked = 'x-squid-error' in headers || /;\s*error=/.test(String(headers['proxy-status']));
-  if (status === AUTHENTICATION_REQUIRED || (status >= 400 && isMarked)) return { failure: refusal(status, 'broken') };
+  return status === AUTHENTICATION_REQUIRED || (isMarked && status !== UNAUTHORIZED);
+}
+
+export function judgeForwarded(response: Response, { authorization }: ProxySettings): Exchange {
+  if (isFromProxy(response)) return { failure: refusal(response.status, 'broken') };
   return { response: { ...response, proxyAuthorization: authorization } };
 }
