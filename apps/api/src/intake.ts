@@ -49,7 +49,7 @@ export class Intake {
   }
 
   /** Seals a call's deliveries in order, and lets other calls be served in between. */
-  async build(projectId: string, specs: DeliverySpec[]): Promise<NewDelivery[]> {
+  async build(projectId: string, specs: Iterable<DeliverySpec>): Promise<NewDelivery[]> {
     const deliveries: NewDelivery[] = [];
     for (const spec of specs) {
       if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await this.#turns.wait(projectId);

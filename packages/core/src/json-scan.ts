@@ -17,6 +17,7 @@ const code = (char: string) => char.charCodeAt(0);
 const QUOTE = code('"');
 const BACKSLASH = code('\\');
 const COLON = code(':');
+const COMMA = code(',');
 const MINUS = code('-');
 const SPACE = code(' ');
 const [ZERO, NINE] = [code('0'), code('9')];
@@ -32,6 +33,7 @@ const BARE_VALUE = /[\w.+-]*/y;
  * Bodies are cut out whole and do not count, and the 16 KB of a job's query hold far fewer.
  */
 const MAX_MARKED_KEYS = 50_000;
+const PARTS_PER_JOIN = 10_000;
 
 const isDigit = (char: number) => char >= ZERO && char <= NINE;
 
@@ -69,20 +71,28 @@ const unescapeKey = (key: string) =>
     ? key.replace(/\\u([\da-f]{4})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)))
     : key;
 
-/** One pass over a text, which also checks its depth before anything is built. */
+/** One pass over a text, which also checks its depth and size before anything is built. */
 export class JsonScan {
   /** The compact text of each value that was cut out. */
   readonly rawValues: string[] = [];
+  /** About how many values the text holds outside those that were cut out: its commas and its opening brackets. */
+  outerCount = 0;
+  /** Where each value that was cut out stands, with the same count for it. */
+  readonly cuts: { start: number; end: number; count: number }[] = [];
   readonly #text: string;
   readonly #field: string;
   readonly #maxDepth: number;
+  readonly #maxValues: number;
+  #marks = 0;
   #marked = '';
+  #parts: string[] = [];
   #copied = 0;
 
-  constructor(text: string, field: string, maxDepth: number) {
+  constructor(text: string, field: string, maxDepth: number, maxValues = Infinity) {
     this.#text = text;
     this.#field = field;
     this.#maxDepth = maxDepth;
+    this.#maxValues = maxValues;
   }
 
   /** The text with its marks, or undefined if it needs none. */
@@ -109,6 +119,7 @@ export class JsonScan {
         at = this.#markNumber(at);
       } else {
         at++;
+        if (char === COMMA || char === OPEN_OBJECT || char === OPEN_LIST) this.#checkCount(++this.outerCount);
         if (char === OPEN_OBJECT || char === OPEN_LIST) this.#checkDepth(open.push(next));
         else if (char === CLOSE_OBJECT || char === CLOSE_LIST) {
           open.pop();
@@ -116,16 +127,25 @@ export class JsonScan {
         }
       }
     }
-    return this.#copied === 0 ? undefined : this.#marked + text.slice(this.#copied);
+    return this.#copied === 0 ? undefined : this.#marked + this.#parts.join('') + text.slice(this.#copied);
   }
 
   #replace(start: number, end: number, replacement: string): void {
-    this.#marked += this.#text.slice(this.#copied, start) + replacement;
+    this.#checkCount(++this.#marks);
+    // A string that grows piece by piece keeps every piece, at many times its size.
+    if (this.#parts.push(this.#text.slice(this.#copied, start), replacement) >= PARTS_PER_JOIN)
+      this.#marked += this.#parts.splice(0).join('');
     this.#copied = end;
   }
 
   #checkDepth(depth: number): void {
     if (depth > this.#maxDepth) throw invalid({ [this.#field]: [`JSON may nest at most ${this.#maxDepth} deep`] });
+  }
+
+  #checkCount(count: number): void {
+    if (count <= this.#maxValues) return;
+    const most = this.#maxValues.toLocaleString('en-US');
+    throw invalid({ [this.#field]: [`JSON may hold at most ${most} values in one body, and as many outside its bodies`] });
   }
 
   /** Returns the index after the number. */
@@ -144,14 +164,20 @@ export class JsonScan {
     BARE_VALUE.lastIndex = start;
     let end = BARE_VALUE.test(text) ? BARE_VALUE.lastIndex : start;
     let hasSpace = false;
+    let count = 0;
     for (let depth = outerDepth; end < text.length && (end === start || depth > outerDepth); end++) {
       const char = text.charCodeAt(end);
       if (char === QUOTE) end = endOfString(text, end);
-      else if (char === OPEN_OBJECT || char === OPEN_LIST) this.#checkDepth(++depth);
-      else if (char === CLOSE_OBJECT || char === CLOSE_LIST) depth--;
+      else if (char === COMMA) count++;
+      else if (char === OPEN_OBJECT || char === OPEN_LIST) {
+        count++;
+        this.#checkDepth(++depth);
+      } else if (char === CLOSE_OBJECT || char === CLOSE_LIST) depth--;
       else if (char <= SPACE) hasSpace = true;
     }
+    this.#checkCount(count);
     const value = text.slice(start, end);
+    this.cuts.push({ start, end, count });
     this.#replace(start, end, `"${RAW_MARK}${this.rawValues.length}"`);
     this.rawValues.push(hasSpace ? withoutSpace(value) : value);
     return end;

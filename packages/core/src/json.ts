@@ -2,6 +2,8 @@ import { invalid } from './errors.ts';
 import { endOfString, JsonScan, MARK, RAW_MARK, type RawFields } from './json-scan.ts';
 
 const MAX_JSON_DEPTH = 100;
+/** A parsed value can take twenty times the memory of its text. A body of 1 MiB holds fewer than this. */
+const MAX_VALUES_AT_ONCE = 1_000_000;
 
 const CONTENT: RawFields = { body: true };
 const SCHEDULE: RawFields = { request: CONTENT, job: { request: CONTENT } };
@@ -58,20 +60,38 @@ function restore(value: unknown, carried: boolean, rawValues: string[]): unknown
   return hasMarkedKey ? restoreKeys(members, carried) : value;
 }
 
-function parse(text: string, field: string, carried: boolean, maxDepth: number, rawFields?: RawFields): unknown {
-  const scan = new JsonScan(text, field, maxDepth);
-  const marked = scan.mark(rawFields);
-  let value: unknown;
+function parseText(text: string, field: string): unknown {
   try {
-    value = JSON.parse(text);
+    return JSON.parse(text);
   } catch (error) {
     throw invalid({ [field]: [`Not valid JSON: ${(error as Error).message}`] });
   }
+}
+
+function parse(text: string, field: string, carried: boolean, maxDepth: number, rawFields?: RawFields): unknown {
+  const scan = new JsonScan(text, field, maxDepth);
+  const marked = scan.mark(rawFields);
+  const value = parseText(text, field);
   return marked === undefined ? value : restore(JSON.parse(marked), carried, scan.rawValues);
 }
 
-/** Parses the body of a call to the API. */
-export const parseInputJson = (text: string) => parse(text, 'json', false, MAX_JSON_DEPTH, INPUT_FIELDS);
+/** Checks each value that is only passed on by itself, and then the text around them. */
+function checkInPieces(text: string, { cuts }: JsonScan): void {
+  for (const { start, end } of cuts) parseText(text.slice(start, end), 'json');
+  const around = cuts.map(({ start }, index) => text.slice(cuts[index - 1]?.end ?? 0, start));
+  parseText([...around, text.slice(cuts.at(-1)!.end)].join('""'), 'json');
+}
+
+/** Parses the body of a call to the API, and never builds more than a bounded number of values at once. */
+export function parseInputJson(text: string): unknown {
+  const scan = new JsonScan(text, 'json', MAX_JSON_DEPTH, MAX_VALUES_AT_ONCE);
+  const marked = scan.mark(INPUT_FIELDS);
+  if (scan.cuts.reduce((sum, { count }) => sum + count, scan.outerCount) > MAX_VALUES_AT_ONCE)
+    checkInPieces(text, scan);
+  else if (marked === undefined) return parseText(text, 'json');
+  else parseText(text, 'json');
+  return restore(JSON.parse(marked!), false, scan.rawValues);
+}
 
 /** Parses JSON that may hold a request. See `RAW_FIELDS` and `CARRIED_FIELDS` for what is kept as it was written. */
 export const parseJson = (text: string, field = 'json') => parse(text, field, false, MAX_JSON_DEPTH, RAW_FIELDS);

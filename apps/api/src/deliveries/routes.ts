@@ -18,6 +18,7 @@ import { listAcrossKinds } from '@sendwell/store/lists/across-kinds';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
+import { stopIfHungUp } from '../http/hang-up.ts';
 import { route, type Route } from '../http/route.ts';
 import { CANCEL_RESPONSES, cancelOne } from '../requests/change.ts';
 import { readDetail } from '../requests/read.ts';
@@ -64,14 +65,14 @@ export const deliveryRoutes = (context: ApiContext): Route[] => [
     query: listQuery,
     filters: filterFields,
     responses: { 200: pageOf(deliverySummary) },
-    async handle({ project, query: { kind, limit, cursor, ...filters } }) {
+    async handle({ project, req, query: { kind, limit, cursor, ...filters } }) {
       const filter = readFilter(await resolveFilterKeys(context, project, filters));
       const { db, clock } = context.store;
       const now = clock.now();
       // A match on a job's URL would confirm a guess at its parameters.
       const kinds = (kind ? [kind] : LISTED_KINDS).filter((each) => each !== 'job' || !filter.url);
       const listing = { projectId: project.id, filter, cutoff: historyCutoff(project, now), cursor, limit: limit + 1 };
-      const rows = await listAcrossKinds(db, kinds, listing);
+      const rows = await listAcrossKinds(db, kinds, { ...listing, beforeStep: () => stopIfHungUp(req) });
       return respond(
         200,
         toPageById(rows, limit, (row) => viewDelivery(row, now)),

@@ -1,27 +1,34 @@
 import { notFound } from '@sendwell/core/errors';
 import { eventDetail, type EventFilter, eventFilter, eventObject, viewEvent } from '@sendwell/core/events/schemas';
 import { pageOf, toPageById } from '@sendwell/core/paging';
-import { historyCutoff } from '@sendwell/core/projects/project';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
 import { findEvent, listEvents } from '@sendwell/store/events/find';
 import { readEventBody } from '@sendwell/store/events/payloads';
 import { listSummaries } from '@sendwell/store/lists/list';
 import type { z } from 'zod';
-import { type Caller, dataOwnerOf } from '../auth/caller.ts';
+import { dataOwnerOf } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
+import { ITEM_BYTES, readReserved } from '../http/reserve.ts';
+import { type Call, route, type Route } from '../http/route.ts';
 
 const MAX_REQUESTS_SHOWN = 1000;
 
 /** An event with its requests, oldest first. An event that is older than the plan's history is shown while any of its requests is. */
-async function readEvent({ store, prisma }: ApiContext, caller: Caller, id: string) {
-  const event = await findEvent(prisma, dataOwnerOf(caller), id);
+async function readEvent({ store, prisma }: ApiContext, call: Call<Project>, limit: number) {
+  const { id } = call.params;
+  const event = await findEvent(prisma, dataOwnerOf(call), id);
   if (!event) throw notFound('event');
   const now = store.clock.now();
-  const cutoff = historyCutoff(caller.project, now);
-  const listing = { projectId: caller.project.id, filter: { event_id: id }, cutoff, limit: MAX_REQUESTS_SHOWN };
-  const rows = await listSummaries(store.db, { ...listing, kind: 'request' });
+  const cutoff = historyCutoff(call.project, now);
+  const listing = { projectId: call.project.id, kind: 'request', filter: { event_id: id }, cutoff, limit } as const;
+  // Replays add to an event's requests, so their number is not known before.
+  const rows = await readReserved(
+    call.reserve,
+    () => listSummaries(store.db, listing),
+    ({ length }) => length * ITEM_BYTES,
+  );
   if (event.created_at < cutoff && rows.length === 0) throw notFound('event');
   return { event, requests: rows.reverse().map((row) => viewSummary(row, now)) };
 }
@@ -36,7 +43,7 @@ const eventPayloadRoute = (context: ApiContext) =>
     responses: { 200: payloadObject },
     async handle(call) {
       const { db, keyring } = context.store;
-      const { event } = await readEvent(context, call, call.params.id);
+      const { event } = await readEvent(context, call, 1);
       const body = await readEventBody(db, keyring, { project_id: call.project.id, id: event.id });
       return respond(200, { content_type: 'application/json', body_base64: body.toString('base64') });
     },
@@ -73,7 +80,7 @@ export const sharedEventRoutes = (context: ApiContext, shapes: Shapes): Route[] 
     summary: 'Show an event with its requests',
     responses: { 200: shapes.detail },
     async handle(call) {
-      const { event, requests } = await readEvent(context, call, call.params.id);
+      const { event, requests } = await readEvent(context, call, MAX_REQUESTS_SHOWN);
       return respond(200, { ...viewEvent(event), requests });
     },
   }),

@@ -10,6 +10,7 @@ import { hasFinishedBefore, listSummaries } from '@sendwell/store/lists/list';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
+import { stopIfHungUp } from '../http/hang-up.ts';
 import { route, type Route } from '../http/route.ts';
 import { resolveFilterKeys } from './filter-keys.ts';
 
@@ -38,7 +39,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
     query: listQuery,
     filters: filterFields,
     responses: { 200: requestPage },
-    async handle({ project, query: { limit, cursor, ...filters } }) {
+    async handle({ project, req, query: { limit, cursor, ...filters } }) {
       const filter = readFilter(await resolveFilterKeys(context, project, filters));
       const { db, clock } = context.store;
       const now = clock.now();
@@ -51,6 +52,7 @@ export const readRoutes = (context: ApiContext): Route[] => [
           cutoff,
           cursor,
           limit: limit + 1,
+          beforeStep: () => stopIfHungUp(req),
         }),
         hasFinishedBefore(db, project.id, 'request', cutoff),
       ]);

@@ -44,9 +44,10 @@ const finishedTargets =
       ],
     });
 
+// Metadata is parsed, and so weighs more.
 export const replayTargets = finishedTargets(
   ['succeeded', 'failed', 'cancelled'],
-  `id, ${IS_REPLAYED} AS skip, octet_length(payload) + octet_length(url) + coalesce(octet_length(metadata::text), 0) AS bytes`,
+  `id, ${IS_REPLAYED} AS skip, octet_length(payload) + octet_length(url) + 4 * coalesce(octet_length(metadata::text), 0) AS bytes`,
 );
 
 export const retryTargets = finishedTargets(['failed', 'cancelled'], 'id');

@@ -48,6 +48,7 @@ export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipelin
     for (const source of sources) {
       // An unordered source costs much when its value is common, so the others get a round to fill the page first.
       if (source.isUnordered && count === listing.limit && count < MAX_ROWS_PER_STEP) continue;
+      listing.beforeStep?.();
       const query = step(search, source, Math.min(count * source.speed, MAX_ROWS_PER_STEP * 5));
       const [, found] = await db.pipeline<[unknown[], Reached<Row>[]]>(IN_INDEX_ORDER, query);
       const { is_source_done, scanned_to } = found[0]!;
@@ -65,7 +66,17 @@ export async function listSummaries(db: Database, listing: Listing): Promise<Sum
   const rows = await listDeliveries<Delivery & { metadata: string }>(db, { ...listing, columns });
   const finishedIds = rows.filter(({ status }) => isFinished(status)).map(({ id }) => id);
   const replayed = await findReplayed(db, finishedIds);
-  return rows.map((row) => ({ ...withParsedMetadata(row), replayed: replayed.has(row.id) }));
+  // Parsed metadata can take twenty times its size. It is made only for rows that are shown, and once for neighbours
+  // that share it, as the requests of an event do.
+  let last: { text: string; parsed: SummaryRow['metadata'] } | undefined;
+  return rows.map((row) => ({
+    ...row,
+    replayed: replayed.has(row.id),
+    get metadata() {
+      if (last?.text !== row.metadata) last = { text: row.metadata, parsed: withParsedMetadata(row).metadata };
+      return last.parsed;
+    },
+  }));
 }
 
 const FINISHED_BEFORE = `

@@ -57,6 +57,8 @@ export interface Listing {
   where?(parameters: Parameters): string[];
   /** By default, those of a `Delivery`. They must include `id`. */
   columns?: string;
+  /** Throws to end a list that nobody waits for any more. */
+  beforeStep?(): void;
 }
 
 /** Which deliveries a list or a bulk call is about. */
