@@ -9,6 +9,7 @@ import type { Store } from '@sendwell/store/open';
 import type { Orm } from '@sendwell/store/prisma';
 import type { Sql } from '@sendwell/store/sql';
 import type { ProjectKeys } from './auth/project-keys.ts';
+import type { BulkTurns } from './bulk/turns.ts';
 import type { CallLimiter } from './call-limiter.ts';
 import type { BodyReader } from './http/body-reader.ts';
 import type { Intake } from './intake.ts';
@@ -33,6 +34,7 @@ export interface ApiContext {
   projectKeys: ProjectKeys;
   callLimiter: CallLimiter;
   bodies: BodyReader;
+  bulkTurns: BulkTurns;
   replayRules: Partial<Record<Kind, ReplayRules>>;
 }
 

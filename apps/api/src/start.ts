@@ -11,6 +11,7 @@ import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
 import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
 import { ProjectKeys } from './auth/project-keys.ts';
+import { BulkTurns } from './bulk/turns.ts';
 import { CallLimiter } from './call-limiter.ts';
 import type { ApiContext } from './context.ts';
 import { BodyReader } from './http/body-reader.ts';
@@ -59,6 +60,7 @@ export async function startApi(
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(turns, budget),
+      bulkTurns: new BulkTurns(),
       replayRules: { message: messageReplayRules },
     };
     const app = createApp(context, mountQstash);

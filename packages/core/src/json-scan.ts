@@ -145,7 +145,9 @@ export class JsonScan {
   #checkCount(count: number): void {
     if (count <= this.#maxValues) return;
     const most = this.#maxValues.toLocaleString('en-US');
-    throw invalid({ [this.#field]: [`JSON may hold at most ${most} values in one body, and as many outside its bodies`] });
+    throw invalid({
+      [this.#field]: [`JSON may hold at most ${most} values in one body, and as many outside its bodies`],
+    });
   }
 
   /** Returns the index after the number. */

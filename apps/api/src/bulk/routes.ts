@@ -18,15 +18,15 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
   const { store } = context;
   const runner = new BulkRunner(context);
 
-  async function cancel({ project, body, idempotency }: BulkCall<bulk.BulkCancelInput>, kind: Kind) {
+  async function cancel({ project, body, req, idempotency }: BulkCall<bulk.BulkCancelInput>, kind: Kind) {
     body.filter &&= await resolveFilterKeys(context, project, body.filter);
     const selection = { projectId: project.id, kind, filter: bulk.readBulkFilter(body) };
-    return runner.run(cancelAction(store, selection), body, idempotency);
+    return runner.run(cancelAction(store, selection), body, { idempotency, req });
   }
 
-  async function replay({ project, body, idempotency, traceparent }: BulkCall<bulk.BulkReplayInput>, kind: Kind) {
+  async function replay({ project, body, req, idempotency, traceparent }: BulkCall<bulk.BulkReplayInput>, kind: Kind) {
     body.filter &&= await resolveFilterKeys(context, project, body.filter);
-    return runner.run(replayAction(context, project, kind, body, traceparent), body, idempotency);
+    return runner.run(replayAction(context, project, kind, body, traceparent), body, { idempotency, req });
   }
 
   async function jobsOf({ project, body }: BulkCall<z.output<typeof bulk.bulkJobsInput>>, status?: 'dead') {
@@ -81,7 +81,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       summary: 'Cancel the unfinished jobs that match a filter. Running ones finish, and are not retried',
       body: bulk.bulkJobsInput,
       responses: { 200: bulk.bulkResult },
-      handle: async (call) => runner.run(cancelAction(store, await jobsOf(call)), call.body, call.idempotency),
+      handle: async (call) => runner.run(cancelAction(store, await jobsOf(call)), call.body, call),
     }),
     route({
       ...SHARED,
@@ -91,7 +91,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       body: bulk.bulkJobsInput,
       responses: { 200: bulk.bulkRetryResult },
       handle: async (call) =>
-        runner.run(retryJobsAction(store, call.project, await jobsOf(call, 'dead')), call.body, call.idempotency),
+        runner.run(retryJobsAction(store, call.project, await jobsOf(call, 'dead')), call.body, call),
     }),
   ];
 };

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { MIB } from '@sendwell/core/bytes';
 import type { Kind } from '@sendwell/core/delivery/model';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
@@ -12,7 +13,7 @@ import type { Selection } from '@sendwell/store/lists/listing';
 import type { Sql } from '@sendwell/store/sql';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
-import { KeyedMutex } from '../keyed-mutex.ts';
+import { stopIfHungUp } from '../http/hang-up.ts';
 
 const ROWS_PER_STEP = 500;
 const BYTES_PER_STEP = 4 * MIB;
@@ -24,9 +25,17 @@ interface BulkOptions {
   counted?: Counted | null;
 }
 
+/** A count that comes before any change stops when the caller of `req` hangs up. */
+interface BulkCall {
+  idempotency?: Idempotency | undefined;
+  req?: IncomingMessage;
+}
+
 /** What differs between one kind of bulk call and another. */
 export interface BulkAction {
   projectId: string;
+  /** Set if the call is a tenant's, who then takes turns with the project's other tenants. */
+  tenant?: string;
   kind: Kind;
   oldestFirst: boolean;
   /** Its work needs room under the plan's `max_unfinished`, but is not charged to the month. */
@@ -70,8 +79,6 @@ function* inSteps(targets: Target[]): Generator<Target[]> {
  */
 export class BulkRunner {
   readonly #context: ApiContext;
-  /** However many calls a project makes at once, they use one connection between them. */
-  readonly #mutex = new KeyedMutex();
 
   constructor(context: ApiContext) {
     this.#context = context;
@@ -80,14 +87,14 @@ export class BulkRunner {
   async run(
     action: BulkAction,
     { dry_run, counted }: BulkOptions,
-    idempotency: Idempotency | undefined,
+    { idempotency, req }: BulkCall,
   ): Promise<ApiResponse> {
     const { db, keyring } = this.#context.store;
-    if (dry_run) return this.#dryRun(action);
+    if (dry_run) return this.#dryRun(action, req);
     const earlier = idempotency && (await findResponse(db, keyring, idempotency));
     if (earlier) return earlier;
-    const start = (idempotency && (await findProgress(db, idempotency))) ?? (await this.#begin(action, counted));
-    await action.check?.(async () => (await this.#countTargets(action, start)).count);
+    const start = (idempotency && (await findProgress(db, idempotency))) ?? (await this.#begin(action, req, counted));
+    await action.check?.(async () => (await this.#countTargets(action, start, req)).count);
 
     let state: State = { progress: start };
     const commit = async (work: (sql: Sql, progress: Progress) => Promise<State>) => {
@@ -112,56 +119,64 @@ export class BulkRunner {
 
   /** Runs an action whose result has a `count`, for a caller that builds its own response. */
   async count(action: BulkAction): Promise<number> {
-    return (JSON.parse((await this.run(action, {}, undefined)).json) as Counts).count;
+    return (JSON.parse((await this.run(action, {}, {})).json) as Counts).count;
   }
 
-  async #dryRun(action: BulkAction): Promise<ApiResponse> {
-    const start = await this.#begin(action);
-    const counts = await this.#countTargets(action, start);
+  async #dryRun(action: BulkAction, req: BulkCall['req']): Promise<ApiResponse> {
+    const start = await this.#begin(action, req);
+    const counts = await this.#countTargets(action, start, req);
     return respond(200, { ...action.result(counts), dry_run: true, counted: writeCounted({ ...start, ...counts }) });
   }
 
   /** A call begins now, or at the moment of the dry run that counted for it. */
-  async #begin(action: BulkAction, counted?: Counted | null): Promise<Progress> {
+  async #begin(action: BulkAction, req: BulkCall['req'], counted?: Counted | null): Promise<Progress> {
     const { projectId, kind, visible } = action;
-    if (!counted) return beginProgress(this.#context.store.db, { projectId, kind, ...visible });
+    if (!counted)
+      return this.#inTurn(action, () => beginProgress(this.#context.store.db, { projectId, kind, ...visible }), req);
     if (!kindOfId(counted.last_id, [kind])) throw invalid({ counted: ['Comes from a dry run for another kind'] });
     // A time in the future would let the call take up its own replays as they fail, without end.
     const began_at = Math.min(counted.began_at, this.#context.store.clock.latest());
     const start = { ...counted, began_at, count: 0 };
     // Older work can come to match a filter, as when a scheduled request falls due.
-    const { count } = await this.#countTargets(action, start);
+    const { count } = await this.#countTargets(action, start, req);
     if (count > counted.count)
       throw conflict(`${count} match now, and ${counted.count} were counted. Nothing was changed: count again`);
     return start;
   }
 
-  async *#steps(action: BulkAction, from: Progress): AsyncGenerator<Target[]> {
+  #inTurn<Result>({ projectId, tenant }: BulkAction, work: () => Promise<Result>, req?: IncomingMessage) {
+    return this.#context.bulkTurns.run({ project_id: projectId, tenant }, () => {
+      if (req) stopIfHungUp(req);
+      return work();
+    });
+  }
+
+  async *#steps(action: BulkAction, from: Progress, req?: IncomingMessage): AsyncGenerator<Target[]> {
     for (let { cursor } = from; ;) {
       const list = () => action.targets({ ...from, cursor });
-      const page = await this.#mutex.run(action.projectId, list);
+      const page = await this.#inTurn(action, list, req);
       yield* inSteps(page);
       if (page.length < TARGETS_PER_PAGE) return;
       cursor = page.at(-1)!.id;
     }
   }
 
-  async #countTargets(action: BulkAction, from: Progress): Promise<Counts> {
+  async #countTargets(action: BulkAction, from: Progress, req?: IncomingMessage): Promise<Counts> {
     const counts = { count: 0, skipped: 0 };
-    for await (const targets of this.#steps(action, from)) {
+    for await (const targets of this.#steps(action, from, req)) {
       for (const { skip } of targets) counts[skip ? 'skipped' : 'count']++;
     }
     return counts;
   }
 
   async #commit(
-    { projectId }: BulkAction,
+    action: BulkAction,
     idempotency: Idempotency | undefined,
     known: Progress,
     work: (sql: Sql, progress: Progress) => Promise<State>,
   ): Promise<State> {
     const { db, keyring } = this.#context.store;
-    const state: State = await this.#mutex.run(projectId, () =>
+    const state: State = await this.#inTurn(action, () =>
       db.transaction((sql) => takeStep(sql, keyring, idempotency, known, (progress) => work(sql, progress))),
     );
     if (state.wakeups) this.#context.wakeups.publish(state.wakeups);

@@ -1,26 +1,27 @@
 // A tenant sees the requests of their own events. What the operator sends straight to their endpoints stays hidden.
 import { endpointOfLane, laneOfEndpoint } from '@sendwell/core/endpoints/lane';
-import { MAX_ENDPOINTS_PER_TENANT } from '@sendwell/core/endpoints/model';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import * as portal from '@sendwell/core/portal/schemas';
-import { historyCutoff } from '@sendwell/core/projects/project';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { bulkReplayResult } from '@sendwell/core/requests/bulk';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import { viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
-import { listEndpoints } from '@sendwell/store/endpoints/find';
+import { countReplays } from '@sendwell/store/bulk/replay-sources';
 import { listSummaries } from '@sendwell/store/lists/list';
-import type { Parameters } from '@sendwell/store/sql';
+import type { z } from 'zod';
 import { type Caller, dataOwnerOf } from '../auth/caller.ts';
 import { replayAction } from '../bulk/actions.ts';
-import { BulkRunner } from '../bulk/runner.ts';
+import { type BulkAction, BulkRunner } from '../bulk/runner.ts';
 import type { ApiContext } from '../context.ts';
 import { endpointsOf } from '../endpoints/shared-routes.ts';
 import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
+import { stopIfHungUp } from '../http/hang-up.ts';
+import { type Call, route, type Route } from '../http/route.ts';
 import { readDetail } from '../requests/read.ts';
 import { findReplayable, replayRequest } from '../requests/replay.ts';
+import { allowanceOf } from './allowance.ts';
 
 const OF_AN_EVENT = 'event_id IS NOT NULL';
 
@@ -44,9 +45,45 @@ async function findEnabled(context: ApiContext, caller: Caller, endpointId: stri
   return endpoint;
 }
 
-async function listEnabled({ store }: ApiContext, caller: Caller) {
-  const endpoints = await listEndpoints(store.db, dataOwnerOf(caller), { limit: MAX_ENDPOINTS_PER_TENANT });
-  return endpoints.filter(({ status }) => status !== 'disabled');
+const listEnabled = ({ prisma }: ApiContext, caller: Caller) =>
+  prisma.endpoint.findMany({
+    where: { ...dataOwnerOf(caller), status: { notIn: ['disabled', 'deleted'] } },
+    select: { id: true },
+  });
+
+/**
+ * Resending a failure for the first time is free, since the operator's own events bound it. Resending a resend takes
+ * from the tenant's allowance, and is left out once that is used up.
+ */
+async function resendAction(
+  context: ApiContext,
+  call: Call<Project, undefined, z.output<typeof portal.resendInput>>,
+): Promise<BulkAction> {
+  const { since, endpoint_id, dry_run } = call.body;
+  const endpoints = endpoint_id ? [await findEnabled(context, call, endpoint_id)] : await listEnabled(context, call);
+  const lanes = endpoints.map(({ id }) => laneOfEndpoint(id));
+  const allowance = allowanceOf(context, call, 'resends');
+  const isFirstOnly = !dry_run && allowance.isUsedUp();
+  const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) } };
+  const action = replayAction(context, call.project, 'request', input, undefined, (parameters) => [
+    OF_AN_EVENT,
+    `queue = ANY (${parameters.add(lanes)})`,
+    ...(isFirstOnly ? ['replayed_from IS NULL'] : []),
+  ]);
+  return {
+    ...action,
+    tenant: tenantOf(call),
+    visible: visibleTo(call),
+    async check(remaining) {
+      if (isFirstOnly && (await remaining()) === 0) throw allowance.refusal();
+      await action.check?.(remaining);
+    },
+    async apply(sql, ids, progress) {
+      const done = await action.apply(sql, ids, progress);
+      allowance.spend(Math.min(done.count, await countReplays(sql, ids)));
+      return done;
+    },
+  };
 }
 
 export function portalRequestRoutes(context: ApiContext): Route[] {
@@ -70,6 +107,7 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
           cutoff: historyCutoff(call.project, now),
           cursor,
           limit: limit + 1,
+          beforeStep: () => stopIfHungUp(call.req),
         });
         return respond(
           200,
@@ -97,7 +135,9 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       async handle(call) {
         const { id, queue } = await readOwn(context, call, call.params.id);
         await findEnabled(context, call, endpointOfLane(queue)!);
-        return replayRequest(context, { ...call, body: {} }, await findReplayable(context, call.project, id));
+        const source = await findReplayable(context, call.project, id);
+        allowanceOf(context, call, 'resends').spendOne();
+        return replayRequest(context, { ...call, body: {} }, source);
       },
     }),
     route({
@@ -109,17 +149,7 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       body: portal.resendInput,
       idempotent: true,
       responses: { 200: bulkReplayResult },
-      async handle(call) {
-        const { since, endpoint_id, dry_run, counted } = call.body;
-        const endpoints = endpoint_id
-          ? [await findEnabled(context, call, endpoint_id)]
-          : await listEnabled(context, call);
-        const lanes = endpoints.map(({ id }) => laneOfEndpoint(id));
-        const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) } };
-        const inLanes = (parameters: Parameters) => [OF_AN_EVENT, `queue = ANY (${parameters.add(lanes)})`];
-        const action = replayAction(context, call.project, 'request', input, undefined, inLanes);
-        return runner.run({ ...action, visible: visibleTo(call) }, { dry_run, counted }, call.idempotency);
-      },
+      handle: async (call) => runner.run(await resendAction(context, call), call.body, call),
     }),
   ];
 }

@@ -10,19 +10,23 @@ import { sharedEventRoutes } from '../events/read.ts';
 import { listEventTypesRoute } from '../events/types.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
+import { allowanceOf } from './allowance.ts';
 import { portalRequestRoutes } from './requests.ts';
 
-/** The operator's plan is none of a tenant's business. */
+/** The operator's plan is none of a tenant's business. A tenant's own allowance has no details, and is shown. */
 export function hidePlan(error: unknown): never {
-  if (!(error instanceof ApiError) || error.code !== 'plan_limit_exceeded') throw error;
+  if (!(error instanceof ApiError) || error.code !== 'plan_limit_exceeded' || !error.details) throw error;
   const plain = new ApiError(error.code, 'A limit has been reached. Try again later');
   throw error instanceof PartlyDone ? new PartlyDone(plain, error.count) : plain;
 }
 
-const forTenant = (shared: Route): Route => ({
+const forTenant = (context: ApiContext, shared: Route): Route => ({
   ...shared,
   isClosed: true,
-  handle: (call) => shared.handle(call).catch(hidePlan),
+  handle(call) {
+    if (shared.operationId === 'testEndpoint') allowanceOf(context, call, 'tests').spendOne();
+    return shared.handle(call).catch(hidePlan);
+  },
 });
 
 /** All that a portal link opens. */
@@ -53,4 +57,4 @@ export const portalRoutes = (context: ApiContext): Route[] =>
     }),
     listEventTypesRoute(context),
     ...portalRequestRoutes(context),
-  ].map(forTenant);
+  ].map((shared) => forTenant(context, shared));

@@ -29,3 +29,12 @@ export async function lockUnreplayed(sql: Sql, projectId: string, ids: string[])
   const rows = await sql.query<Delivery & { metadata: string; payload: Buffer }>(UNREPLAYED, [ids]);
   return rows.map(withParsedMetadata);
 }
+
+const REPLAYS_AMONG = `
+  SELECT count(*) FROM unnest($1::text[]) AS wanted, LATERAL (
+    SELECT replayed_from FROM record WHERE id = wanted LIMIT 1
+  ) AS found WHERE replayed_from IS NOT NULL`;
+
+/** How many of these deliveries are replays themselves. */
+export const countReplays = async (sql: Sql, ids: string[]) =>
+  (await sql.query<{ count: number }>(REPLAYS_AMONG, [ids]))[0]!.count;
