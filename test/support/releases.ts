@@ -36,10 +36,12 @@ export async function restoreRelease(version, ports) {
   return { ...JSON.parse(rewrite(read('fixture.json'))), url, original, rewrite, withPorts };
 }
 
-/** These depend on when they are read. */
+/** These depend on when they are read, or are encrypted times, which the restore cannot move. */
 const withoutAges = (value) =>
   JSON.parse(JSON.stringify(value), (key, each) =>
-    /^(history_cutoff_at|period_start|resets_at|waiting)$|_age_seconds$/.test(key) ? undefined : each,
+    /^(history_cutoff_at|period_start|resets_at|waiting|waitTimeoutDeadline)$|_age_seconds$/.test(key)
+      ? undefined
+      : each,
   );
 
 /** Checks that the system gives every answer that the old version gave. It may give further fields. */
