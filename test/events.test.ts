@@ -3,7 +3,7 @@ import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects
 import { Outbox } from '@sendwell/sdk/index';
 import pg from 'pg';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from './support/endpoints.ts';
-import { outboxProject } from './support/outbox.ts';
+import { inTransaction, outboxProject } from './support/outbox.ts';
 import { emptyExpired, passDays, startPartition } from './support/storage.ts';
 import { clientFor, withSystem } from './support/system.ts';
 
@@ -97,11 +97,11 @@ test.concurrent('the relay moves events out of the outbox', async () => {
   const pool = new pg.Pool({ connectionString: system.env.DATABASE_URL, max: 1 });
   const [project, receiver] = [await outboxProject(system, pool), await system.receiver()];
   await clientFor(system.url, project.token).post('/v1/endpoints', { url: receiver.url, event_types: ['*'] });
-  const outbox = new Outbox((text, values) => pool.query(text, values), { table: project.table });
-  await outbox.events.createBatch([
+  const events = [
     { type: 'no good', data: 1 },
     { type: 'a', data: { id: 9007199254740993n } },
-  ]);
+  ];
+  await inTransaction(pool, (client) => new Outbox(client, project).events.createBatch(events));
   await project.relayUntil(project.drained);
   expect(await project.sql('SELECT refusal FROM outbox')).toEqual([
     { refusal: expect.stringContaining('type: Must be') },

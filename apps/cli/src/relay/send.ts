@@ -45,7 +45,7 @@ function refusalOf({ id }: Item, error: SendwellError): Refusal {
 
 /**
  * Sends items in order, in as few calls as Sendwell takes. An item counts as refused only when it was sent alone,
- * because some errors concern the batch, such as that of a `dedupe_key` given twice.
+ * because some errors concern the batch, such as two items with one key and different targets.
  */
 export async function sendItems(client: Sendwell, items: Item[], mayGoOn: () => boolean): Promise<SendResult> {
   const result: SendResult = { accepted: [], refused: [], unknown: [] };

@@ -36,7 +36,7 @@ export interface Settlement {
   attempt?: Report & { number: number; succeeded: boolean; retry: Retry | null };
 }
 
-type Budget = Pick<Claim, 'revision' | 'attempts_made' | 'max_attempts' | 'crashes' | 'expires_at'>;
+type Budget = Pick<Claim, 'revision' | 'attempts_made' | 'max_attempts' | 'crashes' | 'expires_at' | 'endpoint'>;
 
 export const EXPIRED = {
   type: 'abandoned',
@@ -58,6 +58,8 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
     status: due_at > now ? ('scheduled' as const) : ('queued' as const),
     due_at: Math.ceil(due_at),
   });
+  // What was due stays due, even if the clock has been set back. Only a stopped endpoint's work is claimed before its time.
+  const unsent = claim.endpoint ? waitUntil(current.due_at) : { status: 'queued' as const, due_at: current.due_at };
   const fail = (end_reason: FailureReason, end_message: string): Settlement => ({
     ...spent,
     status: 'failed',
@@ -84,10 +86,10 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
         end_message: outcome.message,
       };
     case 'handed-back':
-      return { ...spent, ...waitUntil(outcome.resumeAt ?? current.due_at) };
+      return { ...spent, ...(outcome.resumeAt === undefined ? unsent : waitUntil(outcome.resumeAt)) };
     case 'crashed': {
       const crashes = claim.crashes + 1;
-      if (crashes < MAX_CRASHES) return { ...spent, crashes, ...waitUntil(current.due_at) };
+      if (crashes < MAX_CRASHES) return { ...spent, crashes, ...unsent };
       return { ...fail('crashed', `A deliverer crashed during this delivery ${crashes} times`), crashes };
     }
     case 'retryable': {

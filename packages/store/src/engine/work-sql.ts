@@ -23,13 +23,19 @@ export const CURRENT_PARTITION = partitionAt(`'infinity'`);
 /** Due times are whole milliseconds, so that a cursor names one exactly. */
 export const dueMs = (column: string) => `round(${toMs(column)})`;
 
+export const NOW = 'statement_timestamp()::timestamptz(3)';
+
 /** The status of a row that is due at `dueAt` and is not running. */
 export const waitingStatus = (dueAt: string) =>
-  `CASE WHEN ${dueAt} > statement_timestamp()::timestamptz(3) THEN 'scheduled' ELSE 'queued' END::delivery_status`;
+  `CASE WHEN ${dueAt} > ${NOW} THEN 'scheduled' ELSE 'queued' END::delivery_status`;
 
 /** An expression of the settings of `row`'s queue, or null if the queue has none. */
 export const ofQueue = (row: string, expression: string) =>
   `(SELECT ${expression} FROM queue WHERE queue.project_id = ${row}.project_id AND queue.name = ${row}.queue)`;
+
+/** The `group_key` of a row that has this concurrency key, or null for none. */
+export const groupKeyOf = (row: string, key: string) =>
+  `coalesce(${key}, ${ofQueue(row, `CASE WHEN ordered THEN '' END`)})`;
 
 /** Of a row of `queue`: when its limits were last edited, or null if it has none. */
 export const GENERATION = `CASE WHEN paused OR ordered OR parallelism IS NOT NULL OR rate_limit IS NOT NULL
