@@ -1,5 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import type { Log } from '@sendwell/runtime/log';
 
 export type SettlementListener = (claim: Omit<Claim, 'payload'>, settlement: Settlement) => void;
@@ -14,6 +15,9 @@ export const logSettlements =
       project_id: claim.project_id,
       queue: claim.queue,
       origin: claim.origin,
+      endpoint: claim.endpoint
+        ? (claim.endpoint.label ?? { id: endpointOfLane(claim.origin), tenant: claim.endpoint.tenant })
+        : undefined,
       status,
       attempt: attempt?.number,
       response_status: attempt?.response_status,

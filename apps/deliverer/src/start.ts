@@ -106,7 +106,7 @@ export async function startDeliverer(
       request: requestPolicy,
       endpoint: endpointPolicy(context, sender, endpointHealth),
       callback: requestPolicy,
-      alert: alertPolicy,
+      alert: alertPolicy(sender),
       job: jobPolicy(context),
       message: messagePolicy,
       message_callback: messagePolicy,

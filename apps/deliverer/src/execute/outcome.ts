@@ -14,8 +14,10 @@ const PUBLIC_HEADERS = new Set([
   'sendwell-request-id',
 ]);
 
-export const secretsOf = (prepared: PreparedRequest) =>
-  Object.entries(prepared.headers).flatMap(([name, value]) => (PUBLIC_HEADERS.has(name.toLowerCase()) ? [] : value));
+export const secretsOf = ({ headers, secrets = [] }: PreparedRequest) =>
+  Object.entries(headers)
+    .flatMap(([name, value]) => (PUBLIC_HEADERS.has(name.toLowerCase()) ? [] : value))
+    .concat(secrets);
 
 export interface Attempted {
   policy: Policy;
@@ -58,11 +60,11 @@ export function outcomeOf(attempted: Attempted): Outcome {
 
   report.error = response ? describeStatus(response.status) : failure.message;
   if (policy.hasSecretUrl) report.error = report.error.replaceAll(new URL(prepared.url).hostname, REDACTED);
-  else if (response) {
+  if (response) {
     const { status, headers, body, decompressed, proxyAuthorization = [] } = response;
     const secrets = secretsOf(prepared).concat(proxyAuthorization);
     report.excerpt = excerptOf(decompressed ?? body, secrets, policy.excerptBytes);
-    if (isRedirect(status) && headers.location)
+    if (isRedirect(status) && headers.location && !policy.hasSecretUrl)
       report.location = redirectTarget(headers.location, prepared.url, secrets);
   }
   if (verdict.type === 'final') return { type: 'rejected', report, reason: verdict.reason };

@@ -1,3 +1,4 @@
+import type { EndpointLabel } from '../alerts/endpoint-label.ts';
 import type { Attempt, CancelReason, Delivery, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */
@@ -40,6 +41,8 @@ export interface EndpointFacts extends Pick<Delivery, 'path' | 'tenant' | 'event
   revision: number | null;
   /** The size of its event's payload, or else of its own. */
   payload_bytes: number;
+  /** For the log. It is set once the endpoint has been read. */
+  label?: EndpointLabel;
 }
 
 /** A delivery that one deliverer has claimed. Its result counts only while the row still holds `claim_token`. */

@@ -43,7 +43,13 @@ export async function resumeEndpoint(tx: OrmTransaction, endpoint: Endpoint, now
 }
 
 /** Its secrets and its key go at once. The row stays until the deliverers have cancelled its work. */
-export function markEndpointDeleted(tx: OrmTransaction, { id }: Endpoint, now: Date): Promise<Endpoint> {
+export async function markEndpointDeleted(
+  tx: OrmTransaction,
+  { id, project_id, key }: Endpoint,
+  now: Date,
+): Promise<Endpoint> {
+  // Its schedules pass to the next endpoint that has this key.
+  if (key !== null) await tx.deletedEndpointKey.createMany({ data: { project_id, endpoint_id: id, key } });
   return tx.endpoint.update({
     where: { id },
     data: {

@@ -4,7 +4,10 @@ import { DISABLE_AFTER_MS, DISABLED_REASONS, type Endpoint } from '@sendwell/cor
 import { raiseEndpointDisabled } from '../alerts/raise.ts';
 import { type Database, prepared, type Sql, toMs } from '../sql.ts';
 
-export interface EndpointVersion extends Pick<Endpoint, 'id' | 'project_id' | 'url' | 'credentials' | 'status'> {
+export interface EndpointVersion extends Pick<
+  Endpoint,
+  'id' | 'project_id' | 'tenant' | 'key' | 'name' | 'url' | 'credentials' | 'status'
+> {
   revision: number;
   disabled_reason: string | null;
 }
@@ -12,7 +15,7 @@ export interface EndpointVersion extends Pick<Endpoint, 'id' | 'project_id' | 'u
 const READ_ENDPOINTS = prepared(
   'read-endpoints',
   `SELECT found.* FROM unnest($1::text[]) AS given, LATERAL (
-     SELECT id, project_id, url, credentials, status, revision, disabled_reason FROM endpoint WHERE id = given LIMIT 1
+     SELECT id, project_id, tenant, key, name, url, credentials, status, revision, disabled_reason FROM endpoint WHERE id = given LIMIT 1
    ) AS found`,
 );
 

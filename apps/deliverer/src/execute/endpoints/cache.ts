@@ -1,4 +1,5 @@
 import { MIB } from '@sendwell/core/bytes';
+import { type EndpointLabel, labelOf } from '@sendwell/core/alerts/endpoint-label';
 import { type Credentials, openCredentials } from '@sendwell/core/endpoints/model';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { type EndpointVersion, readEndpoints } from '@sendwell/store/engine/endpoints';
@@ -13,6 +14,7 @@ const ENTRY_BYTES = 1000;
 
 export interface OpenEndpoint extends Omit<EndpointVersion, 'credentials'> {
   credentials: Credentials;
+  label: EndpointLabel;
 }
 
 interface Entry {
@@ -48,7 +50,7 @@ export class EndpointCache {
         const size = ENTRY_BYTES + row.url.length + row.credentials.length;
         // The cache takes a new size only with a new value.
         if (this.#entries.peek(id) === entry) this.#entries.set(id, { ...entry }, { size });
-        return { ...row, credentials: openCredentials(this.#store.keyring, row) };
+        return { ...row, label: labelOf(row), credentials: openCredentials(this.#store.keyring, row) };
       }),
     };
     this.#entries.set(id, entry, { size: ENTRY_BYTES });

@@ -1,5 +1,6 @@
 import { describeError } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
+import { readEndpointLabels } from '@sendwell/store/alerts/endpoint-labels';
 import { type DisabledEndpoint, disableGone, noteResults, noteTokenError } from '@sendwell/store/engine/endpoints';
 import type { DelivererContext } from '../../context.ts';
 import type { Task } from '../../maintenance/tasks.ts';
@@ -26,13 +27,18 @@ export class EndpointHealth implements Task {
 
   /** It answered 410 to an event. If that cannot be stored now, the next 410 does it. */
   async gone(endpoint: OpenEndpoint): Promise<void> {
-    await disableGone(this.#context.store.db, endpoint).then((rows) => this.#announce(rows), this.#complain);
+    await disableGone(this.#context.store.db, endpoint)
+      .then((rows) => this.#announce(rows))
+      .catch(this.#complain);
   }
 
   async tokenResult(endpoint: OpenEndpoint, error: string | null): Promise<number> {
     const { id, project_id } = endpoint;
     if (error)
-      this.#context.log.warn({ project_id, endpoint_id: id, error }, 'An endpoint has no token, so its work waits');
+      this.#context.log.warn(
+        { project_id, endpoint_id: id, endpoint: endpoint.label, error },
+        'An endpoint has no token, so its work waits',
+      );
     return (await noteTokenError(this.#context.store.db, endpoint, error).catch(this.#complain)) ?? 0;
   }
 
@@ -40,7 +46,7 @@ export class EndpointHealth implements Task {
     const [succeeded, failed] = [[...this.#succeeded], [...this.#failed]];
     [this.#succeeded, this.#failed] = [new Set(), new Set()];
     try {
-      this.#announce(await noteResults(this.#context.store.db, succeeded, failed));
+      await this.#announce(await noteResults(this.#context.store.db, succeeded, failed));
     } catch (error) {
       // A success that was forgotten could get a working endpoint disabled.
       for (const id of succeeded) this.#succeeded.add(id);
@@ -48,9 +54,16 @@ export class EndpointHealth implements Task {
     }
   }
 
-  #announce(disabled: DisabledEndpoint[]): void {
+  async #announce(disabled: DisabledEndpoint[]): Promise<void> {
+    const labelOf = await readEndpointLabels(
+      this.#context.store.db,
+      disabled.map(({ endpoint_id }) => endpoint_id),
+    );
     for (const { project_id, endpoint_id, reason } of disabled)
-      this.#context.log.warn({ project_id, endpoint_id, reason }, 'An endpoint was disabled');
+      this.#context.log.warn(
+        { project_id, endpoint_id, endpoint: labelOf(endpoint_id), reason },
+        'An endpoint was disabled',
+      );
   }
 
   readonly #complain = (error: unknown) =>

@@ -1,18 +1,38 @@
+import type { AlertBody } from '@sendwell/core/alerts/alert';
+import { isMattermostRefusal, messageFor, secretsOfUrl, textMessage } from '@sendwell/core/alerts/chat';
+import { KB } from '@sendwell/core/bytes';
+import type { Sender } from '../http/sender.ts';
 import { type Policy, signedHeaders } from './policy.ts';
 import { requestPolicy } from './request.ts';
 
-/** An alert is sent like a request, to the URL that its project has at the time of the attempt. */
-export const alertPolicy: Policy = {
-  excerptBytes: 0,
+/** An alert is sent like a request, to the URL that its project has at the time of the attempt and in that URL's format. */
+export const alertPolicy = (sender: Sender): Policy => ({
+  excerptBytes: KB,
   hasSecretUrl: true,
 
   prepare(decrypted, now) {
     const { secrets, payload } = decrypted;
     if (!secrets.alert_url) return { reason: 'undeliverable', message: 'The alert URL was removed' };
-    const { origin, pathname, search } = new URL(secrets.alert_url);
-    const headers = signedHeaders(decrypted, payload.body, now);
-    return { url: origin + pathname + search, method: 'POST', headers, body: payload.body };
+    const url = new URL(secrets.alert_url);
+    const alert = JSON.parse(payload.body.toString()) as AlertBody;
+    const signed = (message: object) => {
+      const body = Buffer.from(JSON.stringify(message));
+      return { body, headers: signedHeaders(decrypted, body, now) };
+    };
+    return {
+      url: url.origin + url.pathname + url.search,
+      method: 'POST',
+      ...signed(messageFor(url, alert)),
+      secrets: secretsOfUrl(url),
+      async send(outgoing) {
+        const exchange = await sender.send(outgoing);
+        if (!exchange.response || !isMattermostRefusal(url, exchange.response)) return exchange;
+        const { body, headers } = signed(textMessage(alert));
+        Object.assign(outgoing.headers, headers);
+        return sender.send({ ...outgoing, body });
+      },
+    };
   },
 
   judge: (response, decrypted) => requestPolicy.judge(response, decrypted),
-};
+});

@@ -66,6 +66,7 @@ export function endpointPolicy({ store, settings }: DelivererContext, sender: Se
         revision === null ? undefined : endpoints.get(endpointOfLane(claim.origin)!, revision),
         event_id ? bodies.get({ project_id: claim.project_id, id: event_id, bytes: payload_bytes }) : payload.body,
       ]);
+      claim.endpoint!.label = endpoint?.label;
       if (!endpoint || endpoint.status === 'disabled') return stoppedOutcome(endpoint);
       if (!body) return { reason: 'undeliverable', message: 'Its event is no longer stored' };
       // A callback then tells where the request really went.

@@ -26,6 +26,8 @@ export interface PreparedRequest {
   /** All of them, the stored ones included. Echoes of their values are redacted from the excerpt. */
   headers: Record<string, string>;
   body: Buffer;
+  /** Further texts whose echoes are redacted. */
+  secrets?: string[];
   /** In place of a plain send. Any header that it adds must be added to `headers`, so that its echoes are redacted. */
   send?: (outgoing: Outgoing) => Promise<Exchange>;
 }
@@ -47,7 +49,7 @@ type Preparation = PreparedRequest | Undeliverable | Withdrawn | Outcome;
 export interface Policy {
   /** How much of a failed response goes on record. */
   excerptBytes: number;
-  /** Nothing that could repeat the URL goes on record: no excerpt, no redirect target and no host name. */
+  /** No redirect target and no host name goes on record. `prepare` gives the parts of the URL as `secrets`. */
   hasSecretUrl?: true;
   /** Whether the response is stored with the attempt's result. */
   keepsResponse?(decrypted: DecryptedClaim): boolean;
