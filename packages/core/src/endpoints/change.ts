@@ -11,7 +11,7 @@ import { SECOND } from '../time.ts';
 import type { Credentials, EndpointSettings, OAuth2, Tls } from './model.ts';
 import { requireMayAddress } from './redirect.ts';
 import type { EndpointPatch } from './schemas.ts';
-import { checkTls, cleanPem } from './tls.ts';
+import { parseTls } from './tls.ts';
 
 export interface EndpointDefinition {
   settings: EndpointSettings;
@@ -105,10 +105,9 @@ function readTls(change: Change, given: NonNullable<EndpointPatch['tls']>): Tls 
   const tls: Tls = {};
   for (const part of ['cert', 'key', 'ca'] as const) {
     const text = given[part] && change.keeper.restore(`tls.${part}`, given[part], change.stored?.tls?.[part]);
-    if (text) tls[part] = cleanPem(text);
+    if (text) tls[part] = text;
   }
-  checkTls(tls, change.report);
-  return Object.keys(tls).length > 0 ? tls : undefined;
+  return Object.keys(tls).length > 0 ? parseTls(tls, change.report) : undefined;
 }
 
 function readCredentials(change: Change, patch: EndpointPatch, author: Author, urlFromPortal?: boolean): Credentials {
