@@ -33,7 +33,7 @@ async function revive(sql: Sql, projectId: string, id: string): Promise<JobRow |
       throw violates(error, 'work_dedupe') ? conflict("A live job holds this job's dedupe_key") : error;
     });
   if (!revived) return undefined;
-  // Its partition may be about to be dropped.
+  // Its partition may be about to be emptied.
   if (revived.partition !== revived.target) await moveToPartitions(sql, revived.partition, [{ id, ...revived }]);
   return findJob(sql, projectId, id);
 }
