@@ -93,5 +93,5 @@ const defuse = (value: string) =>
 
 export const plainText = (alert: AlertBody) => textOf(alert, defuse);
 
-/** No dialect of Markdown formats what is in a code span. */
-export const markdownText = (alert: AlertBody) => textOf(alert, (value) => `\`${defuse(value)}\``);
+/** No dialect of Markdown formats what is in a code span. Defusing may have made the value longer. */
+export const markdownText = (alert: AlertBody) => textOf(alert, (value) => `\`${oneShortLine(defuse(value))}\``);
