@@ -39,6 +39,14 @@ test('an endpoint takes its secret from a file, and gets an event as it was writ
   expect((await arrivalAt('/events')).text).toContain('"data":{"n":1.10}');
 });
 
+test("an endpoint's call for a token takes parameters and headers", async () => {
+  const auth = `--token-url ${receiver.url} --client-id a --client-secret b --token-param resource=c --token-header X-Key:d`;
+  expect((await cli.json(words(`endpoints create ${receiver.url} ${auth}`))).auth).toMatchObject({
+    params: { resource: '[REDACTED]' },
+    headers: { 'X-Key': '[REDACTED]' },
+  });
+});
+
 test('a reminder is sent ahead, moved and cancelled', async () => {
   const { id } = await cli.json(words(`send ${receiver.url} --delay 90d`));
   const at = new Date(Date.now() + 86_400_000).toISOString();

@@ -272,21 +272,6 @@ test.concurrent('a 410 to an event disables it, its work fails at once, and a re
   await project.listed(`event_id=${event.id}&status=succeeded`, 1);
 });
 
-test.concurrent('five days of failures disable it, and one success starts the count again', async () => {
-  const [project, receiver] = await setUp(({ url }) => (url === '/ok' ? 200 : 400));
-  const { id } = await project.endpoint({ url: receiver.url });
-  const shows = (check) => project.shows({ id }, check);
-  const backdate = () =>
-    system.sql(`UPDATE endpoint SET failing_since = now() - interval '121 hours' WHERE id = $1`, [id]);
-  await backdate();
-  await project.reaches(await project.send({ endpoint: id, path: '/ok' }), 'succeeded');
-  await project.send({ endpoint: id });
-  await shows(({ failing_since, status }) => Date.parse(failing_since) > Date.now() - 3_600_000 && status === 'active');
-  await backdate();
-  await project.send({ endpoint: id });
-  await shows(({ status }) => status === 'disabled');
-});
-
 test.concurrent('a dead endpoint holds only its own work, which a new URL releases', async () => {
   const [project, receiver] = await setUp(({ url }) => (url === '/dead' ? 503 : 200));
   const dead = await project.endpoint({ url: `${receiver.url}/dead`, backoff: { initial_ms: 1 }, max_attempts: 50 });

@@ -74,6 +74,26 @@ test("a tenant reads a payload and resends the failures, on a phone and in the o
   await page.close();
 });
 
+test("a change of OAuth2 keeps the token call's secrets, and the portal explains the operator's pause", async () => {
+  const [project, { url }] = [await endpointProject(system), await system.receiver()];
+  const auth = { type: 'oauth2', token_url: url, client_id: 'a', client_secret: 'b', headers: { 'X-Gate': 'c' } };
+  const endpoint = await project.endpoint({ url, tenant: 'acme', name: 'Ours', auth });
+  await tab.visit(project, `/endpoints/${endpoint.id}`);
+  await tab.press('Edit…');
+  await fill('Further parameters, as JSON', '{"resource": "d"}');
+  await tab.press('Save');
+  await project.shows(endpoint, (shown) => shown.auth.params.resource && shown.auth.headers['X-Gate']);
+  await tab.press('Pause');
+  await tab.shows('main', 'The operator');
+
+  const { page } = await openTab(browser, system.url);
+  await page.goto((await dataOf(project.post('/v1/tenants/acme/portal'))).url);
+  await page.getByRole('link', { name: 'Ours' }).click();
+  await page.getByText('The sender of your events has paused this endpoint').waitFor();
+  expect(await page.getByRole('button', { name: /Resume|Delete/ }).count()).toBe(0);
+  await page.close();
+});
+
 test('an event is published, its type is described, and the sites that may frame the portal are set', async () => {
   const project = await endpointProject(system);
   const receiver = await system.receiver();

@@ -93,10 +93,16 @@ export async function startDeliverer(
 
   const stats = startStats(context);
   const pace = startQueuePace(context);
-  const listeners = [logSettlements(log), stats.listener, pace.listener, ...(onSettled ? [onSettled] : [])];
+  const endpointHealth = new EndpointHealth(context);
+  const listeners = [
+    logSettlements(log),
+    stats.listener,
+    pace.listener,
+    endpointHealth.listener,
+    ...(onSettled ? [onSettled] : []),
+  ];
   const sender = new Sender(settings.guard, slots, settings.proxy);
   const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
-  const endpointHealth = new EndpointHealth(context);
   const workflowPolicy = stepPolicy(store);
   const executor = new Executor({
     context,

@@ -3,7 +3,7 @@ import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { type Endpoint, openCredentials } from '@sendwell/core/endpoints/model';
 import type { EndpointState } from '@sendwell/core/endpoints/objects';
 import type { EndpointFilter, EndpointPatch } from '@sendwell/core/endpoints/schemas';
-import { notFound } from '@sendwell/core/errors';
+import { forbidden, notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
 import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
 import { findEndpoint, listEndpoints, type Owner, readStates } from '@sendwell/store/endpoints/find';
@@ -111,8 +111,12 @@ export class Endpoints {
   }
 
   async setPaused(idOrKey: string, paused: boolean): Promise<EndpointState> {
-    const change = paused ? pauseEndpoint : resumeEndpoint;
-    const endpoint = await this.#change(async (tx) => change(tx, await this.find(idOrKey, tx), this.#now()));
+    const by = this.#author.isTenant ? 'tenant' : 'operator';
+    const endpoint = await this.#change(async (tx) =>
+      paused
+        ? pauseEndpoint(tx, await this.find(idOrKey, tx), by, this.#now())
+        : resumeEndpoint(tx, await this.#findToUnpause(idOrKey, tx), this.#now()),
+    );
     await this.#wake(endpoint);
     return this.#stateOf(endpoint);
   }
@@ -120,11 +124,19 @@ export class Endpoints {
   /** Gives its id. A small backlog is cancelled before this returns, and the deliverers cancel the rest of a large one. */
   async delete(idOrKey: string): Promise<string> {
     const endpoint = await this.#change(async (tx) =>
-      markEndpointDeleted(tx, await this.find(idOrKey, tx), this.#now()),
+      markEndpointDeleted(tx, await this.#findToUnpause(idOrKey, tx), this.#now()),
     );
     const ids = await firstWorkOf(this.#context.store.db, endpoint);
     if (ids.length > 0) await cancelNow(this.#context, endpoint.project_id, ids);
     return endpoint.id;
+  }
+
+  /** For a resume, and for a delete, after which the same endpoint could be made again without its pause. */
+  async #findToUnpause(idOrKey: string, tx: OrmTransaction): Promise<Endpoint> {
+    const endpoint = await this.find(idOrKey, tx);
+    if (this.#author.isTenant && endpoint.paused_by === 'operator')
+      throw forbidden('This endpoint was paused by the sender of its events, who alone can resume or delete it');
+    return endpoint;
   }
 
   #now(): Date {

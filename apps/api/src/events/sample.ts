@@ -1,4 +1,5 @@
 import type { Endpoint } from '@sendwell/core/endpoints/model';
+import { TEST_DETAILS } from '@sendwell/core/endpoints/test-event';
 import { buildEvent, eventSpecs } from '@sendwell/core/events/event';
 import { RawJson } from '@sendwell/core/json';
 import type { Project } from '@sendwell/core/projects/project';
@@ -24,7 +25,8 @@ export async function sendSample(
     requestCount: 1,
     dataField: 'type',
   });
-  const deliveries = await intake.build(project.id, eventSpecs({ ...endpoint, max_attempts: 1 }, [event]));
+  const [spec] = eventSpecs({ ...endpoint, max_attempts: 1 }, [event]);
+  const deliveries = await intake.build(project.id, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
   const response = () => respond(201, viewEnqueued(deliveries[0]!));
-  return intake.accept(project.id, { events: [event], deliveries, idempotency, response });
+  return intake.accept(project.id, { events: [{ ...event, test: true }], deliveries, idempotency, response });
 }

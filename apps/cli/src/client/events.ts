@@ -12,7 +12,7 @@ import { keyValuePairs } from './values.ts';
 const COLUMNS: Columns<EventSummary> = {
   ID: (event) => event.id,
   CREATED: (event) => toSecond(event.created_at),
-  TYPE: (event) => event.type,
+  TYPE: (event) => event.type + (event.test ? ' (a test)' : ''),
   TENANT: (event) => event.tenant,
   REQUESTS: (event) => event.request_count,
 };

@@ -8,7 +8,7 @@ export const REQUEST_COLUMNS: Columns<RequestSummary> = {
   ATTEMPTS: (request) => request.attempt_count,
   RESPONSE: (request) => request.response_status,
   QUEUE: (request) => request.queue,
-  REQUEST: (request) => `${request.method} ${request.url}`,
+  REQUEST: (request) => `${request.method} ${request.url}${request.test ? ' (a test)' : ''}`,
 };
 
 export const ATTEMPT_COLUMNS: Columns<Attempt> = {

@@ -7,11 +7,15 @@ import { type Column, CREATED_COLUMN, RowLink, Table } from '../ui/table.tsx';
 import { Ago, Badge, Count, HttpStatus, Result, Url } from '../ui/values.tsx';
 import { pathOfId } from './kinds.ts';
 
-type Row = Pick<RequestSummary, 'status' | 'replayed' | 'response_status' | 'attempt_count' | 'created_at'>;
+type Row = Pick<RequestSummary, 'status' | 'replayed' | 'test' | 'response_status' | 'attempt_count' | 'created_at'>;
 
 /** The status first, then these columns, then the attempts and the age. `replayed` marks a delivery that has a replay. */
 export const deliveryColumns = <Shown extends Row>(replayed: string, ...columns: Column<Shown>[]): Column<Shown>[] => [
-  { title: 'Status', width: 126, cell: (row) => <Badge status={row.status} note={row.replayed && replayed} /> },
+  {
+    title: 'Status',
+    width: 126,
+    cell: (row) => <Badge status={row.status} note={row.test ? 'Test' : row.replayed && replayed} />,
+  },
   ...columns,
   { title: 'Attempts', width: 80, right: true, cell: (row) => <Count value={row.attempt_count} /> },
   CREATED_COLUMN,

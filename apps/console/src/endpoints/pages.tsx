@@ -121,6 +121,7 @@ export function EndpointDetail({ id }: { id: string }) {
                       <a href={href('/endpoints', { tenant: endpoint.tenant })}>{endpoint.tenant}</a>
                     ),
                     Key: endpoint.key,
+                    'Paused by': endpoint.paused_by && `The ${endpoint.paused_by}`,
                     ...endpointFacts(endpoint),
                     Backlog: describeBacklog(endpoint),
                     Limits: describeLimits(endpoint),

@@ -122,7 +122,8 @@ function Trouble({ endpoint: { status, status_reason, failing_since, last_error,
       tone="warn"
       title={last_error ?? (last_response_status ? `It answers HTTP ${last_response_status}` : 'It is failing')}
     >
-      The first of these failures was <Ago at={failing_since} />. After 5 days without a success it is disabled.
+      The first of these failures was <Ago at={failing_since} />. It is disabled if its deliveries keep running out of
+      attempts for 5 days.
     </Notice>
   );
 }
@@ -131,15 +132,17 @@ export function EndpointHeading({
   endpoint,
   form,
   children,
-}: Props & { form: ComponentChild; children?: ComponentChildren }) {
+  forTenant,
+}: Props & { form: ComponentChild; children?: ComponentChildren; forTenant?: boolean }) {
   const path = pathOf(endpoint);
+  const isLocked = forTenant && endpoint.paused_by === 'operator';
   return (
     <>
       <Heading parent={['Endpoints', '/endpoints']} title={titleOf(endpoint)} status={endpoint.status}>
-        <DialogButton dialog={<Delete endpoint={endpoint} />}>Delete…</DialogButton>
+        {!isLocked && <DialogButton dialog={<Delete endpoint={endpoint} />}>Delete…</DialogButton>}
         <DialogButton dialog={form}>Edit…</DialogButton>
         <DialogButton dialog={<Secret endpoint={endpoint} />}>Secret…</DialogButton>
-        {endpoint.status === 'disabled' ? (
+        {isLocked ? null : endpoint.status === 'disabled' ? (
           <PostButton primary path={`${path}/resume`} done="Enabled the endpoint">
             Enable
           </PostButton>
@@ -151,6 +154,11 @@ export function EndpointHeading({
           </>
         )}
       </Heading>
+      {isLocked && (
+        <Notice tone="warn" title="The sender of your events has paused this endpoint">
+          Only they can resume or delete it, so ask them when it is ready.
+        </Notice>
+      )}
       <Trouble endpoint={endpoint} />
     </>
   );

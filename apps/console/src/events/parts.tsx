@@ -23,7 +23,12 @@ interface Props<Row> {
 
 export function EventList<Row extends Event>({ about, columns = [], filters, children }: Props<Row>) {
   const { scoped, query, href } = useApp();
-  const link = ({ id, type }: Row) => <RowLink href={href(`/events/${id}`)}>{type}</RowLink>;
+  const link = ({ id, type, test }: Row) => (
+    <RowLink href={href(`/events/${id}`)}>
+      {type}
+      {test && <span class="muted"> (a test)</span>}
+    </RowLink>
+  );
   return (
     <>
       <Heading title="Events" about={about}>

@@ -39,7 +39,7 @@ export function Endpoint({ id }: { id: string }) {
     <Loaded reading={useRead<PortalEndpointObject>(scoped(`/endpoints/${id}`))}>
       {(endpoint) => (
         <>
-          <EndpointHeading endpoint={endpoint} form={<EndpointForm endpoint={endpoint} />}>
+          <EndpointHeading forTenant endpoint={endpoint} form={<EndpointForm endpoint={endpoint} />}>
             <ResendButton endpointId={id} />
           </EndpointHeading>
           <div class="split">

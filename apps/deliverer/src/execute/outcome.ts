@@ -12,6 +12,7 @@ const PUBLIC_HEADERS = new Set([
   'webhook-id',
   'webhook-timestamp',
   'sendwell-request-id',
+  'sendwell-test',
 ]);
 
 export const secretsOf = ({ headers, secrets = [] }: PreparedRequest) =>

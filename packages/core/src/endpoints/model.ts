@@ -8,11 +8,17 @@ export const ENDPOINT_STATUSES = ['active', 'paused', 'disabled'] as const;
 export const MAX_ENDPOINTS_PER_TENANT = 100;
 /** Of the endpoints that have no tenant, only those that receive events are limited. */
 export const MAX_SUBSCRIBERS_WITHOUT_TENANT = 1000;
+/** A delivery that uses up its attempts this long after another did, with no success between, disables its endpoint. */
 export const DISABLE_AFTER_MS = 5 * DAY;
+/** By then the first of the two is forgotten, so that rare failures disable nothing. */
+export const FORGET_AFTER_MS = 2 * DISABLE_AFTER_MS;
+
+export const PAUSERS = ['operator', 'tenant'] as const;
+export type Pauser = (typeof PAUSERS)[number];
 
 export const DISABLED_REASONS = {
   gone: 'It answered 410 Gone to an event',
-  failing: `Every attempt failed for ${DISABLE_AFTER_MS / DAY} days`,
+  failing: `Its deliveries ran out of attempts, and none succeeded for ${DISABLE_AFTER_MS / DAY} days`,
 };
 
 export interface OAuth2 {
@@ -81,6 +87,8 @@ export interface Endpoint extends EndpointSettings {
   credentials: Uint8Array;
   /** One of `ENDPOINT_STATUSES`, or `deleted` until its work has been cancelled. */
   status: string;
+  /** One of `PAUSERS`. It stays if a paused endpoint is disabled. */
+  paused_by: string | null;
   disabled_reason: string | null;
   failing_since: Date | null;
   token_error: string | null;

@@ -9,7 +9,7 @@ import { type DestinationRow, type QueueSettings, viewLimits } from '../queues/o
 import { backlogObject, limitsObject } from '../queues/schemas.ts';
 import { redactedHeaders } from '../requests/objects.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
-import { type Credentials, type Endpoint, ENDPOINT_STATUSES, type OAuth2 } from './model.ts';
+import { type Credentials, type Endpoint, ENDPOINT_STATUSES, type OAuth2, PAUSERS } from './model.ts';
 import { certificateExpiry } from './tls.ts';
 
 const redacted = z.literal(REDACTED);
@@ -36,9 +36,10 @@ export const portalEndpointObject = z.object({
   tls: z.object({ cert: redacted.nullable(), key: redacted.nullable(), ca: redacted.nullable() }).nullable(),
   tls_expires_at: timestamp.nullable().describe('When its client certificate expires'),
   status: z.enum(ENDPOINT_STATUSES),
+  paused_by: z.enum(PAUSERS).nullable().describe("A tenant cannot lift the operator's pause"),
   status_reason: z.string().nullable().describe('Why it is disabled, or why no OAuth2 token can be had'),
   health: z.enum(HEALTHS).describe('As for a destination'),
-  failing_since: timestamp.nullable().describe('Every attempt since then has failed'),
+  failing_since: timestamp.nullable().describe('Every attempt since then has failed. Tests are left out'),
   last_response_status: z.int().nullable(),
   last_error: z.string().nullable().describe('Set if the latest attempt got no response'),
   created_at: timestamp,
@@ -104,6 +105,7 @@ export function viewPortalEndpoint({ endpoint, credentials, destination }: Endpo
     tls: tls ? { cert: mask(tls.cert), key: mask(tls.key), ca: mask(tls.ca) } : null,
     tls_expires_at: tls?.cert ? iso(certificateExpiry(tls.cert)) : null,
     status: endpoint.status as PortalEndpointObject['status'],
+    paused_by: endpoint.paused_by as PortalEndpointObject['paused_by'],
     status_reason: endpoint.disabled_reason ?? endpoint.token_error,
     health: destination ? healthOf(destination) : 'untried',
     failing_since: isoOrNull(endpoint.failing_since),

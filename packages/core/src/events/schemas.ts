@@ -48,6 +48,7 @@ export const publishedEvent = z.object({
   tenant: z.string().nullable(),
   created_at: field.timestamp,
   request_count: z.int().describe('How many endpoints it matched'),
+  test: z.boolean().describe('Whether it was sent as a test of one endpoint'),
 });
 
 export const eventObject = publishedEvent.extend({ metadata: z.record(z.string(), z.unknown()) });
@@ -73,6 +74,7 @@ export interface EventRow {
   type: string;
   tenant: string | null;
   request_count: number;
+  test?: boolean;
   /** JSON text, so that no number in it is rounded. */
   metadata: string | null;
   created_at: Date;
@@ -86,12 +88,20 @@ export interface EventTypeRow {
   updated_at: Date;
 }
 
-export const viewPublished = ({ id, type, tenant, created_at, request_count }: EventRow): PublishedEvent => ({
+export const viewPublished = ({
+  id,
+  type,
+  tenant,
+  created_at,
+  request_count,
+  test = false,
+}: EventRow): PublishedEvent => ({
   id,
   type,
   tenant,
   created_at: iso(created_at),
   request_count,
+  test,
 });
 
 export const viewEvent = (row: EventRow): z.output<typeof eventObject> => ({

@@ -48,6 +48,7 @@ export const portalRequest = requestSummary.pick({
   id: true,
   event_id: true,
   event_type: true,
+  test: true,
   endpoint_id: true,
   url: true,
   status: true,

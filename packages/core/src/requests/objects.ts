@@ -8,6 +8,7 @@ import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
 import { type WaitingFacts, waitingObject, whyWaiting } from '../delivery/waiting.ts';
 import { endpointOfLane } from '../endpoints/lane.ts';
 import { joinPath } from '../endpoints/path.ts';
+import { isTest } from '../endpoints/test-event.ts';
 import { timestamp } from '../fields.ts';
 import { pageOf } from '../paging.ts';
 import { restricted } from '../projects/scopes.ts';
@@ -34,6 +35,7 @@ export const requestSummary = z.object({
   endpoint_id: z.string().nullable(),
   event_id: z.string().nullable(),
   event_type: z.string().nullable(),
+  test: z.boolean().describe('Whether it is a test of its endpoint. Bulk replays leave those out'),
   tenant: z.string().nullable(),
   url: z.string().describe("For an endpoint's request, where its last attempt went or its next will go"),
   method: z.string(),
@@ -68,7 +70,9 @@ const retryObject = z.object({
 
 export const attemptObject = z.object({
   attempt_number: z.int(),
-  status: z.enum(['succeeded', 'failed']),
+  status: z
+    .enum(['succeeded', 'failed', 'interrupted'])
+    .describe('One that a shutdown or a crash interrupted is repeated under the same number'),
   response_status_code: z.int().nullable(),
   error_message: z.string().nullable(),
   response_excerpt: restricted(z.string()).nullable(),
@@ -131,6 +135,7 @@ export type SummaryRow = Pick<
   | 'tenant'
   | 'event_id'
   | 'event_type'
+  | 'details'
   | 'method'
   | 'queue'
   | 'replayed_from'
@@ -172,6 +177,7 @@ export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
   endpoint_id: endpointOfLane(row.queue),
   event_id: row.event_id,
   event_type: row.event_type,
+  test: isTest(row),
   tenant: row.tenant,
   url: row.endpoint_url ? joinPath(row.endpoint_url, row.path) : row.url,
   method: row.method,
@@ -190,7 +196,7 @@ export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
 
 export const viewAttempt = (attempt: Attempt): AttemptObject => ({
   attempt_number: attempt.number,
-  status: attempt.succeeded ? 'succeeded' : 'failed',
+  status: attempt.succeeded === null ? 'interrupted' : attempt.succeeded ? 'succeeded' : 'failed',
   response_status_code: attempt.response_status,
   error_message: attempt.error,
   response_excerpt: attempt.excerpt,

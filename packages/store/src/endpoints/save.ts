@@ -104,7 +104,8 @@ export async function updateEndpoint(
     JSON.stringify(stored[part]) !== JSON.stringify(credentials[part]);
   const [hasMoved, needsNewToken] = [url !== before.url, differs('auth') || differs('tls')];
   if (hasMoved) await tx.endpointMove.createMany({ data: { endpoint_id: id, project_id, url, moved_at: now } });
-  if (hasMoved || needsNewToken || differs('headers')) await closeCircuit(tx, before, now);
+  const mayBeRepaired = hasMoved || needsNewToken || differs('headers');
+  if (mayBeRepaired) await closeCircuit(tx, before, now);
   return tx.endpoint.update({
     where: { id },
     data: {
@@ -112,6 +113,7 @@ export async function updateEndpoint(
       credentials: sealCredentials(tools.keyring, project_id, credentials),
       revision: { increment: 1 },
       failing_since: hasMoved ? null : undefined,
+      exhausted_since: mayBeRepaired ? null : undefined,
       ...(needsNewToken && { token_error: null, token_error_since: null }),
       updated_at: now,
     },

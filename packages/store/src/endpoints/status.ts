@@ -1,7 +1,7 @@
 // The changes of status that a caller makes. None of them touches the endpoint's waiting work, however much there is.
 import { WAITING } from '@sendwell/core/delivery/model';
 import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
-import type { Endpoint } from '@sendwell/core/endpoints/model';
+import type { Endpoint, Pauser } from '@sendwell/core/endpoints/model';
 import { conflict } from '@sendwell/core/errors';
 import type { OrmTransaction } from '../prisma.ts';
 import type { Sql } from '../sql.ts';
@@ -15,11 +15,11 @@ async function setLanePaused(tx: OrmTransaction, { project_id, id }: Endpoint, p
   else await tx.queue.updateMany({ where: { ...queue, paused: true }, data });
 }
 
-export async function pauseEndpoint(tx: OrmTransaction, endpoint: Endpoint, now: Date): Promise<Endpoint> {
+export async function pauseEndpoint(tx: OrmTransaction, endpoint: Endpoint, by: Pauser, now: Date): Promise<Endpoint> {
   // A deliverer may disable it at any moment, so the status is checked in the write.
   const [paused] = await tx.endpoint.updateManyAndReturn({
     where: { id: endpoint.id, stopped_at: null },
-    data: { status: 'paused', updated_at: now },
+    data: { status: 'paused', paused_by: endpoint.paused_by === 'operator' ? undefined : by, updated_at: now },
   });
   if (!paused) throw conflict('This endpoint is disabled: resume it first');
   await setLanePaused(tx, endpoint, true, now);
@@ -35,7 +35,8 @@ export async function resumeEndpoint(tx: OrmTransaction, endpoint: Endpoint, now
       status: 'active',
       disabled_reason: null,
       stopped_at: null,
-      failing_since: endpoint.status === 'active' ? undefined : null,
+      paused_by: null,
+      ...(endpoint.status !== 'active' && { failing_since: null, exhausted_since: null }),
       revision: { increment: 1 },
       updated_at: now,
     },

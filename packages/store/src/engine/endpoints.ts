@@ -1,6 +1,6 @@
 // What deliverers read and write of endpoints.
 import type { Alert } from '@sendwell/core/alerts/alert';
-import { DISABLE_AFTER_MS, DISABLED_REASONS, type Endpoint } from '@sendwell/core/endpoints/model';
+import { DISABLE_AFTER_MS, DISABLED_REASONS, type Endpoint, FORGET_AFTER_MS } from '@sendwell/core/endpoints/model';
 import { raiseEndpointDisabled } from '../alerts/raise.ts';
 import { type Database, prepared, type Sql, toMs } from '../sql.ts';
 
@@ -43,16 +43,29 @@ export const disableGone = (db: Database, { id, revision }: Pick<EndpointVersion
 const among = (ids: string, condition: string) =>
   `id = ANY (ARRAY(SELECT id FROM endpoint WHERE id = ANY (${ids}) AND ${condition} ORDER BY id FOR NO KEY UPDATE))`;
 
-const CLEAR_FAILING = `UPDATE endpoint SET failing_since = NULL WHERE ${among('$1', 'failing_since IS NOT NULL')}`;
-const START_FAILING = `UPDATE endpoint SET failing_since = now() WHERE ${among('$1', 'failing_since IS NULL')}`;
-const DISABLE_FAILING = disableWhere(among('$2', `failing_since < now() - interval '${DISABLE_AFTER_MS} ms'`));
+const exhaustedBefore = (ms: number) => `exhausted_since < now() - interval '${ms} ms'`;
 
-/** Notes which endpoints have had a success, and which have failed since. Gives those that this has disabled. */
-export async function noteResults(db: Database, succeeded: string[], failed: string[]): Promise<DisabledEndpoint[]> {
-  if (succeeded.length > 0) await db.query(CLEAR_FAILING, [succeeded]);
-  if (failed.length === 0) return [];
-  await db.query(START_FAILING, [failed]);
-  return disable(db, DISABLE_FAILING, [DISABLED_REASONS.failing, failed]);
+const CLEAR_FAILING = `
+  UPDATE endpoint SET failing_since = NULL, exhausted_since = NULL
+  WHERE ${among('$1', 'coalesce(failing_since, exhausted_since) IS NOT NULL')}`;
+const START_FAILING = `UPDATE endpoint SET failing_since = now() WHERE ${among('$1', 'failing_since IS NULL')}`;
+const START_EXHAUSTED = `
+  UPDATE endpoint SET exhausted_since = now() WHERE ${among('$1', `(${exhaustedBefore(FORGET_AFTER_MS)}) IS NOT FALSE`)}`;
+const DISABLE_FAILING = disableWhere(among('$2', exhaustedBefore(DISABLE_AFTER_MS)));
+
+/** The ids of endpoints that have had a success, and of those where an attempt or a whole delivery has failed since. */
+export type Results = Record<'succeeded' | 'failed' | 'exhausted', Set<string>>;
+
+/** Gives the endpoints that this has disabled. */
+export async function noteResults(
+  db: Database,
+  { succeeded, failed, exhausted }: Results,
+): Promise<DisabledEndpoint[]> {
+  if (succeeded.size > 0) await db.query(CLEAR_FAILING, [[...succeeded]]);
+  if (failed.size > 0) await db.query(START_FAILING, [[...failed]]);
+  if (exhausted.size === 0) return [];
+  await db.query(START_EXHAUSTED, [[...exhausted]]);
+  return disable(db, DISABLE_FAILING, [DISABLED_REASONS.failing, [...exhausted]]);
 }
 
 const NOTE_TOKEN_ERROR = `

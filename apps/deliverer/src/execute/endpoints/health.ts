@@ -1,29 +1,46 @@
+import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { isTest } from '@sendwell/core/endpoints/test-event';
 import { describeError } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
 import { readEndpointLabels } from '@sendwell/store/alerts/endpoint-labels';
-import { type DisabledEndpoint, disableGone, noteResults, noteTokenError } from '@sendwell/store/engine/endpoints';
+import {
+  type DisabledEndpoint,
+  disableGone,
+  noteResults,
+  noteTokenError,
+  type Results,
+} from '@sendwell/store/engine/endpoints';
+import type { SettlementListener } from '../../attempt-log.ts';
 import type { DelivererContext } from '../../context.ts';
 import type { Task } from '../../maintenance/tasks.ts';
 import type { OpenEndpoint } from './cache.ts';
+
+const noResults = (): Results => ({ succeeded: new Set(), failed: new Set(), exhausted: new Set() });
 
 /** Stores what attempts show of their endpoints, and disables those that are gone or have failed for too long. */
 export class EndpointHealth implements Task {
   readonly name = 'endpoint health';
   readonly everyMs = SECOND;
   readonly #context: DelivererContext;
-  /** The endpoints that had a success since the last write, and those whose latest attempt since then failed. */
-  #succeeded = new Set<string>();
-  #failed = new Set<string>();
+  #results = noResults();
 
   constructor(context: DelivererContext) {
     this.#context = context;
   }
 
-  attempted(id: string, hasSucceeded: boolean): void {
-    if (!hasSucceeded) return void this.#failed.add(id);
-    this.#succeeded.add(id);
-    this.#failed.delete(id);
-  }
+  readonly listener: SettlementListener = (claim, { attempt, end_reason }) => {
+    if (!claim.endpoint || !attempt) return;
+    const id = endpointOfLane(claim.origin)!;
+    const { succeeded, failed, exhausted } = this.#results;
+    if (attempt.succeeded) {
+      succeeded.add(id);
+      failed.delete(id);
+      exhausted.delete(id);
+    } else if (!isTest(claim)) {
+      failed.add(id);
+      if (end_reason === 'exhausted') exhausted.add(id);
+    }
+  };
 
   /** It answered 410 to an event. If that cannot be stored now, the next 410 does it. */
   async gone(endpoint: OpenEndpoint): Promise<void> {
@@ -43,13 +60,13 @@ export class EndpointHealth implements Task {
   }
 
   async run(): Promise<void> {
-    const [succeeded, failed] = [[...this.#succeeded], [...this.#failed]];
-    [this.#succeeded, this.#failed] = [new Set(), new Set()];
+    const results = this.#results;
+    this.#results = noResults();
     try {
-      await this.#announce(await noteResults(this.#context.store.db, succeeded, failed));
+      await this.#announce(await noteResults(this.#context.store.db, results));
     } catch (error) {
       // A success that was forgotten could get a working endpoint disabled.
-      for (const id of succeeded) this.#succeeded.add(id);
+      for (const id of results.succeeded) this.#results.succeeded.add(id);
       throw error;
     }
   }

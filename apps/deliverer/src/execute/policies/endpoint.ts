@@ -3,6 +3,7 @@ import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { retryReason } from '@sendwell/core/delivery/retry';
 import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { joinPath } from '@sendwell/core/endpoints/path';
+import { isTest } from '@sendwell/core/endpoints/test-event';
 import type { DelivererContext } from '../../context.ts';
 import { EndpointCache, type OpenEndpoint } from '../endpoints/cache.ts';
 import { EventBodies } from '../endpoints/event-bodies.ts';
@@ -16,7 +17,6 @@ import { type DecryptedClaim, type Policy, signedHeaders } from './policy.ts';
 import { requestPolicy } from './request.ts';
 
 const GONE = 410;
-const NOT_SENT = ['aborted', 'local', 'no-token'];
 
 /** The request's own headers go over the endpoint's, and only the endpoint's secret signs. */
 function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, body: Buffer, now: number) {
@@ -36,6 +36,7 @@ function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, bo
     now,
   );
   if (claim.endpoint!.event_id) headers['sendwell-event-id'] = claim.endpoint!.event_id;
+  if (isTest(claim)) headers['sendwell-test'] = 'true';
   return headers;
 }
 
@@ -50,9 +51,9 @@ export function endpointPolicy({ store, settings }: DelivererContext, sender: Se
     outgoing.profile = profiles.forEndpoint(endpoint);
     const exchange = await (endpoint.credentials.auth ? tokens.send(endpoint, outgoing) : sender.send(outgoing));
     const { response, failure } = exchange;
-    if (response || !NOT_SENT.includes(failure.type))
-      health.attempted(endpoint.id, !!response && response.status < 300);
-    if (response?.status === GONE && claim.endpoint!.event_id) await health.gone(endpoint);
+    // Whoever sends a test is waiting for its result.
+    if (failure?.type === 'no-token' && isTest(claim)) return { failure: { ...failure, type: 'unreachable' } };
+    if (response?.status === GONE && claim.endpoint!.event_id && !isTest(claim)) await health.gone(endpoint);
     return exchange;
   }
 
