@@ -56,7 +56,7 @@ const throughput = (report: Report, count: number) =>
   });
 
 /** A claim that was rescued leaves no attempt behind, so the job's only attempt began long after its first start. */
-const RESCUED = `SELECT FROM outcome WHERE attempts_recorded = 1 AND last_started_at - started_at > interval '3 seconds'`;
+const RESCUED = `SELECT FROM outcome WHERE attempts_made = 1 AND last_started_at - started_at > interval '3 seconds'`;
 
 /** One job in 50 fails once, one in 101 is cancelled, and with `kill` a deliverer dies halfway. */
 function manyKeys(report: Report, count: number, kill: boolean) {

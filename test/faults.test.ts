@@ -49,7 +49,7 @@ async function holdingReceiver(system) {
 }
 
 const headerOfEach = (receiver, name) => receiver.arrivals.map(({ headers }) => headers[name]);
-const statusesOf = ({ attempts }) => attempts.map((attempt) => attempt.response_status_code);
+const statusesOf = ({ attempts }) => attempts.map((attempt) => attempt.response_status_code ?? attempt.status);
 const ONE_LONG_ATTEMPT = { max_attempts: 1, timeout_seconds: 900 };
 
 fault('a QStash message whose deliverer is killed spends no retry, and has one callback', async (later) => {
@@ -78,7 +78,7 @@ fault('a request whose deliverer is killed twice is delivered, under one id and 
   }
   receiver.answers[2].open(200);
   await system.addDeliverer();
-  expect(statusesOf(await system.reaches(id, 'succeeded', PATIENTLY))).toEqual([200]);
+  expect(statusesOf(await system.reaches(id, 'succeeded', PATIENTLY))).toEqual(['interrupted', 'interrupted', 200]);
   expect(headerOfEach(receiver, 'webhook-id')).toEqual([id, id, id]);
   expect(headerOfEach(receiver, 'sendwell-attempt')).toEqual(['1', '1', '1']);
 });
@@ -97,9 +97,9 @@ fault('the result of a deliverer that was frozen past a rescue is ignored', asyn
   // It leaves only when it has tried to write its result.
   frozen.child.kill('SIGCONT');
   expect(await frozen.stop()).toBe(0);
-  expect(await system.detail(id)).toMatchObject({ status: 'delivering', attempts: [] });
+  expect(await system.detail(id)).toMatchObject({ status: 'delivering', attempts: [{ status: 'interrupted' }] });
   receiver.answers[1].open(200);
-  expect(statusesOf(await system.reaches(id, 'succeeded'))).toEqual([200]);
+  expect(statusesOf(await system.reaches(id, 'succeeded'))).toEqual(['interrupted', 200]);
 });
 
 fault(
@@ -128,7 +128,7 @@ fault(
   },
 );
 
-fault('a shutdown hands back what does not end in time, and that is neither an attempt nor a crash', async (later) => {
+fault('a shutdown hands back what does not end in time, which spends no attempt and is no crash', async (later) => {
   const system = later(await startSystem());
   const receiver = await holdingReceiver(system);
   const id = await system.send({ url: receiver.url, ...ONE_LONG_ATTEMPT });
@@ -140,7 +140,7 @@ fault('a shutdown hands back what does not end in time, and that is neither an a
   expect(await system.sql('SELECT FROM deliverer')).toEqual([]);
   receiver.answers[1].open(200);
   await system.addDeliverer();
-  expect(statusesOf(await system.reaches(id, 'succeeded'))).toEqual([200]);
+  expect(statusesOf(await system.reaches(id, 'succeeded'))).toEqual(['interrupted', 200]);
 });
 
 /** One attempt ends during the outage, and another lasts through it. Neither may be repeated. */

@@ -32,7 +32,7 @@ export async function within(limitMs: number, what: string, check: () => unknown
 export const detailOf = (rig: Rig, id: string) =>
   rig.apis[0]!.client.call<{
     status: string;
-    attempts: { response_status_code: number | null; error_message: string | null }[];
+    attempts: { status: string; response_status_code: number | null; error_message: string | null }[];
   }>('GET', `/v1/requests/${id}`);
 
 /** Quick-sends an entry on a connection of its own. Tells whether it was accepted, and throws unless that or a proper 503. */
@@ -77,7 +77,8 @@ async function startWitness(rig: Rig) {
         `${id} is recorded as succeeded`,
         async () => (await read())?.status === 'succeeded',
       );
-      const statuses = (await detailOf(rig, id)).attempts.map((attempt) => attempt.response_status_code);
+      const spent = (await detailOf(rig, id)).attempts.filter(({ status }) => status !== 'interrupted');
+      const statuses = spent.map((attempt) => attempt.response_status_code);
       demand(statuses.join() === '200', `${id} has attempts with ${statuses.join(', ')} on record, not one with 200`);
       return took;
     },

@@ -115,7 +115,8 @@ export class Executor {
     const verdict = verdictOf(policy, decrypted, exchange);
     // Waits count from the end of a failure, so it takes the latest that the database's clock can show.
     const finished_at = Math.max(started_at, verdict.type === 'success' ? clock.now() : clock.latest());
-    if (exchange.failure?.type === 'aborted') return { decrypted, outcome: { type: 'handed-back' } };
+    if (exchange.failure?.type === 'aborted')
+      return { decrypted, outcome: { type: 'handed-back', interrupted: { started_at, finished_at } } };
     if (exchange.failure?.type === 'local') {
       const fields = { id: claim.id, error: exchange.failure.message };
       this.#complain('warn', fields, 'A delivery cannot be sent from here; it waits and spends no attempt');

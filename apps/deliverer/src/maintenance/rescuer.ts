@@ -1,7 +1,8 @@
+import type { Outcome } from '@sendwell/core/delivery/settle';
 import { SECOND } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
-import { forgetDeliverers } from '@sendwell/store/engine/heartbeat';
-import { claimAbandoned } from '@sendwell/store/engine/claim-to-end';
+import { type Beat, forgetDeliverers } from '@sendwell/store/engine/heartbeat';
+import { type AbandonedClaim, claimAbandoned } from '@sendwell/store/engine/claim-to-end';
 import type { Sql } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
 import type { Executor } from '../execute/executor.ts';
@@ -21,6 +22,15 @@ interface Parts {
   heartbeat: Heartbeat;
   /** A deliverer has died, and with it what only it knew. */
   onDeath: () => void;
+}
+
+/** The attempt is taken to have ended with its deliverer's last heartbeat. */
+function crashOf({ last_started_at, attempts_made, due_at, taken_from }: AbandonedClaim, dead: Beat[] = []): Outcome {
+  // A claim that was made only to end the row has no start, or that of the attempt before its retry.
+  if (last_started_at === null || (attempts_made > 0 && last_started_at < due_at)) return { type: 'crashed' };
+  const lastBeat = dead.find(({ id }) => id === taken_from)?.at ?? 0;
+  const started_at = Math.floor(last_started_at);
+  return { type: 'crashed', interrupted: { started_at, finished_at: Math.max(started_at, Math.floor(lastBeat)) } };
 }
 
 /** Ends the claims that nobody is working on: those of dead deliverers, and our own whose fetch seemed to fail. */
@@ -44,7 +54,7 @@ export function rescuerTask({ sql, log, inFlight, executor, heartbeat, onDeath }
       if (claims.length > 0) log.warn({ count: claims.length, from }, 'Rescuing abandoned claims');
       const isOwn = (claim: { taken_from: string }) => claim.taken_from === inFlight.delivererId;
       await Promise.all(
-        claims.map((claim) => executor.conclude(claim, { type: isOwn(claim) ? 'handed-back' : 'crashed' })),
+        claims.map((claim) => executor.conclude(claim, isOwn(claim) ? { type: 'handed-back' } : crashOf(claim, dead))),
       );
       return claims.length;
     });

@@ -116,7 +116,8 @@ export type ResponseCut = (typeof RESPONSE_CUTS)[number];
 
 export interface Attempt {
   number: number;
-  succeeded: boolean;
+  /** Null if a shutdown or a crash interrupted it. */
+  succeeded: boolean | null;
   response_status: number | null;
   error: string | null;
   excerpt: string | null;

@@ -14,6 +14,9 @@ export interface Report {
   response_cut: ResponseCut | null;
 }
 
+/** When an attempt ran that was cut short. */
+export type Span = Pick<Report, 'started_at' | 'finished_at'>;
+
 /** How a claim ended. Those with a report spend an attempt. */
 export type Outcome =
   | { type: 'succeeded'; report: Report }
@@ -21,8 +24,8 @@ export type Outcome =
   | { type: 'rejected'; report: Report; reason: FailureReason }
   | { type: 'abandoned'; reason: FailureReason; message: string }
   | { type: 'withdrawn'; message: string; reason?: CancelReason }
-  | { type: 'handed-back'; resumeAt?: number }
-  | { type: 'crashed' };
+  | { type: 'handed-back'; resumeAt?: number; interrupted?: Span }
+  | { type: 'crashed'; interrupted?: Span };
 
 /** The row's next state. */
 export interface Settlement {
@@ -34,6 +37,8 @@ export interface Settlement {
   end_reason?: EndReason;
   end_message?: string;
   attempt?: Report & { number: number; succeeded: boolean; retry: Retry | null };
+  /** In place of `attempt`. It goes on record, and counts for nothing else. */
+  interrupted?: Report & { number: number; succeeded: null };
 }
 
 type Budget = Pick<Claim, 'revision' | 'attempts_made' | 'max_attempts' | 'crashes' | 'expires_at' | 'endpoint'>;
@@ -46,6 +51,14 @@ export const EXPIRED = {
 
 const counted = (attempts: number) => `${attempts} attempt${attempts === 1 ? '' : 's'}`;
 
+function interruptionOf(outcome: Outcome, number: number): Settlement['interrupted'] {
+  if (!('interrupted' in outcome) || !outcome.interrupted) return undefined;
+  const cause = outcome.type === 'crashed' ? 'crashed' : 'shut down';
+  const error = `Interrupted: the deliverer ${cause}. The request may have arrived`;
+  const noResponse = { response_status: null, excerpt: null, location: null, response_cut: null };
+  return { ...outcome.interrupted, ...noResponse, number, succeeded: null, error };
+}
+
 /** Decides a delivery's next state. `current` is the row as it is now, which a cancel or a dedupe hit may have changed. */
 export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome, now: number): Settlement {
   const number = claim.attempts_made + 1;
@@ -53,7 +66,8 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
     'report' in outcome
       ? { number, succeeded: outcome.type === 'succeeded', retry: null, ...outcome.report }
       : undefined;
-  const spent = { attempts_made: attempt ? number : claim.attempts_made, crashes: claim.crashes, attempt };
+  const interrupted = interruptionOf(outcome, number);
+  const spent = { attempts_made: attempt ? number : claim.attempts_made, crashes: claim.crashes, attempt, interrupted };
   const waitUntil = (due_at: number) => ({
     status: due_at > now ? ('scheduled' as const) : ('queued' as const),
     due_at: Math.ceil(due_at),
@@ -71,7 +85,7 @@ export function settle(claim: Budget, current: CurrentVersion, outcome: Outcome,
   if (outcome.type === 'succeeded' && (!refreshed || current.cancel_reason)) return { status: 'succeeded', ...spent };
   if (current.cancel_reason) return { ...spent, status: 'cancelled', end_reason: current.cancel_reason };
   if (refreshed || outcome.type === 'succeeded')
-    return { attempt, attempts_made: 0, crashes: 0, ...waitUntil(current.due_at) };
+    return { ...spent, attempts_made: 0, crashes: 0, ...waitUntil(current.due_at) };
 
   switch (outcome.type) {
     case 'rejected':

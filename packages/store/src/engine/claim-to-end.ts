@@ -21,7 +21,8 @@ const claimStatement = (name: string, rows: string) =>
       FROM found WHERE work.ctid = found.location AND found.bytes_before < ${FETCH_BYTES}
       RETURNING work.ctid, work.*, found.claimed_by AS taken_from
     )
-    SELECT w.taken_from, (SELECT revision FROM project WHERE id = w.project_id) AS project_revision, ${CLAIM_COLUMNS}
+    SELECT w.taken_from, ${toMs('w.last_started_at')} AS last_started_at,
+      (SELECT revision FROM project WHERE id = w.project_id) AS project_revision, ${CLAIM_COLUMNS}
     FROM taken w, ${RECORD_OF_WORK}`,
   );
 
@@ -61,8 +62,10 @@ export interface Abandonment {
   dead: Beat[] | undefined;
 }
 
+export type AbandonedClaim = Claim & { taken_from: string; last_started_at: number | null };
+
 export const claimAbandoned = (sql: Sql, claimant: Claimant, { tokensInFlight, dead }: Abandonment) =>
-  sql.query<Claim & { taken_from: string }>(CLAIM_ABANDONED, [
+  sql.query<AbandonedClaim>(CLAIM_ABANDONED, [
     claimant.deliverer,
     claimant.token,
     tokensInFlight,

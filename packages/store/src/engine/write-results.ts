@@ -87,8 +87,13 @@ const REQUEUE = prepared(
   ) ${SUMMARY}`,
 );
 
-function sharedOf(keyring: Keyring, { claim, current, settlement }: Decided) {
-  const { status, attempts_made, crashes, due_at, end_reason, end_message, attempt } = settlement;
+/** The attempt that goes on record. */
+const attemptOf = ({ settlement }: Decided) => settlement.attempt ?? settlement.interrupted;
+
+function sharedOf(keyring: Keyring, result: Decided) {
+  const { claim, current, settlement } = result;
+  const { status, attempts_made, crashes, due_at, end_reason, end_message } = settlement;
+  const attempt = attemptOf(result);
   const isPlain = status === 'succeeded' && !attempt?.response_cut;
   return {
     token: claim.claim_token,
@@ -123,10 +128,11 @@ export function writeResults(keyring: Keyring, deliverer: string, results: Decid
       ...shared,
       ctids: arrayText(items, ({ current }) => `"${current.ctid}"`),
       ids: arrayText(items, ({ claim }) => claim.id),
-      starts: arrayText(items, ({ settlement }) => settlement.attempt?.started_at ?? 0),
-      durations: arrayText(items, ({ settlement: { attempt } }) =>
-        attempt ? attempt.finished_at - attempt.started_at : 0,
-      ),
+      starts: arrayText(items, (result) => attemptOf(result)?.started_at ?? 0),
+      durations: arrayText(items, (result) => {
+        const attempt = attemptOf(result);
+        return attempt ? attempt.finished_at - attempt.started_at : 0;
+      }),
     }),
   );
   const statement = results[0]!.settlement.due_at === undefined ? FINISH : REQUEUE;

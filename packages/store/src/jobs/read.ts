@@ -14,7 +14,8 @@ export interface JobRow extends Delivery {
 }
 
 const JOB_COLUMNS = `${DELIVERY_COLUMNS}, payload, (
-  SELECT to_json(last) FROM delivery_attempt last WHERE delivery_id = delivery.id AND sequence = delivery.attempts_recorded
+  SELECT to_json(last) FROM delivery_attempt last WHERE delivery_id = delivery.id AND sequence <= delivery.attempts_recorded
+    AND succeeded IS NOT NULL ORDER BY sequence DESC LIMIT 1
 ) AS last_attempt`;
 
 const FIND = `SELECT ${JOB_COLUMNS} FROM delivery WHERE project_id = $1 AND kind = 'job' AND id = $2`;

@@ -1,0 +1,2 @@
+-- An interrupted attempt has neither succeeded nor failed.
+ALTER TABLE attempt ALTER succeeded DROP NOT NULL;
