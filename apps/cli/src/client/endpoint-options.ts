@@ -4,7 +4,7 @@ import { CommandError } from './failure.ts';
 import { fileIn, readSecret, readText } from './input.ts';
 import { type LimitFlags, limitOptions, readLimits } from './limit-options.ts';
 import { headerOption } from './request-content.ts';
-import { commaList, integer, keyValuePairs, seconds } from './values.ts';
+import { commaList, headerPairs, integer, keyValuePairs, seconds } from './values.ts';
 
 export interface EndpointFlags extends LimitFlags {
   key?: string;
@@ -17,6 +17,8 @@ export interface EndpointFlags extends LimitFlags {
   clientSecret?: string;
   scope?: string;
   audience?: string;
+  tokenParam?: Record<string, string>;
+  tokenHeader?: Record<string, string>;
   cert?: string;
   certKey?: string;
   ca?: string;
@@ -34,11 +36,13 @@ export const endpointOptions = () => [
   option('--event-types <list>', 'Names, invoice.* or *, with commas', commaList),
   secretOption('An existing whsec_ secret'),
   headerOption('A header for each of its requests'),
-  option('--token-url <url>', 'For OAuth2, with --client-id and --client-secret'),
+  option('--token-url <url>', 'For OAuth2, with --client-id, and --client-secret or --cert'),
   option('--client-id <id>', 'For OAuth2'),
   option('--client-secret <secret>', 'For OAuth2, or @file'),
   option('--scope <scope>', 'For OAuth2'),
   option('--audience <audience>', 'For OAuth2'),
+  option('--token-param <name=value>', 'A further form field for the token URL. May be repeated', keyValuePairs),
+  option('--token-header <header>', 'A header for the token URL, as "Name: value". May be repeated', headerPairs),
   option('--cert <file>', 'A client certificate in PEM, with --cert-key'),
   option('--cert-key <file>', 'Its private key in PEM'),
   option('--ca <file>', 'The authorities to trust, in PEM'),
@@ -51,12 +55,12 @@ export const endpointOptions = () => [
 ];
 
 async function readAuth(flags: EndpointFlags): Promise<EndpointPatch['auth']> {
-  const { tokenUrl: token_url, clientId: client_id, scope, audience } = flags;
+  const { tokenUrl: token_url, clientId: client_id, scope, audience, tokenParam: params, tokenHeader: headers } = flags;
   const client_secret = await readSecret(flags.clientSecret);
-  if ((token_url ?? client_id ?? client_secret ?? scope ?? audience) === undefined) return undefined;
-  if (!token_url || !client_id || !client_secret)
-    throw new CommandError('OAuth2 needs all of --token-url, --client-id and --client-secret');
-  return { type: 'oauth2', token_url, client_id, client_secret, scope, audience };
+  if ((token_url ?? client_id ?? client_secret ?? scope ?? audience ?? params ?? headers) === undefined)
+    return undefined;
+  if (!token_url || !client_id) throw new CommandError('OAuth2 needs both --token-url and --client-id');
+  return { type: 'oauth2', token_url, client_id, client_secret, scope, audience, params, headers };
 }
 
 async function readTls(flags: EndpointFlags): Promise<EndpointPatch['tls']> {

@@ -20,8 +20,11 @@ const ENDINGS: Partial<Record<Status, LogState>> = { failed: 'FAILED', cancelled
 function attemptEvents(attempt: LoggedAttempt): LogEvent[] {
   const time = attempt.finished_at.getTime();
   const retry = attempt.retry as Retry | null;
+  const start: LogEvent = { state: 'ACTIVE', time: attempt.started_at.getTime() };
+  // An interrupted attempt has no result.
+  if (attempt.succeeded === null) return [start];
   const events: LogEvent[] = [
-    { state: 'ACTIVE', time: attempt.started_at.getTime() },
+    start,
     {
       state: attempt.succeeded ? 'DELIVERED' : 'ERROR',
       time,

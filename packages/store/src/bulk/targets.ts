@@ -45,9 +45,10 @@ const finishedTargets =
     });
 
 // Metadata is parsed, and so weighs more.
+/** A test of an endpoint was never owed to it, so it is not sent again. */
 export const replayTargets = finishedTargets(
   ['succeeded', 'failed', 'cancelled'],
-  `id, ${IS_REPLAYED} AS skip, octet_length(payload) + octet_length(url) + 4 * coalesce(octet_length(metadata::text), 0) AS bytes`,
+  `id, ${IS_REPLAYED} OR details ->> 'test' IS NOT NULL AS skip, octet_length(payload) + octet_length(url) + 4 * coalesce(octet_length(metadata::text), 0) AS bytes`,
 );
 
 export const retryTargets = finishedTargets(['failed', 'cancelled'], 'id');
