@@ -12,11 +12,31 @@ export interface BatcherOptions<Item, Result> {
   flush: (items: Item[]) => Promise<Result[]>;
   /** A batch weighs at most 1, unless it holds a single item. */
   weigh: (item: Item) => number;
+  /** When more items wait than one batch holds, their owners take turns by weight. Otherwise they go in order. */
+  ownerOf?: (item: Item) => string;
   /** Whether some items may have caused this error. If so, the batch is split until only they fail. */
   blamesItems?: (error: unknown) => boolean;
   /** Turns of the event loop in which items gather before each flush, by default one. Idle turns take no time. */
   gatherTurns?: number;
   onIdle?: () => void;
+}
+
+function countThatFit(calls: { weight: number }[]): number {
+  let weight = 0;
+  const overflow = calls.findIndex((call) => (weight += call.weight) > 1);
+  return overflow === -1 ? calls.length : Math.max(1, overflow);
+}
+
+/** Orders the calls by how much of their own owner's is ahead of them. */
+function inTurns<Item, Result>(calls: Call<Item, Result>[], ownerOf: (item: Item) => string): Call<Item, Result>[] {
+  const weights = new Map<string, number>();
+  const ranked = calls.map((call) => {
+    const owner = ownerOf(call.item);
+    const ahead = weights.get(owner) ?? 0;
+    weights.set(owner, ahead + call.weight);
+    return { call, ahead };
+  });
+  return ranked.sort((a, b) => a.ahead - b.ahead).map(({ call }) => call);
 }
 
 /** Calls that arrive during a flush are gathered for the next one. There is no timer, so an idle system adds no delay. */
@@ -48,9 +68,9 @@ export class Batcher<Item, Result> {
   }
 
   #takeBatch(): Call<Item, Result>[] {
-    let weight = 0;
-    const overflow = this.#waiting.findIndex((call) => (weight += call.weight) > 1);
-    return this.#waiting.splice(0, overflow === -1 ? Infinity : Math.max(1, overflow));
+    const { ownerOf } = this.#options;
+    if (ownerOf && countThatFit(this.#waiting) < this.#waiting.length) this.#waiting = inTurns(this.#waiting, ownerOf);
+    return this.#waiting.splice(0, countThatFit(this.#waiting));
   }
 
   async #flush(calls: Call<Item, Result>[]): Promise<void> {

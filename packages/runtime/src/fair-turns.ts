@@ -15,16 +15,16 @@ export class FairTurns {
     this.#piecesPerTurn = piecesPerTurn;
   }
 
-  /** Await it before each piece. */
-  wait(projectId = ''): Promise<void> {
+  /** Await it before each piece, or before several at once. */
+  wait(projectId = '', pieces = 1): Promise<void> {
     const last = this.#lastTurn.get(projectId);
-    if (last && last.pieces++ < this.#piecesPerTurn) return last.begins;
+    if (last && (last.pieces += pieces) <= this.#piecesPerTurn) return last.begins;
     const begins = last?.ends ?? nextTurn();
     const ends = begins.then(async () => {
       await nextTurn();
       if (this.#lastTurn.get(projectId)?.ends === ends) this.#lastTurn.delete(projectId);
     });
-    this.#lastTurn.set(projectId, { begins, ends, pieces: 1 });
+    this.#lastTurn.set(projectId, { begins, ends, pieces });
     return begins;
   }
 }

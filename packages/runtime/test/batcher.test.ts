@@ -15,3 +15,14 @@ test('a batcher joins waiting calls, and fails only the call at fault', async ()
   expect(results.map((result) => result.value)).toEqual(['0', '1', undefined, '3', '4', '5']);
   expect(batches).toEqual([[0, 1], [3], [4, 5]]);
 });
+
+test("one owner's items do not wait behind all of another's", async () => {
+  const batches = [];
+  const batcher = new Batcher({
+    weigh: () => 0.5,
+    ownerOf: (item) => item[0],
+    flush: async (items) => (batches.push(items.join()), items),
+  });
+  await Promise.all(['a1', 'a2', 'a3', 'a4', 'b1'].map((item) => batcher.add(item)));
+  expect(batches).toEqual(['a1,b1', 'a2,a3', 'a4']);
+});

@@ -1,4 +1,5 @@
 // Pieces of SQL about the `work` table that several statements share.
+import { endpointIdIn, isEndpointLane } from '../endpoints/lane-sql.ts';
 import { toMs } from '../sql.ts';
 
 /** The status leads the primary key, so a look-up by id has to name every status that the row may have. */
@@ -41,10 +42,13 @@ export const groupKeyOf = (row: string, key: string) =>
 export const GENERATION = `CASE WHEN paused OR ordered OR parallelism IS NOT NULL OR rate_limit IS NOT NULL
   THEN ${toMs('queue.updated_at')} END`;
 
+const tenantOf = (queue: string) =>
+  `CASE WHEN ${isEndpointLane(queue)} THEN (SELECT nullif(tenant, '') FROM endpoint WHERE endpoint.id = ${endpointIdIn(queue)}) END`;
+
 /** The columns of a `LaneWakeup` for a row of `work`. */
 export const wakeupColumns = (row: string) => `
   ${row}.project_id, ${row}.queue, ${row}.origin, ${row}.priority, ${dueMs(`${row}.due_at`)} AS due_at,
-  ${row}.group_key <> '' IS TRUE AS keyed, ${ofQueue(row, GENERATION)} AS generation`;
+  ${row}.group_key <> '' IS TRUE AS keyed, ${ofQueue(row, GENERATION)} AS generation, ${tenantOf(`${row}.queue`)} AS tenant`;
 
 /** The first queued row of the first lane that meets the condition. It costs one descent of `work_lane`. */
 export const firstLaneHead = (condition: string) => `

@@ -62,10 +62,12 @@ export function endpointPolicy({ store, settings }: DelivererContext, sender: Se
 
     async prepare(decrypted, now) {
       const { claim, payload } = decrypted;
-      const { revision, path, event_id, payload_bytes } = claim.endpoint!;
+      const { revision, path, tenant, event_id, payload_bytes } = claim.endpoint!;
       const [endpoint, body] = await Promise.all([
         revision === null ? undefined : endpoints.get(endpointOfLane(claim.origin)!, revision),
-        event_id ? bodies.get({ project_id: claim.project_id, id: event_id, bytes: payload_bytes }) : payload.body,
+        event_id
+          ? bodies.get({ project_id: claim.project_id, tenant, id: event_id, bytes: payload_bytes })
+          : payload.body,
       ]);
       claim.endpoint!.label = endpoint?.label;
       if (!endpoint || endpoint.status === 'disabled') return stoppedOutcome(endpoint);
