@@ -88,8 +88,8 @@ test("an event's body counts in those bytes for each of its requests, although i
   await project.endpoint({ url: healthy.url, tenant: 'healthy', event_types: ['*'] });
   const data = 'x'.repeat(MIB - 2);
   for (const _ of upTo(16)) await project.publish({ tenant: 'stuck', data });
-  // Untried destinations share 32 MiB, of which two that compete get about a third each.
-  await stuck.received(20);
+  // Untried destinations share 32 MiB, of which one tenant's two get a little over half.
+  await stuck.received(18);
   await project.publish({ tenant: 'healthy', data });
   await project.listed('status=succeeded', 1);
   // Each endpoint's own limit would let all of its 16 start.

@@ -1,13 +1,8 @@
+import { KB, MIB } from '@sendwell/core/bytes';
 import { HOUR, MINUTE, SECOND } from '@sendwell/core/time';
-import { simulate } from './simulation.ts';
+import { BYTE_BUDGET, Capacity, newcomer } from '@sendwell/deliverer/dispatch/capacity';
+import { seeded, simulate, upTo } from './simulation.ts';
 
-/** A linear congruential generator: the same seed gives the same run. */
-function seeded(seed) {
-  let state = Math.imul(seed, 2654435761) >>> 0;
-  return () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-}
-
-const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 const quickly = () => ({ ms: 5, status: 200 });
 const hanging = { ms: 15 * MINUTE };
 const startOf = (world, row) => world.starts.find((start) => start.row === row)?.at ?? Infinity;
@@ -24,7 +19,7 @@ function fullestWindow(times, windowMs) {
 }
 
 test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
-  'with random projects, limits, keys and failing hosts, all work ends within its limits (seed %i)',
+  'with random projects, tenants, sizes, limits, keys and failing hosts, all work ends within its limits (seed %i)',
   (seed) => {
     const random = seeded(seed + 1);
     const below = (limit) => Math.floor(random() * limit);
@@ -50,12 +45,16 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
     }
     let accepted = 0;
     for (let batch = 0; batch < 25; batch++) {
-      const rows = upTo(1 + below(20)).map(() => ({
-        ...pick(queues),
-        origin: below(6),
-        priority: pick([0, 0, 0, 5, -5]),
-        key: pick([undefined, undefined, undefined, 'a', 'b']),
-      }));
+      const rows = upTo(1 + below(20))
+        .map(() => below(6))
+        .map((origin) => ({
+          ...pick(queues),
+          origin,
+          tenant: [undefined, 'a', 'b'][origin % 3],
+          bytes: pick([0, 0, 100 * KB, MIB, 10 * MIB]),
+          priority: pick([0, 0, 0, 5, -5]),
+          key: pick([undefined, undefined, undefined, 'a', 'b']),
+        }));
       accepted += rows.length;
       world.at(below(30 * SECOND), () => world.accept(rows));
     }
@@ -69,6 +68,7 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
     expect(world.succeeded).toBe(accepted);
     expect(new Set(progress).size).toBe(progress.length);
     expect(world.peakSlots).toBeLessThanOrEqual(slots);
+    expect(world.peakBytes).toBeLessThanOrEqual(BYTE_BUDGET + 16 * MIB);
     for (const [queue, { limit, periodMs }] of rates) {
       const times = world.starts.filter(({ row }) => row.queue === queue).map(({ at }) => at);
       expect(fullestWindow(times, periodMs)).toBeLessThanOrEqual(limit);
@@ -79,8 +79,11 @@ test.each(upTo(Number(process.env.SIMULATION_SEEDS ?? 20)))(
     const { fetches, scans } = world;
     world.runUntil(world.now + HOUR);
     expect(world).toMatchObject({ fetches, scans });
-    for (const { dispatcher } of world.nodes)
+    const bytesOf = (capacity) => capacity.bytesFor(newcomer({ project_id: 'p0' }, 'untried'));
+    for (const { dispatcher } of world.nodes) {
       expect([dispatcher.capacity.used, dispatcher.pendingWakeups()]).toEqual([0, []]);
+      expect(bytesOf(dispatcher.capacity)).toBe(bytesOf(new Capacity(slots)));
+    }
   },
 );
 
@@ -89,6 +92,8 @@ const WIDE = {
   'hosts of one limited queue': (n) => ({ origin: `h${n}`, limits: { parallelism: 5 } }),
   hosts: (n) => ({ origin: `h${n}` }),
   projects: (n) => ({ project_id: `p${n}` }),
+  tenants: (n) => ({ queue: `e${n}`, origin: `e${n}`, tenant: `t${n}` }),
+  'tenants with large payloads': (n) => ({ queue: `e${n}`, origin: `e${n}`, tenant: `t${n}`, bytes: 4 * MIB }),
   keys: (n) => ({ key: `k${n}` }),
 };
 

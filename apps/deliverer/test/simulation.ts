@@ -1,5 +1,6 @@
 // Runs real dispatchers against a model of Postgres and of some hosts, in virtual time. There is no sweep.
-import { compareCursors, laneKey } from '@sendwell/core/delivery/wakeups';
+import { compareCursors, laneKey, laneWakeup } from '@sendwell/core/delivery/wakeups';
+import { LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/fetch';
 import { Dispatcher } from '@sendwell/deliverer/dispatch/dispatcher';
 import { Overflow } from '@sendwell/deliverer/dispatch/overflow';
 import TinyQueue from 'tinyqueue';
@@ -8,7 +9,16 @@ const queueKey = ({ project_id, queue }) => `${project_id} ${queue}`;
 const groupKey = ({ project_id, key }) => `${project_id} ${key}`;
 const cursorOf = ({ priority, due_at, id }) => ({ priority, due_at, id });
 const indexKey = ({ project_id, queue, origin }) => `${project_id}\0${queue}\0${origin}`;
+export const countedBytes = (row) => Math.max(0, row.bytes - LIGHT_PAYLOAD_BYTES);
 const push = (map, key, value) => map.get(key)?.push(value) ?? map.set(key, [value]);
+
+/** A linear congruential generator: the same seed gives the same run. */
+export function seeded(seed) {
+  let state = Math.imul(seed, 2654435761) >>> 0;
+  return () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+}
+
+export const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 
 /** Does what the two fetches and the hand-over do in SQL. Like them, it takes a rate's grant on trust. */
 class Store {
@@ -24,8 +34,7 @@ class Store {
   }
 
   wakeupFor(row) {
-    const { project_id, queue, origin, priority, due_at } = row;
-    return { project_id, queue, origin, priority, due_at, keyed: !!row.key, generation: this.limitsOf(row).generation };
+    return { ...laneWakeup(row, row.due_at), keyed: !!row.key, generation: this.limitsOf(row).generation };
   }
 
   headsOf(id, limit) {
@@ -93,14 +102,16 @@ class Store {
       const result = results.get(lane);
       const rows = this.lanes.get(laneKey(lane));
       result.keyed ||= !!row.key;
+      const fits = countedBytes(row) === 0 || (result.bytes = (result.bytes ?? 0) + countedBytes(row)) <= lane.bytes;
       if (row.key && isLimited && mayClaim && this.#busyKeys.has(groupKey(row))) {
         push(this.#blocked, groupKey(row), ...rows.splice(rows.indexOf(row), 1));
         result.blocked = (result.blocked ?? 0) + 1;
-      } else if (allowance > 0 && result.claims.length < lane.room && (isLimited || !row.key)) {
+      } else if (allowance > 0 && fits && result.claims.length < lane.room && (isLimited || !row.key)) {
         result.claims.push(...rows.splice(rows.indexOf(row), 1));
         if (row.key) this.#busyKeys.add(groupKey(row));
         [allowance, started] = [allowance - 1, started + 1];
-      } else if (!result.next || compareCursors(row, result.next) < 0) result.next = cursorOf(row);
+      } else if (!result.next || compareCursors(row, result.next) <= 0)
+        Object.assign(result, { next: cursorOf(row), needsBytes: countedBytes(row) });
     }
     limits.running += started;
     if (rate && started > 0) limits.log = { state: grant.state, last_count: started, last_at: now };
@@ -120,8 +131,20 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
   const nodes = Array.from({ length: deliverers }, () => ({
     dispatcher: new Dispatcher(slots, new Overflow(maxUntried)),
     timerAt: Infinity,
+    bytes: 0,
   }));
-  const world = { store, nodes, now: 0, starts: [], succeeded: 0, fetches: 0, scans: 0, peakSlots: 0, eventCount: 0 };
+  const world = {
+    store,
+    nodes,
+    now: 0,
+    starts: [],
+    succeeded: 0,
+    fetches: 0,
+    scans: 0,
+    eventCount: 0,
+    peakSlots: 0,
+    peakBytes: 0,
+  };
   let serial = 0;
   const after = (ms, run) => events.push({ at: world.now + ms, serial: serial++, run });
   const roundTrip = () => 0.5 + random() * 2;
@@ -168,7 +191,10 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
       Object.assign(request, probe ? cursorOf(probe) : { priority: -Infinity });
     }
     const result = random() < failFetches ? undefined : store.fetch(fetch, world.now);
-    for (const { claims } of result?.lanes ?? []) for (const row of claims) world.starts.push({ row, at: world.now });
+    for (const row of result?.lanes.flatMap(({ claims }) => claims) ?? []) {
+      row.startedAt ??= world.now;
+      world.starts.push({ row, at: world.now });
+    }
     after(roundTrip(), () => {
       for (const running of node.dispatcher.fetched(fetch, result, world.now)) attempt(node, running);
       node.dispatcher.started(fetch, world.now);
@@ -179,6 +205,7 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
   function attempt(node, running) {
     const row = running.claim;
     const { ms, status } = respond(row, world.now);
+    world.peakBytes = Math.max(world.peakBytes, (node.bytes += countedBytes(row)));
     after(ms, () => {
       node.dispatcher.observe(running, status ? { status } : { error: 'Timed out', isOutage: true }, world.now);
       const next = row.key && status === 200 && node.dispatcher.takeFetchAfter([row], world.now);
@@ -190,6 +217,7 @@ export function simulate({ random, respond, deliverers = 1, slots = 2500, failFe
           after(500 + random() * 1000, () =>
             wake([store.enqueue(Object.assign(row, { due_at: Math.ceil(world.now) }))]),
           );
+        node.bytes -= countedBytes(row);
         node.dispatcher.ended(running, world.now);
         wake(wakeups, node);
       });

@@ -13,6 +13,8 @@ export interface Multiples {
   project: number;
   tenant?: number;
   destination?: number;
+  /** In place of `destination` for those of a tenant, whose own share already leaves room for the others. */
+  tenantDestination?: number;
 }
 
 interface Branch {
@@ -29,13 +31,13 @@ const shareOf = (free: number, { held }: Branch, multiple = Infinity) =>
 
 const childOf = (branch: Branch, name: string) => branch.below?.get(name) ?? NOTHING;
 
-function add(branch: Branch, [name, ...rest]: (string | undefined)[], amount: number): void {
-  branch.held += amount;
-  if (name === undefined) return;
-  const child = branch.below?.get(name) ?? { held: 0 };
-  add(child, rest, amount);
-  if (child.held > 0) (branch.below ??= new Map()).set(name, child);
-  else branch.below?.delete(name);
+/** Adds to one branch, and gives it. A branch that holds nothing is dropped. */
+function addTo(parent: Branch, name: string, amount: number): Branch {
+  const below = (parent.below ??= new Map<string, Branch>());
+  let child = below.get(name);
+  if (!child) below.set(name, (child = { held: 0 }));
+  if ((child.held += amount) <= 0) below.delete(name);
+  return child;
 }
 
 /**
@@ -56,19 +58,22 @@ export class FairShares {
     return this.#root.held;
   }
 
-  /** How much more the holder may take. */
-  roomFor({ project_id, tenant, destination }: Holder): number {
+  /** How much more the holder may take. Other multiples, or another total, let chosen work go further than the rest. */
+  roomFor({ project_id, tenant, destination }: Holder, multiples = this.#multiples, total = this.total): number {
     const ofProject = childOf(this.#root, project_id);
     const ofTenant = childOf(ofProject, tenant ?? NO_TENANT);
-    let room = shareOf(Math.max(0, this.total - this.used), ofProject, this.#multiples.project);
-    if (tenant) room = shareOf(room, ofTenant, this.#multiples.tenant);
-    return destination === undefined
-      ? room
-      : shareOf(room, childOf(ofTenant, destination), this.#multiples.destination);
+    let room = shareOf(Math.max(0, total - this.used), ofProject, multiples.project);
+    if (tenant) room = shareOf(room, ofTenant, multiples.tenant);
+    if (destination === undefined) return room;
+    const multiple = (tenant ? multiples.tenantDestination : undefined) ?? multiples.destination;
+    return shareOf(room, childOf(ofTenant, destination), multiple);
   }
 
   /** Takes an amount, whether there is room or not. A negative amount gives it back. */
   add({ project_id, tenant, destination }: Holder, amount: number): void {
-    add(this.#root, [project_id, tenant ?? NO_TENANT, destination], amount);
+    if (amount === 0) return;
+    this.#root.held += amount;
+    const ofTenant = addTo(addTo(this.#root, project_id, amount), tenant ?? NO_TENANT, amount);
+    if (destination !== undefined) addTo(ofTenant, destination, amount);
   }
 }

@@ -2,7 +2,7 @@ import type { DestinationId } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
 import { Bag } from '@sendwell/runtime/bag';
 import { AdaptiveRate } from './adaptive-rate.ts';
-import type { Holder, Trust } from './capacity.ts';
+import type { Holder, Owner, Trust } from './capacity.ts';
 import { CircuitBreaker, MIN_PROBE_GAP_MS } from './circuit-breaker.ts';
 import type { Lane } from './lane.ts';
 import { WaitList } from './wait-list.ts';
@@ -35,6 +35,7 @@ export const keyOf = ({ project_id, origin }: DestinationId) => `${project_id} $
 export class Destination implements Holder {
   readonly key: string;
   readonly project_id: string;
+  readonly tenant: string | undefined;
   readonly origin: string;
   readonly circuit = new CircuitBreaker();
   readonly rate = new AdaptiveRate();
@@ -58,12 +59,17 @@ export class Destination implements Holder {
   #failedUrls: string[] = [];
   #failuresInARow = 0;
 
-  constructor({ project_id, origin }: DestinationId) {
+  constructor({ project_id, tenant, origin }: DestinationId & Owner) {
     this.key = keyOf({ project_id, origin });
     this.project_id = project_id;
+    this.tenant = tenant ?? undefined;
     this.origin = origin;
-    this.waiting = new WaitList(project_id);
-    this.waitingForBytes = new WaitList(project_id);
+    this.waiting = new WaitList(this);
+    this.waitingForBytes = new WaitList(this);
+  }
+
+  get destination(): string {
+    return this.origin;
   }
 
   /** How many ordinary attempts it can take now. */

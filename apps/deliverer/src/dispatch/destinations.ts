@@ -1,5 +1,6 @@
 import type { CircuitStatus, DestinationId, DestinationReport } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
+import type { Owner } from './capacity.ts';
 import { Destination, keyOf, type Observation } from './destination.ts';
 import { Registry } from './registry.ts';
 
@@ -30,7 +31,7 @@ export class Destinations {
   }
 
   /** Keeps the destination until `release` is called as often. */
-  acquire(id: DestinationId): Destination {
+  acquire(id: DestinationId & Owner): Destination {
     return this.#known.acquire(keyOf(id), () => {
       const destination = new Destination(id);
       const open = this.#openCircuits.get(keyOf(id));

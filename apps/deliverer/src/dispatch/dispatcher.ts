@@ -8,6 +8,7 @@ import { Destinations } from './destinations.ts';
 import { type Fetch, planFetchAfter, planFetches, type Reservation } from './fetch-plan.ts';
 import { Lane } from './lane.ts';
 import { Overflow, type Scan } from './overflow.ts';
+import { fewestFirst } from './portions.ts';
 import { ReadyLanes } from './ready-lanes.ts';
 import { Registry } from './registry.ts';
 import { Throttle } from './throttle.ts';
@@ -15,11 +16,18 @@ import { WaitList } from './wait-list.ts';
 
 /** More than one, so that a lone request does not wait for another lane's fetch. */
 const MAX_FETCHES = 3;
+/** The last of them is small. It ends soon, so whoever has many lanes cannot keep the next to come waiting. */
+const LAST_FETCH_SIZE = 1 / 4;
 const PAUSE_AFTER_FAILED_FETCH_MS = 250;
 /** The search for overdue work may read a whole lane, so it is made this seldom. */
 const OVERDUE_CHECK_MS = MINUTE;
 
 const throttleKey = ({ project_id, queue }: { project_id: string; queue: string }) => `${project_id} ${queue}`;
+
+function exploreAgain({ lane, exploreFrom }: Reservation): void {
+  lane.destination.unexplored ??= lane;
+  lane.unexploredFrom = exploreFrom;
+}
 
 /** What the dispatcher needs to know of a claim. */
 export interface Dispatchable extends Sent {
@@ -79,7 +87,8 @@ export class Dispatcher {
   takeFetches(now: number): Fetch[] {
     const fetches: Fetch[] = [];
     while (this.#fetchesUnderWay < MAX_FETCHES && now >= this.#pausedUntil) {
-      const planned = planFetches(this.ready, this.capacity, now);
+      const size = this.#fetchesUnderWay === MAX_FETCHES - 1 ? LAST_FETCH_SIZE : 1;
+      const planned = planFetches(this.ready, this.capacity, size, now);
       if (planned.length === 0) break;
       this.#fetchesUnderWay += planned.length;
       fetches.push(...planned);
@@ -113,8 +122,8 @@ export class Dispatcher {
       fetch.reservations.forEach(({ lane }, index) => (lane.handsOver = !!result?.lanes[index]!.claims.length));
     const running = fetch.reservations.map((each, index) => this.#conclude(each, result?.lanes[index], now));
     for (const throttle of fetch.throttles) this.ready.retry(throttle.waiting);
-    // A lone request does not wait behind another lane's backlog.
-    return running.sort((a, b) => a.length - b.length).flat();
+    const owners = fetch.reservations.map(({ destination }) => destination);
+    return fewestFirst(owners, running);
   }
 
   /** Most of a fetch's claims have been started. Until then its lanes wait, so that claims do not pile up in memory. */
@@ -141,9 +150,8 @@ export class Dispatcher {
     this.destinations.note(destination, observation, wasOpen, now);
     // More like it may be waiting behind those that hang.
     if (isWorking && purpose === 'explore') {
-      destination.unexplored ??= lane;
       destination.hasWorkingRoute = true;
-      lane.unexploredFrom = reservation.exploreFrom;
+      exploreAgain(reservation);
     }
     if (observation.status !== 429 || !observation.retryAfterMs || !lane.throttle.hasRate) return undefined;
     lane.pausedUntil = Math.max(lane.pausedUntil, now + observation.retryAfterMs);
@@ -173,8 +181,8 @@ export class Dispatcher {
 
   /** The lanes that have work, for other deliverers to take over. */
   pendingWakeups(): LaneWakeup[] {
-    const known = [...this.#lanes.values()].flatMap(({ id, cursor, keyed }) =>
-      cursor ? { ...id, ...cursor, keyed } : [],
+    const known = [...this.#lanes.values()].flatMap(({ id, cursor, keyed, destination: { tenant } }) =>
+      cursor ? { ...id, ...cursor, keyed, tenant } : [],
     );
     return [...known, ...this.overflow.pendingWakeups];
   }
@@ -208,18 +216,21 @@ export class Dispatcher {
     if (result && purpose === 'overdue' && !result.next) lane.overdueCheckAt = now + OVERDUE_CHECK_MS;
     if (pausedForMs !== undefined) lane.pausedUntil = now + pausedForMs;
     lane.keyed = result?.keyed ?? lane.keyed;
-    lane.needsBytes = result?.needsBytes === true;
+    lane.needsBytes = result?.needsBytes ?? 0;
     lane.lookahead = blocked * 2;
     lane.running += claims.length;
 
+    let unusedBytes = request.bytes;
     const running = claims.map((claim): Running<Claim> => {
       const bytes = Math.max(0, (claim.endpoint?.payload_bytes ?? claim.payload.length) - LIGHT_PAYLOAD_BYTES);
-      if (bytes > 0) this.capacity.add(reservation, 0, bytes);
+      unusedBytes -= bytes;
       return { claim, reservation, bytes, ticket: lane.destination.started(claim, now) };
     });
     if (purpose !== 'work' && claims.length > 0) lane.destination.exploredAt = now;
+    // The probe that was found did not fit. The next search has room for it.
+    if (purpose === 'explore' && lane.needsBytes > 0 && claims.length === 0) exploreAgain(reservation);
     if (purpose === 'work') lane.destination.rate.spend(claims.length - request.room, now);
-    this.#giveBack(reservation, request.room - claims.length, 0);
+    this.#giveBack(reservation, request.room - claims.length, unusedBytes);
     return running;
   }
 
@@ -251,7 +262,7 @@ export class Dispatcher {
 
   #createLane(id: LaneWakeup): Lane {
     const isUntried = this.#isUntried(id);
-    const throttle = this.#throttles.acquire(throttleKey(id), () => new Throttle(id.project_id));
+    const throttle = this.#throttles.acquire(throttleKey(id), () => new Throttle(id));
     const lane = new Lane(id, throttle, this.destinations.acquire(id));
     this.#lanes.set(laneKey(id), lane);
     if (isUntried) this.overflow.count(id, lane.destination);

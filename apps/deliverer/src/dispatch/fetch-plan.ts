@@ -1,7 +1,8 @@
 import type { Cursor } from '@sendwell/core/delivery/wakeups';
-import type { LaneRequest, QueueRequest } from '@sendwell/core/queues/fetch';
+import { FETCH_BYTES, type LaneRequest, type QueueRequest } from '@sendwell/core/queues/fetch';
 import type { Capacity, Share } from './capacity.ts';
 import type { Lane } from './lane.ts';
+import { portions } from './portions.ts';
 import type { Pick, Purpose, ReadyLanes } from './ready-lanes.ts';
 import type { Throttle } from './throttle.ts';
 
@@ -13,7 +14,7 @@ const LOOKAHEAD_PER_FETCH = 512;
 /** Before every row. */
 const LANE_START: Cursor = { priority: 2 ** 31 - 1, due_at: 0 };
 
-/** Slots set aside for one lane while Postgres is asked for its work. */
+/** Slots and bytes set aside for one lane while Postgres is asked for its work. */
 export interface Reservation extends Share {
   lane: Lane;
   purpose: Purpose;
@@ -44,11 +45,11 @@ function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): R
     ...lane.id,
     ...from,
     room: 1,
-    bytes: capacity.bytesFor(destination),
+    bytes: lane.needsBytes,
     lookahead: 0,
     only,
   };
-  const unproven = destination.trust !== 'responsive' || purpose !== 'work';
+  const unproven = destination.trust === 'responsive' && purpose === 'work' ? undefined : { slots: 0, bytes: 0 };
   const reservation: Reservation = { lane, purpose, request, cursor, destination, unproven };
   if (purpose === 'explore') {
     reservation.exploreFrom = lane.unexploredFrom;
@@ -56,7 +57,7 @@ function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): R
     destination.exploredAt = now;
     destination.hasWorkingRoute = false;
   }
-  capacity.add(reservation, 1, 0);
+  capacity.add(reservation, 1, request.bytes);
   if (purpose === 'work') destination.rate.spend(1, now);
   if (throttle.generation !== null) throttle.lanesPicked++;
   lane.cursor = undefined;
@@ -65,14 +66,17 @@ function reserveOne({ lane, purpose }: Pick, capacity: Capacity, now: number): R
   return reservation;
 }
 
-/** Every lane has one slot already. This gives each as many more as it can use, up to an equal share of the fetch. */
-function topUp(reservation: Reservation, laneCount: number, capacity: Capacity, now: number): void {
+/** Every lane has room for its next row already. This gives it as much more as it can use, up to its portion of a fetch. */
+function topUp(reservation: Reservation, portion: number, capacity: Capacity, now: number): void {
   const { lane, purpose, request } = reservation;
   const { destination, throttle } = lane;
+  const bytes = Math.min(Math.ceil(FETCH_BYTES * portion), capacity.bytesFor(destination));
+  request.bytes += bytes;
+  capacity.add(reservation, 0, bytes);
   if (purpose === 'explore') return;
-  request.lookahead = Math.min(lane.lookahead, Math.ceil(LOOKAHEAD_PER_FETCH / laneCount));
+  request.lookahead = Math.min(lane.lookahead, Math.ceil(LOOKAHEAD_PER_FETCH * portion));
   if (purpose === 'probe') return;
-  const wanted = Math.min(Math.ceil(ROWS_PER_FETCH / laneCount), throttle.allowance(now)) - 1;
+  const wanted = Math.min(Math.ceil(ROWS_PER_FETCH * portion), throttle.allowance(now)) - 1;
   const ownRoom = purpose === 'work' ? destination.room(now) : destination.limit - destination.slots;
   const more = Math.max(0, Math.min(wanted, ownRoom, capacity.roomFor(destination)));
   request.room += more;
@@ -93,12 +97,18 @@ function limitedFetch(all: Reservation[], now: number): Fetch {
   return { reservations: [...byQueue.values()].flat(), queues, throttles: [] };
 }
 
-/** Reserves slots for the next lanes. It gives a fetch for the unlimited ones and one for the limited, if there are any. */
-export function planFetches(ready: ReadyLanes, capacity: Capacity, now: number): Fetch[] {
+/**
+ * Reserves room for the next lanes. It gives a fetch for the unlimited ones and one for the limited, if there are any.
+ * `size` is 1 for a whole fetch.
+ */
+export function planFetches(ready: ReadyLanes, capacity: Capacity, size: number, now: number): Fetch[] {
   const reservations: Reservation[] = [];
-  for (let pick; reservations.length < LANES_PER_FETCH && (pick = ready.next(now));)
+  for (let pick, bytes = 0; reservations.length < LANES_PER_FETCH * size && bytes < FETCH_BYTES * size;) {
+    if (!(pick = ready.next(now))) break;
+    bytes += pick.lane.needsBytes;
     reservations.push(reserveOne(pick, capacity, now));
-  return fetchesFor(reservations, capacity, now);
+  }
+  return fetchesFor(reservations, capacity, size, now);
 }
 
 /** Reserves slots for the limited lanes whose groups are being handed over. The cursors are those of the ending claims. */
@@ -114,12 +124,14 @@ export function planFetchAfter(
     lane.rewind(cursor);
     reservations.push(reserveOne({ lane, purpose: 'work' }, capacity, now));
   }
-  const [fetch] = fetchesFor(reservations, capacity, now);
+  const [fetch] = fetchesFor(reservations, capacity, 1, now);
   return fetch && { ...fetch, followsHandOver: true };
 }
 
-function fetchesFor(reservations: Reservation[], capacity: Capacity, now: number): Fetch[] {
-  for (const reservation of reservations) topUp(reservation, reservations.length, capacity, now);
+function fetchesFor(reservations: Reservation[], capacity: Capacity, size: number, now: number): Fetch[] {
+  portions(reservations.map(({ destination }) => destination)).forEach((portion, index) =>
+    topUp(reservations[index]!, portion * size, capacity, now),
+  );
 
   const unlimited = reservations.filter(({ lane }) => !lane.isLimited);
   const limited = reservations.filter(({ lane }) => lane.isLimited);

@@ -44,6 +44,7 @@ export class Fetcher {
   readonly #parts: FetcherParts;
   readonly #turns = new FairTurns();
   readonly #failingTurns = new FairTurns(FAILING_STARTS_PER_TURN);
+  readonly #failingTenantTurns = new FairTurns(FAILING_STARTS_PER_TURN);
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Infinity;
   #isDispatchPending = false;
@@ -144,6 +145,12 @@ export class Fetcher {
     return result;
   }
 
+  /** A tenant has only a few in its project's line at a time, so the other tenants need not wait behind all of its own. */
+  async #failingTurn({ destination: { project_id, tenant } }: Reservation): Promise<void> {
+    await this.#failingTenantTurns.wait(`${project_id} ${tenant ?? ''}`);
+    await this.#failingTurns.wait(project_id);
+  }
+
   async #run(fetch: Fetch, fetching: Promise<FetchResult<Claim>>): Promise<void> {
     const { dispatcher, inFlight, execute, onError } = this.#parts;
     const result = await fetching.catch((error: unknown) => {
@@ -172,8 +179,7 @@ export class Fetcher {
     dispatcher.started(fetch, performance.now());
     this.#dispatchSoon();
     await startDownTo(0);
-    for (const running of failing)
-      started.push(this.#failingTurns.wait(running.claim.project_id).then(() => start(running)));
+    for (const running of failing) started.push(this.#failingTurn(running.reservation).then(() => start(running)));
     await Promise.all(started);
   }
 }

@@ -17,7 +17,8 @@ export class Lane {
   isFetching = false;
   /** Whether it has been fetched from since the dispatcher first learned of it. */
   wasFetched = false;
-  needsBytes = false;
+  /** The counted size of its next payload, if a fetch has left that behind. */
+  needsBytes = 0;
   /** Grows while fetches meet rows that are blocked in their groups. */
   lookahead = 0;
   running = 0;

@@ -1,11 +1,15 @@
 import type { LaneId, LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import { ENDPOINT_LANE, endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { FairShares } from '@sendwell/core/fair-shares';
+import type { Owner } from './capacity.ts';
 import type { Destination } from './destination.ts';
 
 /** Enough to keep every slot busy. A waiting lane and its destination take about 4 KB of the process's memory. */
 const MAX_UNTRIED = 2000;
 /** A pass also reads the lanes that are known already, so passes must not follow each other without a break. */
 const REST_MS = 500;
+/** The first tenant gets 16 of a range's spare places, and those that follow get fewer as the places run out. */
+const SPARE_MULTIPLES = { project: Infinity, tenant: 1 / 128 };
 
 /** The lanes of one queue, or of all of a project's endpoints. */
 interface Range {
@@ -13,6 +17,8 @@ interface Range {
   start: LaneId;
   /** How many of its lanes wait for the first fetch of their destination. */
   untried: number;
+  /** As many places again, for tenants' lanes that find the range full. So a few tenants cannot shut out the rest. */
+  spare: FairShares;
   /** Whether a lane has been left out since the last pass began. */
   needsPass: boolean;
   /** Where the pass that is under way has come to. */
@@ -29,6 +35,7 @@ export interface Scan {
 
 const rangeName = ({ queue }: LaneId) => (endpointOfLane(queue) === null ? queue : ENDPOINT_LANE);
 const rangeKey = (lane: LaneId) => `${lane.project_id} ${rangeName(lane)}`;
+const hasSparePlace = ({ spare }: Range, owner: Owner) => !!owner.tenant && spare.roomFor(owner) > 0;
 
 /**
  * Bounds the memory of a burst to many new destinations. Once enough lanes of a range wait for their first fetch, further
@@ -37,7 +44,7 @@ const rangeKey = (lane: LaneId) => `${lane.project_id} ${rangeName(lane)}`;
 export class Overflow {
   readonly #limit: number;
   readonly #ranges = new Map<string, Range>();
-  readonly #rangeOf = new Map<Destination, Range>();
+  readonly #rangeOf = new Map<Destination, { range: Range; isSpare: boolean }>();
   readonly #overflowing = new Set<Range>();
 
   constructor(limit = MAX_UNTRIED) {
@@ -55,8 +62,9 @@ export class Overflow {
     return [...this.#overflowing].map(({ start }) => ({ ...start, priority: 0, due_at: 0, overflows: true }));
   }
 
-  hasRoomFor(lane: LaneId): boolean {
-    return (this.#ranges.get(rangeKey(lane))?.untried ?? 0) < this.#limit;
+  hasRoomFor(lane: LaneWakeup): boolean {
+    const range = this.#ranges.get(rangeKey(lane));
+    return !range || range.untried < this.#limit || hasSparePlace(range, lane);
   }
 
   leaveOut(lane: LaneId): void {
@@ -68,16 +76,19 @@ export class Overflow {
   /** Counts the lane that brought a new destination, until `release`. */
   count(lane: LaneId, destination: Destination): void {
     const range = this.#rangeFor(lane);
-    range.untried++;
-    this.#rangeOf.set(destination, range);
+    const isSpare = range.untried >= this.#limit && hasSparePlace(range, destination);
+    if (isSpare) range.spare.add(destination, 1);
+    else range.untried++;
+    this.#rangeOf.set(destination, { range, isSpare });
   }
 
   /** The destination no longer waits for its first turn. */
   release(destination: Destination): void {
-    const range = this.#rangeOf.get(destination);
+    const { range, isSpare } = this.#rangeOf.get(destination) ?? {};
     if (!range) return;
     this.#rangeOf.delete(destination);
-    range.untried--;
+    if (isSpare) range.spare.add(destination, -1);
+    else range.untried--;
     this.#forgetIfIdle(range);
   }
 
@@ -114,12 +125,14 @@ export class Overflow {
     let range = this.#ranges.get(rangeKey(lane));
     if (range) return range;
     const start = { project_id: lane.project_id, queue: rangeName(lane), origin: '' };
-    range = { start, untried: 0, needsPass: false, after: undefined, scanAt: 0 };
+    const spare = new FairShares(this.#limit, SPARE_MULTIPLES);
+    range = { start, untried: 0, spare, needsPass: false, after: undefined, scanAt: 0 };
     this.#ranges.set(rangeKey(lane), range);
     return range;
   }
 
   #forgetIfIdle(range: Range): void {
-    if (range.untried === 0 && !this.#overflowing.has(range)) this.#ranges.delete(rangeKey(range.start));
+    if (range.untried + range.spare.used === 0 && !this.#overflowing.has(range))
+      this.#ranges.delete(rangeKey(range.start));
   }
 }

@@ -1,9 +1,9 @@
 import { MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
 import { SECOND } from '@sendwell/core/time';
 import TinyQueue from 'tinyqueue';
-import { type Capacity, type Trust, TRUST_LEVELS } from './capacity.ts';
+import { type Capacity, MODEST_BYTES, newcomer, type Owner, type Trust } from './capacity.ts';
 import type { Lane } from './lane.ts';
-import { Round } from './round.ts';
+import { OwnerTurns, type Rotation, Round } from './round.ts';
 import { WaitList } from './wait-list.ts';
 
 /** Timers are rounded up to this, so that one fetch serves the queues whose rates open close together. */
@@ -29,17 +29,21 @@ export interface Pick {
 interface Obstacle {
   list: WaitList;
   until: number;
-  /** Where the list gets its turns, if it waits for capacity that all destinations share. */
-  round?: Round;
 }
 
-/** The lanes whose destinations hold nothing, and wait for the shared capacity of one level of trust. */
-interface Starved {
+interface Need {
   trust: Trust;
-  needsBytes: boolean;
-  round: Round;
-  lists: Map<string, WaitList>;
+  /** The most that the next payload takes, or 0 if it is a slot that is needed. */
+  bytes: number;
 }
+
+/** The lanes with one need that wait for others to give capacity back. Each owner's are in one list. */
+interface Starved extends Need {
+  projects: OwnerTurns<WaitList>;
+}
+
+/** A project that holds nothing. */
+const NOBODY: Owner = { project_id: '' };
 
 /**
  * Decides which lane is fetched from next. Each lane with work waits in the list of the one thing that stops it. When
@@ -49,9 +53,8 @@ interface Starved {
 export class ReadyLanes {
   readonly #capacity: Capacity;
   readonly #round = new Round();
-  readonly #starved = TRUST_LEVELS.flatMap((trust) =>
-    [false, true].map((needsBytes): Starved => ({ trust, needsBytes, round: new Round(), lists: new Map() })),
-  );
+  /** Each kind is added when its first lane starves. There are at most nine. */
+  readonly #starved: Starved[] = [];
   readonly #timers = new TinyQueue<{ at: number; list: WaitList }>([], (a, b) => a.at - b.at);
   #turn = 0;
   /** How many lanes have been looked at. The simulation checks that this follows the events and not the lanes. */
@@ -112,20 +115,35 @@ export class ReadyLanes {
     return undefined;
   }
 
-  #nextStarved({ trust, needsBytes, round, lists }: Starved, now: number): Pick | undefined {
-    if (round.projectCount === 0) return undefined;
-    const newcomer = { project_id: '', trust, slots: 0, bytes: 0 };
-    if ((needsBytes ? this.#capacity.bytesFor(newcomer) : this.#capacity.roomFor(newcomer)) === 0) return undefined;
-    // There is room, so only the few projects that hold their whole share are passed over.
-    for (let passed = 0; passed < round.projectCount;) {
-      const list = round.take()!;
+  #nextStarved(starved: Starved, now: number): Pick | undefined {
+    const { projects } = starved;
+    if (projects.size === 0 || !this.#hasRoom(NOBODY, starved)) return undefined;
+    // There is room, so only the few projects and tenants that hold their whole share are passed over.
+    for (let left = projects.size; left > 0; left--) {
+      const tenants = projects.current;
+      const { project_id } = tenants.current.owner;
+      const pick = this.#hasRoom({ project_id }, starved) ? this.#nextOfProject(tenants, now) : undefined;
+      projects.endTurn(tenants.size > 0);
+      if (pick) return pick;
+    }
+    return undefined;
+  }
+
+  #nextOfProject(tenants: Rotation<string, WaitList>, now: number): Pick | undefined {
+    for (let passed = 0; passed < tenants.size;) {
+      const list = tenants.current;
       const pick = this.#advance(list, now);
-      if (list.first) round.add(list);
-      else lists.delete(list.projectId);
+      tenants.endTurn(list.first !== undefined);
       if (typeof pick === 'object') return pick;
       if (pick === 'stopped' && list.first) passed++;
     }
     return undefined;
+  }
+
+  /** Whether a destination of this owner that holds nothing would get what it needs. */
+  #hasRoom(owner: Owner, { trust, bytes }: Need): boolean {
+    const holder = newcomer(owner, trust);
+    return bytes > 0 ? this.#capacity.admitsPayload(holder, bytes) : this.#capacity.roomFor(holder) > 0;
   }
 
   /** Lets the list's first lane go, or moves it to the list of another obstacle, or finds that the list must wait on. */
@@ -147,7 +165,6 @@ export class ReadyLanes {
     else found.list.add(lane);
     // A destination's list decides about probes, so it needs a look at its new lane.
     if (found.list === destination.waiting) this.#round.add(found.list);
-    found.round?.add(found.list);
     return 'moved';
   }
 
@@ -157,7 +174,7 @@ export class ReadyLanes {
     const byQueue = !throttle.isOpen(now) && { list: throttle.waiting, until: throttle.opensAt(now) };
     if (byQueue && list === throttle.waiting) return byQueue;
     if (lane.pausedUntil > now)
-      return { list: (lane.pauseList ??= new WaitList(lane.id.project_id)), until: lane.pausedUntil };
+      return { list: (lane.pauseList ??= new WaitList(lane.destination)), until: lane.pausedUntil };
     const byDestination = this.#admitToDestination(lane, list, now);
     if (typeof byDestination === 'object' && byDestination.list === list) return byDestination;
     return byQueue || byDestination;
@@ -165,7 +182,7 @@ export class ReadyLanes {
 
   #admitToDestination(lane: Lane, list: WaitList, now: number): Purpose | Obstacle {
     const { destination } = lane;
-    const { circuit, waiting, slots, limit } = destination;
+    const { circuit, waiting, slots, limit, trust } = destination;
     const [own, shared] = [destination.room(now), this.#capacity.roomFor(destination)];
     let purpose: Purpose | undefined = own > 0 && shared > 0 ? 'work' : undefined;
     if (!purpose && list === waiting) {
@@ -177,24 +194,24 @@ export class ReadyLanes {
     }
 
     if (purpose) {
-      if (!lane.needsBytes || this.#capacity.bytesFor(destination) > 0) return purpose;
-      if (destination.bytes === 0) return this.#starve(lane, true);
+      if (lane.needsBytes === 0 || this.#capacity.admitsPayload(destination, lane.needsBytes)) return purpose;
+      const need = { trust, bytes: lane.needsBytes > MODEST_BYTES ? Infinity : MODEST_BYTES };
+      if (!this.#hasRoom(destination, need)) return this.#starve(destination, need);
       return { list: destination.waitingForBytes, until: now + RECHECK_SHARE_MS };
     }
-    if (own > 0 && slots === 0) return this.#starve(lane, false);
+    if (own > 0 && !this.#hasRoom(destination, { trust, bytes: 0 }))
+      return this.#starve(destination, { trust, bytes: 0 });
     const byRate = !circuit.isOpen && slots < limit && own === 0 ? destination.rate.nextStartAt : Infinity;
     const probeAt = Math.min(destination.probeAt, destination.exploreAt);
     const lacksShare = own > 0 || (probeAt <= now && list === waiting);
     return { list: waiting, until: Math.min(byRate, lacksShare ? now + RECHECK_SHARE_MS : probeAt) };
   }
 
-  #starve({ id, destination }: Lane, needsBytes: boolean): Obstacle {
-    const { lists, round } = this.#starved.find(
-      (each) => each.trust === destination.trust && each.needsBytes === needsBytes,
-    )!;
-    const list = lists.get(id.project_id) ?? new WaitList(id.project_id);
-    lists.set(id.project_id, list);
-    return { list, until: Infinity, round };
+  #starve({ project_id, tenant }: Owner, { trust, bytes }: Need): Obstacle {
+    let starved = this.#starved.find((each) => each.trust === trust && each.bytes === bytes);
+    if (!starved) this.#starved.push((starved = { trust, bytes, projects: new OwnerTurns() }));
+    const owner = { project_id, tenant };
+    return { list: starved.projects.of(owner, () => new WaitList(owner)), until: Infinity };
   }
 
   #setTimer(list: WaitList, until: number, now: number): void {

@@ -8,6 +8,7 @@ import {
   recentStarts,
 } from '@sendwell/core/queues/rate';
 import { MINUTE } from '@sendwell/core/time';
+import type { Owner } from './capacity.ts';
 import { WaitList } from './wait-list.ts';
 
 /** Whoever frees a vacancy looks for waiting work, so a full queue is asked again only to let go of lanes that have emptied. */
@@ -38,8 +39,8 @@ export class Throttle {
   /** What was learned while a fetch was under way, and so may be newer than its result. */
   #meanwhile = { vacancies: 0, wasEdited: false };
 
-  constructor(projectId: string) {
-    this.waiting = new WaitList(projectId);
+  constructor({ project_id, tenant }: Owner) {
+    this.waiting = new WaitList({ project_id, tenant });
   }
 
   get hasRate(): boolean {

@@ -1,5 +1,6 @@
 import { compareCursors, type Cursor } from '@sendwell/core/delivery/wakeups';
 import TinyQueue from 'tinyqueue';
+import type { Owner } from './capacity.ts';
 import type { Lane } from './lane.ts';
 
 /** A lane's position in a wait list. It is void once the lane has another, or none. */
@@ -13,17 +14,17 @@ const UNRANKED: Cursor = { priority: 0, due_at: 0 };
 
 const compareEntries = (a: Entry, b: Entry) => compareCursors(a.rank, b.rank) || a.arrival - b.arrival;
 
-/** One project's lanes that wait for the same thing. They go by rank, and otherwise in the order in which they came. */
+/** One owner's lanes that wait for the same thing. They go by rank, and otherwise in the order in which they came. */
 export class WaitList {
-  readonly projectId: string;
+  readonly owner: Owner;
   /** The time for which a timer is set to look at it again. */
   timerAt = Infinity;
   #entries: TinyQueue<Entry> | undefined;
   #size = 0;
   #arrivals = 0;
 
-  constructor(projectId: string) {
-    this.projectId = projectId;
+  constructor(owner: Owner) {
+    this.owner = owner;
   }
 
   static leave(lane: Lane): void {

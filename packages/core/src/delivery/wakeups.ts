@@ -16,6 +16,8 @@ export interface Cursor {
 
 /** The lane may have queued work from this cursor on. */
 export interface LaneWakeup extends LaneId, Cursor {
+  /** The project's customer whose lane it is, if any. It never changes, and decides only whose share the work takes. */
+  tenant?: string | null | undefined;
   /** Whether that work has concurrency keys. */
   keyed?: boolean;
   /** When the queue's limits were last edited. Null if it has none, and undefined if the sender does not know. */
@@ -54,13 +56,10 @@ export function compareCursors(a: Cursor, b: Cursor): number {
 }
 
 // Wake-ups go to Redis, so these copy the fields that they need and never pass on a whole row.
-export const laneWakeup = ({ project_id, queue, origin, priority }: LaneId & { priority: number }, due_at: number) => ({
-  project_id,
-  queue,
-  origin,
-  priority,
-  due_at,
-});
+export const laneWakeup = (
+  { project_id, queue, origin, tenant, priority }: Omit<LaneWakeup, 'due_at'>,
+  due_at: number,
+): LaneWakeup => ({ project_id, queue, origin, tenant: tenant ?? undefined, priority, due_at });
 
 export const groupOf = ({ project_id, queue }: Omit<Group, 'group_key'>, group_key: string): Group => ({
   project_id,

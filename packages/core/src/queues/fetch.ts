@@ -5,7 +5,7 @@ import type { Rate, RateLog, RateState } from './rate.ts';
 
 /** Slots bound small payloads. Only what a payload holds beyond this size counts against a budget of bytes. */
 export const LIGHT_PAYLOAD_BYTES = 16 * 1024;
-/** One fetch takes at most this many counted bytes, and one more payload. */
+/** About how many counted bytes one statement should read. */
 export const FETCH_BYTES = 4 * 1024 * 1024;
 /** Work that an open circuit has held for this long makes an ordinary attempt. */
 export const MAX_HOLD_MS = 6 * HOUR;
@@ -13,7 +13,7 @@ export const MAX_HOLD_MS = 6 * HOUR;
 export interface LaneRequest extends LaneId, Cursor {
   /** The most rows to claim. */
   room: number;
-  /** While this is above zero, another payload of any size may be claimed. */
+  /** The most counted bytes to claim. */
   bytes: number;
   /** How many rows to look at beyond `room`, to get past those that are blocked in their groups. */
   lookahead: number;
@@ -47,8 +47,8 @@ export interface LaneResult<Claim> {
   keyed?: boolean;
   /** How many rows were blocked in their groups. */
   blocked?: number;
-  /** The next row's payload did not fit. */
-  needsBytes?: boolean;
+  /** The counted bytes of the next row, if it may have stayed because of them. */
+  needsBytes?: number;
   /** The destination has asked this queue to wait. */
   pausedForMs?: number;
 }

@@ -1,12 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Cursor, Group } from '@sendwell/core/delivery/wakeups';
-import {
-  FETCH_BYTES,
-  type FetchResult,
-  type LaneResult,
-  type QueueLimits,
-  type QueueRequest,
-} from '@sendwell/core/queues/fetch';
+import type { FetchResult, LaneResult, QueueLimits, QueueRequest } from '@sendwell/core/queues/fetch';
 import { type Database, prepared, type Query, toMs } from '../sql.ts';
 import {
   BEST_FIRST,
@@ -91,11 +85,10 @@ const CANDIDATES = `
 /** Narrows the free rows down in three steps: one for each key, then to each lane's room, and then to each queue's allowance. */
 const DECIDED = `
   SELECT *, CASE WHEN NOT is_free THEN 'block'
-    WHEN fits_lane AND count(*) FILTER (WHERE fits_lane) OVER (PARTITION BY first_lane ${BEST_FIRST}) <= allowance
-      AND (bytes = 0 OR sum(bytes) FILTER (WHERE fits_lane) OVER (${BEST_FIRST}) - bytes < ${FETCH_BYTES}) THEN 'claim' END AS action
+    WHEN fits_lane AND count(*) FILTER (WHERE fits_lane) OVER (PARTITION BY first_lane ${BEST_FIRST}) <= allowance THEN 'claim' END AS action
   FROM (
     SELECT *, wins_key AND count(*) FILTER (WHERE wins_key) OVER in_lane <= room
-      AND (bytes = 0 OR sum(bytes) FILTER (WHERE wins_key) OVER in_lane - bytes < lane_bytes) AS fits_lane
+      AND (bytes = 0 OR sum(bytes) FILTER (WHERE wins_key) OVER in_lane <= lane_bytes) AS fits_lane
     FROM (
       SELECT *, is_free AND NOT gives_way AND (coalesce(group_key, '') = ''
         OR count(*) FILTER (WHERE is_free) OVER (PARTITION BY project_id, group_key ${BEST_FIRST}) = 1) AS wins_key
@@ -106,7 +99,7 @@ const DECIDED = `
 /** A lane goes on at its first row that stays queued, or else at the last that it read. */
 const LANE_REPORTS = `
   SELECT DISTINCT ON (lane) lane, count(*) FILTER (WHERE action = 'block') OVER whole AS blocked,
-    bool_or(group_key <> '' IS TRUE) OVER whole AS keyed, action IS NULL AND bytes > 0 AS "needsBytes",
+    bool_or(group_key <> '' IS TRUE) OVER whole AS keyed, CASE WHEN action IS NULL THEN bytes ELSE 0 END AS "needsBytes",
     CASE WHEN action IS NULL OR is_last THEN ${CURSOR_JSON} END AS next
   FROM decided WINDOW whole AS (PARTITION BY lane)
   ORDER BY lane, action IS NULL DESC, action IS NOT NULL AND is_last DESC, -priority, decided.due_at, id`;
@@ -165,7 +158,7 @@ interface Report {
   spent_at: number | null;
   /** As they were before the claims, in the order of the requests. */
   queues: QueueReport[];
-  lanes: { lane: number; blocked: number; keyed: boolean; needsBytes: boolean; next: Cursor | null }[] | null;
+  lanes: { lane: number; blocked: number; keyed: boolean; needsBytes: number; next: Cursor | null }[] | null;
   pauses: Record<number, number> | null;
   groups: Group[] | null;
 }

@@ -1,6 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Cursor } from '@sendwell/core/delivery/wakeups';
-import { FETCH_BYTES, type FetchResult, type LaneRequest, type LaneResult } from '@sendwell/core/queues/fetch';
+import type { FetchResult, LaneRequest, LaneResult } from '@sendwell/core/queues/fetch';
 import { prepared, type Sql } from '../sql.ts';
 import {
   BEST_FIRST,
@@ -30,8 +30,7 @@ const FETCH_UNLIMITED = prepared(
     WHERE lane.generation IS NULL AND lane.project_revision IS NOT NULL
   ), staying AS MATERIALIZED (
     SELECT * FROM (
-      SELECT *, sum(bytes) OVER (PARTITION BY lane ${BEST_FIRST}) - bytes >= lane_bytes
-        OR sum(bytes) OVER (${BEST_FIRST}) - bytes >= ${FETCH_BYTES} AS is_over
+      SELECT *, sum(bytes) OVER (PARTITION BY lane ${BEST_FIRST}) > lane_bytes AS is_over
       FROM candidate WHERE keyed OR bytes > 0
     ) AS weighed WHERE keyed OR is_over
   ), claimed AS (
@@ -40,9 +39,9 @@ const FETCH_UNLIMITED = prepared(
     RETURNING c.lane, c.project_revision, ${CLAIMED_WORK}
   ), stopped AS MATERIALIZED (
     SELECT json_agg(stop) AS stopped FROM (
-      (SELECT DISTINCT ON (lane) lane, keyed, ${CURSOR_JSON} AS next, NULL::float8 AS generation FROM staying
+      (SELECT DISTINCT ON (lane) lane, keyed, bytes, ${CURSOR_JSON} AS next, NULL::float8 AS generation FROM staying
        ORDER BY lane, -priority, due_at, id)
-      UNION ALL SELECT number, NULL, NULL, generation FROM lane WHERE generation IS NOT NULL
+      UNION ALL SELECT number, NULL, NULL, NULL, generation FROM lane WHERE generation IS NOT NULL
     ) AS stop
   )
   SELECT * FROM stopped LEFT JOIN LATERAL (
@@ -54,6 +53,7 @@ const FETCH_UNLIMITED = prepared(
 interface Stop {
   lane: number;
   keyed: boolean | null;
+  bytes: number | null;
   next: Cursor | null;
   generation: number | null;
 }
@@ -86,7 +86,7 @@ export async function fetchUnlimited(sql: Sql, claimant: Claimant, lanes: LaneRe
       claims: own,
       next: stop || own.length === lane.room ? { priority, due_at, id } : undefined,
       keyed: stop?.keyed ?? undefined,
-      needsBytes: stop?.keyed === false,
+      needsBytes: stop?.bytes ?? 0,
     };
   });
   const queues = [...stops].flatMap(([index, { generation }]) =>
