@@ -26,6 +26,8 @@ const weigh = (result: Result) =>
     1 / RESULTS_PER_WRITE + ((result.response?.length ?? 0) + (result.consequence?.bytes ?? 0)) / BYTES_PER_WRITE,
   );
 
+const ownerOf = ({ claim }: Result) => claim.project_id;
+
 export interface Ending {
   outcome: Outcome;
   followUps: (settlement: Settlement) => NewDelivery[];
@@ -108,7 +110,7 @@ export class Completer {
         )
       ).written;
     };
-    batcher = new Batcher({ weigh, gatherTurns: GATHER_TURNS, blamesItems: isStatementError, flush });
+    batcher = new Batcher({ weigh, ownerOf, gatherTurns: GATHER_TURNS, blamesItems: isStatementError, flush });
     this.#batchers.set(name, batcher);
     return batcher;
   }
