@@ -11,6 +11,7 @@ const SUITES = [
   'width',
   'remote',
   'endpoints',
+  'tenants',
   'jobs',
   'schedules',
   'qstash',

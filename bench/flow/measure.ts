@@ -4,12 +4,20 @@ import type { ServerResponse } from 'node:http';
 import type { Client } from '../client.ts';
 import { startSink } from '../sink.ts';
 
+export interface Probe {
+  /** Publishes events to an endpoint of this tenant, in place of plain requests. */
+  tenant?: string;
+  bytes?: number;
+  gapMs?: number;
+}
+
 /** Sends single requests to a healthy host while `task` runs. Gives each one's time from the call's start to its arrival. */
-export async function delaysDuring(client: Client, task: () => Promise<unknown>): Promise<number[]> {
+export async function delaysDuring(client: Client, task: () => Promise<unknown>, probe: Probe = {}): Promise<number[]> {
   const env = { ...process.env, SENDWELL_URL: client.origin, SENDWELL_API_KEY: client.token };
-  const prober = fork(new URL('prober.ts', import.meta.url), { env });
+  const prober = fork(new URL('prober.ts', import.meta.url), [JSON.stringify(probe)], { env });
   try {
     await once(prober, 'message', { signal: AbortSignal.timeout(30_000) });
+    prober.send('measure');
     await task();
     prober.send('stop');
     return (await once(prober, 'message', { signal: AbortSignal.timeout(200_000) }))[0] as number[];
