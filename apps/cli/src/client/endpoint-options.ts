@@ -1,8 +1,9 @@
 import type { EndpointPatch } from '@sendwell/sdk/index';
 import { option } from './define.ts';
 import { CommandError } from './failure.ts';
-import { fileIn, readSecret, readText } from './input.ts';
+import { fileIn, readSecret } from './input.ts';
 import { type LimitFlags, limitOptions, readLimits } from './limit-options.ts';
+import { readPemFile } from './pem-file.ts';
 import { headerOption } from './request-content.ts';
 import { commaList, headerPairs, integer, keyValuePairs, seconds } from './values.ts';
 
@@ -64,9 +65,10 @@ async function readAuth(flags: EndpointFlags): Promise<EndpointPatch['auth']> {
 }
 
 async function readTls(flags: EndpointFlags): Promise<EndpointPatch['tls']> {
-  const files = [flags.cert, flags.certKey, flags.ca];
-  const [cert, key, ca] = await Promise.all(files.map(async (file) => file && readText(fileIn(file) ?? file)));
-  return files.some(Boolean) ? { cert, key, ca } : undefined;
+  const read = (file: string | undefined, holds: 'certificates' | 'key' = 'certificates') =>
+    file && readPemFile(fileIn(file) ?? file, holds);
+  const [cert, key, ca] = [await read(flags.cert), await read(flags.certKey, 'key'), await read(flags.ca)];
+  return cert || key || ca ? { cert, key, ca } : undefined;
 }
 
 /** A flag that is not given leaves its field out. */
