@@ -21,3 +21,14 @@ export async function startTlsServer() {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return { url: `https://127.0.0.1:${server.address().port}`, requests: () => requests, close: () => server.close() };
 }
+
+/** A certificate for 127.0.0.1, or for an authority. Without an issuer it signs itself. */
+export async function issueCertificate(name, issuer?, { isAuthority = false, ...dates } = {}) {
+  const extensions = [
+    { name: 'basicConstraints', cA: isAuthority },
+    { name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] },
+  ];
+  const options = { keyType: 'ec', algorithm: 'sha256', extensions, ca: issuer, ...dates };
+  const { private: key, cert } = await generate([{ name: 'commonName', value: name }], options);
+  return { key: `${key.trim()}\n`, cert: `${cert.trim()}\n` };
+}

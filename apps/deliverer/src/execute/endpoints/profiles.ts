@@ -1,16 +1,39 @@
 import { hash } from 'node:crypto';
-import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { readFileSync } from 'node:fs';
+import { createSecureContext, rootCertificates } from 'node:tls';
 import type { Tls } from '@sendwell/core/endpoints/model';
+import { pemBlocks, validityOf } from '@sendwell/core/endpoints/tls';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import { LRUCache } from 'lru-cache';
 import type { ConnectionProfile } from '../http/exchange.ts';
 import type { OpenEndpoint } from './cache.ts';
 
+type TlsProfile = Pick<ConnectionProfile, 'secureContext' | 'clientCertificate'>;
+
+/** Like Node, it reads the file once, at the start. Node has already warned of one that cannot be read. */
+function readExtraAuthorities(path = process.env.NODE_EXTRA_CA_CERTS): string[] {
+  try {
+    return path ? pemBlocks(readFileSync(path, 'latin1'), 'CERTIFICATE') : [];
+  } catch {
+    return [];
+  }
+}
+
+function tlsProfile({ cert, key, ca }: Tls, roots: string[]): TlsProfile {
+  // As in curl, an authority is trusted even if it is not a root.
+  const trust = ca && { ca: [...roots, ...pemBlocks(ca, 'CERTIFICATE')], allowPartialTrustChain: true };
+  return {
+    secureContext: createSecureContext({ cert, key, ...trust }),
+    clientCertificate: cert ? validityOf(cert) : undefined,
+  };
+}
+
 /** Says how the connections to an endpoint and to its token URL are made. A profile's name covers all that is in it. */
 export class Profiles {
   readonly #portalGuard: DestinationGuard;
   /** A context lives outside the heap, and one with the system's authorities takes about a megabyte. */
-  readonly #contexts = new LRUCache<string, SecureContext>({ maxSize: 2000 });
+  readonly #contexts = new LRUCache<string, TlsProfile>({ maxSize: 2000 });
+  readonly #roots = [...rootCertificates, ...readExtraAuthorities()];
   readonly #digests = new WeakMap<Tls, string>();
 
   constructor(portalGuard: DestinationGuard) {
@@ -32,11 +55,11 @@ export class Profiles {
     if (!tls) return guard && { name: 'portal', guard };
     if (!this.#digests.has(tls)) this.#digests.set(tls, hash('sha256', JSON.stringify(tls), 'base64url'));
     const name = `${this.#digests.get(tls)} ${withRoots}`;
-    let secureContext = this.#contexts.get(name);
-    if (!secureContext) {
-      secureContext = createSecureContext(withRoots ? { ...tls, ca: [...rootCertificates, tls.ca!] } : tls);
-      this.#contexts.set(name, secureContext, { size: withRoots ? 40 : 1 });
+    let profile = this.#contexts.get(name);
+    if (!profile) {
+      profile = tlsProfile(tls, withRoots ? this.#roots : []);
+      this.#contexts.set(name, profile, { size: withRoots ? 40 : 1 });
     }
-    return { name: `${name} ${isFromPortal}`, secureContext, guard };
+    return { name: `${name} ${isFromPortal}`, ...profile, guard };
   }
 }

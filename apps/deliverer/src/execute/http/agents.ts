@@ -2,11 +2,13 @@ import http from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
 import { Connection } from './connection.ts';
 import type { Connector, Dial, Target } from './connector.ts';
 import type { ConnectionProfile } from './exchange.ts';
 import { describeFailure, FailureError, type SystemError } from './failures.ts';
-import { KEEP_ALIVE_MS, whenReady } from './sockets.ts';
+import { refusedHandshake, shakeHands } from './handshake.ts';
+import { KEEP_ALIVE_MS } from './sockets.ts';
 
 /** An idle connection is closed after one or two of these: under the 5 s that Node's and Apache's servers allow. */
 const IDLE_CHECK_MS = 2000;
@@ -59,7 +61,7 @@ export class Agents {
 
   #adapt(agent: http.Agent, protocol: Target['protocol']): http.Agent {
     // Given a socket, the HTTPS agent's own method adds TLS to it, with the agent's options and its session cache.
-    const addTls = agent.createConnection.bind(agent) as (options: object) => Socket;
+    const addTls = agent.createConnection.bind(agent) as (options: object) => TLSSocket;
     const keepSocketAlive = agent.keepSocketAlive.bind(agent) as (socket: Duplex) => boolean;
     const reuseSocket = agent.reuseSocket.bind(agent);
 
@@ -72,7 +74,7 @@ export class Agents {
         protocol === 'https:'
           ? (socket: Socket) => addTls({ ...options, socket, secureContext: profile?.secureContext })
           : undefined;
-      this.#connect({ protocol, host: host!, port: Number(port), guard: profile?.guard }, dial, secure).then(
+      this.#connect({ protocol, host: host!, port: Number(port), profile }, dial, secure).then(
         (socket) => done(null, socket),
         (error: Error) => {
           // The agent has begun a list for this pool, and would only drop it when a socket of it closes.
@@ -98,7 +100,7 @@ export class Agents {
     return agent;
   }
 
-  async #connect(target: Target, dial: Dial, secure?: (socket: Socket) => Socket): Promise<Socket> {
+  async #connect(target: Target, dial: Dial, secure?: (socket: Socket) => TLSSocket): Promise<Socket> {
     const opening = new AbortController();
     const started = performance.now();
     dial.cancel = () => opening.abort();
@@ -106,11 +108,12 @@ export class Agents {
     try {
       plain = await this.#connector.connect(target, dial, opening.signal);
       dial.stage = 'connect';
-      const socket = secure ? await whenReady(secure(plain), 'secureConnect', opening.signal) : plain;
+      const socket = secure ? await shakeHands(secure(plain), opening.signal) : plain;
       return this.#track(socket, performance.now() - started);
     } catch (error) {
       plain?.destroy();
-      const failure = describeFailure(error as SystemError, false);
+      const refusal = plain && refusedHandshake(error as SystemError, target.profile, false);
+      const failure = refusal ?? describeFailure(error as SystemError, false);
       // Idle connections hold descriptors and ports that waiting requests could use.
       if (failure.type === 'local') for (const connection of this.#idle) connection.closeIdle();
       throw new FailureError(failure);

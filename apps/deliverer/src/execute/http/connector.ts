@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
+import type { ConnectionProfile } from './exchange.ts';
 import { FailureError, type Stage, type SystemError } from './failures.ts';
 import { openTunnel, proxyUnusable } from './proxy.ts';
 import { raceAddresses } from './race.ts';
@@ -11,8 +12,7 @@ export interface Target {
   protocol: 'http:' | 'https:';
   host: string;
   port: number;
-  /** In place of the installation's guard. */
-  guard?: DestinationGuard;
+  profile: ConnectionProfile | undefined;
 }
 
 /** A request's view of the connection that is being opened for it. */
@@ -35,16 +35,17 @@ export class Connector {
 
   async connect(target: Target, dial: Dial, signal: AbortSignal): Promise<Socket> {
     const proxy = this.#proxy;
-    const { protocol, host, port, guard = this.#guard } = target;
+    const { protocol, host, port } = target;
+    const guard = target.profile?.guard ?? this.#guard;
     if (!proxy) {
-      const addresses = await this.#allowedAddresses(target, dial);
+      const addresses = await this.#allowedAddresses(target, guard, dial);
       dial.stage = 'connect';
       return raceAddresses(addresses, (address, race) => openTcp(address, port, race), signal);
     }
     // The guard allows plain HTTP only to listed names and addresses, so there is nothing left to judge.
     if (protocol === 'http:') return this.#connectToProxy(proxy, dial, signal);
     // The proxy is given the address that passed the guard. Given the name, it could resolve it to another.
-    const hosts = guard.listsName(host) ? [host] : await this.#allowedAddresses(target, dial);
+    const hosts = guard.listsName(host) ? [host] : await this.#allowedAddresses(target, guard, dial);
     const tunnelTo = async (each: string, race: AbortSignal) => {
       const socket = await this.#connectToProxy(proxy, dial, race);
       dial.stage = 'tunnel';
@@ -54,7 +55,7 @@ export class Connector {
   }
 
   /** Connections go to these and to nothing else, so a name cannot pass the guard and then move. */
-  async #allowedAddresses({ protocol, host, guard = this.#guard }: Target, dial: Dial): Promise<string[]> {
+  async #allowedAddresses({ protocol, host }: Target, guard: DestinationGuard, dial: Dial): Promise<string[]> {
     dial.stage = 'dns';
     const addresses = await this.#resolver.resolve(host);
     const problems = addresses.map((address) => guard.checkAddress(protocol, host, address));

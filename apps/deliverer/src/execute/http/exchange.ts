@@ -8,6 +8,8 @@ export interface ConnectionProfile {
   /** Only requests whose profiles have the same name share connections and TLS sessions. */
   name: string;
   secureContext?: SecureContext;
+  /** When the context's certificate is valid, if it has one. */
+  clientCertificate?: { from: Date; to: Date };
   /** In place of the installation's guard. */
   guard?: DestinationGuard;
 }

@@ -31,7 +31,11 @@ export const ABORTED: Failure = { type: 'aborted', message: 'The deliverer is sh
 export interface SystemError extends Error {
   code?: string;
   address?: string;
+  /** OpenSSL's own words, without its numbers and source files. */
+  reason?: string;
 }
+
+export const isReset = ({ code }: SystemError) => code === 'ECONNRESET' || code === 'EPIPE';
 
 /** An error whose meaning is already known where it is thrown. */
 export class FailureError extends Error {
@@ -51,7 +55,8 @@ function shortageOf({ code = '', address = '' }: SystemError): string | undefine
 /** Errors are told apart by their code and by whether a connection was made, never by their text. */
 export function describeFailure(error: SystemError, connected: boolean): Failure {
   if (error instanceof FailureError) return error.failure;
-  const { code = 'UNKNOWN', message } = error;
+  const { code = 'UNKNOWN' } = error;
+  const message = code.startsWith('ERR_SSL_') ? (error.reason ?? error.message) : error.message;
   const shortage = connected ? undefined : shortageOf(error);
   if (shortage) return { type: 'local', message: `The deliverer has run out of ${shortage} (${code})` };
   const other = connected ? 'The exchange failed' : 'Could not connect';

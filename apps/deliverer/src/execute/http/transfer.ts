@@ -6,7 +6,8 @@ import type { Agents } from './agents.ts';
 import type { Dial } from './connector.ts';
 import { COMPRESSION_MARGIN_BYTES } from './decompress.ts';
 import type { Exchange, Failure, Outgoing } from './exchange.ts';
-import { describeFailure, FailureError, timeoutFailure } from './failures.ts';
+import { describeFailure, FailureError, isReset, timeoutFailure } from './failures.ts';
+import { refusedHandshake } from './handshake.ts';
 import { nativeRequest, type Route } from './native-request.ts';
 import { salvageHead } from './response-head.ts';
 
@@ -122,14 +123,14 @@ export class Transfer {
     const isParseError = error.code.startsWith('HPE_');
     if (this.#response) return this.#hangUp(this.#received(isParseError ? 'malformed' : 'connection_lost'));
 
-    const isReset = error.code === 'ECONNRESET' || error.code === 'EPIPE';
-    if (isReset && reusedSocket && connection?.wasClosedInAdvance(performance.now() - this.#startedAt)) {
+    if (isReset(error) && reusedSocket && connection?.wasClosedInAdvance(performance.now() - this.#startedAt)) {
       return this.#hangUp(STALE_CONNECTION);
     }
     const head = isParseError && error.code !== 'HPE_HEADER_OVERFLOW' && salvageHead(connection?.head ?? '');
     if (head) return this.#hangUp({ response: { ...head, body: NO_BODY, cut: 'malformed' } });
     const cause = error.cause instanceof FailureError ? error.cause : error;
-    this.#hangUp({ failure: describeFailure(cause, socket !== undefined) });
+    const refusal = socket && refusedHandshake(error, this.#outgoing.profile, true);
+    this.#hangUp({ failure: refusal ?? describeFailure(cause, socket !== undefined) });
   }
 
   #received(cut?: ResponseCut): Exchange {
