@@ -1,3 +1,4 @@
+import { insertDeliveries } from '@sendwell/store/deliveries/insert';
 import { complete } from '@sendwell/store/engine/complete';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { fetchLimited } from '@sendwell/store/engine/fetch-limited';
@@ -10,10 +11,11 @@ import { scanTimers } from '@sendwell/store/engine/scan-timers';
 import { stageByProject, stageOldest } from '@sendwell/store/engine/stage';
 import { claimAbandoned, claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { readCurrentVersion } from '@sendwell/store/engine/write-results';
+import { Database } from '@sendwell/store/sql';
 import { spreadPartitions } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 
-const GROUP = 'group_order group_rank running_group running_group';
+const GROUP = 'group_position group_position group_rank running_group running_group';
 const CLAIM = 'attempt_pkey record_pkey';
 
 /** The indexes that each statement is written for, once for each scan that EXPLAIN shows. Those of `work` lack their prefix. */
@@ -27,8 +29,9 @@ const INTENDED = {
   'full-queue-heads': 'lane lane',
   'probe-candidates': 'lane record_pkey',
   'scan-timers': 'timer',
-  'stage-oldest': 'timer timer',
-  'stage-by-project': 'project_timer project_timer project_timer timer',
+  'stage-oldest': 'timer timer timer:whole group_position',
+  'stage-by-project': 'project_timer project_timer project_timer timer timer:whole group_position',
+  requeue: 'record_pkey',
   'pending-work': 'blocked:whole expiry:whole pkey timer:whole',
   'read-version': 'pkey',
   'claim-expired': `expiry ${CLAIM}`,
@@ -37,11 +40,15 @@ const INTENDED = {
 
 let system;
 let db;
+/** With the settings of an api, whose plans are not all fixed. */
+let apiDb;
 
 // The pool has one connection, so all the statements are prepared on it.
 beforeAll(async () => {
   system = await startSystem({ deliverers: 0 });
   db = openEngineDatabase(system.env.DATABASE_URL, 1);
+  apiDb = new Database(system.env.DATABASE_URL, { size: 1, session: 'SET plan_cache_mode = force_generic_plan' });
+  await insertDeliveries(apiDb, [], [{ owner: 'prj', key_hash: 'k', fingerprint: 'f', response: Buffer.alloc(1) }]);
   await system.send({ url: 'http://127.0.0.1:1/', concurrency_key: 'a' });
   const [lane] = await scanLanes(db, undefined, 1);
   const claimant = { deliverer: 'dlv', token: 1 };
@@ -64,7 +71,7 @@ beforeAll(async () => {
   await claimAbandoned(db, claimant, { tokensInFlight: [] });
 });
 
-afterAll(() => Promise.all([db.close(), system.close()]));
+afterAll(() => Promise.all([db.close(), apiDb.close(), system.close()]));
 
 /** A look-up in a partitioned table counts once if it has the same plan in every partition. */
 function scansOf(node) {
@@ -77,17 +84,23 @@ function scansOf(node) {
   return [index + (node['Index Cond'] ? '' : ':whole'), ...below];
 }
 
-async function expectIntendedPlans() {
-  await db.query('DISCARD PLANS');
-  const statements = await db.query('SELECT name, parameter_types::text[] AS types FROM pg_prepared_statements');
+async function scansOn(sql) {
+  await sql.query('DISCARD PLANS');
+  const statements = await sql.query('SELECT name, parameter_types::text[] AS types FROM pg_prepared_statements');
   const used = {};
   for (const { name, types } of statements) {
     const values = types.length > 0 ? `(${types.map(() => 'NULL').join()})` : '';
-    const [{ 'QUERY PLAN': plan }] = await db.query(`EXPLAIN (FORMAT JSON) EXECUTE "${name}" ${values}`);
+    const [{ 'QUERY PLAN': plan }] = await sql.query(`EXPLAIN (FORMAT JSON) EXECUTE "${name}" ${values}`);
     const scans = scansOf(plan[0].Plan).sort();
     if (scans.length > 0) used[name] = scans.join(' ');
   }
-  expect(used).toEqual(
+  return used;
+}
+
+async function expectIntendedPlans() {
+  // Beside the look-up for each grouped row, it has a count that is made once a month.
+  expect((await scansOn(apiDb))['insert-deliveries']).toMatch(/^(group_position pkey|Bitmap.*:whole group_position)$/);
+  expect(await scansOn(db)).toEqual(
     Object.fromEntries(Object.entries(INTENDED).map(([name, all]) => [name, all.split(' ').sort().join(' ')])),
   );
 }

@@ -124,3 +124,15 @@ test.concurrent('a schedule skips its runs at the limit, and goes on afterwards'
   await project.post(`/v1/requests/${blocker}/cancel`).expect(200);
   await runsAs('enqueued');
 });
+
+test.concurrent("a month's first call counts the work that is left from the month before", async () => {
+  const project = await system.project({ max_unfinished: 3 });
+  await batch(project, 2).expect(201);
+  const passMonth = () =>
+    system.sql(`UPDATE usage SET month = month - interval '50 years' WHERE project_id = $1`, [project.id]);
+  await passMonth();
+  await batch(project, 2).expect(429, /allows 3 unfinished requests, and there are 2/);
+  await passMonth();
+  await batch(project, 1).expect(201);
+  await batch(project, 1).expect(429);
+});

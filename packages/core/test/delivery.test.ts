@@ -83,6 +83,11 @@ describe('settle', () => {
       ]).toEqual([true, true, true]);
     }));
 
+  test.each(['handed-back', 'crashed'])('work that is %s stays due after the clock was set back', (type) => {
+    const claim = { revision: 0, attempts_made: 0, max_attempts: 1, crashes: 0, expires_at: null };
+    expect(settle(claim, current(), { type }, NOW - 3_600_000)).toMatchObject({ status: 'queued', due_at: NOW });
+  });
+
   test('a refreshed payload always runs, with a fresh budget', () =>
     forAll((claim, outcome) => {
       expect(settle(claim, current({ revision: 1 }), outcome, NOW)).toMatchObject({

@@ -3,9 +3,11 @@ import { isBillable } from '@sendwell/core/delivery/model';
 import { type LaneWakeup, laneWakeup, mergeWakeups, type Timer, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { utcMonth } from '@sendwell/core/time';
 import { Blobs } from '../blobs.ts';
-import { CURRENT_PARTITION, dueMs, GENERATION, waitingStatus } from '../engine/work-sql.ts';
+import { placeInGroup } from '../engine/groups.ts';
+import { CURRENT_PARTITION, dueMs, GENERATION, NOW, waitingStatus } from '../engine/work-sql.ts';
 import type { IdempotencyRecord } from '../idempotency.ts';
 import { arrayText, chunksOf } from '../chunks.ts';
+import { countUnfinished } from '../projects/unfinished.ts';
 import { fromMs, prepared, type Sql } from '../sql.ts';
 
 /** The columns of `record` that a whole chunk shares and that are stored as given, with their types. */
@@ -55,7 +57,12 @@ const ITEMS = 'unnest(ids) AS id, generate_series(1, cardinality(ids)) AS n';
 const GIVEN_KEYS = Object.keys(GIVEN) as (keyof typeof GIVEN)[];
 const GIVEN_NAMES = GIVEN_KEYS.join(', ');
 const GIVEN_TYPES = Object.entries(GIVEN).map((column) => column.join(' '));
-const NOW = 'statement_timestamp()::timestamptz(3)';
+const PLACE = placeInGroup({ project: 'own.project', queue: 'own.queue_name', group: 'own.group_key' }, 'chunk.due_at');
+
+// A month's first charge starts from the work that is left from the month before.
+const FIRST_OFFSET = `CASE WHEN max_unfinished IS NOT NULL
+  AND (SELECT used FROM usage WHERE usage.project_id = c.project_id AND month = ${fromMs('$5')}) IS NULL
+  THEN ${countUnfinished('c.project_id', 'max_unfinished')} END`;
 
 // Without a count under the present limit, the project is taken to be full, which makes the caller count.
 const UNFINISHED_OFFSET = `coalesce(
@@ -96,15 +103,17 @@ const INSERT = prepared(
     INSERT INTO work (
       status, project_id, id, partition, queue, origin, priority, dedupe_key, schedule_id, payload_bytes,
       created_at, due_at, first_due_at, expires_at, group_key)
-    SELECT status, ${own('project_id')}, id, partition, ${own('queue')}, ${own('origin')}, priority, ${own('dedupe_key')}, schedule_id,
-      coalesce(sizes[n], lengths[n]), ${fromMs('times[n]')}, due_at, CASE WHEN goes_first THEN 'epoch' ELSE due_at END, ${fromMs('expires_at')},
-      coalesce(nullif(${own('concurrency_key')}, ''),
-        CASE WHEN ordered IS NOT NULL AND ordered ? (${own('project_id')} || ' ' || ${own('queue')}) THEN '' END)
-    FROM limits, chunk, LATERAL (SELECT ${ITEMS}) AS item
+    SELECT status, project, id, partition, queue_name, ${own('origin')}, priority, ${own('dedupe_key')}, schedule_id,
+      coalesce(sizes[n], lengths[n]), ${fromMs('times[n]')}, place, CASE WHEN goes_first THEN 'epoch' ELSE place END,
+      ${fromMs('expires_at')}, group_key
+    FROM limits, chunk, LATERAL (SELECT ${ITEMS}) AS item, LATERAL (
+      SELECT ${own('project_id')} AS project, ${own('queue')} AS queue_name, coalesce(nullif(${own('concurrency_key')}, ''),
+        CASE WHEN ordered IS NOT NULL AND ordered ? (${own('project_id')} || ' ' || ${own('queue')}) THEN '' END) AS group_key
+    ) AS own, LATERAL (SELECT ${PLACE} AS place OFFSET 0) AS placed
     RETURNING 1
   ), charge AS (
-    INSERT INTO usage (project_id, month, used, allowed, max_unfinished)
-    SELECT project_id, ${fromMs('$5')}, count, monthly_requests, max_unfinished
+    INSERT INTO usage (project_id, month, used, allowed, max_unfinished, unfinished_offset, recount_at)
+    SELECT project_id, ${fromMs('$5')}, count, monthly_requests, max_unfinished, ${FIRST_OFFSET}, statement_timestamp()
     FROM json_to_recordset($4) AS c(project_id text, count int)
     LEFT JOIN LATERAL (SELECT monthly_requests, max_unfinished FROM project WHERE id = project_id LIMIT 1) AS plan ON true
     WHERE (SELECT count(*) FROM records) + (SELECT count(*) FROM queued) >= 0

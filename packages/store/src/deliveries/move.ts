@@ -1,5 +1,6 @@
 import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
 import { isId } from '@sendwell/core/ids';
+import { placeInGroup } from '../engine/groups.ts';
 import { waitingStatus } from '../engine/work-sql.ts';
 import { type Database, fromMs } from '../sql.ts';
 import { readDeliveries } from './columns.ts';
@@ -7,10 +8,11 @@ import type { DeliveryRef } from './find.ts';
 import { IS_UNCLAIMED } from './lock.ts';
 
 const DUE_AT = `greatest(${fromMs('$3')}, statement_timestamp())::timestamptz(3)`;
+const PLACE = placeInGroup({ project: '$1', queue: 'work.queue', group: 'work.group_key' }, DUE_AT);
 
 // One that is retrying keeps its position in an ordered queue.
 const MOVE_WORK = `
-  UPDATE work SET due_at = ${DUE_AT}, first_due_at = CASE WHEN attempts_made = 0 THEN ${DUE_AT} ELSE first_due_at END,
+  UPDATE work SET due_at = ${PLACE}, first_due_at = CASE WHEN attempts_made = 0 THEN ${PLACE} ELSE first_due_at END,
     status = ${waitingStatus(DUE_AT)}, updated_at = statement_timestamp()
   WHERE ${IS_UNCLAIMED} AND project_id = $1 AND id = $2 AND (expires_at IS NULL OR expires_at > ${DUE_AT})
   RETURNING partition`;

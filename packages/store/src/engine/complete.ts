@@ -35,9 +35,10 @@ export interface Result extends Decided {
 const PAUSE_LANES = prepared(
   'pause-lanes',
   `INSERT INTO lane_pause
-   SELECT project_id, queue, origin, ${fromMs('max(until)')}
-   FROM json_to_recordset($1) AS pause(project_id text, queue text, origin text, until float8) GROUP BY 1, 2, 3
-   ON CONFLICT (project_id, queue, origin) DO UPDATE SET until = greatest(lane_pause.until, excluded.until)`,
+   SELECT project_id, queue, origin, ${fromMs('max(until)')}, ${fromMs('max(since)')}
+   FROM json_to_recordset($1) AS pause(project_id text, queue text, origin text, until float8, since float8) GROUP BY 1, 2, 3
+   ON CONFLICT (project_id, queue, origin) DO UPDATE SET until = greatest(lane_pause.until, excluded.until),
+     since = greatest(lane_pause.since, excluded.since)`,
 );
 
 /** What follows when limited claims end: each group passes to its next head, and each vacancy to the lanes that wait. */
@@ -53,8 +54,8 @@ function handOver(results: Result[], next: LimitedFetch | undefined): Query[] {
 }
 
 function pauseLanes(results: Result[]): Query[] {
-  const pauses = results.flatMap(({ claim: { project_id, queue, origin }, pauseLaneUntil: until }) =>
-    until === undefined ? [] : { project_id, queue, origin, until },
+  const pauses = results.flatMap(({ claim: { project_id, queue, origin }, settlement, pauseLaneUntil: until }) =>
+    until === undefined ? [] : { project_id, queue, origin, until, since: settlement.attempt?.finished_at },
   );
   return pauses.length > 0 ? [[PAUSE_LANES, [JSON.stringify(pauses)]]] : [];
 }

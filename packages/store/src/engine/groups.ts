@@ -3,7 +3,7 @@
 import type { Group, LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import { lockKey } from '../schema.ts';
 import { type Database, prepared, type Query } from '../sql.ts';
-import { IS_BLOCKED, ofQueue, wakeupColumns } from './work-sql.ts';
+import { IS_BLOCKED, NOW, ofQueue, wakeupColumns } from './work-sql.ts';
 
 /** A key may be in use in any number of queues. A hand-over looks at this many, so that its cost is bounded. */
 const QUEUES_PER_KEY = 32;
@@ -29,16 +29,43 @@ const anyRunning = (condition: string) =>
 export const isGroupBusy = (row: string) => `
   CASE WHEN ${row}.group_key = '' THEN ${anyRunning(`${ofGroup(row)} AND queue = ${row}.queue`)} ELSE ${anyRunning(ofGroup(row))} END`;
 
+/** A row that waits for its first time, and not for a retry. It has no place in its group's line yet. */
+export const NOT_BEGUN = `status = 'scheduled' AND due_at = first_due_at`;
+/** As the index `work_group_position` spells it. The line includes the row that runs. */
+const isIn = (part: 'line' | 'timers') => `CASE WHEN ${NOT_BEGUN} THEN 1 ELSE 0 END = ${part === 'line' ? 0 : 1}`;
+
 const firstOfGroup = (row: string, condition: string, order: string) => `(
-  SELECT ctid AS location, id, status FROM work WHERE ${condition} AND ${ofGroup(row)} AND queue = ${row}.queue
+  SELECT ctid AS location, id, status, first_due_at FROM work WHERE ${condition} AND ${ofGroup(row)} AND queue = ${row}.queue
   ORDER BY project_id, group_key, queue, ${order} LIMIT 1)`;
 
-/** The head of `row`'s group in its queue. `row` also has `ordered`, in which case the head may be waiting for a retry. */
+/**
+ * The head of `row`'s group in its queue. `row` also has `ordered`, in which case the head may be waiting for a retry, or
+ * be due and not yet staged.
+ */
 export const groupHead = (row: string) => `LATERAL (
-  ${firstOfGroup(row, `${row}.ordered AND status < 'delivering'`, 'first_due_at, id')}
+  (${firstOfGroup(row, `${row}.ordered AND ${isIn('line')} AND status <> 'delivering'`, 'first_due_at, id')}
+   UNION ALL
+   ${firstOfGroup(row, `${row}.ordered AND ${isIn('timers')} AND first_due_at <= statement_timestamp()`, 'first_due_at, id')}
+   ORDER BY first_due_at, id LIMIT 1)
   UNION ALL
   ${firstOfGroup(row, `NOT ${row}.ordered AND status IN ('queued', 'blocked')`, '-priority, due_at, id')}
 )`;
+
+/** Expressions that name a group. They must not name a column without its table. */
+type GroupSql = Record<'project' | 'queue' | 'group', string>;
+
+/** The place behind all of a group's waiting and running rows, if any of them stands at `from` or later. Otherwise null. */
+export const backOfGroup = ({ project, queue, group }: GroupSql, from: string) => `(
+  SELECT first_due_at + interval '1 ms' FROM work other
+  WHERE project_id = ${project} AND group_key = ${group} AND queue = ${queue} AND ${isIn('line')} AND first_due_at >= ${from}
+  ORDER BY first_due_at DESC LIMIT 1)`;
+
+/**
+ * The place of a row that is due at `dueAt`, which is that time. But if the clock has been set back, a row that is due now
+ * goes behind the rest of its group. Its status tells that it is due, so a place in the future does not delay it.
+ */
+export const placeInGroup = (group: GroupSql, dueAt: string) =>
+  `greatest(${dueAt}, CASE WHEN ${group.group} IS NOT NULL AND ${dueAt} <= ${NOW} THEN ${backOfGroup(group, NOW)} END)`;
 
 const blockedQueueAfter = (row: string, after: string) => `(
   SELECT queue FROM work WHERE ${IS_BLOCKED} AND ${ofGroup(row)} AND queue > ${after}

@@ -1,5 +1,6 @@
 import type { LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import { prepared, type Sql, toMs } from '../sql.ts';
+import { backOfGroup, NOT_BEGUN } from './groups.ts';
 import { dueMs, timersOf, wakeupColumns } from './work-sql.ts';
 
 const ROWS_PER_STEP = 500;
@@ -9,10 +10,21 @@ const PROJECTS_SEEN = 2000;
 
 const IS_DUE = `status = 'scheduled' AND due_at <= statement_timestamp()`;
 
+// If the clock has been set back, a row that falls due goes behind the rest of its group. Those that are staged together
+// keep their distances. The margin lets a row stay ahead of one that was accepted as this statement began.
+const BACK = backOfGroup(
+  { project: 'work.project_id', queue: 'work.queue', group: 'work.group_key' },
+  `statement_timestamp() + interval '5 s'`,
+);
+const NEW_PLACE = `CASE WHEN group_key IS NOT NULL AND ${NOT_BEGUN}
+  THEN ${BACK} + (work.due_at - (SELECT due_at FROM work WHERE status = 'scheduled' ORDER BY due_at LIMIT 1)) END`;
+
 /** `rows` selects the ctids to stage. It may use the tables of `before`. */
 const stage = (before: string, rows: string, last: string) => `
   WITH RECURSIVE ${before} staged AS (
-    UPDATE work SET status = 'queued' WHERE ctid = ANY (ARRAY(${rows})) RETURNING *
+    UPDATE work SET status = 'queued', (due_at, first_due_at) = (
+      SELECT coalesce(place, due_at), coalesce(place, first_due_at) FROM (SELECT ${NEW_PLACE} AS place OFFSET 0) AS placed)
+    WHERE ctid = ANY (ARRAY(${rows})) RETURNING *
   ), head AS (
     SELECT project_id, queue, origin, priority, min(due_at) AS due_at, max(group_key) AS group_key FROM staged GROUP BY 1, 2, 3, 4
   )

@@ -11,6 +11,15 @@ const ROWS_PER_MS = 50;
 
 const BILLABLE = Object.entries(ID_PREFIX).flatMap(([kind, prefix]) => (isBillable(kind as Kind) ? prefix : []));
 
+/** Counts a project's unfinished work, up to `limit`. */
+export const countUnfinished = (project: string, limit: string) => `(SELECT count(*) FROM (
+  SELECT FROM work WHERE ${IS_UNFINISHED} AND project_id = ${project} AND left(id, 3) = ANY ('{${BILLABLE.join()}}')
+  LIMIT ${limit}) AS unfinished)`;
+
+// A time that is further ahead than any count can put it is from before the clock was set back.
+const MAY_RECOUNT = `recount_at <= statement_timestamp()
+  OR recount_at > clock_timestamp() + (max_unfinished / ${ROWS_PER_MS} + 1) * interval '1 ms'`;
+
 // The count and `used` come from one snapshot, so what commits meanwhile is neither missed nor counted twice.
 // If `recount_at` has moved since that snapshot, the count may lack a retried job, and is not saved.
 const MEASURE = prepared(
@@ -21,10 +30,8 @@ const MEASURE = prepared(
      FROM project p LEFT JOIN usage u ON project_id = id AND month = ${fromMs('$2')}
      WHERE id = $1 AND p.max_unfinished IS NOT NULL
    ), counted AS MATERIALIZED (
-     SELECT known.*, (SELECT count(*) FROM (
-       SELECT FROM work WHERE ${IS_UNFINISHED} AND project_id = $1 AND left(id, 3) = ANY ('{${BILLABLE.join()}}')
-       LIMIT known.max_unfinished) AS unfinished)
-     FROM known WHERE estimate IS NULL OR (estimate + $3 > max_unfinished AND recount_at <= statement_timestamp())
+     SELECT known.*, ${countUnfinished('$1', 'known.max_unfinished')} AS count
+     FROM known WHERE estimate IS NULL OR (estimate + $3 > max_unfinished AND (${MAY_RECOUNT}))
    ), saved AS (
      INSERT INTO usage (project_id, month, used, max_unfinished, unfinished_offset, recount_at)
      SELECT $1, ${fromMs('$2')}, 0, max_unfinished, count - charged, statement_timestamp() + count / ${ROWS_PER_MS} * interval '1 ms'

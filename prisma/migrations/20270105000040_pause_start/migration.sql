@@ -1,0 +1,1 @@
+ALTER TABLE lane_pause ADD since timestamptz;
