@@ -70,9 +70,6 @@ describe('errors', () => {
     const batch = async (requests) =>
       (await project.post('/v1/requests/batch', { requests }).expect(422)).body.error.details;
     expect(Object.keys(await batch([LATER, { url: 'ftp://example.com' }]))).toEqual(['requests.1.url']);
-    expect(Object.keys(await batch([1, 2].map(() => ({ ...LATER, dedupe_key: 'a' }))))).toEqual([
-      'requests.1.dedupe_key',
-    ]);
     expect(Object.keys(await batch(Array(1001).fill(LATER)))).toEqual(['requests']);
     expect((await project.get('/v1/requests')).body.data.items).toEqual([]);
   });

@@ -1,6 +1,6 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Project } from '@sendwell/core/projects/project';
-import { limitCallbacks, pinCallbacks } from '@sendwell/core/requests/callbacks';
+import { limitCallbacks } from '@sendwell/core/requests/callbacks';
 import {
   batchInput,
   MAX_BATCH_BYTES,
@@ -62,7 +62,7 @@ function createOne(
     items: [body],
     idempotency,
     async prepare() {
-      const spec = pinCallbacks(requestSpec(body, await contextFor(context, project.id, [body], traceparent)), scopes);
+      const spec = requestSpec(body, await contextFor(context, project.id, [body], traceparent));
       return { deliveries: await context.intake.build(project.id, [limitCallbacks(spec, scopes)]), views };
     },
     response: respondWithOne,
@@ -77,7 +77,7 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
     idempotency: call.idempotency,
     async prepare(inputs) {
       const specs = batchSpecs(inputs, await contextFor(context, call.project.id, inputs, call.traceparent)).map(
-        (spec) => limitCallbacks(pinCallbacks(spec, call.scopes), call.scopes),
+        (spec) => limitCallbacks(spec, call.scopes),
       );
       return { deliveries: await context.intake.build(call.project.id, specs), views };
     },

@@ -5,7 +5,7 @@ import { type Attempt, CALLBACK_QUEUE } from '../delivery/model.ts';
 import { endpointOfLane } from '../endpoints/lane.ts';
 import { stringifyJson } from '../json.ts';
 import { mayRedirect, requireMayRedirect } from '../projects/redirects.ts';
-import { allows, CONTENT_SCOPES, type Scope } from '../projects/scopes.ts';
+import type { Scope } from '../projects/scopes.ts';
 import { type SummaryRow, viewAttempt, viewSummary } from './objects.ts';
 
 /** The `details` of a request. */
@@ -15,23 +15,12 @@ export interface CallbackUrls {
   keep_response?: true;
   /** Its sender may not be told what the destination answered. */
   hides_excerpts?: true;
-  /** A dedupe hit must give the same callback URLs. */
-  pinned?: true;
 }
 
 export const hasCallbacks = (details: unknown) => {
   const { callback_url, failure_callback_url } = (details ?? {}) as CallbackUrls;
   return (callback_url ?? failure_callback_url) !== undefined;
 };
-
-/**
- * A dedupe hit keeps the callbacks of the live request. A key that may not see responses could therefore plant a callback
- * under a dedupe key, and be told the metadata and the response of what another key sends later. Pinning prevents that.
- */
-export const pinCallbacks = (spec: DeliverySpec, scopes: readonly Scope[]): DeliverySpec =>
-  spec.dedupe_key !== undefined && hasCallbacks(spec.details) && !allows(scopes, CONTENT_SCOPES)
-    ? { ...spec, details: { ...spec.details, pinned: true } }
-    : spec;
 
 /** An endpoint answers to credentials that the sender does not hold, so a callback is a redirect of its responses. */
 export function limitCallbacks(spec: DeliverySpec, scopes: readonly Scope[]): DeliverySpec {
@@ -57,10 +46,13 @@ export function callbacksFor(
   const targets = [urls.callback_url, row.status === 'failed' ? urls.failure_callback_url : undefined];
   if (targets.every((url) => url === undefined)) return [];
   const noResponse = urls.keep_response ? null : undefined;
+  // An upsert resets the count. Earlier attempts sent another payload, which may have been somebody else's.
+  const wasSent = row.attempts_made > 0;
   const body = stringifyJson({
-    ...viewSummary(row, 0),
-    last_attempt: lastAttempt ? viewAttempt(urls.hides_excerpts ? withoutExcerpts(lastAttempt) : lastAttempt) : null,
-    response: kept ? viewResponse(kept) : noResponse,
+    ...viewSummary(wasSent ? row : { ...row, response_status: null }, 0),
+    last_attempt:
+      wasSent && lastAttempt ? viewAttempt(urls.hides_excerpts ? withoutExcerpts(lastAttempt) : lastAttempt) : null,
+    response: wasSent && kept ? viewResponse(kept) : noResponse,
   });
   return [...new Set(targets)]
     .filter((url) => url !== undefined)

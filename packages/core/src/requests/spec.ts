@@ -140,12 +140,8 @@ export const requestSpec = (input: RequestInput, context: SpecContext, prefix = 
   collecting((report) => readRequest(input, context, (field, problem) => report(prefix + field, problem)));
 
 export const batchSpecs = (inputs: RequestInput[], context: SpecContext) =>
-  collecting((report) => {
-    const dedupeKeys = new Set<string>();
-    return inputs.map((input, index) => {
-      const reportItem: ReportProblem = (field, problem) => report(`requests.${index}.${field}`, problem);
-      if (input.dedupe_key && dedupeKeys.has(input.dedupe_key)) reportItem('dedupe_key', 'Given twice in this batch');
-      if (input.dedupe_key) dedupeKeys.add(input.dedupe_key);
-      return readRequest(input, context, reportItem);
-    });
-  });
+  collecting((report) =>
+    inputs.map((input, index) =>
+      readRequest(input, context, (field, problem) => report(`requests.${index}.${field}`, problem)),
+    ),
+  );

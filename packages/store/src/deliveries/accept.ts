@@ -1,8 +1,7 @@
-import { assertSameTarget } from '@sendwell/core/delivery/dedupe';
-import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import { assertSameTarget, replaced } from '@sendwell/core/delivery/dedupe';
+import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { conflict } from '@sendwell/core/errors';
 import type { NewEvent } from '@sendwell/core/events/event';
 import { insertEvents } from '../events/insert.ts';
 import type { Store } from '../open.ts';
@@ -15,7 +14,7 @@ import type { SharedInserts } from './shared-inserts.ts';
 
 export interface Accepted {
   delivery: NewDelivery;
-  /** The live row that its dedupe key matched, as it stands after taking the new payload. */
+  /** The row that held its dedupe key, as it stands after the commit. An earlier delivery of this commit may have made it. */
   hit?: Delivery;
   /** Set by a `check` to leave the delivery out. */
   dropped?: boolean;
@@ -51,17 +50,28 @@ function recordsOf({ keyring }: Store, { idempotency, itemKeys = [] }: AcceptCal
 
 const dedupeId = (row: Pick<Delivery | NewDelivery, 'kind' | 'dedupe_key'>) => `${row.kind} ${row.dedupe_key}`;
 
-async function refreshHits(sql: Sql, projectId: string, keyed: NewDelivery[]): Promise<Map<string, Delivery>> {
-  const incoming = new Map(keyed.map((delivery) => [dedupeId(delivery), delivery]));
-  // The batcher splits the batch on a refusal, until the calls that share a key go one after the other.
-  if (incoming.size < keyed.length) throw conflict('The same dedupe_key is given twice');
-  const hits = (await lockDedupeHits(sql, projectId, keyed)).map((live) => {
-    const delivery = incoming.get(dedupeId(live))!;
-    assertSameTarget(live, delivery);
-    return { liveId: live.id, delivery };
-  });
+/** Of the deliveries with one dedupe key the last wins, whether a live row holds that key or the first of them takes it. */
+async function upsert(sql: Sql, projectId: string, keyed: NewDelivery[]) {
+  const firsts = new Map(keyed.toReversed().map((delivery) => [dedupeId(delivery), delivery]));
+  const lasts = new Map(keyed.map((delivery) => [dedupeId(delivery), delivery]));
+  const locked = await lockDedupeHits(sql, projectId, [...lasts.values()]);
+  const holders = new Map(locked.map((row) => [dedupeId(row), row]));
+  for (const delivery of keyed) {
+    const key = dedupeId(delivery);
+    assertSameTarget(holders.get(key) ?? rowOf(firsts.get(key)!), delivery);
+  }
+  const hits = locked.map((live) => ({ liveId: live.id, delivery: lasts.get(dedupeId(live))! }));
   const refreshed = hits.length > 0 ? await refreshDeliveries(sql, hits) : [];
-  return new Map(refreshed.map((row) => [dedupeId(row), row]));
+  for (const row of refreshed) holders.set(dedupeId(row), row);
+
+  const toStore = (delivery: NewDelivery) => replaced(firsts.get(dedupeId(delivery))!, lasts.get(dedupeId(delivery))!);
+  const isFirst = (delivery: NewDelivery) => firsts.get(dedupeId(delivery)) === delivery;
+  return {
+    wakeups: wakeupsAfterChange(refreshed),
+    toStore,
+    hitOf: (delivery: NewDelivery) =>
+      holders.get(dedupeId(delivery)) ?? (isFirst(delivery) ? undefined : rowOf(toStore(delivery))),
+  };
 }
 
 const REQUESTS_PER_STATEMENT = 5000;
@@ -94,23 +104,26 @@ export function acceptCalls(
   const needsTransaction = keyed.length + events.length > 0 || calls.some((call) => call.check);
 
   async function write(sql: Sql) {
-    const hits = keyed.length > 0 ? await refreshHits(sql, projectId, keyed) : undefined;
+    const upserts = keyed.length > 0 ? await upsert(sql, projectId, keyed) : undefined;
     const accepted = calls.map((call) =>
       call.deliveries.map((delivery): Accepted => ({
         delivery,
-        hit: delivery.dedupe_key === undefined ? undefined : hits?.get(dedupeId(delivery)),
+        hit: delivery.dedupe_key === undefined ? undefined : upserts!.hitOf(delivery),
       })),
     );
     for (const check of new Set(calls.map((call) => call.check))) {
       await check?.(sql, accepted.filter((_, index) => calls[index]!.check === check).flat());
     }
-    const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => (hit || dropped ? [] : delivery));
+    const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => {
+      if (hit || dropped) return [];
+      return delivery.dedupe_key === undefined ? delivery : upserts!.toStore(delivery);
+    });
     const responses = calls.map((call, index) => call.response(accepted[index]!));
     const records = calls.flatMap((call, index) => recordsOf(store, call, responses[index]!));
     const inserted = await (needsTransaction
       ? insertInTransaction(sql, events, fresh, records)
       : shared.insert({ projectId, deliveries: fresh, records }));
-    return { responses, wakeups: hits ? mergeWakeups([inserted, wakeupsAfterChange([...hits.values()])]) : inserted };
+    return { responses, wakeups: upserts ? mergeWakeups([inserted, upserts.wakeups]) : inserted };
   }
 
   return needsTransaction ? store.db.transaction(write) : write(store.db);

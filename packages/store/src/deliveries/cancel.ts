@@ -1,10 +1,12 @@
 import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
 import type { CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
+import type { Settlement } from '@sendwell/core/delivery/settle';
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
+import type { Store } from '../open.ts';
 import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
 import { openAttempt, type StoredAttempt } from './excerpts.ts';
@@ -63,6 +65,16 @@ async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delive
     ).map((spec) => factory.build(row.project_id, spec));
   });
   return insertDeliveries(sql, callbacks);
+}
+
+/** The callbacks of a request that was replaced and then cancelled during one attempt. Its claim has only the old ones. */
+export async function callbacksOfReplaced({ db, clock, factory }: Store, id: string, { status }: Settlement) {
+  const rows = await readDeliveries<Delivery & { metadata: string }>(db, [id], `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`);
+  return rows.flatMap((row) => {
+    const ended = { ...withParsedMetadata(row), status, finished_at: new Date(clock.now()) };
+    const specs = callbacksFor(ended, row.details ?? {}, undefined, undefined);
+    return specs.map((spec) => factory.build(row.project_id, spec));
+  });
 }
 
 const LOCK_IF_FREE = `

@@ -16,15 +16,22 @@ export const DELIVERY_COLUMNS = `
 export const readDeliveries = <Row = Delivery>(sql: Sql, ids: string[], columns = DELIVERY_COLUMNS) =>
   sql.query<Row>(`SELECT ${columns} FROM delivery WHERE id = ANY ($1)`, [ids]);
 
+export interface Changed extends Delivery {
+  /** Its group before the change, if that could move it to another. */
+  former_group_key?: string | null;
+}
+
 /**
  * The wake-ups for rows that were just changed under a lock. A fetch may have skipped any of them meanwhile, and any
  * may have been the head of its group.
  */
-export const wakeupsAfterChange = (rows: Delivery[]): Wakeups =>
+export const wakeupsAfterChange = (rows: Changed[]): Wakeups =>
   mergeWakeups(
     rows.map((row) => ({
       lanes: row.status === 'queued' ? [{ ...laneWakeup(row, row.due_at.getTime()), keyed: !!row.group_key }] : [],
       timers: row.status === 'scheduled' ? [{ id: row.id, due_at: row.due_at.getTime() }] : [],
-      groups: row.group_key === null ? [] : [groupOf(row, row.group_key)],
+      groups: [...new Set([row.group_key, row.former_group_key])].flatMap((key) =>
+        key == null ? [] : groupOf(row, key),
+      ),
     })),
   );

@@ -35,7 +35,6 @@ export async function* batchesOf(lines: AsyncIterable<Line>, reader: Reader): As
   let batch: Entry[] = [];
   let size = 0;
   let isFirst = true;
-  const dedupeKeys = new Set<unknown>();
   for await (const line of lines) {
     if (isFirst) checkFormat(line);
     let request: unknown;
@@ -51,18 +50,11 @@ export async function* batchesOf(lines: AsyncIterable<Line>, reader: Reader): As
     const identity = identityOf(request);
     if (reader.wasSent(identity)) continue;
     size += line.bytes!.length;
-    // A batch may not hold a dedupe key twice, and the later line is meant to replace the earlier.
-    if (
-      batch.length === MAX_BATCH_ITEMS ||
-      (batch.length > 0 && size > MAX_BATCH_BYTES) ||
-      dedupeKeys.has(request.dedupe_key)
-    ) {
+    if (batch.length === MAX_BATCH_ITEMS || (batch.length > 0 && size > MAX_BATCH_BYTES)) {
       yield batch;
       [batch, size] = [[], line.bytes!.length];
-      dedupeKeys.clear();
     }
     batch.push({ line: line.number, identity, request });
-    if (request.dedupe_key != null) dedupeKeys.add(request.dedupe_key);
   }
   if (batch.length > 0) yield batch;
 }
