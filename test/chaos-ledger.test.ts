@@ -51,11 +51,9 @@ test('it finds a rate that was exceeded', () => {
   expect(breachesOf([900, 900, 999])).toEqual([expect.stringContaining('q exceeded its rate')]);
 });
 
-test('it finds a broken order, unless the clock was set back', async () => {
+test('it finds a broken order, even if the clock was set back', async () => {
   const [ledger, clock] = [new Ledger(), newClock()];
   ledger.arrive(ledger.open({ follows: ledger.open() }), { id: 'b', attempt: 1, at: Date.now() });
-  await clock.step(1000);
-  expect(ledger.close(clock).breaches).toEqual([expect.stringContaining('in an ordered queue')]);
   await clock.step(-1000);
-  expect(ledger.close(clock).breaches).toEqual([]);
+  expect(ledger.close(clock).breaches).toEqual([expect.stringContaining('in an ordered queue')]);
 });

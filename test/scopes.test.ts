@@ -213,10 +213,8 @@ describe('a key cannot widen itself', () => {
     const request = { url, dedupe_key: 'order 7', delay: '1h' };
     const planted = { ...request, callback_url: `${url}/planted` };
     await sender.post('/v1/requests', planted).expect(201);
-    await sender.post('/v1/requests', planted).expect(200);
-    await project.post('/v1/requests', { ...request, metadata: { private: 1 } }).expect(409, /another callback_url/);
-    // A key that may see everything anyway keeps its callback through a hit.
-    await project.post('/v1/requests', { ...planted, dedupe_key: 'own' }).expect(201);
-    await project.post('/v1/requests', { ...request, dedupe_key: 'own' }).expect(200);
+    const { id } = (await project.post('/v1/requests', { ...request, metadata: { private: 1 } }).expect(200)).body.data;
+    await project.post(`/v1/requests/${id}/cancel`).expect(200);
+    expect((await dataOf(project.get('/v1/deliveries?kind=callback'))).items).toEqual([]);
   });
 });

@@ -110,7 +110,7 @@ export class Ledger {
   close(clock: SteppingClock) {
     const entries = [...this.#entries.values()];
     const accepted = entries.filter((entry) => entry.id !== undefined);
-    const breaches = [...this.breaches, ...rateBreaches(entries, clock), ...orderBreaches(this.#overtakers, clock)];
+    const breaches = [...this.breaches, ...rateBreaches(entries, clock), ...orderBreaches(this.#overtakers)];
     for (const entry of entries) {
       const ids = [...new Set([entry.id ?? [], entry.arrivals.map(({ id }) => id)].flat())];
       if (ids.length > 1) breaches.push(`One call made several requests: ${ids.join(', ')}`);

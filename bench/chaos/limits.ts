@@ -31,8 +31,5 @@ export function rateBreaches(entries: Entry[], clock: SteppingClock): string[] {
   });
 }
 
-/** An ordered queue goes by the database's clock, so a request made after a step back rightly passes those before it. */
-export const orderBreaches = (overtakers: Entry[], clock: SteppingClock): string[] =>
-  overtakers
-    .filter(({ follows, acceptedAt = Infinity }) => !clock.stepped('back', follows!.openedAt, acceptedAt))
-    .map(({ id, follows }) => `${id} arrived before ${follows!.id} was delivered, in an ordered queue`);
+export const orderBreaches = (overtakers: Entry[]): string[] =>
+  overtakers.map(({ id, follows }) => `${id} arrived before ${follows!.id} was delivered, in an ordered queue`);

@@ -3,9 +3,11 @@ import { failureOf } from '@sendwell/core/alerts/failures';
 import { MIB } from '@sendwell/core/bytes';
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import { isFinished } from '@sendwell/core/delivery/model';
 import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { Batcher } from '@sendwell/runtime/batcher';
+import { callbacksOfReplaced } from '@sendwell/store/deliveries/cancel';
 import { allowsNextFetch, batchOf, complete, type Completed, type Result } from '@sendwell/store/engine/complete';
 import type { LimitedFetch } from '@sendwell/store/engine/fetch-limited';
 import { readCurrentVersion } from '@sendwell/store/engine/write-results';
@@ -70,14 +72,19 @@ export class Completer {
     while (current) {
       const settlement = settle(claim, current, outcome, this.#context.store.clock.now());
       const incident = raisesAlert ? failureOf(claim, settlement) : undefined;
+      // After an upsert the row's callbacks and kept response are another call's, which may not see this attempt's.
+      const wasReplaced = current.revision !== claim.revision;
       const result: Result = {
         claim,
         current,
         settlement,
-        followUps: followUps(settlement),
+        followUps:
+          wasReplaced && isFinished(settlement.status)
+            ? await this.#insist(() => callbacksOfReplaced(this.#context.store, claim.id, settlement))
+            : followUps(settlement),
         consequence: consequence?.(settlement),
         pauseLaneUntil,
-        response,
+        response: wasReplaced ? undefined : response,
         incident,
       };
       if (await this.#insist(() => this.#batcherFor(result).add(result))) return result;

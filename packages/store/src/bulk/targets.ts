@@ -40,7 +40,8 @@ const finishedTargets =
       columns,
       where: (parameters) => [
         `id <= ${parameters.add(progress.last_id)}`,
-        `finished_at <= ${fromMs(parameters.add(progress.began_at))}`,
+        // An end in the future is from before the clock was set back.
+        `(finished_at <= ${fromMs(parameters.add(progress.began_at))} OR finished_at > clock_timestamp() + interval '1 s')`,
       ],
     });
 

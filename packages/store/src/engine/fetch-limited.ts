@@ -45,7 +45,7 @@ const LANES = `
     (q.first_lane + lane.number - 1)::int AS number, least(lane.room, q.allowance) + lane.lookahead + 1 AS scan_limit,
     q.ordered, q.vacancies, q.allowance, q.project_revision, q.first_lane,
     CASE WHEN q.rate_limit IS NOT NULL THEN (
-      SELECT ${toMs('until - statement_timestamp()')} FROM lane_pause
+      SELECT ${toMs('until - greatest(since, statement_timestamp())')} FROM lane_pause
       WHERE project_id = lane.project_id AND queue = lane.queue AND origin = lane.origin AND until > statement_timestamp()
     ) END AS paused_for_ms
   FROM queue_state q, LATERAL ${laneRequests('q.lanes')} WHERE q.project_revision IS NOT NULL`;

@@ -7,7 +7,7 @@ import { arrayText, chunksOf } from '../chunks.ts';
 import { sealExcerpts } from '../deliveries/excerpts.ts';
 import { fromMs, prepared, type Query, type Sql } from '../sql.ts';
 import { insertOutcomes } from './outcome-sql.ts';
-import { dueMs } from './work-sql.ts';
+import { dueMs, groupKeyOf } from './work-sql.ts';
 
 export interface Decided {
   claim: Pick<Claim, 'id' | 'project_id' | 'claim_token'>;
@@ -74,13 +74,19 @@ const FINISH = prepared(
   ) ${SUMMARY}`,
 );
 
+// A running row keeps its group, so it joins that of an upsert only now.
+const CONCURRENCY_KEY =
+  '(SELECT concurrency_key FROM record WHERE record.id = w.id AND record.partition = w.partition)';
+const NEXT_GROUP = `CASE WHEN w.revision = 0 THEN w.group_key ELSE ${groupKeyOf('w', CONCURRENCY_KEY)} END`;
+
+// A retry's wait counts from `updated_at`. The deliverer's reading is the later one if the clock has just been set back.
 const REQUEUE = prepared(
   'requeue',
   `WITH written AS (
     UPDATE work w SET status = r.status, claimed_by = NULL, claim_token = NULL, is_limited = NULL, due_at = ${fromMs('r.due_at')},
       attempts_made = r.attempts_made, crashes = r.crashes, attempts_recorded = ${ATTEMPTS_RECORDED},
       response_status = ${RESPONSE_STATUS}, started_at = ${STARTED_AT}, last_started_at = ${ifStarted('w.last_started_at')},
-      updated_at = statement_timestamp()
+      group_key = ${NEXT_GROUP}, updated_at = greatest(statement_timestamp(), ${fromMs('(r.started_at + r.duration_ms)')})
     FROM ${RESULTS} WHERE ${FENCE}
     RETURNING w.id, w.partition, w.attempts_recorded, w.response_status, r.token, ${ATTEMPT_COLUMNS}
   ), attempts AS (${insertAttempts('true')}

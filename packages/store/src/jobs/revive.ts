@@ -1,11 +1,15 @@
 import { conflict } from '@sendwell/core/errors';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
-import { CURRENT_PARTITION, ofQueue } from '../engine/work-sql.ts';
+import { placeInGroup } from '../engine/groups.ts';
+import { CURRENT_PARTITION, groupKeyOf, NOW } from '../engine/work-sql.ts';
 import { violates } from '../errors.ts';
 import { addUncharged, measureUnfinished } from '../projects/unfinished.ts';
 import { moveToPartitions } from '../retention/move.ts';
 import type { Sql } from '../sql.ts';
 import { findJob, type JobRow } from './read.ts';
+
+const GROUP = groupKeyOf('job', 'job.concurrency_key');
+const PLACE = placeInGroup({ project: '$1', queue: 'job.queue', group: GROUP }, NOW);
 
 // A job that is asked for again may have children again, even if its chain was cancelled.
 const REVIVE = `
@@ -20,10 +24,10 @@ const REVIVE = `
     status, project_id, id, partition, queue, origin, priority, group_key, dedupe_key, schedule_id, payload_bytes, revision,
     attempts_recorded, response_status, created_at, due_at, first_due_at, expires_at, started_at, last_started_at, updated_at)
   SELECT 'queued', project_id, id, partition, queue, origin, priority,
-    coalesce(concurrency_key, ${ofQueue('job', `CASE WHEN ordered THEN '' END`)}), dedupe_key, schedule_id, octet_length(payload), revision,
-    attempts_recorded, response_status, created_at, statement_timestamp(), statement_timestamp(), expires_at, started_at,
+    ${GROUP}, dedupe_key, schedule_id, octet_length(payload), revision,
+    attempts_recorded, response_status, created_at, place, place, expires_at, started_at,
     last_started_at, statement_timestamp()
-  FROM job JOIN ended USING (id)
+  FROM job JOIN ended USING (id), LATERAL (SELECT ${PLACE} AS place OFFSET 0) AS placed
   RETURNING partition, ${CURRENT_PARTITION} AS target`;
 
 async function revive(sql: Sql, projectId: string, id: string): Promise<JobRow | undefined> {
