@@ -1,5 +1,5 @@
 // What Upstash's Python and Go SDKs, and its OpenAPI document, do differently from the JavaScript SDK.
-import { idsOf, textsOf, useQstash } from './support/qstash.ts';
+import { idsOf, textsOf, useQstash, verify } from './support/qstash.ts';
 import { latch } from './support/receiver.ts';
 import { until } from './support/until.ts';
 
@@ -80,11 +80,49 @@ test.concurrent('messages and logs have the fields that the other SDKs read', as
   expect((await project.get('/v2/logs').expect(200)).body.logs).toMatchObject([{ messageId, retryDelayExpr: '5' }]);
 });
 
-test.concurrent('deleting what is missing succeeds, but a queue with messages stays', async () => {
-  const { project, qstash, url } = await setUp();
+test.concurrent('deleting what is missing succeeds', async () => {
+  const { project } = await setUp();
   for (const kind of ['topics', 'queues', 'schedules']) await project.delete(`/v2/${kind}/missing`).expect(200);
-  await qstash.queue({ queueName: 'q' }).enqueue({ url, ...later });
-  await project.delete('/v2/queues/q').expect(409);
+});
+
+test.concurrent('deleting a queue cancels its messages, and no others', async () => {
+  const release = latch();
+  const { project, qstash, receiver, url, reaches } = await setUp({ respond: () => release.then(() => 500) });
+  const [running, waiting, other] = await qstash.batch([
+    { url, queueName: 'a-b' },
+    { url, queueName: 'a-b' },
+    { url, queueName: 'a', ...later },
+  ]);
+  await receiver.received();
+  await project.delete('/v2/queues/a-b').expect(200);
+  await project.get('/v2/queues/a-b').expect(404);
+  release.open();
+  for (const { messageId } of [running, waiting]) await reaches(messageId, 'CANCELED');
+  expect((await qstash.logs({ filter: { messageId: other.messageId } })).logs).toMatchObject([{ state: 'CREATED' }]);
+  expect(receiver.arrivals).toHaveLength(1);
+});
+
+test.concurrent('a GET is delivered with its body, from a publish, a batch, a queue and a schedule', async () => {
+  const { qstash, receiver, url, keys } = await setUp();
+  const message = (body) => ({ url, method: 'GET', body });
+  await qstash.publish(message('publish'));
+  await qstash.batch([message('batch')]);
+  await qstash.queue({ queueName: 'q' }).enqueue(message('enqueue'));
+  const schedule = await qstash.schedules.create({ ...message('schedule'), destination: url, cron: '* * * * * *' });
+  await until(() => new Set(textsOf(receiver.arrivals)).size === 4);
+  await qstash.schedules.delete(schedule.scheduleId);
+  expect(new Set(textsOf(receiver.arrivals))).toEqual(new Set(['publish', 'batch', 'enqueue', 'schedule']));
+  for (const arrival of receiver.arrivals)
+    expect([arrival.method, await verify(await keys(), arrival, url)]).toEqual(['GET', true]);
+});
+
+test.concurrent('a page of the log holds 1,000 entries unless a count is given', async () => {
+  const { project, qstash, url } = await setUp();
+  await qstash.batch(Array.from({ length: 1000 }, () => ({ url, ...later })));
+  await qstash.publish({ url, ...later });
+  const { events, cursor } = (await project.get('/v2/events').expect(200)).body;
+  expect(events).toHaveLength(1000);
+  expect((await project.get(`/v2/events?cursor=${cursor}`).expect(200)).body.events).toHaveLength(1);
 });
 
 test.concurrent.each([

@@ -34,7 +34,6 @@ test('a queue can be paused, widened, resumed and, once empty, deleted', async (
     updatedAt: expect.any(Number),
   };
   expect([await queue.get(), await qstash.queue().list()]).toEqual([shown, [shown]]);
-  await expect(queue.delete()).rejects.toMatchObject(apiError(409, 'unfinished'));
 
   await queue.resume();
   await receiver.received(4);

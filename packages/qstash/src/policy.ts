@@ -1,11 +1,25 @@
 import { KB } from '@sendwell/core/bytes';
 import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
-import { type Policy, storedHeaders } from '@sendwell/deliverer/execute/policies/policy';
+import {
+  type DecryptedClaim,
+  type Policy,
+  type PreparedRequest,
+  storedHeaders,
+} from '@sendwell/deliverer/execute/policies/policy';
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
 import { messageCallbacks } from './protocol/callbacks.ts';
 import type { MessageDetails } from './protocol/deliveries.ts';
 import { askedWait } from './protocol/retry-after.ts';
 import { retryDelayMs } from './protocol/retry-delay.ts';
+
+export function messageRequest(decrypted: DecryptedClaim, now: number): PreparedRequest {
+  const { claim, payload, secrets } = decrypted;
+  const headers = Object.assign(
+    storedHeaders(decrypted),
+    attemptHeaders(claim, payload.body, secrets.qstash.current, now),
+  );
+  return { url: sentUrl(claim), method: claim.method, headers, body: payload.body };
+}
 
 /** Messages of the QStash protocol, and their callbacks. Only a message with callbacks has secrets. */
 export const messagePolicy: Policy = {
@@ -13,14 +27,7 @@ export const messagePolicy: Policy = {
 
   responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
 
-  prepare(decrypted, now) {
-    const { claim, payload, secrets } = decrypted;
-    const headers = Object.assign(
-      storedHeaders(decrypted),
-      attemptHeaders(claim, payload.body, secrets.qstash.current, now),
-    );
-    return { url: sentUrl(claim), method: claim.method, headers, body: payload.body };
-  },
+  prepare: messageRequest,
 
   judge: (response) => judgeMessage(response.status, response.headers),
 

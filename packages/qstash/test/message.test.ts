@@ -76,7 +76,7 @@ describe('options', () => {
     [{ 'upstash-retry-delay': 'sqrt(-1)' }, 'The formula gives no number'],
     [{ 'upstash-timeout': '16m' }, 'from 1ms to 15m'],
     [{ 'upstash-not-before': String(now) }, 'Unix seconds'],
-    [{ 'upstash-method': 'GET' }, 'takes no body'],
+    [{ 'upstash-method': 'HEAD' }, 'takes no body'],
     [{ 'upstash-flow-control-value': 'rate=1' }, 'upstash-flow-control-key: Required'],
     [{ 'upstash-flow-control-key': 'k', 'upstash-flow-control-value': 'rate=1, burst=2' }, 'burst'],
     [{ 'upstash-flow-control-key': 'k', 'upstash-flow-control-value': 'rate=1, rate=2' }, 'each name once'],

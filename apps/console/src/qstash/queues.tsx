@@ -1,7 +1,7 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { DeleteQueue } from '../flow/queues.tsx';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
+import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, LimitField } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
@@ -41,6 +41,12 @@ function QueueForm({ queue }: { queue?: Queue }) {
     </Dialog>
   );
 }
+
+const DeleteQueue = (queue: { name: string; path: string }) => (
+  <DeleteDialog {...queue}>
+    Its unfinished messages are cancelled, and its limit and its pause are forgotten.
+  </DeleteDialog>
+);
 
 function Actions({ queue }: { queue: Queue }) {
   const target = { name: queue.name, path: `${PATH}/${encodeURIComponent(queue.name)}` };

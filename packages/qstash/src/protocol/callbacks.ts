@@ -13,6 +13,14 @@ import { headerMap } from './redaction.ts';
 export interface AttemptResponse {
   headers: Record<string, string | string[] | undefined>;
   body: Buffer;
+  decompressed?: Buffer;
+}
+
+/** A response as it would have been without compression, which neither SDK undoes. */
+export function unpacked(response: AttemptResponse): AttemptResponse {
+  if (!response.decompressed) return response;
+  const { 'content-encoding': _encoding, 'content-length': _length, ...headers } = response.headers;
+  return { headers, body: response.decompressed };
 }
 
 type Source = Pick<
@@ -65,7 +73,7 @@ export function messageCallbacks(
     ...callSpec(target.url, target, blocksQueue ? source.queue : CALLBACK_QUEUE, now),
     goes_first: blocksQueue,
     kind: 'message_callback',
-    body: JSON.stringify({ ...callbackBody(source, payload, settlement, response), ...extra }),
+    body: JSON.stringify({ ...callbackBody(source, payload, settlement, response && unpacked(response)), ...extra }),
     content_type: findHeader(target.headers, 'content-type')?.[1] ?? 'application/json',
     metadata: { message_id: source.id },
   });

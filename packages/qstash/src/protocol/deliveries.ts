@@ -96,12 +96,11 @@ export function checkFanOut(parts: { message: Message; endpoints: Endpoint[] }[]
     count += endpoints.length;
     bytes += endpoints.length * message.body.length;
   }
-  if (count > MAX_BATCH_REQUESTS || bytes > MAX_BATCH_BYTES) {
-    throw tooLarge(
-      `One call makes at most ${MAX_BATCH_REQUESTS} messages and 16 MiB, counting each endpoint of a URL group`,
-    );
-  }
+  if (count > MAX_BATCH_REQUESTS || bytes > MAX_BATCH_BYTES) throw fanOutTooLarge();
 }
+
+export const fanOutTooLarge = () =>
+  tooLarge(`One call makes at most ${MAX_BATCH_REQUESTS} messages and 16 MiB, counting each endpoint of a URL group`);
 
 /** The queues and flow-control keys that a message and its callbacks will pass through. */
 export function queueSetupsOf({ queueName, options }: Message): QueueSetup[] {

@@ -48,11 +48,12 @@ export interface Publish extends Pick<Message, 'destination' | 'queueName' | 'bo
 
 const JSON_NULL = Buffer.from('null');
 
-/** The Python SDK sends `null` where it has no body, also with a method that takes none. */
+/** A GET may have a body, as in QStash. But the Python SDK sends `null` where it has none. */
 export function bodyFor(method: Method, body: Buffer): Buffer {
   if (body.length > MAX_BODY_BYTES) throw tooLarge('A message holds at most 1 MiB');
   if (body.length === 0 || takesBody(method)) return body;
   if (body.equals(JSON_NULL)) return Buffer.alloc(0);
+  if (method === 'GET') return body;
   throw invalid({ body: [`A ${method} request takes no body`] });
 }
 

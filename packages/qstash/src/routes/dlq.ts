@@ -13,6 +13,7 @@ import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
 import { visibleTo } from './visible.ts';
 import { redactContent } from './redact.ts';
+import { reusing } from './reserving.ts';
 import { type Call, type Route } from './route.ts';
 
 const DEFAULT_COUNT = 100;
@@ -63,7 +64,7 @@ async function republish(
 }
 
 /** Oldest first, which keeps their order. The cursor's mark is the time of the first call. */
-async function retry(context: ApiContext, project: Project, filter: DlqFilter) {
+async function retry(context: ApiContext, { project, reserve }: Call, filter: DlqFilter) {
   const since = filter.cursor?.mark ?? Math.ceil(context.store.clock.now());
   const selection = {
     ...selectionOf(context, project, filter),
@@ -71,8 +72,9 @@ async function retry(context: ApiContext, project: Project, filter: DlqFilter) {
     oldestFirst: true,
   };
   const retried: string[] = [];
+  const reservePage = reusing(reserve);
   do {
-    const { messages, cursor } = await readMessages(context.store, selection);
+    const { messages, cursor } = await readMessages(context.store, reservePage, selection);
     retried.push(...(await republish(context, project.id, messages)));
     selection.cursor = cursor;
     selection.limit -= messages.length;
@@ -85,8 +87,8 @@ async function retry(context: ApiContext, project: Project, filter: DlqFilter) {
 }
 
 export function dlqRoutes(context: ApiContext): Route[] {
-  async function list({ project, scopes }: Call, filter: DlqFilter) {
-    const { messages, cursor } = await readMessages(context.store, selectionOf(context, project, filter));
+  async function list({ project, scopes, reserve }: Call, filter: DlqFilter) {
+    const { messages, cursor } = await readMessages(context.store, reserve, selectionOf(context, project, filter));
     return { messages: messages.map((message) => redactContent(viewDeadLetter(message), scopes)), cursor };
   }
 
@@ -105,13 +107,12 @@ export function dlqRoutes(context: ApiContext): Route[] {
   return [
     bulk('GET', 'dlq', list),
     bulk('DELETE', 'dlq', ({ project }, filter) => remove(context, project, filter)),
-    bulk('POST', 'dlq/retry', ({ project }, filter) => retry(context, project, filter)),
+    bulk('POST', 'dlq/retry', (call, filter) => retry(context, call, filter)),
     {
       method: 'POST',
       path: 'dlq/retry/:name',
       scope: 'manage',
-      handle: async ({ project, param: id }) =>
-        respond(201, (await retry(context, project, { dlqIds: [id] })).responses[0]),
+      handle: async (call) => respond(201, (await retry(context, call, { dlqIds: [call.param] })).responses[0]),
     },
     {
       method: 'GET',

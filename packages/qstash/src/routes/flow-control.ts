@@ -75,8 +75,8 @@ export function flowRoutes(context: ApiContext): Route[] {
       method: 'GET',
       path: 'flowControl',
       scope: 'read',
-      handle: async ({ project }) =>
-        viewEach(listQueuesUnder(db, project.id, FLOW_PREFIX), (queue) => viewFlow(queue, clock.now())),
+      handle: async ({ project, reserve }) =>
+        viewEach(listQueuesUnder(db, reserve, project.id, FLOW_PREFIX), (queue) => viewFlow(queue, clock.now())),
     },
     {
       method: 'GET',

@@ -1,13 +1,15 @@
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
+import { readReserved } from '@sendwell/api/http/reserve';
 import { notFound } from '@sendwell/core/errors';
 import { guardedUrl } from '@sendwell/core/guard';
 import { validate } from '@sendwell/core/validate';
 import { resourceName } from '../protocol/flow.ts';
 import { endpointsToAdd, endpointsToRemove, withEndpoints, withoutEndpoints } from '../protocol/groups.ts';
-import { changeGroup, findGroups, type Group } from '../store/groups.ts';
-import { type Route } from './route.ts';
+import { changeGroup, findGroup, type Group, groupsAfter } from '../store/groups.ts';
+import { reusing, sizeOfJson } from './reserving.ts';
+import type { Call, Route } from './route.ts';
 
 const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
   name,
@@ -17,19 +19,28 @@ const viewGroup = ({ name, endpoints, created_at, updated_at }: Group) => ({
 });
 
 export function groupRoutes({ store: { db }, settings }: ApiContext): Route[] {
+  async function* list({ project, reserve }: Call) {
+    const reservePage = reusing(reserve);
+    for (let after: string | undefined = ''; after !== undefined;) {
+      const groups: Group[] = await readReserved(reservePage, () => groupsAfter(db, project.id, after!), sizeOfJson);
+      yield* groups.map(viewGroup);
+      after = groups.at(-1)?.name;
+    }
+  }
+
   return [
     {
       method: 'GET',
       path: 'topics',
       scope: 'read',
-      handle: async ({ project }) => respond(200, (await findGroups(db, project.id)).map(viewGroup)),
+      handle: async (call) => list(call),
     },
     {
       method: 'GET',
       path: 'topics/:name',
       scope: 'read',
       async handle({ project, param: name }) {
-        const [group] = await findGroups(db, project.id, [name]);
+        const group = await findGroup(db, project.id, name);
         if (!group) throw notFound('URL group');
         return respond(200, viewGroup(group));
       },

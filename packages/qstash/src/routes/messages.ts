@@ -5,7 +5,6 @@ import { respond } from '@sendwell/api/http/envelope';
 import { commitOnce } from '@sendwell/api/http/idempotency';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
-import type { Project } from '@sendwell/core/projects/project';
 import { TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
@@ -16,7 +15,7 @@ import { viewMessage } from '../protocol/objects.ts';
 import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
 import { redactContent } from './redact.ts';
-import type { Route } from './route.ts';
+import type { Call, Route } from './route.ts';
 import { visibleTo } from './visible.ts';
 
 /** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
@@ -36,8 +35,12 @@ const cancelAction = ({ db, factory }: Store, projectId: string, filter: Message
 /** For a function that uses its database only to open a transaction. It then joins this one. */
 const within = (sql: Sql): Pick<Database, 'transaction'> => ({ transaction: (work) => work(sql) });
 
-export async function readOneMessage(context: ApiContext, project: Project, id: string) {
-  const { messages } = await readMessages(context.store, {
+export async function readOneMessage(
+  context: ApiContext,
+  { project, reserve }: Pick<Call, 'project' | 'reserve'>,
+  id: string,
+) {
+  const { messages } = await readMessages(context.store, reserve, {
     ...visibleTo(context, project),
     filter: { messageId: [id] },
     limit: 1,
@@ -46,18 +49,22 @@ export async function readOneMessage(context: ApiContext, project: Project, id: 
   return messages[0];
 }
 
-export function messageRoutes(context: ApiContext): Route[] {
-  const { store } = context;
-  const bulk = new BulkRunner(context);
-  const cancel = (project: Project, filter: MessageFilter) => bulk.count(cancelAction(store, project.id, filter));
+/** Cancels the unfinished messages that match, and gives their number. */
+export type Cancel = (projectId: string, filter: MessageFilter) => Promise<number>;
 
+export function messageCanceller(context: ApiContext): Cancel {
+  const bulk = new BulkRunner(context);
+  return (projectId, filter) => bulk.count(cancelAction(context.store, projectId, filter));
+}
+
+export function messageRoutes(context: ApiContext, cancel: Cancel): Route[] {
   return [
     {
       method: 'GET',
       path: 'messages/:name',
       scope: 'read',
-      handle: async ({ project, scopes, param: id }) =>
-        respond(200, redactContent(viewMessage(await readOneMessage(context, project, id)), scopes)),
+      handle: async (call) =>
+        respond(200, redactContent(viewMessage(await readOneMessage(context, call, call.param)), call.scopes)),
     },
     {
       method: 'POST',
@@ -74,9 +81,9 @@ export function messageRoutes(context: ApiContext): Route[] {
       method: 'DELETE',
       path: 'messages/:name',
       scope: 'manage',
-      async handle({ project, param: id }) {
-        const cancelled = await cancel(project, { messageId: [id] });
-        if (cancelled === 0) await readOneMessage(context, project, id);
+      async handle(call) {
+        const cancelled = await cancel(call.project.id, { messageId: [call.param] });
+        if (cancelled === 0) await readOneMessage(context, call, call.param);
         return respond(200, { cancelled });
       },
     },
@@ -87,7 +94,7 @@ export function messageRoutes(context: ApiContext): Route[] {
       takes: 'query',
       async handle({ project, query, bytes }) {
         const filter = readFilter(cancelFilter, query, readJson(bytes));
-        return respond(200, { cancelled: await cancel(project, filter) });
+        return respond(200, { cancelled: await cancel(project.id, filter) });
       },
     },
   ];

@@ -1,13 +1,14 @@
 import { type ApiContext, specContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
+import { KB } from '@sendwell/core/bytes';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { readClock } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import type { Accepted } from '@sendwell/store/deliveries/accept';
-import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
+import type { ApiResponse } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import { mapBatch, readBatch } from '../protocol/batch.ts';
 import { resourceName } from '../protocol/flow.ts';
@@ -18,6 +19,7 @@ import { groupsFor } from '../store/groups.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
 import { isWorkflow } from '../workflow/protocol/submission.ts';
 import type { Submitter } from '../workflow/routes/submit.ts';
+import { sizeOfJson } from './reserving.ts';
 import { type Call, publishOf, type Route } from './route.ts';
 
 interface Published {
@@ -48,12 +50,13 @@ export async function resolveEndpoints(sql: Sql, projectId: string, messages: Me
 /** Commits all of the messages or none. `toResponse` gets a result for each, or a list of them for a URL group. */
 export async function publish(
   { store, intake }: ApiContext,
-  projectId: string,
+  { project: { id: projectId }, reserve, idempotency }: Pick<Call, 'project' | 'reserve' | 'idempotency'>,
   messages: Message[],
   toResponse: (results: (Published | Published[])[]) => ApiResponse,
-  idempotency?: Idempotency,
 ): Promise<ApiResponse> {
   const parts = await resolveEndpoints(store.db, projectId, messages);
+  for (const { message, endpoints } of parts.filter((part) => part.message.toGroup))
+    await reserve(endpoints.length * (message.body.length + sizeOfJson(message.options) + KB));
   await setUpQueues(store.db, projectId, messages.flatMap(queueSetupsOf));
   const time = readClock(store.clock);
   const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, time)));
@@ -94,13 +97,14 @@ const respondWithOne = (results: (Published | Published[])[]) =>
 
 export function publishRoutes(context: ApiContext, workflows: Submitter): Route[] {
   const publishOne = (call: Call, queueName?: string) =>
-    publish(context, call.project.id, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
+    publish(context, call, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
   return [
     {
       method: 'POST',
       path: 'publish',
       when: (req) => 'upstash-workflow-runid' in req.headers,
       scope: 'send',
+      takesResults: true,
       takes: 'destination',
       maxBytes: () => MAX_BATCH_BYTES,
       handle: (call) => workflows.publish(call, [publishOf(call)], false),
@@ -117,13 +121,15 @@ export function publishRoutes(context: ApiContext, workflows: Submitter): Route[
       method: 'POST',
       path: 'batch',
       scope: 'send',
+      takesResults: true,
       maxBytes: () => MAX_BATCH_BYTES,
       handle(call) {
         const publishes = readBatch(readJson(call.bytes), call.req.socket.remoteAddress);
         if (publishes.some(isWorkflow)) return workflows.publish(call, publishes, true);
+        if (call.overLimit) throw call.overLimit;
         const spec = specContext(context);
         const messages = mapBatch(publishes, (each) => readMessage(each, spec));
-        return publish(context, call.project.id, messages, (results) => respond(201, results));
+        return publish(context, call, messages, (results) => respond(201, results));
       },
     },
   ];

@@ -1,12 +1,13 @@
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
-import { conflict, notFound } from '@sendwell/core/errors';
+import { notFound } from '@sendwell/core/errors';
 import { validate } from '@sendwell/core/validate';
-import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
+import { findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import { nameUnder, QUEUE_PREFIX, queueInput } from '../protocol/flow.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
-import { findQueueWithBacklog, listQueuesUnder, type QueueRow } from '../store/queues.ts';
+import { deleteQueue, findQueueWithBacklog, listQueuesUnder, type QueueRow } from '../store/queues.ts';
+import type { Cancel } from './messages.ts';
 import { viewEach } from './replies.ts';
 import { type Call, type Route } from './route.ts';
 
@@ -21,7 +22,7 @@ export const viewQueue = (queue: QueueRow) => ({
 
 const nameOf = ({ param }: Call) => QUEUE_PREFIX + param;
 
-export const queueRoutes = ({ store: { db }, wakeups }: ApiContext): Route[] => [
+export const queueRoutes = ({ store: { db }, wakeups }: ApiContext, cancel: Cancel): Route[] => [
   {
     method: 'POST',
     path: 'queues',
@@ -40,7 +41,7 @@ export const queueRoutes = ({ store: { db }, wakeups }: ApiContext): Route[] => 
     method: 'GET',
     path: 'queues',
     scope: 'read',
-    handle: async ({ project }) => viewEach(listQueuesUnder(db, project.id, QUEUE_PREFIX), viewQueue),
+    handle: async ({ project, reserve }) => viewEach(listQueuesUnder(db, reserve, project.id, QUEUE_PREFIX), viewQueue),
   },
   {
     method: 'GET',
@@ -57,8 +58,10 @@ export const queueRoutes = ({ store: { db }, wakeups }: ApiContext): Route[] => 
     path: 'queues/:name',
     scope: 'manage',
     async handle(call) {
-      const outcome = await deleteQueueIfIdle(db, call.project.id, nameOf(call));
-      if (outcome === 'busy') throw conflict('This queue has unfinished messages: cancel them first');
+      // Its limits and its pause go last, or its messages would be let loose.
+      await cancel(call.project.id, { queueName: [call.param] });
+      await deleteQueue(db, call.project.id, nameOf(call));
+      wakeups.publish(await wakeupsOfQueue(db, call.project.id, nameOf(call)));
       return respond(200, {});
     },
   },

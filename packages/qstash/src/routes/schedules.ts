@@ -1,10 +1,11 @@
 import { type ApiContext, specContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { readReserved } from '@sendwell/api/http/reserve';
 import { notFound } from '@sendwell/core/errors';
 import { newId } from '@sendwell/core/ids';
 import { openTemplate, type Schedule, type ScheduleScope } from '@sendwell/core/schedules/model';
 import { deleteSchedule } from '@sendwell/store/schedules/delete';
-import { findSchedule, listWholeSchedules, lockSchedule } from '@sendwell/store/schedules/find';
+import { findSchedule, lockSchedule } from '@sendwell/store/schedules/find';
 import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
@@ -14,7 +15,13 @@ import { messageOf, type MessageTemplate, readSchedule, viewSchedule } from '../
 import { lastRunMessages } from '../store/last-run.ts';
 import { resolveEndpoints } from './publish.ts';
 import { redactContent } from './redact.ts';
+import { reusing } from './reserving.ts';
 import { type Call, publishOf, type Route } from './route.ts';
+
+/** Each may hold a body of 1 MiB. */
+const SCHEDULES_PER_READ = 10;
+
+const sizeOfTemplates = (rows: Pick<Schedule, 'template'>[]) => rows.reduce((sum, row) => sum + row.template.length, 0);
 
 export const scopeOf = ({ project }: Pick<Call, 'project'>): ScheduleScope => ({
   project_id: project.id,
@@ -42,7 +49,15 @@ export function scheduleRoutes(context: ApiContext): Route[] {
     );
 
   async function* list(call: Call) {
-    for await (const row of listWholeSchedules(prisma, scopeOf(call))) yield view(call, row);
+    const reservePage = reusing(call.reserve);
+    for (let cursor: string | undefined; ;) {
+      const where = { ...scopeOf(call), id: { lt: cursor } };
+      const read = () => prisma.schedule.findMany({ where, orderBy: { id: 'desc' }, take: SCHEDULES_PER_READ });
+      const rows = (await readReserved(reservePage, read, sizeOfTemplates)) as Schedule[];
+      for (const row of rows) yield view(call, row);
+      if (rows.length < SCHEDULES_PER_READ) return;
+      cursor = rows.at(-1)!.id;
+    }
   }
 
   async function upsert(call: Call) {

@@ -1,4 +1,6 @@
+import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
 import { type Database, lock, type Sql } from '@sendwell/store/sql';
+import { fanOutTooLarge } from '../protocol/deliveries.ts';
 import type { Endpoint, Message } from '../protocol/message.ts';
 
 export interface Group {
@@ -8,17 +10,32 @@ export interface Group {
   updated_at: Date;
 }
 
-/** All of a project's URL groups, or those that are named. */
-export const findGroups = (sql: Sql, projectId: string, names?: string[]) =>
+const GROUPS_PER_READ = 20;
+
+export async function findGroup(sql: Sql, projectId: string, name: string): Promise<Group | undefined> {
+  return (
+    await sql.query<Group>('SELECT * FROM qstash_group WHERE project_id = $1 AND name = $2', [projectId, name])
+  )[0];
+}
+
+/** The next few of a project's URL groups, by name. */
+export const groupsAfter = (sql: Sql, projectId: string, name: string) =>
   sql.query<Group>(
-    'SELECT * FROM qstash_group WHERE project_id = $1 AND ($2::text[] IS NULL OR name = ANY ($2)) ORDER BY name',
-    [projectId, names],
+    `SELECT * FROM qstash_group WHERE project_id = $1 AND name > $2 ORDER BY name LIMIT ${GROUPS_PER_READ}`,
+    [projectId, name],
   );
+
+// Endpoints that are too many for one call are not read.
+const ENDPOINTS = `
+  SELECT name, CASE WHEN sum(jsonb_array_length(endpoints)) OVER () <= ${MAX_BATCH_REQUESTS} THEN endpoints END AS endpoints
+  FROM qstash_group WHERE project_id = $1 AND name = ANY ($2)`;
 
 /** The endpoints of each existing group that these messages go to. */
 export async function groupsFor(sql: Sql, projectId: string, messages: Message[]): Promise<Map<string, Endpoint[]>> {
   const names = messages.filter((message) => message.toGroup).map((message) => message.destination);
-  const groups = names.length > 0 ? await findGroups(sql, projectId, names) : [];
+  const groups =
+    names.length > 0 ? await sql.query<Pick<Group, 'name' | 'endpoints'>>(ENDPOINTS, [projectId, names]) : [];
+  if (groups.some((group) => !group.endpoints)) throw fanOutTooLarge();
   return new Map(groups.map((group) => [group.name, group.endpoints]));
 }
 
@@ -35,7 +52,7 @@ export const changeGroup = (
 ) =>
   db.transaction(async (sql) => {
     await lock(sql, `qstash group ${projectId} ${name}`);
-    const [group] = await findGroups(sql, projectId, [name]);
+    const group = await findGroup(sql, projectId, name);
     const endpoints = change(group?.endpoints ?? []);
     if (endpoints.length > 0) await sql.query(SAVE, [projectId, name, JSON.stringify(endpoints)]);
     else await sql.query('DELETE FROM qstash_group WHERE project_id = $1 AND name = $2', [projectId, name]);

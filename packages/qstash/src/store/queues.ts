@@ -1,11 +1,13 @@
 // Named queues and flow-control keys, by their names in the engine.
+import type { Reserve } from '@sendwell/api/http/reserve';
+import { KB } from '@sendwell/core/bytes';
 import type { Backlog, Queue } from '@sendwell/core/queues/objects';
 import type { RateLog } from '@sendwell/core/queues/rate';
 import { inSnapshot, queueBacklogs } from '@sendwell/store/queues/backlog';
 import type { Database } from '@sendwell/store/sql';
 import type { Pins } from './flows.ts';
 
-const QUEUES_PER_READ = 1000;
+const QUEUES_PER_READ = 500;
 
 export interface QueueRow extends Queue {
   log: RateLog | null;
@@ -35,7 +37,13 @@ export const findQueueWithBacklog = async (db: Database, projectId: string, name
   (await readQueues(db, projectId, 'name = $2', [name]))[0];
 
 /** The queues whose names begin with `prefix`, by name. A project may have a flow-control key for each of its users. */
-export async function* listQueuesUnder(db: Database, projectId: string, prefix: string): AsyncGenerator<QueueRow> {
+export async function* listQueuesUnder(
+  db: Database,
+  reserve: Reserve,
+  projectId: string,
+  prefix: string,
+): AsyncGenerator<QueueRow> {
+  await reserve(QUEUES_PER_READ * KB);
   for (let after = prefix; ;) {
     const page = `name > $2 AND starts_with(name, $3) ORDER BY name LIMIT ${QUEUES_PER_READ}`;
     const rows = await readQueues(db, projectId, page, [after, prefix]);
@@ -44,3 +52,10 @@ export async function* listQueuesUnder(db: Database, projectId: string, prefix: 
     after = rows.at(-1)!.name;
   }
 }
+
+/** Attempts that are under way end by themselves, and callbacks that wait in it are still sent. */
+export const deleteQueue = (db: Database, projectId: string, name: string) =>
+  db.pipeline(
+    ['DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, name]],
+    ['DELETE FROM queue WHERE project_id = $1 AND name = $2', [projectId, name]],
+  );

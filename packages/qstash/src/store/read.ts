@@ -1,3 +1,4 @@
+import type { Reserve } from '@sendwell/api/http/reserve';
 import { MIB } from '@sendwell/core/bytes';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import { DELIVERY_COLUMNS } from '@sendwell/store/deliveries/columns';
@@ -15,13 +16,12 @@ const READ = `
   FROM delivery WHERE id = ANY ($1)`;
 
 /** A page of messages with their payloads opened, and whether more match. */
-export async function readMessages({ db, keyring }: Store, selection: Selection) {
+export async function readMessages({ db, keyring }: Store, reserve: Reserve, selection: Selection) {
   const found = await selectMessages(db, { ...selection, limit: selection.limit + 1 });
   let bytes = 0;
-  const ids = found
-    .slice(0, selection.limit)
-    .filter((each) => (bytes += each.bytes) <= PAGE_BYTES)
-    .map((each) => each.id);
+  const page = found.slice(0, selection.limit).filter((each) => (bytes += each.bytes) <= PAGE_BYTES);
+  const ids = page.map((each) => each.id);
+  await reserve(page.reduce((sum, each) => sum + each.bytes, 0));
   const rows = await db.query<
     Omit<OpenedMessage, 'payload' | 'last_excerpt'> & { payload: Buffer; last_excerpt: Buffer | null }
   >(`${READ} ORDER BY id ${selection.oldestFirst ? 'ASC' : 'DESC'}`, [ids]);

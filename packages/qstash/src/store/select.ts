@@ -68,8 +68,11 @@ export async function listingOf(db: Database, { filter: given, status, ...listin
   };
 }
 
-/** The ids of matching messages, with the size of each one's payload. */
+/** About what a message's row takes once it is read, and so does each of its attempts. */
+const ROW_BYTES = 300;
+
+/** The ids of matching messages, with the size of each. */
 export async function selectMessages(db: Database, selection: Selection) {
-  const columns = 'id, octet_length(payload) AS bytes';
+  const columns = `id, octet_length(payload) + length(url) + ${ROW_BYTES} * (1 + attempts_recorded) AS bytes`;
   return listDeliveries<{ id: string; bytes: number }>(db, { ...(await listingOf(db, selection)), columns });
 }

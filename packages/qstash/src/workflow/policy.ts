@@ -1,13 +1,15 @@
-import { KB } from '@sendwell/core/bytes';
+import { MIB } from '@sendwell/core/bytes';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { isFinished } from '@sendwell/core/delivery/model';
-import type { Response } from '@sendwell/deliverer/execute/http/exchange';
+import type { Outgoing, Response } from '@sendwell/deliverer/execute/http/exchange';
+import type { Sender } from '@sendwell/deliverer/execute/http/sender';
 import type { DecryptedClaim, Policy } from '@sendwell/deliverer/execute/policies/policy';
+import { SECOND } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { ConsequenceHandler } from '@sendwell/store/engine/consequences';
 import type { Store } from '@sendwell/store/open';
-import { messagePolicy } from '../policy.ts';
+import { messagePolicy, messageRequest } from '../policy.ts';
 import { failureJson, journalJson } from './protocol/bodies.ts';
 import {
   type Entry,
@@ -17,15 +19,19 @@ import {
   type RunHeaders,
   START_POSITION,
   type StepDetails,
+  type StoredResponse,
   takesResults,
 } from './protocol/model.ts';
+import { RESPONSE_BYTES, shortError, shortPayload } from './protocol/shorten.ts';
 import { Changes, lockRuns } from './store/changes.ts';
+import { isUnderWay } from './store/claims.ts';
 import { openEntries, readForSending, type RunQuery, type RunSnapshot } from './store/sending.ts';
 import { deliveryEnded, type EndedDelivery, isFromSdk } from './transitions/delivery-ended.ts';
 
 const READS_PER_BATCH = 50;
-/** Enough for an error with its stack, which a failure function parses as JSON. */
-const RESPONSE_BYTES = 64 * KB;
+const BYTES_PER_BATCH = 8 * MIB;
+/** How often a run looks whether the steps of the last run of its name have ended. */
+const PREDECESSOR_POLL_MS = SECOND;
 
 const detailsOf = (claim: Claim) => claim.details as StepDetails;
 
@@ -51,7 +57,12 @@ function reasonToWithdraw(claim: Claim, run: RunSnapshot): string | undefined {
 }
 
 /** The SDK reads a body as a journal only if it comes with the protocol's version. */
-function contentOf({ claim, payload }: DecryptedClaim, run: RunSnapshot, [stored, ...entries]: Entry[]) {
+function contentOf(
+  { claim, payload }: DecryptedClaim,
+  run: RunSnapshot,
+  [stored, ...entries]: Entry[],
+  isShort: boolean,
+) {
   const { user, failure } = jsonOf<RunHeaders>(stored!);
   const headers = {
     ...user,
@@ -67,24 +78,34 @@ function contentOf({ claim, payload }: DecryptedClaim, run: RunSnapshot, [stored
       };
     case 'failure': {
       const flags = { 'Upstash-Workflow-Is-Failure': 'true', 'Upstash-Workflow-Failure-Callback': 'true' };
-      const body = Buffer.from(failureJson(run, jsonOf(entries[1]!), entries[0]!.body));
+      const [start, error] = [entries[0]!.body, jsonOf<StoredResponse>(entries[1]!)];
+      const body = Buffer.from(
+        isShort ? failureJson(run, shortError(error), shortPayload(start)) : failureJson(run, error, start),
+      );
       return { headers: { ...mergeHeaders(headers, failure), ...flags }, body };
     }
     default: {
-      const body = Buffer.from(entries.length > 0 ? journalJson(entries) : '');
+      const body = Buffer.from(entries.length > 0 && !isShort ? journalJson(entries) : '');
       return { headers: { ...headers, 'Upstash-Workflow-Sdk-Version': '1' }, body };
     }
   }
+}
+
+function requestOf(decrypted: DecryptedClaim, run: RunSnapshot, entries: Entry[], now: number, isShort = false) {
+  const payload = contentOf(decrypted, run, entries, isShort);
+  // A framework would turn an empty body of the type JSON into `{}`.
+  const content_type = payload.body.length > 0 ? 'application/json' : null;
+  return messageRequest({ ...decrypted, claim: { ...decrypted.claim, content_type }, payload }, now);
 }
 
 /** A `WorkflowRetryAfterError`, which is about one run. */
 const asksForRetry = (response: Response) => response.status === 429 && isFromSdk(response);
 
 /** The deliveries of workflow runs. They are signed, judged and retried as QStash messages are. */
-export function stepPolicy(store: Store): Policy {
-  const reads = new Batcher<RunQuery, RunSnapshot | undefined>({
-    weigh: () => 1 / READS_PER_BATCH,
-    flush: (queries) => readForSending(store.db, queries),
+export function stepPolicy(store: Store, sender: Sender): Policy {
+  const reads = new Batcher<Claim, RunSnapshot | undefined>({
+    weigh: (claim) => 1 / READS_PER_BATCH + claim.payload_bytes / BYTES_PER_BATCH,
+    flush: (claims) => readForSending(store.db, claims.map(queryFor)),
   });
 
   const handler: ConsequenceHandler<EndedDelivery> = {
@@ -106,16 +127,27 @@ export function stepPolicy(store: Store): Policy {
 
     async prepare(decrypted, now) {
       const { claim } = decrypted;
-      const { role } = detailsOf(claim);
+      const { role, upTo, after } = detailsOf(claim);
       if (role === 'timeout') return { withdrawn: 'The time to wait is over' };
-      const run = await reads.add(queryFor(claim));
+      const run = await reads.add(claim);
       const withdrawn = run ? reasonToWithdraw(claim, run) : 'The run has been deleted';
       if (withdrawn) return { withdrawn };
-      if (role === 'call') return messagePolicy.prepare(decrypted, now);
-      const payload = contentOf(decrypted, run!, openEntries(store.keyring, run!));
-      // A framework would turn an empty body of the type JSON into `{}`.
-      const content_type = payload.body.length > 0 ? 'application/json' : null;
-      return messagePolicy.prepare({ ...decrypted, claim: { ...claim, content_type }, payload }, now);
+      if (after && (await isUnderWay(store.db, claim.project_id, after)))
+        return { type: 'handed-back', resumeAt: now + PREDECESSOR_POLL_MS };
+      if (role === 'call') return messageRequest(decrypted, now);
+      const entries = openEntries(store.keyring, run!);
+      const request = requestOf(decrypted, run!, entries, now);
+      if (role !== 'failure' && upTo !== START_POSITION) return request;
+
+      // No SDK can fetch a failure, and before the first step it is not known whether this one can fetch a journal. So
+      // these go whole, and in short if the app refuses that much.
+      async function send(outgoing: Outgoing) {
+        const exchange = await sender.send(outgoing);
+        if (exchange.response?.status !== 413) return exchange;
+        Object.assign(request, requestOf(decrypted, run!, entries, store.clock.now(), true));
+        return sender.send({ ...outgoing, headers: request.headers, body: request.body });
+      }
+      return Object.assign(request, { send });
     },
 
     judge(response, decrypted) {
@@ -133,7 +165,7 @@ export function stepPolicy(store: Store): Policy {
       if (!isFinished(settlement.status) || (details.step === undefined && details.role === 'journal'))
         return undefined;
       const item: EndedDelivery = { project_id: claim.project_id, id: claim.id, details, settlement, response };
-      return { handler, item, bytes: response?.body.length ?? 0 };
+      return { handler, item, bytes: (response?.decompressed ?? response?.body)?.length ?? 0 };
     },
   };
 }

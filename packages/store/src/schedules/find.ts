@@ -54,19 +54,3 @@ export async function lockSchedule(sql: Sql, scope: ScheduleScope, ref: Schedule
   );
   return row;
 }
-
-const WHOLE_ROWS_PER_READ = 50;
-
-/** Every schedule with its template, newest first. Templates may be large, so few are in memory at once. */
-export async function* listWholeSchedules(
-  prisma: Orm,
-  scope: ScheduleScope,
-  cursor?: string,
-): AsyncGenerator<Schedule> {
-  do {
-    const where = { ...scope, id: { lt: cursor } };
-    const rows = await prisma.schedule.findMany({ where, orderBy: { id: 'desc' }, take: WHOLE_ROWS_PER_READ });
-    yield* rows as Schedule[];
-    cursor = rows[WHOLE_ROWS_PER_READ - 1]?.id;
-  } while (cursor);
-}

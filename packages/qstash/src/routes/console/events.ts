@@ -3,7 +3,7 @@ import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { route } from '@sendwell/api/http/route';
 import { MIB } from '@sendwell/core/bytes';
-import { type Idempotency, takeStep } from '@sendwell/store/idempotency';
+import { takeStep } from '@sendwell/store/idempotency';
 import type { Sql } from '@sendwell/store/sql';
 import { z } from 'zod';
 import type { Event } from '../../workflow/protocol/model.ts';
@@ -11,7 +11,8 @@ import { eventId } from '../../workflow/protocol/submission.ts';
 import { eventNamed, waitingInParts, wakeRuns } from '../../workflow/routes/events.ts';
 import type { RunWriter } from '../../workflow/routes/writer.ts';
 import type { Changes } from '../../workflow/store/changes.ts';
-import { idsWaitingFor, readRuns } from '../../workflow/store/runs.ts';
+import { readRuns, runsWaitingFor } from '../../workflow/store/runs.ts';
+import type { Call } from '../route.ts';
 import { responses } from './shared.ts';
 
 const WAITERS_SHOWN = 5;
@@ -26,9 +27,10 @@ interface Progress {
 
 export function notifyRoutes({ store: { db, keyring } }: ApiContext, writer: RunWriter) {
   /** It may take several commits. Each notes how far it came, so that a repeat joins in and wakes no run again. */
-  async function notifyAll(projectId: string, event: Event, data: Buffer, idempotency: Idempotency | undefined) {
+  async function notifyAll(call: Pick<Call, 'project' | 'reserve' | 'idempotency'>, event: Event, data: Buffer) {
+    const [projectId, { idempotency }] = [call.project.id, call];
     let progress: Progress = { lastId: '', count: 0 };
-    for (const part of await waitingInParts(db, projectId, event, data)) {
+    for (const part of await waitingInParts(db, call, event, data)) {
       const apply = (changes: Changes, sql: Sql) =>
         takeStep(sql, keyring, idempotency, progress, async ({ lastId, count }: Progress) => {
           const ids = part.ids.filter((id) => id > lastId);
@@ -52,8 +54,7 @@ export function notifyRoutes({ store: { db, keyring } }: ApiContext, writer: Run
       maxBytes: MIB,
       idempotent: true,
       responses,
-      handle: ({ project, body, idempotency }) =>
-        notifyAll(project.id, eventNamed(body.event_id), Buffer.from(body.event_data), idempotency),
+      handle: (call) => notifyAll(call, eventNamed(call.body.event_id), Buffer.from(call.body.event_data)),
     }),
     route({
       method: 'get',
@@ -63,11 +64,11 @@ export function notifyRoutes({ store: { db, keyring } }: ApiContext, writer: Run
       summary: 'Count the runs that wait for an event, and name the oldest',
       query: z.strictObject({ event_id: eventId }),
       responses,
-      async handle({ project, query }) {
-        const ids = await idsWaitingFor(db, project.id, query.event_id);
-        const refs = ids.slice(0, WAITERS_SHOWN).map((id) => ({ project_id: project.id, id }));
+      async handle({ project, query, reserve }) {
+        const waiting = await runsWaitingFor(db, reserve, project.id, query.event_id);
+        const refs = waiting.slice(0, WAITERS_SHOWN).map(({ id }) => ({ project_id: project.id, id }));
         const oldest = (await readRuns(db, refs)).map(({ id, name, url }) => ({ id, name, url }));
-        return respond(200, { count: ids.length, oldest });
+        return respond(200, { count: waiting.length, oldest });
       },
     }),
   ];

@@ -1,6 +1,7 @@
 // /v2 gives its queues, keys and groups whole. The console reads them in pages.
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { readReserved } from '@sendwell/api/http/reserve';
 import { route } from '@sendwell/api/http/route';
 import * as field from '@sendwell/core/fields';
 import { toPage } from '@sendwell/core/paging';
@@ -10,6 +11,7 @@ import type { Group } from '../../store/groups.ts';
 import { type QueueRow, readQueues } from '../../store/queues.ts';
 import { viewFlow } from '../flow-control.ts';
 import { viewQueue } from '../queues.ts';
+import { sizeOfJson } from '../reserving.ts';
 import { responses } from './shared.ts';
 
 const PAGE_SIZE = 50;
@@ -36,8 +38,8 @@ export function listRoutes(context: ApiContext) {
       summary: `A page of GET /v2/${path}`,
       query: z.strictObject({ cursor: field.key.optional(), q: field.key.optional() }),
       responses,
-      async handle({ project, query: { cursor = '', q = '' } }) {
-        const rows = await read(project.id, [prefix, cursor, q]);
+      async handle({ project, reserve, query: { cursor = '', q = '' } }) {
+        const rows = await readReserved(reserve, () => read(project.id, [prefix, cursor, q]), sizeOfJson);
         return respond(
           200,
           toPage(rows, PAGE_SIZE, view, ({ name }) => nameUnder(prefix, name)!),

@@ -65,8 +65,8 @@ export function messageListRoutes(context: ApiContext) {
       summary: 'List the messages in the dead-letter queue, newest first',
       query: messageQuery.extend(paging('msg')),
       responses,
-      async handle({ project, query: { limit, cursor, ...filter } }) {
-        const page = await readMessages(context.store, { ...dead(project, filter), limit, cursor });
+      async handle({ project, reserve, query: { limit, cursor, ...filter } }) {
+        const page = await readMessages(context.store, reserve, { ...dead(project, filter), limit, cursor });
         const items = page.messages.map(({ id, url, queue, response_status, created_at }) => ({
           id,
           url,

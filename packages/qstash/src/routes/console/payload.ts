@@ -14,8 +14,8 @@ export const payloadRoute = (context: ApiContext) =>
     scope: 'payloads',
     summary: "Read a message's body. Each read is listed in the audit",
     responses,
-    async handle({ project, params }) {
-      const { details, payload } = await readOneMessage(context, project, params.id);
+    async handle(call) {
+      const { details, payload } = await readOneMessage(context, call, call.params.id);
       if ((details as MessageDetails).redact?.body) throw forbidden('Its publisher asked for the body to be redacted');
       return respond(200, { body_base64: payload.body.toString('base64') });
     },

@@ -4,7 +4,7 @@ import { respond } from '@sendwell/api/http/envelope';
 import { route, type Route } from '@sendwell/api/http/route';
 import { conflict, notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
-import { paging, toPageById } from '@sendwell/core/paging';
+import { paging } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { MIB } from '@sendwell/core/bytes';
 import { iso, isoOrNull } from '@sendwell/core/time';
@@ -17,7 +17,7 @@ import { deliverEvent, eventNamed } from '../../workflow/routes/events.ts';
 import { cancelRuns } from '../../workflow/routes/runs.ts';
 import { RUNS_PER_WRITE, type RunWriter } from '../../workflow/routes/writer.ts';
 import { readRecord } from '../../workflow/store/records.ts';
-import { selectRuns } from '../../workflow/store/select.ts';
+import { selectPage, selectRuns } from '../../workflow/store/select.ts';
 import { visibleTo } from '../visible.ts';
 import { notifyInput } from './events.ts';
 import { runFilter, runQuery } from './filters.ts';
@@ -100,12 +100,10 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       summary: 'List workflow runs, newest first',
       query: runQuery.extend(paging(RUN_PREFIX)),
       responses,
-      async handle({ project, query: { limit, cursor, ...filter } }) {
-        const runs = await selectRuns(store.db, { ...selectionOf(project, filter, cursor), limit: limit + 1 });
-        return respond(
-          200,
-          toPageById(runs, limit, (run) => viewRun(run, TASKS_IN_LIST)),
-        );
+      async handle({ project, reserve, query: { limit, cursor, ...filter } }) {
+        const page = await selectPage(store.db, reserve, { ...selectionOf(project, filter, cursor), limit });
+        const items = page.runs.map((run) => viewRun(run, TASKS_IN_LIST));
+        return respond(200, { items, next_cursor: page.cursor ?? null });
       },
     }),
     route({
@@ -139,9 +137,9 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       showsContent: true,
       summary: 'Show a run with its steps',
       responses,
-      async handle({ project, scopes, params }) {
+      async handle({ project, scopes, params, reserve }) {
         const run = await find(project, params.id);
-        return respond(200, { ...viewRun(run), log: viewRunLog(await readRecord(store, run), scopes) });
+        return respond(200, { ...viewRun(run), log: viewRunLog(await readRecord(store, reserve, run), scopes) });
       },
     }),
     route({

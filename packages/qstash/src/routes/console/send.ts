@@ -50,11 +50,11 @@ export function sendRoutes(context: ApiContext, submitter: Submitter) {
       operationId: 'publishMessage',
       summary: 'Publish a message, or put it in a queue',
       body: form,
-      handle({ project, body, req, idempotency }) {
-        const given = publishOfForm(body, req.socket.remoteAddress);
+      handle(call) {
+        const given = publishOfForm(call.body, call.req.socket.remoteAddress);
         const queueName = given.headers.take('upstash-queue-name', resourceName);
         const message = readMessage({ ...given, queueName }, specContext(context));
-        return publish(context, project.id, [message], respondWithAll, idempotency);
+        return publish(context, call, [message], respondWithAll);
       },
     }),
     route({
@@ -63,7 +63,8 @@ export function sendRoutes(context: ApiContext, submitter: Submitter) {
       operationId: 'publishMessages',
       summary: 'Publish a batch of messages, all or none',
       body: batch,
-      async handle({ project, body, req, idempotency }) {
+      async handle(call) {
+        const { project, body, req } = call;
         const spec = specContext(context);
         const { results, problems } = readEach(body.items, req.socket.remoteAddress, (each) => readMessage(each, spec));
         const messages = results.filter((message) => message !== undefined);
@@ -73,7 +74,7 @@ export function sendRoutes(context: ApiContext, submitter: Submitter) {
             problems[`items.${index}.destination`] = ['No such URL group. A URL must begin with https://'];
         }
         refuse(problems);
-        return publish(context, project.id, messages, respondWithAll, idempotency);
+        return publish(context, call, messages, respondWithAll);
       },
     }),
     route({

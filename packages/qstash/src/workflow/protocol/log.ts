@@ -52,11 +52,13 @@ function redactorFor({ data: { redact } }: Run, scopes: readonly Scope[]) {
 function readerOf({ run, entries, attempts }: RunRecord, scopes: readonly Scope[]) {
   const redactor = redactorFor(run, scopes);
   const byPosition = new Map(entries.map((entry) => [entry.position, entry]));
+  const storedAt = (position: number) => jsonOf<StoredResponse>(byPosition.get(position)!);
   const responseAt = (position: number | undefined) =>
-    position === undefined ? undefined : redactor.response(jsonOf(byPosition.get(position)!));
+    position === undefined ? undefined : redactor.response(storedAt(position));
   return {
     ...redactor,
     responseAt,
+    answerAt: (position: number) => redactor.response(storedAt(position).answer ?? storedAt(position)),
     start: byPosition.get(START_POSITION)!,
     headers: redactor.sentHeaders(jsonOf<RunHeaders>(byPosition.get(HEADERS_POSITION)!).user),
     errorsOf: (delivery: string | undefined) =>
@@ -80,7 +82,7 @@ function unfinished(run: Run, reader: Reader, step: number, task: Task) {
   const errors = reader.errorsOf(task.delivery);
   if (failure && (failure.step ?? step) === step) {
     // The response that failed the run is kept whole, so it takes the place of its attempt's excerpt.
-    const last = { error: failure.reason, ...reader.responseAt(failure.response)!, time: run.finished_at! };
+    const last = { error: failure.reason, ...reader.answerAt(failure.response), time: run.finished_at! };
     const earlier = errors.at(-1)?.status === failure.status ? errors.slice(0, -1) : errors;
     return { state: 'STEP_FAILED', errors: [...earlier, last] };
   }

@@ -14,7 +14,7 @@ export const MAX_STEP_BYTES = 10 * MIB;
 export const MAX_JOURNAL_BYTES = 48 * MIB;
 /** A larger journal is left for the SDK to fetch. This keeps bodies under the 100 KB that `express.json()` takes. */
 export const FETCH_ABOVE_BYTES = 96 * KB;
-/** The limit for an SDK or a key that cannot fetch a journal. */
+/** The most that is ever sent, and so the limit for an SDK or a key that cannot fetch a journal. */
 export const MAX_SENT_JOURNAL_BYTES = 2 * MIB;
 export const MAX_CALL_RESPONSE_BYTES = 2 * MIB;
 export const MAX_WEBHOOKS = 1000;
@@ -41,7 +41,7 @@ export interface Settings extends Target {
   failure?: Target;
   /** Whether these govern the whole run. Otherwise each step brings its own, as in version 0.2 of the SDK. */
   isFixed: boolean;
-  /** Whether the endpoint can fetch a large journal. */
+  /** Whether the endpoint is known to be able to fetch a large journal. */
   canFetch: boolean;
 }
 
@@ -112,7 +112,15 @@ export interface RunData {
   failure?: Failure;
   /** The run that resumed or restarted it. */
   successor?: { id: string; isResume: boolean };
+  /**
+   * The last run of its name, if that still had steps executing. An SDK names only the run, so until those attempts have
+   * ended, this run sends nothing and whatever is submitted belongs to that one.
+   */
+  predecessor?: { id: string; claims: Claims };
 }
+
+/** Attempts that are under way: the claim's token by the delivery's id. */
+export type Claims = Record<string, number>;
 
 export interface RunRef {
   project_id: string;
@@ -185,6 +193,8 @@ export interface StoredResponse {
   status: number;
   header: Record<string, string[]>;
   body: string;
+  /** What the endpoint really answered, if this stands in its place. */
+  answer?: StoredResponse;
 }
 
 /** What the `details` of a run's delivery add to those of a message. */
@@ -197,6 +207,8 @@ export interface StepDetails {
   upTo?: number;
   /** The position of the response that it carries. */
   response?: number;
+  /** It waits for these to end. */
+  after?: Claims;
 }
 
 export const jsonBytes = (value: unknown) => Buffer.from(JSON.stringify(value));

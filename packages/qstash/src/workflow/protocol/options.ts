@@ -59,11 +59,11 @@ export function readSettings(
     ...readTarget(headers, prefix, url),
     failure: failureUrl === undefined ? undefined : readTarget(headers, failurePrefix, failureUrl),
     isFixed: features.includes('WF_TriggerOnConfig'),
-    // The Python SDK announces LazyFetch and cannot do it. This later feature tells the JavaScript SDKs apart.
-    canFetch: mayRead && features.includes('WF_DetectTrigger'),
+    // The Python SDK announces LazyFetch and cannot do it. Only the JavaScript SDKs tell the server their version.
+    canFetch: mayRead && headers.peek('upstash-workflow-sdk-version') !== undefined,
   };
   // What is left of these repeats the run's id and URL.
   headers.takePrefixed(failurePrefix);
-  headers.takePrefixed(`${prefix}workflow-`);
+  for (const each of new Set(['upstash-', prefix])) headers.takePrefixed(`${each}workflow-`);
   return { settings, forwarded };
 }

@@ -41,7 +41,9 @@ export type Step = { head: StepHead; settings: Settings } & (
 );
 
 /** A step that can never be accepted carries the reason, which fails its run. */
-export type Submission = { name: string } & ({ step: Step; problem?: undefined } | { problem: string });
+export type Submission = { name: string } & (
+  { step: Step; problem?: undefined } | { problem: string; head?: StepHead }
+);
 
 const RUN_ID = 'upstash-workflow-runid';
 const count = field.integer(0, 1_000_000);
@@ -52,7 +54,8 @@ const headFields = { stepName: field.text(2048), stepType: field.text(64), concu
 const stepHead = z.object({ stepId: count, ...headFields });
 const journalStep = stepHead.extend({ targetStep: count.nullish(), out: z.unknown().optional() });
 const createdWebhook = z.object({ eventId });
-const waitBody = z.object({ url: z.string(), timeout: field.duration, step: stepHead });
+const waitHead = z.object({ step: stepHead });
+const waitBody = z.object({ url: z.string(), timeout: field.duration });
 const invokeBody = z.object({
   body: z.string().nullish(),
   // The SDK gives the run's id here twice, in different letter case.
@@ -107,25 +110,26 @@ function readStepSettings(headers: OptionHeaders, prefix: string, url: string, c
   return settings;
 }
 
-function readPlanOrResult(publish: Publish, context: ReadContext) {
-  const { targetStep, out, ...head } = parse(journalStep, withinLimit(publish.body));
-  const dueAt = readDueTime(publish.headers, context.latest);
-  const settings = readStepSettings(publish.headers, 'upstash-', urlOf(publish), context);
-  const isPlan = head.stepId === 0;
-  const webhookId =
-    head.stepType === 'CreateWebhook' && !isPlan ? parse(createdWebhook, String(out)).eventId : undefined;
-  return {
-    isPlan,
-    settings,
-    webhookId,
-    dueAt,
-    body: publish.body,
-    head: { ...head, stepId: head.stepId || (targetStep ?? 0) },
-  };
+function readJournalHead({ body }: Publish) {
+  const { targetStep, out, ...head } = parse(journalStep, body);
+  return { head: { ...head, stepId: head.stepId || (targetStep ?? 0) }, isPlan: head.stepId === 0, out };
 }
 
-function readJournalStep(publishes: Publish[], context: ReadContext): Step {
-  const all = publishes.map((publish) => readPlanOrResult(publish, context));
+function readPlanOrResult(publish: Publish, { head, isPlan, out }: JournalHead, context: ReadContext) {
+  const body = withinLimit(publish.body);
+  const dueAt = readDueTime(publish.headers, context.latest);
+  const settings = readStepSettings(publish.headers, 'upstash-', urlOf(publish), context);
+  const webhookId =
+    head.stepType === 'CreateWebhook' && !isPlan ? parse(createdWebhook, String(out)).eventId : undefined;
+  return { isPlan, settings, webhookId, dueAt, body, head };
+}
+
+type JournalHead = ReturnType<typeof readJournalHead>;
+
+function readJournalStep(publishes: Publish[], ofFirst: JournalHead, context: ReadContext): Step {
+  const all = publishes.map((each, index) =>
+    readPlanOrResult(each, index === 0 ? ofFirst : readJournalHead(each), context),
+  );
   const first = all[0]!;
   if (all.length === 1 && !first.isPlan) return { type: 'result', ...first };
   const isWholeGroup = all.every(
@@ -142,20 +146,26 @@ const CALLBACK_HEAD = ['StepId', 'StepName', 'StepType', 'Concurrent', 'ContentT
 const headerCount = field.integerText(0, 1_000_000);
 const calledHead = z.object({ ...headFields, stepId: headerCount, concurrent: headerCount });
 
-function readCallStep(publish: Publish, context: ReadContext): Step {
+const callbackValuesIn = (headers: OptionHeaders) =>
+  CALLBACK_HEAD.map((name) => headers.peek(`upstash-callback-forward-${name.toLowerCase()}`) ?? '');
+
+function readCallHead({ headers }: Publish): StepHead {
+  const [stepId, stepName, stepType, concurrent] = callbackValuesIn(headers);
+  return validate(calledHead, { stepId, stepName, stepType, concurrent });
+}
+
+function readCallStep(publish: Publish, head: StepHead, context: ReadContext): Step {
   const { headers } = publish;
-  const values = CALLBACK_HEAD.map((name) => headers.peek(`upstash-callback-forward-${name.toLowerCase()}`) ?? '');
-  const [stepId, stepName, stepType, concurrent] = values;
+  const values = callbackValuesIn(headers);
   const url = urlOf(publish);
   guardedUrl(context.guard, url, 'url');
   const call = { ...readCall(headers, 'upstash-'), url };
   const contentType = findHeader(call.headers, 'content-type')?.[1] ?? headers.peek('content-type');
-  for (const prefix of ['upstash-workflow-', 'upstash-failure-callback-', 'upstash-feature-set'])
-    headers.takePrefixed(prefix);
+  for (const prefix of ['upstash-failure-callback-', 'upstash-feature-set']) headers.takePrefixed(prefix);
   const endpoint = headers.take('upstash-callback', z.string()) ?? '';
   return {
     type: 'call',
-    head: validate(calledHead, { stepId, stepName, stepType, concurrent }),
+    head,
     settings: readStepSettings(headers, 'upstash-callback-', endpoint, context),
     call,
     body: bodyFor(call.method, publish.body),
@@ -170,11 +180,18 @@ function readCallStep(publish: Publish, context: ReadContext): Step {
   };
 }
 
-function submissionOf(name: string, read: () => Step): Submission {
+/** The head is read first, so that a problem with the rest is laid on that step alone. */
+function submissionOf<Start extends { head: StepHead }>(
+  name: string,
+  readStart: () => Start,
+  read: (start: Start) => Step,
+): Submission {
+  let start: Start | undefined;
   try {
-    return { name, step: read() };
+    start = readStart();
+    return { name, step: read(start) };
   } catch (error) {
-    if (error instanceof ApiError) return { name, problem: error.message };
+    if (error instanceof ApiError) return { name, problem: error.message, head: start?.head };
     throw error;
   }
 }
@@ -182,12 +199,16 @@ function submissionOf(name: string, read: () => Step): Submission {
 /** An invoke is the child's trigger, in an envelope that describes the parent's step. */
 function readInvoke(publish: Publish, context: ReadContext): Submission {
   const envelope = parse(invokeBody, publish.body);
-  return submissionOf(envelope.workflowRunId, () => ({
-    type: 'invoke',
-    head: envelope.step,
-    settings: readSettings(new OptionHeaders(envelope.headers), 'upstash-', envelope.workflowUrl, context).settings,
-    child: readTrigger({ ...publish, body: Buffer.from(envelope.body ?? '') }, context),
-  }));
+  return submissionOf(
+    envelope.workflowRunId,
+    () => ({ head: envelope.step }),
+    ({ head }) => ({
+      type: 'invoke',
+      head,
+      settings: readSettings(new OptionHeaders(envelope.headers), 'upstash-', envelope.workflowUrl, context).settings,
+      child: readTrigger({ ...publish, body: Buffer.from(envelope.body ?? '') }, context),
+    }),
+  );
 }
 
 /** Reads a publish or a batch that is not of triggers. It makes one step of one run. */
@@ -199,13 +220,27 @@ export function readSubmission(publishes: Publish[], context: ReadContext): Subm
   }
   if (publishes.length === 1 && isInvoke(first)) return readInvoke(first, context);
   const isCall = publishes.length === 1 && first.headers.peek('upstash-workflow-calltype') === 'toCallback';
-  return submissionOf(name, () => (isCall ? readCallStep(first, context) : readJournalStep(publishes, context)));
+  if (isCall)
+    return submissionOf(
+      name,
+      () => ({ head: readCallHead(first) }),
+      ({ head }) => readCallStep(first, head, context),
+    );
+  return submissionOf(
+    name,
+    () => readJournalHead(first),
+    (start) => readJournalStep(publishes, start, context),
+  );
 }
 
 export function readWait(event: string, headers: OptionHeaders, body: Buffer, context: ReadContext): Submission {
-  return submissionOf(nameIn(headers), () => {
-    const { url, timeout, step } = parse(waitBody, body);
-    const settings = readStepSettings(headers, 'upstash-', url, context);
-    return { type: 'wait', head: step, settings, eventId: validate(eventId, event, 'eventId'), timeoutMs: timeout };
-  });
+  return submissionOf(
+    nameIn(headers),
+    () => ({ head: parse(waitHead, body).step }),
+    ({ head }) => {
+      const { url, timeout } = parse(waitBody, body);
+      const settings = readStepSettings(headers, 'upstash-', url, context);
+      return { type: 'wait', head, settings, eventId: validate(eventId, event, 'eventId'), timeoutMs: timeout };
+    },
+  );
 }

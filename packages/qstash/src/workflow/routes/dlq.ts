@@ -117,7 +117,7 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
 
   async function list(call: Call) {
     const selection = selectionOf(context, call.project, filterOf(call));
-    const page = await readPage(context.store, selection, (record) => viewDeadRun(record, call.scopes), [
+    const page = await readPage(context.store, call.reserve, selection, (record) => viewDeadRun(record, call.scopes), [
       'headers',
       'start',
       'failure',

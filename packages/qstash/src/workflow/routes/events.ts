@@ -1,16 +1,29 @@
 import type { ApiContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
+import { readReserved } from '@sendwell/api/http/reserve';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import type { Sql } from '@sendwell/store/sql';
+import { reusing, sizeOfJson } from '../../routes/reserving.ts';
 import type { Call, Route } from '../../routes/route.ts';
-import { type Event, MAX_EARLY_EVENTS, type Run, type Task, takesResults } from '../protocol/model.ts';
+import {
+  type Event,
+  MAX_EARLY_EVENTS,
+  MAX_JOURNAL_BYTES,
+  type Run,
+  type Task,
+  takesResults,
+} from '../protocol/model.ts';
 import { eventId } from '../protocol/submission.ts';
 import type { Changes } from '../store/changes.ts';
-import { idsWaitingFor, readRuns, readRunsByName } from '../store/runs.ts';
+import { readRuns, readRunsByName, runsWaitingFor } from '../store/runs.ts';
 import { followResumes, keepEvent, waitsFor, wake } from '../transitions/events.ts';
 import { BYTES_PER_WRITE, RUNS_PER_WRITE, type RunWriter } from './writer.ts';
+
+/** A notify wakes any number of runs, and its answer lists this many. */
+const MAX_LISTED = 10_000;
+const RUNS_PER_READ = 100;
 
 export const eventNamed = (id: string): Event => ({ id: validate(eventId, id, 'eventId'), isWebhook: false });
 
@@ -37,13 +50,22 @@ export async function deliverEvent(changes: Changes, run: Run, event: Event, dat
   return conflict(`A run keeps at most ${MAX_EARLY_EVENTS} events and 8 MiB that it has not waited for yet`);
 }
 
-/** The runs that wait for the event now, in the order of their ids, in parts that each fit one write. */
-export async function waitingInParts(sql: Sql, projectId: string, event: Event, data: Buffer) {
-  const waiting = await idsWaitingFor(sql, projectId, event.id);
-  const perWrite = Math.min(RUNS_PER_WRITE, Math.ceil(BYTES_PER_WRITE / data.length));
-  const parts = [];
-  while (waiting.length > 0) parts.push(waiting.splice(0, perWrite));
-  return parts.map((ids) => ({ ids, bytes: ids.length * data.length }));
+/** The runs that wait for the event now, in the order of their ids, in parts that each fit one write. It reserves for one. */
+export async function waitingInParts(
+  sql: Sql,
+  { project, reserve }: Pick<Call, 'project' | 'reserve'>,
+  event: Event,
+  data: Buffer,
+) {
+  const parts: { ids: string[]; bytes: number }[] = [];
+  for (const { id, waits } of await runsWaitingFor(sql, reserve, project.id, event.id)) {
+    const last = parts.at(-1);
+    if (!last || last.ids.length === RUNS_PER_WRITE || last.bytes >= BYTES_PER_WRITE) parts.push({ ids: [], bytes: 0 });
+    parts.at(-1)!.ids.push(id);
+    parts.at(-1)!.bytes += waits * data.length;
+  }
+  await reserve(Math.max(0, ...parts.map((part) => Math.min(part.bytes, MAX_JOURNAL_BYTES))));
+  return parts;
 }
 
 /** Ends the waits of these runs for the event. One that no longer waits is passed over. */
@@ -69,31 +91,34 @@ export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): R
   }
 
   /** Each run that waits now is woken once, however soon it waits again. */
-  async function notifyAll(projectId: string, event: Event, data: Buffer) {
-    const woken = [];
-    for (const part of await waitingInParts(db, projectId, event, data)) {
-      const apply = (changes: Changes) => wakeRuns(changes, projectId, part.ids, event, data);
-      woken.push(await writer.write(projectId, { ...part, apply }));
+  async function notifyAll(call: Call, event: Event) {
+    const { project, bytes: data } = call;
+    const listed = [];
+    for (const part of await waitingInParts(db, call, event, data)) {
+      const apply = (changes: Changes) => wakeRuns(changes, project.id, part.ids, event, data);
+      const woken = await writer.write(project.id, { ...part, apply });
+      listed.push(...woken.slice(0, MAX_LISTED - listed.length));
     }
-    return woken.flat();
+    return listed;
   }
 
   /** The SDK does not escape ids, so `a/b` is either the event `b` for the run `a`, or the event `a/b`. */
-  async function notify({ project, param: path, bytes }: Call) {
+  async function notify(call: Call) {
+    const { project, param: path, bytes } = call;
     const [, name, rest] = /^([^/]+)\/(.+)$/s.exec(path) ?? [];
     const namesRun = name && (name.startsWith('wfr_') || (await readRunsByName(db, project.id, [name])).length > 0);
     return respond(
       201,
-      await (namesRun
-        ? notifyRun(project.id, name, eventNamed(rest!), bytes)
-        : notifyAll(project.id, eventNamed(path), bytes)),
+      await (namesRun ? notifyRun(project.id, name, eventNamed(rest!), bytes) : notifyAll(call, eventNamed(path))),
     );
   }
 
-  async function* waiters(project_id: string, event: Event) {
-    const refs = (await idsWaitingFor(db, project_id, event.id)).map((id) => ({ project_id, id }));
-    for (let start = 0; start < refs.length; start += RUNS_PER_WRITE) {
-      for (const run of await readRuns(db, refs.slice(start, start + RUNS_PER_WRITE)))
+  async function* waiters({ project, reserve }: Call, event: Event) {
+    const waiting = await runsWaitingFor(db, reserve, project.id, event.id);
+    const reservePage = reusing(reserve);
+    while (waiting.length > 0) {
+      const refs = waiting.splice(0, RUNS_PER_READ).map(({ id }) => ({ project_id: project.id, id }));
+      for (const run of await readReserved(reservePage, () => readRuns(db, refs), sizeOfJson))
         yield* waitsFor(run, event).map((task) => viewWaiter(run, task));
     }
   }
@@ -104,7 +129,7 @@ export function eventRoutes({ store: { db } }: ApiContext, writer: RunWriter): R
       method: 'GET',
       path: 'waiters/*event',
       scope: 'read',
-      handle: async ({ project, param }) => waiters(project.id, eventNamed(param)),
+      handle: async (call) => waiters(call, eventNamed(call.param)),
     },
   ];
 }

@@ -3,18 +3,14 @@ import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
-import { CONTENT_SCOPES, NOTIFY_SCOPES, requireScope } from '@sendwell/core/projects/scopes';
 import { z } from 'zod';
 import { once, readFilter } from '../../protocol/filters.ts';
 import { visibleTo } from '../../routes/visible.ts';
 import type { Call, Route } from '../../routes/route.ts';
-import { journalJson } from '../protocol/bodies.ts';
 import { runCancelFilter, runLogFilter } from '../protocol/filters.ts';
 import { viewRunLog } from '../protocol/log.ts';
-import { JOURNAL_ROLES, MAX_STEP_BYTES } from '../protocol/model.ts';
-import { readEntries } from '../store/entries.ts';
+import { MAX_STEP_BYTES } from '../protocol/model.ts';
 import { readPage } from '../store/records.ts';
-import { readRunsByName } from '../store/runs.ts';
 import { selectRuns } from '../store/select.ts';
 import { cancelRun, finishRun } from '../transitions/progress.ts';
 import { RUNS_PER_WRITE, type RunWriter } from './writer.ts';
@@ -41,30 +37,20 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
   const { store } = context;
 
   /** The SDK says so with its result when the function has returned. It may say so twice. */
-  async function end({ project, param: name, query, bytes }: Call) {
-    const { cancel } = readFilter(endQuery, query, {});
+  async function end({ project, param: name, query, bytes, overLimit }: Call) {
+    const isFinished = readFilter(endQuery, query, {}).cancel === 'false';
+    if (overLimit && !isFinished) throw overLimit;
     const exists = await writer.write(project.id, {
       names: [name],
       bytes: bytes.length,
       async apply(changes) {
-        const run = await changes.byName(project.id, name);
-        if (run) await (cancel === 'false' ? finishRun(changes, run, bytes) : cancelRun(changes, run));
+        const run = await (isFinished ? changes.bySubmittedName(project.id, name) : changes.byName(project.id, name));
+        if (run) await (isFinished ? finishRun(changes, run, bytes) : cancelRun(changes, run));
         return run !== undefined;
       },
     });
     if (!exists) throw notFound('workflow run');
     return respond(200, {});
-  }
-
-  async function fetchJournal({ project, scopes, param: name }: Call) {
-    const [run] = await readRunsByName(store.db, project.id, [name]);
-    if (run?.state !== 'running') throw notFound('running workflow run');
-    // The journal holds the secrets of the run's webhooks.
-    if (run.data.webhooks) requireScope(scopes, NOTIFY_SCOPES);
-    return {
-      status: 200,
-      json: journalJson(await readEntries(store.db, store.keyring, run, { roles: JOURNAL_ROLES })),
-    };
   }
 
   /** Pages go newest first, so that runs which start meanwhile are spared. Within a page, parents go before children. */
@@ -85,10 +71,10 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
     return respond(200, { cancelled });
   }
 
-  async function readLogs({ project, scopes, query }: Call) {
+  async function readLogs({ project, scopes, query, reserve }: Call) {
     const filter = readFilter(runLogFilter, query, {});
     const selection = { ...visibleTo(context, project), filter, limit: filter.count ?? RUNS_PER_LOG_PAGE };
-    const { items, cursor } = await readPage(store, selection, (record) => viewRunLog(record, scopes));
+    const { items, cursor } = await readPage(store, reserve, selection, (record) => viewRunLog(record, scopes));
     return respond(200, { runs: items, cursor });
   }
 
@@ -97,11 +83,11 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
       method: 'DELETE',
       path: 'workflows/runs/*name',
       scope: 'send',
+      takesResults: true,
       takes: 'query',
       maxBytes: () => MAX_STEP_BYTES,
       handle: end,
     },
-    { method: 'GET', path: 'workflows/runs/*name', scope: CONTENT_SCOPES, showsContent: true, handle: fetchJournal },
     { method: 'DELETE', path: 'workflows/runs', scope: 'manage', takes: 'query', handle: cancelMatching },
     { method: 'GET', path: 'workflows/events', scope: 'read', showsContent: true, takes: 'query', handle: readLogs },
     { method: 'GET', path: 'workflows/logs', scope: 'read', showsContent: true, takes: 'query', handle: readLogs },

@@ -2,7 +2,7 @@
 import { type ApiContext, specContext } from '@sendwell/api/context';
 import { respond } from '@sendwell/api/http/envelope';
 import { readJson } from '@sendwell/api/http/json-body';
-import { ApiError, tooLarge } from '@sendwell/core/errors';
+import { ApiError, type PlanLimit, tooLarge } from '@sendwell/core/errors';
 import { mayRedirect } from '@sendwell/core/projects/redirects';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import type { ApiResponse } from '@sendwell/store/idempotency';
@@ -27,7 +27,7 @@ import {
 import type { Changes } from '../store/changes.ts';
 import { sizeProblem } from '../transitions/progress.ts';
 import { newRunName, startRun } from '../transitions/start.ts';
-import { type SubmitResult, submitStep } from '../transitions/submit.ts';
+import { type Refusal, type SubmitResult, submitStep } from '../transitions/submit.ts';
 import type { RunWriter } from './writer.ts';
 
 // The SDK takes a 400 to mean that its run is over, and a 412 as a failure that no retry will fix.
@@ -43,6 +43,13 @@ const flowsOfStep = (step: Step) => [
   step.type === 'call' ? step.call.flow : undefined,
 ];
 
+/** An SDK says whether it can fetch a large payload. Of a caller without one, nothing can be told. */
+function deliverable(trigger: Trigger): Trigger {
+  const problem = sizeProblem(trigger.settings, journalBytesOf(trigger.body));
+  if (problem) throw tooLarge(problem);
+  return trigger;
+}
+
 export class Submitter {
   readonly #context: ApiContext;
   readonly #writer: RunWriter;
@@ -57,7 +64,8 @@ export class Submitter {
     const answer = (results: object[]) => respond(201, isBatch ? results : results[0]);
     const context = this.#readContext(call);
     if (publishes.every(isTrigger)) {
-      const read = (publish: Publish) => readTrigger(publish, context);
+      if (call.overLimit) throw call.overLimit;
+      const read = (publish: Publish) => deliverable(readTrigger(publish, context));
       return answer(await this.#start(call, isBatch ? mapBatch(publishes, read) : publishes.map(read)));
     }
     const result = await this.#submit(call, readSubmission(publishes, context));
@@ -96,10 +104,6 @@ export class Submitter {
   }
 
   async #start({ project, bytes, idempotency }: Starter, triggers: Trigger[]): Promise<object[]> {
-    for (const { settings, body } of triggers) {
-      const problem = sizeProblem(settings, journalBytesOf(body));
-      if (problem) throw tooLarge(problem);
-    }
     await setUpQueues(
       this.#context.store.db,
       project.id,
@@ -122,21 +126,27 @@ export class Submitter {
     return JSON.parse(json) as object[];
   }
 
-  async #submit(call: Call, submission: Submission): Promise<SubmitResult> {
+  async #submit(call: Call, submission: Submission, refusal?: Refusal): Promise<SubmitResult> {
     const { project, bytes } = call;
     const { mayRead } = this.#readContext(call);
     const step = submission.problem === undefined ? submission.step : undefined;
+    if (call.overLimit && step?.type !== 'result') throw call.overLimit;
     if (step) await setUpQueues(this.#context.store.db, project.id, queueSetupsOfFlows(flowsOfStep(step)));
     try {
       return await this.#writer.write(project.id, {
         names: [submission.name, ...(step?.type === 'invoke' ? [step.child.name] : [])],
         bytes: bytes.length,
-        apply: (changes) => submitStep(changes, project.id, submission, mayRead),
+        apply: (changes) => submitStep(changes, project.id, submission, mayRead, refusal),
       });
     } catch (error) {
-      // Once the month's requests are used up, retries would run the step's code again for nothing.
-      if (!step || !(error instanceof ApiError) || error.details?.resource !== 'monthly_requests') throw error;
-      return this.#submit(call, { name: submission.name, problem: error.message });
+      if (!step || !(error instanceof ApiError) || error.code !== 'plan_limit_exceeded') throw error;
+      const { resource } = error.details as PlanLimit;
+      const { message } = error;
+      const isNew = resource !== refusal?.resource && refusal?.resource !== 'monthly_requests';
+      if (step.type === 'result' && isNew) return this.#submit(call, submission, { resource, message });
+      // Once the month's requests are used up, retries would be for nothing.
+      if (resource !== 'monthly_requests') throw error;
+      return this.#submit(call, { name: submission.name, problem: message, head: step.head });
     }
   }
 }

@@ -3,15 +3,18 @@ import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { cancelIfFree } from '@sendwell/store/deliveries/cancel';
 import { insertDeliveries } from '@sendwell/store/deliveries/insert';
 import type { Store } from '@sendwell/store/open';
+import { chargeMonth } from '@sendwell/store/projects/callback-replays';
 import { lockKey } from '@sendwell/store/schema';
 import { prepared, type Query, type Sql } from '@sendwell/store/sql';
-import type { Entry, Role, Run, RunRef } from '../protocol/model.ts';
+import type { Claims, Entry, Role, Run, RunRef } from '../protocol/model.ts';
+import { isUnderWay, readClaims } from './claims.ts';
 import {
   type Copy,
   copyEntries,
   deleteEntry,
   type EntryFilter,
   type EntryRef,
+  entryPieces,
   insertEntries,
   matches,
   type NewEntry,
@@ -46,6 +49,7 @@ export class Changes {
   readonly #deleted: EntryRef[] = [];
   readonly #copies: Copy[] = [];
   readonly #cancelled = new Map<string, string[]>();
+  readonly #charged: Run[] = [];
 
   constructor(sql: Sql, store: Store) {
     this.#sql = sql;
@@ -80,6 +84,25 @@ export class Changes {
     return this.#latestByName.get(inProject(projectId, name));
   }
 
+  /** The run for which an SDK speaks when it gives this name. */
+  async bySubmittedName(projectId: string, name: string): Promise<Run | undefined> {
+    const run = await this.byName(projectId, name);
+    const predecessor = run?.data.predecessor;
+    if (!predecessor) return run;
+    if (await isUnderWay(this.#sql, projectId, predecessor.claims)) return this.byId(projectId, predecessor.id);
+    run.data.predecessor = undefined;
+    return run;
+  }
+
+  /** The attempts that are being made at these deliveries of a run that has ended. No further one will be sent. */
+  claimsOf(run: Run, deliveries: string[]): Promise<Claims> {
+    const { stored } = this.#runs.get(run.id)!;
+    // Deliverers do not know of its end yet. A throw makes the writer commit the callers one after the other.
+    if (!stored || (JSON.parse(stored) as Run).state === 'running')
+      throw new Error('The end of the run is not committed');
+    return readClaims(this.#sql, run.project_id, deliveries);
+  }
+
   addRun(run: Run): void {
     this.#runs.set(run.id, { run });
     this.#latestByName.set(inProject(run.project_id, run.name), run);
@@ -97,6 +120,11 @@ export class Changes {
     return added ?? (await readEntries(this.#sql, this.#store.keyring, run, filter))[0];
   }
 
+  /** A little more than the size of a stored entry, which is not read. */
+  async entryBytes(run: Run, position: number): Promise<number> {
+    return (await entryPieces(this.#sql, run, { positions: [position] }))[0]!.bytes;
+  }
+
   deleteEntry(run: Run, position: number): void {
     this.#deleted.push({ run, position });
   }
@@ -110,6 +138,11 @@ export class Changes {
     const delivery = this.#store.factory.build(run.project_id, spec);
     this.deliveries.push(delivery);
     return delivery.id;
+  }
+
+  /** Counts one request against the month, and none against the limit on unfinished work. */
+  charge(run: Run): void {
+    this.#charged.push(run);
   }
 
   /** This only tidies up. A delivery that it misses is withdrawn when it falls due. */
@@ -130,6 +163,7 @@ export class Changes {
       ...this.#copies.map((copy) => copyEntries(sql, copy)),
     ]);
     const [, wakeups] = await Promise.all([writes, insertDeliveries(sql, this.deliveries)]);
+    for (const run of this.#charged) await chargeMonth(sql, run.project_id, 1, this.now);
     for (const [projectId, ids] of this.#cancelled) await cancelIfFree(sql, projectId, ids, 'cancelled-by-chain');
     return wakeups;
   }

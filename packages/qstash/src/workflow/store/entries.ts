@@ -1,3 +1,4 @@
+import { MIB } from '@sendwell/core/bytes';
 import type { Keyring } from '@sendwell/core/keyring';
 import { Blobs } from '@sendwell/store/blobs';
 import { fromMs, Parameters, prepared, type Sql, toMs } from '@sendwell/store/sql';
@@ -60,23 +61,55 @@ export interface EntryFilter {
 export const matches = (entry: Entry, { positions, roles, step = entry.step }: EntryFilter) =>
   entry.step === step && (positions?.includes(entry.position) ?? true) && (roles?.includes(entry.role) ?? true);
 
-/** A run's entries in order, opened. */
-export async function readEntries(
-  sql: Sql,
-  keyring: Keyring,
-  run: RunRef,
-  { positions, roles, step }: EntryFilter = {},
-): Promise<Entry[]> {
-  const parameters = new Parameters();
+function conditionsOf(run: RunRef, { positions, roles, step }: EntryFilter, parameters: Parameters): string {
   const conditions = [
     `project_id = ${parameters.add(run.project_id)} AND run_id = ${parameters.add(run.id)}`,
     positions && `position = ANY (${parameters.add(positions)})`,
     roles && `role = ANY (${parameters.add(roles)})`,
     step !== undefined && `step = ${parameters.add(step)}`,
   ];
+  return conditions.filter(Boolean).join(' AND ');
+}
+
+export const PIECE_BYTES = MIB;
+
+/** Neighbouring entries that are read together. All but the last of them fit in `PIECE_BYTES`. */
+export interface Piece {
+  first: number;
+  last: number;
+  count: number;
+  bytes: number;
+  /** The size of the run's headers, if they are among them. */
+  header_bytes: number | null;
+}
+
+/** Measures a run's entries without reading them. */
+export function entryPieces(sql: Sql, run: RunRef, filter: EntryFilter): Promise<Piece[]> {
+  const parameters = new Parameters();
+  return sql.query<Piece>(
+    `SELECT min(position) AS first, max(position) AS last, count(*), sum(bytes) AS bytes,
+       min(bytes) FILTER (WHERE role = 'headers') AS header_bytes
+     FROM (
+       SELECT position, role, octet_length(body) AS bytes, sum(octet_length(body)) OVER (ORDER BY position) AS total
+       FROM workflow_entry WHERE ${conditionsOf(run, filter, parameters)}
+     ) AS entry GROUP BY (total - bytes) / ${PIECE_BYTES} ORDER BY first`,
+    parameters.values,
+  );
+}
+
+/** A run's entries in order, opened. */
+export async function readEntries(
+  sql: Sql,
+  keyring: Keyring,
+  run: RunRef,
+  filter: EntryFilter,
+  piece?: Piece,
+): Promise<Entry[]> {
+  const parameters = new Parameters();
+  const within = piece ? `AND position BETWEEN ${parameters.add(piece.first)} AND ${parameters.add(piece.last)}` : '';
   const rows = await sql.query<Entry>(
     `SELECT position, role, step, message_id, round(${toMs('created_at')}) AS created_at, body FROM workflow_entry
-     WHERE ${conditions.filter(Boolean).join(' AND ')} ORDER BY position`,
+     WHERE ${conditionsOf(run, filter, parameters)} ${within} ORDER BY position`,
     parameters.values,
   );
   return rows.map((row) => ({ ...row, body: keyring.open(row.body, run.project_id) }));

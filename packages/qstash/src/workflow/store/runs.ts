@@ -1,3 +1,4 @@
+import { readReserved, type Reserve } from '@sendwell/api/http/reserve';
 import { fromMs, prepared, type Sql, toMs } from '@sendwell/store/sql';
 import type { Run, RunRef } from '../protocol/model.ts';
 
@@ -29,12 +30,19 @@ const READ_BY_NAME = prepared(
 export const readRunsByName = (sql: Sql, projectId: string, names: string[]) =>
   sql.query<Run>(READ_BY_NAME, [names.map((name) => inProject(projectId, name))]);
 
-const WAITING_FOR = 'FROM workflow_run WHERE waits IS NOT NULL AND waits @> ARRAY[$1]';
+const WAITING_FOR = `
+  SELECT id, cardinality(array_positions(waits, $1)) AS waits FROM workflow_run
+  WHERE waits IS NOT NULL AND waits @> ARRAY[$1] ORDER BY id`;
 
-export async function idsWaitingFor(sql: Sql, projectId: string, eventId: string): Promise<string[]> {
-  const rows = await sql.query<{ id: string }>(`SELECT id ${WAITING_FOR}`, [inProject(projectId, eventId)]);
-  return rows.map((row) => row.id).sort();
-}
+const WAITER_BYTES = 20;
+
+/** The runs that wait for an event, oldest first, each with the number of its steps that do. */
+export const runsWaitingFor = (sql: Sql, reserve: Reserve, projectId: string, eventId: string) =>
+  readReserved(
+    reserve,
+    () => sql.query<{ id: string; waits: number }>(WAITING_FOR, [inProject(projectId, eventId)]),
+    (runs) => runs.length * WAITER_BYTES,
+  );
 
 const WRITE = prepared(
   'write-runs',

@@ -1,9 +1,11 @@
 // Every list and bulk change of runs selects through here, and so sees only its project's.
+import type { Reserve } from '@sendwell/api/http/reserve';
 import { Parameters, type Sql } from '@sendwell/store/sql';
 import { flowKeysIn } from '../../store/flows.ts';
+import { PAGE_BYTES } from '../../store/read.ts';
 import type { RunFilter } from '../protocol/filters.ts';
-import type { Run } from '../protocol/model.ts';
-import { inProject, NAME_KEY, RUN_COLUMNS } from './runs.ts';
+import type { Run, RunRef } from '../protocol/model.ts';
+import { inProject, NAME_KEY, readRuns, RUN_COLUMNS } from './runs.ts';
 
 export interface RunSelection {
   projectId: string;
@@ -72,4 +74,19 @@ export async function selectRuns<Row = Run>(sql: Sql, given: RunSelection, colum
      WHERE ${conditionsOf(selection, parameters).join(' AND ')} ORDER BY id DESC LIMIT ${parameters.add(selection.limit)}`,
     parameters.values,
   );
+}
+
+/** The first of the selected runs that fit in a page, and the id to go on after if more match. */
+export async function selectPage(sql: Sql, reserve: Reserve, selection: RunSelection) {
+  const columns = 'project_id, id, octet_length(data::text) AS bytes';
+  const found = await selectRuns<RunRef & { bytes: number }>(
+    sql,
+    { ...selection, limit: selection.limit + 1 },
+    columns,
+  );
+  let [count, bytes] = [0, 0];
+  while (count < Math.min(found.length, selection.limit) && bytes < PAGE_BYTES) bytes += found[count++]!.bytes;
+  await reserve(bytes);
+  const runs = (await readRuns(sql, found.slice(0, count))).sort((a, b) => (a.id < b.id ? 1 : -1));
+  return { runs, cursor: count < found.length ? found[count - 1]!.id : undefined };
 }

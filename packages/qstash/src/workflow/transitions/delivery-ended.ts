@@ -1,8 +1,16 @@
 // What the end of a delivery means for its run.
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import type { Response } from '@sendwell/deliverer/execute/http/exchange';
-import { explanation, storedResponse } from '../protocol/bodies.ts';
-import { jsonBytes, MAX_CALL_RESPONSE_BYTES, type Run, type StepDetails, takesResults } from '../protocol/model.ts';
+import { callResult, explanation, storedResponse } from '../protocol/bodies.ts';
+import {
+  FETCH_ABOVE_BYTES,
+  jsonBytes,
+  MAX_CALL_RESPONSE_BYTES,
+  type Run,
+  type StepDetails,
+  takesResults,
+} from '../protocol/model.ts';
+import { readableError } from '../protocol/shorten.ts';
 import type { Changes } from '../store/changes.ts';
 import { sendCallback } from './deliveries.ts';
 import { failRun, resolveStep } from './progress.ts';
@@ -31,11 +39,11 @@ async function stepEnded(
 ): Promise<void> {
   if (settlement.status === 'succeeded') {
     const reason = isFromSdk(response!) ? STALLED : NOT_A_WORKFLOW;
-    return failRun(changes, run, { reason, step }, explanation(reason, response!.status));
+    return failRun(changes, run, { reason, step }, explanation(reason, storedResponse(response)));
   }
   const stepName = response?.headers['upstash-error-step-name']?.toString().slice(0, 256);
   const cause = { reason: settlement.end_message ?? 'Its delivery was cancelled', step, stepName };
-  return failRun(changes, run, cause, response && storedResponse(response));
+  return failRun(changes, run, cause, response && readableError(storedResponse(response)));
 }
 
 /** A call that failed does not fail the run. Its response, or the lack of one, is the step's result. */
@@ -45,16 +53,24 @@ async function callEnded(
   step: number,
   { settlement, response }: EndedDelivery,
 ): Promise<void> {
-  if (response && response.body.length > MAX_CALL_RESPONSE_BYTES) {
+  if (response && Math.max(response.body.length, response.decompressed?.length ?? 0) > MAX_CALL_RESPONSE_BYTES) {
     return failRun(changes, run, { reason: "A call's response holds at most 2 MiB", step });
   }
   const task = run.data.tasks[step]!;
   // The SDK takes a failure as final only if these two are equal, also when the call ended before its last retry.
   const retried = Math.max(0, settlement.attempts_made - 1);
-  const report = { ...storedResponse(response?.cut ? undefined : response), retried, maxRetries: retried };
+  const stored = storedResponse(response?.cut ? undefined : response);
+  const report = jsonBytes({ ...stored, retried, maxRetries: retried });
+  if (report.length > FETCH_ABOVE_BYTES && run.data.settings.canFetch) {
+    // The app may not take this much, and version 1.3 cannot fetch a callback. All that it would do is submit this result.
+    await resolveStep(changes, run, step, { out: callResult(stored) });
+    return;
+  }
   task.type = 'callback';
-  task.response = changes.addEntry(run, 'response', step, jsonBytes(report));
-  task.delivery = sendCallback(changes, run, step);
+  task.response = changes.addEntry(run, 'response', step, report);
+  // If a later run has taken the name, the callback's result would count for that one. It waits for a resume.
+  const hasName = run.state === 'running' || (await changes.byName(run.project_id, run.name)) === run;
+  task.delivery = hasName ? sendCallback(changes, run, step, report.length) : undefined;
 }
 
 function failureFunctionEnded(changes: Changes, run: Run, { id, settlement, response }: EndedDelivery): void {

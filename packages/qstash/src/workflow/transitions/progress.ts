@@ -46,7 +46,7 @@ export function recordResult(
   return delivery;
 }
 
-/** Writes the result of a wait or an invoke, which the server makes itself. */
+/** Writes a result that the server makes itself: of a wait, an invoke or a large call. */
 export async function resolveStep(
   changes: Changes,
   run: Run,

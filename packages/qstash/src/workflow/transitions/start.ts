@@ -37,6 +37,18 @@ function addRun(
   return run;
 }
 
+/** Keeps the steps of a run that has ended from being taken for those of the next run of its name. */
+async function makeWay(changes: Changes, earlier: Run): Promise<RunData['predecessor']> {
+  const deliveries = Object.keys(earlier.data.predecessor?.claims ?? {});
+  for (const task of Object.values(earlier.data.tasks)) {
+    if (task.delivery && (task.type === 'run' || task.type === 'callback')) deliveries.push(task.delivery);
+    // A failed run's callback would still be sent. A resume sends it again.
+    if (task.type === 'callback') task.delivery = undefined;
+  }
+  const claims = deliveries.length > 0 ? await changes.claimsOf(earlier, deliveries) : {};
+  return Object.keys(claims).length > 0 ? { id: earlier.id, claims } : undefined;
+}
+
 /** If a run of that name is running, it makes nothing and gives that one. */
 export async function startRun(
   changes: Changes,
@@ -52,6 +64,7 @@ export async function startRun(
     callerIp,
     redact,
     parent,
+    predecessor: earlier && (await makeWay(changes, earlier)),
     firstDelivery: '',
     length: 0,
     journalBytes: journalBytesOf(body),
@@ -75,8 +88,9 @@ export async function startRun(
 export type Overrides = Partial<Pick<Settings, 'retries' | 'retryDelay' | 'flow'>>;
 
 /** Gets a task that was copied from a failed run going again in the new one. */
-async function resumeTask(changes: Changes, run: Run, step: number, task: Task): Promise<Task> {
-  if (task.type === 'callback') return { ...task, delivery: sendCallback(changes, run, step) };
+async function resumeTask(changes: Changes, failed: Run, run: Run, step: number, task: Task): Promise<Task> {
+  if (task.type === 'callback')
+    return { ...task, delivery: sendCallback(changes, run, step, await changes.entryBytes(failed, task.response!)) };
   const child = task.child && (await changes.byId(run.project_id, task.child));
   if (child && child.state === 'running') {
     child.data.parent = parentLink(run, step);
@@ -89,11 +103,10 @@ async function resumeTask(changes: Changes, run: Run, step: number, task: Task):
 }
 
 async function dataOfRestart(changes: Changes, failed: Run): Promise<Partial<RunData>> {
-  const start = await changes.findEntry(failed, { positions: [START_POSITION] });
   const tasks = { 1: { type: 'run', from: START_POSITION } } as const;
   return {
     length: START_POSITION + 1,
-    journalBytes: journalBytesOf(start!.body),
+    journalBytes: journalBytesOf({ length: await changes.entryBytes(failed, START_POSITION) }),
     lastStep: 0,
     tasks,
     webhooks: undefined,
@@ -106,7 +119,13 @@ export async function retryRun(changes: Changes, failed: Run, isResume: boolean,
   const { project_id, url, labels } = failed;
   const fresh = isResume ? {} : await dataOfRestart(changes, failed);
   // A parent has already been told of the failure, so the new run has none.
-  const data: RunData = structuredClone({ ...failed.data, ...fresh, parent: undefined, failure: undefined });
+  const data: RunData = structuredClone({
+    ...failed.data,
+    ...fresh,
+    parent: undefined,
+    failure: undefined,
+    predecessor: undefined,
+  });
   if (Object.keys(overrides).length > 0) Object.assign(data.settings, overrides, { isFixed: true });
   const run = addRun(changes, { project_id, name: newRunName(), url, labels, data });
   failed.in_dlq = false;
@@ -114,7 +133,7 @@ export async function retryRun(changes: Changes, failed: Run, isResume: boolean,
 
   const messageIds: Record<number, string> = {};
   for (const step of Object.keys(data.tasks).map(Number)) {
-    const task = (data.tasks[step] = await resumeTask(changes, run, step, data.tasks[step]!));
+    const task = (data.tasks[step] = await resumeTask(changes, failed, run, step, data.tasks[step]!));
     if (task.type === 'run') messageIds[task.from] = task.delivery!;
   }
   data.firstDelivery = Object.values(messageIds)[0] ?? data.firstDelivery;

@@ -1,4 +1,5 @@
 // A step that an endpoint submits.
+import type { PlanLimit } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
 import { journalBytesOf } from '../protocol/bodies.ts';
 import {
@@ -9,6 +10,7 @@ import {
   type Run,
   type Settings,
   type StepFacts,
+  type StepHead,
   type Task,
   takesResults,
 } from '../protocol/model.ts';
@@ -118,7 +120,23 @@ async function beginInvoke(changes: Changes, run: Run, step: StepOf<'invoke'>) {
   return begin(changes, run, step, { type: 'invoke', child: child.id }, facts, child.data.firstDelivery);
 }
 
-async function apply(changes: Changes, run: Run, step: Step): Promise<(string | undefined)[]> {
+/** The limit of the plan that refused this submission's deliveries a moment ago. */
+export type Refusal = Pick<PlanLimit, 'resource'> & { message: string };
+
+/** The step's code has run, so its result is stored whatever the plan says. */
+async function keepResult(changes: Changes, run: Run, step: StepOf<'result'>, refusal?: Refusal) {
+  const { stepId } = step.head;
+  if (step.webhookId) run.data.webhooks = [...(run.data.webhooks ?? []), step.webhookId];
+  // Its delivery takes the place of the one that is ending, and so adds no unfinished work.
+  if (refusal?.resource === 'max_unfinished') changes.charge(run);
+  else if (refusal && Object.keys(run.data.tasks).length === 1) {
+    const next = Math.max(run.data.lastStep, stepId) + 1;
+    await failRun(changes, run, { reason: `The next step was refused: ${refusal.message}`, step: next });
+  }
+  return recordResult(changes, run, stepId, step.body, refusal ? 'step_callback' : 'step', step.dueAt);
+}
+
+async function apply(changes: Changes, run: Run, step: Step, refusal?: Refusal): Promise<(string | undefined)[]> {
   switch (step.type) {
     case 'plans':
       return addPlans(changes, run, step);
@@ -129,8 +147,7 @@ async function apply(changes: Changes, run: Run, step: Step): Promise<(string | 
     case 'invoke':
       return [await beginInvoke(changes, run, step)];
     case 'result':
-      if (step.webhookId) run.data.webhooks = [...(run.data.webhooks ?? []), step.webhookId];
-      return [recordResult(changes, run, step.head.stepId, step.body, 'step', step.dueAt)];
+      return [await keepResult(changes, run, step, refusal)];
   }
 }
 
@@ -149,9 +166,13 @@ async function answerRepeat(changes: Changes, run: Run, { type, head }: Step): P
   return { type: 'accepted', messageIds: [first?.message_id ?? undefined], isRepeat: true };
 }
 
-async function refuse(changes: Changes, run: Run, problem: string, step?: Step): Promise<SubmitResult> {
+async function refuse(changes: Changes, run: Run, problem: string, head?: StepHead): Promise<SubmitResult> {
   const reason = `A step was refused: ${problem}`;
-  await failRun(changes, run, { reason, step: step?.head.stepId, stepName: step?.head.stepName });
+  await failRun(changes, run, {
+    reason,
+    step: head && head.stepId in run.data.tasks ? head.stepId : undefined,
+    stepName: head?.stepName,
+  });
   return { type: 'refused', reason };
 }
 
@@ -160,16 +181,17 @@ export async function submitStep(
   projectId: string,
   submission: Submission,
   mayRead: boolean,
+  refusal?: Refusal,
 ): Promise<SubmitResult> {
-  const run = await changes.byName(projectId, submission.name);
+  const run = await changes.bySubmittedName(projectId, submission.name);
   if (!run) return { type: 'ignored', reason: 'No such workflow run' };
-  if (submission.problem !== undefined) return refuse(changes, run, submission.problem);
+  if (submission.problem !== undefined) return refuse(changes, run, submission.problem, submission.head);
   const { step } = submission;
   const isOpen = step.type === 'result' ? takesResults(run) : run.state === 'running';
   if (!isOpen) return { type: 'ignored', reason: 'The workflow run has ended' };
   if (!isExpected(run, step)) return answerRepeat(changes, run, step);
   const problem = await problemWith(changes, run, step, mayRead);
-  if (problem) return refuse(changes, run, problem, step);
+  if (problem) return refuse(changes, run, problem, step.head);
   run.data.settings = settingsAfter(run.data, step);
-  return { type: 'accepted', messageIds: await apply(changes, run, step) };
+  return { type: 'accepted', messageIds: await apply(changes, run, step, refusal) };
 }
