@@ -82,7 +82,12 @@ test("a link finds nothing of another tenant or project on any route, and nothin
     expect(shown.join()).not.toContain(hidden);
 
   const { items } = await project.read('/audit?actor_id=own');
-  expect(items.map(({ action }) => action)).toEqual(['getEventPayload', 'replayRequest', 'replayRequests']);
+  expect(items.map(({ action }) => action)).toEqual([
+    'getEventPayload',
+    'getEndpointSecret',
+    'replayRequest',
+    'replayRequests',
+  ]);
   expect(items[0].actor).toEqual({ type: 'tenant', id: 'own', name: 'own' });
 });
 
