@@ -1,6 +1,7 @@
+import pg from 'pg';
 import { jobsProject } from './support/jobs.ts';
 import { ageOutcomes, markFailed } from './support/storage.ts';
-import { startSystem } from './support/system.ts';
+import { startSystem, withSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 
 let system;
@@ -107,15 +108,24 @@ test.concurrent('a bulk call that is given a count covers nothing newer, and nev
   expect(await listed(project, 'status=queued')).toMatchObject([{ id: newcomer }]);
 });
 
-test.concurrent('a count dated in the future does not let a replay take what fails after the call began', async () => {
-  const project = await system.project();
-  const { url } = await system.receiver();
-  const ids = [await project.send({ url, delay: '1h' }), await project.send({ url, delay: '1h' })];
-  await markFailed(system, ids);
-  await ageOutcomes(system, [ids[1]], -1);
-  const counted = `${ids[1]}.9999999999999.2`;
-  expect(await dataOf(project.post('/v1/requests/replay', { all: true, counted }))).toMatchObject({ count: 1 });
-});
+test.concurrent('a count dated in the future does not let a replay take what fails after the call began', () =>
+  withSystem({ deliverers: 0 }, async (own) => {
+    const request = { url: 'http://127.0.0.1:9/', delay: '1h' };
+    const ids = [await own.send(request), await own.send(request)];
+    await markFailed(own, ids);
+    await ageOutcomes(own, ids, 0.01);
+    const holder = new pg.Client(own.env.DATABASE_URL);
+    await holder.connect();
+    await holder.query('BEGIN; LOCK outcome');
+    const replay = dataOf(own.post('/v1/requests/replay', { all: true, counted: `${ids[1]}.9999999999999.2` }));
+    const waiters = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`;
+    await until(async () => (await own.sql(waiters)).length > 0);
+    await holder.query(`UPDATE outcome SET finished_at = clock_timestamp() + interval '0.9 s' WHERE id = $1`, [ids[1]]);
+    await holder.query('COMMIT');
+    await holder.end();
+    expect(await replay).toMatchObject({ count: 1 });
+  }),
+);
 
 test.concurrent('jobs are retried and cancelled in bulk, apart from one whose dedupe key is held', async () => {
   const project = await jobsProject(system, () => 400);
