@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '@sendwell/api/auth/caller';
 import type { Reserve } from '@sendwell/api/http/body-reader';
+import type { ApiError } from '@sendwell/core/errors';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
 import type { Request } from 'express';
@@ -17,6 +18,8 @@ export interface Call extends Caller {
   bytes: Buffer;
   reserve: Reserve;
   req: IncomingMessage;
+  /** The refusal of the plan's calls a second, on a route that `takesResults`. */
+  overLimit?: ApiError;
   /** Only a call from the console has one. */
   idempotency?: Idempotency;
   /** The console gives options in its body, and they stand in for the request's headers. */
@@ -36,6 +39,8 @@ export interface Route {
   scope: RequiredScope;
   /** For the audit: it shows a run's payload or results to the keys that may see them. */
   showsContent?: true;
+  /** A step's result may come through it. A refusal would run that step again, so the handler throws `overLimit` itself. */
+  takesResults?: true;
   /** What may follow the path. */
   takes?: 'query' | 'destination';
   /** Whether it reads `Upstash-*` headers, as every route with a destination does. Other routes refuse them. */

@@ -30,5 +30,10 @@ export async function chargeCallbackReplays(sql: Sql, replays: NewDelivery[]): P
   await lockReplays(sql, project_id);
   const free = await sql.query(FREE_SOURCES, [[...new Set(callbacks.map((each) => each.replayed_from))]]);
   const count = callbacks.length - free.length;
-  if (count > 0) await sql.query(CHARGE, [project_id, utcMonth(created_at).start, count]);
+  await chargeMonth(sql, project_id, count, created_at);
+}
+
+/** Charges for deliveries of a kind that their insert does not charge for. It fails with `isOverPlan` past the monthly limit. */
+export async function chargeMonth(sql: Sql, projectId: string, count: number, now: number): Promise<void> {
+  if (count > 0) await sql.query(CHARGE, [projectId, utcMonth(now).start, count]);
 }
