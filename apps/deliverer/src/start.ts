@@ -103,7 +103,7 @@ export async function startDeliverer(
   ];
   const sender = new Sender(settings.guard, slots, settings.proxy);
   const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
-  const workflowPolicy = stepPolicy(store);
+  const workflowPolicy = stepPolicy(store, sender);
   const executor = new Executor({
     context,
     sender,

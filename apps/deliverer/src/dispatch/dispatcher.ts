@@ -33,7 +33,7 @@ function exploreAgain({ lane, exploreFrom }: Reservation): void {
 export interface Dispatchable extends Sent {
   payload: { length: number };
   /** An event's payload is read after the claim, but counts from the start. */
-  endpoint?: { payload_bytes: number } | null;
+  payload_bytes?: number;
 }
 
 /** A claim, and the slot that it holds until its result is written. */
@@ -222,7 +222,7 @@ export class Dispatcher {
 
     let unusedBytes = request.bytes;
     const running = claims.map((claim): Running<Claim> => {
-      const bytes = Math.max(0, (claim.endpoint?.payload_bytes ?? claim.payload.length) - LIGHT_PAYLOAD_BYTES);
+      const bytes = Math.max(0, (claim.payload_bytes ?? claim.payload.length) - LIGHT_PAYLOAD_BYTES);
       unusedBytes -= bytes;
       return { claim, reservation, bytes, ticket: lane.destination.started(claim, now) };
     });

@@ -128,7 +128,7 @@ export class Executor {
     // A probe that never connected sent nothing, so it spends no attempt.
     if (dispatched.isProbe && exchange.failure?.type === 'unreachable')
       return { decrypted, outcome: { type: 'handed-back' } };
-    const kept = keepsResponse && exchange.response && (await keepResponse(exchange.response, prepared));
+    const kept = keepsResponse && exchange.response && keepResponse(exchange.response, prepared);
     if (kept) decrypted.keptResponse = kept;
     return {
       decrypted,

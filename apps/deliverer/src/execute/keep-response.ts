@@ -1,6 +1,5 @@
 import { redactEchoes } from '@sendwell/core/delivery/excerpt';
 import { type KeptResponse, MAX_KEPT_RESPONSE_BYTES } from '@sendwell/core/delivery/kept-response';
-import { decompressStart } from './http/decompress.ts';
 import type { Response } from './http/exchange.ts';
 import { secretsOf } from './outcome.ts';
 import type { PreparedRequest } from './policies/policy.ts';
@@ -12,14 +11,13 @@ export const BYTES_TO_READ = MAX_KEPT_RESPONSE_BYTES + 1;
 const DESCRIPTIVE_HEADER = /^(accept(-.*)?|content-.*|cache-control|user-agent)$/i;
 
 /** A response as it is stored. Callers may never read a request's header values, so echoes of them are redacted. */
-export async function keepResponse(response: Response, prepared: PreparedRequest): Promise<KeptResponse> {
+export function keepResponse(response: Response, prepared: PreparedRequest): KeptResponse {
   const sent = Object.entries(prepared.headers).filter(([name]) => !DESCRIPTIVE_HEADER.test(name));
   const secrets = secretsOf({ ...prepared, headers: Object.fromEntries(sent) }).concat(
     response.proxyAuthorization ?? [],
   );
 
-  const encoding = response.headers['content-encoding'];
-  const decompressed = encoding ? await decompressStart(response.body, encoding, BYTES_TO_READ) : undefined;
+  const { decompressed } = response;
   const body = decompressed ?? response.body;
   const redacted = redactEchoes(body, secrets, MAX_KEPT_RESPONSE_BYTES);
 

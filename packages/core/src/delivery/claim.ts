@@ -57,6 +57,8 @@ export interface Claim extends CurrentVersion {
   url: string;
   method: Method;
   payload: Buffer;
+  /** With any body that is read only when it is sent. */
+  payload_bytes: number;
   content_type: string | null;
   traceparent: string | null;
   priority: number;

@@ -50,6 +50,8 @@ export interface DeliverySpec extends Extras, Partial<Tuning> {
   metadata?: object;
   /** The event whose stored payload, of this many bytes, is its body. */
   event?: { id: string; type: string; bytes: number };
+  /** The size of any other body that is read only when it is sent. */
+  late_bytes?: number;
 }
 
 export interface NewDelivery extends Extras, Tuning {
@@ -65,7 +67,8 @@ export interface NewDelivery extends Extras, Tuning {
   metadata?: string;
   event_id?: string;
   event_type?: string;
-  event_bytes?: number;
+  /** What is sent beside the payload: an event's body, or one that its policy reads. */
+  late_bytes?: number;
   created_at: number;
 }
 
@@ -119,7 +122,7 @@ export class DeliveryFactory {
       tenant: spec.tenant,
       event_id: spec.event?.id,
       event_type: spec.event?.type,
-      event_bytes: spec.event?.bytes,
+      late_bytes: spec.event?.bytes ?? spec.late_bytes,
       created_at: now,
     };
   }

@@ -51,19 +51,24 @@ const replyWith =
 
 /** Serves /v2, and gives the routes that the console needs. */
 export function mountQstash(context: ApiContext, app: Express) {
-  async function admit(req: Request) {
+  async function admit(req: Request, route?: Route) {
     const wrapped = unwrapKey(bearerToken(req) ?? '');
     const caller = await context.projectKeys.authenticate(req, wrapped?.key);
     if (wrapped && wrapped.projectId !== caller.project.id)
       throw new ApiError('unauthorized', "The token's UserID is not its key's project");
-    context.callLimiter.admit(caller.project);
-    return caller;
+    try {
+      context.callLimiter.admit(caller.project);
+      return caller;
+    } catch (error) {
+      if (!route?.takesResults) throw error;
+      return { ...caller, overLimit: error as ApiError };
+    }
   }
 
   function handlerOf(route: Route): RequestHandler {
     const before = route.takes === 'destination' ? prefixOf(route) : /^[^?]*\??/;
     return replyWith(async (req, requestId) => {
-      const caller = await admit(req);
+      const caller = await admit(req, route);
       const [param, rest] = [paramOf(req), req.originalUrl.replace(before, '')];
       if (rest && !route.takes) throw invalid({ query: ['This route takes none'] });
       if (route.takes !== 'destination' && !route.readsOptions) new OptionHeaders(req.headers).refuseRest();

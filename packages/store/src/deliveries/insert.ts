@@ -126,8 +126,8 @@ const INSERT = prepared(
 
 /** What neighbours in a batch usually have in common. */
 function sharedOf(delivery: NewDelivery) {
-  const { scheduled_at, expires_at, occurrence_at, goes_first, event_id } = delivery;
-  const shared = { scheduled_at, expires_at, occurrence_at, goes_first, is_event: event_id !== undefined };
+  const { scheduled_at, expires_at, occurrence_at, goes_first, late_bytes } = delivery;
+  const shared = { scheduled_at, expires_at, occurrence_at, goes_first, has_late_bytes: late_bytes !== undefined };
   for (const name of GIVEN_KEYS) (shared as Record<string, unknown>)[name] = delivery[name];
   return shared;
 }
@@ -183,7 +183,7 @@ export async function insertDeliveries(
     urls: items.map((each) => each.url).join(' '),
     starts: arrayText(items, (each) => blobs.add(each.payload)),
     lengths: arrayText(items, (each) => each.payload.length),
-    sizes: shared.is_event ? arrayText(items, (each) => each.payload.length + each.event_bytes!) : undefined,
+    sizes: shared.has_late_bytes ? arrayText(items, (each) => each.payload.length + each.late_bytes!) : undefined,
   }));
   // In key order, so that two processes with the same keys wait for each other and do not deadlock.
   const recordRows = records

@@ -65,7 +65,7 @@ export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND
 
 /** The columns of a `Claim` that differ from row to row in any lane, given `w` and `r`. */
 export const OWN_COLUMNS = `
-  w.ctid, w.id, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
+  w.ctid, w.id, w.payload_bytes, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
   ${toMs('w.expires_at')} AS expires_at, r.revision, r.kind, r.url, r.method, r.payload, r.content_type, r.traceparent,
   r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details,
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},

@@ -32,7 +32,7 @@ export interface Response {
   headers: IncomingHttpHeaders;
   /** The start of the body as it was sent, as far as it was wanted. */
   body: Buffer;
-  /** The same with its `Content-Encoding` undone. Only a compressed response with a status of 300 or more has it. */
+  /** The same with its `Content-Encoding` undone. Only a compressed response has it. */
   decompressed?: Buffer;
   /** Why the body was not read to its end. */
   cut?: ResponseCut;

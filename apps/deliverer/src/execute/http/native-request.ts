@@ -32,7 +32,7 @@ function headerList(host: string, { headers, method, body }: Outgoing, { forward
   if (!hasUserAgent) list.push('User-Agent', 'Sendwell');
   if (forwarder?.authorization) list.push('Proxy-Authorization', forwarder.authorization);
   // This comes last, because Node re-encodes a Content-Disposition that follows it.
-  if (takesBody(method)) list.push('Content-Length', String(body.length));
+  if (takesBody(method) || body.length > 0) list.push('Content-Length', String(body.length));
   return list;
 }
 

@@ -40,7 +40,7 @@ export class Sender {
 
     const { response } = exchange;
     if (!response) return exchange;
-    const encoding = response.status >= 300 && response.headers['content-encoding'];
+    const encoding = response.body.length > 0 && response.headers['content-encoding'];
     if (encoding) {
       response.decompressed = await decompressStart(response.body, encoding, outgoing.keepBytes(response.status));
     }

@@ -66,7 +66,8 @@ export class Transfer {
     this.#stream = client(url, {
       isStream: true,
       method,
-      body: takesBody(method) ? body : undefined,
+      body: takesBody(method) || body.length > 0 ? body : undefined,
+      allowGetBody: body.length > 0,
       request: (parsed) => (this.#request = nativeRequest(parsed, outgoing, route, this.#dial)),
     })
       .on('response', (response: IncomingMessage) => this.#onResponse(response))
