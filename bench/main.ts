@@ -4,6 +4,7 @@ import type { Report, Suite } from './harness.ts';
 const SUITES = [
   'throughput',
   'resources',
+  'memory',
   'stored',
   'retention',
   'upgrade',

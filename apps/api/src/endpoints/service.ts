@@ -17,6 +17,7 @@ import { type Caller, dataOwnerOf } from '../auth/caller.ts';
 import type { ApiContext } from '../context.ts';
 import { cancelNow } from '../deliveries/cancel.ts';
 import { respond } from '../http/envelope.ts';
+import { readReserved, type Reserve } from '../http/reserve.ts';
 import { KeyedMutex } from '../keyed-mutex.ts';
 
 /** Makes a call's response. It is kept under the call's idempotency key, in the same commit. */
@@ -27,6 +28,10 @@ export interface Responder {
 
 /** However many changes a project makes at once, they wait for its lock on one connection between them. */
 const mutex = new KeyedMutex();
+
+/** The parts of endpoints that can be larger than any list allows for. */
+const bytesOf = (endpoints: Endpoint[]) =>
+  endpoints.reduce((sum, { credentials, event_types }) => sum + credentials.length + event_types.join().length, 0);
 
 /** What one owner can do with endpoints. The API and the portal both go through it, and differ only in what they show. */
 export class Endpoints {
@@ -53,9 +58,10 @@ export class Endpoints {
   }
 
   /** One more than the filter's limit, if there are as many. */
-  async list(filter: EndpointFilter): Promise<EndpointState[]> {
+  async list(filter: EndpointFilter, reserve: Reserve): Promise<EndpointState[]> {
     const { store, prisma } = this.#context;
-    return readStates(prisma, store.keyring, await listEndpoints(store.db, this.#owner, filter));
+    const read = () => listEndpoints(store.db, this.#owner, filter);
+    return readStates(prisma, store.keyring, await readReserved(reserve, read, bytesOf));
   }
 
   /** If the key is in use, that endpoint is updated and keeps its secret. */

@@ -72,7 +72,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
     query: shapes.filter,
     responses: { 200: pageOf(shapes.object) },
     async handle(call) {
-      const states = await endpointsOf(context, call).list(call.query);
+      const states = await endpointsOf(context, call).list(call.query, call.reserve);
       return respond(
         200,
         toPage(states, call.query.limit, shapes.view, ({ endpoint }) => endpoint.id),

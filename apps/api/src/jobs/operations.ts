@@ -9,6 +9,7 @@ import { findCatalogue, saveCatalogue } from '@sendwell/store/jobs/catalogues';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
+import { readReserved } from '../http/reserve.ts';
 import { route, type Route } from '../http/route.ts';
 
 /** Room for a 5 MB document that is indented, or escaped into a string. */
@@ -55,9 +56,13 @@ export const operationRoutes = ({ store, settings }: ApiContext): Route[] => [
     scope: 'read',
     summary: 'Show the catalogue, and the background operations found in it',
     responses: { 200: catalogueSchema },
-    async handle({ project }) {
-      const stored = await findCatalogue(store.db, project.id);
-      if (!stored) throw notFound('catalogue: register one with PUT /v1/operations');
+    async handle({ project, reserve }) {
+      const read = async () => {
+        const found = await findCatalogue(store.db, project.id);
+        if (!found) throw notFound('catalogue: register one with PUT /v1/operations');
+        return found;
+      };
+      const stored = await readReserved(reserve, read, ({ source, compiled }) => source.length + compiled.length);
       const table = JSON.parse(stored.compiled) as CatalogueTable;
       return view(parseCarriedJson(stored.source) as CatalogueInput, table, stored.updated_at);
     },

@@ -18,9 +18,11 @@ import { findTargets } from '@sendwell/store/endpoints/targets';
 import { acceptItems } from '../accept-items.ts';
 import { type ApiContext, specContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
+import { readReserved } from '../http/reserve.ts';
 import { type Call, route, type Route } from '../http/route.ts';
 
 const QUICK_SEND = '/send/';
+const BATCH_ITEM_BYTES = 256;
 
 type AnyCall = Call<Project, unknown, unknown>;
 
@@ -76,8 +78,13 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
     batchField: 'requests',
     idempotency: call.idempotency,
     async prepare(inputs) {
-      const specs = batchSpecs(inputs, await contextFor(context, call.project.id, inputs, call.traceparent)).map(
-        (spec) => limitCallbacks(spec, call.scopes),
+      const build = async () =>
+        batchSpecs(inputs, await contextFor(context, call.project.id, inputs, call.traceparent)).map((spec) =>
+          limitCallbacks(spec, call.scopes),
+        );
+      // A short item still makes a whole row and a view, and takes its URL from its endpoint.
+      const specs = await readReserved(call.reserve, build, (all) =>
+        all.reduce((sum, { url }) => sum + BATCH_ITEM_BYTES + url.href.length, 0),
       );
       return { deliveries: await context.intake.build(call.project.id, specs), views };
     },

@@ -1,3 +1,4 @@
+import { KB } from '@sendwell/core/bytes';
 import { ApiError, invalid, type Problems } from '@sendwell/core/errors';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import type { ScheduleInput, ScheduleSummary } from '@sendwell/core/schedules/schemas';
@@ -9,6 +10,10 @@ import { type CallersTools, catalogueOnce, define } from './define.ts';
 
 /** Stored templates may be large, so few are in memory at once. Other calls are served between the parts. */
 const SCHEDULES_PER_PART = 50;
+
+/** What to reserve for a batch: a view of each schedule, and the stored templates of one part, which are only read. */
+export const bytesToSave = (drafts: ScheduleInput[]) =>
+  drafts.length * KB + Math.min(drafts.filter(({ key }) => key).length, SCHEDULES_PER_PART) * 128 * KB;
 
 /** Adds the problems of a 422 under the item's path. Any other API error ends the batch, and names the item. */
 function noteProblems(problems: Problems, index: number, error: unknown): void {

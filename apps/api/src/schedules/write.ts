@@ -16,7 +16,7 @@ import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { commitOnce } from '../http/idempotency.ts';
 import { route, type Route } from '../http/route.ts';
-import { saveBatch } from './batch.ts';
+import { bytesToSave, saveBatch } from './batch.ts';
 import { type CallersTools, catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
 import { found, resolveSchedule, scopeOf } from './scope.ts';
 
@@ -54,10 +54,12 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     maxBytes: MAX_BATCH_BYTES,
     idempotent: true,
     responses: { 201: savedSchedules },
-    handle: ({ project, scopes, body, idempotency }) =>
-      commitOnce(context, idempotency, async (sql) => ({
+    async handle({ project, scopes, body, idempotency, reserve }) {
+      await reserve(bytesToSave(body.schedules));
+      return commitOnce(context, idempotency, async (sql) => ({
         response: respond(201, { items: await saveBatch(sql, { ...tools, scopes }, scopeOf(project), body.schedules) }),
-      })),
+      }));
+    },
   }),
   route({
     method: 'patch',

@@ -1,3 +1,4 @@
+import { MIB } from '@sendwell/core/bytes';
 import { assertSameTarget, replaced } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
@@ -75,8 +76,21 @@ async function upsert(sql: Sql, projectId: string, keyed: NewDelivery[]) {
 }
 
 const REQUESTS_PER_STATEMENT = 5000;
+const BYTES_PER_STATEMENT = 4 * MIB;
 
-/** Events can fan out to more requests than one statement may take the time for. */
+/** Events can fan out to more requests than one statement may take the time or the memory for. */
+function* inStatements(deliveries: NewDelivery[]): Generator<NewDelivery[]> {
+  let [start, bytes] = [0, 0];
+  for (const [index, { url, metadata }] of deliveries.entries()) {
+    if (index - start === REQUESTS_PER_STATEMENT || bytes >= BYTES_PER_STATEMENT) {
+      yield deliveries.slice(start, index);
+      [start, bytes] = [index, 0];
+    }
+    bytes += url.length + (metadata?.length ?? 0);
+  }
+  yield deliveries.slice(start);
+}
+
 async function insertInTransaction(
   sql: Sql,
   events: NewEvent[],
@@ -84,11 +98,10 @@ async function insertInTransaction(
   records: IdempotencyRecord[],
 ) {
   if (events.length === 0) return insertDeliveries(sql, deliveries, records);
-  const part = (start: number) => deliveries.slice(start, start + REQUESTS_PER_STATEMENT);
-  const [, first] = await Promise.all([insertEvents(sql, events), insertDeliveries(sql, part(0), records)]);
+  const [part, ...rest] = inStatements(deliveries);
+  const [, first] = await Promise.all([insertEvents(sql, events), insertDeliveries(sql, part!, records)]);
   const wakeups = [first];
-  for (let start = REQUESTS_PER_STATEMENT; start < deliveries.length; start += REQUESTS_PER_STATEMENT)
-    wakeups.push(await insertDeliveries(sql, part(start)));
+  for (const each of rest) wakeups.push(await insertDeliveries(sql, each));
   return wakeups.length > 1 ? mergeWakeups(wakeups) : first;
 }
 
