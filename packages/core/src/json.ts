@@ -107,14 +107,15 @@ export const parseRelayedJson = (text: string, maxDepth = MAX_JSON_DEPTH) =>
 export function stringifyJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
   if (value instanceof RawJson) return value.toString();
   const text = JSON.stringify(value, replacer);
-  let written = '';
+  // Unlike a string that grows piece by piece, the joined one keeps nothing else in memory.
+  const parts: string[] = [];
   let copied = 0;
   for (let mark = text.indexOf(MARK); mark !== -1; mark = text.indexOf(MARK, copied)) {
     const end = endOfString(text, mark - 1) + 1;
-    written += text.slice(copied, mark - 1) + (JSON.parse(text.slice(mark - 1, end)) as string).slice(MARK.length);
+    parts.push(text.slice(copied, mark - 1), (JSON.parse(text.slice(mark - 1, end)) as string).slice(MARK.length));
     copied = end;
   }
-  return written + text.slice(copied);
+  return copied === 0 ? text : [...parts, text.slice(copied)].join('');
 }
 
 /** No UTF-16 unit takes more than three bytes, so most texts need not be measured. */
