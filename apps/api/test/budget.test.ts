@@ -46,11 +46,14 @@ test('a tenant leaves room for other tenants and for the operator', () => {
 
 test('a small call never waits, and a larger one gets a 503 after 3 s', async () => {
   const budget = new Budget();
-  budget.resize(budget.open(of('other')), 2 * TOTAL);
+  const hog = budget.open(of('other'));
+  budget.resize(hog, 2 * TOTAL);
   expect(budget.tryGrow(budget.open(of('p')), SMALL_BYTES)).toBe(true);
   const waited = budget.grow(budget.open(of('p')), SMALL_BYTES + 1).catch(({ code }) => code);
+  expect(budget.isInTheWay(hog)).toBe(true);
   await jest.advanceTimersByTimeAsync(3000);
   expect(await waited).toBe('service_unavailable');
+  expect(budget.isInTheWay(hog)).toBe(false);
 });
 
 test('calls that are larger than any share go one at a time, and projects take turns', async () => {

@@ -135,21 +135,26 @@ export class BodyReader {
   /** Closes the share once the response has been written, and drops a caller that does not take it. */
   #holdUntilSent({ socket, res }: IncomingMessage & { res?: ServerResponse }, share: Share): void {
     if (socket.destroyed) return this.#budget.close(share);
+    let quietMs = 0;
+    const noteQuiet = () => {
+      if (socket.writableLength > 0) quietMs += CHECK_MS;
+      if (quietMs >= (this.#budget.isInTheWay(share) ? CONTENDED_STALL_MS : UNREAD_MS)) socket.destroy();
+    };
+    // A socket does not time out while its write makes progress.
+    res!.setTimeout(CHECK_MS, () => {
+      socket.setTimeout(CHECK_MS);
+      noteQuiet();
+    });
+    // A pipelined response that waits for its turn hears nothing of its socket: neither time-outs nor its end.
+    const whileQueued = res!.socket ? undefined : setInterval(() => res!.socket ?? noteQuiet(), CHECK_MS);
+
     const close = () => {
+      clearInterval(whileQueued);
       socket.off('close', close).setTimeout(0);
       this.#budget.close(share);
     };
-    // A pipelined response that still waits for its turn hears nothing of its connection's end.
     socket.setMaxListeners(0).on('close', close);
     // This goes before the server's own listener, which sets the time-out of an idle connection.
     res!.prependListener('finish', close);
-
-    let quietMs = 0;
-    // A socket does not time out while its write makes progress.
-    res!.setTimeout(CHECK_MS, () => {
-      if (socket.writableLength > 0) quietMs += CHECK_MS;
-      if (quietMs >= (this.#budget.isInTheWay(share) ? CONTENDED_STALL_MS : UNREAD_MS)) socket.destroy();
-      else socket.setTimeout(CHECK_MS);
-    });
   }
 }
