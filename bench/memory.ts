@@ -134,8 +134,13 @@ const json = under(() => {
     { ...common, name: '10 batches of 15 texts of 1 MiB', body: batch(`"raw_body":"${'x'.repeat(MIB)}"`, 15) },
     {
       ...common,
-      name: '10 batches with a million exact numbers in metadata',
-      body: batch(`"metadata":{"a":${repeated('1.0', 990)}}`, 1000),
+      name: '10 batches with 240,000 exact numbers in metadata',
+      body: batch(`"metadata":{"a":${repeated('1.0', 240)}}`, 1000),
+    },
+    {
+      ...common,
+      name: '10 batches with 480,000 objects in metadata',
+      body: batch(`"metadata":{"a":${repeated('{}', 480)}}`, 1000),
     },
   ];
 });

@@ -33,6 +33,8 @@ const BARE_VALUE = /[\w.+-]*/y;
  * Bodies are cut out whole and do not count, and the 16 KB of a job's query hold far fewer.
  */
 const MAX_MARKED_KEYS = 50_000;
+/** A marked value takes the memory of this many plain ones more. */
+const VALUES_PER_MARK = 3;
 const PARTS_PER_JOIN = 10_000;
 
 const isDigit = (char: number) => char >= ZERO && char <= NINE;
@@ -75,7 +77,7 @@ const unescapeKey = (key: string) =>
 export class JsonScan {
   /** The compact text of each value that was cut out. */
   readonly rawValues: string[] = [];
-  /** About how many values the text holds outside those that were cut out: its commas and its opening brackets. */
+  /** About how many values the text holds outside those that were cut out: its commas, opening brackets and marks. */
   outerCount = 0;
   /** Where each value that was cut out stands, with the same count for it. */
   readonly cuts: { start: number; end: number; count: number }[] = [];
@@ -83,7 +85,6 @@ export class JsonScan {
   readonly #field: string;
   readonly #maxDepth: number;
   readonly #maxValues: number;
-  #marks = 0;
   #marked = '';
   #parts: string[] = [];
   #copied = 0;
@@ -131,7 +132,7 @@ export class JsonScan {
   }
 
   #replace(start: number, end: number, replacement: string): void {
-    this.#checkCount(++this.#marks);
+    this.#checkCount((this.outerCount += VALUES_PER_MARK));
     // A string that grows piece by piece keeps every piece, at many times its size.
     if (this.#parts.push(this.#text.slice(this.#copied, start), replacement) >= PARTS_PER_JOIN)
       this.#marked += this.#parts.splice(0).join('');
