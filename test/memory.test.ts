@@ -118,3 +118,17 @@ test.concurrent('responses count until they are written, and a caller who takes 
   expect(budget.tryGrow(budget.open({ project_id: project.id }), 2 * TOTAL)).toBe(true);
   socket.destroy();
 });
+
+test.concurrent('a call reserves for the stored things that it reads or copies', async () => {
+  const { project, client, askedBy } = await smallApi();
+  const plain = await askedBy(client.get('/v1/usage'));
+  const url = `http://127.0.0.1/${'x'.repeat(8000)}`;
+  const [{ id }] = await subscribe(project, 4, { url, headers: { 'X-Large': 'x'.repeat(30_000) } });
+  expect(await askedBy(client.get('/v1/endpoints'))).toBeGreaterThan(plain + 4 * 30_000);
+  const requests = Array(100).fill({ endpoint: id, delay: '1d' });
+  expect(await askedBy(client.post('/v1/requests/batch', { requests }))).toBeGreaterThan(100 * 8000);
+
+  const openapi = { openapi: '3.1.0', info: { description: 'x'.repeat(MIB) }, paths: {} };
+  await dataOf(project.put('/v1/operations', { base_url: 'http://127.0.0.1/', openapi }));
+  expect(await askedBy(client.get('/v1/operations'))).toBeGreaterThan(plain + MIB);
+});
