@@ -15,6 +15,9 @@ const MAX_PENDING = 5000;
 const WAKEUPS_PER_JOB = 1000;
 const TIMERS_PER_WRITE = 100;
 const COUNT_EVERY_MS = 1000;
+const JOBS_PER_READ = 100;
+/** Then the job in hand ends, so that a worker can stop while jobs keep coming. */
+const READS_PER_JOB = 8;
 
 /** Tells deliverers of new work. It never blocks or fails its caller, whose commit stands either way. */
 export class WakeupPublisher {
@@ -78,11 +81,30 @@ export class WakeupPublisher {
   }
 }
 
+/**
+ * A worker needs two turns of the event loop for each job. A flood makes those turns long, and everybody's wake-ups would
+ * fall seconds behind. So jobs that have piled up are taken together. One that a worker takes too is only doubled.
+ */
+async function takeWaiting(broker: Broker, wake: (wakeups: Due) => void): Promise<void> {
+  for (let reads = 0; reads < READS_PER_JOB; reads++) {
+    const jobs = (await broker.queue<Due>(QUEUES.due).getWaiting(0, JOBS_PER_READ - 1)).filter(Boolean);
+    if (jobs.length === 0) return;
+    for (const job of jobs) {
+      wake(job.data);
+      // This fails if a worker has the job by now, and that worker then removes it.
+      job.remove().catch(() => {});
+    }
+  }
+}
+
 /** One job at a time, held to the end of the turn: otherwise BullMQ's further calls to Redis go out before the fetch. */
 export function workDue(broker: Broker, wake: (wakeups: Due) => void): void {
+  let isBehind = false;
   const processor = async ({ data }: { data: Due }) => {
     wake(data);
     await endOfTurn();
+    if (isBehind) await takeWaiting(broker, wake).catch(broker.report);
+    isBehind = true;
   };
-  broker.work<Due>(QUEUES.due, processor, { concurrency: 1 });
+  broker.work<Due>(QUEUES.due, processor, { concurrency: 1 }).on('drained', () => (isBehind = false));
 }

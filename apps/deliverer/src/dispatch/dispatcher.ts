@@ -17,7 +17,7 @@ import { WaitList } from './wait-list.ts';
 /** More than one, so that a lone request does not wait for another lane's fetch. */
 const MAX_FETCHES = 3;
 /** The last of them is small. It ends soon, so whoever has many lanes cannot keep the next to come waiting. */
-const LAST_FETCH_SIZE = 1 / 4;
+const LAST_FETCH_SIZE = 1 / 8;
 const PAUSE_AFTER_FAILED_FETCH_MS = 250;
 /** The search for overdue work may read a whole lane, so it is made this seldom. */
 const OVERDUE_CHECK_MS = MINUTE;
