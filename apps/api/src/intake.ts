@@ -105,6 +105,8 @@ export class Intake {
   #createBatcher(projectId: string): Batcher<AcceptCall, ApiResponse | undefined> {
     const batcher = new Batcher<AcceptCall, ApiResponse | undefined>({
       weigh,
+      // One tenant's flood of events must not keep the project's other calls waiting.
+      ownerOf: ({ deliveries }) => deliveries[0]?.tenant ?? '',
       blamesItems: (error) => !(error instanceof StoreUnavailable),
       onIdle: () => this.#batchers.delete(projectId),
       flush: (calls) => this.#write(projectId, calls),
