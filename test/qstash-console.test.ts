@@ -67,7 +67,7 @@ test('a failure function runs again once', async () => {
 test('a notify wakes each run once, though it takes several commits and the runs wait again', async () => {
   const parts = await setUp();
   const { app, url, project, trigger, waiting } = parts;
-  // The SDK would take seconds to decode these journals, on the event loop that the api's open transactions need.
+  // The SDK would take seconds to decode these journals, and block the event loop that it shares with the api.
   const waits = new Map();
   app.other = async ({ headers }) => {
     const id = headers['upstash-workflow-runid'];

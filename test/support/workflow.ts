@@ -18,8 +18,8 @@ const SETTINGS = { retries: 0 };
  * One system for a test file. The function returned gives a new project with an app, which is served by Upstash's own SDK
  * and checks every signature. Any path of the app that is no workflow is answered by `app.other`.
  *
- * The app shares the api's event loop, and the SDK blocks it while it decodes a journal. Postgres ends a transaction that
- * stands idle for three seconds, so submit the steps of a journal of several megabytes with `ofRun`.
+ * The app shares the api's event loop, and the SDK blocks it while it decodes a journal. A few seconds of that outlast
+ * the api's timeouts for Postgres, so submit the steps of a journal of several megabytes with `ofRun`.
  */
 export function useWorkflows(options) {
   const setUpProject = useQstash(options);
