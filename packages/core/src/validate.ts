@@ -3,6 +3,24 @@ import { invalid, type Problems } from './errors.ts';
 
 const MAX_PROBLEMS = 100;
 
+const TYPES: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a JSON object',
+  record: 'a JSON object',
+};
+
+/** Plain words for a value of the wrong type, where its schema has no message of its own. */
+const WORDING: z.core.ParseContext<z.core.$ZodIssue> = {
+  error(issue) {
+    if (issue.code !== 'invalid_type') return undefined;
+    return issue.input == null ? 'Required' : `Must be ${TYPES[issue.expected] ?? issue.expected}`;
+  },
+};
+
 function* problemsOf(issues: z.core.$ZodIssue[], root: string): Generator<[string, string]> {
   for (const issue of issues) {
     if (issue.code === 'unrecognized_keys') {
@@ -10,8 +28,7 @@ function* problemsOf(issues: z.core.$ZodIssue[], root: string): Generator<[strin
     } else if (issue.code === 'invalid_key') {
       yield [issue.path.join('.'), issue.issues[0]?.message ?? issue.message];
     } else {
-      const missing = issue.code === 'invalid_type' && issue.message.endsWith('received undefined');
-      yield [issue.path.join('.') || root, missing ? 'Required' : issue.message];
+      yield [issue.path.join('.') || root, issue.message];
     }
   }
 }
@@ -39,8 +56,8 @@ function replaceEmptyLists(value: unknown, issues: z.core.$ZodIssue[]): boolean 
 
 /** `safeParse`, which also takes `[]` for an empty object inside the value. Valid input pays nothing for that. */
 function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown) {
-  const result = schema.safeParse(value);
-  return !result.success && replaceEmptyLists(value, result.error.issues) ? schema.safeParse(value) : result;
+  const result = schema.safeParse(value, WORDING);
+  return !result.success && replaceEmptyLists(value, result.error.issues) ? schema.safeParse(value, WORDING) : result;
 }
 
 /** The parsed value, or a 422 whose details are keyed by field path. */
