@@ -3,6 +3,7 @@ export const ERROR_STATUS = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  precondition_failed: 412,
   payload_too_large: 413,
   validation_error: 422,
   plan_limit_exceeded: 429,

@@ -63,6 +63,7 @@ const CLASSES: Partial<Record<ErrorFacts['code'], new (facts: ErrorFacts) => Sen
   forbidden: ForbiddenError,
   not_found: NotFoundError,
   conflict: ConflictError,
+  precondition_failed: ConflictError,
   payload_too_large: PayloadTooLargeError,
   validation_error: ValidationError,
   plan_limit_exceeded: PlanLimitError,

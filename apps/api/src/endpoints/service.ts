@@ -1,3 +1,4 @@
+import { inUse } from '@sendwell/core/create-only';
 import { type Author, defineEndpoint } from '@sendwell/core/endpoints/change';
 import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { type Endpoint, openCredentials } from '@sendwell/core/endpoints/model';
@@ -64,11 +65,16 @@ export class Endpoints {
     return readStates(prisma, store.keyring, await readReserved(reserve, read, bytesOf));
   }
 
-  /** If the key is in use, that endpoint is updated and keeps its secret. */
-  async create(input: EndpointPatch & { url: string }, responder: Responder): Promise<ApiResponse> {
+  /** If the key is in use, that endpoint is updated and keeps its secret, unless the call may only create. */
+  async create(
+    input: EndpointPatch & { url: string },
+    createsOnly: boolean,
+    responder: Responder,
+  ): Promise<ApiResponse> {
     const { store } = this.#context;
     const outcome = await this.#change(async (tx) => {
       const existing = input.key && (await findEndpoint(tx, this.#owner, input.key));
+      if (existing && createsOnly) throw inUse('key', 'Another endpoint has it');
       if (existing) return existing;
       const definition = defineEndpoint({ ...input, ...this.#owner }, undefined, this.#author);
       const endpoint = await insertEndpoint(tx, store, this.#owner.project_id, definition, limitsOf(input));

@@ -1,4 +1,5 @@
 // The routes of endpoints that both /v1 and the portal have.
+import { createsOnly } from '@sendwell/core/create-only';
 import type { EndpointState } from '@sendwell/core/endpoints/objects';
 import {
   type EndpointFilter,
@@ -57,7 +58,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
       200: shapes.created.describe('The key matched an endpoint, which kept its secret'),
     },
     handle: (call) =>
-      endpointsOf(context, call).create(call.body, {
+      endpointsOf(context, call).create(call.body, createsOnly(call.req), {
         idempotency: call.idempotency,
         response: (state, isNew) =>
           respond(isNew ? 201 : 200, { ...shapes.view(state), secret: state.credentials.secret.current }),

@@ -1,4 +1,5 @@
 import { KB } from '@sendwell/core/bytes';
+import { createsOnly, inUse } from '@sendwell/core/create-only';
 import { invalid, notFound } from '@sendwell/core/errors';
 import { eventTypeName } from '@sendwell/core/events/names';
 import { eventTypeInput, eventTypeObject, viewEventType } from '@sendwell/core/events/schemas';
@@ -7,7 +8,13 @@ import { pageOf, toPage } from '@sendwell/core/paging';
 import { deletedByName } from '@sendwell/core/projects/schemas';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { validate } from '@sendwell/core/validate';
-import { deleteEventType, findEventType, listEventTypes, saveEventType } from '@sendwell/store/events/types';
+import {
+  createEventType,
+  deleteEventType,
+  findEventType,
+  listEventTypes,
+  saveEventType,
+} from '@sendwell/store/events/types';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
 import { route, type Route } from '../http/route.ts';
@@ -56,12 +63,14 @@ export const eventTypeRoutes = (context: ApiContext): Route[] => [
     body: eventTypeInput,
     maxBytes: 256 * KB,
     responses: { 200: eventTypeObject },
-    async handle({ project, params, body }) {
+    async handle({ project, params, body, req }) {
       const ref = { project_id: project.id, name: validate(eventTypeName, params.name, 'name') };
       const example = body.example == null ? null : stringifyWithin(body.example, MAX_EXAMPLE_BYTES);
       if (example === undefined) throw invalid({ example: ['At most 32 KB'] });
       const data = { description: body.description ?? null, example, updated_at: new Date(context.store.clock.now()) };
-      return respond(200, viewEventType(await saveEventType(context.prisma, ref, data)));
+      const row = await (createsOnly(req) ? createEventType : saveEventType)(context.prisma, ref, data);
+      if (!row) throw inUse('name', 'It is described already');
+      return respond(200, viewEventType(row));
     },
   }),
   route({

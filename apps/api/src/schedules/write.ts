@@ -1,3 +1,4 @@
+import { createsOnly, inUse } from '@sendwell/core/create-only';
 import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import {
@@ -37,10 +38,11 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
     responses: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
-    handle: ({ project, scopes, body, idempotency }) =>
+    handle: ({ project, scopes, body, idempotency, req }) =>
       commitOnce(context, idempotency, async (sql) => {
         const scope = scopeOf(project);
         const existing = body.key ? await lockSchedule(sql, scope, { key: body.key }) : undefined;
+        if (existing && createsOnly(req)) throw inUse('key', `The schedule ${existing.name} already has it`);
         return { response: await save(sql, { ...tools, scopes }, scope, body, existing) };
       }),
   }),

@@ -19,6 +19,7 @@ const EXIT_BY_CODE: Record<ErrorFacts['code'], number> = {
   forbidden: EXIT.denied,
   not_found: EXIT.notFound,
   conflict: EXIT.conflict,
+  precondition_failed: EXIT.conflict,
   plan_limit_exceeded: EXIT.planLimit,
   internal_error: EXIT.unavailable,
   service_unavailable: EXIT.unavailable,

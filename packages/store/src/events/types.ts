@@ -18,11 +18,15 @@ export const listEventTypes = (
 ): Promise<EventTypeRow[]> =>
   prisma.eventType.findMany({ where: { project_id, name: { gt: after } }, orderBy: { name: 'asc' }, take });
 
-export const saveEventType = (
-  prisma: Orm,
-  ref: EventTypeRef,
-  data: Omit<EventTypeRow, 'name' | 'created_at'>,
-): Promise<EventTypeRow> =>
+type Description = Omit<EventTypeRow, 'name' | 'created_at'>;
+
+/** Gives nothing if the name is in use. */
+export async function createEventType(prisma: Orm, ref: EventTypeRef, data: Description) {
+  const row = { ...ref, ...data, created_at: data.updated_at };
+  return (await prisma.eventType.createManyAndReturn({ data: row, skipDuplicates: true })).at(0);
+}
+
+export const saveEventType = (prisma: Orm, ref: EventTypeRef, data: Description): Promise<EventTypeRow> =>
   prisma.eventType.upsert({
     where: { project_id_name: ref },
     create: { ...ref, ...data, created_at: data.updated_at },
