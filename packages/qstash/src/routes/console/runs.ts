@@ -165,18 +165,23 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       summary: 'Send a run an event',
       body: notifyInput,
       maxBytes: MIB,
+      idempotent: true,
       responses,
-      async handle({ project, params, body }) {
+      async handle({ project, params, body, idempotency }) {
         const { id } = await find(project, params.id);
-        const woken = await writer.write(project.id, {
+        return writer.write(project.id, {
           ids: [id],
-          async apply(changes) {
+          async apply(changes, sql) {
             const run = await changes.byId(project.id, id);
             if (!run || !takesResults(run)) return conflict('This run has ended');
-            return deliverEvent(changes, run, eventNamed(body.event_id), Buffer.from(body.event_data));
+            return writer.once(sql, idempotency, async () => {
+              const woken = await deliverEvent(changes, run, eventNamed(body.event_id), Buffer.from(body.event_data));
+              // A throw also undoes the record of the key.
+              if (woken instanceof Error) throw woken;
+              return respond(200, { id, count: woken.length });
+            });
           },
         });
-        return respond(200, { id, count: woken.length });
       },
     }),
   ];
