@@ -16,6 +16,7 @@ import type { Store } from '@sendwell/store/open';
 import { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../http/envelope.ts';
+import { stopIfHungUp } from '../http/hang-up.ts';
 import { route, type Route } from '../http/route.ts';
 import { resolveFilterKeys } from '../requests/filter-keys.ts';
 
@@ -41,12 +42,12 @@ export const readJobRoutes = (context: ApiContext): Route[] => [
     summary: 'List jobs, newest first',
     query: jobFilterSchema,
     responses: { 200: pageOf(jobSchema).extend({ has_hidden_history: z.boolean() }) },
-    async handle({ project, query }) {
+    async handle({ project, query, req }) {
       const { store } = context;
       const filter = await resolveFilterKeys(context, project, query);
       const cutoff = historyCutoff(project, store.clock.now());
       const [rows, has_hidden_history] = await Promise.all([
-        listJobs(store.db, project.id, filter, cutoff),
+        listJobs(store.db, project.id, filter, cutoff, () => stopIfHungUp(req)),
         hasFinishedBefore(store.db, project.id, 'job', cutoff),
       ]);
       const view = (row: JobRow) => openJob(store, row);

@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { isCallLimit } from '@sendwell/api/call-limiter';
 import { sendJson } from '@sendwell/api/http/envelope';
 import { ERROR_STATUS, type PlanLimit, type ApiError } from '@sendwell/core/errors';
-import { MINUTE, SECOND } from '@sendwell/core/time';
+import { SECOND } from '@sendwell/core/time';
 
 export function sendApiError(res: ServerResponse, { code, message, details }: ApiError, requestId: string): void {
   if (code === 'plan_limit_exceeded') {
@@ -16,10 +16,10 @@ export function sendApiError(res: ServerResponse, { code, message, details }: Ap
   sendJson(res, code === 'validation_error' ? 400 : ERROR_STATUS[code], JSON.stringify({ error: message }), requestId);
 }
 
-/** Writes as fast as the caller reads, and stops if the caller leaves or stalls. */
+/** Writes as fast as the caller reads, and stops if the caller leaves. The budget drops one who stalls. */
 export async function sendArray(res: ServerResponse, items: AsyncIterable<object>, requestId: string): Promise<void> {
   res.setHeader('Content-Type', 'application/json; charset=utf-8').setHeader('Cache-Control', 'no-store');
-  res.setHeader('X-Request-Id', requestId).setTimeout(MINUTE);
+  res.setHeader('X-Request-Id', requestId);
   for await (const item of items) {
     if (res.destroyed) return;
     await new Promise((written) => res.write((res.headersSent ? ',' : '[') + JSON.stringify(item), written));

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '@sendwell/api/auth/caller';
-import type { Reserve } from '@sendwell/api/http/body-reader';
+import type { Reserve } from '@sendwell/api/http/reserve';
 import type { ApiError } from '@sendwell/core/errors';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';

@@ -50,10 +50,11 @@ export function jobSelection(projectId: string, filter: JobFilterFields, cutoff:
 }
 
 /** A page and one row more, newest first. */
-export const listJobs = (db: Database, projectId: string, filter: JobFilter, cutoff: Date) =>
+export const listJobs = (db: Database, projectId: string, filter: JobFilter, cutoff: Date, beforeStep?: () => void) =>
   listDeliveries<JobRow>(db, {
     ...jobSelection(projectId, filter, cutoff),
     cursor: filter.cursor,
     limit: filter.limit + 1,
+    beforeStep,
     columns: JOB_COLUMNS,
   });
