@@ -167,7 +167,7 @@ const reads = under(async ({ client, admin, sql }) => {
 
 /** The steps are submitted as the SDK would, and each of 50 parallel steps then fetches the journal. */
 const journal = under(async ({ client }) => {
-  const headers = { 'Upstash-Workflow-RunId': 'wfr_large', 'Upstash-Delay': '1d' };
+  const headers = { 'Upstash-Workflow-RunId': 'wfr_large', 'Upstash-Workflow-Sdk-Version': '1', 'Upstash-Delay': '1d' };
   await client.raw('POST', '/v2/batch/trigger', JSON.stringify([{ destination: NOWHERE, headers }]));
   const out = JSON.stringify('x'.repeat(1e6));
   for (let stepId = 1; stepId <= 20; stepId++) {
