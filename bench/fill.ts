@@ -1,7 +1,7 @@
 import type { EnqueuedJob } from '@sendwell/core/jobs/schemas';
 import { DAY } from '@sendwell/core/time';
 import { FLOW_PREFIX } from '@sendwell/qstash/protocol/flow';
-import { KEY_COLUMNS, keysOf } from '@sendwell/store/lists/outcome-keys';
+import { KEY_COLUMNS, keysOf } from '@sendwell/store/engine/outcome-keys';
 import type { Cluster } from './harness.ts';
 
 type Fillable = Pick<Cluster, 'sql' | 'client'>;

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ApiContext } from '@sendwell/api/context';
 import { openApiDocument, type Operation, type Schema } from '@sendwell/api/openapi/document';
 import { routeTable } from '@sendwell/api/routes';
+import type { ApiContext } from '@sendwell/http/context';
 import { compile, type JSONSchema } from 'json-schema-to-typescript';
 
 const JSON_TYPE = 'application/json';

@@ -1,5 +1,5 @@
 import { messageFor } from '@sendwell/core/alerts/chat';
-import { raiseAlerts } from '@sendwell/store/alerts/raise';
+import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
 import { alertingProject } from './support/alerts.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';

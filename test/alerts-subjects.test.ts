@@ -1,4 +1,4 @@
-import { raiseAlerts } from '@sendwell/store/alerts/raise';
+import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
 import { alertingProject } from './support/alerts.ts';
 import { age, schedulesOf } from './support/schedules.ts';
 import { startSystem } from './support/system.ts';

@@ -1,6 +1,6 @@
 import { verifyDelivery } from '@sendwell/sdk/index';
-import { raiseEndpointDisabled } from '@sendwell/store/alerts/raise';
 import { noteLateWork } from '@sendwell/store/alerts/backlog';
+import { raiseEndpointDisabled } from '@sendwell/store/engine/raise-alerts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 

@@ -1,7 +1,7 @@
+import { Database } from '@sendwell/store/db/sql';
 import { cancelDeliveries, cancelIfFree } from '@sendwell/store/deliveries/cancel';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import { saveQueue } from '@sendwell/store/queues/settings';
-import { Database } from '@sendwell/store/sql';
 import { sendMany } from './support/flow.ts';
 import { startSystem } from './support/system.ts';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import https from 'node:https';
 import net from 'node:net';
 import { readEndpoint } from '@sendwell/cli/client/endpoint-options';
-import { Profiles } from '@sendwell/deliverer/execute/endpoints/profiles';
+import { Profiles } from '@sendwell/endpoints/sending/profiles';
 import { cliFor } from './support/cli.ts';
 import { endpointProject, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { useSender } from './support/sender.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { MAX_SUBSCRIBERS_WITHOUT_TENANT } from '@sendwell/core/endpoints/model';
-import { Database, lock } from '@sendwell/store/sql';
+import { MAX_SUBSCRIBERS_WITHOUT_TENANT } from '@sendwell/endpoints/rules/endpoints/model';
+import { Database, lock } from '@sendwell/store/db/sql';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { latch } from './support/receiver.ts';
 import { makeCertificate } from './support/tls.ts';

@@ -1,6 +1,6 @@
-import { pruneEndpoints } from '@sendwell/store/retention/endpoints';
-import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
+import { pruneEndpoints } from '@sendwell/endpoints/store/endpoints/prune';
 import { Outbox } from '@sendwell/sdk/index';
+import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import pg from 'pg';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { inTransaction, outboxProject } from './support/outbox.ts';

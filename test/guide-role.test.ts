@@ -5,7 +5,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { migrate } from '@sendwell/store/migrate';
+import { migrate } from '@sendwell/store/db/migrate';
 import { runSql } from './support/postgres.ts';
 import { createDatabase, testEnv, withSystem } from './support/system.ts';
 

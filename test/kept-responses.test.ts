@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { loadSettings } from '@sendwell/core/settings';
 import { reseal } from '@sendwell/store/encryption/reseal';
+import { moveToPartitions } from '@sendwell/store/engine/move-partition';
 import { openStore } from '@sendwell/store/open';
-import { moveToPartitions } from '@sendwell/store/retention/move';
 import { clientFor, startSystem, withSystem } from './support/system.ts';
 import { until } from './support/until.ts';
 

@@ -1,8 +1,8 @@
 // Lists choose among many indexes. Whichever they take, they must give what one plain query gives.
 import { idFloor } from '@sendwell/core/ids';
 import { DAY } from '@sendwell/core/time';
+import { Database } from '@sendwell/store/db/sql';
 import { listDeliveries } from '@sendwell/store/lists/list';
-import { Database } from '@sendwell/store/sql';
 import fc from 'fast-check';
 import { fill, fillJobsAndSchedules } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';

@@ -3,8 +3,8 @@ import { readFilter } from '@sendwell/core/requests/filter';
 import { DAY, iso } from '@sendwell/core/time';
 import { withEvents } from '@sendwell/qstash/store/logs';
 import { selectMessages } from '@sendwell/qstash/store/select';
+import { Database } from '@sendwell/store/db/sql';
 import { listDeliveries } from '@sendwell/store/lists/list';
-import { Database } from '@sendwell/store/sql';
 import { fill, fillMessages } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 

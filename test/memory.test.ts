@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import net from 'node:net';
 import { gzipSync } from 'node:zlib';
-import { Budget } from '@sendwell/api/http/budget';
 import { startApi } from '@sendwell/api/start';
 import { loadSettings } from '@sendwell/core/settings';
+import { Budget } from '@sendwell/http/budget';
 import { dataOf, endpointProject, startEndpointSystem } from './support/endpoints.ts';
 import { clientFor } from './support/system.ts';
 import { until } from './support/until.ts';

@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { migrate } from '@sendwell/store/migrate';
-import { splitStatements } from '@sendwell/store/migrations/scripts';
+import { migrate } from '@sendwell/store/db/migrate';
+import { splitStatements } from '@sendwell/store/db/migrations/scripts';
 import fc from 'fast-check';
 import { holdTransaction, runSql } from './support/postgres.ts';
 import { createDatabase } from './support/system.ts';

@@ -1,7 +1,7 @@
 import { OutboxTable } from '@sendwell/cli/relay/outbox-table';
 import { outboxTableSql } from '@sendwell/sdk/index';
-import { migrate } from '@sendwell/store/migrate';
-import { readTables } from '@sendwell/store/tables';
+import { migrate } from '@sendwell/store/db/migrate';
+import { readTables } from '@sendwell/store/db/tables';
 import { setOddDefaults, shieldTestConnections } from './support/odd-defaults.ts';
 import { runSql } from './support/postgres.ts';
 import { markAbandoned } from './support/storage.ts';

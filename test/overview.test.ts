@@ -1,7 +1,7 @@
 import { startStats } from '@sendwell/deliverer/maintenance/stats';
+import { Database } from '@sendwell/store/db/sql';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, pruneTallies } from '@sendwell/store/overview/tallies';
-import { Database } from '@sendwell/store/sql';
 import { startSystem } from './support/system.ts';
 
 let system;

@@ -1,5 +1,5 @@
 import { Outbox, outboxTableSql } from '@sendwell/sdk/index';
-import { migrate } from '@sendwell/store/migrate';
+import { migrate } from '@sendwell/store/db/migrate';
 import pg from 'pg';
 import { inTransaction } from './support/outbox.ts';
 import { createSchemaOwner, holdTransaction, runSql } from './support/postgres.ts';

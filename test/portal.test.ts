@@ -1,7 +1,7 @@
-import { portalRoutes } from '@sendwell/api/portal/routes';
 import { createPortalGuard } from '@sendwell/core/guard';
 import { Keyring } from '@sendwell/core/keyring';
-import { portalUrl } from '@sendwell/core/portal/link';
+import { portalRoutes } from '@sendwell/endpoints/routes/portal/routes';
+import { portalUrl } from '@sendwell/endpoints/rules/portal/link';
 import { useDns } from './support/dns.ts';
 import { dataOf, endpointProject, problemsOf, startEndpointSystem } from './support/endpoints.ts';
 import { operationsOfV1 } from './support/fuzz-routes.ts';

@@ -1,17 +1,17 @@
-import { insertDeliveries } from '@sendwell/store/deliveries/insert';
+import { Database } from '@sendwell/store/db/sql';
+import { claimAbandoned, claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { complete } from '@sendwell/store/engine/complete';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { fetchLimited } from '@sendwell/store/engine/fetch-limited';
 import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
+import { insertDeliveries } from '@sendwell/store/engine/insert';
 import { queueHeads, scanLanes } from '@sendwell/store/engine/lane-heads';
 import { readPendingWork } from '@sendwell/store/engine/pending-work';
 import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
 import { scanGroups } from '@sendwell/store/engine/scan-groups';
 import { scanTimers } from '@sendwell/store/engine/scan-timers';
 import { stageByProject, stageOldest } from '@sendwell/store/engine/stage';
-import { claimAbandoned, claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { readCurrentVersion } from '@sendwell/store/engine/write-results';
-import { Database } from '@sendwell/store/sql';
 import { spreadPartitions } from '../bench/fill.ts';
 import { startSystem } from './support/system.ts';
 

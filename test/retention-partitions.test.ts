@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { loadSettings } from '@sendwell/core/settings';
 import { DAY } from '@sendwell/core/time';
+import { Database } from '@sendwell/store/db/sql';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
 import { emptyExpiredPartitions, rotatePartitions, trimLongPartitions } from '@sendwell/store/retention/partitions';
-import { Database } from '@sendwell/store/sql';
 import { endpointProject } from './support/endpoints.ts';
 import { jobsProject } from './support/jobs.ts';
 import { holdTransaction } from './support/postgres.ts';

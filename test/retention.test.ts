@@ -1,6 +1,6 @@
+import { Database } from '@sendwell/store/db/sql';
+import { readTables } from '@sendwell/store/db/tables';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
-import { Database } from '@sendwell/store/sql';
-import { readTables } from '@sendwell/store/tables';
 import { markFailed, passDays, startPartition } from './support/storage.ts';
 import { startSystem } from './support/system.ts';
 import { until } from './support/until.ts';

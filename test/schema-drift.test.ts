@@ -1,4 +1,4 @@
-import { migrate } from '@sendwell/store/migrate';
+import { migrate } from '@sendwell/store/db/migrate';
 import pg from 'pg';
 import { schemaDiff } from './support/schema-diff.ts';
 import { createDatabase } from './support/system.ts';

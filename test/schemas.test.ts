@@ -1,8 +1,8 @@
+import { migrate } from '@sendwell/store/db/migrate';
+import { lockKey } from '@sendwell/store/db/schema';
+import { Database, lock } from '@sendwell/store/db/sql';
 import { retireOtherKeys } from '@sendwell/store/encryption/register-key';
-import { migrate } from '@sendwell/store/migrate';
 import { openStore } from '@sendwell/store/open';
-import { lockKey } from '@sendwell/store/schema';
-import { Database, lock } from '@sendwell/store/sql';
 import { createSchemaOwner, holdTransaction, runSql } from './support/postgres.ts';
 import { createDatabase, withSystem } from './support/system.ts';
 import { until } from './support/until.ts';

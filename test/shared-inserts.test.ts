@@ -1,6 +1,6 @@
 import { loadSettings } from '@sendwell/core/settings';
+import { StoreUnavailable } from '@sendwell/store/db/errors';
 import { SharedInserts } from '@sendwell/store/deliveries/shared-inserts';
-import { StoreUnavailable } from '@sendwell/store/errors';
 import { openStore } from '@sendwell/store/open';
 import { isOverPlan } from '@sendwell/store/projects/usage';
 import pg from 'pg';

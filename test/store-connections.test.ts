@@ -9,7 +9,7 @@ import { startRedis } from '@sendwell/cli/local/redis';
 import { OutboxTable } from '@sendwell/cli/relay/outbox-table';
 import { Broker } from '@sendwell/queue/broker';
 import { outboxTableSql } from '@sendwell/sdk/index';
-import { connect } from '@sendwell/store/connection';
+import { connect } from '@sendwell/store/db/connection';
 import { Redis } from 'ioredis';
 import { generate } from 'selfsigned';
 import { spawnSendwell } from './support/binary.ts';

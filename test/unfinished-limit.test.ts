@@ -1,6 +1,6 @@
+import { Database } from '@sendwell/store/db/sql';
+import { measureUnfinished } from '@sendwell/store/engine/unfinished';
 import { reviveIfEnded } from '@sendwell/store/jobs/revive';
-import { measureUnfinished } from '@sendwell/store/projects/unfinished';
-import { Database } from '@sendwell/store/sql';
 import { jobsProject, rootJob, testCatalogue } from './support/jobs.ts';
 import { markFailed } from './support/storage.ts';
 import { clientFor, startSystem } from './support/system.ts';

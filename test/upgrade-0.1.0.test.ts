@@ -1,4 +1,4 @@
-import { migrate } from '@sendwell/store/migrate';
+import { migrate } from '@sendwell/store/db/migrate';
 import { Webhook } from 'standardwebhooks';
 import { runSql } from './support/postgres.ts';
 import { startReceiver } from './support/receiver.ts';

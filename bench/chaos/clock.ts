@@ -1,4 +1,4 @@
-import type { Sql } from '@sendwell/store/sql';
+import type { Sql } from '@sendwell/store/db/sql';
 
 const CLOCKS = { now: 'STABLE', statement_timestamp: 'STABLE', clock_timestamp: 'VOLATILE' };
 /** Sendwell's processes read the database's clock every second, and a busy one may be late. */

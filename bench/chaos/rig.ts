@@ -2,7 +2,7 @@ import { createWriteStream, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, LOOPBACK } from '@sendwell/cli/local/free-port';
 import { startStores } from '@sendwell/cli/local/stores';
-import { Database } from '@sendwell/store/sql';
+import { Database } from '@sendwell/store/db/sql';
 import { Redis } from 'ioredis';
 import { Client } from '../client.ts';
 import { newInstallationEnv } from '../harness.ts';

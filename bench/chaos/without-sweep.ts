@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '@sendwell/store/package-root';
+import { packageRoot } from '@sendwell/store/db/package-root';
 
 /** The sweep's two entries in the deliverer's list of maintenance tasks: its regular one, and that for whole passes. */
 const SWEEP_TASK = /\[sweep\d*, (\w+\.sweep)\] : \[wholePassesOnly\]/;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { outboxTableSql, Sendwell } from '@sendwell/sdk/index';
-import { packageRoot } from '@sendwell/store/package-root';
+import { packageRoot } from '@sendwell/store/db/package-root';
 import pg from 'pg';
 import { Random } from '../chaos/random.ts';
 import { BINARY } from '../processes.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
 import { startStores } from '../../apps/cli/src/local/stores.ts';
-import { migrate } from '../../packages/store/src/migrate.ts';
+import { migrate } from '../../packages/store/src/db/migrate.ts';
 import { setOddDefaults } from './odd-defaults.ts';
 
 const MIGRATED = 'migrated';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { createPrisma } from '@sendwell/store/prisma';
-import { Database } from '@sendwell/store/sql';
+import { createPrisma } from '@sendwell/store/db/prisma';
+import { Database } from '@sendwell/store/db/sql';
 import pg from 'pg';
 import { shieldTestConnections } from './odd-defaults.ts';
 

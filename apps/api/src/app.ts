@@ -1,15 +1,15 @@
 import { notFound } from '@sendwell/core/errors';
+import { mountPortal } from '@sendwell/endpoints/routes/portal/mount';
+import { requireAdminToken } from '@sendwell/http/auth/bearer';
+import { adminCaller } from '@sendwell/http/auth/caller';
+import type { ApiContext } from '@sendwell/http/context';
+import { sendError } from '@sendwell/http/envelope';
+import { mountRoutes } from '@sendwell/http/mount';
+import type { Route } from '@sendwell/http/route';
 import express, { type ErrorRequestHandler, type Express } from 'express';
 import { mountAdmin } from './admin/mount.ts';
-import { requireAdminToken } from './auth/bearer.ts';
-import { adminCaller } from './auth/caller.ts';
-import type { ApiContext } from './context.ts';
 import { mountHealth } from './health.ts';
-import { sendError } from './http/envelope.ts';
-import { mountRoutes } from './http/mount.ts';
-import type { Route } from './http/route.ts';
 import { mountOpenApi } from './openapi/mount.ts';
-import { mountPortal } from './portal/mount.ts';
 import { routeTable } from './routes.ts';
 
 /** Adds the routes of a protocol other than Sendwell's own, and gives those that only the console calls. */

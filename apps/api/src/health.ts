@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { unavailable } from '@sendwell/core/errors';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond, sendResponse } from '@sendwell/http/envelope';
+import { Readiness } from '@sendwell/store/db/readiness';
 import { readDeliverers } from '@sendwell/store/overview/deliverers';
-import { Readiness } from '@sendwell/store/readiness';
 import type { Express } from 'express';
-import type { ApiContext } from './context.ts';
-import { respond, sendResponse } from './http/envelope.ts';
 
 /** The routes that load balancers and uptime checkers call. They need no key. */
 export function mountHealth({ store }: ApiContext, app: Express): void {

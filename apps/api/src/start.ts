@@ -1,23 +1,23 @@
 import type { Settings } from '@sendwell/core/settings';
+import { type AcceptListener, Intake } from '@sendwell/http/accept/intake';
+import { ProjectKeys } from '@sendwell/http/auth/project-keys';
+import { BodyReader } from '@sendwell/http/body-reader';
+import { Budget } from '@sendwell/http/budget';
+import { BulkTurns } from '@sendwell/http/bulk/turns';
+import { CallLimiter } from '@sendwell/http/call-limiter';
+import type { ApiContext } from '@sendwell/http/context';
 import { mountQstash } from '@sendwell/qstash/routes/mount';
 import { messageReplayRules } from '@sendwell/qstash/store/replay-rules';
 import { Broker } from '@sendwell/queue/broker';
 import { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { Log } from '@sendwell/runtime/log';
+import { createPrisma } from '@sendwell/store/db/prisma';
+import type { Sql } from '@sendwell/store/db/sql';
 import { openStore } from '@sendwell/store/open';
-import { createPrisma } from '@sendwell/store/prisma';
 import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
-import type { Sql } from '@sendwell/store/sql';
 import { createApp } from './app.ts';
-import { ProjectKeys } from './auth/project-keys.ts';
-import { BulkTurns } from './bulk/turns.ts';
-import { CallLimiter } from './call-limiter.ts';
-import type { ApiContext } from './context.ts';
-import { BodyReader } from './http/body-reader.ts';
-import { Budget } from './http/budget.ts';
-import { closeServer, createServer, listen, listenOnSocket } from './http/server.ts';
-import { type AcceptListener, Intake } from './intake.ts';
+import { closeServer, createServer, listen, listenOnSocket } from './server.ts';
 
 export interface Api {
   url: string;

@@ -5,7 +5,7 @@ import net from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { closeServer, createServer, listenOnSocket } from '@sendwell/api/http/server';
+import { closeServer, createServer, listenOnSocket } from '@sendwell/api/server';
 import express from 'express';
 import { until } from '../../../test/support/until.ts';
 

@@ -1,6 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
-import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { Log } from '@sendwell/runtime/log';
 
 export type SettlementListener = (claim: Omit<Claim, 'payload'>, settlement: Settlement) => void;

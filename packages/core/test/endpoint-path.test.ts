@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { joinPath, pathProblem } from '../src/endpoints/path.ts';
+import { joinPath, pathProblem } from '../src/requests/path.ts';
 
 test.each([
   ['https://a.test/v1', 'x', 'https://a.test/v1/x'],

@@ -1,11 +1,11 @@
 import { KB } from '@sendwell/core/bytes';
-import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import {
   type DecryptedClaim,
   type Policy,
   type PreparedRequest,
   storedHeaders,
-} from '@sendwell/deliverer/execute/policies/policy';
+} from '@sendwell/core/delivery/policy';
+import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
 import { messageCallbacks } from './protocol/callbacks.ts';
 import type { MessageDetails } from './protocol/deliveries.ts';

@@ -3,12 +3,12 @@ import { Keyring } from '@sendwell/core/keyring';
 import type { Settings } from '@sendwell/core/settings';
 import type { Clock } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
-import { DatabaseClock } from './clock.ts';
+import { DatabaseClock } from './db/clock.ts';
+import { migrate } from './db/migrate.ts';
+import { Database } from './db/sql.ts';
 import { announceKey, registerKey } from './encryption/register-key.ts';
 import { sealPlainExcerpts } from './encryption/seal-plain-excerpts.ts';
 import { Catalogues } from './jobs/catalogues.ts';
-import { migrate } from './migrate.ts';
-import { Database } from './sql.ts';
 
 export interface Store {
   db: Database;

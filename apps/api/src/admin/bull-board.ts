@@ -6,14 +6,14 @@ import { isFinished } from '@sendwell/core/delivery/model';
 import type { Timer } from '@sendwell/core/delivery/wakeups';
 import { forbidden } from '@sendwell/core/errors';
 import { MINUTE, SECOND } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { isRead, setContentPolicy, wantsPage } from '@sendwell/http/pages/browser-guards';
+import type { Pages } from '@sendwell/http/pages/built-pages';
 import { QUEUES } from '@sendwell/queue/names';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
+import type { Sql } from '@sendwell/store/db/sql';
 import { readDeliveries } from '@sendwell/store/deliveries/columns';
-import type { Sql } from '@sendwell/store/sql';
 import { Router } from 'express';
-import type { ApiContext } from '../context.ts';
-import { isRead, setContentPolicy, wantsPage } from './browser-guards.ts';
-import type { Pages } from './pages.ts';
 
 const BANNER = `<p style="position: fixed; inset: auto 0 0; z-index: 1000; margin: 0; padding: 10px 16px; background: #191d26; color: #fff">
 <a href="/admin" style="color: #b5c4ff; font-weight: 600">← Back to the console</a> · These are wake-ups, not deliveries.

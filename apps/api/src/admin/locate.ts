@@ -1,9 +1,9 @@
 import { notFound } from '@sendwell/core/errors';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { adminRoute } from '@sendwell/http/route';
 import { findProjectOf } from '@sendwell/store/overview/locate';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { adminRoute } from '../http/route.ts';
 
 export const locateRoute = ({ store }: ApiContext) =>
   adminRoute({

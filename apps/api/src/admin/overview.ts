@@ -1,14 +1,14 @@
 import { word } from '@sendwell/core/fields';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { adminRoute } from '@sendwell/http/route';
 import { readDeliverers } from '@sendwell/store/overview/deliverers';
 import { readDestinations } from '@sendwell/store/overview/destinations';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { COARSE, FINE } from '@sendwell/store/overview/tallies';
 import { readTraffic } from '@sendwell/store/overview/traffic';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { adminRoute } from '../http/route.ts';
 
 const RANGES = {
   '15m': { spanMs: 15 * MINUTE, pointMs: 10 * SECOND, tier: FINE },

@@ -1,12 +1,12 @@
 import { searchText } from '@sendwell/core/fields';
 import { pageOf, paging, toPageById } from '@sendwell/core/paging';
 import { projectObject } from '@sendwell/core/projects/schemas';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { adminRoute } from '@sendwell/http/route';
 import { type ProjectRow, toProject } from '@sendwell/store/projects/projects';
 import { searchProjects } from '@sendwell/store/projects/search';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { adminRoute } from '../http/route.ts';
 
 export const projectSearchRoute = ({ store, settings }: ApiContext) =>
   adminRoute({

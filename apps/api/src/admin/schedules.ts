@@ -1,7 +1,7 @@
+import type { ApiContext } from '@sendwell/http/context';
+import type { Route } from '@sendwell/http/route';
 import { lastRunStatuses } from '@sendwell/store/schedules/last-run';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
-import type { ApiContext } from '../context.ts';
-import type { Route } from '../http/route.ts';
 import { sharedScheduleRoutes } from '../schedules/shared-routes.ts';
 
 /** /v1 and /v2 each see only their own schedules. An operator must see both, and how their last runs ended. */

@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
 import type { Project } from '@sendwell/core/projects/project';
 import { HOUR } from '@sendwell/core/time';
+import { sameSecret } from '@sendwell/http/auth/bearer';
+import { adminCaller, type Caller } from '@sendwell/http/auth/caller';
+import type { ApiContext } from '@sendwell/http/context';
 import type { CookieOptions, Request, Response } from 'express';
-import { sameSecret } from '../auth/bearer.ts';
-import { adminCaller, type Caller } from '../auth/caller.ts';
-import type { ApiContext } from '../context.ts';
 
 const LIFE_MS = 12 * HOUR;
 

@@ -7,13 +7,13 @@ import { guardedUrl } from '@sendwell/core/guard';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { type SummaryRow, viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
 import { deleteAlertUrl, findAlertSetting, saveAlertUrl } from '@sendwell/store/alerts/setting';
 import { findDetail } from '@sendwell/store/deliveries/find';
 import { listSummaries } from '@sendwell/store/lists/list';
 import { readSecrets } from '@sendwell/store/projects/secrets';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
 
 const RECENT_ALERTS = 10;
 

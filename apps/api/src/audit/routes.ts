@@ -1,9 +1,9 @@
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { auditEntry, auditFilter } from '@sendwell/core/projects/audit';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
 import { listAuditEntries } from '@sendwell/store/projects/audit';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
 
 export const auditRoutes = ({ prisma }: ApiContext): Route[] => [
   route({

@@ -14,16 +14,16 @@ import {
   type SummaryRow,
   viewSummary,
 } from '@sendwell/core/requests/objects';
+import type { ApiContext } from '@sendwell/http/context';
+import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from '@sendwell/http/deliveries/replay';
+import { respond } from '@sendwell/http/envelope';
+import { stopIfHungUp } from '@sendwell/http/hang-up';
+import { route, type Route } from '@sendwell/http/route';
 import { listAcrossKinds } from '@sendwell/store/lists/across-kinds';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { stopIfHungUp } from '../http/hang-up.ts';
-import { route, type Route } from '../http/route.ts';
 import { CANCEL_RESPONSES, cancelOne } from '../requests/change.ts';
 import { readDetail } from '../requests/read.ts';
-import { resolveFilterKeys } from '../requests/filter-keys.ts';
-import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from '../requests/replay.ts';
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject({

@@ -1,16 +1,16 @@
 import { conflict } from '@sendwell/core/errors';
 import { cancelChainSchema, cancelledChainSchema, changedJobSchema } from '@sendwell/core/jobs/schemas';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { commitOnce } from '@sendwell/http/idempotency';
+import { route, type Route } from '@sendwell/http/route';
+import type { Sql } from '@sendwell/store/db/sql';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { cancelChain } from '@sendwell/store/jobs/chains';
 import { findJob } from '@sendwell/store/jobs/read';
 import { reviveIfEnded } from '@sendwell/store/jobs/revive';
 import { isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
-import type { Sql } from '@sendwell/store/sql';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { commitOnce } from '../http/idempotency.ts';
-import { route, type Route } from '../http/route.ts';
 import { openJob, visibleJob } from './read.ts';
 
 export function changeJobRoutes(context: ApiContext): Route[] {

@@ -5,13 +5,13 @@ import { type EnqueuedJob, enqueuedJobSchema, type EnqueueJob, enqueueJobSchema 
 import { childLineage, cleanRequest, jobSpec, rootLineage } from '@sendwell/core/jobs/spec';
 import { viewJob } from '@sendwell/core/jobs/view';
 import type { Project } from '@sendwell/core/projects/project';
+import { acceptItems, type PreparedItems } from '@sendwell/http/accept/items';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { type Call, route, type Route } from '@sendwell/http/route';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { checkChains } from '@sendwell/store/jobs/chains';
 import { type EnqueueFacts, lookUpForEnqueue, type EnqueueLookUp } from '@sendwell/store/jobs/look-up';
-import { acceptItems, type PreparedItems } from '../accept-items.ts';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { type Call, route, type Route } from '../http/route.ts';
 
 /** Room for a 16 KB request that is indented, or spelled in escapes. */
 const MAX_BODY_BYTES = 256 * KB;

@@ -5,12 +5,12 @@ import { type CatalogueInput, catalogueInputSchema, catalogueSchema } from '@sen
 import { compileCatalogue } from '@sendwell/core/jobs/compile-catalogue';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
 import { iso } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readReserved } from '@sendwell/http/reserve';
+import { route, type Route } from '@sendwell/http/route';
 import { findCatalogue, saveCatalogue } from '@sendwell/store/jobs/catalogues';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { readReserved } from '../http/reserve.ts';
-import { route, type Route } from '../http/route.ts';
 
 /** Room for a 5 MB document that is indented, or escaped into a string. */
 const MAX_BODY_BYTES = 16 * MIB;

@@ -1,24 +1,24 @@
 import { openPayload } from '@sendwell/core/delivery/payload';
+import { whyWaiting } from '@sendwell/core/delivery/waiting';
 import { notFound } from '@sendwell/core/errors';
 import { type Job, jobDetailSchema, jobFilterSchema, jobSchema } from '@sendwell/core/jobs/schemas';
 import { requestOf } from '@sendwell/core/jobs/spec';
-import { whyWaiting } from '@sendwell/core/delivery/waiting';
 import { viewJob } from '@sendwell/core/jobs/view';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
 import { viewAttempt } from '@sendwell/core/requests/objects';
-import { openAttempt } from '@sendwell/store/deliveries/excerpts';
+import type { ApiContext } from '@sendwell/http/context';
+import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { respond } from '@sendwell/http/envelope';
+import { stopIfHungUp } from '@sendwell/http/hang-up';
+import { route, type Route } from '@sendwell/http/route';
 import { attemptsOf } from '@sendwell/store/deliveries/find';
 import { readWaitingFacts } from '@sendwell/store/deliveries/waiting';
-import { hasFinishedBefore } from '@sendwell/store/lists/list';
+import { openAttempt } from '@sendwell/store/engine/excerpts';
 import { findJob, type JobRow, listJobs } from '@sendwell/store/jobs/read';
+import { hasFinishedBefore } from '@sendwell/store/lists/list';
 import type { Store } from '@sendwell/store/open';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { stopIfHungUp } from '../http/hang-up.ts';
-import { route, type Route } from '../http/route.ts';
-import { resolveFilterKeys } from '../requests/filter-keys.ts';
 
 export const openJob = ({ keyring }: Store, row: JobRow): Job =>
   viewJob(

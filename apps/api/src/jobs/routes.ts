@@ -1,5 +1,5 @@
-import type { ApiContext } from '../context.ts';
-import type { Route } from '../http/route.ts';
+import type { ApiContext } from '@sendwell/http/context';
+import type { Route } from '@sendwell/http/route';
 import { changeJobRoutes } from './change.ts';
 import { enqueueRoute } from './enqueue.ts';
 import { operationRoutes } from './operations.ts';

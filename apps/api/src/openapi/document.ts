@@ -2,7 +2,7 @@ import { ERROR_STATUS } from '@sendwell/core/errors';
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import manifest from '../../../../package.json' with { type: 'json' };
-import type { AdminRoute, Route } from '../http/route.ts';
+import type { AdminRoute, Route } from '@sendwell/http/route';
 import type { RouteTable } from '../routes.ts';
 import { curlExample, EXAMPLE_BODIES } from './examples.ts';
 

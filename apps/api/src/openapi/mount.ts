@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { packageRoot } from '@sendwell/store/package-root';
+import { setContentPolicy } from '@sendwell/http/pages/browser-guards';
+import { packageRoot } from '@sendwell/store/db/package-root';
 import express, { type Express } from 'express';
-import { setContentPolicy } from '../admin/browser-guards.ts';
 import type { RouteTable } from '../routes.ts';
 import { type OpenApiDocument, openApiDocument } from './document.ts';
 import { readable } from './readable.ts';

@@ -1,13 +1,13 @@
 import { rotationInput, signingSecretsObject, usageObject } from '@sendwell/core/projects/schemas';
 import { type ProjectSecrets, rotateSecret, viewSecretPair } from '@sendwell/core/signing';
 import { iso, utcMonth } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { commitOnce } from '@sendwell/http/idempotency';
+import { route, type Route } from '@sendwell/http/route';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import { readUsage } from '@sendwell/store/projects/usage';
 import { countSchedules } from '@sendwell/store/schedules/find';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { commitOnce } from '../http/idempotency.ts';
-import { route, type Route } from '../http/route.ts';
 
 function viewSecrets(secrets: ProjectSecrets, now: number) {
   return { ...viewSecretPair(secrets.webhook, now), assertion: viewSecretPair(secrets.assertion, now) };

@@ -2,13 +2,13 @@ import { invalid, notFound } from '@sendwell/core/errors';
 import { pageOf, paging, toPageById } from '@sendwell/core/paging';
 import { newApiKey } from '@sendwell/core/projects/project';
 import * as schemas from '@sendwell/core/projects/schemas';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { commitOnce, type Done } from '@sendwell/http/idempotency';
+import { type AdminRoute, adminRoute } from '@sendwell/http/route';
 import { insertApiKey, listApiKeys, revokeApiKey, type ApiKeyRow } from '@sendwell/store/projects/api-keys';
 import * as projects from '@sendwell/store/projects/projects';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { commitOnce, type Done } from '../http/idempotency.ts';
-import { type AdminRoute, adminRoute } from '../http/route.ts';
 
 const NO_PLAN = {
   monthly_requests: null,

@@ -2,11 +2,11 @@ import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { toPage } from '@sendwell/core/paging';
 import { viewDestination } from '@sendwell/core/queues/objects';
 import { destinationPage } from '@sendwell/core/queues/schemas';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import { inSnapshot } from '@sendwell/store/queues/backlog';
 import { listDestinations } from '@sendwell/store/queues/list-destinations';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route } from '../http/route.ts';
 
 export const destinationRoute = ({ store: { db, clock } }: ApiContext) =>
   route({

@@ -1,19 +1,19 @@
 import { DEFAULT_QUEUE } from '@sendwell/core/delivery/model';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { queueName } from '@sendwell/core/fields';
+import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { toPage } from '@sendwell/core/paging';
 import { deletedByName } from '@sendwell/core/projects/schemas';
-import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { limitsOf, plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
 import { queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
 import { validate } from '@sendwell/core/validate';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { type Call, route, type Route } from '@sendwell/http/route';
 import { queueBacklogs, inSnapshot } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
 import { readPaces } from '@sendwell/store/queues/pace';
 import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { type Call, route, type Route } from '../http/route.ts';
 import { destinationRoute } from './destinations.ts';
 
 type QueueCall = Pick<Call<{ id: string }>, 'project' | 'params'>;

@@ -7,14 +7,14 @@ import { nounOf } from '@sendwell/core/requests/kinds';
 import { enqueuedRequest, requestDetail } from '@sendwell/core/requests/objects';
 import { readTiming } from '@sendwell/core/requests/spec';
 import { readClock } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { cancelNow } from '@sendwell/http/deliveries/cancel';
+import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from '@sendwell/http/deliveries/replay';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
-import type { ApiContext } from '../context.ts';
-import { cancelNow } from '../deliveries/cancel.ts';
-import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
 import { readDetail, requestRef } from './read.ts';
-import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from './replay.ts';
 
 export const CANCEL_RESPONSES = {
   200: requestDetail,

@@ -12,14 +12,14 @@ import {
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
 import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
+import { findTargets } from '@sendwell/endpoints/store/endpoints/targets';
+import { acceptItems } from '@sendwell/http/accept/items';
+import { type ApiContext, specContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readReserved } from '@sendwell/http/reserve';
+import { type Call, route, type Route } from '@sendwell/http/route';
 import type { AcceptCall, Accepted } from '@sendwell/store/deliveries/accept';
 import { z } from 'zod';
-import { findTargets } from '@sendwell/store/endpoints/targets';
-import { acceptItems } from '../accept-items.ts';
-import { type ApiContext, specContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { readReserved } from '../http/reserve.ts';
-import { type Call, route, type Route } from '../http/route.ts';
 
 const QUICK_SEND = '/send/';
 const BATCH_ITEM_BYTES = 256;

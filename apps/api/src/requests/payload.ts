@@ -1,11 +1,11 @@
 import { notFound } from '@sendwell/core/errors';
 import { isHidden } from '@sendwell/core/projects/project';
 import { payloadObject } from '@sendwell/core/requests/objects';
+import { readPayload } from '@sendwell/endpoints/store/events/payloads';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
 import { findFullDelivery } from '@sendwell/store/deliveries/find';
-import { readPayload } from '@sendwell/store/events/payloads';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
 import { requestRef } from './read.ts';
 
 export const payloadRoutes = ({ store }: ApiContext): Route[] => [

@@ -5,14 +5,14 @@ import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/p
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
 import { nounOf } from '@sendwell/core/requests/kinds';
 import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
+import type { ApiContext } from '@sendwell/http/context';
+import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { respond } from '@sendwell/http/envelope';
+import { stopIfHungUp } from '@sendwell/http/hang-up';
+import { route, type Route } from '@sendwell/http/route';
 import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
 import { hasFinishedBefore, listSummaries } from '@sendwell/store/lists/list';
 import { z } from 'zod';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { stopIfHungUp } from '../http/hang-up.ts';
-import { route, type Route } from '../http/route.ts';
-import { resolveFilterKeys } from './filter-keys.ts';
 
 export const requestRef = (project: Project, id: string): DeliveryRef => ({
   projectId: project.id,

@@ -2,10 +2,10 @@ import { openResponse, viewResponse } from '@sendwell/core/delivery/kept-respons
 import { notFound } from '@sendwell/core/errors';
 import { CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
 import { responseObject } from '@sendwell/core/requests/objects';
-import { readResponses } from '@sendwell/store/deliveries/responses';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
+import { readResponses } from '@sendwell/store/engine/responses';
 import { readDetail } from './read.ts';
 
 export const responseRoutes = (context: ApiContext): Route[] => [

@@ -3,9 +3,9 @@ import { ApiError, invalid, type Problems } from '@sendwell/core/errors';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import type { ScheduleInput, ScheduleSummary } from '@sendwell/core/schedules/schemas';
 import { viewScheduleSummary } from '@sendwell/core/schedules/views';
+import type { Sql } from '@sendwell/store/db/sql';
 import { lockAllKeys, lockSchedulesByKey } from '@sendwell/store/schedules/find';
 import { assertWithinPlan, scheduleRow, writeSchedules } from '@sendwell/store/schedules/save';
-import type { Sql } from '@sendwell/store/sql';
 import { type CallersTools, catalogueOnce, define } from './define.ts';
 
 /** Stored templates may be large, so few are in memory at once. Other calls are served between the parts. */

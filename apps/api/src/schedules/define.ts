@@ -1,4 +1,3 @@
-import type { EndpointTarget } from '@sendwell/core/endpoints/model';
 import { invalid } from '@sendwell/core/errors';
 import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
@@ -18,10 +17,11 @@ import {
 } from '@sendwell/core/schedules/request-template';
 import type { ScheduleInput, SchedulePatch } from '@sendwell/core/schedules/schemas';
 import { readClock } from '@sendwell/core/time';
+import type { EndpointTarget } from '@sendwell/endpoints/rules/endpoints/model';
+import type { Caller } from '@sendwell/http/auth/caller';
+import type { Sql } from '@sendwell/store/db/sql';
 import { findScheduleEndpoint } from '@sendwell/store/schedules/endpoint';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
-import type { Sql } from '@sendwell/store/sql';
-import type { Caller } from '../auth/caller.ts';
 
 /** A whole schedule as a caller means it. */
 export type Draft = Omit<ScheduleInput, 'request'> & Pick<SchedulePatch, 'request'>;

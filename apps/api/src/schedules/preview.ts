@@ -1,8 +1,8 @@
 import { previewInput, schedulePreview } from '@sendwell/core/schedules/schemas';
 import { iso } from '@sendwell/core/time';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
-import { respond } from '../http/envelope.ts';
-import { route } from '../http/route.ts';
 
 const PREVIEW_RUNS = 5;
 

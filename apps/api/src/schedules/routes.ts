@@ -1,6 +1,6 @@
+import type { ApiContext } from '@sendwell/http/context';
+import type { Route } from '@sendwell/http/route';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
-import type { ApiContext } from '../context.ts';
-import type { Route } from '../http/route.ts';
 import { previewRoute } from './preview.ts';
 import { V1_ONLY } from './scope.ts';
 import { sharedScheduleRoutes } from './shared-routes.ts';

@@ -1,8 +1,8 @@
 import { notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
 import type { ScheduleApi, ScheduleScope } from '@sendwell/core/schedules/model';
+import type { ApiContext } from '@sendwell/http/context';
 import { findByIdOrKey } from '@sendwell/store/schedules/find';
-import type { ApiContext } from '../context.ts';
 
 /** /v1 never sees a schedule that came through another API. */
 export const V1_ONLY: readonly ScheduleApi[] = ['v1'];

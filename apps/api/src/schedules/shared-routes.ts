@@ -6,14 +6,14 @@ import { deletedObject } from '@sendwell/core/projects/schemas';
 import { openTemplate, type Schedule, type ScheduleApi, type ScheduleHead } from '@sendwell/core/schedules/model';
 import { scheduleDetail, scheduleFilter, schedulePage } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail, viewScheduleSummary } from '@sendwell/core/schedules/views';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
 import { deleteSchedule } from '@sendwell/store/schedules/delete';
 import { findSchedule } from '@sendwell/store/schedules/find';
 import { listSchedules } from '@sendwell/store/schedules/list';
 import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route, type Route } from '../http/route.ts';
 import { found, resolveSchedule } from './scope.ts';
 
 /** What differs between the callers of these routes. */

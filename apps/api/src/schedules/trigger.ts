@@ -1,12 +1,12 @@
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
 import { openTemplate } from '@sendwell/core/schedules/model';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import { findSchedule } from '@sendwell/store/schedules/find';
 import { templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { recordTrigger } from '@sendwell/store/schedules/trigger';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { route } from '../http/route.ts';
 import { found, resolveSchedule } from './scope.ts';
 
 export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>

@@ -9,14 +9,14 @@ import {
   schedulePatch,
 } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail } from '@sendwell/core/schedules/views';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { commitOnce } from '@sendwell/http/idempotency';
+import { route, type Route } from '@sendwell/http/route';
+import type { Sql } from '@sendwell/store/db/sql';
 import { lockSchedule } from '@sendwell/store/schedules/find';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
-import type { Sql } from '@sendwell/store/sql';
-import type { ApiContext } from '../context.ts';
-import { respond } from '../http/envelope.ts';
-import { commitOnce } from '../http/idempotency.ts';
-import { route, type Route } from '../http/route.ts';
 import { bytesToSave, saveBatch } from './batch.ts';
 import { type CallersTools, catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
 import { found, resolveSchedule, scopeOf } from './scope.ts';

@@ -2,9 +2,9 @@
 import { MIB } from '@sendwell/core/bytes';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { quoteTable } from '@sendwell/sdk/outbox';
-import { connectionConfig } from '@sendwell/store/connection';
-import { namedSearchPath } from '@sendwell/store/schema';
-import { pinSettings } from '@sendwell/store/session-settings';
+import { connectionConfig } from '@sendwell/store/db/connection';
+import { namedSearchPath } from '@sendwell/store/db/schema';
+import { pinSettings } from '@sendwell/store/db/session-settings';
 import pg from 'pg';
 
 const BYTES_PER_BATCH = 4 * MIB;

@@ -1,7 +1,7 @@
 import { describeError } from '@sendwell/core/errors';
 import { ForbiddenError, type Sendwell, UnauthorizedError } from '@sendwell/sdk/index';
-import { adviceFor } from '@sendwell/store/connection';
-import { namedSearchPath } from '@sendwell/store/schema';
+import { adviceFor } from '@sendwell/store/db/connection';
+import { namedSearchPath } from '@sendwell/store/db/schema';
 import { connect, type ConnectionFlags } from '../client/connection.ts';
 import { CommandError, EXIT } from '../client/failure.ts';
 import { createLog } from '../server/log.ts';

@@ -1,6 +1,6 @@
 import type { Settings } from '@sendwell/core/settings';
 import type { Log } from '@sendwell/runtime/log';
-import type { Sql } from '@sendwell/store/sql';
+import type { Sql } from '@sendwell/store/db/sql';
 import type { Command } from 'commander';
 import { runUntilSignal, type Service } from './until-signal.ts';
 import { withMetrics } from './with-metrics.ts';
@@ -56,7 +56,7 @@ export function addServerCommands(program: Command): void {
 
   command('migrate', 'Apply migrations to the database at DATABASE_URL').action(async () => {
     const { loadDatabaseUrl } = await import('@sendwell/core/settings');
-    const { migrate } = await import('@sendwell/store/migrate');
+    const { migrate } = await import('@sendwell/store/db/migrate');
     const applied = await migrate(loadDatabaseUrl(process.env), { onProgress: console.log });
     console.log(applied.map((name) => `Applied ${name}`).join('\n') || 'The database is up to date.');
   });

@@ -3,9 +3,9 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Settings } from '@sendwell/core/settings';
 import type { Log } from '@sendwell/runtime/log';
+import type { Sql } from '@sendwell/store/db/sql';
 import { openStore } from '@sendwell/store/open';
 import { ensureDefaultKey, findLiveKeys } from '@sendwell/store/projects/api-keys';
-import type { Sql } from '@sendwell/store/sql';
 import { keptSecret } from '../local/kept-secret.ts';
 
 /** The key to show. If it was revoked or its project was deleted, a new one takes its place. */

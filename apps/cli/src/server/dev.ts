@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { migrate } from '@sendwell/store/migrate';
+import { migrate } from '@sendwell/store/db/migrate';
 import { enterFolder } from '../local/folder-lock.ts';
 import { dataFolder } from '../local/folders.ts';
 import { freePort, isAddressInUse, probePort } from '../local/free-port.ts';

@@ -3,8 +3,8 @@ import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { SECOND } from '@sendwell/core/time';
 import type { SettlementListener } from '@sendwell/deliverer/attempt-log';
+import type { Sql } from '@sendwell/store/db/sql';
 import { readGauges } from '@sendwell/store/overview/gauges';
-import type { Sql } from '@sendwell/store/sql';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 type Attempt = NonNullable<Settlement['attempt']>;

@@ -1,5 +1,5 @@
 import type { Settings } from '@sendwell/core/settings';
-import type { Sql } from '@sendwell/store/sql';
+import type { Sql } from '@sendwell/store/db/sql';
 import type { createMetrics } from './metrics.ts';
 import type { Service } from './until-signal.ts';
 
@@ -13,7 +13,7 @@ export async function withMetrics(
   if (settings.metricsPort === undefined) return start({});
   const [{ createMetrics }, { listen }] = await Promise.all([
     import('./metrics.ts'),
-    import('@sendwell/api/http/server'),
+    import('@sendwell/api/server'),
   ]);
   const metrics = createMetrics();
   const service = await start(metrics.hooks);

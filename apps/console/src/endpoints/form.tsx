@@ -1,5 +1,5 @@
 // The console and the portal share this form. The console adds the fields that only the operator has.
-import type { PortalEndpointObject } from '@sendwell/core/endpoints/objects';
+import type { PortalEndpointObject } from '@sendwell/endpoints/rules/endpoints/objects';
 import type { ComponentChildren } from 'preact';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';

@@ -1,5 +1,5 @@
-import type { endpointDetail, EndpointObject } from '@sendwell/core/endpoints/objects';
 import type { RequestSummary } from '@sendwell/core/requests/objects';
+import type { endpointDetail, EndpointObject } from '@sendwell/endpoints/rules/endpoints/objects';
 import type { Page, Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';

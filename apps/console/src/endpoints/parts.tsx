@@ -1,5 +1,5 @@
 // What the console and the portal both show of endpoints.
-import type { PortalEndpointObject as Endpoint } from '@sendwell/core/endpoints/objects';
+import type { PortalEndpointObject as Endpoint } from '@sendwell/endpoints/rules/endpoints/objects';
 import type { ComponentChild, ComponentChildren } from 'preact';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';

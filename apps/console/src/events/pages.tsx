@@ -1,9 +1,9 @@
-import type { eventDetail, eventObject } from '@sendwell/core/events/schemas';
+import type { eventDetail, eventObject } from '@sendwell/endpoints/rules/events/schemas';
 import type { Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { DeliveryTable } from '../deliveries/table.tsx';
 import { PayloadCard } from '../deliveries/payload.tsx';
+import { DeliveryTable } from '../deliveries/table.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';

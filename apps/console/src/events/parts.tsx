@@ -1,5 +1,5 @@
 // What the console and the portal both show of events.
-import type { portalEvent } from '@sendwell/core/portal/schemas';
+import type { portalEvent } from '@sendwell/endpoints/rules/portal/schemas';
 import type { ComponentChildren } from 'preact';
 import type { Page, Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';

@@ -1,4 +1,4 @@
-import type { PublishedEvent } from '@sendwell/core/events/schemas';
+import type { PublishedEvent } from '@sendwell/endpoints/rules/events/schemas';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { MetadataField } from '../deliveries/request-fields.tsx';

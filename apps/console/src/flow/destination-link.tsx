@@ -1,5 +1,5 @@
 import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
-import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { useApp } from '../app/context.ts';
 import { withoutHttps } from '../ui/format.ts';
 import { RowLink } from '../ui/table.tsx';

@@ -1,4 +1,4 @@
-import type { PortalRequest, PortalRequestDetail } from '@sendwell/core/portal/schemas';
+import type { PortalRequest, PortalRequestDetail } from '@sendwell/endpoints/rules/portal/schemas';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';

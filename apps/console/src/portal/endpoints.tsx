@@ -1,5 +1,5 @@
-import type { PortalEndpointObject } from '@sendwell/core/endpoints/objects';
-import type { PortalRequest } from '@sendwell/core/portal/schemas';
+import type { PortalEndpointObject } from '@sendwell/endpoints/rules/endpoints/objects';
+import type { PortalRequest } from '@sendwell/endpoints/rules/portal/schemas';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';

@@ -1,5 +1,5 @@
-import type { eventTypeObject } from '@sendwell/core/events/schemas';
-import type { portalEventDetail } from '@sendwell/core/portal/schemas';
+import type { eventTypeObject } from '@sendwell/endpoints/rules/events/schemas';
+import type { portalEventDetail } from '@sendwell/endpoints/rules/portal/schemas';
 import type { Page, Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';

@@ -1,4 +1,4 @@
-import type { eventTypeObject } from '@sendwell/core/events/schemas';
+import type { eventTypeObject } from '@sendwell/endpoints/rules/events/schemas';
 import { call, nullIfMissing, type Page, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';

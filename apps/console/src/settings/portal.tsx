@@ -1,4 +1,4 @@
-import type { portalSettingsObject } from '@sendwell/core/portal/schemas';
+import type { portalSettingsObject } from '@sendwell/endpoints/rules/portal/schemas';
 import { call, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';

@@ -7,12 +7,12 @@ import { isFinished } from '@sendwell/core/delivery/model';
 import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { Batcher } from '@sendwell/runtime/batcher';
+import { isStatementError, StoreUnavailable } from '@sendwell/store/db/errors';
+import type { Database } from '@sendwell/store/db/sql';
 import { callbacksOfReplaced } from '@sendwell/store/deliveries/cancel';
 import { allowsNextFetch, batchOf, complete, type Completed, type Result } from '@sendwell/store/engine/complete';
 import type { LimitedFetch } from '@sendwell/store/engine/fetch-limited';
 import { readCurrentVersion } from '@sendwell/store/engine/write-results';
-import { isStatementError, StoreUnavailable } from '@sendwell/store/errors';
-import type { Database } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
 import type { ClaimsInFlight } from './claims-in-flight.ts';
 

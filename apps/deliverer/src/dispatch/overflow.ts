@@ -1,6 +1,6 @@
 import type { LaneId, LaneWakeup } from '@sendwell/core/delivery/wakeups';
-import { ENDPOINT_LANE, endpointOfLane } from '@sendwell/core/endpoints/lane';
 import { FairShares } from '@sendwell/core/fair-shares';
+import { ENDPOINT_LANE, endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { Owner } from './capacity.ts';
 import type { Destination } from './destination.ts';
 

@@ -1,13 +1,13 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
 import { openPayload } from '@sendwell/core/delivery/payload';
+import type { DecryptedClaim } from '@sendwell/core/delivery/policy';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import { Batcher } from '@sendwell/runtime/batcher';
-import { openAttempt } from '@sendwell/store/deliveries/excerpts';
+import { openAttempt } from '@sendwell/store/engine/excerpts';
 import type { Store } from '@sendwell/store/open';
 import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
 import { LRUCache } from 'lru-cache';
-import type { DecryptedClaim } from './policies/policy.ts';
 
 const PROJECTS_PER_READ = 500;
 /** It is no valid sealed data, so opening a claim twice fails and cannot send an empty body. */

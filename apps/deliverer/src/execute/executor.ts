@@ -1,23 +1,23 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
+import { type Exchange, isOutage, type Response } from '@sendwell/core/delivery/exchange';
 import { sealResponse } from '@sendwell/core/delivery/kept-response';
 import type { Kind } from '@sendwell/core/delivery/model';
+import type { DecryptedClaim, Policy } from '@sendwell/core/delivery/policy';
 import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { UnknownKeyError } from '@sendwell/core/keyring';
 import { SECOND } from '@sendwell/core/time';
 import { throttledLog, type ThrottledLog } from '@sendwell/runtime/log';
+import { StoreUnavailable } from '@sendwell/store/db/errors';
 import type { Result } from '@sendwell/store/engine/complete';
-import { StoreUnavailable } from '@sendwell/store/errors';
+import type { Completer } from '../complete/completer.ts';
 import type { DelivererContext } from '../context.ts';
 import type { Observation } from '../dispatch/destination.ts';
-import { outcomeOf, secretsOf, verdictOf } from './outcome.ts';
 import { Decrypter } from './decrypter.ts';
-import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
-import type { DecryptedClaim, Policy } from './policies/policy.ts';
-import type { Completer } from '../complete/completer.ts';
-import { type Exchange, isOutage, type Response } from './http/exchange.ts';
 import type { Sender } from './http/sender.ts';
+import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
+import { outcomeOf, secretsOf, verdictOf } from './outcome.ts';
 
 /** How long a claim waits when this deliverer lacks what it takes to send it. Another may have it. */
 const UNABLE_PAUSE_MS = 5 * SECOND;

@@ -1,8 +1,8 @@
 import { redactEchoes } from '@sendwell/core/delivery/excerpt';
+import type { Response } from '@sendwell/core/delivery/exchange';
 import { type KeptResponse, MAX_KEPT_RESPONSE_BYTES } from '@sendwell/core/delivery/kept-response';
-import type { Response } from './http/exchange.ts';
+import type { PreparedRequest } from '@sendwell/core/delivery/policy';
 import { secretsOf } from './outcome.ts';
-import type { PreparedRequest } from './policies/policy.ts';
 
 /** One byte more than is kept, which tells whether the body was longer. */
 export const BYTES_TO_READ = MAX_KEPT_RESPONSE_BYTES + 1;

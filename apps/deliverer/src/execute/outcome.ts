@@ -1,9 +1,9 @@
+import { STATUS_CODES } from 'node:http';
 import { excerptOf, REDACTED, redirectTarget } from '@sendwell/core/delivery/excerpt';
+import type { Exchange } from '@sendwell/core/delivery/exchange';
+import type { DecryptedClaim, Policy, PreparedRequest } from '@sendwell/core/delivery/policy';
 import { backoffMs, planRetry, type Verdict } from '@sendwell/core/delivery/retry';
 import type { Outcome, Report } from '@sendwell/core/delivery/settle';
-import { STATUS_CODES } from 'node:http';
-import type { DecryptedClaim, Policy, PreparedRequest } from './policies/policy.ts';
-import type { Exchange } from './http/exchange.ts';
 
 /** Our own headers that are no secret, and whose values are common words or numbers. */
 const PUBLIC_HEADERS = new Set([

@@ -1,10 +1,10 @@
 import { MINUTE, SECOND } from '@sendwell/core/time';
+import type { Task } from '@sendwell/runtime/tasks';
 import { noteLateWork } from '@sendwell/store/alerts/backlog';
 import { noteDestinations } from '@sendwell/store/alerts/destinations';
 import { enqueueDueAlerts, pruneAlertCauses } from '@sendwell/store/alerts/send';
 import type { DelivererContext } from '../context.ts';
 import type { PendingWorkProbe } from './pending-work.ts';
-import type { Task } from './tasks.ts';
 
 /** Watches for trouble and enqueues alerts. While no project has an alert URL, these tasks run no statement. */
 export function alerterTasks({ store, notify }: DelivererContext, pending: PendingWorkProbe): Task[] {

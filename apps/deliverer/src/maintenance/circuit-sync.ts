@@ -1,19 +1,19 @@
-import { endpointOfLane } from '@sendwell/core/endpoints/lane';
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
 import { SECOND } from '@sendwell/core/time';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
+import { readEndpointLabels } from '@sendwell/endpoints/store/endpoints/labels';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { Log } from '@sendwell/runtime/log';
-import { readEndpointLabels } from '@sendwell/store/alerts/endpoint-labels';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import {
   CIRCUIT_CHANGES_MS,
   readChangedCircuits,
   readOpenCircuits,
   saveReports,
 } from '@sendwell/store/engine/destination-status';
-import type { Sql } from '@sendwell/store/sql';
 import type { Destinations } from '../dispatch/destinations.ts';
 import type { PendingWorkProbe } from './pending-work.ts';
-import type { Task } from './tasks.ts';
 
 interface Parts {
   sql: Sql;

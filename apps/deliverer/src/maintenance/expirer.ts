@@ -1,11 +1,11 @@
 import { EXPIRED } from '@sendwell/core/delivery/settle';
 import { SECOND } from '@sendwell/core/time';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import { claimExpired } from '@sendwell/store/engine/claim-to-end';
-import type { Sql } from '@sendwell/store/sql';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
 import type { Executor } from '../execute/executor.ts';
 import { isWithin, type PendingWorkProbe } from './pending-work.ts';
-import type { Task } from './tasks.ts';
 
 /** Fails waiting work whose `expires_at` has passed. */
 export const expirerTask = (

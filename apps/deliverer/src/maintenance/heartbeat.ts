@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
 import { SECOND } from '@sendwell/core/time';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import { type Beat, beat, HEARTBEAT_TIMEOUT_MS } from '@sendwell/store/engine/heartbeat';
-import type { Sql } from '@sendwell/store/sql';
 import type { Capacity } from '../dispatch/capacity.ts';
-import type { Task } from './tasks.ts';
 
 /** A longer gap between two beats means that Postgres, the network or this process was away. */
 const GAP_MS = 4 * SECOND;

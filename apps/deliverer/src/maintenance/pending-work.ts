@@ -1,5 +1,5 @@
+import type { Sql } from '@sendwell/store/db/sql';
 import { type PendingWork, readPendingWork } from '@sendwell/store/engine/pending-work';
-import type { Sql } from '@sendwell/store/sql';
 
 /** Long enough for the tasks of one tick, and over before the next. */
 const SHARED_FOR_MS = 250;

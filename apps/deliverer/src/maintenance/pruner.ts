@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, MINUTE } from '@sendwell/core/time';
+import { pruneEndpoints } from '@sendwell/endpoints/store/endpoints/prune';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Pruning } from '@sendwell/store/db/batches';
+import type { Database } from '@sendwell/store/db/sql';
 import { pruneDestinations } from '@sendwell/store/engine/destination-status';
 import { pruneAuditEntries } from '@sendwell/store/projects/audit';
 import { prunePaces } from '@sendwell/store/queues/pace';
-import type { Pruning } from '@sendwell/store/retention/batches';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
-import { pruneEndpoints } from '@sendwell/store/retention/endpoints';
 import { pruneIdempotencyRecords } from '@sendwell/store/retention/idempotency';
 import { emptyExpiredPartitions, rotatePartitions, trimLongPartitions } from '@sendwell/store/retention/partitions';
-import type { Database } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
-import type { Task } from './tasks.ts';
 
 /** Each step is followed by a rest this many times as long, which leaves Postgres to delivery. */
 const REST_FACTOR = 4;

@@ -1,9 +1,9 @@
 import { isFinished } from '@sendwell/core/delivery/model';
 import { PACE_WRITE_MS } from '@sendwell/core/queues/pace';
+import type { Task } from '@sendwell/runtime/tasks';
 import { addPaces, type QueuePace } from '@sendwell/store/queues/pace';
 import type { SettlementListener } from '../attempt-log.ts';
 import type { DelivererContext } from '../context.ts';
-import type { Task } from './tasks.ts';
 
 /** With more busy queues than this, they take turns, so that the cost does not grow with their number. */
 const QUEUES_PER_WRITE = 2000;

@@ -1,13 +1,13 @@
 import type { Outcome } from '@sendwell/core/delivery/settle';
 import { SECOND } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
-import { type Beat, forgetDeliverers } from '@sendwell/store/engine/heartbeat';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import { type AbandonedClaim, claimAbandoned } from '@sendwell/store/engine/claim-to-end';
-import type { Sql } from '@sendwell/store/sql';
+import { type Beat, forgetDeliverers } from '@sendwell/store/engine/heartbeat';
 import type { ClaimsInFlight } from '../complete/claims-in-flight.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { Heartbeat } from './heartbeat.ts';
-import type { Task } from './tasks.ts';
 
 /** A claim that was on its way can commit this long after its deliverer died, or gave up waiting for it. */
 const WATCH_FOR_MS = 12 * SECOND;

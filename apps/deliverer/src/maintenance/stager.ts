@@ -1,7 +1,7 @@
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { SECOND } from '@sendwell/core/time';
+import type { Sql } from '@sendwell/store/db/sql';
 import { type Staged, stageByProject, stageOldest } from '@sendwell/store/engine/stage';
-import type { Sql } from '@sendwell/store/sql';
 
 /** Nearer work is waited for here. Anything later is left to its delayed job in BullMQ. */
 const MAX_WAIT_MS = 5 * SECOND;

@@ -1,8 +1,8 @@
 import { SECOND } from '@sendwell/core/time';
+import type { Task } from '@sendwell/runtime/tasks';
 import { addTallies, FINE, pruneTallies, sampleBacklog, type Tally } from '@sendwell/store/overview/tallies';
 import type { SettlementListener } from '../attempt-log.ts';
 import type { DelivererContext } from '../context.ts';
-import type { Task } from './tasks.ts';
 
 /** Beyond this many between two writes, further destinations count in the totals only. */
 const MAX_DESTINATIONS = 2000;

@@ -1,13 +1,13 @@
 import type { Group, LaneId } from '@sendwell/core/delivery/wakeups';
 import { SECOND } from '@sendwell/core/time';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import { scanLanes } from '@sendwell/store/engine/lane-heads';
 import { scanGroups } from '@sendwell/store/engine/scan-groups';
 import { dissolveGroups } from '@sendwell/store/queues/regroup';
-import type { Sql } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
 import type { PendingWorkProbe } from './pending-work.ts';
 import type { Stager } from './stager.ts';
-import type { Task } from './tasks.ts';
 
 /** How many lanes and groups one sweep reads: normally, and when it is known that wake-ups have been lost. */
 const ROUTINE = { lanes: 250, groups: 100 };

@@ -1,11 +1,11 @@
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import { restartWaits } from '@sendwell/store/engine/restart-waits';
 import { scanTimers } from '@sendwell/store/engine/scan-timers';
-import type { Sql } from '@sendwell/store/sql';
 import type { DelivererContext } from '../context.ts';
 import { isWithin, type PendingWorkProbe } from './pending-work.ts';
-import type { Task } from './tasks.ts';
 
 const NEAREST = 5000;
 

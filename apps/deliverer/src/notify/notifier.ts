@@ -5,9 +5,9 @@ import type { Broker } from '@sendwell/queue/broker';
 import { isNear, workTimers } from '@sendwell/queue/timers';
 import { WakeupPublisher, workDue } from '@sendwell/queue/wakeups';
 import { Batcher } from '@sendwell/runtime/batcher';
+import type { Database } from '@sendwell/store/db/sql';
 import type { Result } from '@sendwell/store/engine/complete';
 import { releaseGroups } from '@sendwell/store/engine/groups';
-import type { Database } from '@sendwell/store/sql';
 import { TimerJobs } from './timer-jobs.ts';
 
 const GROUPS_PER_RELEASE = 500;

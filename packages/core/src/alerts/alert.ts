@@ -1,7 +1,7 @@
+import type { EndpointLabel } from '@sendwell/endpoints/rules/endpoints/label';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { KB } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
-import type { EndpointLabel } from './endpoint-label.ts';
-import { endpointOfLane } from '../endpoints/lane.ts';
 import { iso, MINUTE } from '../time.ts';
 import { slackText } from './text.ts';
 

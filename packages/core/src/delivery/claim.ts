@@ -1,4 +1,4 @@
-import type { EndpointLabel } from '../alerts/endpoint-label.ts';
+import type { EndpointLabel } from '@sendwell/endpoints/rules/endpoints/label';
 import type { Attempt, CancelReason, Delivery, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */

@@ -1,4 +1,4 @@
-import { endpointOfLane } from '../endpoints/lane.ts';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { conflict } from '../errors.ts';
 import type { NewDelivery } from './factory.ts';
 import type { Delivery } from './model.ts';

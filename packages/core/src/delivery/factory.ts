@@ -1,4 +1,4 @@
-import { ENDPOINT_LANE } from '../endpoints/lane.ts';
+import { ENDPOINT_LANE } from '@sendwell/endpoints/rules/endpoints/lane';
 import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';

@@ -1,5 +1,5 @@
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { z } from 'zod';
-import { endpointOfLane } from '../endpoints/lane.ts';
 import { timestamp } from '../fields.ts';
 import { type RateLog, rateOpensAt, readRateLog } from '../queues/rate.ts';
 import { isoOrNull, SECOND } from '../time.ts';

@@ -1,8 +1,8 @@
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { type KeptResponse, viewResponse } from '../delivery/kept-response.ts';
 import { type Attempt, CALLBACK_QUEUE } from '../delivery/model.ts';
-import { endpointOfLane } from '../endpoints/lane.ts';
 import { stringifyJson } from '../json.ts';
 import { mayRedirect, requireMayRedirect } from '../projects/redirects.ts';
 import type { Scope } from '../projects/scopes.ts';

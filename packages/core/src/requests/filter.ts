@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { invalid } from '../errors.ts';
-import { eventTypeName, tenantName } from '../events/names.ts';
 import * as field from '../fields.ts';
 import { MAX_URL_BYTES } from '../guard.ts';
 import { validate } from '../validate.ts';
+import { eventTypeName, tenantName } from './names.ts';
 import { REQUEST_STATUSES } from './objects.ts';
 
 const METADATA = 'metadata.';

@@ -1,4 +1,5 @@
 // The objects that the API returns, and the views that make them from rows.
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { NewDelivery } from '../delivery/factory.ts';
@@ -6,14 +7,13 @@ import { headerText } from '../delivery/headers.ts';
 import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
 import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
 import { type WaitingFacts, waitingObject, whyWaiting } from '../delivery/waiting.ts';
-import { endpointOfLane } from '../endpoints/lane.ts';
-import { joinPath } from '../endpoints/path.ts';
-import { isTest } from '../endpoints/test-event.ts';
 import { timestamp } from '../fields.ts';
 import { pageOf } from '../paging.ts';
 import { restricted } from '../projects/scopes.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
+import { joinPath } from './path.ts';
+import { isTest } from './test-mark.ts';
 
 export const REQUEST_STATUSES = ['scheduled', 'queued', 'delivering', 'succeeded', 'failed', 'cancelled'] as const;
 export type RequestStatus = (typeof REQUEST_STATUSES)[number];

@@ -1,9 +1,9 @@
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
 import type { Delivery, Method } from '../delivery/model.ts';
 import type { Payload } from '../delivery/payload.ts';
 import { isSameOrigin } from '../delivery/stored-credentials.ts';
-import { endpointOfLane } from '../endpoints/lane.ts';
 import { invalid } from '../errors.ts';
 
 export interface ReplayOverrides {

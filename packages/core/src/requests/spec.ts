@@ -1,10 +1,8 @@
+import type { EndpointTarget } from '@sendwell/endpoints/rules/endpoints/model';
 import { decodeBase64 } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerBytes } from '../delivery/headers.ts';
 import { takesBody } from '../delivery/model.ts';
-import type { EndpointTarget } from '../endpoints/model.ts';
-import { joinPath, pathProblem } from '../endpoints/path.ts';
-import { addressTo, defaultsOf } from '../endpoints/target.ts';
 import { MAX_DELAY_MS } from '../fields.ts';
 import { type DestinationGuard, MAX_URL_BYTES } from '../guard.ts';
 import { fitsIn, stringifyWithin } from '../json.ts';
@@ -12,6 +10,8 @@ import { collecting, type ReportProblem } from '../problems.ts';
 import { type ClockReading, notBefore, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
+import { joinPath, pathProblem } from './path.ts';
+import { addressTo, defaultsOf } from './target.ts';
 
 export interface SpecContext extends ClockReading {
   guard: Pick<DestinationGuard, 'checkUrl'>;

@@ -1,7 +1,7 @@
 import { parse as parseQuery } from 'node:querystring';
-import type { AuditedCall } from '@sendwell/api/audit/record';
-import { readJson } from '@sendwell/api/http/json-body';
 import { validate } from '@sendwell/core/validate';
+import type { AuditedCall } from '@sendwell/http/audit';
+import { readJson } from '@sendwell/http/json-body';
 import type { Request } from 'express';
 import { queueInput } from '../protocol/flow.ts';
 import type { Call, Route } from './route.ts';

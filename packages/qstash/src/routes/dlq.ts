@@ -1,9 +1,9 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
 import { replaySpec } from '@sendwell/core/requests/replay';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
 import { type DlqFilter, dlqFilter, readFilter } from '../protocol/filters.ts';
 import { queueSetupOfRow } from '../protocol/flow.ts';
 import { type OpenedMessage, viewDeadLetter } from '../protocol/objects.ts';
@@ -11,10 +11,10 @@ import { deadLetters, takeFromDlq } from '../store/dlq.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
 import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
-import { visibleTo } from './visible.ts';
 import { redactContent } from './redact.ts';
 import { reusing } from './reserving.ts';
 import { type Call, type Route } from './route.ts';
+import { visibleTo } from './visible.ts';
 
 const DEFAULT_COUNT = 100;
 

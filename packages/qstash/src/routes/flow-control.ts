@@ -1,10 +1,10 @@
 import { parse as parseQuery } from 'node:querystring';
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { commitOnce } from '@sendwell/api/http/idempotency';
 import { readRateLog, UNUSED_RATE } from '@sendwell/core/queues/rate';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { commitOnce } from '@sendwell/http/idempotency';
 import { saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import { FLOW_PREFIX, flowKey, flowLimitFields, nameUnder, unpinQuery } from '../protocol/flow.ts';
 import { pinFlow, readGlobalParallelism, resetRate, unpinFlow } from '../store/flows.ts';

@@ -1,10 +1,10 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
-import { readReserved } from '@sendwell/api/http/reserve';
 import { notFound } from '@sendwell/core/errors';
 import { guardedUrl } from '@sendwell/core/guard';
 import { validate } from '@sendwell/core/validate';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
+import { readReserved } from '@sendwell/http/reserve';
 import { resourceName } from '../protocol/flow.ts';
 import { endpointsToAdd, endpointsToRemove, withEndpoints, withoutEndpoints } from '../protocol/groups.ts';
 import { changeGroup, findGroup, type Group, groupsAfter } from '../store/groups.ts';

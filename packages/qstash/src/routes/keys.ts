@@ -1,8 +1,8 @@
-import { bearerToken } from '@sendwell/api/auth/bearer';
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { commitOnce } from '@sendwell/api/http/idempotency';
 import { newQstashKey, type ProjectSecrets } from '@sendwell/core/signing';
+import { bearerToken } from '@sendwell/http/auth/bearer';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { commitOnce } from '@sendwell/http/idempotency';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
 import { unwrapKey, wrapKey } from '../protocol/token.ts';
 import type { Route } from './route.ts';

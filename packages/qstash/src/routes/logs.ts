@@ -1,14 +1,14 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
 import { eventsOf, type LogEvent } from '../protocol/events.ts';
 import { type LogFilter, logFilter, readFilter } from '../protocol/filters.ts';
 import { viewLogSubject } from '../protocol/objects.ts';
 import { attemptsByMessage, withEvents } from '../store/logs.ts';
 import { PAGE_BYTES, readMessages } from '../store/read.ts';
-import { visibleTo } from './visible.ts';
 import { redactContent } from './redact.ts';
 import type { Call, Route } from './route.ts';
+import { visibleTo } from './visible.ts';
 
 const DEFAULT_COUNT = 1000;
 

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { isAudited, withAudit } from '@sendwell/api/audit/record';
-import { bearerToken } from '@sendwell/api/auth/bearer';
-import type { ApiContext } from '@sendwell/api/context';
-import { sendJson, toApiError } from '@sendwell/api/http/envelope';
 import { MIB } from '@sendwell/core/bytes';
 import { ApiError, invalid, notFound } from '@sendwell/core/errors';
 import { isStorable } from '@sendwell/core/fields';
 import { requireScope } from '@sendwell/core/projects/scopes';
+import { isAudited, withAudit } from '@sendwell/http/audit';
+import { bearerToken } from '@sendwell/http/auth/bearer';
+import type { ApiContext } from '@sendwell/http/context';
+import { sendJson, toApiError } from '@sendwell/http/envelope';
 import { type ErrorRequestHandler, type Express, type Request, type RequestHandler, Router } from 'express';
 import { OptionHeaders } from '../protocol/option-headers.ts';
 import { unwrapKey } from '../protocol/token.ts';

@@ -1,8 +1,8 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import { validate } from '@sendwell/core/validate';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
 import { findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import { nameUnder, QUEUE_PREFIX, queueInput } from '../protocol/flow.ts';
 import { setUpQueues } from '../store/queue-setup.ts';

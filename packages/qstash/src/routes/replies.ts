@@ -1,8 +1,8 @@
 import type { ServerResponse } from 'node:http';
-import { isCallLimit } from '@sendwell/api/call-limiter';
-import { sendJson } from '@sendwell/api/http/envelope';
 import { ERROR_STATUS, type PlanLimit, type ApiError } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
+import { isCallLimit } from '@sendwell/http/call-limiter';
+import { sendJson } from '@sendwell/http/envelope';
 
 export function sendApiError(res: ServerResponse, { code, message, details }: ApiError, requestId: string): void {
   if (code === 'plan_limit_exceeded') {

@@ -1,4 +1,4 @@
-import type { Reserve } from '@sendwell/api/http/reserve';
+import type { Reserve } from '@sendwell/http/reserve';
 
 /** For a loop that lets go of one piece before it takes the next. It reserves only as much as the largest. */
 export function reusing(reserve: Reserve): Reserve {

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
-import type { Caller } from '@sendwell/api/auth/caller';
-import type { Reserve } from '@sendwell/api/http/reserve';
 import type { ApiError } from '@sendwell/core/errors';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
-import type { ApiResponse, Idempotency } from '@sendwell/store/idempotency';
+import type { Caller } from '@sendwell/http/auth/caller';
+import type { Reserve } from '@sendwell/http/reserve';
+import type { ApiResponse, Idempotency } from '@sendwell/store/db/idempotency';
 import type { Request } from 'express';
 import type { Publish } from '../protocol/message.ts';
 import { OptionHeaders } from '../protocol/option-headers.ts';

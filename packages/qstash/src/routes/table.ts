@@ -1,4 +1,4 @@
-import type { ApiContext } from '@sendwell/api/context';
+import type { ApiContext } from '@sendwell/http/context';
 import { deadRunRoutes } from '../workflow/routes/dlq.ts';
 import { eventRoutes } from '../workflow/routes/events.ts';
 import { journalRoutes } from '../workflow/routes/journal.ts';

@@ -1,5 +1,5 @@
-import type { ApiContext } from '@sendwell/api/context';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import type { ApiContext } from '@sendwell/http/context';
 
 /** Limits a selection to the project's messages or runs, within its plan's history. */
 export const visibleTo = ({ store }: ApiContext, project: Project) => ({

@@ -1,4 +1,4 @@
-import { prepared, type Sql } from '@sendwell/store/sql';
+import { prepared, type Sql } from '@sendwell/store/db/sql';
 import { DEDUPE_WINDOW_MS } from '../protocol/deliveries.ts';
 
 const IS_LIVE = 'held.expires_at > statement_timestamp()';

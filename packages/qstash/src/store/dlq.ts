@@ -1,5 +1,5 @@
 // The dead-letter queue is a view: the failed messages that have not been taken out of it.
-import type { Sql } from '@sendwell/store/sql';
+import type { Sql } from '@sendwell/store/db/sql';
 import type { Selection } from './select.ts';
 
 const STILL_IN = `details->'leftDlq' IS NULL`;

@@ -1,6 +1,6 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import type { Database, Sql } from '@sendwell/store/db/sql';
 import { lockLimits } from '@sendwell/store/engine/groups';
-import type { Database, Sql } from '@sendwell/store/sql';
 import { FLOW_PREFIX, type FlowLimits } from '../protocol/flow.ts';
 import { lockFlows } from './queue-setup.ts';
 

@@ -1,5 +1,5 @@
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
-import { type Database, lock, type Sql } from '@sendwell/store/sql';
+import { type Database, lock, type Sql } from '@sendwell/store/db/sql';
 import { fanOutTooLarge } from '../protocol/deliveries.ts';
 import type { Endpoint, Message } from '../protocol/message.ts';
 

@@ -1,8 +1,8 @@
 import { ID_PREFIX, type Status } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
+import type { Database } from '@sendwell/store/db/sql';
 import { listDeliveries } from '@sendwell/store/lists/list';
-import type { Database } from '@sendwell/store/sql';
 import { MAX_ENDPOINTS } from '../protocol/groups.ts';
 
 /** The messages that a schedule's latest run made. */

@@ -1,5 +1,5 @@
 import type { RequestStatus } from '@sendwell/core/requests/objects';
-import type { Parameters, Sql } from '@sendwell/store/sql';
+import type { Parameters, Sql } from '@sendwell/store/db/sql';
 import type { LoggedAttempt, LogState } from '../protocol/events.ts';
 
 const hasAttempt = (condition: string) => `EXISTS (SELECT FROM attempt WHERE delivery_id = id AND ${condition})`;

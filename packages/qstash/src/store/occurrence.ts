@@ -1,6 +1,6 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import type { Sql } from '@sendwell/store/db/sql';
 import type { ReaderFactory } from '@sendwell/store/schedules/templates';
-import type { Sql } from '@sendwell/store/sql';
 import { checkFanOut, endpointsOf, queueSetupsOf, messageSpec } from '../protocol/deliveries.ts';
 import { messageOf, type MessageTemplate } from '../protocol/schedule.ts';
 import { groupsFor } from './groups.ts';

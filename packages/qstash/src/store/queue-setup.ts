@@ -1,4 +1,4 @@
-import { type Database, lock, prepared, type Sql } from '@sendwell/store/sql';
+import { type Database, lock, prepared, type Sql } from '@sendwell/store/db/sql';
 import { type QueueSetup, QUEUE_PREFIX } from '../protocol/flow.ts';
 
 // The rows that are missing or differ from what the messages ask for. A new named queue takes one message at a time.

@@ -1,10 +1,10 @@
 // Named queues and flow-control keys, by their names in the engine.
-import type { Reserve } from '@sendwell/api/http/reserve';
 import { KB } from '@sendwell/core/bytes';
 import type { Backlog, Queue } from '@sendwell/core/queues/objects';
 import type { RateLog } from '@sendwell/core/queues/rate';
+import type { Reserve } from '@sendwell/http/reserve';
+import type { Database } from '@sendwell/store/db/sql';
 import { inSnapshot, queueBacklogs } from '@sendwell/store/queues/backlog';
-import type { Database } from '@sendwell/store/sql';
 import type { Pins } from './flows.ts';
 
 const QUEUES_PER_READ = 500;

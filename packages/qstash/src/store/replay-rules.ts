@@ -1,8 +1,8 @@
-import type { ReplayRules } from '@sendwell/api/context';
 import type { Delivery } from '@sendwell/core/delivery/model';
-import type { Sql } from '@sendwell/store/sql';
-import { queueSetupOfRow } from '../protocol/flow.ts';
+import type { ReplayRules } from '@sendwell/http/context';
+import type { Sql } from '@sendwell/store/db/sql';
 import type { MessageDetails } from '../protocol/deliveries.ts';
+import { queueSetupOfRow } from '../protocol/flow.ts';
 import { takeFromDlq } from './dlq.ts';
 import { setUpQueuesIn } from './queue-setup.ts';
 

@@ -1,8 +1,8 @@
 // Every read and bulk change of /v2 selects through here, and so sees only its project's messages.
 import type { RequestStatus } from '@sendwell/core/requests/objects';
+import type { Database, Parameters } from '@sendwell/store/db/sql';
 import { listDeliveries } from '@sendwell/store/lists/list';
 import type { AnyOf, IndexedExpression, Listing } from '@sendwell/store/lists/listing';
-import type { Database, Parameters } from '@sendwell/store/sql';
 import type { MessageFilter } from '../protocol/filters.ts';
 import { FLOW_PREFIX, QUEUE_PREFIX } from '../protocol/flow.ts';
 import { flowKeysIn } from './flows.ts';

@@ -1,13 +1,13 @@
 import { MIB } from '@sendwell/core/bytes';
 import type { Claim } from '@sendwell/core/delivery/claim';
+import type { ConsequenceHandler } from '@sendwell/core/delivery/consequence';
+import type { Outgoing, Response } from '@sendwell/core/delivery/exchange';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { isFinished } from '@sendwell/core/delivery/model';
-import type { Outgoing, Response } from '@sendwell/deliverer/execute/http/exchange';
-import type { Sender } from '@sendwell/deliverer/execute/http/sender';
-import type { DecryptedClaim, Policy } from '@sendwell/deliverer/execute/policies/policy';
+import type { DecryptedClaim, Policy } from '@sendwell/core/delivery/policy';
 import { SECOND } from '@sendwell/core/time';
+import type { Sender } from '@sendwell/deliverer/execute/http/sender';
 import { Batcher } from '@sendwell/runtime/batcher';
-import type { ConsequenceHandler } from '@sendwell/store/engine/consequences';
 import type { Store } from '@sendwell/store/open';
 import { messagePolicy, messageRequest } from '../policy.ts';
 import { failureJson, journalJson } from './protocol/bodies.ts';

@@ -1,7 +1,7 @@
 import { ALERT_ORIGIN, type Alert, LATE_AFTER_MS } from '@sendwell/core/alerts/alert';
+import type { Database } from '../db/sql.ts';
+import { raiseAlerts } from '../engine/raise-alerts.ts';
 import { oldestStartable } from '../overview/startable.ts';
-import type { Database } from '../sql.ts';
-import { raiseAlerts } from './raise.ts';
 import { IS_QUIET } from './send.ts';
 
 const PROJECTS_PER_STEP = 20;

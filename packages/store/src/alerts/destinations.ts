@@ -1,8 +1,8 @@
 // Outages are found by comparing `destination` with `alert_cause`. Both are stored, so any deliverer can do it, a second
 // one finds nothing left to do, and a crash loses nothing.
 import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
+import { prepared, type Sql } from '../db/sql.ts';
 import { LAST_ERROR } from '../queues/last-error.ts';
-import { prepared, type Sql } from '../sql.ts';
 
 const NOTE_OUTAGES = prepared(
   'note-outages',

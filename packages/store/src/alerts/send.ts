@@ -10,10 +10,10 @@ import {
   QUIET_MS,
 } from '@sendwell/core/alerts/alert';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { insertDeliveries } from '../deliveries/insert.ts';
+import { readEndpointLabels } from '@sendwell/endpoints/store/endpoints/labels';
+import { type Sql, toMs } from '../db/sql.ts';
+import { insertDeliveries } from '../engine/insert.ts';
 import type { Store } from '../open.ts';
-import { type Sql, toMs } from '../sql.ts';
-import { readEndpointLabels } from './endpoint-labels.ts';
 
 const TYPES_PER_STEP = 50;
 const CAUSES_PER_STEP = 20_000;

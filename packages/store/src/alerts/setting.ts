@@ -1,7 +1,7 @@
+import type { Orm } from '../db/prisma.ts';
+import type { Sql } from '../db/sql.ts';
 import type { Store } from '../open.ts';
-import type { Orm } from '../prisma.ts';
 import { changeSecrets } from '../projects/secrets.ts';
-import type { Sql } from '../sql.ts';
 
 export const findAlertSetting = (prisma: Orm, project_id: string) =>
   prisma.alertSetting.findUnique({ where: { project_id } });

@@ -1,9 +1,9 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
+import type { Idempotency } from '../db/idempotency.ts';
+import { type Database, type Sql, toMs } from '../db/sql.ts';
 import { listDeliveries } from '../lists/list.ts';
 import type { Selection } from '../lists/listing.ts';
-import type { Idempotency } from '../idempotency.ts';
-import { type Database, type Sql, toMs } from '../sql.ts';
 
 /** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
 export interface Progress {

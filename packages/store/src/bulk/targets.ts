@@ -1,10 +1,10 @@
 // What a bulk call works on. Ids are listed in long pages, because a filter may have to step over many rows for each.
 import type { RequestStatus } from '@sendwell/core/requests/objects';
+import { fromMs, type Database } from '../db/sql.ts';
+import { IS_REPLAYED } from '../deliveries/replay-sources.ts';
 import { listDeliveries } from '../lists/list.ts';
 import type { Selection } from '../lists/listing.ts';
-import { fromMs, type Database } from '../sql.ts';
 import type { Progress } from './progress.ts';
-import { IS_REPLAYED } from './replay-sources.ts';
 
 export const TARGETS_PER_PAGE = 10_000;
 

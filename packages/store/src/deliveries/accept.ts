@@ -3,13 +3,13 @@ import { assertSameTarget, replaced } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import type { NewEvent } from '@sendwell/core/events/event';
-import { insertEvents } from '../events/insert.ts';
+import type { NewEvent } from '@sendwell/endpoints/rules/events/event';
+import { insertEvents } from '@sendwell/endpoints/store/events/insert';
+import { type ApiResponse, type Idempotency, type IdempotencyRecord, sealIdempotencyRecord } from '../db/idempotency.ts';
+import type { Sql } from '../db/sql.ts';
+import { insertDeliveries } from '../engine/insert.ts';
 import type { Store } from '../open.ts';
-import { type ApiResponse, type Idempotency, type IdempotencyRecord, sealIdempotencyRecord } from '../idempotency.ts';
-import type { Sql } from '../sql.ts';
 import { wakeupsAfterChange } from './columns.ts';
-import { insertDeliveries } from './insert.ts';
 import { lockDedupeHits, refreshDeliveries } from './refresh.ts';
 import type { SharedInserts } from './shared-inserts.ts';
 

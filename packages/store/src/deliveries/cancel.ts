@@ -4,16 +4,16 @@ import type { CancelReason, Delivery, Status } from '@sendwell/core/delivery/mod
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
+import type { Sql } from '../db/sql.ts';
+import { openAttempt, type StoredAttempt } from '../engine/excerpts.ts';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
+import { insertDeliveries } from '../engine/insert.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
+import { readResponses } from '../engine/responses.ts';
 import type { Store } from '../open.ts';
-import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
-import { openAttempt, type StoredAttempt } from './excerpts.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
-import { insertDeliveries } from './insert.ts';
 import { IS_UNCLAIMED, isAt, lockInOrder } from './lock.ts';
-import { readResponses } from './responses.ts';
 
 interface Locked {
   location: string;

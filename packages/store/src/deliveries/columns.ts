@@ -1,7 +1,7 @@
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { groupOf, laneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { ENDPOINT_URL, isEndpointLane } from '../endpoints/lane-sql.ts';
-import type { Sql } from '../sql.ts';
+import { ENDPOINT_URL, isEndpointLane } from '@sendwell/endpoints/store/endpoints/lane-sql';
+import type { Sql } from '../db/sql.ts';
 
 /** The columns of a `Delivery` in the view `delivery`: all that is small. */
 export const DELIVERY_COLUMNS = `

@@ -1,10 +1,10 @@
 import type { Attempt, Delivery, Kind } from '@sendwell/core/delivery/model';
 import { parseCarriedJson } from '@sendwell/core/json';
 import type { DetailRow } from '@sendwell/core/requests/objects';
+import type { Sql } from '../db/sql.ts';
+import { openAttempt, type StoredAttempt } from '../engine/excerpts.ts';
 import type { Store } from '../open.ts';
-import type { Sql } from '../sql.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
-import { openAttempt, type StoredAttempt } from './excerpts.ts';
 import { readWaitingFacts } from './waiting.ts';
 
 /** Names one delivery. Every read and write by a caller is scoped by its project and the kind that its API serves. */

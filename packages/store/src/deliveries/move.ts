@@ -1,8 +1,8 @@
 import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
 import { isId } from '@sendwell/core/ids';
+import { type Database, fromMs } from '../db/sql.ts';
 import { placeInGroup } from '../engine/groups.ts';
 import { waitingStatus } from '../engine/work-sql.ts';
-import { type Database, fromMs } from '../sql.ts';
 import { readDeliveries } from './columns.ts';
 import type { DeliveryRef } from './find.ts';
 import { IS_UNCLAIMED } from './lock.ts';

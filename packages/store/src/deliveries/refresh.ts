@@ -1,9 +1,9 @@
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
-import { Blobs } from '../blobs.ts';
+import { Blobs } from '../db/blobs.ts';
+import { fromMs, lock, type Sql } from '../db/sql.ts';
 import { NOT_BEGUN, placeInGroup } from '../engine/groups.ts';
 import { groupKeyOf, NOW, UNFINISHED, waitingStatus } from '../engine/work-sql.ts';
-import { fromMs, lock, type Sql } from '../sql.ts';
 import { type Changed, readDeliveries } from './columns.ts';
 import { lockInOrder } from './lock.ts';
 

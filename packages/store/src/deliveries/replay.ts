@@ -1,12 +1,12 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { openPayload } from '@sendwell/core/delivery/payload';
-import { endpointOfLane } from '@sendwell/core/endpoints/lane';
-import { addressTo } from '@sendwell/core/endpoints/target';
 import type { Keyring } from '@sendwell/core/keyring';
 import { type ReplayOverrides, replaySpec } from '@sendwell/core/requests/replay';
-import { findTargets } from '../endpoints/targets.ts';
-import { readEventSizes } from '../events/payloads.ts';
-import type { Sql } from '../sql.ts';
+import { addressTo } from '@sendwell/core/requests/target';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
+import { findTargets } from '@sendwell/endpoints/store/endpoints/targets';
+import { readEventSizes } from '@sendwell/endpoints/store/events/payloads';
+import type { Sql } from '../db/sql.ts';
 import type { FullDelivery } from './find.ts';
 
 /**

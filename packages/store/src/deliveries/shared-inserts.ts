@@ -4,10 +4,10 @@ import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { SECOND } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { LRUCache } from 'lru-cache';
-import { isLockTimeout, isStatementError } from '../errors.ts';
-import type { IdempotencyRecord } from '../idempotency.ts';
-import type { Database, Sql } from '../sql.ts';
-import { insertDeliveries } from './insert.ts';
+import { isLockTimeout, isStatementError } from '../db/errors.ts';
+import type { IdempotencyRecord } from '../db/idempotency.ts';
+import type { Database, Sql } from '../db/sql.ts';
+import { insertDeliveries } from '../engine/insert.ts';
 
 const ROWS_PER_STATEMENT = 500;
 const BYTES_PER_STATEMENT = 2 * MIB;

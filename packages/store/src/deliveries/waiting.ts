@@ -1,9 +1,9 @@
 import { type Delivery, isFinished } from '@sendwell/core/delivery/model';
 import type { WaitingFacts } from '@sendwell/core/delivery/waiting';
-import { endpointOfLane } from '@sendwell/core/endpoints/lane';
+import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
+import type { Sql } from '../db/sql.ts';
 import { isGroupBusy } from '../engine/groups.ts';
 import { IS_LIVE } from '../engine/heartbeat.ts';
-import type { Sql } from '../sql.ts';
 
 const WAITING_FACTS = `
   SELECT q.paused, q.rate_limit, q.rate_period_ms,

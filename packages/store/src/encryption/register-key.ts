@@ -1,7 +1,7 @@
 import type { Keyring } from '@sendwell/core/keyring';
 import { SettingError } from '@sendwell/core/settings';
-import { lockKey } from '../schema.ts';
-import { type Database, lock, type Sql } from '../sql.ts';
+import { lockKey } from '../db/schema.ts';
+import { type Database, lock, type Sql } from '../db/sql.ts';
 
 const presenceLock = (keyId: string) => lockKey(`'encrypts under ' || ${keyId}`);
 

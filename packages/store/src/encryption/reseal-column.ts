@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import { MIB } from '@sendwell/core/bytes';
 import { describeError } from '@sendwell/core/errors';
 import type { Keyring } from '@sendwell/core/keyring';
-import { Blobs } from '../blobs.ts';
-import type { Sql } from '../sql.ts';
-import type { Table } from '../tables.ts';
+import { Blobs } from '../db/blobs.ts';
+import type { Sql } from '../db/sql.ts';
+import type { Table } from '../db/tables.ts';
 
 const ROWS_PER_STEP = 500;
 const BYTES_PER_STEP = 4 * MIB;

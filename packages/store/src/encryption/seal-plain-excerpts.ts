@@ -1,6 +1,6 @@
 import type { Keyring } from '@sendwell/core/keyring';
-import { type Excerpts, sealExcerpts } from '../deliveries/excerpts.ts';
-import type { Database } from '../sql.ts';
+import type { Database } from '../db/sql.ts';
+import { type Excerpts, sealExcerpts } from '../engine/excerpts.ts';
 
 const ROWS_PER_STEP = 1000;
 

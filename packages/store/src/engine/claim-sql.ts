@@ -1,7 +1,7 @@
 // The parts that every way of claiming shares.
 import { LIGHT_PAYLOAD_BYTES, MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
-import { endpointIdIn, isEndpointLane } from '../endpoints/lane-sql.ts';
-import { fromMs, toMs } from '../sql.ts';
+import { endpointIdIn, isEndpointLane } from '@sendwell/endpoints/store/endpoints/lane-sql';
+import { fromMs, toMs } from '../db/sql.ts';
 import { dueMs } from './work-sql.ts';
 
 /** Who claims. The token is new for each statement, so the pair names one claim of a row. */

@@ -1,11 +1,11 @@
 // Expiry and rescue end work by claiming it, so that its result goes through the same decision and fence as any other.
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
-import { laneNameOf } from '../endpoints/lane-sql.ts';
-import { prepared, type Sql, toMs } from '../sql.ts';
+import { laneNameOf } from '@sendwell/endpoints/store/endpoints/lane-sql';
+import type { StoppedEndpoint } from '@sendwell/endpoints/store/endpoints/stopped';
+import { prepared, type Sql, toMs } from '../db/sql.ts';
 import { CLAIM_COLUMNS, type Claimant, RECORD_OF_WORK, TAKE } from './claim-sql.ts';
 import type { Beat } from './heartbeat.ts';
-import type { StoppedEndpoint } from './stopped-endpoints.ts';
 
 const ROWS_PER_STEP = 500;
 

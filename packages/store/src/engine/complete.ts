@@ -1,4 +1,5 @@
 import type { Incident } from '@sendwell/core/alerts/alert';
+import type { Consequence } from '@sendwell/core/delivery/consequence';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import {
   type Cursor,
@@ -8,15 +9,14 @@ import {
   mergeWakeups,
   type Wakeups,
 } from '@sendwell/core/delivery/wakeups';
-import { raiseAlerts } from '../alerts/raise.ts';
-import { insertDeliveries } from '../deliveries/insert.ts';
-import { saveResponses } from '../deliveries/responses.ts';
+import { fromMs, prepared, type Query } from '../db/sql.ts';
 import type { Store } from '../open.ts';
-import { fromMs, prepared, type Query } from '../sql.ts';
-import type { Consequence } from './consequences.ts';
 import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
+import { insertDeliveries } from './insert.ts';
 import { headsOfFullQueues } from './lane-heads.ts';
+import { raiseAlerts } from './raise-alerts.ts';
+import { saveResponses } from './responses.ts';
 import { type Decided, passedFence, writeResults, type WriteSummary } from './write-results.ts';
 
 export interface Result extends Decided {

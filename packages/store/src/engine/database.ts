@@ -1,4 +1,4 @@
-import { Database } from '../sql.ts';
+import { Database } from '../db/sql.ts';
 
 // Each of the engine's statements has one right plan: a walk along its own index. Statistics mislead here,
 // since the table may be empty when a statement is prepared and hold a million queued rows a minute later.

@@ -1,7 +1,7 @@
 // Deliverers share what they learn about destinations through the `destination` table. Times are given as "so many
 // milliseconds ago", so that neither side needs the other's clock.
 import type { CircuitStatus, DestinationReport } from '@sendwell/core/queues/destination-status';
-import { prepared, type Sql, toMs } from '../sql.ts';
+import { prepared, type Sql, toMs } from '../db/sql.ts';
 
 const KEEP_DAYS = 7;
 const PRUNE_BATCH = 500;

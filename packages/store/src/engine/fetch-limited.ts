@@ -1,7 +1,7 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Cursor, Group } from '@sendwell/core/delivery/wakeups';
 import type { FetchResult, LaneResult, QueueLimits, QueueRequest } from '@sendwell/core/queues/fetch';
-import { type Database, prepared, type Query, toMs } from '../sql.ts';
+import { type Database, prepared, type Query, toMs } from '../db/sql.ts';
 import {
   BEST_FIRST,
   CLAIM_COLUMNS,

@@ -1,7 +1,7 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Cursor } from '@sendwell/core/delivery/wakeups';
 import type { FetchResult, LaneRequest, LaneResult } from '@sendwell/core/queues/fetch';
-import { prepared, type Sql } from '../sql.ts';
+import { prepared, type Sql } from '../db/sql.ts';
 import {
   BEST_FIRST,
   CLAIMED_WORK,

@@ -1,8 +1,8 @@
 // A concurrency group runs one delivery at a time. In each queue only the group's head may be claimed, and only while
 // nothing of the group runs. A fetch blocks the other rows that it meets, so that no later fetch has to step over them.
 import type { Group, LaneWakeup } from '@sendwell/core/delivery/wakeups';
-import { lockKey } from '../schema.ts';
-import { type Database, prepared, type Query } from '../sql.ts';
+import { lockKey } from '../db/schema.ts';
+import { type Database, prepared, type Query } from '../db/sql.ts';
 import { IS_BLOCKED, NOW, ofQueue, wakeupColumns } from './work-sql.ts';
 
 /** A key may be in use in any number of queues. A hand-over looks at this many, so that its cost is bounded. */

@@ -1,4 +1,4 @@
-import { prepared, type Sql, toMs } from '../sql.ts';
+import { prepared, type Sql, toMs } from '../db/sql.ts';
 
 /** A deliverer that has been silent this long is dead, and its claims are rescued. */
 export const HEARTBEAT_TIMEOUT_MS = 8000;

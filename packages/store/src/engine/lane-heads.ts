@@ -1,6 +1,6 @@
 // Reads that find lanes with queued work. Each costs one index descent for each lane, however much waits in it.
 import type { LaneId, LaneWakeup } from '@sendwell/core/delivery/wakeups';
-import { prepared, type Query, type Sql } from '../sql.ts';
+import { prepared, type Query, type Sql } from '../db/sql.ts';
 import { firstLaneHead, ofQueue, wakeupColumns } from './work-sql.ts';
 
 type QueueId = Omit<LaneId, 'origin'>;

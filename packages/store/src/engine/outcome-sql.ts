@@ -1,5 +1,5 @@
-import { ENDPOINT_LANE } from '@sendwell/core/endpoints/lane';
-import { KEY_COLUMNS, keysOf } from '../lists/outcome-keys.ts';
+import { ENDPOINT_LANE } from '@sendwell/endpoints/rules/endpoints/lane';
+import { KEY_COLUMNS, keysOf } from './outcome-keys.ts';
 
 /** The host in an origin. An endpoint's lane has none, so all of those share one key, which a list by host reads too. */
 const hostOf = (origin: string) => `coalesce(substring(${origin} FROM '//(\\[.*\\]|[^:]*)'), '${ENDPOINT_LANE}')`;

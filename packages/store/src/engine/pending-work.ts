@@ -1,4 +1,4 @@
-import { prepared, type Sql, toMs } from '../sql.ts';
+import { prepared, type Sql, toMs } from '../db/sql.ts';
 import { CIRCUIT_CHANGED } from './destination-status.ts';
 
 /** Which maintenance tasks have anything to look at. Times are from now, and null when nothing lies ahead. */

@@ -1,5 +1,5 @@
 import type { Cursor, LaneId } from '@sendwell/core/delivery/wakeups';
-import { fromMs, prepared, type Sql } from '../sql.ts';
+import { fromMs, prepared, type Sql } from '../db/sql.ts';
 import { laneRequests, RECORD_OF_WORK } from './claim-sql.ts';
 import { dueMs } from './work-sql.ts';
 

@@ -1,7 +1,7 @@
 // A wait that seems to begin in the future was set before the clock went back, and would last that much longer. It
 // starts again from now, so it is never cut short. A time that a caller gave, or was told, stays as it is.
 import type { Timer } from '@sendwell/core/delivery/wakeups';
-import { fromMs, type Sql } from '../sql.ts';
+import { fromMs, type Sql } from '../db/sql.ts';
 import { dueMs, NOW } from './work-sql.ts';
 
 const ROWS_PER_STEP = 5000;

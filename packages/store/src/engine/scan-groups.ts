@@ -1,5 +1,5 @@
 import type { Group } from '@sendwell/core/delivery/wakeups';
-import { prepared, type Sql } from '../sql.ts';
+import { prepared, type Sql } from '../db/sql.ts';
 import { groupHead, isGroupBusy } from './groups.ts';
 import { IS_BLOCKED, ofQueue } from './work-sql.ts';
 

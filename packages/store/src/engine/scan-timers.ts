@@ -1,5 +1,5 @@
 import type { Timer } from '@sendwell/core/delivery/wakeups';
-import { fromMs, prepared, type Sql, toMs } from '../sql.ts';
+import { fromMs, prepared, type Sql, toMs } from '../db/sql.ts';
 
 const SCAN_TIMERS = prepared(
   'scan-timers',

@@ -1,5 +1,5 @@
 import type { LaneWakeup } from '@sendwell/core/delivery/wakeups';
-import { prepared, type Sql, toMs } from '../sql.ts';
+import { prepared, type Sql, toMs } from '../db/sql.ts';
 import { backOfGroup, NOT_BEGUN } from './groups.ts';
 import { dueMs, timersOf, wakeupColumns } from './work-sql.ts';
 

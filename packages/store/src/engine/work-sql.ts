@@ -1,6 +1,6 @@
 // Pieces of SQL about the `work` table that several statements share.
-import { endpointIdIn, isEndpointLane } from '../endpoints/lane-sql.ts';
-import { toMs } from '../sql.ts';
+import { endpointIdIn, isEndpointLane } from '@sendwell/endpoints/store/endpoints/lane-sql';
+import { toMs } from '../db/sql.ts';
 
 /** The status leads the primary key, so a look-up by id has to name every status that the row may have. */
 export const UNFINISHED = `'{scheduled,queued,blocked,delivering}'::delivery_status[]`;

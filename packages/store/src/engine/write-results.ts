@@ -3,9 +3,9 @@
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import type { Keyring } from '@sendwell/core/keyring';
-import { arrayText, chunksOf } from '../chunks.ts';
-import { sealExcerpts } from '../deliveries/excerpts.ts';
-import { fromMs, prepared, type Query, type Sql } from '../sql.ts';
+import { arrayText, chunksOf } from '../db/chunks.ts';
+import { fromMs, prepared, type Query, type Sql } from '../db/sql.ts';
+import { sealExcerpts } from './excerpts.ts';
 import { insertOutcomes } from './outcome-sql.ts';
 import { dueMs, groupKeyOf } from './work-sql.ts';
 

@@ -1,7 +1,7 @@
 import { MIB } from '@sendwell/core/bytes';
 import { Catalogue, type CatalogueTable, NO_CATALOGUE } from '@sendwell/core/jobs/catalogue';
 import { LRUCache } from 'lru-cache';
-import { prepared, type Sql } from '../sql.ts';
+import { prepared, type Sql } from '../db/sql.ts';
 
 export interface StoredCatalogue {
   source: string;

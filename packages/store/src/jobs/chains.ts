@@ -3,10 +3,10 @@
 import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { conflict, overPlan } from '@sendwell/core/errors';
 import { MAX_CHAIN_JOBS } from '@sendwell/core/jobs/schemas';
+import type { Sql } from '../db/sql.ts';
 import type { Accepted } from '../deliveries/accept.ts';
 import { cancelDeliveries } from '../deliveries/cancel.ts';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
-import type { Sql } from '../sql.ts';
 
 // Not prepared: a plan made while the table was small would scan it once it is large.
 const CHAIN_STATE = `SELECT ARRAY(

@@ -1,5 +1,5 @@
 import type { Parent } from '@sendwell/core/jobs/spec';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 
 export interface EnqueueLookUp {
   projectId: string;

@@ -2,11 +2,11 @@ import type { Delivery } from '@sendwell/core/delivery/model';
 import type { JobFilter, JobFilterFields, JobStatus } from '@sendwell/core/jobs/schemas';
 import type { LastAttempt } from '@sendwell/core/jobs/view';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
+import type { Database, Sql } from '../db/sql.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
-import type { SealedExcerpts } from '../deliveries/excerpts.ts';
+import type { SealedExcerpts } from '../engine/excerpts.ts';
 import { listDeliveries } from '../lists/list.ts';
 import type { Selection } from '../lists/listing.ts';
-import type { Database, Sql } from '../sql.ts';
 
 export interface JobRow extends Delivery {
   payload: Buffer;

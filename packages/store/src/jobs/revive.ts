@@ -1,11 +1,11 @@
 import { conflict } from '@sendwell/core/errors';
+import { violates } from '../db/errors.ts';
+import type { Sql } from '../db/sql.ts';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
 import { placeInGroup } from '../engine/groups.ts';
+import { moveToPartitions } from '../engine/move-partition.ts';
+import { addUncharged, measureUnfinished } from '../engine/unfinished.ts';
 import { CURRENT_PARTITION, groupKeyOf, NOW } from '../engine/work-sql.ts';
-import { violates } from '../errors.ts';
-import { addUncharged, measureUnfinished } from '../projects/unfinished.ts';
-import { moveToPartitions } from '../retention/move.ts';
-import type { Sql } from '../sql.ts';
 import { findJob, type JobRow } from './read.ts';
 
 const GROUP = groupKeyOf('job', 'job.concurrency_key');

@@ -1,6 +1,6 @@
 import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import type { SummaryRow } from '@sendwell/core/requests/objects';
-import type { Database } from '../sql.ts';
+import type { Database } from '../db/sql.ts';
 import { listSummaries } from './list.ts';
 import type { Listing } from './listing.ts';
 

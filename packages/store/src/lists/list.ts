@@ -1,11 +1,11 @@
 import { type Delivery, FINISHED, ID_PREFIX, isFinished, type Kind } from '@sendwell/core/delivery/model';
 import type { SummaryRow } from '@sendwell/core/requests/objects';
-import { findReplayed } from '../bulk/replay-sources.ts';
+import { type Database, Parameters, type Query } from '../db/sql.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
-import { type Database, Parameters, type Query } from '../sql.ts';
+import { findReplayed } from '../deliveries/replay-sources.ts';
+import { statusValues } from '../engine/outcome-keys.ts';
 import { allConditions, type Listing, type Search, searchOf } from './listing.ts';
-import { statusValues } from './outcome-keys.ts';
 import { type Source, sourcesOf } from './sources.ts';
 
 const GROWTH = 5;

@@ -1,11 +1,11 @@
 // What a list asks for, and the conditions on the view `delivery` that say the same.
 import { ID_PREFIX, isFinished, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
-import { laneOfEndpoint } from '@sendwell/core/endpoints/lane';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
-import type { Parameters } from '../sql.ts';
+import { laneOfEndpoint } from '@sendwell/endpoints/rules/endpoints/lane';
+import type { Parameters } from '../db/sql.ts';
 
 export const INDEXED_COLUMNS = [
   'id',

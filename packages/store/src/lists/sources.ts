@@ -1,10 +1,11 @@
 // A source is an index that holds at least all the rows of a list, in the order of their ids. A list can have several.
 import { isFinished, type Status } from '@sendwell/core/delivery/model';
-import { ENDPOINT_LANE } from '@sendwell/core/endpoints/lane';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { HOUR } from '@sendwell/core/time';
+import { ENDPOINT_LANE } from '@sendwell/endpoints/rules/endpoints/lane';
+import { Parameters } from '../db/sql.ts';
+import { byResponse, byStatus, type Lookup } from '../engine/outcome-keys.ts';
 import { timersOf } from '../engine/work-sql.ts';
-import { Parameters } from '../sql.ts';
 import {
   finishedCondition,
   INDEXED_COLUMNS,
@@ -14,7 +15,6 @@ import {
   type Search,
   recordConditions,
 } from './listing.ts';
-import { byResponse, byStatus, type Lookup } from './outcome-keys.ts';
 
 export interface Source {
   /** Selects `id`, `partition` and `may_match` of the next `count` rows between the search's `above` and `below`. */

@@ -1,5 +1,5 @@
+import type { Sql } from '../db/sql.ts';
 import { type Heartbeat, IS_LIVE, IS_REMEMBERED } from '../engine/heartbeat.ts';
-import type { Sql } from '../sql.ts';
 
 export interface DelivererHealth extends Heartbeat {
   is_live: boolean;

@@ -1,8 +1,8 @@
 import { type Health, healthOf } from '@sendwell/core/queues/destination-status';
 import { dateOrNull } from '@sendwell/core/time';
+import { fromMs, type Sql } from '../db/sql.ts';
 import { isIdle } from '../queues/idle.ts';
 import { LAST_ERROR } from '../queues/last-error.ts';
-import { fromMs, type Sql } from '../sql.ts';
 
 export interface DestinationHealth {
   project_id: string;

@@ -1,5 +1,5 @@
+import { type Sql, toMs } from '../db/sql.ts';
 import { IS_LIVE, IS_REMEMBERED } from '../engine/heartbeat.ts';
-import { type Sql, toMs } from '../sql.ts';
 import { oldestStartable, OVERDUE } from './startable.ts';
 
 /** `queued` is all work that is due and not blocked, also what no deliverer has staged yet. */

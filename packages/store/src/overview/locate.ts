@@ -1,6 +1,6 @@
 import { isId } from '@sendwell/core/ids';
 import { SCHEDULE_PREFIX } from '@sendwell/core/schedules/schemas';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 
 /** The project of a delivery or a schedule, for an operator who has only its id. */
 export async function findProjectOf(sql: Sql, id: string): Promise<string | undefined> {

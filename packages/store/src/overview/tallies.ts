@@ -1,5 +1,5 @@
 import { HOUR, MINUTE, SECOND } from '@sendwell/core/time';
-import { fromMs, type Sql } from '../sql.ts';
+import { fromMs, type Sql } from '../db/sql.ts';
 import { countBacklog } from './gauges.ts';
 
 /** Every count is kept twice: in small steps for an hour, and in large ones for a day. */

@@ -1,4 +1,4 @@
-import { fromMs, type Sql, toMs } from '../sql.ts';
+import { fromMs, type Sql, toMs } from '../db/sql.ts';
 import { startOfStep } from './tallies.ts';
 
 export interface TrafficPoint {

@@ -1,9 +1,9 @@
 import { newId } from '@sendwell/core/ids';
 import { hashApiKey } from '@sendwell/core/projects/project';
 import { DEFAULT_SCOPES, type Scope } from '@sendwell/core/projects/scopes';
+import type { Orm } from '../db/prisma.ts';
+import { lock, prepared, type Sql } from '../db/sql.ts';
 import type { Store } from '../open.ts';
-import type { Orm } from '../prisma.ts';
-import { lock, prepared, type Sql } from '../sql.ts';
 import { insertProject, type ProjectRow } from './projects.ts';
 
 export interface ApiKeyRow {

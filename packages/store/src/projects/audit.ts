@@ -7,10 +7,10 @@ import {
   type AuditFilter,
 } from '@sendwell/core/projects/audit';
 import { iso } from '@sendwell/core/time';
+import { deleteRows } from '../db/batches.ts';
+import type { Orm } from '../db/prisma.ts';
+import type { Database } from '../db/sql.ts';
 import type { Prisma } from '../generated/client.ts';
-import type { Orm } from '../prisma.ts';
-import { deleteRows } from '../retention/batches.ts';
-import type { Database } from '../sql.ts';
 
 /** Replaces the entry that has this id, if there is one. */
 export async function saveAuditEntry(prisma: Orm, project_id: string, { actor, details, ...entry }: AuditEntry) {

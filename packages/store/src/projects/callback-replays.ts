@@ -3,8 +3,8 @@
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { isBillable } from '@sendwell/core/delivery/model';
 import { utcMonth } from '@sendwell/core/time';
-import { IS_REPLAYED, lockReplays } from '../bulk/replay-sources.ts';
-import { fromMs, type Sql } from '../sql.ts';
+import { fromMs, type Sql } from '../db/sql.ts';
+import { IS_REPLAYED, lockReplays } from '../deliveries/replay-sources.ts';
 
 const FREE_SOURCES = `
   SELECT FROM unnest($1::text[]) AS wanted, LATERAL (

@@ -2,9 +2,9 @@ import { newId } from '@sendwell/core/ids';
 import type { Project } from '@sendwell/core/projects/project';
 import type { PlanInput } from '@sendwell/core/projects/schemas';
 import { newProjectSecrets } from '@sendwell/core/signing';
+import type { Orm } from '../db/prisma.ts';
+import type { Sql } from '../db/sql.ts';
 import type { Store } from '../open.ts';
-import type { Orm } from '../prisma.ts';
-import type { Sql } from '../sql.ts';
 
 export interface ProjectRow {
   id: string;

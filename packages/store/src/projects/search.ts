@@ -1,5 +1,5 @@
-import { inAnyCase } from '../any-case.ts';
-import type { Sql } from '../sql.ts';
+import { inAnyCase } from '../db/any-case.ts';
+import type { Sql } from '../db/sql.ts';
 import type { ProjectRow } from './projects.ts';
 
 /** Newest first. Ids are matched whole, because a short text would be part of many. */

@@ -1,7 +1,7 @@
 import { notFound } from '@sendwell/core/errors';
 import type { Keyring } from '@sendwell/core/keyring';
 import type { ProjectSecrets } from '@sendwell/core/signing';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 
 export function openSecrets(keyring: Keyring, projectId: string, sealed: Buffer | undefined): ProjectSecrets {
   if (!sealed) throw notFound('project');

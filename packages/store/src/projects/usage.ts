@@ -1,9 +1,9 @@
 import { overPlan, type ApiError, type PlanLimit } from '@sendwell/core/errors';
 import { iso, utcMonth } from '@sendwell/core/time';
-import { raiseAlerts } from '../alerts/raise.ts';
-import { violates } from '../errors.ts';
-import type { Sql } from '../sql.ts';
-import { measureUnfinished } from './unfinished.ts';
+import { violates } from '../db/errors.ts';
+import type { Sql } from '../db/sql.ts';
+import { raiseAlerts } from '../engine/raise-alerts.ts';
+import { measureUnfinished } from '../engine/unfinished.ts';
 
 // A flood of refused calls must not become a flood of writes, so an alert that is waiting already is not raised again.
 const USAGE = `

@@ -1,7 +1,7 @@
 // Backlogs are counted when asked for, since counters would make every transition contend for a row.
 import { WAITING } from '@sendwell/core/delivery/model';
 import type { Backlog } from '@sendwell/core/queues/objects';
-import { type Database, type Sql, toMs } from '../sql.ts';
+import { type Database, type Sql, toMs } from '../db/sql.ts';
 
 /** Every range is counted this far at first. Those that hold more then share the budget. */
 const FIRST_LOOK = 100;

@@ -1,7 +1,7 @@
-import type { Backlog, DestinationRow } from '@sendwell/core/queues/objects';
 import { WAITING } from '@sendwell/core/delivery/model';
-import { isEndpointLane, laneNameOf } from '../endpoints/lane-sql.ts';
-import type { Sql } from '../sql.ts';
+import type { Backlog, DestinationRow } from '@sendwell/core/queues/objects';
+import { isEndpointLane, laneNameOf } from '@sendwell/endpoints/store/endpoints/lane-sql';
+import type { Sql } from '../db/sql.ts';
 import { originBacklogs, type Range, runningLanes } from './backlog.ts';
 import { isIdle } from './idle.ts';
 

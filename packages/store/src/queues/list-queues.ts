@@ -1,7 +1,7 @@
 import { WAITING } from '@sendwell/core/delivery/model';
 import type { NameCursor } from '@sendwell/core/name-cursor';
 import { plainQueue, type Queue } from '@sendwell/core/queues/objects';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 import { QUEUE_COLUMNS } from './settings.ts';
 
 const WITH_SETTINGS = `

@@ -1,5 +1,5 @@
 import { type Pace, PACE_WINDOW_MS } from '@sendwell/core/queues/pace';
-import { fromMs, prepared, type Sql, toMs } from '../sql.ts';
+import { fromMs, prepared, type Sql, toMs } from '../db/sql.ts';
 
 export interface QueuePace extends Pace {
   project_id: string;

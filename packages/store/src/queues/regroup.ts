@@ -1,8 +1,8 @@
 // Only the keyless rows of an ordered queue are in a group and in its indexes. When a queue becomes ordered or stops
 // being so, the rows that already wait in it are changed to match, in steps.
 import type { Group } from '@sendwell/core/delivery/wakeups';
+import type { Sql } from '../db/sql.ts';
 import { IS_BLOCKED, ofQueue } from '../engine/work-sql.ts';
-import type { Sql } from '../sql.ts';
 
 const ROWS_PER_STEP = 5000;
 

@@ -1,11 +1,11 @@
 // A queue's row. Deliverers read it with each claim, so a change applies to what is already waiting.
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Queue, QueueSettings } from '@sendwell/core/queues/objects';
+import type { Database, Sql } from '../db/sql.ts';
 import { isAt, lockInOrder } from '../deliveries/lock.ts';
 import { lockLimits } from '../engine/groups.ts';
 import { queueHeads } from '../engine/lane-heads.ts';
 import { IS_WAITING } from '../engine/work-sql.ts';
-import type { Database, Sql } from '../sql.ts';
 import { groupWaitingWork, unblockWaitingWork } from './regroup.ts';
 
 const SETTINGS = ['paused', 'ordered', 'parallelism', 'rate_limit', 'rate_period_ms'] as const;

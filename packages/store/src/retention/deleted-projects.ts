@@ -1,9 +1,9 @@
 import { FINISHED, ID_PREFIX } from '@sendwell/core/delivery/model';
+import { BATCH, deleteBatch, deleteDeliveries, deleteRows, type Pruning, untilShort } from '../db/batches.ts';
+import type { Database } from '../db/sql.ts';
+import { readTables, type Table } from '../db/tables.ts';
+import { statusValues } from '../engine/outcome-keys.ts';
 import { IS_UNFINISHED } from '../engine/work-sql.ts';
-import { statusValues } from '../lists/outcome-keys.ts';
-import type { Database } from '../sql.ts';
-import { readTables, type Table } from '../tables.ts';
-import { BATCH, deleteBatch, deleteDeliveries, deleteRows, type Pruning, untilShort } from './batches.ts';
 
 const PROJECTS_PER_ROUND = 200;
 

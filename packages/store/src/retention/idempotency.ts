@@ -1,5 +1,5 @@
-import type { Database } from '../sql.ts';
-import { deleteRows } from './batches.ts';
+import { deleteRows } from '../db/batches.ts';
+import type { Database } from '../db/sql.ts';
 
 /** An idempotency key is honoured for at least 24 hours. */
 export const pruneIdempotencyRecords = (db: Database) =>

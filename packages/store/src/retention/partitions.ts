@@ -3,10 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { HOUR, MINUTE } from '@sendwell/core/time';
-import { isLockTimeout } from '../errors.ts';
-import { type Database, lock } from '../sql.ts';
-import type { Pruning } from './batches.ts';
-import { moveNeededEvents } from './events.ts';
+import { moveNeededEvents } from '@sendwell/endpoints/store/events/retention';
+import type { Pruning } from '../db/batches.ts';
+import { isLockTimeout } from '../db/errors.ts';
+import { type Database, lock } from '../db/sql.ts';
 import { moveSurvivors } from './survivors.ts';
 import { trimPartition } from './trim.ts';
 

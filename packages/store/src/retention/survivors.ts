@@ -2,11 +2,11 @@
 // of a live chain.
 import { MIB } from '@sendwell/core/bytes';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import type { Database } from '../db/sql.ts';
 import { readDeliveries, wakeupsAfterChange } from '../deliveries/columns.ts';
+import { moveToPartitions } from '../engine/move-partition.ts';
 import { IS_UNFINISHED, partitionAt } from '../engine/work-sql.ts';
 import { LONG_LIVED } from '../lists/sources.ts';
-import type { Database } from '../sql.ts';
-import { moveToPartitions } from './move.ts';
 
 const SURVIVORS_PER_SEARCH = 100_000;
 const MOVES_PER_STEP = 200;

@@ -1,6 +1,6 @@
 // Deletes old history row by row. It is slow, and serves only a partition that cannot be emptied in time.
-import type { Database } from '../sql.ts';
-import { BATCH, deleteDeliveries } from './batches.ts';
+import { BATCH, deleteDeliveries } from '../db/batches.ts';
+import type { Database } from '../db/sql.ts';
 import { LIVE_CHAIN_JOBS, search } from './survivors.ts';
 
 const ROWS_PER_SEARCH = 100_000;

@@ -1,6 +1,6 @@
 import type { RunOutcome } from '@sendwell/core/schedules/schemas';
 import { ZONE_RULES } from '@sendwell/core/schedules/time-zone';
-import { fromMs, type Sql } from '../sql.ts';
+import { fromMs, type Sql } from '../db/sql.ts';
 
 export interface Advance {
   id: string;

@@ -1,8 +1,8 @@
 import type { Alert } from '@sendwell/core/alerts/alert';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { iso, utcMonth } from '@sendwell/core/time';
-import { measureUnfinished } from '../projects/unfinished.ts';
-import { fromMs, prepared, type Sql } from '../sql.ts';
+import { fromMs, prepared, type Sql } from '../db/sql.ts';
+import { measureUnfinished } from '../engine/unfinished.ts';
 
 // The update changes nothing: it takes the row lock that every charge passes through.
 const LOCK_ALLOWANCES = prepared(

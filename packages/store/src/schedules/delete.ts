@@ -1,5 +1,5 @@
 import type { ScheduleScope } from '@sendwell/core/schedules/model';
-import type { Orm } from '../prisma.ts';
+import type { Orm } from '../db/prisma.ts';
 import type { ScheduleRef } from './find.ts';
 
 /** Whether there was such a schedule. Runs that it has already made are still delivered. */

@@ -1,6 +1,6 @@
 import { MIB } from '@sendwell/core/bytes';
 import type { Schedule } from '@sendwell/core/schedules/model';
-import { fromMs, type Sql, toMs } from '../sql.ts';
+import { fromMs, type Sql, toMs } from '../db/sql.ts';
 
 export const BYTES_PER_BATCH = 8 * MIB;
 

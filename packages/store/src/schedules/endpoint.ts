@@ -2,9 +2,9 @@
 // deleted, the schedule passes to the one that has its last key.
 import { sealTemplate, type ScheduleHead } from '@sendwell/core/schedules/model';
 import type { RequestTemplate } from '@sendwell/core/schedules/request-template';
-import { findTargets } from '../endpoints/targets.ts';
+import { findTargets } from '@sendwell/endpoints/store/endpoints/targets';
+import type { Sql } from '../db/sql.ts';
 import type { Store } from '../open.ts';
-import type { Sql } from '../sql.ts';
 
 const LAST_KEY = 'SELECT key FROM deleted_endpoint_key WHERE project_id = $1 AND endpoint_id = $2';
 

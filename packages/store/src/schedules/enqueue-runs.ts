@@ -6,11 +6,11 @@ import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { ApiError } from '@sendwell/core/errors';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import type { RunOutcome } from '@sendwell/core/schedules/schemas';
-import { raiseAlerts } from '../alerts/raise.ts';
+import type { Sql } from '../db/sql.ts';
 import { wakeupsAfterChange } from '../deliveries/columns.ts';
-import { insertDeliveries } from '../deliveries/insert.ts';
 import { lockDedupeHits, refreshDeliveries } from '../deliveries/refresh.ts';
-import type { Sql } from '../sql.ts';
+import { insertDeliveries } from '../engine/insert.ts';
+import { raiseAlerts } from '../engine/raise-alerts.ts';
 import { lockAllowances } from './allowance.ts';
 import { busySchedules } from './overlap.ts';
 

@@ -1,7 +1,7 @@
 import type { Incident } from '@sendwell/core/alerts/alert';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import { iso } from '@sendwell/core/time';
-import { raiseAlerts } from '../alerts/raise.ts';
+import { raiseAlerts } from '../engine/raise-alerts.ts';
 import type { Store } from '../open.ts';
 import { KEY_ID } from './due.ts';
 

@@ -1,7 +1,7 @@
 import type { Schedule, ScheduleScope, VisibleSchedules } from '@sendwell/core/schedules/model';
-import type { Orm } from '../prisma.ts';
-import { lockKey } from '../schema.ts';
-import { lock, prepared, type Sql } from '../sql.ts';
+import type { Orm } from '../db/prisma.ts';
+import { lockKey } from '../db/schema.ts';
+import { lock, prepared, type Sql } from '../db/sql.ts';
 
 export type ScheduleRef = { id: string } | { key: string };
 

@@ -1,5 +1,5 @@
 import type { Status } from '@sendwell/core/delivery/model';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 
 // A run that was made while the clock was ahead is not the newest.
 const LAST_RUNS = `

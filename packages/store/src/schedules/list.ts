@@ -1,7 +1,7 @@
 import type { ScheduleHead, VisibleSchedules } from '@sendwell/core/schedules/model';
 import type { ScheduleFilter } from '@sendwell/core/schedules/schemas';
-import { inAnyCase } from '../any-case.ts';
-import { Parameters, type Sql } from '../sql.ts';
+import { inAnyCase } from '../db/any-case.ts';
+import { Parameters, type Sql } from '../db/sql.ts';
 
 const HEAD = `id, project_id, api, key, name, kind, timing, anchor_at, next_run_at, zone_rules, missed_runs, overlap, url,
   retry, last_run_at, last_run_outcome, created_at, updated_at`;

@@ -1,5 +1,5 @@
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 
 const BUSY = `
   SELECT wanted FROM unnest($1::text[]) AS wanted,

@@ -1,6 +1,6 @@
 import { replannedRun, type ScheduleHead } from '@sendwell/core/schedules/model';
 import { ZONE_RULES } from '@sendwell/core/schedules/time-zone';
-import { fromMs } from '../sql.ts';
+import { fromMs } from '../db/sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
 const SCHEDULES_PER_BATCH = 500;

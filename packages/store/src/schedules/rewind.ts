@@ -1,7 +1,7 @@
 // When the database's clock goes back, the schedules that were planned by the later clock go back with it. They then
 // pass some times twice, and no run may be made twice.
 import { type ScheduleHead, seriesOf } from '@sendwell/core/schedules/model';
-import { fromMs, type Sql, toMs } from '../sql.ts';
+import { fromMs, type Sql, toMs } from '../db/sql.ts';
 import type { ScheduleTools } from './tools.ts';
 
 const SCHEDULES_PER_BATCH = 500;

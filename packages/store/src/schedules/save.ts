@@ -10,8 +10,8 @@ import {
 import { SCHEDULE_PREFIX } from '@sendwell/core/schedules/schemas';
 import { ZONE_RULES } from '@sendwell/core/schedules/time-zone';
 import { sameTiming } from '@sendwell/core/schedules/timing';
-import { violates } from '../errors.ts';
-import { lock, prepared, type Sql } from '../sql.ts';
+import { violates } from '../db/errors.ts';
+import { lock, prepared, type Sql } from '../db/sql.ts';
 import { countSchedules } from './find.ts';
 import type { ScheduleTools } from './tools.ts';
 

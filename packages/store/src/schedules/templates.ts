@@ -6,7 +6,7 @@ import { cronJobSpec } from '@sendwell/core/jobs/spec';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import type { ScheduleHead, ScheduleKind } from '@sendwell/core/schedules/model';
 import { expiryOf, type RequestTemplate } from '@sendwell/core/schedules/request-template';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 import { findScheduleEndpoint, rebindSchedule } from './endpoint.ts';
 import type { ScheduleTools } from './tools.ts';
 

@@ -1,6 +1,6 @@
 import { conflict, notFound } from '@sendwell/core/errors';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
-import type { Sql } from '../sql.ts';
+import type { Sql } from '../db/sql.ts';
 import { advanceSchedules } from './advance.ts';
 import { lockSchedule } from './find.ts';
 import { busySchedules } from './overlap.ts';

@@ -1,4 +1,4 @@
-import { prepared, type Sql, toMs } from '../sql.ts';
+import { prepared, type Sql, toMs } from '../db/sql.ts';
 import { PLANNED_AHEAD } from './rewind.ts';
 
 // Deliverers report every second. A gap of over 3 seconds is an outage, which leaves a lone deliverer time to restart.

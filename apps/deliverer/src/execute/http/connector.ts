@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
+import type { ConnectionProfile } from '@sendwell/core/delivery/exchange';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
-import type { ConnectionProfile } from './exchange.ts';
 import { FailureError, type Stage, type SystemError } from './failures.ts';
 import { openTunnel, proxyUnusable } from './proxy.ts';
 import { raceAddresses } from './race.ts';

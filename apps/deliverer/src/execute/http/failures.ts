@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import type { Failure } from './exchange.ts';
+import type { Failure } from '@sendwell/core/delivery/exchange';
 
 const MAX_MESSAGE_LENGTH = 300;
 

@@ -1,5 +1,5 @@
 import type { TLSSocket } from 'node:tls';
-import type { ConnectionProfile, Failure } from './exchange.ts';
+import type { ConnectionProfile, Failure } from '@sendwell/core/delivery/exchange';
 import { isReset, type SystemError } from './failures.ts';
 import { whenReady } from './sockets.ts';
 

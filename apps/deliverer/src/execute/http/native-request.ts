@@ -1,10 +1,10 @@
 import http from 'node:http';
 import https from 'node:https';
+import type { Outgoing } from '@sendwell/core/delivery/exchange';
 import { takesBody } from '@sendwell/core/delivery/model';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
 import type { AgentPair, DialOptions } from './agents.ts';
 import type { Dial } from './connector.ts';
-import type { Outgoing } from './exchange.ts';
 
 const MAX_RESPONSE_HEAD_BYTES = 64 * 1024;
 const NO_TIMINGS = { timings: {} };

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { isIPv6, type Socket } from 'node:net';
+import type { Exchange, Failure, Response } from '@sendwell/core/delivery/exchange';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
-import type { Exchange, Failure, Response } from './exchange.ts';
 import { describeFailure, FailureError, type SystemError } from './failures.ts';
 
 const UNAUTHORIZED = 401;

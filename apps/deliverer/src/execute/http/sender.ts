@@ -1,10 +1,10 @@
+import type { Exchange, Outgoing } from '@sendwell/core/delivery/exchange';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
 import { Bag } from '@sendwell/runtime/bag';
 import { Agents } from './agents.ts';
 import { Connector } from './connector.ts';
 import { decompressStart } from './decompress.ts';
-import type { Exchange, Outgoing } from './exchange.ts';
 import { ABORTED } from './failures.ts';
 import { pathStart, type Route } from './native-request.ts';
 import { judgeForwarded } from './proxy.ts';

@@ -1,11 +1,11 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
+import type { Exchange, Failure, Outgoing } from '@sendwell/core/delivery/exchange';
 import { type ResponseCut, takesBody } from '@sendwell/core/delivery/model';
 import got, { type Options, type Request, type RequestError } from 'got';
 import type { Agents } from './agents.ts';
 import type { Dial } from './connector.ts';
 import { COMPRESSION_MARGIN_BYTES } from './decompress.ts';
-import type { Exchange, Failure, Outgoing } from './exchange.ts';
 import { describeFailure, FailureError, isReset, timeoutFailure } from './failures.ts';
 import { refusedHandshake } from './handshake.ts';
 import { nativeRequest, type Route } from './native-request.ts';

@@ -1,8 +1,8 @@
 import { describeError } from '@sendwell/core/errors';
 import { MINUTE } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
-import { raiseAlerts } from '@sendwell/store/alerts/raise';
-import { StoreUnavailable } from '@sendwell/store/errors';
+import { StoreUnavailable } from '@sendwell/store/db/errors';
+import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
 import { type DueSchedule, lockDueSchedules } from '@sendwell/store/schedules/due';
 import type { Run } from '@sendwell/store/schedules/enqueue-runs';
 import { runFailure } from '@sendwell/store/schedules/failures';

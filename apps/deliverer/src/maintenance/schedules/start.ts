@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
+import type { Task } from '@sendwell/runtime/tasks';
 import { upcomingTimings } from '@sendwell/store/schedules/due';
 import { noteUnreadableSchedules } from '@sendwell/store/schedules/failures';
 import { replanSchedules } from '@sendwell/store/schedules/replan';
@@ -8,7 +9,6 @@ import { rewindSchedules } from '@sendwell/store/schedules/rewind';
 import type { ReaderFactory } from '@sendwell/store/schedules/templates';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../../context.ts';
-import type { Task } from '../tasks.ts';
 import { isWithin, type PendingWorkProbe } from '../pending-work.ts';
 import { Scheduler } from './scheduler.ts';
 import { REPORT_EVERY_MS, Watch } from './watch.ts';

@@ -1,5 +1,5 @@
+import type { Sql } from '@sendwell/store/db/sql';
 import { reportWatching } from '@sendwell/store/schedules/watch';
-import type { Sql } from '@sendwell/store/sql';
 
 export const REPORT_EVERY_MS = 1000;
 

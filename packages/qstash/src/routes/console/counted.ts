@@ -1,4 +1,4 @@
-import { respond } from '@sendwell/api/http/envelope';
+import { respond } from '@sendwell/http/envelope';
 
 /** The most that one bulk action covers. */
 export const MAX_COUNTED = 10_000;

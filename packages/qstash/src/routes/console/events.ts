@@ -1,10 +1,10 @@
 // Unlike a notify of /v2, this one takes an idempotency key, and never reads a slash in the event's id as naming a run.
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { route } from '@sendwell/api/http/route';
 import { MIB } from '@sendwell/core/bytes';
-import { takeStep } from '@sendwell/store/idempotency';
-import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
+import { takeStep } from '@sendwell/store/db/idempotency';
+import type { Sql } from '@sendwell/store/db/sql';
 import { z } from 'zod';
 import type { Event } from '../../workflow/protocol/model.ts';
 import { eventId } from '../../workflow/protocol/submission.ts';

@@ -1,10 +1,10 @@
 // /v2 gives its queues, keys and groups whole. The console reads them in pages.
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readReserved } from '@sendwell/api/http/reserve';
-import { route } from '@sendwell/api/http/route';
 import * as field from '@sendwell/core/fields';
 import { toPage } from '@sendwell/core/paging';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readReserved } from '@sendwell/http/reserve';
+import { route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { FLOW_PREFIX, nameUnder, QUEUE_PREFIX } from '../../protocol/flow.ts';
 import type { Group } from '../../store/groups.ts';

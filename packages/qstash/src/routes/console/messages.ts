@@ -1,14 +1,14 @@
 // Lists of messages. Those of /v2 hold their bodies, and that of /v1 lacks QStash's filters.
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { route } from '@sendwell/api/http/route';
-import { resolveFilterKeys } from '@sendwell/api/requests/filter-keys';
 import * as field from '@sendwell/core/fields';
 import { paging, toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { readFilter } from '@sendwell/core/requests/filter';
 import { viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import { listSummaries } from '@sendwell/store/lists/list';
 import { z } from 'zod';
 import { LOG_STATES } from '../../protocol/events.ts';

@@ -1,7 +1,7 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { route } from '@sendwell/api/http/route';
 import { forbidden } from '@sendwell/core/errors';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import type { MessageDetails } from '../../protocol/deliveries.ts';
 import { readOneMessage } from '../messages.ts';
 import { responses } from './shared.ts';

@@ -1,13 +1,13 @@
 // The routes behind the console's pages for runs. They name a run by its own id, which is never used again.
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { route, type Route } from '@sendwell/api/http/route';
+import { MIB } from '@sendwell/core/bytes';
 import { conflict, notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
 import { paging } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
-import { MIB } from '@sendwell/core/bytes';
 import { iso, isoOrNull } from '@sendwell/core/time';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route, type Route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { OptionHeaders } from '../../protocol/option-headers.ts';
 import { viewRunLog } from '../../workflow/protocol/log.ts';
@@ -19,9 +19,9 @@ import { RUNS_PER_WRITE, type RunWriter } from '../../workflow/routes/writer.ts'
 import { readRecord } from '../../workflow/store/records.ts';
 import { selectPage, selectRuns } from '../../workflow/store/select.ts';
 import { visibleTo } from '../visible.ts';
+import { MAX_COUNTED, respondWithIds } from './counted.ts';
 import { notifyInput } from './events.ts';
 import { runFilter, runQuery } from './filters.ts';
-import { MAX_COUNTED, respondWithIds } from './counted.ts';
 import { responses, retryOptions } from './shared.ts';
 
 const TASKS_IN_LIST = 3;

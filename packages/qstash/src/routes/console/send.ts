@@ -1,14 +1,14 @@
 // Publishing and starting runs. Unlike those of /v2, these take an idempotency key, and name every bad item of a batch.
-import { type ApiContext, specContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { route } from '@sendwell/api/http/route';
 import { ApiError, invalid, type Problems } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES, MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
+import { type ApiContext, specContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { readBatch } from '../../protocol/batch.ts';
+import { endpointsOf } from '../../protocol/deliveries.ts';
 import { resourceName } from '../../protocol/flow.ts';
 import { type Publish, readMessage } from '../../protocol/message.ts';
-import { endpointsOf } from '../../protocol/deliveries.ts';
 import { groupsFor } from '../../store/groups.ts';
 import { readTrigger } from '../../workflow/protocol/submission.ts';
 import type { Submitter } from '../../workflow/routes/submit.ts';

@@ -1,8 +1,8 @@
 // The console cannot call /v2, which takes only API keys. It gets the same handlers under /qstash.
 import { type ParsedUrlQueryInput, stringify } from 'node:querystring';
-import type { ApiContext } from '@sendwell/api/context';
-import { route } from '@sendwell/api/http/route';
-import { type ApiResponse, findResponse } from '@sendwell/store/idempotency';
+import type { ApiContext } from '@sendwell/http/context';
+import { route } from '@sendwell/http/route';
+import { type ApiResponse, findResponse } from '@sendwell/store/db/idempotency';
 import { z } from 'zod';
 import { OptionHeaders } from '../../protocol/option-headers.ts';
 import type { Call, Route } from '../route.ts';

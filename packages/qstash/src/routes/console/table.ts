@@ -1,4 +1,4 @@
-import type { ApiContext } from '@sendwell/api/context';
+import type { ApiContext } from '@sendwell/http/context';
 import { Submitter } from '../../workflow/routes/submit.ts';
 import type { RunWriter } from '../../workflow/routes/writer.ts';
 import type { Route } from '../route.ts';

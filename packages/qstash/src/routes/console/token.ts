@@ -1,9 +1,9 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { route } from '@sendwell/api/http/route';
 import { ApiError, invalid } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
 import { allows } from '@sendwell/core/projects/scopes';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { wrapKey } from '../../protocol/token.ts';
 import { responses } from './shared.ts';

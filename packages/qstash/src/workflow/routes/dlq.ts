@@ -1,15 +1,15 @@
 // The dead-letter queue of workflows: the failed runs that have not been resumed, restarted or deleted.
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
 import { conflict, notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
-import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
+import type { Sql } from '@sendwell/store/db/sql';
 import { readFilter } from '../../protocol/filters.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
 import { OptionHeaders } from '../../protocol/option-headers.ts';
-import { visibleTo } from '../../routes/visible.ts';
 import type { Call, Route } from '../../routes/route.ts';
+import { visibleTo } from '../../routes/visible.ts';
 import { setUpQueues } from '../../store/queue-setup.ts';
 import { runDlqFilter, type RunFilter } from '../protocol/filters.ts';
 import { viewDeadRun } from '../protocol/log.ts';

@@ -1,10 +1,10 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readReserved } from '@sendwell/api/http/reserve';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { SECOND } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
-import type { Sql } from '@sendwell/store/sql';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readReserved } from '@sendwell/http/reserve';
+import type { Sql } from '@sendwell/store/db/sql';
 import { reusing, sizeOfJson } from '../../routes/reserving.ts';
 import type { Call, Route } from '../../routes/route.ts';
 import {

@@ -1,9 +1,9 @@
 // The SDK fetches a journal that was too large to send. Each step of a parallel group does so at the same moment.
 import { finished } from 'node:stream/promises';
-import type { ApiContext } from '@sendwell/api/context';
-import { KeyedMutex } from '@sendwell/api/keyed-mutex';
 import { notFound } from '@sendwell/core/errors';
 import { CONTENT_SCOPES, NOTIFY_SCOPES, requireScope } from '@sendwell/core/projects/scopes';
+import type { ApiContext } from '@sendwell/http/context';
+import { KeyedMutex } from '@sendwell/runtime/keyed-mutex';
 import type { Request } from 'express';
 import type { Call, Route } from '../../routes/route.ts';
 import { journalItem, journalJson } from '../protocol/bodies.ts';

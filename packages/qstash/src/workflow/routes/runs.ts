@@ -1,12 +1,12 @@
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
 import { notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
 import { z } from 'zod';
 import { once, readFilter } from '../../protocol/filters.ts';
-import { visibleTo } from '../../routes/visible.ts';
 import type { Call, Route } from '../../routes/route.ts';
+import { visibleTo } from '../../routes/visible.ts';
 import { runCancelFilter, runLogFilter } from '../protocol/filters.ts';
 import { viewRunLog } from '../protocol/log.ts';
 import { MAX_STEP_BYTES } from '../protocol/model.ts';

@@ -1,11 +1,11 @@
 // Triggers and steps. Most of them come through the routes for publishing messages.
-import { type ApiContext, specContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
-import { readJson } from '@sendwell/api/http/json-body';
 import { ApiError, type PlanLimit, tooLarge } from '@sendwell/core/errors';
 import { mayRedirect } from '@sendwell/core/projects/redirects';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
-import type { ApiResponse } from '@sendwell/store/idempotency';
+import { type ApiContext, specContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { readJson } from '@sendwell/http/json-body';
+import type { ApiResponse } from '@sendwell/store/db/idempotency';
 import { mapBatch, readBatch } from '../../protocol/batch.ts';
 import { queueSetupsOfFlows } from '../../protocol/flow.ts';
 import type { Publish } from '../../protocol/message.ts';

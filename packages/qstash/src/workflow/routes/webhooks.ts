@@ -1,11 +1,11 @@
 // A call to a URL that `context.createWebhook` made. It carries no key, so the event's random id is its only secret.
-import type { ApiContext } from '@sendwell/api/context';
-import { respond } from '@sendwell/api/http/envelope';
 import { MIB } from '@sendwell/core/bytes';
 import { METHODS, type Method, takesBody } from '@sendwell/core/delivery/model';
 import { invalid, notFound } from '@sendwell/core/errors';
 import { isStorable } from '@sendwell/core/fields';
-import type { ApiResponse } from '@sendwell/store/idempotency';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import type { ApiResponse } from '@sendwell/store/db/idempotency';
 import { findProject } from '@sendwell/store/projects/projects';
 import type { Request } from 'express';
 import { paramsOf } from '../../routes/route.ts';

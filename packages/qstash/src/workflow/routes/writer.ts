@@ -1,12 +1,12 @@
-import type { ApiContext } from '@sendwell/api/context';
 import { MIB } from '@sendwell/core/bytes';
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
+import type { ApiContext } from '@sendwell/http/context';
 import { Batcher } from '@sendwell/runtime/batcher';
-import { StoreUnavailable } from '@sendwell/store/errors';
-import { answerOnce, type ApiResponse, type Idempotency } from '@sendwell/store/idempotency';
-import { measureUnfinished } from '@sendwell/store/projects/unfinished';
+import { StoreUnavailable } from '@sendwell/store/db/errors';
+import { answerOnce, type ApiResponse, type Idempotency } from '@sendwell/store/db/idempotency';
+import type { Sql } from '@sendwell/store/db/sql';
+import { measureUnfinished } from '@sendwell/store/engine/unfinished';
 import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
-import type { Sql } from '@sendwell/store/sql';
 import { Changes, lockRuns } from '../store/changes.ts';
 
 export const RUNS_PER_WRITE = 500;

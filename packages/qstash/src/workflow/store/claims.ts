@@ -1,5 +1,5 @@
+import type { Sql } from '@sendwell/store/db/sql';
 import { IS_UNFINISHED } from '@sendwell/store/engine/work-sql';
-import type { Sql } from '@sendwell/store/sql';
 import type { Claims } from '../protocol/model.ts';
 
 const CLAIMED = `

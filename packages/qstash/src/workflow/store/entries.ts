@@ -1,7 +1,7 @@
 import { MIB } from '@sendwell/core/bytes';
 import type { Keyring } from '@sendwell/core/keyring';
-import { Blobs } from '@sendwell/store/blobs';
-import { fromMs, Parameters, prepared, type Sql, toMs } from '@sendwell/store/sql';
+import { Blobs } from '@sendwell/store/db/blobs';
+import { fromMs, Parameters, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
 import type { Entry, Role, RunRef } from '../protocol/model.ts';
 
 export interface EntryRef {

@@ -1,5 +1,5 @@
-import { BATCH, type Pruning } from '@sendwell/store/retention/batches';
-import type { Sql } from '@sendwell/store/sql';
+import { BATCH, type Pruning } from '@sendwell/store/db/batches';
+import type { Sql } from '@sendwell/store/db/sql';
 
 const ENTRIES_PER_STEP = 5000;
 

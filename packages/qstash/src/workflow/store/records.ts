@@ -1,6 +1,6 @@
-import type { Reserve } from '@sendwell/api/http/reserve';
 import { KB } from '@sendwell/core/bytes';
-import { openAttempt, type SealedExcerpts } from '@sendwell/store/deliveries/excerpts';
+import type { Reserve } from '@sendwell/http/reserve';
+import { openAttempt, type SealedExcerpts } from '@sendwell/store/engine/excerpts';
 import type { Store } from '@sendwell/store/open';
 import { PAGE_BYTES } from '../../store/read.ts';
 import type { FailedAttempt, RunRecord } from '../protocol/log.ts';

@@ -1,5 +1,5 @@
-import { readReserved, type Reserve } from '@sendwell/api/http/reserve';
-import { fromMs, prepared, type Sql, toMs } from '@sendwell/store/sql';
+import { readReserved, type Reserve } from '@sendwell/http/reserve';
+import { fromMs, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
 import type { Run, RunRef } from '../protocol/model.ts';
 
 export const RUN_COLUMNS = `project_id, id, name, url, state, in_dlq, labels, data,

@@ -1,6 +1,6 @@
 // Every list and bulk change of runs selects through here, and so sees only its project's.
-import type { Reserve } from '@sendwell/api/http/reserve';
-import { Parameters, type Sql } from '@sendwell/store/sql';
+import type { Reserve } from '@sendwell/http/reserve';
+import { Parameters, type Sql } from '@sendwell/store/db/sql';
 import { flowKeysIn } from '../../store/flows.ts';
 import { PAGE_BYTES } from '../../store/read.ts';
 import type { RunFilter } from '../protocol/filters.ts';

@@ -1,6 +1,6 @@
 // What a delivery needs of its run at the moment when it is sent.
 import type { Keyring } from '@sendwell/core/keyring';
-import { prepared, type Sql, toMs } from '@sendwell/store/sql';
+import { prepared, type Sql, toMs } from '@sendwell/store/db/sql';
 import { type Entry, JOURNAL_ROLES, type Run, type RunRef } from '../protocol/model.ts';
 
 export interface RunQuery extends RunRef {

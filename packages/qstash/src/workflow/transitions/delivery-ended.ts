@@ -1,6 +1,6 @@
 // What the end of a delivery means for its run.
+import type { Response } from '@sendwell/core/delivery/exchange';
 import type { Settlement } from '@sendwell/core/delivery/settle';
-import type { Response } from '@sendwell/deliverer/execute/http/exchange';
 import { callResult, explanation, storedResponse } from '../protocol/bodies.ts';
 import {
   FETCH_ABOVE_BYTES,

@@ -1,0 +1,179 @@
+import { inUse } from '@sendwell/core/create-only';
+import { forbidden, notFound } from '@sendwell/core/errors';
+import { limitsOf } from '@sendwell/core/queues/objects';
+import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
+import { type Caller, dataOwnerOf } from '@sendwell/http/auth/caller';
+import type { ApiContext } from '@sendwell/http/context';
+import { cancelNow } from '@sendwell/http/deliveries/cancel';
+import { respond } from '@sendwell/http/envelope';
+import { readReserved, type Reserve } from '@sendwell/http/reserve';
+import { KeyedMutex } from '@sendwell/runtime/keyed-mutex';
+import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/db/idempotency';
+import type { OrmTransaction } from '@sendwell/store/db/prisma';
+import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
+import { type Author, defineEndpoint } from '../../rules/endpoints/change.ts';
+import { laneOfEndpoint } from '../../rules/endpoints/lane.ts';
+import { type Endpoint, openCredentials } from '../../rules/endpoints/model.ts';
+import type { EndpointState } from '../../rules/endpoints/objects.ts';
+import type { EndpointFilter, EndpointPatch } from '../../rules/endpoints/schemas.ts';
+import { findEndpoint, listEndpoints, type Owner, readStates } from '../../store/endpoints/find.ts';
+import { writeLimits } from '../../store/endpoints/limits.ts';
+import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '../../store/endpoints/save.ts';
+import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '../../store/endpoints/status.ts';
+
+/** Makes a call's response. It is kept under the call's idempotency key, in the same commit. */
+export interface Responder {
+  idempotency?: Idempotency;
+  response(state: EndpointState, isNew: boolean): ApiResponse;
+}
+
+/** However many changes a project makes at once, they wait for its lock on one connection between them. */
+const mutex = new KeyedMutex();
+
+/** The parts of endpoints that can be larger than any list allows for. */
+const bytesOf = (endpoints: Endpoint[]) =>
+  endpoints.reduce((sum, { credentials, event_types }) => sum + credentials.length + event_types.join().length, 0);
+
+/** What one owner can do with endpoints. The API and the portal both go through it, and differ only in what they show. */
+export class Endpoints {
+  readonly #context: ApiContext;
+  readonly #owner: Owner;
+  readonly #author: Author;
+
+  constructor(context: ApiContext, caller: Caller) {
+    const owner = dataOwnerOf(caller);
+    const isTenant = owner.tenant !== undefined;
+    this.#context = context;
+    this.#owner = owner;
+    this.#author = { isTenant, scopes: caller.scopes, guard: context.settings[isTenant ? 'portalGuard' : 'guard'] };
+  }
+
+  async find(idOrKey: string, prisma: OrmTransaction = this.#context.prisma): Promise<Endpoint> {
+    const endpoint = await findEndpoint(prisma, this.#owner, idOrKey);
+    if (!endpoint) throw notFound('endpoint');
+    return endpoint;
+  }
+
+  async show(idOrKey: string): Promise<EndpointState> {
+    return this.#stateOf(await this.find(idOrKey));
+  }
+
+  /** One more than the filter's limit, if there are as many. */
+  async list(filter: EndpointFilter, reserve: Reserve): Promise<EndpointState[]> {
+    const { store, prisma } = this.#context;
+    const read = () => listEndpoints(store.db, this.#owner, filter);
+    return readStates(prisma, store.keyring, await readReserved(reserve, read, bytesOf));
+  }
+
+  /** If the key is in use, that endpoint is updated and keeps its secret, unless the call may only create. */
+  async create(
+    input: EndpointPatch & { url: string },
+    createsOnly: boolean,
+    responder: Responder,
+  ): Promise<ApiResponse> {
+    const { store } = this.#context;
+    const outcome = await this.#change(async (tx) => {
+      const existing = input.key && (await findEndpoint(tx, this.#owner, input.key));
+      if (existing && createsOnly) throw inUse('key', 'Another endpoint has it');
+      if (existing) return existing;
+      const definition = defineEndpoint({ ...input, ...this.#owner }, undefined, this.#author);
+      const endpoint = await insertEndpoint(tx, store, this.#owner.project_id, definition, limitsOf(input));
+      return this.#respond(tx, endpoint, responder, true);
+    });
+    if ('json' in outcome) return outcome;
+    const first = responder.idempotency && (await findResponse(store.db, store.keyring, responder.idempotency));
+    return first ?? this.update(outcome.id, { ...input, secret: undefined }, responder);
+  }
+
+  async update(idOrKey: string, patch: EndpointPatch, responder: Responder): Promise<ApiResponse> {
+    const { store } = this.#context;
+    const endpoint = await this.find(idOrKey);
+    const limits = limitsOf(patch);
+    const lane = laneOfEndpoint(endpoint.id);
+    const response = await withRegrouping(store.db, endpoint.project_id, lane, limits.ordered, () =>
+      this.#change(async (tx) => {
+        const before = await this.find(endpoint.id, tx);
+        const definition = defineEndpoint(patch, definitionOf(store, before), this.#author);
+        const after = await updateEndpoint(tx, store, before, definition);
+        await writeLimits(tx, after, limits);
+        return this.#respond(tx, after, responder, false);
+      }),
+    );
+    if (Object.values(limits).some((limit) => limit !== undefined)) await this.#wake(endpoint);
+    return response;
+  }
+
+  async secrets(idOrKey: string) {
+    const { keyring, clock } = this.#context.store;
+    return viewSecretPair(openCredentials(keyring, await this.find(idOrKey)).secret, clock.now());
+  }
+
+  rotate(idOrKey: string, next: string | undefined, idempotency: Idempotency | undefined): Promise<ApiResponse> {
+    const { store } = this.#context;
+    const response = (state: EndpointState) =>
+      respond(200, viewSecretPair(state.credentials.secret, store.clock.now()));
+    return this.#change(async (tx) => {
+      const before = await this.find(idOrKey, tx);
+      const definition = defineEndpoint({}, definitionOf(store, before), this.#author);
+      const { credentials } = definition;
+      if (next !== credentials.secret.current)
+        credentials.secret = rotateSecret(credentials.secret, store.clock.now(), next);
+      return this.#respond(tx, await updateEndpoint(tx, store, before, definition), { idempotency, response }, false);
+    });
+  }
+
+  async setPaused(idOrKey: string, paused: boolean): Promise<EndpointState> {
+    const by = this.#author.isTenant ? 'tenant' : 'operator';
+    const endpoint = await this.#change(async (tx) =>
+      paused
+        ? pauseEndpoint(tx, await this.find(idOrKey, tx), by, this.#now())
+        : resumeEndpoint(tx, await this.#findToUnpause(idOrKey, tx), this.#now()),
+    );
+    await this.#wake(endpoint);
+    return this.#stateOf(endpoint);
+  }
+
+  /** Gives its id. A small backlog is cancelled before this returns, and the deliverers cancel the rest of a large one. */
+  async delete(idOrKey: string): Promise<string> {
+    const endpoint = await this.#change(async (tx) =>
+      markEndpointDeleted(tx, await this.#findToUnpause(idOrKey, tx), this.#now()),
+    );
+    const ids = await firstWorkOf(this.#context.store.db, endpoint);
+    if (ids.length > 0) await cancelNow(this.#context, endpoint.project_id, ids);
+    return endpoint.id;
+  }
+
+  /** For a resume, and for a delete, after which the same endpoint could be made again without its pause. */
+  async #findToUnpause(idOrKey: string, tx: OrmTransaction): Promise<Endpoint> {
+    const endpoint = await this.find(idOrKey, tx);
+    if (this.#author.isTenant && endpoint.paused_by === 'operator')
+      throw forbidden('This endpoint was paused by the sender of its events, who alone can resume or delete it');
+    return endpoint;
+  }
+
+  #now(): Date {
+    return new Date(this.#context.store.clock.now());
+  }
+
+  #change<Result>(work: (tx: OrmTransaction) => Promise<Result>): Promise<Result> {
+    const { project_id } = this.#owner;
+    return mutex.run(project_id, () => changeEndpoints(this.#context.prisma, project_id, work));
+  }
+
+  async #wake({ project_id, id }: Endpoint): Promise<void> {
+    this.#context.wakeups.publish(await wakeupsOfQueue(this.#context.store.db, project_id, laneOfEndpoint(id)));
+  }
+
+  async #stateOf(endpoint: Endpoint, prisma: OrmTransaction = this.#context.prisma): Promise<EndpointState> {
+    return (await readStates(prisma, this.#context.store.keyring, [endpoint]))[0]!;
+  }
+
+  /** A repeat collides with the first call's record, which undoes its changes. */
+  async #respond(tx: OrmTransaction, endpoint: Endpoint, responder: Responder, isNew: boolean): Promise<ApiResponse> {
+    const response = responder.response(await this.#stateOf(endpoint, tx), isNew);
+    if (!responder.idempotency) return response;
+    const record = sealIdempotencyRecord(this.#context.store.keyring, responder.idempotency, response);
+    await tx.idempotencyRecord.createMany({ data: { ...record, response: new Uint8Array(record.response) } });
+    return response;
+  }
+}

@@ -1,0 +1,91 @@
+import { notFound } from '@sendwell/core/errors';
+import { pageOf, toPageById } from '@sendwell/core/paging';
+import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
+import { dataOwnerOf } from '@sendwell/http/auth/caller';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import { ITEM_BYTES, readReserved } from '@sendwell/http/reserve';
+import { type Call, route, type Route } from '@sendwell/http/route';
+import { listSummaries } from '@sendwell/store/lists/list';
+import type { z } from 'zod';
+import { eventDetail, type EventFilter, eventFilter, eventObject, viewEvent } from '../../rules/events/schemas.ts';
+import { findEvent, listEvents } from '../../store/events/find.ts';
+import { readEventBody } from '../../store/events/payloads.ts';
+
+const MAX_REQUESTS_SHOWN = 1000;
+
+/** An event with its requests, oldest first. An event that is older than the plan's history is shown while any of its requests is. */
+async function readEvent({ store, prisma }: ApiContext, call: Call<Project>, limit: number) {
+  const { id } = call.params;
+  const event = await findEvent(prisma, dataOwnerOf(call), id);
+  if (!event) throw notFound('event');
+  const now = store.clock.now();
+  const cutoff = historyCutoff(call.project, now);
+  const listing = { projectId: call.project.id, kind: 'request', filter: { event_id: id }, cutoff, limit } as const;
+  // Replays add to an event's requests, so their number is not known before.
+  const rows = await readReserved(
+    call.reserve,
+    () => listSummaries(store.db, listing),
+    ({ length }) => length * ITEM_BYTES,
+  );
+  if (event.created_at < cutoff && rows.length === 0) throw notFound('event');
+  return { event, requests: rows.reverse().map((row) => viewSummary(row, now)) };
+}
+
+const eventPayloadRoute = (context: ApiContext) =>
+  route({
+    method: 'get',
+    path: '/events/:id/payload',
+    operationId: 'getEventPayload',
+    scope: 'payloads',
+    summary: 'Read the body that the endpoints are sent. Each read is listed in the audit',
+    responses: { 200: payloadObject },
+    async handle(call) {
+      const { db, keyring } = context.store;
+      const { event } = await readEvent(context, call, 1);
+      const body = await readEventBody(db, keyring, { project_id: call.project.id, id: event.id });
+      return respond(200, { content_type: 'application/json', body_base64: body.toString('base64') });
+    },
+  });
+
+/** What callers may give and see. A tenant has fewer fields than the operator. */
+interface Shapes {
+  filter: z.ZodType<EventFilter>;
+  page: z.ZodType;
+  detail: z.ZodType;
+}
+
+/** The routes that both /v1 and the portal have. */
+export const sharedEventRoutes = (context: ApiContext, shapes: Shapes): Route[] => [
+  route({
+    method: 'get',
+    path: '/events',
+    operationId: 'listEvents',
+    scope: 'read',
+    summary: 'List events, newest first',
+    query: shapes.filter,
+    responses: { 200: shapes.page },
+    async handle(call) {
+      const cutoff = historyCutoff(call.project, context.store.clock.now());
+      const rows = await listEvents(context.prisma, dataOwnerOf(call), call.query, cutoff);
+      return respond(200, toPageById(rows, call.query.limit, viewEvent));
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/events/:id',
+    operationId: 'getEvent',
+    scope: 'read',
+    summary: 'Show an event with its requests',
+    responses: { 200: shapes.detail },
+    async handle(call) {
+      const { event, requests } = await readEvent(context, call, MAX_REQUESTS_SHOWN);
+      return respond(200, { ...viewEvent(event), requests });
+    },
+  }),
+  eventPayloadRoute(context),
+];
+
+export const eventRoutes = (context: ApiContext) =>
+  sharedEventRoutes(context, { filter: eventFilter, page: pageOf(eventObject), detail: eventDetail });

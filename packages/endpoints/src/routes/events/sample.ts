@@ -1,0 +1,32 @@
+import { RawJson } from '@sendwell/core/json';
+import type { Project } from '@sendwell/core/projects/project';
+import { viewEnqueued } from '@sendwell/core/requests/objects';
+import { TEST_DETAILS } from '@sendwell/core/requests/test-mark';
+import type { ApiContext } from '@sendwell/http/context';
+import { respond } from '@sendwell/http/envelope';
+import type { Call } from '@sendwell/http/route';
+import type { Endpoint } from '../../rules/endpoints/model.ts';
+import { buildEvent, eventSpecs } from '../../rules/events/event.ts';
+import { findEventType } from '../../store/events/types.ts';
+
+const SAMPLE_TYPE = 'sendwell.test';
+
+/** Sends an event to one endpoint, whatever types it is subscribed to. It has one attempt, so that a failure shows at once. */
+export async function sendSample(
+  { store, prisma, intake }: ApiContext,
+  { project, body, idempotency }: Call<Project, unknown, { type?: string | null }>,
+  endpoint: Endpoint,
+) {
+  const type = body.type ?? SAMPLE_TYPE;
+  const example = (await findEventType(prisma, { project_id: project.id, name: type }))?.example;
+  const input = { type, data: example ? new RawJson(example) : { test: true }, tenant: endpoint.tenant || null };
+  const event = buildEvent(store.keyring, project.id, input, {
+    now: store.clock.now(),
+    requestCount: 1,
+    dataField: 'type',
+  });
+  const [spec] = eventSpecs({ ...endpoint, max_attempts: 1 }, [event]);
+  const deliveries = await intake.build(project.id, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
+  const response = () => respond(201, viewEnqueued(deliveries[0]!));
+  return intake.accept(project.id, { events: [{ ...event, test: true }], deliveries, idempotency, response });
+}

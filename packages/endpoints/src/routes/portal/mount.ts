@@ -1,0 +1,56 @@
+import { ApiError } from '@sendwell/core/errors';
+import { isId } from '@sendwell/core/ids';
+import type { Project } from '@sendwell/core/projects/project';
+import { SCOPES } from '@sendwell/core/projects/scopes';
+import { bearerToken } from '@sendwell/http/auth/bearer';
+import type { Caller } from '@sendwell/http/auth/caller';
+import type { ApiContext } from '@sendwell/http/context';
+import { mountRoutes } from '@sendwell/http/mount';
+import { safeHeaders, setContentPolicy } from '@sendwell/http/pages/browser-guards';
+import { builtPages } from '@sendwell/http/pages/built-pages';
+import { findProject, toProject } from '@sendwell/store/projects/projects';
+import { type Express, type Request, Router } from 'express';
+import { readPortalToken } from '../../rules/portal/link.ts';
+import { readFrameOrigins } from '../../store/endpoints/portal-settings.ts';
+import { hidePlan, portalRoutes } from './routes.ts';
+
+const CALLS_PER_SECOND = 100;
+
+/** Each tenant has a limit of their own, so that none can use up the calls of the operator's plan. */
+function admit({ callLimiter }: ApiContext, project: Project, tenant: string): void {
+  try {
+    callLimiter.admit({
+      ...project,
+      id: `${project.id} ${tenant}`,
+      plan: { ...project.plan, calls_per_second: CALLS_PER_SECOND },
+    });
+  } catch (error) {
+    hidePlan(error);
+  }
+}
+
+/** The portal uses no cookie. So it works in a frame of another site, and another site can make no call in its name. */
+async function authenticate(context: ApiContext, req: Request): Promise<Caller> {
+  const { store, prisma, settings } = context;
+  const grant = readPortalToken(store.keyring, bearerToken(req) ?? '', store.clock.now());
+  const row = grant && (await findProject(prisma, grant.project_id));
+  if (!row) throw new ApiError('unauthorized', 'This link has expired, or is not complete');
+  const project = toProject(row, settings.retentionDays);
+  admit(context, project, grant.tenant);
+  return { project, actor: { type: 'tenant', id: grant.tenant, name: grant.tenant }, scopes: SCOPES };
+}
+
+/** Everything under /portal. The page and its assets hold no data, so they need no link. */
+export function mountPortal(context: ApiContext, app: Express): void {
+  const portal = Router({ caseSensitive: true });
+  const pages = builtPages('portal');
+  app.use('/portal', safeHeaders, portal);
+  mountRoutes(context, portal, '/api', portalRoutes(context), (req) => authenticate(context, req));
+  portal.use('/assets', pages.assets);
+  portal.get('/:project{/*page}', async (req, res, next) => {
+    if (!isId('prj', req.params.project)) return next();
+    const origins = await readFrameOrigins(context.prisma, req.params.project);
+    if (origins.length > 0) setContentPolicy(res, { 'frame-ancestors': origins.join(' ') });
+    await pages.sendIndex(res.set('Cross-Origin-Resource-Policy', 'cross-origin'));
+  });
+}

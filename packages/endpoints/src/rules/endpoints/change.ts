@@ -1,0 +1,178 @@
+// Lays a caller's input over an endpoint.
+import { REDACTED } from '@sendwell/core/delivery/excerpt';
+import { encodeHeaders, findHeader, headerProblems } from '@sendwell/core/delivery/headers';
+import { StoredCredentials } from '@sendwell/core/delivery/stored-credentials';
+import type { DestinationGuard } from '@sendwell/core/guard';
+import { stringifyJson } from '@sendwell/core/json';
+import { collecting, type ReportProblem } from '@sendwell/core/problems';
+import type { Scope } from '@sendwell/core/projects/scopes';
+import { newSecret } from '@sendwell/core/signing';
+import { SECOND } from '@sendwell/core/time';
+import { parseTls } from '@sendwell/core/tls';
+import type { Credentials, EndpointSettings, OAuth2, Tls } from './model.ts';
+import { requireMayAddress } from './redirect.ts';
+import type { EndpointPatch } from './schemas.ts';
+
+export interface EndpointDefinition {
+  settings: EndpointSettings;
+  credentials: Credentials;
+}
+
+/** Who makes the change. The guard judges the URLs that they give. */
+export interface Author {
+  guard: DestinationGuard;
+  isTenant: boolean;
+  scopes: readonly Scope[];
+}
+
+type Texts = Record<string, string>;
+
+interface Change {
+  stored: Credentials | undefined;
+  keeper: StoredCredentials;
+  report: ReportProblem;
+}
+
+/** A URL that has not changed is not checked again, and keeps the guard of whoever first gave it. */
+function readUrl(
+  { guard, isTenant }: Author,
+  field: string,
+  given: string,
+  stored: string | undefined,
+  report: ReportProblem,
+) {
+  if (stored !== undefined && URL.parse(given)?.href === stored) return { href: stored, fromPortal: undefined };
+  const url = guard.checkUrl(given);
+  if (typeof url !== 'string') return { href: url.href, fromPortal: isTenant };
+  report(field, url);
+  return undefined;
+}
+
+function readHeaders(change: Change, field: string, given: Texts, stored: Texts | undefined): Texts {
+  const headers = change.keeper.restoreHeaders(field, encodeHeaders(given), stored);
+  for (const [, problem] of headerProblems(headers)) change.report(field, problem);
+  return headers;
+}
+
+const unlessEmpty = (texts: Texts) => (Object.keys(texts).length > 0 ? texts : undefined);
+
+function readAuth(change: Change, given: NonNullable<EndpointPatch['auth']>, token_url: string): OAuth2 {
+  const { keeper, report } = change;
+  const { type, client_id, client_secret, scope, audience } = given;
+  const stored = change.stored?.auth;
+  const params = new Map(Object.entries(given.params ?? {}));
+  const storedParams = new Map(Object.entries(stored?.params ?? {}));
+  for (const [name, text] of params)
+    params.set(name, keeper.restore(`auth.params.${name}`, text, storedParams.get(name)));
+  for (const [name, value] of Object.entries({ client_id, client_secret, scope, audience }))
+    if (value && params.has(name)) report(`auth.params.${name}`, `auth.${name} sets this already`);
+  if (findHeader(given.headers ?? {}, 'content-type')) report('auth.headers', 'Sendwell sets Content-Type itself');
+  return {
+    type,
+    token_url,
+    client_id,
+    client_secret: client_secret
+      ? keeper.restore('auth.client_secret', client_secret, stored?.client_secret)
+      : undefined,
+    scope: scope ?? undefined,
+    audience: audience ?? undefined,
+    params: unlessEmpty(Object.fromEntries(params)),
+    headers: unlessEmpty(readHeaders(change, 'auth.headers', given.headers ?? {}, stored?.headers)),
+  };
+}
+
+/** The fields of `auth` that ask to keep a stored secret. */
+const keptInAuth = ({ client_secret, params, headers }: NonNullable<EndpointPatch['auth']>) =>
+  Object.entries({ 'auth.': { client_secret }, 'auth.params.': params, 'auth.headers.': headers }).flatMap(
+    ([prefix, texts]) =>
+      Object.entries(texts ?? {}).flatMap(([name, text]) => (text === REDACTED ? prefix + name : [])),
+  );
+
+/** Stored secrets go only to their own token URL, and a tenant cannot use the operator's to ask for another token. */
+function checkKeptForToken({ stored, report }: Change, patch: EndpointPatch, auth: OAuth2, isTenant: boolean): void {
+  if (!stored || JSON.stringify(auth) === JSON.stringify(stored.auth)) return;
+  const hasMoved = auth.token_url !== stored.auth?.token_url;
+  if (!hasMoved && (!isTenant || stored.fromPortal.token_url)) return;
+  const keepsKey = isTenant && stored.tls?.key && (patch.tls === undefined || patch.tls?.key === REDACTED);
+  for (const field of [...keptInAuth(patch.auth!), ...(keepsKey ? ['tls'] : [])])
+    report(
+      field,
+      `The ${hasMoved ? 'token URL' : 'call for a token'} has changed, so what is stored is not kept: give it again`,
+    );
+}
+
+function readTls(change: Change, given: NonNullable<EndpointPatch['tls']>): Tls | undefined {
+  const tls: Tls = {};
+  for (const part of ['cert', 'key', 'ca'] as const) {
+    const text = given[part] && change.keeper.restore(`tls.${part}`, given[part], change.stored?.tls?.[part]);
+    if (text) tls[part] = text;
+  }
+  return Object.keys(tls).length > 0 ? parseTls(tls, change.report) : undefined;
+}
+
+function readCredentials(change: Change, patch: EndpointPatch, author: Author, urlFromPortal?: boolean): Credentials {
+  const { stored, report } = change;
+  for (const field of ['headers', 'auth', 'tls'] as const) {
+    if (patch[field] === undefined) change.keeper.keep(field, stored?.[field]);
+  }
+  const tokenUrl =
+    patch.auth && readUrl(author, 'auth.token_url', patch.auth.token_url, stored?.auth?.token_url, report);
+  const kept = <Value>(field: 'auth' | 'tls', value: Value) => (patch[field] === null ? undefined : value);
+  const keepsSecret = stored && (!patch.secret || patch.secret === stored.secret.current);
+  return {
+    secret: keepsSecret ? stored.secret : { current: patch.secret ?? newSecret(), previous: null, rotatedAt: 0 },
+    headers:
+      patch.headers === undefined
+        ? (stored?.headers ?? {})
+        : readHeaders(change, 'headers', patch.headers ?? {}, stored?.headers),
+    auth: patch.auth && tokenUrl ? readAuth(change, patch.auth, tokenUrl.href) : kept('auth', stored?.auth),
+    tls: patch.tls ? readTls(change, patch.tls) : kept('tls', stored?.tls),
+    fromPortal: {
+      url: urlFromPortal ?? stored?.fromPortal.url,
+      token_url: tokenUrl?.fromPortal ?? stored?.fromPortal.token_url,
+    },
+  };
+}
+
+const orStored = <Value>(given: Value | null | undefined, stored: Value | null | undefined) =>
+  given === undefined ? (stored ?? null) : given;
+
+function readSettings(patch: EndpointPatch, stored: EndpointSettings | undefined, url: string): EndpointSettings {
+  const { backoff, metadata, timeout_seconds } = patch;
+  return {
+    url,
+    key: orStored(patch.key, stored?.key),
+    name: orStored(patch.name, stored?.name),
+    tenant: stored?.tenant ?? patch.tenant ?? '',
+    event_types: [...new Set(orStored(patch.event_types, stored?.event_types))],
+    metadata: orStored(metadata && stringifyJson(metadata), stored?.metadata),
+    max_attempts: orStored(patch.max_attempts, stored?.max_attempts),
+    timeout_ms: orStored(timeout_seconds && timeout_seconds * SECOND, stored?.timeout_ms),
+    backoff_initial_ms: orStored(backoff && backoff.initial_ms, stored?.backoff_initial_ms),
+    backoff_max_ms: orStored(backoff && backoff.max_ms, stored?.backoff_max_ms),
+    keep_response: orStored(patch.keep_response, stored?.keep_response) ?? false,
+  };
+}
+
+/** A new endpoint, or `stored` with the patch applied. Throws one 422 with all that is wrong. */
+export const defineEndpoint = (patch: EndpointPatch, stored: EndpointDefinition | undefined, author: Author) =>
+  collecting((report): EndpointDefinition => {
+    const before = stored?.settings;
+    if (before && patch.tenant !== undefined && (patch.tenant ?? '') !== before.tenant)
+      report('tenant', "An endpoint's tenant cannot be changed");
+    const url = readUrl(author, 'url', patch.url ?? before!.url, before?.url, report);
+    const change = {
+      stored: stored?.credentials,
+      keeper: new StoredCredentials(before?.url, url?.href, report),
+      report,
+    };
+    const credentials = readCredentials(change, patch, author, url?.fromPortal);
+    if (credentials.auth && findHeader(credentials.headers, 'authorization'))
+      report('headers', 'auth sets the Authorization header, so give only one of them');
+    if (patch.auth && credentials.auth) checkKeptForToken(change, patch, credentials.auth, author.isTenant);
+    if (credentials.auth && credentials.auth.client_secret === undefined && !credentials.tls?.cert)
+      report('auth.client_secret', 'Required unless tls has a certificate');
+    const settings = readSettings(patch, before, url?.href ?? '');
+    requireMayAddress(author.scopes, settings, before);
+    return { settings, credentials };
+  });

@@ -1,0 +1,100 @@
+import { KB } from '@sendwell/core/bytes';
+import * as field from '@sendwell/core/fields';
+import { isId } from '@sendwell/core/ids';
+import { paging } from '@sendwell/core/paging';
+import { queueInput } from '@sendwell/core/queues/schemas';
+import { destinationHeaders, requestContent } from '@sendwell/core/requests/input';
+import { eventTypePattern, tenantName } from '@sendwell/core/requests/names';
+import { secretBytes } from '@sendwell/core/signing';
+import { z } from 'zod';
+import { ENDPOINT_PREFIX, ENDPOINT_STATUSES } from './model.ts';
+
+/** The least that the Standard Webhooks specification allows. */
+const MIN_SECRET_BYTES = 24;
+const MAX_EVENT_TYPES = 500;
+const MAX_TOKEN_PARAMS = 20;
+
+export const MAX_ENDPOINT_BYTES = 512 * KB;
+
+const secret = z
+  .string()
+  .trim()
+  .max(256, 'At most 256 characters')
+  .regex(/^whsec_[A-Za-z\d+/]+={0,2}$/, { error: 'Must be whsec_ followed by base64', abort: true })
+  .refine((value) => secretBytes(value).length >= MIN_SECRET_BYTES, `Must hold at least ${MIN_SECRET_BYTES} bytes`);
+
+const auth = z.strictObject({
+  type: field.word(['oauth2']),
+  token_url: z.string(),
+  client_id: field.text(2 * KB),
+  client_secret: field
+    .text(8 * KB)
+    .nullish()
+    .describe('Required unless tls has a certificate'),
+  scope: field.text(4 * KB).nullish(),
+  audience: field.text(2 * KB).nullish(),
+  params: z
+    .record(field.text(256), field.text(8 * KB))
+    .refine((params) => Object.keys(params).length <= MAX_TOKEN_PARAMS, `At most ${MAX_TOKEN_PARAMS}`)
+    .nullish()
+    .describe('Further form fields for the token call, such as resource. [REDACTED] keeps a stored value'),
+  headers: destinationHeaders.nullish().describe('For the token call only. [REDACTED] keeps a stored value'),
+});
+
+const pem = field.text(64 * KB).nullish();
+
+const tls = z.strictObject({
+  cert: pem.describe('The client certificate, followed by any intermediates'),
+  key: pem.describe("The certificate's private key, without a passphrase"),
+  ca: pem.describe("The authorities to trust for this endpoint, in place of the system's"),
+});
+
+/** The fields that a tenant may set in the portal. */
+const tenantFields = {
+  url: z.string().describe("The rules of a request's url"),
+  name: field.text(512).nullish(),
+  event_types: z
+    .array(eventTypePattern)
+    .max(MAX_EVENT_TYPES, `At most ${MAX_EVENT_TYPES}`)
+    .nullish()
+    .describe('Names, invoice.* or *. With none, it receives no events'),
+  secret: secret.nullish().describe('An existing whsec_ secret to sign with. By default a new one is made'),
+  headers: destinationHeaders.nullish().describe('They replace the stored ones. [REDACTED] keeps a stored value'),
+  auth: auth.nullish().describe('The OAuth2 client-credentials grant'),
+  tls: tls.nullish().describe('In PEM, for mutual TLS or a private authority'),
+};
+
+export const portalEndpointInput = z.strictObject(tenantFields);
+export const portalEndpointPatch = portalEndpointInput.partial({ url: true });
+
+export const endpointInput = z.strictObject({
+  ...tenantFields,
+  key: field.key
+    .refine((key) => !isId(ENDPOINT_PREFIX, key), "Must not look like an endpoint's id")
+    .nullish()
+    .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
+  tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),
+  metadata: field.jsonObject(16 * KB).nullish(),
+  ...queueInput.shape,
+  max_attempts: field.maxAttempts.nullish(),
+  timeout_seconds: field.timeoutSeconds.nullish(),
+  backoff: field.backoff.nullish(),
+  keep_response: requestContent.keep_response,
+});
+
+/** What is omitted is kept, and null clears. */
+export const endpointPatch = endpointInput.partial({ url: true }).extend({
+  secret: secret.nullish().describe('Replaces the secret at once. A rotation lets the old one sign for another day'),
+});
+
+export const endpointRotation = z.strictObject({ secret: secret.nullish().describe('By default a new one is made') });
+
+export const endpointFilter = z.strictObject({
+  tenant: tenantName.optional(),
+  status: field.word(ENDPOINT_STATUSES).optional(),
+  q: field.searchText.optional().describe('Part of a name, a key or a URL, in any letter case'),
+  ...paging(ENDPOINT_PREFIX),
+});
+
+export type EndpointPatch = z.output<typeof endpointPatch>;
+export type EndpointFilter = z.output<typeof endpointFilter>;

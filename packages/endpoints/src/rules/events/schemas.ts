@@ -1,0 +1,118 @@
+import { KB } from '@sendwell/core/bytes';
+import * as field from '@sendwell/core/fields';
+import { parseCarriedJson, RawJson } from '@sendwell/core/json';
+import { paging } from '@sendwell/core/paging';
+import { eventTypeName, tenantName } from '@sendwell/core/requests/names';
+import { requestSummary } from '@sendwell/core/requests/objects';
+import { iso } from '@sendwell/core/time';
+import { z } from 'zod';
+
+export const EVENT_PREFIX = 'evt';
+const MAX_BATCH_EVENTS = 1000;
+
+export const eventInput = z.strictObject({
+  type: eventTypeName,
+  data: z
+    .unknown()
+    .refine((data) => data !== undefined, 'Required')
+    .describe('Any JSON value. It is sent as written, less the white space between tokens'),
+  tenant: tenantName.nullish().describe("Only this tenant's endpoints get it. With none, only those without a tenant"),
+  metadata: field.jsonObject(16 * KB).nullish(),
+  idempotency_key: field.idempotencyKey.nullish(),
+});
+
+const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_EVENTS} events`;
+
+export const eventBatchInput = z.strictObject({ events: field.boundedList(eventInput, MAX_BATCH_EVENTS, BATCH_SIZE) });
+
+export const sampleEventInput = z.strictObject({
+  type: eventTypeName.nullish().describe("The event's data is this type's example. Default sendwell.test"),
+});
+
+export const eventFilter = z.strictObject({
+  type: eventTypeName.optional(),
+  tenant: tenantName.optional(),
+  created_after: field.instantText.optional(),
+  created_before: field.instantText.optional(),
+  ...paging(EVENT_PREFIX),
+});
+
+export const eventTypeInput = z.strictObject({
+  description: field.text(4 * KB).nullish(),
+  example: z.unknown().optional().describe("An example of such an event's data. Every tenant can see it"),
+});
+
+export const publishedEvent = z.object({
+  id: z.string(),
+  type: z.string(),
+  tenant: z.string().nullable(),
+  created_at: field.timestamp,
+  request_count: z.int().describe('How many endpoints it matched'),
+  test: z.boolean().describe('Whether it was sent as a test of one endpoint'),
+});
+
+export const eventObject = publishedEvent.extend({ metadata: z.record(z.string(), z.unknown()) });
+
+export const eventDetail = eventObject.extend({
+  requests: z.array(requestSummary).describe('With their replays, oldest first. At most the latest 1,000'),
+});
+
+export const eventTypeObject = z.object({
+  name: z.string(),
+  description: z.string().nullable(),
+  example: z.unknown(),
+  created_at: field.timestamp,
+  updated_at: field.timestamp,
+});
+
+export type EventInput = z.output<typeof eventInput>;
+export type EventFilter = z.output<typeof eventFilter>;
+export type PublishedEvent = z.output<typeof publishedEvent>;
+
+export interface EventRow {
+  id: string;
+  type: string;
+  tenant: string | null;
+  request_count: number;
+  test?: boolean;
+  /** JSON text, so that no number in it is rounded. */
+  metadata: string | null;
+  created_at: Date;
+}
+
+export interface EventTypeRow {
+  name: string;
+  description: string | null;
+  example: string | null;
+  created_at: Date;
+  updated_at: Date;
+}
+
+export const viewPublished = ({
+  id,
+  type,
+  tenant,
+  created_at,
+  request_count,
+  test = false,
+}: EventRow): PublishedEvent => ({
+  id,
+  type,
+  tenant,
+  created_at: iso(created_at),
+  request_count,
+  test,
+});
+
+export const viewEvent = (row: EventRow): z.output<typeof eventObject> => ({
+  ...viewPublished(row),
+  metadata: parseCarriedJson(row.metadata ?? '{}') as Record<string, unknown>,
+});
+
+export const viewEventType = (row: EventTypeRow): z.output<typeof eventTypeObject> => ({
+  name: row.name,
+  description: row.description,
+  example: row.example && new RawJson(row.example),
+  created_at: iso(row.created_at),
+  updated_at: iso(row.updated_at),
+});

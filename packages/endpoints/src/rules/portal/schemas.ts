@@ -1,0 +1,71 @@
+// What a tenant may give and see in the portal. Each view lists its fields, so a field that is added to the operator's
+// objects never shows here by accident.
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import * as field from '@sendwell/core/fields';
+import { paging } from '@sendwell/core/paging';
+import { bulkReplayInput } from '@sendwell/core/requests/bulk';
+import { filterFields } from '@sendwell/core/requests/filter';
+import { enqueuedRequest, requestDetail, requestSummary } from '@sendwell/core/requests/objects';
+import { z } from 'zod';
+import { endpointFilter } from '../endpoints/schemas.ts';
+import { eventFilter, publishedEvent } from '../events/schemas.ts';
+
+const ORIGIN = 'Must be an origin such as https://app.example.com, or https://*.example.com';
+
+/** It goes into a Content-Security-Policy header, so it may hold nothing else. */
+const frameOrigin = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .max(300, ORIGIN)
+  .regex(/^https?:\/\/(\*\.)?[a-z\d-]+(\.[a-z\d-]+)*(:\d{1,5})?\/?$/, ORIGIN)
+  .transform((origin) => origin.replace(/\/$/, ''));
+
+export const portalSettingsInput = z.strictObject({
+  frame_origins: z.array(frameOrigin).max(20, 'At most 20').describe('The origins that may show the portal in a frame'),
+});
+
+export const portalSettingsObject = z.object({ frame_origins: z.array(z.string()) });
+
+export const portalLinkObject = z.object({ url: z.string(), expires_at: field.timestamp });
+
+export const portalEndpointFilter = endpointFilter.omit({ tenant: true, q: true });
+export const portalEventFilter = eventFilter.omit({ tenant: true });
+
+export const portalRequestFilter = filterFields
+  .pick({ status: true, endpoint_id: true, event_type: true, created_after: true, created_before: true })
+  .extend(paging(ID_PREFIX.request));
+
+export const resendInput = bulkReplayInput.pick({ dry_run: true, counted: true }).extend({
+  since: field.instant,
+  endpoint_id: field.key.nullish(),
+});
+
+export const portalEvent = publishedEvent.omit({ tenant: true });
+export const portalEnqueued = enqueuedRequest.pick({ id: true, status: true });
+
+export const portalRequest = requestSummary.pick({
+  id: true,
+  event_id: true,
+  event_type: true,
+  test: true,
+  endpoint_id: true,
+  url: true,
+  status: true,
+  attempt_count: true,
+  response_status: true,
+  error_message: true,
+  replayed_from_request_id: true,
+  replayed: true,
+  created_at: true,
+  completed_at: true,
+});
+
+export const portalEventDetail = portalEvent.extend({ requests: z.array(portalRequest) });
+
+export const portalRequestDetail = portalRequest.extend(
+  requestDetail.pick({ attempts: true, next_attempt_at: true, replays: true }).shape,
+);
+
+export type PortalRequest = z.output<typeof portalRequest>;
+export type PortalRequestDetail = z.output<typeof portalRequestDetail>;

@@ -1,0 +1,93 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import type { Exchange, Outgoing } from '@sendwell/core/delivery/exchange';
+import { mergeHeaders } from '@sendwell/core/delivery/headers';
+import { type DecryptedClaim, type Policy, signedHeaders } from '@sendwell/core/delivery/policy';
+import { retryReason } from '@sendwell/core/delivery/retry';
+import { joinPath } from '@sendwell/core/requests/path';
+import { requestPolicy } from '@sendwell/core/requests/policy';
+import { isTest } from '@sendwell/core/requests/test-mark';
+import type { DelivererContext } from '@sendwell/deliverer/context';
+import type { Sender } from '@sendwell/deliverer/execute/http/sender';
+import { endpointOfLane } from '../rules/endpoints/lane.ts';
+import { EndpointCache, type OpenEndpoint } from './cache.ts';
+import { EventBodies } from './event-bodies.ts';
+import type { EndpointHealth } from './health.ts';
+import { Profiles } from './profiles.ts';
+import { stoppedOutcome } from './stopped.ts';
+import { Tokens } from './tokens.ts';
+
+const GONE = 410;
+
+/** The request's own headers go over the endpoint's, and only the endpoint's secret signs. */
+function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, body: Buffer, now: number) {
+  const { claim, payload, secrets } = decrypted;
+  // JSON is what a request gets by default, so only another type counts as its own.
+  const hasOwnType = claim.content_type && claim.content_type !== 'application/json';
+  const base = hasOwnType
+    ? mergeHeaders(credentials.headers, { 'Content-Type': claim.content_type! })
+    : credentials.headers;
+  const headers = signedHeaders(
+    {
+      claim,
+      payload: { ...payload, headers: mergeHeaders(base, payload.headers) },
+      secrets: { ...secrets, webhook: credentials.secret },
+    },
+    body,
+    now,
+  );
+  if (claim.endpoint!.event_id) headers['sendwell-event-id'] = claim.endpoint!.event_id;
+  if (isTest(claim)) headers['sendwell-test'] = 'true';
+  return headers;
+}
+
+/** Requests for endpoints, those of events among them. All that belongs to the endpoint is read at each attempt. */
+export function endpointPolicy({ store, settings }: DelivererContext, sender: Sender, health: EndpointHealth): Policy {
+  const endpoints = new EndpointCache(store);
+  const bodies = new EventBodies(store);
+  const profiles = new Profiles(settings.portalGuard);
+  const tokens = new Tokens(sender, profiles, (endpoint, error) => health.tokenResult(endpoint, error));
+
+  async function send(endpoint: OpenEndpoint, claim: Claim, outgoing: Outgoing): Promise<Exchange> {
+    outgoing.profile = profiles.forEndpoint(endpoint);
+    const exchange = await (endpoint.credentials.auth ? tokens.send(endpoint, outgoing) : sender.send(outgoing));
+    const { response, failure } = exchange;
+    // Whoever sends a test is waiting for its result.
+    if (failure?.type === 'no-token' && isTest(claim)) return { failure: { ...failure, type: 'unreachable' } };
+    if (response?.status === GONE && claim.endpoint!.event_id && !isTest(claim)) await health.gone(endpoint);
+    return exchange;
+  }
+
+  return {
+    ...requestPolicy,
+
+    async prepare(decrypted, now) {
+      const { claim, payload } = decrypted;
+      const { revision, path, tenant, event_id, payload_bytes } = claim.endpoint!;
+      const [endpoint, body] = await Promise.all([
+        revision === null ? undefined : endpoints.get(endpointOfLane(claim.origin)!, revision),
+        event_id
+          ? bodies.get({ project_id: claim.project_id, tenant, id: event_id, bytes: payload_bytes })
+          : payload.body,
+      ]);
+      claim.endpoint!.label = endpoint?.label;
+      if (!endpoint || endpoint.status === 'disabled') return stoppedOutcome(endpoint);
+      if (!body) return { reason: 'undeliverable', message: 'Its event is no longer stored' };
+      // A callback then tells where the request really went.
+      claim.url = joinPath(endpoint.url, path);
+      return {
+        url: claim.url,
+        method: claim.method,
+        headers: headersFor(decrypted, endpoint, body, now),
+        body,
+        send: (outgoing) => send(endpoint, claim, outgoing),
+      };
+    },
+
+    // A customer's bad deploy answers 404 or 401, so an event is retried after those too.
+    judge(response, decrypted) {
+      const verdict = requestPolicy.judge(response, decrypted);
+      const isRetried = verdict.type === 'final' && decrypted.claim.endpoint!.event_id && response.status !== GONE;
+      return isRetried ? { type: 'retry', reason: retryReason(response.status) } : verdict;
+    },
+  };
+}

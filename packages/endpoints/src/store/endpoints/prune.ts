@@ -1,0 +1,29 @@
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import { deleteBatch, deleteRows, type Pruning, untilShort } from '@sendwell/store/db/batches';
+import type { Database } from '@sendwell/store/db/sql';
+import { IS_WAITING } from '@sendwell/store/engine/work-sql';
+import { laneNameOf } from './lane-sql.ts';
+
+const hasWork = (status: string) =>
+  `(SELECT true FROM work WHERE ${status} AND project_id = endpoint.project_id AND queue = ${laneNameOf('endpoint.id')} LIMIT 1)`;
+
+// A call that found the endpoint before its deletion may still add work a few minutes after it.
+const IS_GONE = `status = 'deleted' AND stopped_at < now() - interval '10 minutes'
+  AND ${hasWork(`${IS_WAITING} AND status < 'delivering'`)} IS NULL AND ${hasWork(`status = 'delivering'`)} IS NULL`;
+
+const ofLane = (table: string, column: string) =>
+  `DELETE FROM ${table} USING gone WHERE ${table}.project_id = gone.project_id AND ${column} = ${laneNameOf('gone.id')}`;
+
+const REMOVE = `
+  WITH gone AS (${deleteBatch('endpoint', IS_GONE, 'project_id, id')}
+  ), limits AS (${ofLane('queue', 'name')}), rates AS (${ofLane('rate_log', 'queue')}) SELECT FROM gone`;
+
+/** Removes deleted endpoints whose work has ended. Their earlier URLs stay for as long as their requests may. */
+export async function* pruneEndpoints(db: Database, cutoff: Date): Pruning {
+  yield* untilShort(async () => (await db.query(REMOVE)).length);
+  const isUnused = `moved_at < $1 AND NOT EXISTS (SELECT FROM endpoint WHERE id = endpoint_id) AND (
+    SELECT true FROM record
+    WHERE list_key(record.project_id, id, queue) = list_key(endpoint_move.project_id, '${ID_PREFIX.request}', ${laneNameOf('endpoint_id')})
+    LIMIT 1) IS NULL`;
+  yield* deleteRows(db, 'endpoint_move', isUnused, [cutoff]);
+}

@@ -1,0 +1,88 @@
+// What deliverers read and write of endpoints.
+import type { Alert } from '@sendwell/core/alerts/alert';
+import { type Database, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
+import { raiseEndpointDisabled } from '@sendwell/store/engine/raise-alerts';
+import { DISABLE_AFTER_MS, DISABLED_REASONS, type Endpoint, FORGET_AFTER_MS } from '../../rules/endpoints/model.ts';
+
+export interface EndpointVersion extends Pick<
+  Endpoint,
+  'id' | 'project_id' | 'tenant' | 'key' | 'name' | 'url' | 'credentials' | 'status'
+> {
+  revision: number;
+  disabled_reason: string | null;
+}
+
+const READ_ENDPOINTS = prepared(
+  'read-endpoints',
+  `SELECT found.* FROM unnest($1::text[]) AS given, LATERAL (
+     SELECT id, project_id, tenant, key, name, url, credentials, status, revision, disabled_reason FROM endpoint WHERE id = given LIMIT 1
+   ) AS found`,
+);
+
+export const readEndpoints = (sql: Sql, ids: string[]) => sql.query<EndpointVersion>(READ_ENDPOINTS, [ids]);
+
+export type DisabledEndpoint = Alert<'endpoint.disabled'>['facts'] & { project_id: string };
+
+const disableWhere = (condition: string) => `
+  UPDATE endpoint SET status = 'disabled', disabled_reason = $1, stopped_at = now(), updated_at = now(), revision = revision + 1
+  WHERE stopped_at IS NULL AND ${condition}
+  RETURNING project_id, id AS endpoint_id, coalesce(name, key) AS name, nullif(tenant, '') AS tenant, disabled_reason AS reason`;
+
+const disable = (db: Database, statement: string, values: unknown[]) =>
+  db.transaction(async (sql) => {
+    const disabled = await sql.query<DisabledEndpoint>(statement, values);
+    for (const { project_id, ...facts } of disabled) await raiseEndpointDisabled(sql, project_id, facts);
+    return disabled;
+  });
+
+/** A 410 counts only if the endpoint has not been changed or resumed since the attempt began. */
+export const disableGone = (db: Database, { id, revision }: Pick<EndpointVersion, 'id' | 'revision'>) =>
+  disable(db, disableWhere('id = $2 AND revision = $3'), [DISABLED_REASONS.gone, id, revision]);
+
+/** Rows are locked in the order of their ids, so that two deliverers do not deadlock. */
+const among = (ids: string, condition: string) =>
+  `id = ANY (ARRAY(SELECT id FROM endpoint WHERE id = ANY (${ids}) AND ${condition} ORDER BY id FOR NO KEY UPDATE))`;
+
+const exhaustedBefore = (ms: number) => `exhausted_since < now() - interval '${ms} ms'`;
+
+const CLEAR_FAILING = `
+  UPDATE endpoint SET failing_since = NULL, exhausted_since = NULL
+  WHERE ${among('$1', 'coalesce(failing_since, exhausted_since) IS NOT NULL')}`;
+const START_FAILING = `UPDATE endpoint SET failing_since = now() WHERE ${among('$1', 'failing_since IS NULL')}`;
+const START_EXHAUSTED = `
+  UPDATE endpoint SET exhausted_since = now() WHERE ${among('$1', `(${exhaustedBefore(FORGET_AFTER_MS)}) IS NOT FALSE`)}`;
+const DISABLE_FAILING = disableWhere(among('$2', exhaustedBefore(DISABLE_AFTER_MS)));
+
+/** The ids of endpoints that have had a success, and of those where an attempt or a whole delivery has failed since. */
+export type Results = Record<'succeeded' | 'failed' | 'exhausted', Set<string>>;
+
+/** Gives the endpoints that this has disabled. */
+export async function noteResults(
+  db: Database,
+  { succeeded, failed, exhausted }: Results,
+): Promise<DisabledEndpoint[]> {
+  if (succeeded.size > 0) await db.query(CLEAR_FAILING, [[...succeeded]]);
+  if (failed.size > 0) await db.query(START_FAILING, [[...failed]]);
+  if (exhausted.size === 0) return [];
+  await db.query(START_EXHAUSTED, [[...exhausted]]);
+  return disable(db, DISABLE_FAILING, [DISABLED_REASONS.failing, [...exhausted]]);
+}
+
+const NOTE_TOKEN_ERROR = `
+  WITH noted AS (
+    UPDATE endpoint SET token_error = $3, token_error_since = CASE WHEN $3 IS NOT NULL THEN coalesce(token_error_since, now()) END
+    WHERE id = $1 AND revision = $2 AND token_error IS DISTINCT FROM $3
+  )
+  SELECT ${toMs('now() - token_error_since')} AS failing_ms FROM endpoint WHERE id = $1 AND revision = $2`;
+
+/**
+ * Shows why no token can be had, or with null that one was had, and gives for how many ms there has been none. It does
+ * nothing if the endpoint has changed since.
+ */
+export async function noteTokenError(
+  sql: Sql,
+  { id, revision }: Pick<EndpointVersion, 'id' | 'revision'>,
+  error: string | null,
+): Promise<number> {
+  return (await sql.query<{ failing_ms: number | null }>(NOTE_TOKEN_ERROR, [id, revision, error]))[0]?.failing_ms ?? 0;
+}

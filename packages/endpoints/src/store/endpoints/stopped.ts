@@ -1,0 +1,38 @@
+// An endpoint is stopped while it is disabled or deleted. Its row says so for as long as it may have work, so any
+// deliverer can go on ending that work, whichever process dies.
+import type { WAITING } from '@sendwell/core/delivery/model';
+import { prepared, type Sql } from '@sendwell/store/db/sql';
+import { laneNameOf } from './lane-sql.ts';
+
+export const STOPPED_PER_SCAN = 200;
+
+export interface StoppedEndpoint {
+  id: string;
+  project_id: string;
+  status: string;
+  disabled_reason: string | null;
+  /** As text, which keeps its microseconds. */
+  stopped_at: string;
+  /** The status of some of its waiting work. Null if it has none. */
+  waiting: (typeof WAITING)[number] | null;
+}
+
+// Scheduled and blocked work goes first, because ending a group's head would release the next row into the queue.
+const waitingStatus = `coalesce(${['scheduled', 'blocked', 'queued']
+  .map(
+    (status) => `(
+      SELECT status FROM work WHERE status = '${status}' AND project_id = e.project_id AND queue = ${laneNameOf('e.id')}
+      ORDER BY project_id DESC, queue DESC, origin DESC LIMIT 1)`,
+  )
+  .join(', ')})`;
+
+const SCAN = prepared(
+  'scan-stopped',
+  `SELECT id, project_id, status, disabled_reason, stopped_at::text AS stopped_at, ${waitingStatus} AS waiting FROM endpoint e
+   WHERE e.stopped_at IS NOT NULL AND (e.stopped_at, id) < ($1::timestamptz, $2)
+   ORDER BY e.stopped_at DESC, id DESC LIMIT ${STOPPED_PER_SCAN}`,
+);
+
+/** The stopped endpoints after this one, the most recently stopped first. */
+export const scanStopped = (sql: Sql, after?: StoppedEndpoint) =>
+  sql.query<StoppedEndpoint>(SCAN, [after?.stopped_at ?? 'infinity', after?.id ?? '']);

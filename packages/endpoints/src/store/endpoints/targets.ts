@@ -1,0 +1,52 @@
+// The reads that stand before every accepted request or event for an endpoint. They are prepared, because they are hot.
+import { isId } from '@sendwell/core/ids';
+import { prepared, type Sql } from '@sendwell/store/db/sql';
+import { ENDPOINT_PREFIX, type EndpointTarget } from '../../rules/endpoints/model.ts';
+
+const TARGET = 'id, tenant, url, max_attempts, timeout_ms, backoff_initial_ms, backoff_max_ms, keep_response';
+
+const TARGETS = prepared(
+  'endpoint-targets',
+  `SELECT given AS name, found.* FROM unnest($2::text[]) AS given, LATERAL (
+     SELECT ${TARGET} FROM (SELECT * FROM endpoint WHERE id = given OFFSET 0) AS by_id WHERE project_id = $1 AND status <> 'deleted'
+   ) AS found
+   UNION ALL
+   SELECT given, found.* FROM unnest($3::text[]) AS given, LATERAL (
+     SELECT ${TARGET} FROM endpoint WHERE project_id = $1 AND key = given LIMIT 1
+   ) AS found`,
+);
+
+/** The endpoints that these ids and keys name, under the names given. */
+export async function findTargets(
+  sql: Sql,
+  projectId: string,
+  names: (string | null | undefined)[],
+): Promise<Map<string, EndpointTarget>> {
+  const given = [...new Set(names)].filter((name) => name != null);
+  if (given.length === 0) return new Map();
+  const ids = given.filter((name) => isId(ENDPOINT_PREFIX, name));
+  const keys = given.filter((name) => !isId(ENDPOINT_PREFIX, name));
+  const rows = await sql.query<EndpointTarget & { name: string }>(TARGETS, [projectId, ids, keys]);
+  return new Map(rows.map((row) => [row.name, row]));
+}
+
+export interface Subscriber extends EndpointTarget {
+  event_types: string[];
+}
+
+// A deleted endpoint has no event types.
+const SUBSCRIBERS = prepared(
+  'endpoint-subscribers',
+  `SELECT found.* FROM unnest($2::text[]) AS given, LATERAL (
+     SELECT ${TARGET}, to_json(event_types) AS event_types FROM endpoint
+     WHERE project_id = $1 AND tenant = given AND event_types <> '{}' OFFSET 0
+   ) AS found`,
+);
+
+/** For each of these tenants, its endpoints that receive any events. The empty name stands for no tenant. */
+export async function findSubscribers(sql: Sql, projectId: string, tenants: string[]) {
+  const byTenant = new Map(tenants.map((tenant): [string, Subscriber[]] => [tenant, []]));
+  for (const row of await sql.query<Subscriber>(SUBSCRIBERS, [projectId, [...byTenant.keys()]]))
+    byTenant.get(row.tenant)!.push(row);
+  return byTenant;
+}

@@ -1,0 +1,24 @@
+import { Blobs } from '@sendwell/store/db/blobs';
+import { fromMs, prepared, type Sql } from '@sendwell/store/db/sql';
+import { CURRENT_PARTITION } from '@sendwell/store/engine/work-sql';
+import type { NewEvent } from '../../rules/events/event.ts';
+
+const INSERT = prepared(
+  'insert-events',
+  `INSERT INTO event (partition, project_id, id, type, tenant, request_count, test, metadata, created_at, payload)
+   SELECT ${CURRENT_PARTITION}, project_id, id, type, tenant, request_count, test IS TRUE, metadata, ${fromMs('at')}, substring($2::bytea FROM start FOR length)
+   FROM json_to_recordset($1) AS given(
+     project_id text, id text, type text, tenant text, request_count int, test boolean, metadata text, at float8, start int, length int)`,
+);
+
+/** Call it in the transaction that stores their requests. */
+export async function insertEvents(sql: Sql, events: NewEvent[]): Promise<void> {
+  const blobs = new Blobs();
+  const rows = events.map(({ payload, created_at, ...event }) => ({
+    ...event,
+    at: created_at.getTime(),
+    start: blobs.add(payload),
+    length: payload.length,
+  }));
+  await sql.query(INSERT, [JSON.stringify(rows), blobs.joined()]);
+}

@@ -1,0 +1,42 @@
+import { openPayload, type Payload } from '@sendwell/core/delivery/payload';
+import { notFound } from '@sendwell/core/errors';
+import type { Keyring } from '@sendwell/core/keyring';
+import { prepared, type Sql } from '@sendwell/store/db/sql';
+import type { FullDelivery } from '@sendwell/store/deliveries/find';
+
+export interface EventRef {
+  project_id: string;
+  id: string;
+}
+
+const ofEvents = (columns: string) => `
+  SELECT given.id, found.* FROM json_to_recordset($1) AS given(project_id text, id text), LATERAL (
+    SELECT ${columns} FROM event WHERE project_id = given.project_id AND id = given.id LIMIT 1
+  ) AS found`;
+
+const PAYLOADS = prepared('event-payloads', ofEvents('payload'));
+const SIZES = prepared('event-sizes', ofEvents('octet_length(payload) AS bytes'));
+
+/** The sealed bodies of these events, by their ids. */
+export async function readEventPayloads(sql: Sql, events: EventRef[]): Promise<Map<string, Buffer>> {
+  const rows = await sql.query<{ id: string; payload: Buffer }>(PAYLOADS, [JSON.stringify(events)]);
+  return new Map(rows.map((row) => [row.id, row.payload]));
+}
+
+export async function readEventSizes(sql: Sql, events: EventRef[]): Promise<Map<string, number>> {
+  const rows = events.length > 0 ? await sql.query<{ id: string; bytes: number }>(SIZES, [JSON.stringify(events)]) : [];
+  return new Map(rows.map((row) => [row.id, row.bytes]));
+}
+
+export async function readEventBody(sql: Sql, keyring: Keyring, event: EventRef): Promise<Buffer> {
+  const sealed = (await readEventPayloads(sql, [event])).get(event.id);
+  if (!sealed) throw notFound('event');
+  return keyring.open(sealed, event.project_id);
+}
+
+/** A request's headers and body. The body of an event's request is the event's. */
+export async function readPayload(sql: Sql, keyring: Keyring, request: FullDelivery): Promise<Payload> {
+  const { project_id, event_id } = request;
+  const own = openPayload(keyring, project_id, request.payload);
+  return event_id ? { ...own, body: await readEventBody(sql, keyring, { project_id, id: event_id }) } : own;
+}

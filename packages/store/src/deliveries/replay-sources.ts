@@ -1,0 +1,40 @@
+import type { Delivery } from '@sendwell/core/delivery/model';
+import { lock, type Sql } from '../db/sql.ts';
+import { DELIVERY_COLUMNS } from './columns.ts';
+import { type FullDelivery, METADATA_TEXT, withParsedMetadata } from './find.ts';
+
+/** One look-up for each row. As EXISTS it could be planned as a join with all replays. */
+export const IS_REPLAYED = `(
+  SELECT true FROM record replay WHERE replay.replayed_from = delivery.id ORDER BY replay.replayed_from LIMIT 1) IS TRUE`;
+
+const REPLAYED = `SELECT id FROM unnest($1::text[]) AS delivery(id) WHERE ${IS_REPLAYED}`;
+
+/** Those of these deliveries that have a replay. */
+export async function findReplayed(sql: Sql, ids: string[]): Promise<Set<string>> {
+  const rows = ids.length > 0 ? await sql.query<{ id: string }>(REPLAYED, [ids]) : [];
+  return new Set(rows.map(({ id }) => id));
+}
+
+const UNREPLAYED = `
+  SELECT source.* FROM unnest($1::text[]) WITH ORDINALITY AS wanted(wanted_id, number), LATERAL (
+    SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED}) LIMIT 1
+  ) AS source ORDER BY number`;
+
+/** Whoever relies on `IS_REPLAYED` for a write takes this first. */
+export const lockReplays = (sql: Sql, projectId: string) => lock(sql, `replay ${projectId}`);
+
+/** Those of these requests that have no replay, in the order given. No other bulk call gets them before this transaction ends. */
+export async function lockUnreplayed(sql: Sql, projectId: string, ids: string[]): Promise<FullDelivery[]> {
+  await lockReplays(sql, projectId);
+  const rows = await sql.query<Delivery & { metadata: string; payload: Buffer }>(UNREPLAYED, [ids]);
+  return rows.map(withParsedMetadata);
+}
+
+const REPLAYS_AMONG = `
+  SELECT count(*) FROM unnest($1::text[]) AS wanted, LATERAL (
+    SELECT replayed_from FROM record WHERE id = wanted LIMIT 1
+  ) AS found WHERE replayed_from IS NOT NULL`;
+
+/** How many of these deliveries are replays themselves. */
+export const countReplays = async (sql: Sql, ids: string[]) =>
+  (await sql.query<{ count: number }>(REPLAYS_AMONG, [ids]))[0]!.count;

@@ -1,0 +1,25 @@
+import type { Alert, Incident } from '@sendwell/core/alerts/alert';
+import { prepared, type Sql } from '../db/sql.ts';
+
+// Rows are written in key order, so that two writers wait for each other and do not deadlock.
+const RAISE = prepared(
+  'raise-alerts',
+  `INSERT INTO alert_cause AS cause (project_id, type, subject, unsent, facts, quiet_until)
+   SELECT project_id, type, subject, count(*), (array_agg(facts))[count(*)], 'epoch'
+   FROM json_to_recordset($1) AS incident(project_id text, type text, subject text, facts jsonb)
+   WHERE (SELECT true FROM alert_setting WHERE alert_setting.project_id = incident.project_id)
+   GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+   ON CONFLICT (project_id, type, subject) DO UPDATE SET unsent = cause.unsent + excluded.unsent, facts = excluded.facts`,
+);
+
+/**
+ * Notes incidents, which a deliverer then turns into alerts. Call it in the transaction that makes them true, so that a
+ * crash loses none. It does nothing for a project without an alert URL.
+ */
+export async function raiseAlerts(sql: Sql, incidents: Incident[]): Promise<void> {
+  if (incidents.length > 0) await sql.query(RAISE, [JSON.stringify(incidents)]);
+}
+
+/** Call it in the transaction that disables the endpoint. */
+export const raiseEndpointDisabled = (sql: Sql, project_id: string, facts: Alert<'endpoint.disabled'>['facts']) =>
+  raiseAlerts(sql, [{ project_id, type: 'endpoint.disabled', subject: facts.endpoint_id, facts }]);
