@@ -3,7 +3,7 @@ import type { Settlement } from '@sendwell/core/delivery/settle';
 import { HOUR, MINUTE } from '@sendwell/core/time';
 import { startStats } from '@sendwell/deliverer/maintenance/stats';
 import { Database } from '@sendwell/store/db/sql';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 import { readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, type Tally } from '@sendwell/store/overview/tallies';
 import { createWorkflow } from '@upstash/workflow/nextjs';

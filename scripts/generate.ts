@@ -13,7 +13,12 @@ const SDK_TYPES = 'packages/sdk/src/generated';
 
 // The routes import the Prisma client, so they can be loaded only now.
 await whenChanged(
-  ['apps/api', 'packages/core', 'packages/store', 'scripts/sdk-types.ts', 'package-lock.json'],
+  [
+    'apps/api',
+    ...['core', 'store', 'http', 'endpoints'].map((name) => `packages/${name}`),
+    'scripts/sdk-types.ts',
+    'package-lock.json',
+  ],
   SDK_TYPES,
   async () => (await import('./sdk-types.ts')).generateSdkTypes(SDK_TYPES),
 );

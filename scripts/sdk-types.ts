@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openApiDocument, type Operation, type Schema } from '@sendwell/api/openapi/document';
-import { routeTable } from '@sendwell/api/routes';
-import type { ApiContext } from '@sendwell/http/context';
+import { describeRoutes } from '@sendwell/api/start';
 import { compile, type JSONSchema } from 'json-schema-to-typescript';
 
 const JSON_TYPE = 'application/json';
@@ -47,8 +46,7 @@ function responseOf({ responses }: Operation): Schema {
 
 /** Writes the types of each operation: for `createRequest`, they are `CreateRequestBody`, `...Query` and `...Response`. */
 export async function generateSdkTypes(outDir: string): Promise<void> {
-  // Routes use their context only when they are called.
-  const document = openApiDocument(routeTable({ store: {}, settings: {} } as ApiContext));
+  const document = openApiDocument(describeRoutes());
   const parts = ['// Generated from the OpenAPI document by `npm run generate`. Do not edit.\n'];
   for (const operation of Object.values(document.paths).flatMap((methods) => Object.values(methods))) {
     const name = operation.operationId.replace(/^./, (first) => first.toUpperCase());

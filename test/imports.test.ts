@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
+
+const BASE = ['core', 'runtime', 'store', 'queue'];
+const ADD_ONS = ['endpoints', 'qstash'];
 
 const MAY_IMPORT = {
   'packages/core': [],
@@ -7,56 +10,87 @@ const MAY_IMPORT = {
   'packages/store': ['core', 'runtime'],
   'packages/queue': ['core', 'runtime'],
   'packages/sdk': ['core'],
-  'packages/qstash': ['core', 'runtime', 'store', 'api', 'deliverer'],
-  'apps/api': ['core', 'runtime', 'store', 'queue'],
-  'apps/deliverer': ['core', 'runtime', 'store', 'queue'],
-  'apps/console': ['core', 'store'],
-  'apps/cli': ['core', 'runtime', 'store', 'sdk', 'api', 'deliverer'],
+  'packages/http': BASE,
+  'packages/endpoints': [...BASE, 'http'],
+  'packages/qstash': [...BASE, 'http'],
+  'apps/api': [...BASE, 'http'],
+  'apps/deliverer': [...BASE, 'http'],
+  'apps/console': ['core', 'store', ...ADD_ONS],
+  'apps/cli': ['core', 'runtime', 'store', 'sdk', 'http', 'api', 'deliverer'],
 };
 
-/** Only these may import packages/qstash, so that the rest of the product can be read without it. */
-const COMPOSITION_ROOTS = ['apps/api/src/start.ts', 'apps/deliverer/src/start.ts'];
-
-const sourcesOf = (workspace, folder = 'src') =>
-  readdirSync(join(workspace, folder), { recursive: true })
-    .filter((name) => /\.tsx?$/.test(name))
-    .map((name) => join(workspace, folder, name));
-
-function importsOf(workspace, folder = 'src') {
-  return sourcesOf(workspace, folder).flatMap((name) =>
-    [...readFileSync(name, 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)]
-      .map((match) => match[1])
-      .filter((used) => !(COMPOSITION_ROOTS.includes(name) && used.startsWith('@sendwell/qstash/'))),
+/** From the lowest up. A folder of the store imports only those before it. */
+const STORE_LAYERS =
+  'generated db engine encryption deliveries projects lists bulk queues jobs overview alerts schedules retention open.ts'.split(
+    ' ',
   );
-}
+
+/** Only these import an add-on, and only its one object, so that the rest of the product can be read without it. */
+const COMPOSITION_ROOTS = ['apps/api/src/start.ts', 'apps/deliverer/src/start.ts'];
+const isAddOn = (name) => ADD_ONS.some((addOn) => name === `@sendwell/${addOn}/add-on`);
+
+const sourcesOf = (folder) =>
+  readdirSync(folder, { recursive: true })
+    .filter((name) => /\.tsx?$/.test(name) && !name.startsWith('generated'))
+    .map((name) => join(folder, name));
+
+const importsIn = (file) =>
+  [...readFileSync(file, 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)]
+    .map((match) => match[1])
+    .filter((name) => !(COMPOSITION_ROOTS.includes(file) && isAddOn(name)));
+
+/** Each import under the folder that `isWrong` finds fault with, as "file imports name". */
+const wrongImports = (folder, isWrong) =>
+  sourcesOf(folder).flatMap((file) =>
+    importsIn(file).flatMap((name) => (isWrong(name, file) ? `${file} imports ${name}` : [])),
+  );
+
+const targetOf = (name, file, root) => relative(root, join(dirname(file), name));
+
+test('every workspace has a rule', () => {
+  const workspaces = ['apps', 'packages'].flatMap((kind) => readdirSync(kind).map((name) => `${kind}/${name}`));
+  expect(workspaces.sort()).toEqual(Object.keys(MAY_IMPORT).sort());
+});
 
 test.each(Object.entries(MAY_IMPORT))('%s imports no workspace but %j', (workspace, allowed) => {
-  const used = importsOf(workspace).flatMap((name) => /^@sendwell\/(\w+)/.exec(name)?.[1] ?? []);
-  expect([...new Set(used)].filter((name) => !allowed.includes(name))).toEqual([]);
+  const isWrong = (name, file) =>
+    name.startsWith('.')
+      ? /^\.\..*\/src\//.test(targetOf(name, file, workspace))
+      : name.startsWith('@sendwell/') && !allowed.includes(name.split('/')[1]);
+  expect(wrongImports(`${workspace}/src`, isWrong)).toEqual([]);
+});
+
+test("no import between the store's folders runs upward", () => {
+  const root = 'packages/store/src';
+  expect(readdirSync(root).sort()).toEqual(STORE_LAYERS.toSorted());
+  const layerOf = (path) => STORE_LAYERS.indexOf(path.split('/')[0]);
+  const isUpward = (name, file) =>
+    name.startsWith('.') && layerOf(targetOf(name, file, root)) > layerOf(relative(root, file));
+  expect(wrongImports(root, isUpward)).toEqual([]);
+});
+
+test('the deliverer takes only the type of an add-on from packages/http', () => {
+  const isWrong = (name) => name.startsWith('@sendwell/http/') && name !== '@sendwell/http/add-on';
+  expect(wrongImports('apps/deliverer/src', isWrong)).toEqual([]);
 });
 
 test('core imports nothing that does I/O', () => {
-  expect(
-    importsOf('packages/core').filter((name) =>
-      /^(node:(fs|http|dns|child_process|timers|process|perf_hooks|os|worker_threads)|pg|ioredis|got|bullmq)/.test(
-        name,
-      ),
-    ),
-  ).toEqual([]);
+  const doesIo =
+    /^(node:(fs|http|dns|child_process|timers|process|perf_hooks|os|worker_threads)|pg|ioredis|got|bullmq)/;
+  expect(wrongImports('packages/core/src', (name) => doesIo.test(name))).toEqual([]);
 });
 
 test('core uses no timer, clock or process', () => {
   const impure =
     /\b(set(Timeout|Interval|Immediate)\(|(performance|process)\.\w|Date\.now\b|(Date|moment|moment\.utc)\(\)|AbortSignal\.timeout)/;
-  expect(sourcesOf('packages/core').filter((name) => impure.test(readFileSync(name, 'utf8')))).toEqual([]);
+  expect(sourcesOf('packages/core/src').filter((name) => impure.test(readFileSync(name, 'utf8')))).toEqual([]);
 });
 
-test('packages/qstash imports no composition root, which would make a cycle', () => {
-  expect(importsOf('packages/qstash').filter((name) => /^@sendwell\/\w+\/start$/.test(name))).toEqual([]);
-});
-
-test("QStash's protocol rules import no workspace but core", () => {
-  expect(
-    importsOf('packages/qstash', 'src/protocol').filter((name) => /^(@sendwell\/(?!core)|\.\.)/.test(name)),
-  ).toEqual([]);
-});
+test.each(['packages/qstash/src/protocol', 'packages/endpoints/src/rules'])(
+  '%s holds pure rules, and imports only core',
+  (folder) => {
+    const isWrong = (name, file) =>
+      name.startsWith('.') ? targetOf(name, file, folder).startsWith('..') : /^@sendwell\/(?!core)/.test(name);
+    expect(wrongImports(folder, isWrong)).toEqual([]);
+  },
+);

@@ -1,5 +1,5 @@
 import { validate } from '@readme/openapi-parser';
-import { routeTable } from '@sendwell/api/routes';
+import { describeRoutes } from '@sendwell/api/start';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import supertest from 'supertest';
 import { latch } from './support/receiver.ts';
@@ -22,7 +22,7 @@ test('the document is valid OpenAPI 3.1', async () => {
 });
 
 test('every operation that needs a body has an example that it would accept', () => {
-  const routes = Object.values(routeTable({ store: {}, settings: {} })).flat();
+  const routes = Object.values(describeRoutes()).flat();
   const examples = operations().map(({ operationId, requestBody }) => ({
     operationId,
     schema: routes.find((route) => route.operationId === operationId).body,

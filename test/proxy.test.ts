@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DestinationGuard } from '@sendwell/core/guard';
 import { loadSettings } from '@sendwell/core/settings';
-import { Sender } from '@sendwell/deliverer/execute/http/sender';
+import { HttpSender } from '@sendwell/deliverer/execute/http/sender';
 import { generate } from 'selfsigned';
 import { spawnSendwell } from './support/binary.ts';
 import { useDns } from './support/dns.ts';
@@ -125,7 +125,7 @@ describe('Tinyproxy', () => {
     ['so is that of a destination with its name', 'http', passedOn('tinyproxy/1.11.1'), { response: { status: 401 } }],
   ])('%s', async (_name, scheme, head, expected) => {
     const server = await startRawServer((socket) => void socket.end(head));
-    const sender = new Sender(new DestinationGuard(['listed.test']), 1, { host: '127.0.0.1', port: server.port });
+    const sender = new HttpSender(new DestinationGuard(['listed.test']), 1, { host: '127.0.0.1', port: server.port });
     const outgoing = { method: 'GET', headers: {}, timeoutMs: 15_000, keepBytes: () => 0 };
     const exchange = await sender.send({ ...outgoing, url: `${scheme}://listed.test/` });
     sender.abort();

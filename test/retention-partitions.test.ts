@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { loadSettings } from '@sendwell/core/settings';
 import { DAY } from '@sendwell/core/time';
+import { eventTable } from '@sendwell/endpoints/store/events/retention';
 import { Database } from '@sendwell/store/db/sql';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
@@ -26,7 +27,7 @@ const scenario = (name, options, work) =>
       async function round() {
         const lanes = [];
         const wake = (wakeups) => lanes.push(...(wakeups.lanes ?? []));
-        for await (const _ of emptyExpiredPartitions(db, cutoff(), wake));
+        for await (const _ of emptyExpiredPartitions(db, [eventTable], cutoff(), wake));
         return lanes;
       }
       const partitions = async () =>
@@ -237,7 +238,7 @@ scenario(
     const waiting = await system.send(LATER);
     await startPartition(system);
     await passDays(system, 31);
-    const lagging = emptyExpiredPartitions(db, cutoff(), () => {});
+    const lagging = emptyExpiredPartitions(db, [eventTable], cutoff(), () => {});
     await lagging.next();
     await drop();
     await rotatePartitions(db, RETENTION_MS);
@@ -257,7 +258,7 @@ scenario(
 scenario('history leaves the disk on time although the ring is full', {}, async (rig) => {
   const { system, db, cutoff, drop, partitions, placed } = rig;
   const trim = async () => {
-    for await (const _ of trimLongPartitions(db, cutoff(), RETENTION_MS));
+    for await (const _ of trimLongPartitions(db, [eventTable], cutoff(), RETENTION_MS));
   };
   for (let more = 0; more < 7; more++) await startPartition(system);
   const [project, jobs] = [await endpointProject(system), await jobsProject(system, () => 200)];

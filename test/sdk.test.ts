@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { routeTable } from '@sendwell/api/routes';
+import { describeRoutes } from '@sendwell/api/start';
 import * as sdk from '@sendwell/sdk/index';
 import express from 'express';
 import { testCatalogue } from './support/jobs.ts';
@@ -234,7 +234,7 @@ test('the admin client manages projects and keys', async () => {
 
 // Last, because it looks back on the calls of the tests above.
 test('every route of /v1 was called, with an idempotency key exactly where the route honours one', () => {
-  const { project, admin: adminRoutes } = routeTable({ store: {}, settings: {} });
+  const { project, admin: adminRoutes } = describeRoutes();
   const routes = [...project, ...adminRoutes];
   const routeOf = ({ method, path }) =>
     routes.find((route) => {

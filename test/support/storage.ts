@@ -1,4 +1,5 @@
 // Puts deliveries into states that would take a test too long to reach. `sql` is a system's.
+import { eventTable } from '@sendwell/endpoints/store/events/retention';
 import { insertOutcomes } from '@sendwell/store/engine/outcome-sql';
 import { emptyExpiredPartitions } from '@sendwell/store/retention/partitions';
 import { until } from './until.ts';
@@ -40,7 +41,7 @@ export const startPartition = ({ sql }) =>
 /** Runs rounds of retention until no partition has expired. A round gives way to autovacuum, so one may not be enough. */
 export const emptyExpired = (db, cutoff, wake = () => {}) =>
   until(async () => {
-    for await (const _ of emptyExpiredPartitions(db, cutoff, wake));
+    for await (const _ of emptyExpiredPartitions(db, [eventTable], cutoff, wake));
     const started = await db.query(`SELECT FROM partition WHERE started_at < $1::timestamptz - interval '1 hour'`, [
       cutoff,
     ]);

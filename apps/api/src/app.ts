@@ -1,26 +1,22 @@
 import { notFound } from '@sendwell/core/errors';
-import { mountPortal } from '@sendwell/endpoints/routes/portal/mount';
+import type { AddOn } from '@sendwell/http/add-on';
 import { requireAdminToken } from '@sendwell/http/auth/bearer';
 import { adminCaller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
 import { sendError } from '@sendwell/http/envelope';
 import { mountRoutes } from '@sendwell/http/mount';
-import type { Route } from '@sendwell/http/route';
 import express, { type ErrorRequestHandler, type Express } from 'express';
 import { mountAdmin } from './admin/mount.ts';
 import { mountHealth } from './health.ts';
 import { mountOpenApi } from './openapi/mount.ts';
 import { routeTable } from './routes.ts';
 
-/** Adds the routes of a protocol other than Sendwell's own, and gives those that only the console calls. */
-export type MountProtocol = (context: ApiContext, app: Express) => Route[];
-
-export function createApp(context: ApiContext, mountProtocol: MountProtocol): Express {
+export function createApp(context: ApiContext, addOns: AddOn[]): Express {
   const app = express().disable('x-powered-by').disable('etag').enable('case sensitive routing');
-  const routes = routeTable(context);
+  const routes = routeTable(context, addOns);
 
-  // Express tries routes in order. The protocol is a single router, so it goes first and its calls skip all of /v1's.
-  const forConsole = mountProtocol(context, app);
+  // Express tries routes in order. An add-on mounts a single router, so those go first and their calls skip all of /v1's.
+  const forConsole = addOns.flatMap((addOn) => addOn.mount(context, app));
   mountRoutes(context, app, '/v1', routes.project, async (req) => {
     const caller = await context.projectKeys.authenticate(req);
     context.callLimiter.admit(caller.project);
@@ -31,7 +27,6 @@ export function createApp(context: ApiContext, mountProtocol: MountProtocol): Ex
     return adminCaller(undefined);
   });
   mountAdmin(context, app, { ...routes, project: [...routes.project, ...forConsole] });
-  mountPortal(context, app);
   mountOpenApi(app, routes);
   mountHealth(context, app);
 

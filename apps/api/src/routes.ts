@@ -1,8 +1,4 @@
-import { endpointRoutes } from '@sendwell/endpoints/routes/endpoints/routes';
-import { publishRoutes } from '@sendwell/endpoints/routes/events/publish';
-import { eventRoutes } from '@sendwell/endpoints/routes/events/read';
-import { eventTypeRoutes } from '@sendwell/endpoints/routes/events/types';
-import { portalLinkRoutes } from '@sendwell/endpoints/routes/portal/links';
+import type { AddOn } from '@sendwell/http/add-on';
 import type { ApiContext } from '@sendwell/http/context';
 import type { AdminRoute, Route } from '@sendwell/http/route';
 import { alertRoutes } from './alerts/routes.ts';
@@ -26,11 +22,11 @@ export interface RouteTable {
 }
 
 /** All of /v1. Express tries routes in order, so the busiest stand first. */
-export const routeTable = (context: ApiContext): RouteTable => ({
+export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => ({
   project: [
     createRoutes,
-    publishRoutes,
     jobRoutes,
+    () => addOns.flatMap((addOn) => addOn.routes?.(context) ?? []),
     readRoutes,
     payloadRoutes,
     responseRoutes,
@@ -39,10 +35,6 @@ export const routeTable = (context: ApiContext): RouteTable => ({
     deliveryRoutes,
     scheduleRoutes,
     queueRoutes,
-    endpointRoutes,
-    eventRoutes,
-    eventTypeRoutes,
-    portalLinkRoutes,
     accountRoutes,
     alertRoutes,
     auditRoutes,

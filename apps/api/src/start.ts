@@ -1,4 +1,5 @@
 import type { Settings } from '@sendwell/core/settings';
+import { endpointsAddOn } from '@sendwell/endpoints/add-on';
 import { type AcceptListener, Intake } from '@sendwell/http/accept/intake';
 import { ProjectKeys } from '@sendwell/http/auth/project-keys';
 import { BodyReader } from '@sendwell/http/body-reader';
@@ -6,8 +7,7 @@ import { Budget } from '@sendwell/http/budget';
 import { BulkTurns } from '@sendwell/http/bulk/turns';
 import { CallLimiter } from '@sendwell/http/call-limiter';
 import type { ApiContext } from '@sendwell/http/context';
-import { mountQstash } from '@sendwell/qstash/routes/mount';
-import { messageReplayRules } from '@sendwell/qstash/store/replay-rules';
+import { qstashAddOn } from '@sendwell/qstash/add-on';
 import { Broker } from '@sendwell/queue/broker';
 import { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { FairTurns } from '@sendwell/runtime/fair-turns';
@@ -17,7 +17,19 @@ import type { Sql } from '@sendwell/store/db/sql';
 import { openStore } from '@sendwell/store/open';
 import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
 import { createApp } from './app.ts';
+import { routeTable, type RouteTable } from './routes.ts';
 import { closeServer, createServer, listen, listenOnSocket } from './server.ts';
+
+const ADD_ONS = [endpointsAddOn, qstashAddOn];
+
+/** The routes of /v1, to be described and not called. They use their context only in a call. */
+export function describeRoutes(): RouteTable {
+  const context = { store: {}, settings: {} } as ApiContext;
+  return routeTable(
+    context,
+    ADD_ONS.map((make) => make(context)),
+  );
+}
 
 export interface Api {
   url: string;
@@ -38,7 +50,7 @@ export async function startApi(
   settings: Settings,
   { log, onAccepted, lingerMs = 0, budget = new Budget() }: ApiOptions,
 ): Promise<Api> {
-  const store = await openStore(settings, log);
+  const store = await openStore(settings, log, (store) => ADD_ONS.map((make) => make({ settings, log, store })));
   const broker = new Broker(settings.redisUrl, store.installationId, log);
   const closeStores = async () => {
     await Promise.all([broker.close(), store.close()]);
@@ -61,9 +73,8 @@ export async function startApi(
       callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(turns, budget),
       bulkTurns: new BulkTurns(),
-      replayRules: { message: messageReplayRules },
     };
-    const app = createApp(context, mountQstash);
+    const app = createApp(context, store.addOns);
     await Promise.all([broker.connect(), store.db.warmUp()]);
     const server = createServer(app);
     const url = await (settings.socket

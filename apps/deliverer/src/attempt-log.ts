@@ -1,6 +1,5 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { Log } from '@sendwell/runtime/log';
 
 export type SettlementListener = (claim: Omit<Claim, 'payload'>, settlement: Settlement) => void;
@@ -16,7 +15,7 @@ export const logSettlements =
       queue: claim.queue,
       origin: claim.origin,
       endpoint: claim.endpoint
-        ? (claim.endpoint.label ?? { id: endpointOfLane(claim.origin), tenant: claim.endpoint.tenant })
+        ? (claim.endpoint.label ?? { id: claim.endpoint_id, tenant: claim.endpoint.tenant })
         : undefined,
       status,
       attempt: attempt?.number,

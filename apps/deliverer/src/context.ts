@@ -2,7 +2,7 @@ import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Settings } from '@sendwell/core/settings';
 import type { Broker } from '@sendwell/queue/broker';
 import type { Log } from '@sendwell/runtime/log';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 
 /** What the deliverer's parts share. */
 export interface DelivererContext {

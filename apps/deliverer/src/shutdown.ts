@@ -1,7 +1,7 @@
 import { SECOND } from '@sendwell/core/time';
 import type { ClaimsInFlight } from './complete/claims-in-flight.ts';
 import type { Completer } from './complete/completer.ts';
-import type { Sender } from './execute/http/sender.ts';
+import type { HttpSender } from './execute/http/sender.ts';
 
 /** With the two waits after it, this fits in the 30 s that Kubernetes allows by default. */
 export const DRAIN_MS = 20 * SECOND;
@@ -19,7 +19,7 @@ export const awaitTasks = (stopping: Promise<unknown>) => within(TASKS_MS, stopp
 
 /** Lets attempts finish, hands back those that do not, and tells whether every result reached Postgres. */
 export async function drain(
-  { inFlight, sender, completer }: { inFlight: ClaimsInFlight; sender: Sender; completer: Completer },
+  { inFlight, sender, completer }: { inFlight: ClaimsInFlight; sender: HttpSender; completer: Completer },
   drainMs: number,
 ): Promise<boolean> {
   await within(drainMs, inFlight.emptied());

@@ -1,22 +1,15 @@
-import { alertPolicy } from '@sendwell/core/alerts/policy';
 import { describeError } from '@sendwell/core/errors';
-import { requestPolicy } from '@sendwell/core/requests/policy';
 import type { Settings } from '@sendwell/core/settings';
 import { MINUTE, SECOND } from '@sendwell/core/time';
-import { EndpointHealth } from '@sendwell/endpoints/sending/health';
-import { endpointPolicy } from '@sendwell/endpoints/sending/policy';
-import { stoppedEndpointsTask } from '@sendwell/endpoints/sending/stopped-task';
-import { messagePolicy } from '@sendwell/qstash/policy';
-import { messageRuns } from '@sendwell/qstash/store/occurrence';
-import { stepPolicy } from '@sendwell/qstash/workflow/policy';
-import { pruneRuns } from '@sendwell/qstash/workflow/store/prune';
+import { endpointsAddOn } from '@sendwell/endpoints/add-on';
+import type { Engine } from '@sendwell/http/add-on';
+import { qstashAddOn } from '@sendwell/qstash/add-on';
 import { Broker } from '@sendwell/queue/broker';
 import { type Log, throttledLog } from '@sendwell/runtime/log';
 import { startTasks, type Task } from '@sendwell/runtime/tasks';
 import { Database, type Sql } from '@sendwell/store/db/sql';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
-import { jobPolicy } from '@sendwell/store/jobs/policy';
 import { openStore } from '@sendwell/store/open';
 import { logSettlements, type SettlementListener } from './attempt-log.ts';
 import { ClaimsInFlight } from './complete/claims-in-flight.ts';
@@ -26,7 +19,7 @@ import { Dispatcher } from './dispatch/dispatcher.ts';
 import { Fetcher } from './dispatch/fetcher.ts';
 import { Executor } from './execute/executor.ts';
 import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
-import { Sender } from './execute/http/sender.ts';
+import { HttpSender } from './execute/http/sender.ts';
 import { startAttempt } from './execute/start-attempt.ts';
 import { alerterTasks } from './maintenance/alerter.ts';
 import { circuitSyncTask } from './maintenance/circuit-sync.ts';
@@ -43,6 +36,8 @@ import { Sweep } from './maintenance/sweep.ts';
 import { timerHorizonTask } from './maintenance/timer-horizon.ts';
 import { Notifier } from './notify/notifier.ts';
 import { awaitTasks, drain, DRAIN_MS } from './shutdown.ts';
+
+const ADD_ONS = [endpointsAddOn, qstashAddOn];
 
 const ENGINE_CONNECTIONS = 8;
 
@@ -64,8 +59,8 @@ export async function startDeliverer(
   settings: Settings,
   { log, onSettled, sweeps = true }: DelivererOptions,
 ): Promise<Deliverer> {
-  const store = await openStore(settings, log);
-  const { clock } = store;
+  const store = await openStore(settings, log, (store) => ADD_ONS.map((make) => make({ settings, log, store })));
+  const { clock, directory, addOns } = store;
   const db = openEngineDatabase(settings.databaseUrl, ENGINE_CONNECTIONS);
   const heartbeatDb = openEngineDatabase(settings.databaseUrl, 1);
   const slowDb = new Database(settings.databaseUrl, { size: 1, timeoutMs: 10 * MINUTE });
@@ -93,32 +88,13 @@ export async function startDeliverer(
 
   const stats = startStats(context);
   const pace = startQueuePace(context);
-  const endpointHealth = new EndpointHealth(context);
-  const listeners = [
-    logSettlements(log),
-    stats.listener,
-    pace.listener,
-    endpointHealth.listener,
-    ...(onSettled ? [onSettled] : []),
-  ];
-  const sender = new Sender(settings.guard, slots, settings.proxy);
+  const listeners = [logSettlements(log), stats.listener, pace.listener, ...(onSettled ? [onSettled] : [])];
+  const sender = new HttpSender(settings.guard, slots, settings.proxy);
   const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
-  const workflowPolicy = stepPolicy(store, sender);
   const executor = new Executor({
     context,
     sender,
     completer,
-    policies: {
-      request: requestPolicy,
-      endpoint: endpointPolicy(context, sender, endpointHealth),
-      callback: requestPolicy,
-      alert: alertPolicy(sender),
-      job: jobPolicy(context),
-      message: messagePolicy,
-      message_callback: messagePolicy,
-      step: workflowPolicy,
-      step_callback: workflowPolicy,
-    },
     onEnded(claim, result) {
       notifier.claimEnded(claim, result);
       if (result) for (const listener of listeners) listener(claim, result.settlement);
@@ -142,6 +118,7 @@ export async function startDeliverer(
   const circuitSync = circuitSyncTask({
     sql: db,
     log,
+    directory,
     pending,
     destinations,
     share: (all) => fetcher.shareCircuits(all),
@@ -152,29 +129,36 @@ export async function startDeliverer(
   // Nothing is claimed before others can see that this deliverer lives, or before it knows the open circuits.
   await Promise.all([heartbeat.run(), circuitSync.run(), broker.connect()]);
   notifier.listen(slots * 2);
-  const schedules = startSchedules(context, pending, messageRuns);
+  const schedules = startSchedules(context, pending, addOns);
   const wholePassesOnly: Task = {
     name: sweep.name,
     everyMs: SECOND,
     run: async () => sweep.isInWholePass && sweep.run(),
   };
 
+  const engine: Engine = {
+    sql: db,
+    endWork: (claim, outcome) =>
+      inFlight.withToken(async (claimant) => {
+        const claims = await claim(claimant);
+        await Promise.all(claims.map((each) => executor.conclude(each, outcome)));
+        return claims.length;
+      }),
+  };
   const onTaskError = (task: Task, error: unknown) => complain(task.name)(error);
-  const stopVitals = startTasks([heartbeat, stats.task, pace.task, circuitSync], onTaskError);
-  const stopMaintenance = startTasks(
-    [
-      ...(sweeps ? [sweep, schedules.sweep] : [wholePassesOnly]),
-      rescuerTask({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() }),
-      expirerTask(db, pending, inFlight, executor),
-      stoppedEndpointsTask(db, pending, inFlight, executor),
-      endpointHealth,
-      timerHorizonTask(context, db, pending),
-      ...schedules.tasks,
-      ...alerterTasks(context, pending),
-      ...pruningTasks(context, slowDb, { 'workflow runs': pruneRuns }),
-    ],
-    onTaskError,
-  );
+  const vitals: Task[] = [heartbeat, stats.task, pace.task, circuitSync];
+  const maintenance: Task[] = [
+    ...(sweeps ? [sweep, schedules.sweep] : [wholePassesOnly]),
+    rescuerTask({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() }),
+    expirerTask(engine, pending),
+    timerHorizonTask(context, db, pending),
+    ...schedules.tasks,
+    ...alerterTasks(context, pending),
+    ...pruningTasks(context, slowDb, addOns),
+    ...addOns.flatMap((addOn) => addOn.tasks?.(engine) ?? []),
+  ];
+  const stopVitals = startTasks(vitals, onTaskError);
+  const stopMaintenance = startTasks(maintenance, onTaskError);
   log.info({ id: inFlight.delivererId, slots }, 'The deliverer is ready');
 
   return {
@@ -190,9 +174,7 @@ export async function startDeliverer(
         await awaitTasks(Promise.all([stopping, stopVitals()]));
         handOff();
         const lastWrites = [
-          stats.task.run(),
-          endpointHealth.run(),
-          circuitSync.run(),
+          ...[...vitals, ...maintenance].filter((task) => task.runsAtStop).map((task) => task.run()),
           signOff(db, inFlight.delivererId),
           notifier.flushed(),
         ];

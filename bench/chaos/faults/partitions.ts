@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR } from '@sendwell/core/time';
+import { eventTable } from '@sendwell/endpoints/store/events/retention';
 import { emptyExpiredPartitions, rotatePartitions } from '@sendwell/store/retention/partitions';
 import pg from 'pg';
 import { submitUntilAccepted, itemFor } from '../calls.ts';
@@ -31,7 +32,12 @@ export const dropPartitions: Fault = {
         for (const load of loads) await load.readHistory?.();
         await within(30_000, 'the old partition is emptied', async () => {
           try {
-            for await (const rows of emptyExpiredPartitions(rig.db, new Date(Date.now() + HOUR), () => {}))
+            for await (const rows of emptyExpiredPartitions(
+              rig.db,
+              [eventTable],
+              new Date(Date.now() + HOUR),
+              () => {},
+            ))
               moved += rows;
           } catch (error) {
             if (!(error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE)) throw error;

@@ -1,8 +1,14 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
-import type { Tls } from '@sendwell/endpoints/rules/endpoints/model';
 import { describeError } from './errors.ts';
 import type { ReportProblem } from './problems.ts';
+
+/** In PEM. A certificate always comes with its key. */
+export interface Tls {
+  cert?: string;
+  key?: string;
+  ca?: string;
+}
 
 const BLOCK = /-----BEGIN ([A-Z\d ]+)-----([^-]*)-----END \1-----/g;
 const CERTIFICATE_START = /-----BEGIN [A-Z\d ]*CERTIFICATE-----/g;

@@ -1,4 +1,3 @@
-import type { Delivery, Kind } from '@sendwell/core/delivery/model';
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
 import { readClock } from '@sendwell/core/time';
@@ -6,21 +5,12 @@ import type { Broker } from '@sendwell/queue/broker';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import type { Log } from '@sendwell/runtime/log';
 import type { Orm } from '@sendwell/store/db/prisma';
-import type { Sql } from '@sendwell/store/db/sql';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 import type { Intake } from './accept/intake.ts';
 import type { ProjectKeys } from './auth/project-keys.ts';
 import type { BodyReader } from './body-reader.ts';
 import type { BulkTurns } from './bulk/turns.ts';
 import type { CallLimiter } from './call-limiter.ts';
-
-/** The extra steps in the replay of a delivery that belongs to another protocol, such as a QStash message. */
-export interface ReplayRules {
-  /** The `details` of the copy. */
-  detailsOf(original: object | undefined): object;
-  /** Runs in the transaction that stores the copies. */
-  beforeInsert(sql: Sql, projectId: string, sources: Delivery[]): Promise<void>;
-}
 
 /** What the api's routes share. */
 export interface ApiContext {
@@ -35,7 +25,6 @@ export interface ApiContext {
   callLimiter: CallLimiter;
   bodies: BodyReader;
   bulkTurns: BulkTurns;
-  replayRules: Partial<Record<Kind, ReplayRules>>;
 }
 
 export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({

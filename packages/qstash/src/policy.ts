@@ -1,10 +1,5 @@
 import { KB } from '@sendwell/core/bytes';
-import {
-  type DecryptedClaim,
-  type Policy,
-  type PreparedRequest,
-  storedHeaders,
-} from '@sendwell/core/delivery/policy';
+import { type DecryptedClaim, type Policy, type PreparedRequest, storedHeaders } from '@sendwell/core/delivery/policy';
 import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
 import { messageCallbacks } from './protocol/callbacks.ts';
@@ -27,7 +22,7 @@ export const messagePolicy: Policy = {
 
   responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
 
-  prepare: messageRequest,
+  prepare: (decrypted, now) => ({ send: messageRequest(decrypted, now) }),
 
   judge: (response) => judgeMessage(response.status, response.headers),
 

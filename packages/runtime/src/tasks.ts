@@ -7,6 +7,8 @@ const EARLY_MS = 2;
 export interface Task {
   name: string;
   everyMs: number;
+  /** It writes what has gathered in memory, so it runs once more when the process stops. */
+  runsAtStop?: boolean;
   /** Does one bounded piece. Resolving to true asks for another at once. */
   run(): Promise<boolean | void>;
 }

@@ -1,29 +1,39 @@
+import { alertPolicy } from '@sendwell/core/alerts/policy';
 import { DeliveryFactory } from '@sendwell/core/delivery/factory';
+import { type Policy, type PolicyName, policyNameOf } from '@sendwell/core/delivery/policy';
 import { Keyring } from '@sendwell/core/keyring';
+import type { Directory } from '@sendwell/core/requests/directory';
+import { requestPolicy } from '@sendwell/core/requests/policy';
 import type { Settings } from '@sendwell/core/settings';
-import type { Clock } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
 import { DatabaseClock } from './db/clock.ts';
 import { migrate } from './db/migrate.ts';
 import { Database } from './db/sql.ts';
+import type { Store } from './db/store.ts';
 import { announceKey, registerKey } from './encryption/register-key.ts';
 import { sealPlainExcerpts } from './encryption/seal-plain-excerpts.ts';
-import { Catalogues } from './jobs/catalogues.ts';
-
-export interface Store {
-  db: Database;
-  clock: Clock;
-  keyring: Keyring;
-  factory: DeliveryFactory;
-  catalogues: Catalogues;
-  installationId: string;
-  close(): Promise<void>;
-}
+import { jobPolicy } from './jobs/policy.ts';
 
 const POOL_SIZE = 10;
 
-/** Migrates the database, checks the encryption key and reads the clock. */
-export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryptionKeys'>, log?: Log): Promise<Store> {
+/** The part of an add-on that the store takes up. */
+export interface StoreAddOn {
+  policies: Partial<Record<PolicyName, Policy>>;
+  directory?: Directory;
+}
+
+const NO_ENDPOINTS: Directory = {
+  find: async () => new Map(),
+  follow: async () => undefined,
+  labels: async () => () => undefined,
+};
+
+/** Migrates the database, checks the encryption key and reads the clock. The add-ons are then made, for this store. */
+export async function openStore<AddOn extends StoreAddOn>(
+  settings: Pick<Settings, 'databaseUrl' | 'encryptionKeys'>,
+  log?: Log,
+  makeAddOns: (store: Store) => AddOn[] = () => [],
+): Promise<Store & { addOns: AddOn[] }> {
   await migrate(settings.databaseUrl, { onProgress: (line) => log?.info({}, line) });
   const keyring = new Keyring(settings.encryptionKeys);
   // The clock's readings keep a connection open, so even an idle process is seen to use its key.
@@ -38,15 +48,28 @@ export async function openStore(settings: Pick<Settings, 'databaseUrl' | 'encryp
     await sealPlainExcerpts(db, keyring, () => log?.info({}, 'Encrypting the stored excerpts of responses'));
     await clock.start();
     const [installation] = await db.query<{ id: string }>('SELECT id FROM installation');
-    return {
+    const policies: StoreAddOn['policies'] = {
+      request: requestPolicy,
+      callback: requestPolicy,
+      alert: alertPolicy,
+      job: jobPolicy(db),
+    };
+    const store: Store = {
       db,
       clock,
       keyring,
       factory: new DeliveryFactory(keyring, clock),
-      catalogues: new Catalogues(),
       installationId: installation!.id,
+      policyFor: (delivery) => policies[policyNameOf(delivery)]!,
+      directory: NO_ENDPOINTS,
       close,
     };
+    const addOns = makeAddOns(store);
+    for (const addOn of addOns) {
+      Object.assign(policies, addOn.policies);
+      store.directory = addOn.directory ?? store.directory;
+    }
+    return Object.assign(store, { addOns });
   } catch (error) {
     await close();
     throw error;

@@ -16,14 +16,14 @@ import {
 } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { readDetail } from '@sendwell/http/deliveries/read';
 import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
 import { stopIfHungUp } from '@sendwell/http/hang-up';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
 import { listAcrossKinds } from '@sendwell/store/lists/across-kinds';
 import { z } from 'zod';
 import { CANCEL_RESPONSES, cancelOne } from '../requests/change.ts';
-import { readDetail } from '../requests/read.ts';
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject({

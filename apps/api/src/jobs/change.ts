@@ -63,7 +63,7 @@ export function changeJobRoutes(context: ApiContext): Route[] {
           running: 'skip',
         };
         return commitOnce(context, idempotency, async (sql) => {
-          const { rows, wakeups } = await cancelDeliveries(sql, store.factory, cancellation);
+          const { rows, wakeups } = await cancelDeliveries(sql, store, cancellation);
           if (rows.length === 0)
             throw await wrongStatus(sql, project.id, id, 'Only a pending or retrying job can be cancelled');
           return { response: respond(200, { job: await currentJob(sql, project.id, id) }), wakeups };
@@ -81,7 +81,7 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       responses: { 200: cancelledChainSchema },
       handle: ({ project, body, idempotency }) =>
         commitOnce(context, idempotency, async (sql) => {
-          const { rows, wakeups } = await cancelChain(sql, store.factory, project.id, body.original_request_id);
+          const { rows, wakeups } = await cancelChain(sql, store, project.id, body.original_request_id);
           const count = rows.filter((row) => row.status === 'cancelled').length;
           return { response: respond(200, { count, running: rows.length - count }), wakeups };
         }),

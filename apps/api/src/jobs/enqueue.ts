@@ -8,10 +8,11 @@ import type { Project } from '@sendwell/core/projects/project';
 import { acceptItems, type PreparedItems } from '@sendwell/http/accept/items';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
-import { type Call, route, type Route } from '@sendwell/http/route';
+import { type Call, type Route, route } from '@sendwell/http/route';
 import { Batcher } from '@sendwell/runtime/batcher';
+import { catalogues } from '@sendwell/store/jobs/catalogues';
 import { checkChains } from '@sendwell/store/jobs/chains';
-import { type EnqueueFacts, lookUpForEnqueue, type EnqueueLookUp } from '@sendwell/store/jobs/look-up';
+import { type EnqueueFacts, type EnqueueLookUp, lookUpForEnqueue } from '@sendwell/store/jobs/look-up';
 
 /** Room for a 16 KB request that is indented, or spelled in escapes. */
 const MAX_BODY_BYTES = 256 * KB;
@@ -30,7 +31,7 @@ export function enqueueRoute(context: ApiContext): Route {
     const parentId = body.parent_job_id ?? undefined;
     const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });
     if (parentId && !parent) throw notFound('parent job');
-    const catalogue = await store.catalogues.at(store.db, project.id, revision);
+    const catalogue = await catalogues.at(store.db, project.id, revision);
     const lineage = parent ? childLineage(parent) : rootLineage(body, requestId);
     const spec = jobSpec(catalogue, body, lineage, store.clock.now());
     return {

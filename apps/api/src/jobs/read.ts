@@ -11,13 +11,13 @@ import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
 import { respond } from '@sendwell/http/envelope';
 import { stopIfHungUp } from '@sendwell/http/hang-up';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
+import type { Store } from '@sendwell/store/db/store';
 import { attemptsOf } from '@sendwell/store/deliveries/find';
 import { readWaitingFacts } from '@sendwell/store/deliveries/waiting';
 import { openAttempt } from '@sendwell/store/engine/excerpts';
 import { findJob, type JobRow, listJobs } from '@sendwell/store/jobs/read';
 import { hasFinishedBefore } from '@sendwell/store/lists/list';
-import type { Store } from '@sendwell/store/open';
 import { z } from 'zod';
 
 export const openJob = ({ keyring }: Store, row: JobRow): Job =>

@@ -9,12 +9,12 @@ import { readTiming } from '@sendwell/core/requests/spec';
 import { readClock } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { cancelNow } from '@sendwell/http/deliveries/cancel';
+import { readDetail, requestRef } from '@sendwell/http/deliveries/read';
 import { findReplayable, MAX_REPLAY_BYTES, replayRequest } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
-import { readDetail, requestRef } from './read.ts';
 
 export const CANCEL_RESPONSES = {
   200: requestDetail,

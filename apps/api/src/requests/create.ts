@@ -1,4 +1,3 @@
-import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Project } from '@sendwell/core/projects/project';
 import { limitCallbacks } from '@sendwell/core/requests/callbacks';
 import {
@@ -9,49 +8,24 @@ import {
   type RequestInput,
   requestInput,
 } from '@sendwell/core/requests/input';
-import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
+import { enqueuedRequest } from '@sendwell/core/requests/objects';
 import { quickSendHeaders, quickSendSpec } from '@sendwell/core/requests/quick-send';
 import { batchSpecs, requestSpec } from '@sendwell/core/requests/spec';
-import { findTargets } from '@sendwell/endpoints/store/endpoints/targets';
 import { acceptItems } from '@sendwell/http/accept/items';
+import { acceptRequest, respondWithOne, viewAccepted } from '@sendwell/http/accept/request';
 import { type ApiContext, specContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { readReserved } from '@sendwell/http/reserve';
-import { type Call, route, type Route } from '@sendwell/http/route';
-import type { AcceptCall, Accepted } from '@sendwell/store/deliveries/accept';
+import { type Call, type Route, route } from '@sendwell/http/route';
 import { z } from 'zod';
 
 const QUICK_SEND = '/send/';
 const BATCH_ITEM_BYTES = 256;
 
-type AnyCall = Call<Project, unknown, unknown>;
-
-type Enqueued = z.output<typeof enqueuedRequest>;
-
-const views = (accepted: Accepted[]): Enqueued[] => accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit));
-
-const respondWithOne = ([one]: Enqueued[]) => respond(one!.deduped ? 200 : 201, one);
-
-/** For a request that cannot carry an `idempotency_key` of its own. */
-export async function acceptRequest(
-  { intake }: ApiContext,
-  { project, idempotency }: AnyCall,
-  spec: DeliverySpec,
-  check?: AcceptCall['check'],
-) {
-  const deliveries = await intake.build(project.id, [spec]);
-  return intake.accept(project.id, {
-    deliveries,
-    idempotency,
-    check,
-    response: (accepted) => respondWithOne(views(accepted)),
-  });
-}
-
 async function contextFor(context: ApiContext, projectId: string, inputs: RequestInput[], traceparent?: string) {
   if (!inputs.some((input) => input.endpoint)) return specContext(context, traceparent);
   const names = inputs.map((input) => input.endpoint);
-  const endpoints = await findTargets(context.store.db, projectId, names);
+  const endpoints = await context.store.directory.find(context.store.db, projectId, names);
   return { ...specContext(context, traceparent), endpoints };
 }
 
@@ -65,7 +39,10 @@ function createOne(
     idempotency,
     async prepare() {
       const spec = requestSpec(body, await contextFor(context, project.id, [body], traceparent));
-      return { deliveries: await context.intake.build(project.id, [limitCallbacks(spec, scopes)]), views };
+      return {
+        deliveries: await context.intake.build(project.id, [limitCallbacks(spec, scopes)]),
+        views: viewAccepted,
+      };
     },
     response: respondWithOne,
   });
@@ -86,7 +63,7 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
       const specs = await readReserved(call.reserve, build, (all) =>
         all.reduce((sum, { url }) => sum + BATCH_ITEM_BYTES + url.href.length, 0),
       );
-      return { deliveries: await context.intake.build(call.project.id, specs), views };
+      return { deliveries: await context.intake.build(call.project.id, specs), views: viewAccepted };
     },
     response: (items) => respond(201, { items }),
   });

@@ -1,12 +1,12 @@
 import { notFound } from '@sendwell/core/errors';
 import { isHidden } from '@sendwell/core/projects/project';
 import { payloadObject } from '@sendwell/core/requests/objects';
-import { readPayload } from '@sendwell/endpoints/store/events/payloads';
 import type { ApiContext } from '@sendwell/http/context';
+import { requestRef } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
 import { findFullDelivery } from '@sendwell/store/deliveries/find';
-import { requestRef } from './read.ts';
+import { readPayload } from '@sendwell/store/deliveries/replay';
 
 export const payloadRoutes = ({ store }: ApiContext): Route[] => [
   route({
@@ -19,7 +19,7 @@ export const payloadRoutes = ({ store }: ApiContext): Route[] => [
     async handle({ project, params }) {
       const row = await findFullDelivery(store.db, requestRef(project, params.id));
       if (!row || isHidden(row, project, store.clock.now())) throw notFound('request');
-      const { body } = await readPayload(store.db, store.keyring, row);
+      const { body } = await readPayload(store, row);
       return respond(200, { content_type: row.content_type, body_base64: body.toString('base64') });
     },
   }),

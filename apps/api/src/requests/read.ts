@@ -1,30 +1,16 @@
-import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
-import { notFound } from '@sendwell/core/errors';
+import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { paging, toPageById } from '@sendwell/core/paging';
-import { historyCutoff, isHidden, type Project } from '@sendwell/core/projects/project';
+import { historyCutoff } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
-import { nounOf } from '@sendwell/core/requests/kinds';
-import { requestDetail, requestPage, viewDetail, viewSummary } from '@sendwell/core/requests/objects';
+import { requestDetail, requestPage, viewSummary } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { readDetail } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
 import { stopIfHungUp } from '@sendwell/http/hang-up';
-import { route, type Route } from '@sendwell/http/route';
-import { type DeliveryRef, findDetail } from '@sendwell/store/deliveries/find';
+import { type Route, route } from '@sendwell/http/route';
 import { hasFinishedBefore, listSummaries } from '@sendwell/store/lists/list';
 import { z } from 'zod';
-
-export const requestRef = (project: Project, id: string): DeliveryRef => ({
-  projectId: project.id,
-  kind: 'request',
-  id,
-});
-
-export async function readDetail({ store }: ApiContext, project: Project, id: string, kind: Kind = 'request') {
-  const row = await findDetail(store, { ...requestRef(project, id), kind });
-  if (!row || isHidden(row, project, store.clock.now())) throw notFound(nounOf(kind));
-  return viewDetail(row, store.clock.now());
-}
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
 const listQuery = z.looseObject(paging(ID_PREFIX.request));

@@ -3,10 +3,10 @@ import { notFound } from '@sendwell/core/errors';
 import { CONTENT_SCOPES } from '@sendwell/core/projects/scopes';
 import { responseObject } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
+import { readDetail } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
 import { readResponses } from '@sendwell/store/engine/responses';
-import { readDetail } from './read.ts';
 
 export const responseRoutes = (context: ApiContext): Route[] => [
   route({

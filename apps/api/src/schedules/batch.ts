@@ -34,7 +34,7 @@ export async function saveBatch(
   drafts: ScheduleInput[],
 ): Promise<ScheduleSummary[]> {
   if (drafts.some(({ key }) => key)) await lockAllKeys(sql, scope);
-  const catalogue = catalogueOnce(sql, tools, scope);
+  const catalogue = catalogueOnce(sql, scope);
   const problems: Problems = {};
   const saved: ScheduleSummary[] = [];
   let added = 0;

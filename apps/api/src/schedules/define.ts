@@ -2,6 +2,7 @@ import { invalid } from '@sendwell/core/errors';
 import type { Catalogue } from '@sendwell/core/jobs/catalogue';
 import type { CronJob } from '@sendwell/core/jobs/schemas';
 import { checkCronJob } from '@sendwell/core/jobs/spec';
+import type { EndpointTarget } from '@sendwell/core/requests/directory';
 import { requestSpec } from '@sendwell/core/requests/spec';
 import {
   openTemplate,
@@ -17,10 +18,9 @@ import {
 } from '@sendwell/core/schedules/request-template';
 import type { ScheduleInput, SchedulePatch } from '@sendwell/core/schedules/schemas';
 import { readClock } from '@sendwell/core/time';
-import type { EndpointTarget } from '@sendwell/endpoints/rules/endpoints/model';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { Sql } from '@sendwell/store/db/sql';
-import { findScheduleEndpoint } from '@sendwell/store/schedules/endpoint';
+import { catalogues } from '@sendwell/store/jobs/catalogues';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 
 /** A whole schedule as a caller means it. */
@@ -30,10 +30,10 @@ export type Draft = Omit<ScheduleInput, 'request'> & Pick<SchedulePatch, 'reques
 export type CallersTools = ScheduleTools & Pick<Caller, 'scopes'>;
 
 /** It names the endpoint that the next run would go to, so keeping that one counts as no move. */
-async function storedRequest(sql: Sql, { store }: ScheduleTools, schedule: Schedule | undefined) {
+async function storedRequest(sql: Sql, tools: ScheduleTools, schedule: Schedule | undefined) {
   if (schedule?.kind !== 'request') return undefined;
-  const request = openTemplate(store.keyring, schedule) as RequestTemplate;
-  return (await withEndpointId(sql, schedule, { request })).given.request;
+  const request = openTemplate(tools.store.keyring, schedule) as RequestTemplate;
+  return (await withEndpointId(sql, tools, schedule, { request })).given.request;
 }
 
 /** The stored schedule with a patch laid over it. A request in the patch removes a stored job, and the reverse. */
@@ -60,11 +60,12 @@ export async function patched(
 /** A schedule holds its endpoint's id, so that it keeps the endpoint when that gets another key. */
 export async function withEndpointId<Given extends Pick<Draft, 'request'>>(
   sql: Sql,
+  { store }: ScheduleTools,
   scope: ScheduleScope,
   given: Given,
 ) {
   const name = given.request?.endpoint;
-  const endpoint = name ? await findScheduleEndpoint(sql, scope.project_id, name) : undefined;
+  const endpoint = name ? await store.directory.follow(sql, scope.project_id, name) : undefined;
   return { endpoint, given: endpoint ? { ...given, request: { ...given.request, endpoint: endpoint.id } } : given };
 }
 
@@ -88,9 +89,9 @@ function jobContent(catalogue: Catalogue, name: string, job: CronJob): Content {
 }
 
 /** Reads the project's catalogue when a job first needs it. */
-export function catalogueOnce(sql: Sql, { store }: ScheduleTools, scope: ScheduleScope): () => Promise<Catalogue> {
+export function catalogueOnce(sql: Sql, scope: ScheduleScope): () => Promise<Catalogue> {
   let catalogue: Promise<Catalogue> | undefined;
-  return () => (catalogue ??= store.catalogues.current(sql, scope.project_id));
+  return () => (catalogue ??= catalogues.current(sql, scope.project_id));
 }
 
 /** Puts a draft through the checks of a request or a job, so that nothing is saved that could not fire. */
@@ -102,7 +103,7 @@ export async function define(
   draft: Draft,
   existing: Schedule | undefined,
 ): Promise<ScheduleDefinition> {
-  const { endpoint, given } = await withEndpointId(sql, scope, draft);
+  const { endpoint, given } = await withEndpointId(sql, tools, scope, draft);
   const { name, key = null, timing, request, job, missed_runs, overlap } = given;
   if (request && job) throw invalid({ job: ['Give either request or job'] });
   const settings = { name, key, timing, missed_runs: missed_runs ?? 'latest', overlap: overlap ?? 'allow' };

@@ -8,13 +8,14 @@ import { scheduleDetail, scheduleFilter, schedulePage } from '@sendwell/core/sch
 import { viewScheduleDetail, viewScheduleSummary } from '@sendwell/core/schedules/views';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
+import { found } from '@sendwell/http/schedules';
 import { deleteSchedule } from '@sendwell/store/schedules/delete';
 import { findSchedule } from '@sendwell/store/schedules/find';
 import { listSchedules } from '@sendwell/store/schedules/list';
 import { setSchedulePaused } from '@sendwell/store/schedules/pause';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
-import { found, resolveSchedule } from './scope.ts';
+import { resolveSchedule } from './scope.ts';
 
 /** What differs between the callers of these routes. */
 interface Audience {

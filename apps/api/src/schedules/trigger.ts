@@ -3,11 +3,12 @@ import { openTemplate } from '@sendwell/core/schedules/model';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { route } from '@sendwell/http/route';
+import { found } from '@sendwell/http/schedules';
 import { findSchedule } from '@sendwell/store/schedules/find';
 import { templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { recordTrigger } from '@sendwell/store/schedules/trigger';
-import { found, resolveSchedule } from './scope.ts';
+import { resolveSchedule } from './scope.ts';
 
 export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
   route({
@@ -26,7 +27,7 @@ export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
       const { store, prisma, intake } = context;
       const schedule = found(await findSchedule(prisma, scope, { id }));
       const now = Math.floor(store.clock.now());
-      const read = templateReaders(store.db, tools)[schedule.kind];
+      const read = templateReaders(store.db, tools)[schedule.kind]!;
       const specs = await read(schedule, openTemplate(store.keyring, schedule), now);
       return intake.accept(project.id, {
         deliveries: specs.map((spec) =>

@@ -12,17 +12,18 @@ import { viewScheduleDetail } from '@sendwell/core/schedules/views';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { commitOnce } from '@sendwell/http/idempotency';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
+import { found } from '@sendwell/http/schedules';
 import type { Sql } from '@sendwell/store/db/sql';
 import { lockSchedule } from '@sendwell/store/schedules/find';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { bytesToSave, saveBatch } from './batch.ts';
 import { type CallersTools, catalogueOnce, define, type Draft, patched, withEndpointId } from './define.ts';
-import { found, resolveSchedule, scopeOf } from './scope.ts';
+import { resolveSchedule, scopeOf } from './scope.ts';
 
 async function save(sql: Sql, tools: CallersTools, scope: ScheduleScope, draft: Draft, existing?: Schedule) {
-  const definition = await define(sql, tools, scope, catalogueOnce(sql, tools, scope), draft, existing);
+  const definition = await define(sql, tools, scope, catalogueOnce(sql, scope), draft, existing);
   const schedule = await saveSchedule(sql, tools, scope, definition, existing);
   return respond(existing ? 200 : 201, viewScheduleDetail(schedule, definition.template));
 }
@@ -76,7 +77,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
       const { id, ...scope } = await resolveSchedule(context, project, params.id);
       return context.store.db.transaction(async (sql) => {
         const existing = found(await lockSchedule(sql, scope, { id }));
-        const { given } = await withEndpointId(sql, scope, body);
+        const { given } = await withEndpointId(sql, tools, scope, body);
         return save(sql, { ...tools, scopes }, scope, await patched(sql, tools, existing, given), existing);
       });
     },

@@ -11,10 +11,7 @@ export async function withMetrics(
   start: (hooks: Hooks) => Promise<Service & { sql: Sql }>,
 ): Promise<Service> {
   if (settings.metricsPort === undefined) return start({});
-  const [{ createMetrics }, { listen }] = await Promise.all([
-    import('./metrics.ts'),
-    import('@sendwell/api/server'),
-  ]);
+  const [{ createMetrics }, { listen }] = await Promise.all([import('./metrics.ts'), import('@sendwell/api/server')]);
   const metrics = createMetrics();
   const service = await start(metrics.hooks);
   const server = metrics.createServer(service.sql);

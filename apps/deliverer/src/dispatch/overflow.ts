@@ -1,6 +1,5 @@
 import type { LaneId, LaneWakeup } from '@sendwell/core/delivery/wakeups';
 import { FairShares } from '@sendwell/core/fair-shares';
-import { ENDPOINT_LANE, endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { Owner } from './capacity.ts';
 import type { Destination } from './destination.ts';
 
@@ -33,7 +32,8 @@ export interface Scan {
   limit: number;
 }
 
-const rangeName = ({ queue }: LaneId) => (endpointOfLane(queue) === null ? queue : ENDPOINT_LANE);
+/** Lanes that are both a queue and an origin form a range with the others of their prefix. */
+const rangeName = ({ queue, origin }: LaneId) => (queue === origin ? queue.slice(0, queue.indexOf('/') + 1) : queue);
 const rangeKey = (lane: LaneId) => `${lane.project_id} ${rangeName(lane)}`;
 const hasSparePlace = ({ spare }: Range, owner: Owner) => !!owner.tenant && spare.roomFor(owner) > 0;
 

@@ -4,8 +4,8 @@ import { openPayload } from '@sendwell/core/delivery/payload';
 import type { DecryptedClaim } from '@sendwell/core/delivery/policy';
 import type { ProjectSecrets } from '@sendwell/core/signing';
 import { Batcher } from '@sendwell/runtime/batcher';
+import type { Store } from '@sendwell/store/db/store';
 import { openAttempt } from '@sendwell/store/engine/excerpts';
-import type { Store } from '@sendwell/store/open';
 import { findSealedSecrets, openSecrets } from '@sendwell/store/projects/secrets';
 import { LRUCache } from 'lru-cache';
 

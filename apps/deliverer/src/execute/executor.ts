@@ -1,7 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { type Exchange, isOutage, type Response } from '@sendwell/core/delivery/exchange';
 import { sealResponse } from '@sendwell/core/delivery/kept-response';
-import type { Kind } from '@sendwell/core/delivery/model';
 import type { DecryptedClaim, Policy } from '@sendwell/core/delivery/policy';
 import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
@@ -15,7 +14,7 @@ import type { Completer } from '../complete/completer.ts';
 import type { DelivererContext } from '../context.ts';
 import type { Observation } from '../dispatch/destination.ts';
 import { Decrypter } from './decrypter.ts';
-import type { Sender } from './http/sender.ts';
+import type { HttpSender } from './http/sender.ts';
 import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
 import { outcomeOf, secretsOf, verdictOf } from './outcome.ts';
 
@@ -53,8 +52,7 @@ function observationOf(policy: Policy, { response, failure }: Exchange, now: num
 
 export interface ExecutorParts {
   context: DelivererContext;
-  policies: Record<Kind | 'endpoint', Policy>;
-  sender: Sender;
+  sender: HttpSender;
   completer: Completer;
   /** Called once for each claim, with no result if another deliverer's counts instead. */
   onEnded: (claim: Claim, result: Result | undefined) => void;
@@ -90,14 +88,13 @@ export class Executor {
   }
 
   async #attempt(claim: Claim, dispatched: Dispatched): Promise<Ending> {
-    const { context, policies, sender } = this.#parts;
-    const { clock, keyring } = context.store;
-    const policy = policies[claim.endpoint ? 'endpoint' : claim.kind];
+    const { context, sender } = this.#parts;
+    const { clock, keyring, policyFor } = context.store;
+    const policy = policyFor(claim);
     const decrypted = await this.#decrypter.open(claim);
-    const prepared = await policy.prepare(decrypted, clock.now());
-    if ('type' in prepared) return { decrypted, outcome: prepared };
-    if ('reason' in prepared) return { decrypted, outcome: { type: 'abandoned', ...prepared } };
-    if ('withdrawn' in prepared) return { decrypted, outcome: { type: 'withdrawn', message: prepared.withdrawn } };
+    const preparation = await policy.prepare(decrypted, clock.now());
+    if ('end' in preparation) return { decrypted, outcome: preparation.end };
+    const prepared = preparation.send;
     const started_at = clock.now();
     if (claim.expires_at !== null && started_at > claim.expires_at) return { decrypted, outcome: EXPIRED };
 
@@ -111,7 +108,7 @@ export class Executor {
     };
     const { url, method, headers, body } = prepared;
     const outgoing = { url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes };
-    const exchange = await (prepared.send?.(outgoing) ?? sender.send(outgoing));
+    const exchange = await (prepared.exchange?.(outgoing, sender) ?? sender.send(outgoing));
     const verdict = verdictOf(policy, decrypted, exchange);
     // Waits count from the end of a failure, so it takes the latest that the database's clock can show.
     const finished_at = Math.max(started_at, verdict.type === 'success' ? clock.now() : clock.latest());
@@ -150,17 +147,15 @@ export class Executor {
     claim: Claim,
     { outcome, decrypted, response, sealedResponse, pauseLaneUntil }: Ending,
   ): Promise<void> {
-    const { context, policies, completer, onEnded } = this.#parts;
+    const { context, completer, onEnded } = this.#parts;
+    const policy = context.store.policyFor(claim);
     const followUps = (settlement: Settlement) => {
       const specs =
-        claim.details &&
-        decrypted &&
-        policies[claim.kind].followUps?.(decrypted, settlement, response, context.store.clock.now());
+        claim.details && decrypted && policy.followUps?.(decrypted, settlement, response, context.store.clock.now());
       return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
     };
     const raisesAlert = outcome.type !== 'succeeded' && (await this.#decrypter.mayHaveAlertUrl(claim));
-    const consequence = (settlement: Settlement) =>
-      decrypted && policies[claim.kind].consequence?.(decrypted, settlement, response);
+    const consequence = (settlement: Settlement) => decrypted && policy.consequence?.(decrypted, settlement, response);
     const ending = { outcome, followUps, consequence, pauseLaneUntil, response: sealedResponse, raisesAlert };
     const result = await completer.complete(claim, ending).catch((error: unknown) => {
       context.log.error(
@@ -169,6 +164,7 @@ export class Executor {
       );
       return undefined;
     });
+    if (result) policy.settled?.(claim, result.settlement);
     onEnded(claim, result);
   }
 }

@@ -1,7 +1,6 @@
 import type { CircuitStatus } from '@sendwell/core/queues/destination-status';
+import type { Directory } from '@sendwell/core/requests/directory';
 import { SECOND } from '@sendwell/core/time';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
-import { readEndpointLabels } from '@sendwell/endpoints/store/endpoints/labels';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { Log } from '@sendwell/runtime/log';
 import type { Task } from '@sendwell/runtime/tasks';
@@ -18,6 +17,7 @@ import type { PendingWorkProbe } from './pending-work.ts';
 interface Parts {
   sql: Sql;
   log: Log;
+  directory: Directory;
   pending: PendingWorkProbe;
   destinations: Destinations;
   share: (statuses: CircuitStatus[]) => void;
@@ -33,22 +33,22 @@ export interface CircuitSync extends Task {
 }
 
 /** Stores what this deliverer has seen of its destinations, and reads the circuits that any deliverer has changed. */
-export function circuitSyncTask({ sql, log, pending, destinations, share }: Parts): CircuitSync {
+export function circuitSyncTask({ sql, log, directory, pending, destinations, share }: Parts): CircuitSync {
   let readAt = -Infinity;
 
   async function report(): Promise<void> {
     const { reports, restore } = destinations.takeReports(performance.now());
     if (reports.length === 0) return;
     const changes = reports.filter(({ circuit }) => circuit === 'opened' || circuit === 'closed');
-    const endpointIds = changes.map(({ origin }) => endpointOfLane(origin));
-    const [labelOf] = await Promise.all([readEndpointLabels(sql, endpointIds), saveReports(sql, reports)]).catch(
+    const origins = changes.map(({ origin }) => origin);
+    const [labelOf] = await Promise.all([directory.labels(sql, origins), saveReports(sql, reports)]).catch(
       (error: unknown) => {
         restore();
         throw error;
       },
     );
     for (const { project_id, origin, circuit, error, response_status } of changes) {
-      const fields = { project_id, origin, endpoint: labelOf(endpointOfLane(origin)) };
+      const fields = { project_id, origin, endpoint: labelOf(origin) };
       if (circuit === 'opened')
         log.warn(
           { ...fields, error, response_status },
@@ -79,5 +79,5 @@ export function circuitSyncTask({ sql, log, pending, destinations, share }: Part
     readAt = askedAt;
   }
 
-  return { name: 'circuits', everyMs: SECOND, run, reportNow, readNow };
+  return { name: 'circuits', everyMs: SECOND, runsAtStop: true, run, reportNow, readNow };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, MINUTE } from '@sendwell/core/time';
-import { pruneEndpoints } from '@sendwell/endpoints/store/endpoints/prune';
+import type { AddOn } from '@sendwell/http/add-on';
 import type { Task } from '@sendwell/runtime/tasks';
 import type { Pruning } from '@sendwell/store/db/batches';
 import type { Database } from '@sendwell/store/db/sql';
@@ -41,27 +41,25 @@ function pruningTask({ log }: DelivererContext, name: string, startRound: () => 
   };
 }
 
-/** `slowDb` is for the statements that may have to read a whole table. `others` prune the tables of add-ons. */
-export function pruningTasks(
-  context: DelivererContext,
-  slowDb: Database,
-  others: Record<string, (db: Database, cutoff: Date) => Pruning>,
-): Task[] {
+/** `slowDb` is for the statements that may have to read a whole table. */
+export function pruningTasks(context: DelivererContext, slowDb: Database, addOns: AddOn[]): Task[] {
   const { store, settings } = context;
   const retentionMs = settings.retentionDays * DAY;
   const cutoff = () => new Date(store.clock.now() - retentionMs);
+  const partitioned = addOns.flatMap((addOn) => addOn.partitioned ?? []);
   return [
     { name: 'partitions', everyMs: MINUTE, run: () => rotatePartitions(store.db, retentionMs) },
     { name: 'destinations', everyMs: MINUTE, run: () => pruneDestinations(store.db) },
     { name: 'queue paces', everyMs: MINUTE, run: () => prunePaces(store.db) },
     pruningTask(context, 'retention', async function* () {
-      yield* emptyExpiredPartitions(slowDb, cutoff(), context.notify);
-      yield* trimLongPartitions(slowDb, cutoff(), retentionMs);
+      yield* emptyExpiredPartitions(slowDb, partitioned, cutoff(), context.notify);
+      yield* trimLongPartitions(slowDb, partitioned, cutoff(), retentionMs);
     }),
     pruningTask(context, 'idempotency records', () => pruneIdempotencyRecords(store.db)),
     pruningTask(context, 'deleted projects', () => purgeDeletedProjects(store.db)),
-    pruningTask(context, 'deleted endpoints', () => pruneEndpoints(store.db, cutoff())),
     pruningTask(context, 'audit', () => pruneAuditEntries(store.db, cutoff())),
-    ...Object.entries(others).map(([name, prune]) => pruningTask(context, name, () => prune(store.db, cutoff()))),
+    pruningTask(context, 'add-ons', async function* () {
+      for (const addOn of addOns) yield* addOn.prune(store.db, cutoff());
+    }),
   ];
 }

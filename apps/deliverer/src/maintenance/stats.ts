@@ -91,5 +91,5 @@ export function startStats({ store: { db, clock } }: Pick<DelivererContext, 'sto
     await pruneTallies(db);
   }
 
-  return { listener, task: { name: 'stats', everyMs: 2 * SECOND, run } satisfies Task };
+  return { listener, task: { name: 'stats', everyMs: 2 * SECOND, runsAtStop: true, run } satisfies Task };
 }

@@ -1,7 +1,6 @@
-import type { EndpointLabel } from '@sendwell/endpoints/rules/endpoints/label';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { KB } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
+import { type EndpointLabel, laneOfEndpoint } from '../requests/directory.ts';
 import { iso, MINUTE } from '../time.ts';
 import { slackText } from './text.ts';
 
@@ -61,11 +60,11 @@ interface Envelope {
 /** The documented JSON, less its text. */
 export type AlertBody = { [T in AlertType]: { type: T } & Subject<T> & Envelope }[AlertType];
 
-/** The id of the endpoint that these facts are about, if any. */
-export function endpointIn(facts: Subject): string | null {
-  if ('endpoint_id' in facts) return facts.endpoint_id;
-  if ('latest' in facts) return endpointOfLane(facts.latest.origin);
-  return 'origin' in facts ? endpointOfLane(facts.origin) : null;
+/** The destination that these facts are about. It is empty if there is none. */
+export function originIn(facts: Subject): string {
+  if ('endpoint_id' in facts) return laneOfEndpoint(facts.endpoint_id);
+  if ('latest' in facts) return facts.latest.origin;
+  return 'origin' in facts ? facts.origin : '';
 }
 
 /** The causes of one type that are due. `subjects` holds the first few, and `count` is of the incidents of all. */

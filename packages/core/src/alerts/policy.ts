@@ -1,30 +1,29 @@
-import type { Sender } from '@sendwell/deliverer/execute/http/sender';
 import { KB } from '../bytes.ts';
-import { type Policy, signedHeaders } from '../delivery/policy.ts';
+import { type Policy, type PreparedRequest, signedHeaders, undeliverable } from '../delivery/policy.ts';
 import { requestPolicy } from '../requests/policy.ts';
 import type { AlertBody } from './alert.ts';
 import { isMattermostRefusal, messageFor, secretsOfUrl, textMessage } from './chat.ts';
 
 /** An alert is sent like a request, to the URL that its project has at the time of the attempt and in that URL's format. */
-export const alertPolicy = (sender: Sender): Policy => ({
+export const alertPolicy: Policy = {
   excerptBytes: KB,
   hasSecretUrl: true,
 
   prepare(decrypted, now) {
     const { secrets, payload } = decrypted;
-    if (!secrets.alert_url) return { reason: 'undeliverable', message: 'The alert URL was removed' };
+    if (!secrets.alert_url) return undeliverable('The alert URL was removed');
     const url = new URL(secrets.alert_url);
     const alert = JSON.parse(payload.body.toString()) as AlertBody;
     const signed = (message: object) => {
       const body = Buffer.from(JSON.stringify(message));
       return { body, headers: signedHeaders(decrypted, body, now) };
     };
-    return {
+    const send: PreparedRequest = {
       url: url.origin + url.pathname + url.search,
       method: 'POST',
       ...signed(messageFor(url, alert)),
       secrets: secretsOfUrl(url),
-      async send(outgoing) {
+      async exchange(outgoing, sender) {
         const exchange = await sender.send(outgoing);
         if (!exchange.response || !isMattermostRefusal(url, exchange.response)) return exchange;
         const { body, headers } = signed(textMessage(alert));
@@ -32,7 +31,8 @@ export const alertPolicy = (sender: Sender): Policy => ({
         return sender.send({ ...outgoing, body });
       },
     };
+    return { send };
   },
 
   judge: (response, decrypted) => requestPolicy.judge(response, decrypted),
-});
+};

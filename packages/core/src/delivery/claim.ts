@@ -1,4 +1,4 @@
-import type { EndpointLabel } from '@sendwell/endpoints/rules/endpoints/label';
+import type { EndpointLabel } from '../requests/directory.ts';
 import type { Attempt, CancelReason, Delivery, Kind, Method } from './model.ts';
 
 /** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */
@@ -72,6 +72,7 @@ export interface Claim extends CurrentVersion {
   details: unknown;
   /** Null when `details` is. */
   facts: ClaimFacts | null;
+  endpoint_id: string | null;
   endpoint: EndpointFacts | null;
 }
 

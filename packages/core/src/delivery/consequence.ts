@@ -1,6 +1,6 @@
 // A follow-up is a delivery that is known before its result is written. A consequence is a change that depends on stored
 // state, so it is worked out inside the result's transaction, after the result has passed the fence.
-import type { Query, Sql } from '@sendwell/store/db/sql';
+import type { Query, Sql } from '../sql.ts';
 import type { Wakeups } from './wakeups.ts';
 
 export interface ConsequenceHandler<Item = unknown> {

@@ -1,4 +1,3 @@
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { conflict } from '../errors.ts';
 import type { NewDelivery } from './factory.ts';
 import type { Delivery } from './model.ts';
@@ -10,7 +9,7 @@ const JOB_TARGET = ['operation_id', 'user_id'] as const;
 
 /** A dedupe key may refresh what is sent, but never redirect it or change whose work it is. */
 export function assertSameTarget(live: Delivery, incoming: NewDelivery): void {
-  const target = endpointOfLane(live.queue) ? ENDPOINT_TARGET : URL_TARGET;
+  const target = live.endpoint_id ? ENDPOINT_TARGET : URL_TARGET;
   const fields = incoming.kind === 'job' ? JOB_TARGET : target;
   const differing = fields.find((field) => live[field] !== (incoming[field] ?? null));
   const other = differing === 'origin' ? 'endpoint' : differing;

@@ -1,4 +1,3 @@
-import type { IncomingHttpHeaders } from 'node:http';
 import type { SecureContext } from 'node:tls';
 import type { DestinationGuard } from '../guard.ts';
 import type { Method, ResponseCut } from './model.ts';
@@ -27,9 +26,13 @@ export interface Outgoing {
   keepBytes: (status: number) => number;
 }
 
+/** By their names in lower case. Only `set-cookie` is ever a list. */
+export type ResponseHeaders = Record<string, string | string[] | undefined> &
+  Partial<Record<'retry-after' | 'location' | 'content-encoding' | 'content-type', string>>;
+
 export interface Response {
   status: number;
-  headers: IncomingHttpHeaders;
+  headers: ResponseHeaders;
   /** The start of the body as it was sent, as far as it was wanted. */
   body: Buffer;
   /** The same with its `Content-Encoding` undone. Only a compressed response has it. */
@@ -57,3 +60,8 @@ export type Exchange = { response: Response; failure?: undefined } | { response?
 
 /** Whether it counts towards holding the destination. */
 export const isOutage = ({ type }: Failure) => type === 'unreachable' || type === 'timeout' || type === 'no-token';
+
+/** Makes one HTTP exchange, bounded in time and memory. It never rejects. */
+export interface Sender {
+  send(outgoing: Outgoing): Promise<Exchange>;
+}

@@ -1,4 +1,3 @@
-import { ENDPOINT_LANE } from '@sendwell/endpoints/rules/endpoints/lane';
 import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
@@ -33,6 +32,7 @@ interface Extras {
   user_id?: string;
   original_request_id?: string;
   parent_job_id?: string;
+  endpoint_id?: string;
   /** What is appended to its endpoint's URL. */
   path?: string;
   tenant?: string;
@@ -44,6 +44,8 @@ type Tuning = typeof DEFAULTS & { method: Method; queue: string; priority: numbe
 export interface DeliverySpec extends Extras, Partial<Tuning> {
   kind: Kind;
   url: URL;
+  /** The destination that it counts towards, if that is not its URL's origin. */
+  origin?: string;
   headers?: Record<string, string>;
   body?: Buffer | string;
   secrets?: unknown;
@@ -90,7 +92,7 @@ export class DeliveryFactory {
       project_id: projectId,
       kind: spec.kind,
       queue: spec.queue ?? DEFAULT_QUEUE,
-      origin: spec.queue?.startsWith(ENDPOINT_LANE) ? spec.queue : spec.url.origin,
+      origin: spec.origin ?? spec.url.origin,
       host: spec.url.hostname,
       url: spec.url.href,
       method: spec.method ?? 'POST',
@@ -118,6 +120,7 @@ export class DeliveryFactory {
       user_id: spec.user_id,
       original_request_id: spec.original_request_id,
       parent_job_id: spec.parent_job_id,
+      endpoint_id: spec.endpoint_id,
       path: spec.path,
       tenant: spec.tenant,
       event_id: spec.event?.id,
@@ -141,6 +144,7 @@ export function rowOf(delivery: NewDelivery): Delivery {
     origin: delivery.origin,
     host: delivery.host,
     url: delivery.url,
+    endpoint_id: delivery.endpoint_id ?? null,
     endpoint_url: null,
     path: delivery.path ?? null,
     tenant: delivery.tenant ?? null,

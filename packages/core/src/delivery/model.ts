@@ -59,6 +59,7 @@ export interface Delivery {
   host: string;
   /** For an endpoint's request, as it was when the request was accepted. */
   url: string;
+  endpoint_id: string | null;
   /** Its endpoint's URL at its last or next attempt, if the endpoint has ever been moved. */
   endpoint_url: string | null;
   /** What is appended to its endpoint's URL. */

@@ -1,11 +1,13 @@
+import type { SummaryRow } from '../requests/objects.ts';
 import { type ProjectSecrets, webhookHeaders } from '../signing.ts';
+import type { Sql } from '../sql.ts';
 import { type Claim, webhookId } from './claim.ts';
 import type { Consequence } from './consequence.ts';
-import type { Exchange, Outgoing, Response } from './exchange.ts';
+import type { Exchange, Outgoing, Response, Sender } from './exchange.ts';
 import type { DeliverySpec } from './factory.ts';
 import { mergeHeaders } from './headers.ts';
 import type { KeptResponse } from './kept-response.ts';
-import type { FailureReason, Method } from './model.ts';
+import type { Attempt, Delivery, FailureReason, Kind, Method } from './model.ts';
 import type { Payload } from './payload.ts';
 import type { Verdict } from './retry.ts';
 import type { Outcome, Settlement } from './settle.ts';
@@ -29,23 +31,23 @@ export interface PreparedRequest {
   /** Further texts whose echoes are redacted. */
   secrets?: string[];
   /** In place of a plain send. Any header that it adds must be added to `headers`, so that its echoes are redacted. */
-  send?: (outgoing: Outgoing) => Promise<Exchange>;
+  exchange?: (outgoing: Outgoing, sender: Sender) => Promise<Exchange>;
 }
 
-/** It can never be sent, and fails with no attempt. */
-export interface Undeliverable {
-  reason: FailureReason;
-  message: string;
+/** Either the request to send, or how the claim ends with no attempt. */
+export type Preparation = { send: PreparedRequest } | { end: Outcome };
+
+export const undeliverable = (message: string, reason: FailureReason = 'undeliverable'): Preparation => ({
+  end: { type: 'abandoned', reason, message },
+});
+
+/** A finished delivery, and the copy that is to send it again. */
+export interface Replay {
+  source: Delivery;
+  spec: DeliverySpec;
 }
 
-/** It no longer needs to be sent, and is cancelled with no attempt. */
-export interface Withdrawn {
-  withdrawn: string;
-}
-
-type Preparation = PreparedRequest | Undeliverable | Withdrawn | Outcome;
-
-/** All that differs between the kinds of delivery. */
+/** All that differs between the kinds of delivery, in the deliverer and in the api. */
 export interface Policy {
   /** How much of a failed response goes on record. */
   excerptBytes: number;
@@ -77,7 +79,23 @@ export interface Policy {
     settlement: Settlement,
     response: Response | undefined,
   ): Consequence | undefined;
+  /** Is told of each result once it has been committed. */
+  settled?(claim: Claim, settlement: Settlement): void;
+  /** Like `followUps`, for a delivery that is cancelled while it waits. */
+  afterCancel?(row: SummaryRow & Pick<Delivery, 'details'>, last?: Attempt, kept?: KeptResponse): DeliverySpec[];
+  /** Its body, if that is stored apart from it. */
+  readBody?(sql: Sql, delivery: Delivery): Promise<Buffer | undefined>;
+  /** Gives each copy as it is to be stored, or nothing for one that can no longer be sent. */
+  adaptReplays?(sql: Sql, replays: Replay[]): Promise<(DeliverySpec | undefined)[]>;
+  /** Runs in the transaction that stores the copies of these deliveries. */
+  beforeReplay?(sql: Sql, projectId: string, sources: Delivery[]): Promise<void>;
 }
+
+/** A request to an endpoint has a policy of its own. Every other delivery has that of its kind. */
+export type PolicyName = Kind | 'endpoint';
+
+export const policyNameOf = ({ kind, endpoint_id }: Pick<Delivery, 'kind' | 'endpoint_id'>): PolicyName =>
+  endpoint_id ? 'endpoint' : kind;
 
 /** The stored headers as the caller spelled them, with the content type and the trace context unless they have those. */
 export function storedHeaders({ claim, payload }: DecryptedClaim): Record<string, string> {

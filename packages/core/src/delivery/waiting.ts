@@ -1,4 +1,3 @@
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { z } from 'zod';
 import { timestamp } from '../fields.ts';
 import { type RateLog, rateOpensAt, readRateLog } from '../queues/rate.ts';
@@ -54,7 +53,7 @@ export function whyWaiting(row: Delivery, facts: WaitingFacts | undefined, now: 
   if (facts.lacks_token && !facts.paused && (row.scheduled_at?.getTime() ?? 0) <= now) return because('no_token');
   if (row.status === 'scheduled' && row.due_at.getTime() > now)
     return because(row.attempts_made > 0 ? 'retry' : 'scheduled', row.due_at);
-  if (facts.paused) return because(endpointOfLane(row.queue) ? 'endpoint_paused' : 'queue_paused');
+  if (facts.paused) return because(row.endpoint_id ? 'endpoint_paused' : 'queue_paused');
   if (!facts.has_deliverer) return because('no_deliverer');
   if (facts.held_since) return because('destination_held');
 

@@ -1,14 +1,18 @@
 import { z } from 'zod';
 import { key } from '../fields.ts';
 import type { DestinationGuard } from '../guard.ts';
+import { ProblemList } from '../problems.ts';
 import { MINUTE, SECOND } from '../time.ts';
 import { emptyListAsObject } from '../validate.ts';
-import { CRON_CALLER_PREFIX, type CatalogueTable } from './catalogue.ts';
-import { catalogueInputSchema, operationSettingsSchema } from './catalogue-schemas.ts';
-import type { Operation, OperationSettings } from './catalogue-schemas.ts';
-import { isMembers, readDocument, type Members } from './openapi-document.ts';
+import {
+  catalogueInputSchema,
+  type Operation,
+  type OperationSettings,
+  operationSettingsSchema,
+} from './catalogue-schemas.ts';
+import { type CatalogueTable, CRON_CALLER_PREFIX } from './catalogue.ts';
+import { isMembers, type Members, readDocument } from './openapi-document.ts';
 import { findOperations, type FoundOperations, type Route } from './openapi-operations.ts';
-import { ProblemList } from '../problems.ts';
 
 const DEFAULTS = { max_attempts: 5, timeout_seconds: 30, initial_ms: 5 * SECOND, max_ms: 5 * MINUTE };
 

@@ -1,4 +1,3 @@
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { type KeptResponse, viewResponse } from '../delivery/kept-response.ts';
@@ -24,7 +23,7 @@ export const hasCallbacks = (details: unknown) => {
 
 /** An endpoint answers to credentials that the sender does not hold, so a callback is a redirect of its responses. */
 export function limitCallbacks(spec: DeliverySpec, scopes: readonly Scope[]): DeliverySpec {
-  if (!hasCallbacks(spec.details) || !endpointOfLane(spec.queue ?? '') || mayRedirect(scopes, 'responses')) return spec;
+  if (!hasCallbacks(spec.details) || !spec.endpoint_id || mayRedirect(scopes, 'responses')) return spec;
   if ((spec.details as CallbackUrls).keep_response)
     requireMayRedirect(scopes, 'responses', 'A callback for a request to an endpoint with keep_response');
   return { ...spec, details: { ...spec.details, hides_excerpts: true } };

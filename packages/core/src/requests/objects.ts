@@ -1,11 +1,10 @@
 // The objects that the API returns, and the views that make them from rows.
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { NewDelivery } from '../delivery/factory.ts';
 import { headerText } from '../delivery/headers.ts';
 import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
-import { RETRY_REASONS, type Retry } from '../delivery/retry.ts';
+import { type Retry, RETRY_REASONS } from '../delivery/retry.ts';
 import { type WaitingFacts, waitingObject, whyWaiting } from '../delivery/waiting.ts';
 import { timestamp } from '../fields.ts';
 import { pageOf } from '../paging.ts';
@@ -130,6 +129,7 @@ export type SummaryRow = Pick<
   | 'id'
   | 'status'
   | 'url'
+  | 'endpoint_id'
   | 'endpoint_url'
   | 'path'
   | 'tenant'
@@ -174,7 +174,7 @@ export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
   replayed_from_request_id: row.replayed_from,
   replayed: row.replayed ?? false,
   schedule_id: row.schedule_id,
-  endpoint_id: endpointOfLane(row.queue),
+  endpoint_id: row.endpoint_id,
   event_id: row.event_id,
   event_type: row.event_type,
   test: isTest(row),

@@ -1,10 +1,10 @@
-import { withParsedMetadata } from '@sendwell/store/deliveries/find';
 import { KB } from '../bytes.ts';
 import type { Claim } from '../delivery/claim.ts';
 import { isFinished } from '../delivery/model.ts';
 import { type Policy, signedHeaders } from '../delivery/policy.ts';
 import { judgeStatus } from '../delivery/retry.ts';
 import type { Settlement } from '../delivery/settle.ts';
+import { parseCarriedJson } from '../json.ts';
 import { dateOrNull } from '../time.ts';
 import { callbacksFor, type CallbackUrls } from './callbacks.ts';
 import type { SummaryRow } from './objects.ts';
@@ -17,7 +17,8 @@ function finishedRow(claim: Claim, settlement: Settlement, now: number): Summary
     ...claim,
     ...NO_ENDPOINT,
     ...claim.endpoint,
-    ...withParsedMetadata(facts),
+    ...facts,
+    metadata: parseCarriedJson(facts.metadata) as Record<string, unknown>,
     status: settlement.status,
     attempts_made: settlement.attempts_made,
     response_status: (settlement.attempt ?? facts.last_attempt)?.response_status ?? null,
@@ -37,12 +38,8 @@ export const requestPolicy: Policy = {
 
   prepare(decrypted, now) {
     const { url, method } = decrypted.claim;
-    return {
-      url,
-      method,
-      headers: signedHeaders(decrypted, decrypted.payload.body, now),
-      body: decrypted.payload.body,
-    };
+    const { body } = decrypted.payload;
+    return { send: { url, method, headers: signedHeaders(decrypted, body, now), body } };
   },
 
   judge: (response) => judgeStatus(response.status, response.headers['retry-after']),
@@ -57,4 +54,6 @@ export const requestPolicy: Policy = {
       : undefined;
     return callbacksFor(finishedRow(claim, settlement, now), claim.details as CallbackUrls, attempt, keptResponse);
   },
+
+  afterCancel: (row, last, kept) => callbacksFor(row, row.details ?? {}, last, kept),
 };

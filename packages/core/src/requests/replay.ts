@@ -1,4 +1,3 @@
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerProblems, mergeHeaders } from '../delivery/headers.ts';
 import type { Delivery, Method } from '../delivery/model.ts';
@@ -35,8 +34,8 @@ export function replaySpec(
     content_type: contentType ?? source.content_type ?? undefined,
     metadata: source.metadata && Object.keys(source.metadata).length > 0 ? source.metadata : undefined,
     details: source.details ?? undefined,
-    // A replay that is sent to a URL leaves its endpoint, and so that endpoint's secret and credentials.
-    queue: overrides.url && endpointOfLane(source.queue) ? undefined : source.queue,
+    // Only the endpoint's policy addresses a replay to the endpoint, with its secret and credentials.
+    queue: source.endpoint_id ? undefined : source.queue,
     priority: source.priority,
     concurrency_key: source.concurrency_key,
     max_attempts: source.max_attempts,

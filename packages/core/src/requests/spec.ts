@@ -1,4 +1,3 @@
-import type { EndpointTarget } from '@sendwell/endpoints/rules/endpoints/model';
 import { decodeBase64 } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { encodeHeaders, findHeader, headerBytes } from '../delivery/headers.ts';
@@ -9,6 +8,7 @@ import { fitsIn, stringifyWithin } from '../json.ts';
 import { collecting, type ReportProblem } from '../problems.ts';
 import { type ClockReading, notBefore, SECOND } from '../time.ts';
 import type { CallbackUrls } from './callbacks.ts';
+import type { EndpointTarget } from './directory.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
 import { joinPath, pathProblem } from './path.ts';
 import { addressTo, defaultsOf } from './target.ts';

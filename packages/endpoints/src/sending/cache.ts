@@ -1,8 +1,9 @@
 import { MIB } from '@sendwell/core/bytes';
+import type { EndpointLabel } from '@sendwell/core/requests/directory';
 import { Batcher } from '@sendwell/runtime/batcher';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 import { LRUCache } from 'lru-cache';
-import { type EndpointLabel, labelOf } from '../rules/endpoints/label.ts';
+import { labelOf } from '../rules/endpoints/label.ts';
 import { type Credentials, openCredentials } from '../rules/endpoints/model.ts';
 import { type EndpointVersion, readEndpoints } from '../store/endpoints/sending.ts';
 

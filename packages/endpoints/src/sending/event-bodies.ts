@@ -2,7 +2,7 @@ import { MIB } from '@sendwell/core/bytes';
 import { LIGHT_PAYLOAD_BYTES } from '@sendwell/core/queues/fetch';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { FairTurns } from '@sendwell/runtime/fair-turns';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 import { LRUCache } from 'lru-cache';
 import { type EventRef, readEventPayloads } from '../store/events/payloads.ts';
 

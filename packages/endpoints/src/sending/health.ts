@@ -1,11 +1,12 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import type { Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { isTest } from '@sendwell/core/requests/test-mark';
 import { SECOND } from '@sendwell/core/time';
-import type { SettlementListener } from '@sendwell/deliverer/attempt-log';
-import type { DelivererContext } from '@sendwell/deliverer/context';
+import type { Services } from '@sendwell/http/add-on';
 import type { Task } from '@sendwell/runtime/tasks';
-import { endpointOfLane } from '../rules/endpoints/lane.ts';
-import { readEndpointLabels } from '../store/endpoints/labels.ts';
+import { readLabels } from '../store/endpoints/labels.ts';
 import {
   type DisabledEndpoint,
   disableGone,
@@ -21,16 +22,17 @@ const noResults = (): Results => ({ succeeded: new Set(), failed: new Set(), exh
 export class EndpointHealth implements Task {
   readonly name = 'endpoint health';
   readonly everyMs = SECOND;
-  readonly #context: DelivererContext;
+  readonly runsAtStop = true;
+  readonly #context: Services;
   #results = noResults();
 
-  constructor(context: DelivererContext) {
+  constructor(context: Services) {
     this.#context = context;
   }
 
-  readonly listener: SettlementListener = (claim, { attempt, end_reason }) => {
-    if (!claim.endpoint || !attempt) return;
-    const id = endpointOfLane(claim.origin)!;
+  readonly note = (claim: Claim, { attempt, end_reason }: Settlement): void => {
+    if (!attempt) return;
+    const id = claim.endpoint_id!;
     const { succeeded, failed, exhausted } = this.#results;
     if (attempt.succeeded) {
       succeeded.add(id);
@@ -72,13 +74,13 @@ export class EndpointHealth implements Task {
   }
 
   async #announce(disabled: DisabledEndpoint[]): Promise<void> {
-    const labelOf = await readEndpointLabels(
+    const labelOf = await readLabels(
       this.#context.store.db,
-      disabled.map(({ endpoint_id }) => endpoint_id),
+      disabled.map(({ endpoint_id }) => laneOfEndpoint(endpoint_id)),
     );
     for (const { project_id, endpoint_id, reason } of disabled)
       this.#context.log.warn(
-        { project_id, endpoint_id, endpoint: labelOf(endpoint_id), reason },
+        { project_id, endpoint_id, endpoint: labelOf(laneOfEndpoint(endpoint_id)), reason },
         'An endpoint was disabled',
       );
   }

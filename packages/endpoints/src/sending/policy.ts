@@ -1,14 +1,14 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import type { Exchange, Outgoing } from '@sendwell/core/delivery/exchange';
+import type { Exchange, Outgoing, Sender } from '@sendwell/core/delivery/exchange';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
-import { type DecryptedClaim, type Policy, signedHeaders } from '@sendwell/core/delivery/policy';
+import { type DecryptedClaim, type Policy, signedHeaders, undeliverable } from '@sendwell/core/delivery/policy';
 import { retryReason } from '@sendwell/core/delivery/retry';
 import { joinPath } from '@sendwell/core/requests/path';
 import { requestPolicy } from '@sendwell/core/requests/policy';
 import { isTest } from '@sendwell/core/requests/test-mark';
-import type { DelivererContext } from '@sendwell/deliverer/context';
-import type { Sender } from '@sendwell/deliverer/execute/http/sender';
-import { endpointOfLane } from '../rules/endpoints/lane.ts';
+import type { Services } from '@sendwell/http/add-on';
+import { addressReplays } from '../store/endpoints/replays.ts';
+import { readEventBody } from '../store/events/payloads.ts';
 import { EndpointCache, type OpenEndpoint } from './cache.ts';
 import { EventBodies } from './event-bodies.ts';
 import type { EndpointHealth } from './health.ts';
@@ -41,15 +41,17 @@ function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, bo
 }
 
 /** Requests for endpoints, those of events among them. All that belongs to the endpoint is read at each attempt. */
-export function endpointPolicy({ store, settings }: DelivererContext, sender: Sender, health: EndpointHealth): Policy {
+export function endpointPolicy({ store, settings }: Services, health: EndpointHealth): Policy {
   const endpoints = new EndpointCache(store);
   const bodies = new EventBodies(store);
   const profiles = new Profiles(settings.portalGuard);
-  const tokens = new Tokens(sender, profiles, (endpoint, error) => health.tokenResult(endpoint, error));
+  const tokens = new Tokens(profiles, (endpoint, error) => health.tokenResult(endpoint, error));
 
-  async function send(endpoint: OpenEndpoint, claim: Claim, outgoing: Outgoing): Promise<Exchange> {
+  async function send(endpoint: OpenEndpoint, claim: Claim, outgoing: Outgoing, sender: Sender): Promise<Exchange> {
     outgoing.profile = profiles.forEndpoint(endpoint);
-    const exchange = await (endpoint.credentials.auth ? tokens.send(endpoint, outgoing) : sender.send(outgoing));
+    const exchange = await (endpoint.credentials.auth
+      ? tokens.send(sender, endpoint, outgoing)
+      : sender.send(outgoing));
     const { response, failure } = exchange;
     // Whoever sends a test is waiting for its result.
     if (failure?.type === 'no-token' && isTest(claim)) return { failure: { ...failure, type: 'unreachable' } };
@@ -64,22 +66,24 @@ export function endpointPolicy({ store, settings }: DelivererContext, sender: Se
       const { claim, payload } = decrypted;
       const { revision, path, tenant, event_id, payload_bytes } = claim.endpoint!;
       const [endpoint, body] = await Promise.all([
-        revision === null ? undefined : endpoints.get(endpointOfLane(claim.origin)!, revision),
+        revision === null ? undefined : endpoints.get(claim.endpoint_id!, revision),
         event_id
           ? bodies.get({ project_id: claim.project_id, tenant, id: event_id, bytes: payload_bytes })
           : payload.body,
       ]);
       claim.endpoint!.label = endpoint?.label;
-      if (!endpoint || endpoint.status === 'disabled') return stoppedOutcome(endpoint);
-      if (!body) return { reason: 'undeliverable', message: 'Its event is no longer stored' };
+      if (!endpoint || endpoint.status === 'disabled') return { end: stoppedOutcome(endpoint) };
+      if (!body) return undeliverable('Its event is no longer stored');
       // A callback then tells where the request really went.
       claim.url = joinPath(endpoint.url, path);
       return {
-        url: claim.url,
-        method: claim.method,
-        headers: headersFor(decrypted, endpoint, body, now),
-        body,
-        send: (outgoing) => send(endpoint, claim, outgoing),
+        send: {
+          url: claim.url,
+          method: claim.method,
+          headers: headersFor(decrypted, endpoint, body, now),
+          body,
+          exchange: (outgoing, sender) => send(endpoint, claim, outgoing, sender),
+        },
       };
     },
 
@@ -89,5 +93,12 @@ export function endpointPolicy({ store, settings }: DelivererContext, sender: Se
       const isRetried = verdict.type === 'final' && decrypted.claim.endpoint!.event_id && response.status !== GONE;
       return isRetried ? { type: 'retry', reason: retryReason(response.status) } : verdict;
     },
+
+    settled: health.note,
+
+    readBody: async (sql, { project_id, event_id: id }) =>
+      id ? readEventBody(sql, store.keyring, { project_id, id }) : undefined,
+
+    adaptReplays: addressReplays,
   };
 }

@@ -3,9 +3,8 @@ import { readFileSync } from 'node:fs';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import type { ConnectionProfile } from '@sendwell/core/delivery/exchange';
 import type { DestinationGuard } from '@sendwell/core/guard';
-import { pemBlocks, validityOf } from '@sendwell/core/tls';
+import { pemBlocks, type Tls, validityOf } from '@sendwell/core/tls';
 import { LRUCache } from 'lru-cache';
-import type { Tls } from '../rules/endpoints/model.ts';
 import type { OpenEndpoint } from './cache.ts';
 
 type TlsProfile = Pick<ConnectionProfile, 'secureContext' | 'clientCertificate'>;

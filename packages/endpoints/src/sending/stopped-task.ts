@@ -1,23 +1,14 @@
 import { SECOND } from '@sendwell/core/time';
-import type { ClaimsInFlight } from '@sendwell/deliverer/complete/claims-in-flight';
-import type { Executor } from '@sendwell/deliverer/execute/executor';
-import type { PendingWorkProbe } from '@sendwell/deliverer/maintenance/pending-work';
+import type { Engine } from '@sendwell/http/add-on';
 import type { Task } from '@sendwell/runtime/tasks';
-import type { Sql } from '@sendwell/store/db/sql';
-import { claimStopped } from '@sendwell/store/engine/claim-to-end';
-import { scanStopped, STOPPED_PER_SCAN, type StoppedEndpoint } from '../store/endpoints/stopped.ts';
+import { claimStopped, scanStopped, STOPPED_PER_SCAN, type StoppedEndpoint } from '../store/endpoints/stopped.ts';
 import { stoppedOutcome } from './stopped.ts';
 
 /**
  * Ends the work of disabled and deleted endpoints. A fetch ends what it meets, but none meets work that is paused, limited,
  * held or not yet due. Each second this looks at the most recently stopped endpoints, and at the next page of the others.
  */
-export function stoppedEndpointsTask(
-  sql: Sql,
-  pending: PendingWorkProbe,
-  inFlight: ClaimsInFlight,
-  executor: Executor,
-): Task {
+export function stoppedEndpointsTask({ sql, endWork }: Engine): Task {
   /** Those that have work, in the order of their turns. */
   const busy = new Map<string, StoppedEndpoint>();
   let after: StoppedEndpoint | undefined;
@@ -25,7 +16,6 @@ export function stoppedEndpointsTask(
 
   async function scan(): Promise<void> {
     scannedAt = performance.now();
-    if (!(await pending()).any_endpoint_stopped) return;
     const newest = await scanStopped(sql);
     after ??= newest[STOPPED_PER_SCAN - 1];
     const older = after ? await scanStopped(sql, after) : [];
@@ -38,11 +28,7 @@ export function stoppedEndpointsTask(
     const [endpoint] = busy.values();
     if (!endpoint) return false;
     busy.delete(endpoint.id);
-    const count = await inFlight.withToken(async (claimant) => {
-      const claims = await claimStopped(sql, claimant, endpoint);
-      await Promise.all(claims.map((claim) => executor.conclude(claim, stoppedOutcome(endpoint))));
-      return claims.length;
-    });
+    const count = await endWork((claimant) => claimStopped(sql, claimant, endpoint), stoppedOutcome(endpoint));
     if (count > 0) busy.set(endpoint.id, endpoint);
     return busy.size > 0;
   }

@@ -1,10 +1,9 @@
 // The OAuth2 client-credentials grant of RFC 6749, section 4.4.
 import { KB } from '@sendwell/core/bytes';
-import type { ConnectionProfile, Failure, Response } from '@sendwell/core/delivery/exchange';
+import type { ConnectionProfile, Failure, Response, Sender } from '@sendwell/core/delivery/exchange';
 import { findHeader, mergeHeaders } from '@sendwell/core/delivery/headers';
 import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { SECOND } from '@sendwell/core/time';
-import type { Sender } from '@sendwell/deliverer/execute/http/sender';
 import { z } from 'zod';
 import type { OAuth2 } from '../rules/endpoints/model.ts';
 

@@ -1,10 +1,9 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Exchange, Failure, Outgoing, Response } from '@sendwell/core/delivery/exchange';
+import type { Exchange, Failure, Outgoing, Response, Sender } from '@sendwell/core/delivery/exchange';
 import { findHeader } from '@sendwell/core/delivery/headers';
 import { isRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
-import type { Sender } from '@sendwell/deliverer/execute/http/sender';
 import { LRUCache } from 'lru-cache';
 import { TokenState } from '../rules/endpoints/token-state.ts';
 import type { OpenEndpoint } from './cache.ts';
@@ -36,39 +35,37 @@ const refusesToken = ({ status, headers }: Response) =>
 /** Keeps one OAuth2 token for each endpoint, in memory only. At most one call for a token is under way for each. */
 export class Tokens {
   readonly #sessions = new LRUCache<string, Session>({ max: 20_000 });
-  readonly #sender: Sender;
   readonly #profiles: Profiles;
   readonly #onResult: OnResult;
 
-  constructor(sender: Sender, profiles: Profiles, onResult: OnResult) {
-    this.#sender = sender;
+  constructor(profiles: Profiles, onResult: OnResult) {
     this.#profiles = profiles;
     this.#onResult = onResult;
   }
 
   /** Sends with the endpoint's token. If that is refused, it may send once more with a new one. */
-  async send(endpoint: OpenEndpoint, outgoing: Outgoing, isSecondTry = false): Promise<Exchange> {
+  async send(sender: Sender, endpoint: OpenEndpoint, outgoing: Outgoing, isSecondTry = false): Promise<Exchange> {
     const session = this.#sessionOf(endpoint);
-    const token = await this.#tokenFor(endpoint, session);
+    const token = await this.#tokenFor(sender, endpoint, session);
     if (typeof token !== 'string') return { failure: token };
     const [name = 'Authorization'] = findHeader(outgoing.headers, 'authorization') ?? [];
     outgoing.headers[name] = `Bearer ${token}`;
-    const exchange = await this.#sender.send(outgoing);
+    const exchange = await sender.send(outgoing);
     const { response } = exchange;
     if (!response) return exchange;
     if (isSecondTry) {
       if (response.status < 300) session.state.resetReplacements();
     } else if (refusesToken(response) && session.state.refused(token, response.status, performance.now()))
-      return this.send(endpoint, outgoing, true);
+      return this.send(sender, endpoint, outgoing, true);
     return exchange;
   }
 
-  async #tokenFor(endpoint: OpenEndpoint, session: Session): Promise<string | Failure> {
+  async #tokenFor(sender: Sender, endpoint: OpenEndpoint, session: Session): Promise<string | Failure> {
     const { state } = session;
     for (;;) {
       const now = performance.now();
       if (now >= state.askAt)
-        session.renewal ??= this.#renew(endpoint, session).finally(() => (session.renewal = undefined));
+        session.renewal ??= this.#renew(sender, endpoint, session).finally(() => (session.renewal = undefined));
       const token = state.tokenAt(now);
       if (token) return token;
       if (session.renewal || !session.failure) await (session.renewal ?? sleep(state.askAt - now));
@@ -91,11 +88,11 @@ export class Tokens {
     return session;
   }
 
-  async #renew(endpoint: OpenEndpoint, session: Session): Promise<void> {
+  async #renew(sender: Sender, endpoint: OpenEndpoint, session: Session): Promise<void> {
     const { state } = session;
     const profile = this.#profiles.forToken(endpoint);
     const askedAt = performance.now();
-    const grant = await requestToken(this.#sender, endpoint.credentials.auth!, session.style, profile);
+    const grant = await requestToken(sender, endpoint.credentials.auth!, session.style, profile);
     if (grant.failure) {
       state.failed(performance.now(), grant.retryAfterMs);
       return this.#fail(endpoint, session, grant.failure);

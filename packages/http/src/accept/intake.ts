@@ -7,10 +7,10 @@ import { Batcher } from '@sendwell/runtime/batcher';
 import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import { StoreUnavailable, violates } from '@sendwell/store/db/errors';
 import { type ApiResponse, usedKeys } from '@sendwell/store/db/idempotency';
+import type { Store } from '@sendwell/store/db/store';
 import { type AcceptCall, acceptCalls } from '@sendwell/store/deliveries/accept';
 import { SharedInserts } from '@sendwell/store/deliveries/shared-inserts';
 import { measureUnfinished } from '@sendwell/store/engine/unfinished';
-import type { Store } from '@sendwell/store/open';
 import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import { Announcer } from './announcer.ts';
 
@@ -23,7 +23,7 @@ const SHARED = '';
 export type AcceptListener = (deliveries: AcceptCall['deliveries']) => void;
 
 const weigh = (call: AcceptCall) =>
-  [...call.deliveries, ...(call.events ?? [])].reduce(
+  [...call.deliveries, ...(call.bodies?.rows ?? [])].reduce(
     (weight, each) => weight + 1 / ROWS_PER_WRITE + each.payload.length / BYTES_PER_WRITE,
     0,
   );

@@ -11,7 +11,7 @@ interface Item {
 }
 
 /** The deliveries that some items need. `views` gives what the caller is told of each of those items, in order. */
-export interface PreparedItems<View> extends Pick<AcceptCall, 'deliveries' | 'events' | 'check'> {
+export interface PreparedItems<View> extends Pick<AcceptCall, 'deliveries' | 'bodies' | 'check'> {
   views(accepted: Accepted[]): View[];
 }
 
@@ -93,7 +93,7 @@ export async function acceptItems<Input extends Item, View>(
     const keyed = indexes.filter((index) => keys[index]);
     return intake.accept(projectId, {
       deliveries: prepared.deliveries,
-      events: prepared.events,
+      bodies: prepared.bodies,
       check: prepared.check,
       idempotency,
       itemKeys: keyed.map((index) => keys[index]!),

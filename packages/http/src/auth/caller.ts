@@ -1,7 +1,6 @@
 import type { Actor } from '@sendwell/core/projects/audit';
 import type { Project } from '@sendwell/core/projects/project';
 import { type Scope, SCOPES } from '@sendwell/core/projects/scopes';
-import type { Owner as DataOwner } from '@sendwell/endpoints/store/endpoints/find';
 
 /** An authenticated caller. `project` is undefined on the routes that concern the whole installation. */
 export interface Caller<Owner = Project> {
@@ -16,7 +15,3 @@ export const adminCaller = <Owner>(project: Owner): Caller<Owner> => ({
   actor: { type: 'admin', id: null, name: 'admin' },
   scopes: SCOPES,
 });
-
-/** Whose endpoints and events the caller may see. */
-export const dataOwnerOf = ({ project, actor }: Caller): DataOwner =>
-  actor.type === 'tenant' ? { project_id: project.id, tenant: actor.id! } : { project_id: project.id };

@@ -4,6 +4,7 @@ import { type BulkReplayInput, readReplayFilter } from '@sendwell/core/requests/
 import { namesUrl } from '@sendwell/core/requests/filter';
 import { SECOND } from '@sendwell/core/time';
 import { cancelTargets, replayTargets, retryTargets } from '@sendwell/store/bulk/targets';
+import type { Store } from '@sendwell/store/db/store';
 import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { replaySpecs } from '@sendwell/store/deliveries/replay';
@@ -12,11 +13,9 @@ import { insertDeliveries } from '@sendwell/store/engine/insert';
 import { measureUnfinished } from '@sendwell/store/engine/unfinished';
 import { reviveAll } from '@sendwell/store/jobs/revive';
 import type { Selection } from '@sendwell/store/lists/listing';
-import type { Store } from '@sendwell/store/open';
 import { chargeCallbackReplays } from '@sendwell/store/projects/callback-replays';
 import { planLimitError, readUsage } from '@sendwell/store/projects/usage';
 import type { ApiContext } from '../context.ts';
-import { withReplayRules } from '../deliveries/replay.ts';
 import type { BulkAction } from './runner.ts';
 
 /** No estimate has room for this many, so asking for them forces a count. */
@@ -39,9 +38,9 @@ async function assertFits(
 }
 
 export const cancelStep =
-  (factory: Store['factory'], projectId: string, running: Cancellation['running']): BulkAction['apply'] =>
+  (store: Store, projectId: string, running: Cancellation['running']): BulkAction['apply'] =>
   async (sql, ids) => {
-    const { rows, wakeups } = await cancelDeliveries(sql, factory, {
+    const { rows, wakeups } = await cancelDeliveries(sql, store, {
       projectId,
       ids,
       reason: 'cancelled-by-admin',
@@ -50,7 +49,7 @@ export const cancelStep =
     return { count: rows.length, wakeups };
   };
 
-export function cancelAction({ db, factory }: Store, selection: Selection): BulkAction {
+export function cancelAction(store: Store, selection: Selection): BulkAction {
   const { projectId, kind, filter } = selection;
   const running = (filter?.status?.includes('delivering') ?? true) ? 'mark' : 'skip';
   return {
@@ -58,8 +57,8 @@ export function cancelAction({ db, factory }: Store, selection: Selection): Bulk
     kind,
     oldestFirst: false,
     result: ({ count }) => ({ count }),
-    targets: (progress) => cancelTargets(db, selection, progress),
-    apply: cancelStep(factory, projectId, running),
+    targets: (progress) => cancelTargets(store.db, selection, progress),
+    apply: cancelStep(store, projectId, running),
   };
 }
 
@@ -71,7 +70,7 @@ export function replayAction(
   traceparent: string | undefined,
   whereRecord?: Selection['whereRecord'],
 ): BulkAction {
-  const { db, clock, keyring, factory } = context.store;
+  const { db, clock, factory, policyFor } = context.store;
   const projectId = project.id;
   const selection = {
     projectId,
@@ -101,21 +100,21 @@ export function replayAction(
     async apply(sql, ids, progress) {
       const sources = await lockUnreplayed(sql, projectId, ids);
       // A request matches by the URL that it was accepted with, and its endpoint may have moved since.
-      const specs = (await replaySpecs(sql, keyring, sources, input.headers)).filter(
+      const specs = (await replaySpecs(sql, context.store, sources, input.headers)).filter(
         ({ url }) => !hasNewHeaders || namesUrl(selection.filter, url),
       );
       // After a delay, such as a crash, the pace starts again from now, so that no burst follows.
       const start = Math.max(progress.next_at ?? 0, clock.now());
       const replays = specs.map((spec, index) =>
         factory.build(projectId, {
-          ...withReplayRules(context, spec),
+          ...spec,
           scheduled_at: spacing ? Math.floor(start + index * spacing) : undefined,
           traceparent,
         }),
       );
       // This renews the stored estimate if it has no room, so that finished work does not count against the insert.
       if (limitsUnfinished) await measureUnfinished(sql, projectId, replays.length, clock.now());
-      await context.replayRules[kind]?.beforeInsert(sql, projectId, sources);
+      if (sources[0]) await policyFor(sources[0]).beforeReplay?.(sql, projectId, sources);
       await chargeCallbackReplays(sql, replays);
       const wakeups = await insertDeliveries(sql, replays);
       return { count: replays.length, wakeups, next_at: start + replays.length * spacing };

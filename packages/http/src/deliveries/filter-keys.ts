@@ -1,7 +1,5 @@
-import { V1_ONLY } from '@sendwell/api/schedules/scope';
 import { key } from '@sendwell/core/fields';
 import type { Project } from '@sendwell/core/projects/project';
-import { findTargets } from '@sendwell/endpoints/store/endpoints/targets';
 import { findByIdOrKey } from '@sendwell/store/schedules/find';
 import type { ApiContext } from '../context.ts';
 
@@ -16,7 +14,7 @@ export async function resolveFilterKeys<Filters extends { schedule_id?: unknown;
 ): Promise<Filters> {
   const [scheduleName, endpointName] = [given.schedule_id, given.endpoint_id].map((name) => key.safeParse(name).data);
   const schedule =
-    scheduleName && (await findByIdOrKey(prisma, { project_id: project.id, apis: V1_ONLY }, scheduleName));
-  const endpoint = endpointName && (await findTargets(store.db, project.id, [endpointName])).get(endpointName);
+    scheduleName && (await findByIdOrKey(prisma, { project_id: project.id, apis: ['v1'] }, scheduleName));
+  const endpoint = endpointName && (await store.directory.find(store.db, project.id, [endpointName])).get(endpointName);
   return { ...given, ...(schedule && { schedule_id: schedule.id }), ...(endpoint && { endpoint_id: endpoint.id }) };
 }

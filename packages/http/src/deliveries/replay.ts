@@ -1,5 +1,3 @@
-import { acceptRequest } from '@sendwell/api/requests/create';
-import { requestRef } from '@sendwell/api/requests/read';
 import { KB } from '@sendwell/core/bytes';
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { isBillable, isFinished, type Kind } from '@sendwell/core/delivery/model';
@@ -12,15 +10,16 @@ import { nounOf } from '@sendwell/core/requests/kinds';
 import { requestStatus } from '@sendwell/core/requests/objects';
 import { replaySpec } from '@sendwell/core/requests/replay';
 import { DAY } from '@sendwell/core/time';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
-import { readPayload } from '@sendwell/endpoints/store/events/payloads';
+import type { Sql } from '@sendwell/store/db/sql';
 import type { AcceptCall } from '@sendwell/store/deliveries/accept';
 import { findFullDelivery, type FullDelivery } from '@sendwell/store/deliveries/find';
-import { replaySpecs } from '@sendwell/store/deliveries/replay';
+import { readPayload, replaySpecs } from '@sendwell/store/deliveries/replay';
 import { chargeCallbackReplays } from '@sendwell/store/projects/callback-replays';
 import type { z } from 'zod';
+import { acceptRequest } from '../accept/request.ts';
 import type { ApiContext } from '../context.ts';
 import type { Call } from '../route.ts';
+import { requestRef } from './read.ts';
 
 /** Room for 32 KB of headers, spelled in escapes. */
 export const MAX_REPLAY_BYTES = 256 * KB;
@@ -49,25 +48,21 @@ export async function findReplayable(
   return source;
 }
 
-async function toItsEndpoint({ store }: ApiContext, { body }: ReplayCall, source: FullDelivery): Promise<DeliverySpec> {
-  const [spec] = await replaySpecs(store.db, store.keyring, [source], body.headers);
+async function toSameTarget({ store }: ApiContext, { body }: ReplayCall, source: FullDelivery): Promise<DeliverySpec> {
+  const [spec] = await replaySpecs(store.db, store, [source], body.headers);
   if (!spec) throw conflict("This request's endpoint has been deleted");
   return spec;
 }
 
-async function toUrl({ store, settings }: ApiContext, { body, scopes }: ReplayCall, source: FullDelivery) {
-  const overrides = { url: guardedUrl(settings.guard, body.url ?? source.url, 'url'), headers: body.headers };
-  const isRedirected = overrides.url.href !== source.url || endpointOfLane(source.queue);
-  if (isRedirected && source.kind !== 'request')
-    throw invalid({ url: ['Only a request can be replayed to another URL'] });
-  if (isRedirected) requireMayRedirect(scopes, 'payloads', 'A replay to another URL');
-  return replaySpec(source, await readPayload(store.db, store.keyring, source), overrides);
+async function specOf(context: ApiContext, call: ReplayCall, source: FullDelivery): Promise<DeliverySpec> {
+  const { url: given, headers } = call.body;
+  if (source.endpoint_id && given == null) return toSameTarget(context, call, source);
+  const url = guardedUrl(context.settings.guard, given ?? source.url, 'url');
+  if (url.href === source.url && !source.endpoint_id) return toSameTarget(context, call, source);
+  if (source.kind !== 'request') throw invalid({ url: ['Only a request can be replayed to another URL'] });
+  requireMayRedirect(call.scopes, 'payloads', 'A replay to another URL');
+  return replaySpec(source, await readPayload(context.store, source), { url, headers });
 }
-
-export const withReplayRules = ({ replayRules }: ApiContext, spec: DeliverySpec): DeliverySpec => ({
-  ...spec,
-  details: replayRules[spec.kind]?.detailsOf(spec.details) ?? spec.details,
-});
 
 /** Calls that commit together and share a `check` are checked once, so all replays of callbacks use this one function. */
 const chargeCallbacks: AcceptCall['check'] = (sql, accepted) =>
@@ -77,9 +72,9 @@ const chargeCallbacks: AcceptCall['check'] = (sql, accepted) =>
   );
 
 export async function replayRequest(context: ApiContext, call: ReplayCall, source: FullDelivery) {
-  const address = endpointOfLane(source.queue) && call.body.url == null ? toItsEndpoint : toUrl;
-  const spec = { ...withReplayRules(context, await address(context, call, source)), traceparent: call.traceparent };
+  const spec = { ...(await specOf(context, call, source)), traceparent: call.traceparent };
   if (!isBillable(source.kind)) return acceptRequest(context, call, spec, chargeCallbacks);
-  const rules = context.replayRules[source.kind];
-  return acceptRequest(context, call, spec, rules && ((sql) => rules.beforeInsert(sql, source.project_id, [source])));
+  const policy = context.store.policyFor(source);
+  const check = policy.beforeReplay && ((sql: Sql) => policy.beforeReplay!(sql, source.project_id, [source]));
+  return acceptRequest(context, call, spec, check);
 }

@@ -7,9 +7,9 @@ import { commitOnce } from '@sendwell/http/idempotency';
 import { readJson } from '@sendwell/http/json-body';
 import { TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
 import type { Database, Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { moveIfWaiting } from '@sendwell/store/deliveries/move';
-import type { Store } from '@sendwell/store/open';
 import { cancelFilter, type MessageFilter, readFilter } from '../protocol/filters.ts';
 import { viewMessage } from '../protocol/objects.ts';
 import { readMessages } from '../store/read.ts';
@@ -19,17 +19,17 @@ import type { Call, Route } from './route.ts';
 import { visibleTo } from './visible.ts';
 
 /** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
-const cancelAction = ({ db, factory }: Store, projectId: string, filter: MessageFilter): BulkAction => ({
+const cancelAction = (store: Store, projectId: string, filter: MessageFilter): BulkAction => ({
   projectId,
   kind: 'message',
   oldestFirst: false,
   result: ({ count }) => ({ count }),
   async targets({ cursor }) {
     const status: Selection['status'] = ['scheduled', 'queued', 'delivering'];
-    const found = await selectMessages(db, { projectId, filter, status, cursor, limit: TARGETS_PER_PAGE });
+    const found = await selectMessages(store.db, { projectId, filter, status, cursor, limit: TARGETS_PER_PAGE });
     return found.map(({ id }) => ({ id }));
   },
-  apply: cancelStep(factory, projectId, 'mark'),
+  apply: cancelStep(store, projectId, 'mark'),
 });
 
 /** For a function that uses its database only to open a transaction. It then joins this one. */

@@ -1,7 +1,7 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Sql } from '@sendwell/store/db/sql';
-import type { ReaderFactory } from '@sendwell/store/schedules/templates';
-import { checkFanOut, endpointsOf, queueSetupsOf, messageSpec } from '../protocol/deliveries.ts';
+import type { TemplateReader } from '@sendwell/store/schedules/templates';
+import { checkFanOut, endpointsOf, messageSpec, queueSetupsOf } from '../protocol/deliveries.ts';
 import { messageOf, type MessageTemplate } from '../protocol/schedule.ts';
 import { groupsFor } from './groups.ts';
 import { setUpQueuesIn } from './queue-setup.ts';
@@ -20,7 +20,7 @@ async function messageOccurrence(
   return endpoints.map((endpoint) => messageSpec(message, endpoint, { now, latest: now }));
 }
 
-export const messageRuns: ReaderFactory =
-  (sql) =>
+export const messageRuns =
+  (sql: Sql): TemplateReader =>
   ({ project_id }, template, at) =>
     messageOccurrence(sql, project_id, template as MessageTemplate, at);

@@ -1,9 +1,9 @@
 import { MIB } from '@sendwell/core/bytes';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import type { Reserve } from '@sendwell/http/reserve';
+import type { Store } from '@sendwell/store/db/store';
 import { DELIVERY_COLUMNS } from '@sendwell/store/deliveries/columns';
 import { openExcerpt } from '@sendwell/store/engine/excerpts';
-import type { Store } from '@sendwell/store/open';
 import type { OpenedMessage } from '../protocol/objects.ts';
 import { type Selection, selectMessages } from './select.ts';
 

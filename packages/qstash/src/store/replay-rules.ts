@@ -1,15 +1,13 @@
-import type { Delivery } from '@sendwell/core/delivery/model';
-import type { ReplayRules } from '@sendwell/http/context';
-import type { Sql } from '@sendwell/store/db/sql';
-import type { MessageDetails } from '../protocol/deliveries.ts';
+import type { Policy } from '@sendwell/core/delivery/policy';
 import { queueSetupOfRow } from '../protocol/flow.ts';
 import { takeFromDlq } from './dlq.ts';
 import { setUpQueuesIn } from './queue-setup.ts';
 
 /** A message that is replayed through /v1 leaves the dead-letter queue, so that a retry through /v2 does not repeat it. */
-export const messageReplayRules: ReplayRules = {
-  detailsOf: (details) => ({ ...(details as MessageDetails), leftDlq: undefined }),
-  async beforeInsert(sql: Sql, projectId: string, sources: Delivery[]) {
+export const messageReplayRules: Pick<Policy, 'adaptReplays' | 'beforeReplay'> = {
+  adaptReplays: async (_sql, replays) =>
+    replays.map(({ spec }) => ({ ...spec, details: { ...spec.details, leftDlq: undefined } })),
+  async beforeReplay(sql, projectId, sources) {
     await setUpQueuesIn(sql, projectId, sources.flatMap(queueSetupOfRow));
     await takeFromDlq(
       sql,

@@ -1,14 +1,13 @@
 import { MIB } from '@sendwell/core/bytes';
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { ConsequenceHandler } from '@sendwell/core/delivery/consequence';
-import type { Outgoing, Response } from '@sendwell/core/delivery/exchange';
+import type { Outgoing, Response, Sender } from '@sendwell/core/delivery/exchange';
 import { mergeHeaders } from '@sendwell/core/delivery/headers';
 import { isFinished } from '@sendwell/core/delivery/model';
 import type { DecryptedClaim, Policy } from '@sendwell/core/delivery/policy';
 import { SECOND } from '@sendwell/core/time';
-import type { Sender } from '@sendwell/deliverer/execute/http/sender';
 import { Batcher } from '@sendwell/runtime/batcher';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 import { messagePolicy, messageRequest } from '../policy.ts';
 import { failureJson, journalJson } from './protocol/bodies.ts';
 import {
@@ -102,7 +101,7 @@ function requestOf(decrypted: DecryptedClaim, run: RunSnapshot, entries: Entry[]
 const asksForRetry = (response: Response) => response.status === 429 && isFromSdk(response);
 
 /** The deliveries of workflow runs. They are signed, judged and retried as QStash messages are. */
-export function stepPolicy(store: Store, sender: Sender): Policy {
+export function stepPolicy(store: Store): Policy {
   const reads = new Batcher<Claim, RunSnapshot | undefined>({
     weigh: (claim) => 1 / READS_PER_BATCH + claim.payload_bytes / BYTES_PER_BATCH,
     flush: (claims) => readForSending(store.db, claims.map(queryFor)),
@@ -128,26 +127,26 @@ export function stepPolicy(store: Store, sender: Sender): Policy {
     async prepare(decrypted, now) {
       const { claim } = decrypted;
       const { role, upTo, after } = detailsOf(claim);
-      if (role === 'timeout') return { withdrawn: 'The time to wait is over' };
+      if (role === 'timeout') return { end: { type: 'withdrawn', message: 'The time to wait is over' } };
       const run = await reads.add(claim);
       const withdrawn = run ? reasonToWithdraw(claim, run) : 'The run has been deleted';
-      if (withdrawn) return { withdrawn };
+      if (withdrawn) return { end: { type: 'withdrawn', message: withdrawn } };
       if (after && (await isUnderWay(store.db, claim.project_id, after)))
-        return { type: 'handed-back', resumeAt: now + PREDECESSOR_POLL_MS };
-      if (role === 'call') return messageRequest(decrypted, now);
+        return { end: { type: 'handed-back', resumeAt: now + PREDECESSOR_POLL_MS } };
+      if (role === 'call') return { send: messageRequest(decrypted, now) };
       const entries = openEntries(store.keyring, run!);
       const request = requestOf(decrypted, run!, entries, now);
-      if (role !== 'failure' && upTo !== START_POSITION) return request;
+      if (role !== 'failure' && upTo !== START_POSITION) return { send: request };
 
       // No SDK can fetch a failure, and before the first step it is not known whether this one can fetch a journal. So
       // these go whole, and in short if the app refuses that much.
-      async function send(outgoing: Outgoing) {
-        const exchange = await sender.send(outgoing);
-        if (exchange.response?.status !== 413) return exchange;
+      async function exchange(outgoing: Outgoing, sender: Sender) {
+        const first = await sender.send(outgoing);
+        if (first.response?.status !== 413) return first;
         Object.assign(request, requestOf(decrypted, run!, entries, store.clock.now(), true));
         return sender.send({ ...outgoing, headers: request.headers, body: request.body });
       }
-      return Object.assign(request, { send });
+      return { send: Object.assign(request, { exchange }) };
     },
 
     judge(response, decrypted) {

@@ -4,16 +4,15 @@ import {
   BURST,
   contentsOf,
   type DueAlerts,
-  endpointIn,
   MAX_LISTED,
+  originIn,
   PACE_MS,
   QUIET_MS,
 } from '@sendwell/core/alerts/alert';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
-import { readEndpointLabels } from '@sendwell/endpoints/store/endpoints/labels';
 import { type Sql, toMs } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import { insertDeliveries } from '../engine/insert.ts';
-import type { Store } from '../open.ts';
 
 const TYPES_PER_STEP = 50;
 const CAUSES_PER_STEP = 20_000;
@@ -63,7 +62,7 @@ const SPEND = `
   UPDATE alert_setting SET rested_at = rested_at || jsonb_build_object($2::text, floor(${NOW_MS}) + $3::float8) WHERE project_id = $1`;
 
 /** Turns the causes that are due into deliveries. Call it in a transaction, so that each is sent exactly once. */
-export async function enqueueDueAlerts(sql: Sql, { factory, clock }: Store): Promise<Wakeups> {
+export async function enqueueDueAlerts(sql: Sql, { factory, clock, directory }: Store): Promise<Wakeups> {
   const types = await sql.query<DueType>(LOCK_DUE_TYPES);
   if (types.length === 0) return {};
   const taken = await sql.query<DueAlerts & { project_id: string }>(TAKE_DUE, [
@@ -71,8 +70,8 @@ export async function enqueueDueAlerts(sql: Sql, { factory, clock }: Store): Pro
     types.map(({ type }) => type),
   ]);
   const subjects = taken.flatMap((due) => due.subjects);
-  const labelOf = await readEndpointLabels(sql, subjects.map(endpointIn));
-  for (const subject of subjects) subject.endpoint = labelOf(endpointIn(subject));
+  const labelOf = await directory.labels(sql, subjects.map(originIn));
+  for (const subject of subjects) subject.endpoint = labelOf(originIn(subject));
 
   const deliveries = [];
   for (const { project_id: id, project_name: name, type, owed_ms } of types) {

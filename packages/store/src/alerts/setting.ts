@@ -1,6 +1,6 @@
 import type { Orm } from '../db/prisma.ts';
 import type { Sql } from '../db/sql.ts';
-import type { Store } from '../open.ts';
+import type { Store } from '../db/store.ts';
 import { changeSecrets } from '../projects/secrets.ts';
 
 export const findAlertSetting = (prisma: Orm, project_id: string) =>

@@ -6,13 +6,16 @@ export const BATCH = 500;
 export type Pruning = AsyncGenerator<number, void>;
 
 export async function* untilShort(step: () => Promise<number>): Pruning {
-  for (let count = BATCH; count === BATCH;) yield (count = await step());
+  for (let count = BATCH; count >= BATCH;) yield (count = await step());
 }
 
-/** A row that someone has locked is left for the next round, so deleting never waits and never deadlocks. */
+/**
+ * A row that someone has locked is left for the next round, so deleting never waits and never deadlocks. A ctid names a row in
+ * each partition, so the condition is checked again.
+ */
 export const deleteBatch = (table: string, where: string, returning = '1') => `
   DELETE FROM ${table} WHERE ctid = ANY (ARRAY(SELECT ctid FROM ${table} WHERE ${where} LIMIT ${BATCH} FOR UPDATE SKIP LOCKED))
-  RETURNING ${returning}`;
+    AND (${where}) IS TRUE RETURNING ${returning}`;
 
 export const deleteRows = (db: Database, table: string, where: string, values: unknown[] = []): Pruning =>
   untilShort(async () => (await db.query(deleteBatch(table, where), values)).length);

@@ -1,23 +1,13 @@
+import type { PreparedStatement, Query, Sql } from '@sendwell/core/sql';
 import pg from 'pg';
 import { connectionConfig } from './connection.ts';
 import { isDeadlock, isStatementError, metMovedRow, StoreUnavailable } from './errors.ts';
 import { enterSchema, lockKey } from './schema.ts';
 import { pinSettings } from './session-settings.ts';
 
-/** A statement that each connection parses once. */
-export interface PreparedStatement {
-  name: string;
-  text: string;
-}
+export type { Query, Sql };
 
 export const prepared = (name: string, text: string): PreparedStatement => ({ name, text });
-
-/** A statement with its values. */
-export type Query = [statement: PreparedStatement | string, values?: unknown[]];
-
-export interface Sql {
-  query<Row>(statement: PreparedStatement | string, values?: unknown[]): Promise<Row[]>;
-}
 
 /** A timestamp from Unix milliseconds, and back. Numbers cost far less to pass than dates. */
 export const fromMs = (expression: string) => `to_timestamp(${expression}::float8 / 1000)`;

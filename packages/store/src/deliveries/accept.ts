@@ -3,12 +3,15 @@ import { assertSameTarget, replaced } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import type { NewEvent } from '@sendwell/endpoints/rules/events/event';
-import { insertEvents } from '@sendwell/endpoints/store/events/insert';
-import { type ApiResponse, type Idempotency, type IdempotencyRecord, sealIdempotencyRecord } from '../db/idempotency.ts';
+import {
+  type ApiResponse,
+  type Idempotency,
+  type IdempotencyRecord,
+  sealIdempotencyRecord,
+} from '../db/idempotency.ts';
 import type { Sql } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import { insertDeliveries } from '../engine/insert.ts';
-import type { Store } from '../open.ts';
 import { wakeupsAfterChange } from './columns.ts';
 import { lockDedupeHits, refreshDeliveries } from './refresh.ts';
 import type { SharedInserts } from './shared-inserts.ts';
@@ -21,11 +24,17 @@ export interface Accepted {
   dropped?: boolean;
 }
 
+/** Bodies that several deliveries share, and that an add-on stores in the same commit. */
+export interface SharedBodies<Row extends { payload: Buffer } = { payload: Buffer }> {
+  rows: Row[];
+  /** Calls that name the same function share one run. */
+  insert(this: void, sql: Sql, rows: Row[]): Promise<void>;
+}
+
 /** One caller's deliveries: all are stored or none. */
 export interface AcceptCall {
   deliveries: NewDelivery[];
-  /** The events whose payloads those deliveries share. */
-  events?: NewEvent[];
+  bodies?: SharedBodies;
   idempotency?: Idempotency;
   /** The keys that the call's items carry for themselves. */
   itemKeys?: Idempotency[];
@@ -78,7 +87,7 @@ async function upsert(sql: Sql, projectId: string, keyed: NewDelivery[]) {
 const REQUESTS_PER_STATEMENT = 5000;
 const BYTES_PER_STATEMENT = 4 * MIB;
 
-/** Events can fan out to more requests than one statement may take the time or the memory for. */
+/** One body can fan out to more deliveries than one statement may take the time or the memory for. */
 function* inStatements(deliveries: NewDelivery[]): Generator<NewDelivery[]> {
   let [start, bytes] = [0, 0];
   for (const [index, { url, metadata }] of deliveries.entries()) {
@@ -93,13 +102,19 @@ function* inStatements(deliveries: NewDelivery[]): Generator<NewDelivery[]> {
 
 async function insertInTransaction(
   sql: Sql,
-  events: NewEvent[],
+  bodies: SharedBodies[],
   deliveries: NewDelivery[],
   records: IdempotencyRecord[],
 ) {
-  if (events.length === 0) return insertDeliveries(sql, deliveries, records);
+  if (bodies.length === 0) return insertDeliveries(sql, deliveries, records);
   const [part, ...rest] = inStatements(deliveries);
-  const [, first] = await Promise.all([insertEvents(sql, events), insertDeliveries(sql, part!, records)]);
+  const inserts = [...new Set(bodies.map(({ insert }) => insert))].map((insert) =>
+    insert(
+      sql,
+      bodies.flatMap((each) => (each.insert === insert ? each.rows : [])),
+    ),
+  );
+  const [first] = await Promise.all([insertDeliveries(sql, part!, records), ...inserts]);
   const wakeups = [first];
   for (const each of rest) wakeups.push(await insertDeliveries(sql, each));
   return wakeups.length > 1 ? mergeWakeups(wakeups) : first;
@@ -113,8 +128,8 @@ export function acceptCalls(
   calls: AcceptCall[],
 ): Promise<{ responses: ApiResponse[]; wakeups: Wakeups }> {
   const keyed = calls.flatMap((call) => call.deliveries.filter((delivery) => delivery.dedupe_key !== undefined));
-  const events = calls.flatMap((call) => call.events ?? []);
-  const needsTransaction = keyed.length + events.length > 0 || calls.some((call) => call.check);
+  const bodies = calls.flatMap((call) => call.bodies ?? []);
+  const needsTransaction = keyed.length + bodies.length > 0 || calls.some((call) => call.check);
 
   async function write(sql: Sql) {
     const upserts = keyed.length > 0 ? await upsert(sql, projectId, keyed) : undefined;
@@ -134,7 +149,7 @@ export function acceptCalls(
     const responses = calls.map((call, index) => call.response(accepted[index]!));
     const records = calls.flatMap((call, index) => recordsOf(store, call, responses[index]!));
     const inserted = await (needsTransaction
-      ? insertInTransaction(sql, events, fresh, records)
+      ? insertInTransaction(sql, bodies, fresh, records)
       : shared.insert({ projectId, deliveries: fresh, records }));
     return { responses, wakeups: upserts ? mergeWakeups([inserted, upserts.wakeups]) : inserted };
   }

@@ -1,16 +1,14 @@
-import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { openResponse } from '@sendwell/core/delivery/kept-response';
 import type { CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { callbacksFor, type CallbackUrls, hasCallbacks } from '@sendwell/core/requests/callbacks';
 import type { Sql } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import { openAttempt, type StoredAttempt } from '../engine/excerpts.ts';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
 import { insertDeliveries } from '../engine/insert.ts';
 import { insertOutcomes } from '../engine/outcome-sql.ts';
 import { readResponses } from '../engine/responses.ts';
-import type { Store } from '../open.ts';
 import { DELIVERY_COLUMNS, readDeliveries } from './columns.ts';
 import { METADATA_TEXT, withParsedMetadata } from './find.ts';
 import { IS_UNCLAIMED, isAt, lockInOrder } from './lock.ts';
@@ -43,36 +41,43 @@ const LAST_ATTEMPTS = `
     SELECT * FROM attempt WHERE delivery_id = last.id AND attempt.sequence = last.sequence LIMIT 1
   ) AS attempt`;
 
-async function insertCallbacks(sql: Sql, factory: DeliveryFactory, rows: (Delivery & { metadata: string })[]) {
-  const owing = rows.filter((row) => row.kind === 'request' && row.status === 'cancelled' && hasCallbacks(row.details));
+async function insertFollowUps(
+  sql: Sql,
+  { factory, keyring, policyFor }: Store,
+  rows: (Delivery & { metadata: string })[],
+) {
+  const owing = rows.filter((row) => row.status === 'cancelled' && row.details && policyFor(row).afterCancel);
   if (owing.length === 0) return {};
   const attempts = await sql.query<StoredAttempt>(LAST_ATTEMPTS, [
     owing.map((row) => row.id),
     owing.map((row) => row.attempts_recorded),
   ]);
-  const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, openAttempt(factory.keyring, attempt)]));
+  const lastAttempt = new Map(attempts.map((attempt) => [attempt.delivery_id, openAttempt(keyring, attempt)]));
   const responses = await readResponses(
     sql,
     attempts.map((attempt) => attempt.delivery_id),
   );
   const callbacks = owing.flatMap((row) => {
     const kept = responses.get(row.id);
-    return callbacksFor(
+    return policyFor(row).afterCancel!(
       withParsedMetadata(row),
-      row.details as CallbackUrls,
       lastAttempt.get(row.id),
-      kept && openResponse(factory.keyring, row.project_id, kept),
+      kept && openResponse(keyring, row.project_id, kept),
     ).map((spec) => factory.build(row.project_id, spec));
   });
   return insertDeliveries(sql, callbacks);
 }
 
 /** The callbacks of a request that was replaced and then cancelled during one attempt. Its claim has only the old ones. */
-export async function callbacksOfReplaced({ db, clock, factory }: Store, id: string, { status }: Settlement) {
+export async function callbacksOfReplaced(
+  { db, clock, factory, policyFor }: Store,
+  id: string,
+  { status }: Settlement,
+) {
   const rows = await readDeliveries<Delivery & { metadata: string }>(db, [id], `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`);
   return rows.flatMap((row) => {
     const ended = { ...withParsedMetadata(row), status, finished_at: new Date(clock.now()) };
-    const specs = callbacksFor(ended, row.details ?? {}, undefined, undefined);
+    const specs = policyFor(row).afterCancel?.(ended) ?? [];
     return specs.map((spec) => factory.build(row.project_id, spec));
   });
 }
@@ -106,7 +111,7 @@ export interface Cancellation {
  */
 export async function cancelDeliveries(
   sql: Sql,
-  factory: DeliveryFactory,
+  store: Store,
   { projectId, ids, reason, running }: Cancellation,
 ): Promise<{ rows: Delivery[]; wakeups: Wakeups }> {
   await sql.query(...lockLimits([projectId]));
@@ -127,5 +132,5 @@ export async function cancelDeliveries(
       `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`,
     ),
   ]);
-  return { rows, wakeups: mergeWakeups([{ lanes }, await insertCallbacks(sql, factory, rows)]) };
+  return { rows, wakeups: mergeWakeups([{ lanes }, await insertFollowUps(sql, store, rows)]) };
 }

@@ -1,7 +1,12 @@
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { groupOf, laneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { ENDPOINT_URL, isEndpointLane } from '@sendwell/endpoints/store/endpoints/lane-sql';
 import type { Sql } from '../db/sql.ts';
+
+// Its endpoint's URL at its last attempt, or now if it is unfinished. It is null if the endpoint had never moved by then.
+const ENDPOINT_URL = `CASE WHEN endpoint_of(queue) IS NOT NULL THEN (
+  SELECT move.url FROM endpoint_move move WHERE move.endpoint_id = endpoint_of(queue)
+    AND (finished_at IS NULL OR move.moved_at <= coalesce(last_started_at, finished_at))
+  ORDER BY move.moved_at DESC LIMIT 1) END`;
 
 /** The columns of a `Delivery` in the view `delivery`: all that is small. */
 export const DELIVERY_COLUMNS = `
@@ -10,7 +15,8 @@ export const DELIVERY_COLUMNS = `
   backoff_max_ms, attempts_made, attempts_recorded, revision, cancel_reason, response_status, end_reason, end_message,
   schedule_id, replayed_from, operation_id, user_id, original_request_id, parent_job_id, scheduled_at, scheduled_as, due_at,
   expires_at, created_at, updated_at, started_at, last_started_at, finished_at,
-  CASE WHEN ${isEndpointLane('queue')} THEN queue ELSE origin END AS origin, ${ENDPOINT_URL} AS endpoint_url`;
+  endpoint_of(queue) AS endpoint_id, CASE WHEN endpoint_of(queue) IS NULL THEN origin ELSE queue END AS origin,
+  ${ENDPOINT_URL} AS endpoint_url`;
 
 /** The caller has already made sure that these ids are its own. */
 export const readDeliveries = <Row = Delivery>(sql: Sql, ids: string[], columns = DELIVERY_COLUMNS) =>

@@ -2,8 +2,8 @@ import type { Attempt, Delivery, Kind } from '@sendwell/core/delivery/model';
 import { parseCarriedJson } from '@sendwell/core/json';
 import type { DetailRow } from '@sendwell/core/requests/objects';
 import type { Sql } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import { openAttempt, type StoredAttempt } from '../engine/excerpts.ts';
-import type { Store } from '../open.ts';
 import { DELIVERY_COLUMNS } from './columns.ts';
 import { readWaitingFacts } from './waiting.ts';
 

@@ -1,42 +1,33 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
-import { openPayload } from '@sendwell/core/delivery/payload';
-import type { Keyring } from '@sendwell/core/keyring';
+import { openPayload, type Payload } from '@sendwell/core/delivery/payload';
+import type { Replay } from '@sendwell/core/delivery/policy';
 import { type ReplayOverrides, replaySpec } from '@sendwell/core/requests/replay';
-import { addressTo } from '@sendwell/core/requests/target';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
-import { findTargets } from '@sendwell/endpoints/store/endpoints/targets';
-import { readEventSizes } from '@sendwell/endpoints/store/events/payloads';
 import type { Sql } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import type { FullDelivery } from './find.ts';
 
-/**
- * The replays of finished requests of one project, in order. A request for an endpoint goes to that endpoint as it is
- * now, and shares its event's payload. It is left out if the endpoint has been deleted.
- */
+/** A delivery's headers and body. */
+export async function readPayload({ db, keyring, policyFor }: Store, delivery: FullDelivery): Promise<Payload> {
+  const own = openPayload(keyring, delivery.project_id, delivery.payload);
+  return { ...own, body: (await policyFor(delivery).readBody?.(db, delivery)) ?? own.body };
+}
+
+/** The replays of finished deliveries of one project, in order. Those that can no longer be sent are left out. */
 export async function replaySpecs(
   sql: Sql,
-  keyring: Keyring,
+  { keyring, policyFor }: Store,
   sources: FullDelivery[],
   headers: ReplayOverrides['headers'],
 ): Promise<DeliverySpec[]> {
-  if (sources.length === 0) return [];
-  const { project_id } = sources[0]!;
-  const endpoints = await findTargets(
-    sql,
-    project_id,
-    sources.map(({ queue }) => endpointOfLane(queue)),
-  );
-  const sizes = await readEventSizes(
-    sql,
-    sources.flatMap(({ event_id: id }) => (id ? { project_id, id } : [])),
-  );
-  return sources.flatMap((source) => {
-    const { event_id: id, event_type, queue, path } = source;
-    const spec = replaySpec(source, openPayload(keyring, project_id, source.payload), { headers });
-    const endpointId = endpointOfLane(queue);
-    if (!endpointId) return spec;
-    const endpoint = endpoints.get(endpointId);
-    const event = id ? { id, type: event_type!, bytes: sizes.get(id) ?? 0 } : undefined;
-    return endpoint ? { ...spec, ...addressTo(endpoint, path), event } : [];
-  });
+  const replays = sources.map((source) => ({
+    source,
+    spec: replaySpec(source, openPayload(keyring, source.project_id, source.payload), { headers }),
+  }));
+  const adapted = new Map<Replay, DeliverySpec | undefined>();
+  for (const policy of new Set(sources.map(policyFor))) {
+    const own = replays.filter(({ source }) => policyFor(source) === policy);
+    const specs = (await policy.adaptReplays?.(sql, own)) ?? own.map(({ spec }) => spec);
+    own.forEach((replay, index) => adapted.set(replay, specs[index]));
+  }
+  return replays.flatMap((replay) => adapted.get(replay) ?? []);
 }

@@ -1,6 +1,5 @@
 import { type Delivery, isFinished } from '@sendwell/core/delivery/model';
 import type { WaitingFacts } from '@sendwell/core/delivery/waiting';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { Sql } from '../db/sql.ts';
 import { isGroupBusy } from '../engine/groups.ts';
 import { IS_LIVE } from '../engine/heartbeat.ts';
@@ -25,7 +24,7 @@ export async function readWaitingFacts(sql: Sql, row: Delivery): Promise<Waiting
       row.queue,
       row.origin,
       row.group_key,
-      endpointOfLane(row.queue),
+      row.endpoint_id,
     ])
   )[0];
 }

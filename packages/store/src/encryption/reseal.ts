@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Store } from '../db/store.ts';
 import { readTables } from '../db/tables.ts';
-import type { Store } from '../open.ts';
 import { idleOtherKeys, retireOtherKeys } from './register-key.ts';
 import { resealColumn } from './reseal-column.ts';
 

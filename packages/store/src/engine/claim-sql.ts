@@ -1,6 +1,5 @@
 // The parts that every way of claiming shares.
 import { LIGHT_PAYLOAD_BYTES, MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
-import { endpointIdIn, isEndpointLane } from '@sendwell/endpoints/store/endpoints/lane-sql';
 import { fromMs, toMs } from '../db/sql.ts';
 import { dueMs } from './work-sql.ts';
 
@@ -73,8 +72,8 @@ export const OWN_COLUMNS = `
     'kept_response', encode(r.kept_response, 'base64'),
     'last_attempt', (SELECT to_json(a) FROM attempt a WHERE delivery_id = w.id AND sequence = w.attempts_recorded AND partition = w.partition)
   ) END AS facts,
-  CASE WHEN ${isEndpointLane('r.queue')} THEN json_build_object(
-    'revision', (SELECT revision FROM endpoint WHERE endpoint.id = ${endpointIdIn('r.queue')}), 'path', r.path, 'tenant', r.tenant,
+  endpoint_of(r.queue) AS endpoint_id, CASE WHEN endpoint_of(r.queue) IS NOT NULL THEN json_build_object(
+    'revision', (SELECT revision FROM endpoint WHERE endpoint.id = endpoint_of(r.queue)), 'path', r.path, 'tenant', r.tenant,
     'event_id', r.event_id, 'event_type', r.event_type, 'payload_bytes', w.payload_bytes
   ) END AS endpoint`;
 

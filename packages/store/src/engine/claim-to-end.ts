@@ -1,8 +1,6 @@
 // Expiry and rescue end work by claiming it, so that its result goes through the same decision and fence as any other.
 import type { Claim } from '@sendwell/core/delivery/claim';
 import { FETCH_BYTES } from '@sendwell/core/queues/fetch';
-import { laneNameOf } from '@sendwell/endpoints/store/endpoints/lane-sql';
-import type { StoppedEndpoint } from '@sendwell/endpoints/store/endpoints/stopped';
 import { prepared, type Sql, toMs } from '../db/sql.ts';
 import { CLAIM_COLUMNS, type Claimant, RECORD_OF_WORK, TAKE } from './claim-sql.ts';
 import type { Beat } from './heartbeat.ts';
@@ -10,7 +8,7 @@ import type { Beat } from './heartbeat.ts';
 const ROWS_PER_STEP = 500;
 
 // A row of a group counts as limited, so that its result hands the group over.
-const claimStatement = (name: string, rows: string) =>
+export const claimStatement = (name: string, rows: string) =>
   prepared(
     name,
     `WITH found AS MATERIALIZED (
@@ -33,17 +31,6 @@ const CLAIM_EXPIRED = claimStatement(
 
 export const claimExpired = (sql: Sql, claimant: Claimant) =>
   sql.query<Claim>(CLAIM_EXPIRED, [claimant.deliverer, claimant.token]);
-
-// The endpoint is checked again, so that a resume stops this at once.
-const CLAIM_STOPPED = claimStatement(
-  'claim-stopped',
-  `status = $3 AND status < 'delivering' AND project_id = $4 AND queue = ${laneNameOf('$5')}
-    AND (SELECT stopped_at FROM endpoint WHERE endpoint.id = $5) IS NOT NULL ORDER BY project_id, queue, origin`,
-);
-
-/** Claims some of the waiting work of a disabled or deleted endpoint. */
-export const claimStopped = (sql: Sql, claimant: Claimant, { waiting, project_id, id }: StoppedEndpoint) =>
-  sql.query<Claim>(CLAIM_STOPPED, [claimant.deliverer, claimant.token, waiting, project_id, id]);
 
 // Tokens just above $2 were drawn after this statement was sent.
 // A deliverer has a row before its first claim. One that has beaten again since it was found silent is spared.

@@ -10,7 +10,7 @@ import {
   type Wakeups,
 } from '@sendwell/core/delivery/wakeups';
 import { fromMs, prepared, type Query } from '../db/sql.ts';
-import type { Store } from '../open.ts';
+import type { Store } from '../db/store.ts';
 import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
 import { insertDeliveries } from './insert.ts';

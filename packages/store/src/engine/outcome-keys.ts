@@ -30,3 +30,6 @@ export function byResponse(responses: (string | number)[], statuses: Status[]): 
     lookups.push(['status_key', [SUCCEEDED_200]]);
   return lookups;
 }
+
+/** The stored host of every origin that is no URL. A list by host reads those outcomes too. */
+export const NO_HOST = 'endpoint/';

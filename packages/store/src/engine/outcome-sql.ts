@@ -1,8 +1,7 @@
-import { ENDPOINT_LANE } from '@sendwell/endpoints/rules/endpoints/lane';
-import { KEY_COLUMNS, keysOf } from './outcome-keys.ts';
+import { KEY_COLUMNS, keysOf, NO_HOST } from './outcome-keys.ts';
 
-/** The host in an origin. An endpoint's lane has none, so all of those share one key, which a list by host reads too. */
-const hostOf = (origin: string) => `coalesce(substring(${origin} FROM '//(\\[.*\\]|[^:]*)'), '${ENDPOINT_LANE}')`;
+/** The host in an origin. */
+const hostOf = (origin: string) => `coalesce(substring(${origin} FROM '//(\\[.*\\]|[^:]*)'), '${NO_HOST}')`;
 
 /**
  * Appends the outcomes of the rows in `source`. Those are rows that have just been deleted from `work`, with their

@@ -7,7 +7,6 @@ export interface PendingWork {
   any_blocked: boolean;
   any_circuit_changed: boolean;
   any_alert_url: boolean;
-  any_endpoint_stopped: boolean;
   timer_in_ms: number | null;
   expiry_in_ms: number | null;
   schedule_in_ms: number | null;
@@ -25,7 +24,6 @@ const PENDING_WORK = prepared(
     ${any(`work WHERE status = 'blocked'`, 'project_id, group_key, queue')} AS any_blocked,
     ${any(`destination WHERE ${CIRCUIT_CHANGED}`, 'circuit_changed_at')} AS any_circuit_changed,
     ${any('alert_setting', 'project_id')} AS any_alert_url,
-    ${any('endpoint WHERE stopped_at IS NOT NULL', 'stopped_at DESC')} AS any_endpoint_stopped,
     ${first('due_at', `work WHERE status = 'scheduled'`)} AS timer_in_ms,
     ${first('expires_at', `work WHERE status < 'delivering' AND expires_at IS NOT NULL`)} AS expiry_in_ms,
     ${first('next_run_at', 'schedule WHERE next_run_at IS NOT NULL')} AS schedule_in_ms`,

@@ -1,5 +1,4 @@
 // Pieces of SQL about the `work` table that several statements share.
-import { endpointIdIn, isEndpointLane } from '@sendwell/endpoints/store/endpoints/lane-sql';
 import { toMs } from '../db/sql.ts';
 
 /** The status leads the primary key, so a look-up by id has to name every status that the row may have. */
@@ -43,7 +42,7 @@ export const GENERATION = `CASE WHEN paused OR ordered OR parallelism IS NOT NUL
   THEN ${toMs('queue.updated_at')} END`;
 
 const tenantOf = (queue: string) =>
-  `CASE WHEN ${isEndpointLane(queue)} THEN (SELECT nullif(tenant, '') FROM endpoint WHERE endpoint.id = ${endpointIdIn(queue)}) END`;
+  `CASE WHEN endpoint_of(${queue}) IS NOT NULL THEN (SELECT nullif(tenant, '') FROM endpoint WHERE endpoint.id = endpoint_of(${queue})) END`;
 
 /** The columns of a `LaneWakeup` for a row of `work`. */
 export const wakeupColumns = (row: string) => `

@@ -34,7 +34,7 @@ interface Entry {
 }
 
 /** Compiled catalogues, cached by their project's revision and so never stale. */
-export class Catalogues {
+class Catalogues {
   readonly #entries = new LRUCache<string, Entry>({ max: 10_000, maxSize: 64 * MIB });
 
   /** The catalogue as of this revision of the project, or a later one. */
@@ -62,3 +62,5 @@ export class Catalogues {
     return new Catalogue(row ? (JSON.parse(row.compiled) as CatalogueTable) : NO_CATALOGUE);
   }
 }
+
+export const catalogues = new Catalogues();

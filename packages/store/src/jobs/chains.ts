@@ -1,9 +1,9 @@
 // A chain is the jobs that share an original_request_id. Adding to one and cancelling one both take the project's dedupe
 // lock. An enqueue takes that lock before any row, so a separate lock for chains could deadlock with it.
-import type { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { conflict, overPlan } from '@sendwell/core/errors';
 import { MAX_CHAIN_JOBS } from '@sendwell/core/jobs/schemas';
 import type { Sql } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import type { Accepted } from '../deliveries/accept.ts';
 import { cancelDeliveries } from '../deliveries/cancel.ts';
 import { lockDedupeKeys } from '../deliveries/refresh.ts';
@@ -53,10 +53,10 @@ const MEMBERS = `
 const MARK = `UPDATE record SET details = details || '{"chain_cancelled": true}' WHERE id = ANY ($1)`;
 
 /** Cancels a chain's waiting jobs, keeps its running ones from retrying, and bars children. Call it in a transaction. */
-export async function cancelChain(sql: Sql, factory: DeliveryFactory, projectId: string, originalRequestId: string) {
+export async function cancelChain(sql: Sql, store: Store, projectId: string, originalRequestId: string) {
   await lockDedupeKeys(sql, projectId);
   const ids = (await sql.query<{ id: string }>(MEMBERS, [projectId, originalRequestId])).map((row) => row.id);
-  const cancelled = await cancelDeliveries(sql, factory, {
+  const cancelled = await cancelDeliveries(sql, store, {
     projectId,
     ids,
     reason: 'cancelled-by-chain',

@@ -1,5 +1,11 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { type DecryptedClaim, type Policy, type PreparedRequest, signedHeaders, type Undeliverable } from '@sendwell/core/delivery/policy';
+import {
+  type DecryptedClaim,
+  type Policy,
+  type PreparedRequest,
+  signedHeaders,
+  undeliverable,
+} from '@sendwell/core/delivery/policy';
 import { ApiError } from '@sendwell/core/errors';
 import { signAssertion } from '@sendwell/core/jobs/assertion';
 import type { Catalogue, ResolvedCall } from '@sendwell/core/jobs/catalogue';
@@ -8,9 +14,10 @@ import { type JobRequest, MAX_ERROR_BODY_BYTES } from '@sendwell/core/jobs/schem
 import { type JobDetails, requestOf } from '@sendwell/core/jobs/spec';
 import { stringifyJson } from '@sendwell/core/json';
 import { assertionKey } from '@sendwell/core/signing';
-import type { DelivererContext } from '@sendwell/deliverer/context';
+import type { Sql } from '../db/sql.ts';
+import { catalogues } from './catalogues.ts';
 
-function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): ResolvedCall | Undeliverable {
+function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): ResolvedCall | ApiError {
   const { operation_id, schedule_id } = claim.facts!;
   try {
     // A schedule's job has no caller to refuse when it fires, so its edge is checked here.
@@ -19,7 +26,7 @@ function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): Resol
       : catalogue.resolve(operation_id!, request);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    return { reason: 'permanent-status', message: error.message };
+    return error;
   }
 }
 
@@ -49,19 +56,16 @@ function sign(
 }
 
 /** A job finds its route in the catalogue as it is now, and proves on whose behalf it calls. */
-export function jobPolicy({ store }: DelivererContext): Policy {
+export function jobPolicy(db: Sql): Policy {
   return {
     excerptBytes: MAX_ERROR_BODY_BYTES,
 
     async prepare(decrypted, now) {
       const { claim, payload } = decrypted;
       const request = requestOf(payload.body);
-      const call = resolve(
-        await store.catalogues.at(store.db, claim.project_id, claim.project_revision),
-        claim,
-        request,
-      );
-      return 'reason' in call ? call : sign(decrypted, call, request, now);
+      const call = resolve(await catalogues.at(db, claim.project_id, claim.project_revision), claim, request);
+      if (call instanceof ApiError) return undeliverable(call.message, 'permanent-status');
+      return { send: sign(decrypted, call, request, now) };
     },
 
     judge: ({ status, headers, body, decompressed }) => judgeJob(status, headers, decompressed ?? body),

@@ -2,9 +2,9 @@
 import { ID_PREFIX, isFinished, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
-import { laneOfEndpoint } from '@sendwell/endpoints/rules/endpoints/lane';
 import type { Parameters } from '../db/sql.ts';
 
 export const INDEXED_COLUMNS = [

@@ -2,9 +2,8 @@
 import { isFinished, type Status } from '@sendwell/core/delivery/model';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { HOUR } from '@sendwell/core/time';
-import { ENDPOINT_LANE } from '@sendwell/endpoints/rules/endpoints/lane';
 import { Parameters } from '../db/sql.ts';
-import { byResponse, byStatus, type Lookup } from '../engine/outcome-keys.ts';
+import { byResponse, byStatus, type Lookup, NO_HOST } from '../engine/outcome-keys.ts';
 import { timersOf } from '../engine/work-sql.ts';
 import {
   finishedCondition,
@@ -12,8 +11,8 @@ import {
   type IndexedColumn,
   type IndexedExpression,
   metadataConditions,
-  type Search,
   recordConditions,
+  type Search,
 } from './listing.ts';
 
 export interface Source {
@@ -65,7 +64,7 @@ function outcomeIndexes({ anyOf: { queue, host, response_status }, statuses }: S
   const ways: Lookup[][] = [];
   if (finished.length > 0 && response_status) ways.push(byResponse(response_status, finished));
   if (finished.length > 0 && !finished.includes('succeeded')) {
-    if (host) ways.push([['host_key', [...host, ENDPOINT_LANE]]]);
+    if (host) ways.push([['host_key', [...host, NO_HOST]]]);
     if (queue) ways.push([['queue_key', queue]]);
   }
   return [...ways, [byStatus(finished)]];
@@ -103,7 +102,7 @@ function workQueries(search: Search, count: number, parameters: Parameters): str
   const mayMatch = [
     'true',
     queue && `queue = ANY (${parameters.add(queue)})`,
-    host && `origin LIKE ANY (${parameters.add([...host.map((name) => `%//${name}%`), `${ENDPOINT_LANE}%`])})`,
+    host && `(origin LIKE ANY (${parameters.add(host.map((name) => `%//${name}%`))}) OR origin = queue)`,
     response_status && `response_status = ANY (${parameters.add(response_status)})`,
   ].filter(Boolean);
   const project = parameters.add(search.projectId);

@@ -3,7 +3,7 @@ import { hashApiKey } from '@sendwell/core/projects/project';
 import { DEFAULT_SCOPES, type Scope } from '@sendwell/core/projects/scopes';
 import type { Orm } from '../db/prisma.ts';
 import { lock, prepared, type Sql } from '../db/sql.ts';
-import type { Store } from '../open.ts';
+import type { Store } from '../db/store.ts';
 import { insertProject, type ProjectRow } from './projects.ts';
 
 export interface ApiKeyRow {

@@ -4,7 +4,7 @@ import type { PlanInput } from '@sendwell/core/projects/schemas';
 import { newProjectSecrets } from '@sendwell/core/signing';
 import type { Orm } from '../db/prisma.ts';
 import type { Sql } from '../db/sql.ts';
-import type { Store } from '../open.ts';
+import type { Store } from '../db/store.ts';
 
 export interface ProjectRow {
   id: string;

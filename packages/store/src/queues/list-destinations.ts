@@ -1,6 +1,5 @@
 import { WAITING } from '@sendwell/core/delivery/model';
 import type { Backlog, DestinationRow } from '@sendwell/core/queues/objects';
-import { isEndpointLane, laneNameOf } from '@sendwell/endpoints/store/endpoints/lane-sql';
 import type { Sql } from '../db/sql.ts';
 import { originBacklogs, type Range, runningLanes } from './backlog.ts';
 import { isIdle } from './idle.ts';
@@ -9,7 +8,7 @@ const MAX_LANES = 5000;
 
 /** Endpoints show their own health and backlog. The names of their lanes sort before this, and origins after it. */
 const BEFORE_ORIGINS = 'http';
-const PAST_ENDPOINTS = `CASE WHEN ${isEndpointLane('walk.queue')} THEN ${laneNameOf(`'~'`)} ELSE walk.queue END`;
+const PAST_ENDPOINTS = `CASE WHEN walk.queue = walk.origin THEN split_part(walk.queue, '/', 1) || '/~' ELSE walk.queue END`;
 
 // In each queue the walk leaps to the cursor, takes a page's worth of origins, and leaps to the next queue.
 const LANES = `

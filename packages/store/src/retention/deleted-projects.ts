@@ -33,11 +33,6 @@ const DELETE_FINISHED = deleteDeliveries(`
   DELETE FROM outcome USING (${FINISHED_ROWS} LIMIT ${BATCH} FOR UPDATE SKIP LOCKED) AS doomed
   WHERE outcome.id = ANY (ARRAY[doomed.id]) AND outcome.partition = doomed.partition RETURNING outcome.id, outcome.partition`);
 
-// By its key, because a ctid names a row in each partition.
-const DELETE_EVENTS = `
-  DELETE FROM event WHERE project_id = $1 AND id = ANY (ARRAY(
-    SELECT id FROM event WHERE project_id = $1 LIMIT ${BATCH} FOR UPDATE SKIP LOCKED)) RETURNING 1`;
-
 const conditionFor = ({ name, owner }: Table) => `${owner} = $1${name === 'api_key' ? ' AND NOT from_setting' : ''}`;
 
 /** Deletes all that deleted projects have left, in every table that belongs to projects. */
@@ -45,10 +40,10 @@ export async function* purgeDeletedProjects(db: Database): Pruning {
   const projects = await db.query<{ id: string; is_quiet: boolean }>(DELETED);
   if (projects.length === 0) return;
   const tables = (await readTables(db)).filter(
-    ({ name, owner }) => owner && !['project', 'record', 'work', 'attempt', 'event'].includes(name),
+    ({ name, owner }) => owner && !['project', 'record', 'work', 'attempt'].includes(name),
   );
   for (const { id, is_quiet } of projects) {
-    for (const statement of [DELETE_UNFINISHED, DELETE_FINISHED, DELETE_EVENTS])
+    for (const statement of [DELETE_UNFINISHED, DELETE_FINISHED])
       yield* untilShort(async () => (await db.query(statement, [id])).length);
     for (const table of tables) yield* deleteRows(db, table.name, conditionFor(table), [id]);
     if (!is_quiet) continue;
@@ -56,7 +51,6 @@ export async function* purgeDeletedProjects(db: Database): Pruning {
     const remains = [
       `SELECT FROM work WHERE ${UNFINISHED}`,
       `SELECT FROM (${FINISHED_ROWS}) AS finished`,
-      'SELECT FROM event WHERE project_id = $1',
       ...tables.map((table) => `SELECT FROM ${table.name} WHERE ${conditionFor(table)}`),
     ];
     if ((await db.query(`${remains.join(' UNION ALL ')} LIMIT 1`, [id])).length === 0) await db.query(REMOVE, [id]);

@@ -3,15 +3,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { HOUR, MINUTE } from '@sendwell/core/time';
-import { moveNeededEvents } from '@sendwell/endpoints/store/events/retention';
 import type { Pruning } from '../db/batches.ts';
 import { isLockTimeout } from '../db/errors.ts';
 import { type Database, lock } from '../db/sql.ts';
 import { moveSurvivors } from './survivors.ts';
-import { trimPartition } from './trim.ts';
+import { type Trimming, trimPartition } from './trim.ts';
 
 /** More partitions would delete closer to the day, but every list and look-up has to visit each of them. */
 const PARTITIONS_PER_RETENTION = 6;
+
+/** An add-on's table that is partitioned like `record`, and holds what deliveries need. */
+export interface PartitionedTable {
+  name: string;
+  /** Moves the rows that deliveries in newer partitions still need out of this one. */
+  moveNeeded(db: Database, partition: number): Pruning;
+  trimming: Trimming;
+}
 
 /** Takes a free partition into use once the current one is old enough. While none is free, the current one stays in use. */
 export const rotatePartitions = (db: Database, retentionMs: number) =>
@@ -46,28 +53,28 @@ const isStill = ({ number, since }: Span) => `number = ${number} AND started_at 
 const LOCK_WAIT_MS = 200;
 
 const USERS = `
-  SELECT virtualtransaction AS id FROM pg_locks WHERE relation = ANY ('{record,outcome,attempt,event}'::regclass[])
+  SELECT virtualtransaction AS id FROM pg_locks WHERE relation = ANY ($1::regclass[])
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
 /** Whether one transaction, such as a backup, uses the tables for longer than TRUNCATE would wait. */
-async function hasLongUser(db: Database): Promise<boolean> {
-  const before = new Set((await db.query<{ id: string }>(USERS)).map((user) => user.id));
+async function hasLongUser(db: Database, tables: string[]): Promise<boolean> {
+  const before = new Set((await db.query<{ id: string }>(USERS, [tables])).map((user) => user.id));
   if (before.size === 0) return false;
   await sleep(LOCK_WAIT_MS);
-  return (await db.query<{ id: string }>(USERS)).some((user) => before.has(user.id));
+  return (await db.query<{ id: string }>(USERS, [tables])).some((user) => before.has(user.id));
 }
 
 /** Resolves to false if it gave way to another user of the tables, which may be autovacuum. */
-async function freePartition(db: Database, span: Span): Promise<boolean> {
-  if (await hasLongUser(db)) return false;
-  const { number } = span;
+async function freePartition(db: Database, span: Span, others: PartitionedTable[]): Promise<boolean> {
+  const tables = ['record', 'outcome', 'attempt', ...others.map(({ name }) => name)];
+  if (await hasLongUser(db, tables)) return false;
   try {
     await db.pipeline(
       [`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`],
       [
         `DO $$ BEGIN
            UPDATE partition SET started_at = NULL WHERE ${isStill(span)};
-           IF FOUND THEN TRUNCATE record_${number}, outcome_${number}, attempt_${number}, event_${number}; END IF;
+           IF FOUND THEN TRUNCATE ${tables.map((name) => `${name}_${span.number}`).join(', ')}; END IF;
          END $$`,
       ],
     );
@@ -79,16 +86,21 @@ async function freePartition(db: Database, span: Span): Promise<boolean> {
 }
 
 /**
- * Empties the partitions that went out of use before `cutoff`. First it moves their survivors, and the events of those, to
+ * Empties the partitions that went out of use before `cutoff`. First it moves their survivors, and what those need, to
  * newer ones. `db` must allow statements that read all of `work`.
  */
-export async function* emptyExpiredPartitions(db: Database, cutoff: Date, wake: (wakeups: Wakeups) => void): Pruning {
+export async function* emptyExpiredPartitions(
+  db: Database,
+  others: PartitionedTable[],
+  cutoff: Date,
+  wake: (wakeups: Wakeups) => void,
+): Pruning {
   for (const span of await db.query<Span>(STARTED_BEFORE, [cutoff])) {
     if (!span.is_expired) return;
     const isClear = yield* moveSurvivors(db, span.number, cutoff, wake);
     if (!isClear) return;
-    yield* moveNeededEvents(db, span.number);
-    if (!(await freePartition(db, span))) return;
+    for (const table of others) yield* table.moveNeeded(db, span.number);
+    if (!(await freePartition(db, span, others))) return;
     yield 1;
   }
 }
@@ -101,12 +113,24 @@ const TRIMS_PER_SPAN = 6;
  * A partition spans more than its share if the ring was full, no deliverer ran, or the period has been shortened. Its
  * oldest rows cannot wait for its newest, so they are deleted in slices, and its start moves up to match.
  */
-export async function* trimLongPartitions(db: Database, cutoff: Date, retentionMs: number): Pruning {
+export async function* trimLongPartitions(
+  db: Database,
+  others: PartitionedTable[],
+  cutoff: Date,
+  retentionMs: number,
+): Pruning {
   const spanMs = retentionMs / PARTITIONS_PER_RETENTION;
   const deadline = cutoff.getTime() - spanMs - GRACE_MS;
   const span = (await db.query<Span>(STARTED_BEFORE, [cutoff])).find(({ is_expired }) => !is_expired);
   if (!span || span.started_at.getTime() >= deadline) return;
   const before = new Date(deadline + spanMs / TRIMS_PER_SPAN);
-  if (yield* trimPartition(db, span.number, before))
+  if (
+    yield* trimPartition(
+      db,
+      others.map(({ trimming }) => trimming),
+      span.number,
+      before,
+    )
+  )
     await db.query(`UPDATE partition SET started_at = $1 WHERE ${isStill(span)}`, [before]);
 }

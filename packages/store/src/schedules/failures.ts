@@ -1,8 +1,8 @@
 import type { Incident } from '@sendwell/core/alerts/alert';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import { iso } from '@sendwell/core/time';
+import type { Store } from '../db/store.ts';
 import { raiseAlerts } from '../engine/raise-alerts.ts';
-import type { Store } from '../open.ts';
 import { KEY_ID } from './due.ts';
 
 type Named = Pick<ScheduleHead, 'id' | 'project_id' | 'name' | 'key'>;

@@ -71,7 +71,7 @@ export async function fireSchedules(
     const plan = planRuns(series, schedule.next_run_at.getTime(), schedule.missed_runs, { now, upSince, rewoundFrom });
     plan.runs = await notYetMade(sql, id, rewoundFrom, plan.runs);
     while (plan.runs.length > 0 && weight < 1) {
-      const run = await buildRun(tools, readers[schedule.kind], schedule, plan.runs.shift()!);
+      const run = await buildRun(tools, readers[schedule.kind]!, schedule, plan.runs.shift()!);
       runs.push(run);
       weight += weigh(run);
     }

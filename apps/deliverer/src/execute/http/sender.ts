@@ -1,4 +1,4 @@
-import type { Exchange, Outgoing } from '@sendwell/core/delivery/exchange';
+import type { Exchange, Outgoing, Sender } from '@sendwell/core/delivery/exchange';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import type { ProxySettings } from '@sendwell/core/proxy-settings';
 import { Bag } from '@sendwell/runtime/bag';
@@ -10,8 +10,7 @@ import { pathStart, type Route } from './native-request.ts';
 import { judgeForwarded } from './proxy.ts';
 import { STALE_CONNECTION, Transfer, type TransferResult } from './transfer.ts';
 
-/** Makes one HTTP exchange, bounded in time and memory. It never rejects. */
-export class Sender {
+export class HttpSender implements Sender {
   readonly #agents: Agents;
   readonly #guard: DestinationGuard;
   readonly #proxy: ProxySettings | undefined;

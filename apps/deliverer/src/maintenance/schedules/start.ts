@@ -1,12 +1,14 @@
 import { MINUTE, SECOND } from '@sendwell/core/time';
+import type { AddOn } from '@sendwell/http/add-on';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
 import type { Task } from '@sendwell/runtime/tasks';
+import type { Sql } from '@sendwell/store/db/sql';
 import { upcomingTimings } from '@sendwell/store/schedules/due';
 import { noteUnreadableSchedules } from '@sendwell/store/schedules/failures';
 import { replanSchedules } from '@sendwell/store/schedules/replan';
 import { rewindSchedules } from '@sendwell/store/schedules/rewind';
-import type { ReaderFactory } from '@sendwell/store/schedules/templates';
+import type { TemplateReaders } from '@sendwell/store/schedules/templates';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
 import type { DelivererContext } from '../../context.ts';
 import { isWithin, type PendingWorkProbe } from '../pending-work.ts';
@@ -23,10 +25,12 @@ const NEAREST = 100;
 export function startSchedules(
   context: DelivererContext,
   pending: PendingWorkProbe,
-  messageRuns: ReaderFactory,
+  addOns: AddOn[],
 ): { tasks: Task[]; sweep: Task } {
   const { store, broker, settings, log } = context;
-  const tools = { ...scheduleTools(store, settings.guard), messageRuns };
+  const addOnReaders = (sql: Sql) =>
+    Object.assign({}, ...addOns.map((addOn) => addOn.scheduleReaders?.(sql))) as TemplateReaders;
+  const tools = { ...scheduleTools(store, settings.guard), addOnReaders };
   const watch = new Watch(store.db);
   const scheduler = new Scheduler(context, tools, watch);
   const jobSchedulers = new Schedulers(broker, tools.calendar, store.clock);

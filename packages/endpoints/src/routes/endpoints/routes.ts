@@ -1,10 +1,10 @@
 import { viewBacklog } from '@sendwell/core/queues/objects';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { enqueuedRequest } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
-import { route, type Route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
 import { inSnapshot, queueBacklogs } from '@sendwell/store/queues/backlog';
-import { laneOfEndpoint } from '../../rules/endpoints/lane.ts';
 import { createdEndpoint, endpointDetail, endpointObject, viewEndpoint } from '../../rules/endpoints/objects.ts';
 import { endpointFilter, endpointInput, endpointPatch } from '../../rules/endpoints/schemas.ts';
 import { endpointsOf, sharedEndpointRoutes } from './shared-routes.ts';

@@ -1,18 +1,23 @@
 import { inUse } from '@sendwell/core/create-only';
 import { forbidden, notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
-import { type Caller, dataOwnerOf } from '@sendwell/http/auth/caller';
+import type { Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
 import { cancelNow } from '@sendwell/http/deliveries/cancel';
 import { respond } from '@sendwell/http/envelope';
 import { readReserved, type Reserve } from '@sendwell/http/reserve';
 import { KeyedMutex } from '@sendwell/runtime/keyed-mutex';
-import { type ApiResponse, findResponse, type Idempotency, sealIdempotencyRecord } from '@sendwell/store/db/idempotency';
+import {
+  type ApiResponse,
+  findResponse,
+  type Idempotency,
+  sealIdempotencyRecord,
+} from '@sendwell/store/db/idempotency';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
 import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
 import { type Author, defineEndpoint } from '../../rules/endpoints/change.ts';
-import { laneOfEndpoint } from '../../rules/endpoints/lane.ts';
 import { type Endpoint, openCredentials } from '../../rules/endpoints/model.ts';
 import type { EndpointState } from '../../rules/endpoints/objects.ts';
 import type { EndpointFilter, EndpointPatch } from '../../rules/endpoints/schemas.ts';
@@ -20,6 +25,7 @@ import { findEndpoint, listEndpoints, type Owner, readStates } from '../../store
 import { writeLimits } from '../../store/endpoints/limits.ts';
 import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '../../store/endpoints/save.ts';
 import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '../../store/endpoints/status.ts';
+import { dataOwnerOf } from '../owner.ts';
 
 /** Makes a call's response. It is kept under the call's idempotency key, in the same commit. */
 export interface Responder {

@@ -3,18 +3,19 @@ import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/inpu
 import { acceptItems, type PreparedItems } from '@sendwell/http/accept/items';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
-import { type Call, route, type Route } from '@sendwell/http/route';
+import { type Call, type Route, route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { buildEvent, eventSpecs, type NewEvent } from '../../rules/events/event.ts';
 import {
   eventBatchInput,
-  type EventInput,
   eventInput,
+  type EventInput,
   type PublishedEvent,
   publishedEvent,
   viewPublished,
 } from '../../rules/events/schemas.ts';
 import type { Subscriber } from '../../store/endpoints/targets.ts';
+import { eventBodies } from '../../store/events/insert.ts';
 import { FanOut } from './fan-out.ts';
 
 type AnyCall = Call<Project, unknown, unknown>;
@@ -44,7 +45,11 @@ async function prepare(
   function* specs() {
     for (const [endpoint, own] of byEndpoint) yield* eventSpecs(endpoint, own, traceparent);
   }
-  return { events, deliveries: await intake.build(project.id, specs()), views: () => events.map(viewPublished) };
+  return {
+    bodies: eventBodies(events),
+    deliveries: await intake.build(project.id, specs()),
+    views: () => events.map(viewPublished),
+  };
 }
 
 export const publishRoutes = (context: ApiContext): Route[] => {

@@ -2,16 +2,16 @@ import { notFound } from '@sendwell/core/errors';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
-import { dataOwnerOf } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { ITEM_BYTES, readReserved } from '@sendwell/http/reserve';
-import { type Call, route, type Route } from '@sendwell/http/route';
+import { type Call, type Route, route } from '@sendwell/http/route';
 import { listSummaries } from '@sendwell/store/lists/list';
 import type { z } from 'zod';
-import { eventDetail, type EventFilter, eventFilter, eventObject, viewEvent } from '../../rules/events/schemas.ts';
+import { eventDetail, eventFilter, type EventFilter, eventObject, viewEvent } from '../../rules/events/schemas.ts';
 import { findEvent, listEvents } from '../../store/events/find.ts';
 import { readEventBody } from '../../store/events/payloads.ts';
+import { dataOwnerOf } from '../owner.ts';
 
 const MAX_REQUESTS_SHOWN = 1000;
 

@@ -7,6 +7,7 @@ import { respond } from '@sendwell/http/envelope';
 import type { Call } from '@sendwell/http/route';
 import type { Endpoint } from '../../rules/endpoints/model.ts';
 import { buildEvent, eventSpecs } from '../../rules/events/event.ts';
+import { eventBodies } from '../../store/events/insert.ts';
 import { findEventType } from '../../store/events/types.ts';
 
 const SAMPLE_TYPE = 'sendwell.test';
@@ -28,5 +29,10 @@ export async function sendSample(
   const [spec] = eventSpecs({ ...endpoint, max_attempts: 1 }, [event]);
   const deliveries = await intake.build(project.id, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
   const response = () => respond(201, viewEnqueued(deliveries[0]!));
-  return intake.accept(project.id, { events: [{ ...event, test: true }], deliveries, idempotency, response });
+  return intake.accept(project.id, {
+    bodies: eventBodies([{ ...event, test: true }]),
+    deliveries,
+    idempotency,
+    response,
+  });
 }

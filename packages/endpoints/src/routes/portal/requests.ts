@@ -1,26 +1,27 @@
 // A tenant sees the requests of their own events. What the operator sends straight to their endpoints stays hidden.
-import { readDetail } from '@sendwell/api/requests/read';
 import { conflict, notFound } from '@sendwell/core/errors';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { bulkReplayResult } from '@sendwell/core/requests/bulk';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import { viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
-import { type Caller, dataOwnerOf } from '@sendwell/http/auth/caller';
+import type { Caller } from '@sendwell/http/auth/caller';
 import { replayAction } from '@sendwell/http/bulk/actions';
 import { type BulkAction, BulkRunner } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
+import { readDetail } from '@sendwell/http/deliveries/read';
 import { findReplayable, replayRequest } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
 import { stopIfHungUp } from '@sendwell/http/hang-up';
-import { type Call, route, type Route } from '@sendwell/http/route';
+import { type Call, type Route, route } from '@sendwell/http/route';
 import { countReplays } from '@sendwell/store/deliveries/replay-sources';
 import { listSummaries } from '@sendwell/store/lists/list';
 import type { z } from 'zod';
-import { endpointOfLane, laneOfEndpoint } from '../../rules/endpoints/lane.ts';
 import * as portal from '../../rules/portal/schemas.ts';
 import { endpointsOf } from '../endpoints/shared-routes.ts';
+import { dataOwnerOf } from '../owner.ts';
 import { allowanceOf } from './allowance.ts';
 
 const OF_AN_EVENT = 'event_id IS NOT NULL';
@@ -133,8 +134,8 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       idempotent: true,
       responses: { 201: portal.portalEnqueued },
       async handle(call) {
-        const { id, queue } = await readOwn(context, call, call.params.id);
-        await findEnabled(context, call, endpointOfLane(queue)!);
+        const { id, endpoint_id } = await readOwn(context, call, call.params.id);
+        await findEnabled(context, call, endpoint_id!);
         const source = await findReplayable(context, call.project, id);
         allowanceOf(context, call, 'resends').spendOne();
         return replayRequest(context, { ...call, body: {} }, source);

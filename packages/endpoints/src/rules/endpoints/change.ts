@@ -8,8 +8,8 @@ import { collecting, type ReportProblem } from '@sendwell/core/problems';
 import type { Scope } from '@sendwell/core/projects/scopes';
 import { newSecret } from '@sendwell/core/signing';
 import { SECOND } from '@sendwell/core/time';
-import { parseTls } from '@sendwell/core/tls';
-import type { Credentials, EndpointSettings, OAuth2, Tls } from './model.ts';
+import { parseTls, type Tls } from '@sendwell/core/tls';
+import type { Credentials, EndpointSettings, OAuth2 } from './model.ts';
 import { requireMayAddress } from './redirect.ts';
 import type { EndpointPatch } from './schemas.ts';
 

@@ -1,10 +1,9 @@
-// An endpoint's work has a lane of its own. The same name serves as that lane's queue and as its origin, so the endpoint
-// has its own limits and its own circuit breaker, and a change of its URL touches no waiting row.
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 
-export const ENDPOINT_LANE = 'endpoint/';
-
-export const laneOfEndpoint = (endpointId: string) => ENDPOINT_LANE + endpointId;
+const PREFIX = laneOfEndpoint('');
 
 /** The id of the endpoint that a queue or an origin stands for, if any. */
-export const endpointOfLane = (name: string) =>
-  name.startsWith(ENDPOINT_LANE) ? name.slice(ENDPOINT_LANE.length) : null;
+export const endpointOfLane = (name: string) => (name.startsWith(PREFIX) ? name.slice(PREFIX.length) : null);
+
+/** `laneOfEndpoint` in SQL. */
+export const laneNameOf = (endpointId: string) => `'${PREFIX}' || ${endpointId}`;

@@ -1,6 +1,8 @@
 import type { Keyring } from '@sendwell/core/keyring';
+import type { RequestDefaults } from '@sendwell/core/requests/directory';
 import type { RotatingSecret } from '@sendwell/core/signing';
 import { DAY } from '@sendwell/core/time';
+import type { Tls } from '@sendwell/core/tls';
 
 export const ENDPOINT_PREFIX = 'ep';
 export const ENDPOINT_STATUSES = ['active', 'paused', 'disabled'] as const;
@@ -35,13 +37,6 @@ export interface OAuth2 {
   headers?: Record<string, string>;
 }
 
-/** In PEM. A certificate always comes with its key. */
-export interface Tls {
-  cert?: string;
-  key?: string;
-  ca?: string;
-}
-
 /** Kept as one sealed JSON document for each endpoint. */
 export interface Credentials {
   secret: RotatingSecret;
@@ -51,23 +46,6 @@ export interface Credentials {
   tls?: Tls;
   /** The URLs that a tenant gave in the portal. They must be public HTTPS at each attempt. */
   fromPortal: { url?: boolean; token_url?: boolean };
-}
-
-/** What an endpoint's requests get unless they say otherwise. Null leaves Sendwell's own default. */
-export interface RequestDefaults {
-  max_attempts: number | null;
-  timeout_ms: number | null;
-  backoff_initial_ms: number | null;
-  backoff_max_ms: number | null;
-  keep_response: boolean;
-}
-
-/** What it takes to accept a request for an endpoint. */
-export interface EndpointTarget extends RequestDefaults {
-  id: string;
-  /** Empty if it has none. */
-  tenant: string;
-  url: string;
 }
 
 /** The columns that a caller sets. */

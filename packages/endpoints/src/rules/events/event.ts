@@ -3,10 +3,10 @@ import { invalid } from '@sendwell/core/errors';
 import { IdSource } from '@sendwell/core/ids';
 import { RawJson, stringifyJson, stringifyWithin } from '@sendwell/core/json';
 import type { Keyring } from '@sendwell/core/keyring';
+import type { EndpointTarget } from '@sendwell/core/requests/directory';
 import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { addressTo, defaultsOf } from '@sendwell/core/requests/target';
 import { iso } from '@sendwell/core/time';
-import type { EndpointTarget } from '../endpoints/model.ts';
 import { EVENT_PREFIX, type EventInput, type EventRow } from './schemas.ts';
 
 export interface NewEvent extends EventRow {

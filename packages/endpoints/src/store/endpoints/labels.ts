@@ -1,12 +1,12 @@
-import type { Sql } from '@sendwell/store/db/sql';
+import { type Directory, laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { type Labelled, labelOf } from '../../rules/endpoints/label.ts';
+import { endpointOfLane } from '../../rules/endpoints/lane.ts';
 
 const LABELLED = 'SELECT id, tenant, key, name, url FROM endpoint WHERE id = ANY ($1)';
 
-/** Gives a function that names each of these endpoints. Null stands for a destination that is no endpoint. */
-export async function readEndpointLabels(sql: Sql, given: (string | null)[]) {
-  const ids = given.filter((id) => id !== null);
+export const readLabels: Directory['labels'] = async (sql, origins) => {
+  const ids = origins.flatMap((origin) => endpointOfLane(origin) ?? []);
   const rows = ids.length > 0 ? await sql.query<Labelled>(LABELLED, [ids]) : [];
-  const labels = new Map(rows.map((row) => [row.id, labelOf(row)]));
-  return (id: string | null) => (id === null ? undefined : labels.get(id));
-}
+  const labels = new Map(rows.map((row) => [laneOfEndpoint(row.id), labelOf(row)]));
+  return (origin) => labels.get(origin);
+};

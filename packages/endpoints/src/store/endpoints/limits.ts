@@ -1,7 +1,7 @@
 import { plainQueue, type QueueSettings } from '@sendwell/core/queues/objects';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { type OrmTransaction, sqlIn } from '@sendwell/store/db/prisma';
 import { findQueue, writeQueue } from '@sendwell/store/queues/settings';
-import { laneOfEndpoint } from '../../rules/endpoints/lane.ts';
 import type { Endpoint } from '../../rules/endpoints/model.ts';
 
 /**

@@ -2,11 +2,11 @@
 import { conflict, invalid } from '@sendwell/core/errors';
 import { IdSource } from '@sendwell/core/ids';
 import type { QueueSettings } from '@sendwell/core/queues/objects';
+import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { inTransaction, type Orm, type OrmTransaction } from '@sendwell/store/db/prisma';
 import { lockKey } from '@sendwell/store/db/schema';
-import type { Store } from '@sendwell/store/open';
+import type { Store } from '@sendwell/store/db/store';
 import type { EndpointDefinition } from '../../rules/endpoints/change.ts';
-import { laneOfEndpoint } from '../../rules/endpoints/lane.ts';
 import {
   type Endpoint,
   ENDPOINT_PREFIX,

@@ -1,8 +1,11 @@
 // An endpoint is stopped while it is disabled or deleted. Its row says so for as long as it may have work, so any
 // deliverer can go on ending that work, whichever process dies.
+import type { Claim } from '@sendwell/core/delivery/claim';
 import type { WAITING } from '@sendwell/core/delivery/model';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
-import { laneNameOf } from './lane-sql.ts';
+import type { Claimant } from '@sendwell/store/engine/claim-sql';
+import { claimStatement } from '@sendwell/store/engine/claim-to-end';
+import { laneNameOf } from '../../rules/endpoints/lane.ts';
 
 export const STOPPED_PER_SCAN = 200;
 
@@ -36,3 +39,14 @@ const SCAN = prepared(
 /** The stopped endpoints after this one, the most recently stopped first. */
 export const scanStopped = (sql: Sql, after?: StoppedEndpoint) =>
   sql.query<StoppedEndpoint>(SCAN, [after?.stopped_at ?? 'infinity', after?.id ?? '']);
+
+// The endpoint is checked again, so that a resume stops this at once.
+const CLAIM_STOPPED = claimStatement(
+  'claim-stopped',
+  `status = $3 AND status < 'delivering' AND project_id = $4 AND queue = ${laneNameOf('$5')}
+    AND (SELECT stopped_at FROM endpoint WHERE endpoint.id = $5) IS NOT NULL ORDER BY project_id, queue, origin`,
+);
+
+/** Claims some of the waiting work of a disabled or deleted endpoint. */
+export const claimStopped = (sql: Sql, claimant: Claimant, { waiting, project_id, id }: StoppedEndpoint) =>
+  sql.query<Claim>(CLAIM_STOPPED, [claimant.deliverer, claimant.token, waiting, project_id, id]);

@@ -1,7 +1,8 @@
 // The reads that stand before every accepted request or event for an endpoint. They are prepared, because they are hot.
 import { isId } from '@sendwell/core/ids';
+import type { EndpointTarget } from '@sendwell/core/requests/directory';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
-import { ENDPOINT_PREFIX, type EndpointTarget } from '../../rules/endpoints/model.ts';
+import { ENDPOINT_PREFIX } from '../../rules/endpoints/model.ts';
 
 const TARGET = 'id, tenant, url, max_attempts, timeout_ms, backoff_initial_ms, backoff_max_ms, keep_response';
 
@@ -49,4 +50,14 @@ export async function findSubscribers(sql: Sql, projectId: string, tenants: stri
   for (const row of await sql.query<Subscriber>(SUBSCRIBERS, [projectId, [...byTenant.keys()]]))
     byTenant.get(row.tenant)!.push(row);
   return byTenant;
+}
+
+const LAST_KEY = 'SELECT key FROM deleted_endpoint_key WHERE project_id = $1 AND endpoint_id = $2';
+
+export async function followTarget(sql: Sql, projectId: string, name: string) {
+  const find = async (idOrKey: string) => (await findTargets(sql, projectId, [idOrKey])).get(idOrKey);
+  const named = await find(name);
+  if (named) return named;
+  const [deleted] = await sql.query<{ key: string }>(LAST_KEY, [projectId, name]);
+  return deleted && find(deleted.key);
 }

@@ -1,5 +1,6 @@
 import { Blobs } from '@sendwell/store/db/blobs';
 import { fromMs, prepared, type Sql } from '@sendwell/store/db/sql';
+import type { SharedBodies } from '@sendwell/store/deliveries/accept';
 import { CURRENT_PARTITION } from '@sendwell/store/engine/work-sql';
 import type { NewEvent } from '../../rules/events/event.ts';
 
@@ -12,7 +13,7 @@ const INSERT = prepared(
 );
 
 /** Call it in the transaction that stores their requests. */
-export async function insertEvents(sql: Sql, events: NewEvent[]): Promise<void> {
+async function insertEvents(sql: Sql, events: NewEvent[]): Promise<void> {
   const blobs = new Blobs();
   const rows = events.map(({ payload, created_at, ...event }) => ({
     ...event,
@@ -22,3 +23,5 @@ export async function insertEvents(sql: Sql, events: NewEvent[]): Promise<void> 
   }));
   await sql.query(INSERT, [JSON.stringify(rows), blobs.joined()]);
 }
+
+export const eventBodies = (rows: NewEvent[]): SharedBodies<NewEvent> => ({ rows, insert: insertEvents });

@@ -1,8 +1,6 @@
-import { openPayload, type Payload } from '@sendwell/core/delivery/payload';
 import { notFound } from '@sendwell/core/errors';
 import type { Keyring } from '@sendwell/core/keyring';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
-import type { FullDelivery } from '@sendwell/store/deliveries/find';
 
 export interface EventRef {
   project_id: string;
@@ -32,11 +30,4 @@ export async function readEventBody(sql: Sql, keyring: Keyring, event: EventRef)
   const sealed = (await readEventPayloads(sql, [event])).get(event.id);
   if (!sealed) throw notFound('event');
   return keyring.open(sealed, event.project_id);
-}
-
-/** A request's headers and body. The body of an event's request is the event's. */
-export async function readPayload(sql: Sql, keyring: Keyring, request: FullDelivery): Promise<Payload> {
-  const { project_id, event_id } = request;
-  const own = openPayload(keyring, project_id, request.payload);
-  return event_id ? { ...own, body: await readEventBody(sql, keyring, { project_id, id: event_id }) } : own;
 }

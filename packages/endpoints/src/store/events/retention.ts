@@ -2,6 +2,8 @@
 // have been made there by a replay, so its event follows it before the event's own partition is emptied.
 import type { Pruning } from '@sendwell/store/db/batches';
 import type { Database } from '@sendwell/store/db/sql';
+import type { PartitionedTable } from '@sendwell/store/retention/partitions';
+import { isOld } from '@sendwell/store/retention/trim';
 
 const REQUESTS_PER_STEP = 200;
 
@@ -22,7 +24,7 @@ const MOVE_EVENTS = `
   SELECT max(event_id) AS last, (SELECT count(*) FROM moved) AS count FROM wanted`;
 
 /** Moves the events that requests in newer partitions still need out of the oldest one. */
-export async function* moveNeededEvents(db: Database, partition: number): Pruning {
+async function* moveNeededEvents(db: Database, partition: number): Pruning {
   const [newest] = await db.query<{ id: string | null }>('SELECT max(id) AS id FROM event WHERE partition = $1', [
     partition,
   ]);
@@ -36,3 +38,19 @@ export async function* moveNeededEvents(db: Database, partition: number): Prunin
     if (after !== null) yield step!.count;
   }
 }
+
+const IS_UNWANTED = `${isOld('created_at')} AND NOT EXISTS (SELECT FROM record WHERE event_id = event.id)`;
+
+export const eventTable: PartitionedTable = {
+  name: 'event',
+  moveNeeded: moveNeededEvents,
+  trimming: {
+    find: `SELECT project_id, id FROM event WHERE ${IS_UNWANTED}`,
+    remove: `
+      DELETE FROM event WHERE partition = $1 AND ctid = ANY (ARRAY(
+        SELECT locked.ctid FROM json_to_recordset($3) AS found(project_id text, id text), LATERAL (
+          SELECT ctid FROM event WHERE project_id = found.project_id AND id = found.id AND ${IS_UNWANTED} FOR UPDATE SKIP LOCKED
+        ) AS locked
+      )) RETURNING 1`,
+  },
+};

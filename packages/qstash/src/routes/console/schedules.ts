@@ -1,5 +1,4 @@
 // /v2 replaces a schedule whole. The console must create without replacing, and change only what it is given.
-import { found } from '@sendwell/api/schedules/scope';
 import { invalid } from '@sendwell/core/errors';
 import { MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import { openTemplate, type Schedule } from '@sendwell/core/schedules/model';
@@ -7,6 +6,7 @@ import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { commitOnce } from '@sendwell/http/idempotency';
 import { route } from '@sendwell/http/route';
+import { found } from '@sendwell/http/schedules';
 import { findSchedule, lockSchedule } from '@sendwell/store/schedules/find';
 import { saveSchedule } from '@sendwell/store/schedules/save';
 import { scheduleTools } from '@sendwell/store/schedules/tools';

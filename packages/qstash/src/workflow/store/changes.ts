@@ -2,9 +2,9 @@ import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory'
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { lockKey } from '@sendwell/store/db/schema';
 import { prepared, type Query, type Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import { cancelIfFree } from '@sendwell/store/deliveries/cancel';
 import { insertDeliveries } from '@sendwell/store/engine/insert';
-import type { Store } from '@sendwell/store/open';
 import { chargeMonth } from '@sendwell/store/projects/callback-replays';
 import type { Claims, Entry, Role, Run, RunRef } from '../protocol/model.ts';
 import { isUnderWay, readClaims } from './claims.ts';
@@ -13,8 +13,8 @@ import {
   copyEntries,
   deleteEntry,
   type EntryFilter,
-  type EntryRef,
   entryPieces,
+  type EntryRef,
   insertEntries,
   matches,
   type NewEntry,

@@ -1,7 +1,7 @@
 import { KB } from '@sendwell/core/bytes';
 import type { Reserve } from '@sendwell/http/reserve';
+import type { Store } from '@sendwell/store/db/store';
 import { openAttempt, type SealedExcerpts } from '@sendwell/store/engine/excerpts';
-import type { Store } from '@sendwell/store/open';
 import { PAGE_BYTES } from '../../store/read.ts';
 import type { FailedAttempt, RunRecord } from '../protocol/log.ts';
 import type { Entry, Role, Run } from '../protocol/model.ts';

@@ -1,0 +1,34 @@
+import type { AddOn, Services } from '@sendwell/http/add-on';
+import { endpointRoutes } from './routes/endpoints/routes.ts';
+import { publishRoutes } from './routes/events/publish.ts';
+import { eventRoutes } from './routes/events/read.ts';
+import { eventTypeRoutes } from './routes/events/types.ts';
+import { portalLinkRoutes } from './routes/portal/links.ts';
+import { mountPortal } from './routes/portal/mount.ts';
+import { EndpointHealth } from './sending/health.ts';
+import { endpointPolicy } from './sending/policy.ts';
+import { stoppedEndpointsTask } from './sending/stopped-task.ts';
+import { readLabels } from './store/endpoints/labels.ts';
+import { pruneEndpoints } from './store/endpoints/prune.ts';
+import { findTargets, followTarget } from './store/endpoints/targets.ts';
+import { eventTable } from './store/events/retention.ts';
+
+/** Endpoints, events and the portal. */
+export function endpointsAddOn(services: Services): AddOn {
+  const health = new EndpointHealth(services);
+  return {
+    policies: { endpoint: endpointPolicy(services, health) },
+    directory: { find: findTargets, follow: followTarget, labels: readLabels },
+    routes: (context) =>
+      [publishRoutes, endpointRoutes, eventRoutes, eventTypeRoutes, portalLinkRoutes].flatMap((routes) =>
+        routes(context),
+      ),
+    mount(context, app) {
+      mountPortal(context, app);
+      return [];
+    },
+    tasks: (engine) => [health, stoppedEndpointsTask(engine)],
+    prune: pruneEndpoints,
+    partitioned: eventTable,
+  };
+}

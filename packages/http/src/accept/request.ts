@@ -1,0 +1,33 @@
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
+import type { Project } from '@sendwell/core/projects/project';
+import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
+import type { AcceptCall, Accepted } from '@sendwell/store/deliveries/accept';
+import type { z } from 'zod';
+import type { ApiContext } from '../context.ts';
+import { respond } from '../envelope.ts';
+import type { Call } from '../route.ts';
+
+type AnyCall = Call<Project, unknown, unknown>;
+
+type Enqueued = z.output<typeof enqueuedRequest>;
+
+export const viewAccepted = (accepted: Accepted[]): Enqueued[] =>
+  accepted.map(({ delivery, hit }) => viewEnqueued(delivery, hit));
+
+export const respondWithOne = ([one]: Enqueued[]) => respond(one!.deduped ? 200 : 201, one);
+
+/** For a request that cannot carry an `idempotency_key` of its own. */
+export async function acceptRequest(
+  { intake }: ApiContext,
+  { project, idempotency }: AnyCall,
+  spec: DeliverySpec,
+  check?: AcceptCall['check'],
+) {
+  const deliveries = await intake.build(project.id, [spec]);
+  return intake.accept(project.id, {
+    deliveries,
+    idempotency,
+    check,
+    response: (accepted) => respondWithOne(viewAccepted(accepted)),
+  });
+}

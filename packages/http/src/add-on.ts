@@ -1,0 +1,45 @@
+import type { Claim } from '@sendwell/core/delivery/claim';
+import type { Outcome } from '@sendwell/core/delivery/settle';
+import type { Settings } from '@sendwell/core/settings';
+import type { Log } from '@sendwell/runtime/log';
+import type { Task } from '@sendwell/runtime/tasks';
+import type { Pruning } from '@sendwell/store/db/batches';
+import type { Database, Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
+import type { Claimant } from '@sendwell/store/engine/claim-sql';
+import type { StoreAddOn } from '@sendwell/store/open';
+import type { PartitionedTable } from '@sendwell/store/retention/partitions';
+import type { TemplateReaders } from '@sendwell/store/schedules/templates';
+import type { Express } from 'express';
+import type { ApiContext } from './context.ts';
+import type { Route } from './route.ts';
+
+/** What an add-on is made from, in the api and in a deliverer alike. */
+export interface Services {
+  settings: Settings;
+  log: Log;
+  store: Store;
+}
+
+/** What a deliverer lends to an add-on's tasks. */
+export interface Engine {
+  sql: Sql;
+  /** Ends the work that `claim` takes, without sending it, and tells how much that was. */
+  endWork(this: void, claim: (claimant: Claimant) => Promise<Claim[]>, outcome: Outcome): Promise<number>;
+}
+
+/**
+ * A feature that the two composition roots plug in. It imports packages and never an app. Resealing its data and deleting
+ * a project's need no hook, since both read the tables from Postgres's catalogue.
+ */
+export interface AddOn extends StoreAddOn {
+  /** Its routes under /v1, which the console gets too. */
+  routes?(context: ApiContext): Route[];
+  /** Serves its other paths, and gives any routes that only the console calls. */
+  mount(context: ApiContext, app: Express): Route[];
+  scheduleReaders?(sql: Sql): TemplateReaders;
+  tasks?(engine: Engine): Task[];
+  /** Deletes what it has stored that ended before `cutoff`. */
+  prune(db: Database, cutoff: Date): Pruning;
+  partitioned?: PartitionedTable;
+}
