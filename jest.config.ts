@@ -4,13 +4,13 @@ import { findOnPath } from './bench/programs.ts';
 
 /** Tests that need a program beyond Node. Without it they are left out, with a notice, unless all are required. */
 const NEEDS = {
-  'test/docs': ['curl', 'jq'],
-  'test/curl-differential': ['curl'],
-  'test/alert-rules': ['promtool'],
-  'test/guide-role': ['pg_dump', 'pg_restore'],
-  'test/nginx': ['nginx'],
-  'test/pgbouncer': ['pgbouncer'],
-  'test/systemd': ['systemd-analyze'],
+  'test/product/docs': ['curl', 'jq'],
+  'test/network/curl-differential': ['curl'],
+  'test/monitoring/alert-rules': ['promtool'],
+  'test/hosting/guide-role': ['pg_dump', 'pg_restore'],
+  'test/hosting/nginx': ['nginx'],
+  'test/hosting/pgbouncer': ['pgbouncer'],
+  'test/hosting/systemd': ['systemd-analyze'],
 };
 
 // Debian puts nginx and pgbouncer here, and leaves it off an ordinary user's PATH.
