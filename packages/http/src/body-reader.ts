@@ -10,8 +10,6 @@ import { openContent } from './content-encoding.ts';
 import { parsedBytes } from './json-body.ts';
 import type { Reserve } from './reserve.ts';
 
-export type { Reserve };
-
 const CHECK_MS = 500;
 /** An upload is dropped once it has sent less than a kilobyte a second for this long. */
 const STALL_MS = 10 * SECOND;
