@@ -4,6 +4,7 @@ import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { attemptHeaders, judgeMessage, sentUrl } from './protocol/attempt.ts';
 import { messageCallbacks } from './protocol/callbacks.ts';
 import type { MessageDetails } from './protocol/deliveries.ts';
+import { FLOW_PREFIX } from './protocol/flow.ts';
 import { askedWait } from './protocol/retry-after.ts';
 import { retryDelayMs } from './protocol/retry-delay.ts';
 
@@ -19,6 +20,9 @@ export function messageRequest(decrypted: DecryptedClaim, now: number): Prepared
 /** Messages of the QStash protocol, and their callbacks. Only a message with callbacks has secrets. */
 export const messagePolicy: Policy = {
   excerptBytes: KB,
+  callbacks: { kind: 'message_callback', key: 'message_id' },
+
+  queueNoun: (queue) => (queue.startsWith(FLOW_PREFIX) ? 'flow-control key' : undefined),
 
   responseBytes: ({ payload }) => (payload.secrets ? MAX_BODY_BYTES : 0),
 

@@ -3,6 +3,7 @@ import { type Policy, type PreparedRequest, signedHeaders, undeliverable } from 
 import { requestPolicy } from '../requests/policy.ts';
 import type { AlertBody } from './alert.ts';
 import { isMattermostRefusal, messageFor, secretsOfUrl, textMessage } from './chat.ts';
+import { unescapedText } from './text.ts';
 
 /** An alert is sent like a request, to the URL that its project has at the time of the attempt and in that URL's format. */
 export const alertPolicy: Policy = {
@@ -35,4 +36,9 @@ export const alertPolicy: Policy = {
   },
 
   judge: (response, decrypted) => requestPolicy.judge(response, decrypted),
+
+  describe({ body }) {
+    const { mrkdwn: _, ...alert } = JSON.parse(body.toString()) as AlertBody & { mrkdwn?: boolean };
+    return { alert: { ...alert, text: unescapedText(alert) } };
+  },
 };

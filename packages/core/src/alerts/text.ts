@@ -76,6 +76,9 @@ function textOf(alert: AlertBody, escape: Quote): string {
   return `Sendwell, project ${quote(alert.project_name ?? alert.project_id)}: ${sentenceOf(alert, quote)}.`;
 }
 
+/** For the API, whose callers do their own escaping. */
+export const unescapedText = (alert: AlertBody) => textOf(alert, (value) => value);
+
 /** Slack reads mentions and links between angle brackets, and asks for exactly these three escapes. */
 export const slackText = (alert: AlertBody) =>
   textOf(alert, (value) => value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;'));

@@ -83,6 +83,16 @@ export interface Policy {
   settled?(claim: Claim, settlement: Settlement): void;
   /** Like `followUps`, for a delivery that is cancelled while it waits. */
   afterCancel?(row: SummaryRow & Pick<Delivery, 'details'>, last?: Attempt, kept?: KeptResponse): DeliverySpec[];
+  /** Its URL holds parameters that not every key may see, so only the origin is shown or can be searched. */
+  showsOnlyOrigin?: true;
+  /** The kind of its callbacks, which share this policy, and the key of their metadata that holds its id. */
+  callbacks?: { kind: Kind; key: string };
+  /** The id of the run that it is part of. */
+  runOf?(delivery: Delivery): string;
+  /** What its users call this queue, if they have another word for it. */
+  queueNoun?(queue: string): string | undefined;
+  /** Further fields of its detail, which any key that may read can see. */
+  describe?(payload: Payload): object;
   /** Its body, if that is stored apart from it. */
   readBody?(sql: Sql, delivery: Delivery): Promise<Buffer | undefined>;
   /** Gives each copy as it is to be stored, or nothing for one that can no longer be sent. */

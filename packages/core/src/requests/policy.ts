@@ -35,6 +35,7 @@ function finishedRow(claim: Claim, settlement: Settlement, now: number): Summary
 /** Requests, and the callbacks that report on them. */
 export const requestPolicy: Policy = {
   excerptBytes: KB,
+  callbacks: { kind: 'callback', key: 'request_id' },
 
   prepare(decrypted, now) {
     const { url, method } = decrypted.claim;

@@ -32,7 +32,7 @@ const BYTES_PER_BATCH = 8 * MIB;
 /** How often a run looks whether the steps of the last run of its name have ended. */
 const PREDECESSOR_POLL_MS = SECOND;
 
-const detailsOf = (claim: Claim) => claim.details as StepDetails;
+const detailsOf = ({ details }: { details: unknown }) => details as StepDetails;
 
 function queryFor(claim: Claim): RunQuery {
   const { run, role, step, upTo = 0, response } = detailsOf(claim);
@@ -120,6 +120,9 @@ export function stepPolicy(store: Store): Policy {
 
   return {
     excerptBytes: messagePolicy.excerptBytes,
+
+    runOf: (delivery) => detailsOf(delivery).run,
+    queueNoun: (queue) => messagePolicy.queueNoun!(queue),
 
     // One byte more than a call may keep shows that its response is too large.
     responseBytes: ({ claim }) => (detailsOf(claim).role === 'call' ? MAX_CALL_RESPONSE_BYTES + 1 : RESPONSE_BYTES),

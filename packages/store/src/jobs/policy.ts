@@ -59,6 +59,7 @@ function sign(
 export function jobPolicy(db: Sql): Policy {
   return {
     excerptBytes: MAX_ERROR_BODY_BYTES,
+    showsOnlyOrigin: true,
 
     async prepare(decrypted, now) {
       const { claim, payload } = decrypted;
