@@ -44,22 +44,16 @@ let connection: Connection;
 
 export const connect = (to: Connection) => void (connection = to);
 
-interface ErrorBody {
-  code: string;
-  message: string;
-  details?: unknown;
-}
-
-/** The API refused a call. */
+/** The API refused a call, or a form saw that it would. */
 export class CallError extends Error {
   readonly status: number;
   /** Messages by field path, if the input was at fault. */
   readonly problems: Problems | undefined;
 
-  constructor(status: number, { code, message, details }: ErrorBody) {
+  constructor(status: number, message: string, details?: unknown) {
     super(message);
     this.status = status;
-    this.problems = code === 'validation_error' ? (details as Problems) : undefined;
+    this.problems = status === 412 || status === 422 ? (details as Problems) : undefined;
   }
 }
 
@@ -71,6 +65,8 @@ export function nullIfMissing(error: unknown): null {
 
 interface CallOptions {
   body?: unknown;
+  /** The call is refused if its key or name is in use. */
+  createsOnly?: boolean;
   signal?: AbortSignal;
   timeoutMs?: number;
 }
@@ -100,7 +96,11 @@ export async function call<Data>(method: string, path: string, options: CallOpti
   const { response, text } = await fetch(connection.base + path, {
     method,
     body,
-    headers: { ...connection.headers, ...(write && { 'Idempotency-Key': idempotencyKeyOf(write) }) },
+    headers: {
+      ...connection.headers,
+      ...(options.createsOnly && { 'If-None-Match': '*' }),
+      ...(write && { 'Idempotency-Key': idempotencyKeyOf(write) }),
+    },
     signal: options.signal ? AbortSignal.any([options.signal, timeout]) : timeout,
   })
     .then(async (received) => ({ response: received, text: await received.text() }))
@@ -111,7 +111,7 @@ export async function call<Data>(method: string, path: string, options: CallOpti
   if (write && status < 500) unanswered.delete(write);
   if (status === 401) connection.onUnauthorized();
   if (!headers.get('Content-Type')?.includes('json')) throw new Error(`The server answered ${status}`);
-  const { data, error } = parseJson(text) as { data: Data; error: ErrorBody | null };
-  if (error) throw new CallError(status, error);
+  const { data, error } = parseJson(text) as { data: Data; error: { message: string; details?: unknown } | null };
+  if (error) throw new CallError(status, error.message, error.details);
   return data;
 }

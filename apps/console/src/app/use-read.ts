@@ -22,6 +22,8 @@ export function useRead<Data>(key: string | undefined, { everyMs = 4000, load }:
     queryKey: [key],
     queryFn: ({ signal }) => (load ? load(signal) : call<Data>('GET', key!, { signal })),
     enabled: key !== undefined,
+    // The page is drawn after every read, so that its relative times move on while its data stays the same.
+    notifyOnChangeProps: ['dataUpdatedAt', 'errorUpdatedAt'],
     ...(everyMs > 0 ? { refetchInterval: everyMs } : { staleTime: 'static', gcTime: 0 }),
   });
   const isGone = error instanceof CallError && error.status === 404;

@@ -90,7 +90,9 @@ function Credentials({ endpoint }: Props) {
   );
 }
 
-function Created({ id, secret }: { id: string; secret: string }) {
+type Made = { id: string; secret: string };
+
+function Created({ id, secret }: Made) {
   const { go, href } = useApp();
   return (
     <Dialog title="The endpoint is ready" submit={async () => go(href(`/endpoints/${id}`))}>
@@ -105,8 +107,7 @@ export function EndpointForm({ endpoint, children }: Props & { children?: Compon
 
   async function submit(content: FormContent) {
     const body = bodyOf(content);
-    if (!endpoint)
-      return <Created {...await call<{ id: string; secret: string }>('POST', scoped('/endpoints'), { body })} />;
+    if (!endpoint) return <Created {...await call<Made>('POST', scoped('/endpoints'), { body, createsOnly: true })} />;
     await call('PATCH', scoped(`/endpoints/${endpoint.id}`), { body });
     return 'Saved the endpoint';
   }

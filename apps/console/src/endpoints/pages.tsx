@@ -22,12 +22,7 @@ type Detail = Shape<typeof endpointDetail>;
 
 const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
   <EndpointForm endpoint={endpoint}>
-    <Field
-      name="key"
-      label="Key"
-      initial={endpoint?.key}
-      hint={endpoint ? undefined : 'If it is in use, that endpoint is updated.'}
-    />
+    <Field name="key" label="Key" initial={endpoint?.key} />
     {!endpoint && <Field name="tenant" label="Tenant" hint="It cannot be changed later." />}
     <details>
       <summary>More options</summary>

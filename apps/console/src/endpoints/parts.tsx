@@ -5,11 +5,12 @@ import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
+import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Copyable, Field } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { withoutHttps } from '../ui/format.ts';
-import { Heading, Notice } from '../ui/layout.tsx';
+import { DropsSecret, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { type Column, RowLink, statusColumn } from '../ui/table.tsx';
 import { Ago, Badge, None, Url, When } from '../ui/values.tsx';
@@ -32,17 +33,18 @@ export const ENDPOINT_COLUMNS = {
   health: statusColumn<Endpoint>((row) => row.health, 'Health'),
 } satisfies Record<string, Column<Endpoint>>;
 
-function Rotate({ endpoint }: Props) {
+function Rotate({ endpoint, previous }: Props & { previous: string | null }) {
   const { scoped } = useApp();
   async function submit({ values }: FormContent) {
     await call('POST', scoped(`${pathOf(endpoint)}/secret/rotate`), { body: values });
     return <Secret endpoint={endpoint} />;
   }
   return (
-    <Dialog title="Replace the secret?" confirm="Replace" submit={submit}>
+    <Dialog title="Replace the secret?" confirm="Replace" danger submit={submit}>
       <p>
         For 24 hours each request is signed with both the new secret and the present one. Switch to the new one by then.
       </p>
+      {previous && <DropsSecret />}
       <Field name="secret" label="New secret" placeholder="whsec_…" hint="Leave it empty to have one made." />
     </Dialog>
   );
@@ -57,12 +59,14 @@ function Secret({ endpoint }: Props) {
           <>
             <Copyable label="Signing secret" value={current} />
             {previous && <p class="muted">The secret before it also signs, until 24 hours after it was replaced.</p>}
+            <div>
+              <DialogButton dialog={<Rotate endpoint={endpoint} previous={previous} />}>
+                Replace the secret…
+              </DialogButton>
+            </div>
           </>
         )}
       </Loaded>
-      <div>
-        <DialogButton dialog={<Rotate endpoint={endpoint} />}>Replace the secret…</DialogButton>
-      </div>
     </Dialog>
   );
 }
@@ -86,22 +90,12 @@ function SendTest({ endpoint }: Props) {
   );
 }
 
-function Delete({ endpoint }: Props) {
-  const { scoped, go, href, report } = useApp();
-  async function submit() {
-    await call('DELETE', scoped(pathOf(endpoint)));
-    go(href('/endpoints'));
-    report('Deleted the endpoint');
-  }
-  return (
-    <Dialog title="Delete this endpoint?" confirm="Delete" danger submit={submit}>
-      <p>
-        <strong>{titleOf(endpoint)}</strong> will get nothing more, and its waiting deliveries are cancelled. This
-        cannot be undone.
-      </p>
-    </Dialog>
-  );
-}
+const Delete = ({ endpoint }: Props) => (
+  <DeleteDialog name="the endpoint" path={pathOf(endpoint)} leadsTo="/endpoints">
+    <strong>{titleOf(endpoint)}</strong> will get nothing more, and its waiting deliveries are cancelled. This cannot be
+    undone.
+  </DeleteDialog>
+);
 
 function Trouble({ endpoint: { status, status_reason, failing_since, last_error, last_response_status } }: Props) {
   if (status === 'disabled')

@@ -1,11 +1,10 @@
 // The server takes a message as one flat object: `destination`, `body` or `body_base64`, and each option
 // under its header's name.
-import { METHODS } from '@sendwell/core/delivery/model';
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
-import { Field, HeadersField, REDACTED_HINT, Select } from '../ui/fields.tsx';
-import { renameProblems } from '../ui/form.ts';
+import { BodyFields, Field, HeadersField, MethodSelect } from '../ui/fields.tsx';
+import type { Format } from '../ui/form.ts';
+import { renameProblems } from '../ui/problems.ts';
 
 export type Flat = Record<string, string>;
 
@@ -14,12 +13,12 @@ export type MessageForm = Record<string, unknown> & { forward?: Flat | null; oth
 
 const FORWARD = 'upstash-forward-';
 
-/** The label and the placeholder of each option that has a field. */
-const OPTIONS: Record<string, [string, string?]> = {
+/** The label, the placeholder and the format of each option that has a field. */
+const OPTIONS: Record<string, [string, string?, Format?]> = {
   'upstash-queue-name': ['Queue'],
   'upstash-label': ['Labels', 'billing, eu'],
-  'upstash-delay': ['Delay', '90s, 1h30m or 7d'],
-  'upstash-timeout': ['Timeout', '15m'],
+  'upstash-delay': ['Delay', '90 s, 10 min or 7 d', 'duration'],
+  'upstash-timeout': ['Timeout', '15 min', 'duration'],
   'upstash-retries': ['Retries', '3'],
   'upstash-retry-delay': ['Retry delay, in ms', '1000 * (1 + retried)'],
   'upstash-flow-control-key': ['Flow-control key'],
@@ -70,9 +69,10 @@ function fieldOf(name: string): string {
 export const sendForm = <Data,>(method: string, path: string, form: MessageForm, stored: Flat = {}) =>
   call<Data>(method, path, { body: flatten(form, stored) }).catch(renameProblems(fieldOf));
 
-const OptionField = ({ name, stored }: { name: string; stored?: Flat }) => (
-  <Field name={name} label={OPTIONS[name]![0]} placeholder={OPTIONS[name]![1]} initial={stored?.[name]} />
-);
+function OptionField({ name, stored }: { name: string; stored?: Flat }) {
+  const [label, placeholder, format] = OPTIONS[name]!;
+  return <Field name={name} label={label} placeholder={placeholder} format={format} initial={stored?.[name]} />;
+}
 
 const OVERRIDES = ['retries', 'retry-delay', 'flow-control-key', 'flow-control-value'].map((name) => `upstash-${name}`);
 
@@ -90,20 +90,6 @@ export const OverrideFields = () => (
 );
 
 const BODY_FORMATS = { body: 'Text', body_base64: 'Base64' };
-
-function BodyFields({ stored, label }: { stored: Flat; label: string }) {
-  const storedName = 'body_base64' in stored ? 'body_base64' : 'body';
-  const [name, setName] = useState(storedName);
-  const redactedHint = stored.body === '[REDACTED]' ? `It is redacted. ${REDACTED_HINT}` : undefined;
-  const hint =
-    name === storedName ? redactedHint : stored[storedName] && 'If you leave it empty, the stored one is kept.';
-  return (
-    <>
-      <Select label="Format" options={BODY_FORMATS} initial={storedName} onChange={setName} />
-      <Field key={name} name={name} label={label} rows={3} format="raw" initial={stored[name]} hint={hint} />
-    </>
-  );
-}
 
 interface Props {
   stored?: Flat;
@@ -124,18 +110,10 @@ export function MessageFields({ stored = {}, isRun, children }: Props) {
         required
       />
       {children}
-      {!isRun && (
-        <div class="pair">
-          <Select
-            name="upstash-method"
-            label="Method"
-            options={Object.fromEntries(METHODS.map((method) => [method, method]))}
-            initial={stored['upstash-method'] ?? 'POST'}
-          />
-          <Field name="content-type" label="Content type" initial={stored['content-type']} placeholder="None" />
-        </div>
-      )}
-      <BodyFields stored={stored} label={isRun ? 'Payload' : 'Body'} />
+      <BodyFields label={isRun ? 'Payload' : 'Body'} formats={BODY_FORMATS} stored={stored}>
+        {!isRun && <MethodSelect name="upstash-method" initial={stored['upstash-method']} />}
+      </BodyFields>
+      {!isRun && <Field name="content-type" label="Content type" initial={stored['content-type']} placeholder="None" />}
       <HeadersField name="forward" stored={linesOf(stored, 'forward')} />
       <details>
         <summary>More options</summary>

@@ -1,11 +1,11 @@
 import type { RequestSummary } from '@sendwell/core/requests/objects';
-import { call, type Page } from '../app/api.ts';
+import { type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DeliveryTable } from '../deliveries/table.tsx';
 import { QstashScheduleForm } from '../qstash/schedule-form.tsx';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
-import { Dialog } from '../ui/dialog.tsx';
+import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { moment, period } from '../ui/format.ts';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
@@ -49,25 +49,11 @@ function RecentRuns({ schedule: { id, kind } }: Props) {
   );
 }
 
-function Delete({ schedule }: Props) {
-  const { scoped, go, href } = useApp();
-  return (
-    <Dialog
-      title="Delete this schedule?"
-      confirm="Delete"
-      danger
-      submit={async () => {
-        await call('DELETE', scoped(`/schedules/${schedule.id}`));
-        go(href('/schedules'));
-        return `Deleted ${schedule.name}`;
-      }}
-    >
-      <p>
-        <strong>{schedule.name}</strong> will never run again. This cannot be undone.
-      </p>
-    </Dialog>
-  );
-}
+const Delete = ({ schedule }: Props) => (
+  <DeleteDialog name={schedule.name} path={`/schedules/${schedule.id}`} leadsTo="/schedules">
+    It will never run again. This cannot be undone.
+  </DeleteDialog>
+);
 
 function Details({ schedule }: Props) {
   const { href } = useApp();

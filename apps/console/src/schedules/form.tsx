@@ -1,18 +1,19 @@
+import { type Method, takesBody } from '@sendwell/core/delivery/model';
 import { useState } from 'preact/hooks';
-import { call, type Page } from '../app/api.ts';
+import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { RequestFields } from '../deliveries/request-fields.tsx';
 import { JobFields } from '../jobs/fields.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field, Select } from '../ui/fields.tsx';
-import type { FormContent } from '../ui/form.ts';
-import type { Schedule, ScheduleRow } from './model.ts';
+import { DurationField, Field, Select } from '../ui/fields.tsx';
+import type { FormContent, Values } from '../ui/form.ts';
+import type { Schedule } from './model.ts';
 import { TimingFields } from './timing-fields.tsx';
 
 export const MISSED_RUNS = { latest: 'Only the latest is caught up', all: 'All are caught up', skip: 'Skipped' };
 export const OVERLAP = { allow: 'Allowed', skip: 'Skipped while a run is unfinished' };
 
-type Input = { name: string; key?: string; timing: object; job?: object; request?: object };
+type Input = { name: string; timing: object; job?: object; request?: Values };
 
 /** Creates a schedule, or changes the one given. */
 export function ScheduleForm({ schedule }: { schedule?: Schedule }) {
@@ -20,11 +21,7 @@ export function ScheduleForm({ schedule }: { schedule?: Schedule }) {
   const [kind, setKind] = useState<string>(schedule?.kind ?? 'request');
 
   async function create({ values }: FormContent<Input>) {
-    // The API would replace the schedule that has this key.
-    const taken = values.key && (await call<Page<ScheduleRow>>('GET', scoped('/schedules', { key: values.key })));
-    const holder = taken ? taken.items.find((each) => each.kind !== 'message') : undefined;
-    if (holder) throw new Error(`Key: The schedule ${holder.name} already has it`);
-    const { id } = await call<Schedule>('POST', scoped('/schedules'), { body: values });
+    const { id } = await call<Schedule>('POST', scoped('/schedules'), { body: values, createsOnly: true });
     go(href(`/schedules/${id}`));
     return `Created ${values.name}`;
   }
@@ -32,6 +29,11 @@ export function ScheduleForm({ schedule }: { schedule?: Schedule }) {
   async function update({ values, changes }: FormContent<Input>) {
     // The API takes a timing and a job whole, so a change to any part sends all of it.
     const body = { ...changes, timing: changes.timing && values.timing, job: changes.job && values.job };
+    // A method that takes no body would delete the stored one, unless the body is sent along and so refused.
+    const { method, ...shown } = values.request ?? {};
+    const bodies = Object.entries(shown).filter(([name]) => name.includes('body'));
+    if (changes.request?.method && !takesBody(method as Method))
+      body.request = { ...changes.request, ...Object.fromEntries(bodies) };
     await call('PATCH', scoped(`/schedules/${schedule!.id}`), { body });
     return `Saved ${values.name}`;
   }
@@ -59,7 +61,7 @@ export function ScheduleForm({ schedule }: { schedule?: Schedule }) {
         <JobFields prefix="job." userField="job.user_id" initial={schedule?.job} />
       ) : (
         <RequestFields prefix="request." initial={schedule?.request}>
-          <Field
+          <DurationField
             name="request.expires_after"
             label="Expires after"
             initial={schedule?.request?.expires_after}

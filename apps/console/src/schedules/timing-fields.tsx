@@ -13,7 +13,6 @@ export function useRuns(timing: Timing | undefined, options: { after?: string; c
   const path = useApp().scoped('/schedules/preview');
   const body = { timing, ...options };
   return useRead<{ runs: string[]; problem?: string }>(timing && JSON.stringify([path, body]), {
-    everyMs: 0,
     load: (signal) =>
       call<{ runs: string[] }>('POST', path, { body, signal }).catch((error: unknown) => {
         if (!(error instanceof CallError && error.problems)) throw error;
@@ -24,13 +23,9 @@ export function useRuns(timing: Timing | undefined, options: { after?: string; c
 
 export const zoneOf = (timing: Timing) => (timing.type === 'cron' ? (timing.timezone ?? 'UTC') : undefined);
 
-/** The API reads more spellings of a zone than the browser does. */
-const isKnownZone = (zone = '') => zone === 'UTC' || Intl.supportedValuesOf('timeZone').includes(zone);
-
 function Preview({ timing }: { timing: Timing | undefined }) {
   const isGiven = timing && (timing.type === 'cron' ? timing.expression : timing.every_seconds);
   const { data, error } = useRuns(isGiven ? timing : undefined, { count: 3 });
-  const zone = timing && isKnownZone(zoneOf(timing)) ? zoneOf(timing) : undefined;
   return (
     <section class="preview" aria-label="Preview" aria-live="polite">
       <strong>Next runs</strong>
@@ -38,7 +33,7 @@ function Preview({ timing }: { timing: Timing | undefined }) {
       <p class="bad">{data?.problem ?? error}</p>
       {data?.runs.map((at) => (
         <p key={at}>
-          {moment(at, zone)}{' '}
+          {moment(at, zoneOf(timing!))}{' '}
           <span class="muted">
             <Ago at={at} />
           </span>

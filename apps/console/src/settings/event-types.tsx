@@ -3,6 +3,7 @@ import { call, nullIfMissing, type Page, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
+import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, JsonField } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
@@ -19,12 +20,12 @@ function EventTypeForm({ type }: { type?: EventType }) {
   const { scoped } = useApp();
 
   async function submit({ changes: { name: typed, ...changes } }: FormContent<EventType>) {
-    const name = type?.name ?? typed;
-    if (!name) throw new Error('Name: Required');
+    const name = type?.name ?? typed!;
     // The API replaces both fields, so the changes are laid over the stored ones.
     const path = scoped(pathOf(name));
-    const stored = await call<EventType>('GET', path).catch(nullIfMissing);
-    await call('PUT', path, { body: { description: stored?.description, example: stored?.example, ...changes } });
+    const stored = type && (await call<EventType>('GET', path).catch(nullIfMissing));
+    const body = { description: stored?.description, example: stored?.example, ...changes };
+    await call('PUT', path, { body, createsOnly: !type });
     return `Saved ${name}`;
   }
 
@@ -38,19 +39,11 @@ function EventTypeForm({ type }: { type?: EventType }) {
   );
 }
 
-function DeleteEventType({ name }: { name: string }) {
-  const path = useApp().scoped(pathOf(name));
-  return (
-    <Dialog
-      title={`Delete the description of ${name}?`}
-      confirm="Delete"
-      danger
-      submit={() => call('DELETE', path).then(() => `Deleted the description of ${name}`)}
-    >
-      <p>Events of this type can still be published, and subscriptions to it stay.</p>
-    </Dialog>
-  );
-}
+const DeleteEventType = ({ name }: { name: string }) => (
+  <DeleteDialog name={`the description of ${name}`} path={pathOf(name)}>
+    Events of this type can still be published, and subscriptions to it stay.
+  </DeleteDialog>
+);
 
 export function EventTypesCard() {
   const { scoped, href, query } = useApp();

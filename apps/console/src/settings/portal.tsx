@@ -33,8 +33,7 @@ function OriginsForm({ path, origins }: { path: string; origins: string[] }) {
 
 function PortalLinkForm({ tenant }: { tenant?: string }) {
   const { scoped } = useApp();
-  async function submit({ values }: FormContent<{ tenant?: string }>) {
-    if (!values.tenant) throw new Error('Tenant: Required');
+  async function submit({ values }: FormContent<{ tenant: string }>) {
     const { url } = await call<{ url: string }>('POST', scoped(`/tenants/${encodeURIComponent(values.tenant)}/portal`));
     return (
       <Dialog title={`The portal of ${values.tenant}`}>

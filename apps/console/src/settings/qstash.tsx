@@ -4,7 +4,7 @@ import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Copyable, Field } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
-import { Card } from '../ui/layout.tsx';
+import { Card, Notice } from '../ui/layout.tsx';
 
 type Keys = { current: string; next: string };
 
@@ -29,8 +29,10 @@ function Rotate() {
     <Dialog title="Rotate the QStash signing keys?" confirm="Rotate" danger submit={submit}>
       <p>
         The next key signs from now on, and a new one follows it. Receivers that hold both old keys go on verifying.
-        Give them the new pair before you rotate again.
       </p>
+      <Notice tone="warn" title="Every receiver must have the present pair">
+        One that has not been given it since the last rotation will refuse what it is sent.
+      </Notice>
     </Dialog>
   );
 }

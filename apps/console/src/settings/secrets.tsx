@@ -1,18 +1,22 @@
 import type { signingSecretsObject } from '@sendwell/core/projects/schemas';
 import { call, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
 import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Copyable } from '../ui/fields.tsx';
-import { Card } from '../ui/layout.tsx';
+import { Card, DropsSecret } from '../ui/layout.tsx';
+import { Loaded } from '../ui/states.tsx';
 
 type Secrets = Shape<typeof signingSecretsObject>;
 
 const SECRETS = { webhook: 'Signs requests and callbacks', assertion: 'Signs the assertions of jobs' };
 type Name = keyof typeof SECRETS;
 
+const pairOf = (secrets: Secrets, name: Name) => (name === 'webhook' ? secrets : secrets.assertion);
+
 function Shown({ name, secrets }: { name: Name; secrets: Secrets }) {
-  const { current, previous } = name === 'webhook' ? secrets : secrets.assertion;
+  const { current, previous } = pairOf(secrets, name);
   return (
     <Dialog title={`The ${name} secret`}>
       <Copyable label="Current secret" value={current} />
@@ -27,15 +31,19 @@ function Shown({ name, secrets }: { name: Name; secrets: Secrets }) {
 }
 
 function Rotate({ name }: { name: Name }) {
-  const path = useApp().scoped('/signing-secrets/rotate');
+  const { scoped } = useApp();
+  const path = scoped('/signing-secrets/rotate');
+  const reading = useRead<Secrets>(scoped('/signing-secrets'), { everyMs: 0 });
   return (
     <Dialog
       title={`Rotate the ${name} secret?`}
       confirm="Rotate"
       danger
+      disabled={!reading.data}
       submit={async () => <Shown name={name} secrets={await call('POST', path, { body: { secret: name } })} />}
     >
       <p>The current secret goes on signing for 24 hours. Give your receivers the new one before then.</p>
+      <Loaded reading={reading}>{(secrets) => pairOf(secrets, name).previous && <DropsSecret />}</Loaded>
     </Dialog>
   );
 }

@@ -2,8 +2,9 @@ import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { Dialog } from './dialog.tsx';
 import { JsonField } from './fields.tsx';
-import { type FormContent, renameProblems } from './form.ts';
+import type { FormContent } from './form.ts';
 import { plural } from './format.ts';
+import { renameProblems } from './problems.ts';
 
 interface Props {
   path: string;

@@ -3,10 +3,22 @@ import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { Dialog } from './dialog.tsx';
 
+interface Props {
+  name: string;
+  path: string;
+  /** The page to go to, if this one goes with what is deleted. */
+  leadsTo?: string;
+  children: ComponentChildren;
+}
+
 /** Asks, and then deletes what is at a path of the owner in view. */
-export function DeleteDialog({ name, path, children }: { name: string; path: string; children: ComponentChildren }) {
-  const { scoped } = useApp();
-  const submit = () => call('DELETE', scoped(path)).then(() => `Deleted ${name}`);
+export function DeleteDialog({ name, path, leadsTo, children }: Props) {
+  const { scoped, go, href } = useApp();
+  async function submit() {
+    await call('DELETE', scoped(path));
+    if (leadsTo) go(href(leadsTo));
+    return `Deleted ${name}`;
+  }
   return (
     <Dialog title={`Delete ${name}?`} confirm="Delete" danger submit={submit}>
       <p>{children}</p>

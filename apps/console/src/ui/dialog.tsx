@@ -2,7 +2,8 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useApp } from '../app/context.ts';
 import { useAction } from '../app/use-action.ts';
-import { type FormContent, readForm, showProblems, type Values } from './form.ts';
+import { type FormContent, readForm, type Values } from './form.ts';
+import { checkForm, showProblems } from './problems.ts';
 
 interface DialogProps<Body> {
   title: string;
@@ -23,6 +24,7 @@ export function Dialog<Body = Values>(props: DialogProps<Body>) {
   const { showDialog, report, owner } = useApp();
   const dialog = useRef<HTMLDialogElement>(null);
   const form = useRef<HTMLFormElement>(null);
+  const closer = useRef<HTMLButtonElement>(null);
   const titleId = useId();
   const [problems, setProblems] = useState<string[]>([]);
   const { run, isBusy } = useAction((error) => {
@@ -30,12 +32,17 @@ export function Dialog<Body = Values>(props: DialogProps<Body>) {
     setProblems(showProblems(form.current!, error));
     return true;
   });
-  useLayoutEffect(() => dialog.current!.showModal(), []);
+  useLayoutEffect(() => {
+    dialog.current!.showModal();
+    // A stray Enter must do no harm, so only a field keeps the focus, and before a danger only one that must be filled.
+    if (!document.activeElement!.matches(danger ? '[required]' : 'input, select, textarea')) closer.current!.focus();
+  }, []);
 
   const close = () => dialog.current?.close();
 
   async function send(content: HTMLFormElement): Promise<void> {
     setProblems([]);
+    checkForm(content);
     const result = await submit!(readForm<Body>(content));
     if (typeof result === 'object') return showDialog(result);
     if (result) report(result);
@@ -72,7 +79,7 @@ export function Dialog<Body = Values>(props: DialogProps<Body>) {
             ))}
           </div>
           <div class="actions">
-            <button type={confirm ? 'button' : 'submit'} onClick={confirm ? close : undefined}>
+            <button ref={closer} type={confirm ? 'button' : 'submit'} onClick={confirm ? close : undefined}>
               Close
             </button>
             {confirm && (

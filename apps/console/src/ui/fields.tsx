@@ -1,3 +1,4 @@
+import { METHODS } from '@sendwell/core/delivery/model';
 import type { ComponentChildren } from 'preact';
 import { useId, useRef, useState } from 'preact/hooks';
 import type { Format } from './form.ts';
@@ -20,6 +21,10 @@ interface FieldProps extends Labelled {
   isSecret?: boolean;
   min?: number;
   step?: number | 'any';
+  /** The name of a field without which this one means nothing. */
+  needs?: string;
+  /** The name of a stored field that this one takes the place of. */
+  replaces?: string;
 }
 
 /** The hint describes the control and is no part of its name. */
@@ -34,10 +39,12 @@ function Label({ label, hint, control }: Omit<Labelled, 'name'> & { control: (pr
   );
 }
 
-export function Field({ label, hint, initial, format, rows, isSecret, ...rest }: FieldProps) {
+export function Field({ label, hint, initial, format, rows, isSecret, needs, replaces, ...rest }: FieldProps) {
   const shared = {
     ...rest,
     'data-format': format,
+    'data-needs': needs,
+    'data-replaces': replaces,
     defaultValue: String(initial ?? ''),
     autocomplete: 'off',
     spellcheck: false,
@@ -59,6 +66,10 @@ export const JsonField = ({ stored, ...props }: FieldProps & { stored?: unknown 
 );
 
 export const LimitField = (props: FieldProps) => <Field format="number" min={1} placeholder="No limit" {...props} />;
+
+export const DurationField = (props: FieldProps) => (
+  <Field format="duration" placeholder="90 s, 10 min or 7 d" {...props} />
+);
 
 export const REDACTED_HINT = '[REDACTED] keeps the stored value.';
 
@@ -112,6 +123,50 @@ export function Select({ name, label, hint, options, initial = Object.keys(optio
     </select>
   );
   return <Label label={label} hint={hint} control={control} />;
+}
+
+export const MethodSelect = ({ name, initial = 'POST' }: { name: string; initial?: string }) => (
+  <Select
+    name={name}
+    label="Method"
+    options={Object.fromEntries(METHODS.map((each) => [each, each]))}
+    initial={initial}
+  />
+);
+
+interface BodyProps {
+  label: string;
+  prefix?: string;
+  /** The label of each format, by the name of the API's field for it. */
+  formats: Record<string, string>;
+  stored?: Record<string, unknown> | null;
+  /** A field that stands beside the format. */
+  children?: ComponentChildren;
+}
+
+/** One text area serves every format, so that what was typed stays. */
+export function BodyFields({ label, prefix = '', formats, stored, children }: BodyProps) {
+  const names = Object.keys(formats);
+  const storedName = names.find((each) => stored?.[each] != null) ?? names[0]!;
+  const [name, setName] = useState(storedName);
+  const initial = formats[storedName] === 'JSON' ? jsonText(stored?.[storedName]) : (stored?.[storedName] as string);
+  return (
+    <>
+      <div class="pair">
+        {children}
+        <Select label="Format" options={formats} initial={storedName} onChange={setName} />
+      </div>
+      <Field
+        name={prefix + name}
+        replaces={name === storedName ? undefined : prefix + storedName}
+        label={label}
+        rows={3}
+        format={formats[name] === 'JSON' ? 'json' : 'raw'}
+        initial={initial}
+        hint={initial === '[REDACTED]' ? `It is redacted. ${REDACTED_HINT}` : undefined}
+      />
+    </>
+  );
 }
 
 export const Checkbox = ({ name, label, hint, initial }: Labelled & { initial?: boolean }) => (

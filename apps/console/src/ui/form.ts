@@ -1,8 +1,8 @@
 // A field's name is its path in the API's body, such as `plan.max_schedules`. So a form can build the body, and can
 // show the API's validation errors under the labels that the reader sees.
-import { CallError, parseJson } from '../app/api.ts';
+import { parseJson } from '../app/api.ts';
 
-type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
+export type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
 export type Values = Record<string, unknown>;
 
@@ -31,6 +31,12 @@ const PARSERS = {
   number: Number,
   /** A time in the reader's zone. */
   time: (text: string) => new Date(text).toISOString(),
+  /** Also as the tables print it, such as `10 min`. */
+  duration: (text: string) =>
+    text
+      .replace(/\s*([a-z]+)\s*/gi, '$1')
+      .replace(/min/gi, 'm')
+      .trim(),
   json: parseJson,
   headers: parseHeaders,
   /** Separated by commas or white space. */
@@ -39,11 +45,11 @@ const PARSERS = {
 
 export type Format = keyof typeof PARSERS;
 
-const controlsOf = (form: Element) => [...form.querySelectorAll<Control>('[name]:enabled')];
+export const controlsOf = (form: Element) => [...form.querySelectorAll<Control>('[name]:enabled')];
 
 const isCheckbox = (control: Control): control is HTMLInputElement => control.type === 'checkbox';
 
-function valueOf(control: Control): unknown {
+export function valueOf(control: Control): unknown {
   if (isCheckbox(control)) return control.checked;
   if (control.value.trim() === '') return null;
   try {
@@ -53,7 +59,8 @@ function valueOf(control: Control): unknown {
   }
 }
 
-function isChanged(control: Control): boolean {
+export function isChanged(control: Control): boolean {
+  if (control.dataset.replaces) return true;
   if (control instanceof HTMLSelectElement) return control.value !== control.dataset.initial;
   if (isCheckbox(control)) return control.checked !== control.defaultChecked;
   // A text area gives its value with plain line feeds, whatever it was given.
@@ -72,31 +79,7 @@ export function readForm<Body = Values>(form: Element): FormContent<Body> {
     const [path, value] = [control.name.split('.'), valueOf(control)];
     if (isCheckbox(control) ? value : value !== null) setPath(values, path, value);
     if (isChanged(control)) setPath(changes, path, value);
+    if (control.dataset.replaces) setPath(changes, control.dataset.replaces.split('.'), null);
   }
   return { values: values as Body, changes };
 }
-
-/** One line for each validation error. The fields at fault are marked, and the first one gets the focus. */
-export function showProblems(form: HTMLFormElement, error: Error): string[] {
-  const controls = controlsOf(form);
-  for (const control of controls) control.removeAttribute('aria-invalid');
-  if (!(error instanceof CallError) || !error.problems) return [error.message];
-  const lines = Object.entries(error.problems).map(([path, messages]) => {
-    const control = controls.find(({ name }) => `${path}.`.startsWith(`${name}.`));
-    control?.setAttribute('aria-invalid', 'true');
-    control?.closest('details')?.setAttribute('open', '');
-    const place = control ? [control.dataset.label, path.slice(control.name.length + 1)] : [path];
-    return `${place.filter(Boolean).join(', ')}: ${messages.join('. ')}`;
-  });
-  form.querySelector<Control>('[aria-invalid]')?.focus();
-  return lines;
-}
-
-/** For `catch`. It moves the API's validation errors to the fields of a form that names them otherwise. */
-export const renameProblems =
-  (fieldOf: (path: string) => string) =>
-  (error: unknown): never => {
-    if (!(error instanceof CallError) || !error.problems) throw error;
-    const details = Object.fromEntries(Object.entries(error.problems).map(([path, texts]) => [fieldOf(path), texts]));
-    throw new CallError(error.status, { code: 'validation_error', message: error.message, details });
-  };

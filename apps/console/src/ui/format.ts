@@ -35,6 +35,15 @@ export function relative(at: number, now: number): string {
   return at > now ? `in ${text}` : `${text} ago`;
 }
 
+/** The server may know a zone that is newer than the browser. `Intl.supportedValuesOf` would leave out aliases. */
+function knownZone(timeZone: string): string {
+  try {
+    return new Intl.DateTimeFormat('en-GB', { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return 'UTC';
+  }
+}
+
 /** In the reader's zone, unless another is given. */
 export const moment = (at: string | number, timeZone?: string) =>
   new Date(at).toLocaleString('en-GB', {
@@ -45,7 +54,7 @@ export const moment = (at: string | number, timeZone?: string) =>
     minute: '2-digit',
     second: '2-digit',
     timeZoneName: 'short',
-    timeZone,
+    timeZone: timeZone && knownZone(timeZone),
   });
 
 /** Rounded down, so that anything short of all never shows as 100%. */

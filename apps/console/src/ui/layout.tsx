@@ -75,6 +75,13 @@ export const Notice = ({ tone, title, children }: { tone: string; title: string;
   </div>
 );
 
+/** For a rotation while the secret from before the last one still signs. */
+export const DropsSecret = () => (
+  <Notice tone="warn" title="It was rotated less than 24 hours ago">
+    The secret from before that stops working at once. A receiver that still uses it will refuse what it is sent.
+  </Notice>
+);
+
 interface ChoicesProps {
   /** The parameter of the address that holds the choice. */
   name: string;
