@@ -4,49 +4,45 @@ import { REDACTED } from '@sendwell/core/delivery/excerpt';
 import { rowOf } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { guardedUrl } from '@sendwell/core/guard';
-import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import { type SummaryRow, viewSummary } from '@sendwell/core/requests/objects';
+import type { Project } from '@sendwell/core/projects/project';
+import { type RequestSummary, viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
+import { readDetail, readPage } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
-import { route, type Route } from '@sendwell/http/route';
+import { type Call, type Route, route } from '@sendwell/http/route';
 import { deleteAlertUrl, findAlertSetting, saveAlertUrl } from '@sendwell/store/alerts/setting';
-import { findDetail } from '@sendwell/store/deliveries/find';
-import { listSummaries } from '@sendwell/store/lists/list';
 import { readSecrets } from '@sendwell/store/projects/secrets';
 
 const RECENT_ALERTS = 10;
 
 const noAlertUrl = () => notFound('alert URL: set one with PUT /v1/alerts');
 
-function viewAlert(row: SummaryRow, now: number, response_excerpt: string | null = null) {
-  const { id, status, response_status, error_message, created_at } = viewSummary(row, now);
-  return { id, type: row.metadata.type, status, response_status, error_message, response_excerpt, created_at };
+function viewAlert(item: ReturnType<typeof viewSummary>, response_excerpt: string | null = null) {
+  const { id, metadata, status, response_status, error_message, created_at } = item;
+  return { id, type: metadata.type, status, response_status, error_message, response_excerpt, created_at };
 }
 
-export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Route[] {
-  async function refusalOf(project: Project, { id, response_status }: SummaryRow) {
+export function alertRoutes(context: ApiContext): Route[] {
+  const { store, prisma, settings, intake } = context;
+
+  async function refusalOf(project: Project, { id, response_status }: RequestSummary) {
     if ((response_status ?? 0) < 300) return null;
-    return (await findDetail(store, { projectId: project.id, kind: 'alert', id }))?.attempts.at(-1)?.excerpt;
+    return (await readDetail(context, project, id, 'alert')).attempts.at(-1)?.response_excerpt;
   }
 
-  async function show(project: Project) {
-    const now = store.clock.now();
+  async function show(call: Pick<Call<Project>, 'project' | 'req'>) {
+    const { project } = call;
     const [setting, { alert_url }, recent] = await Promise.all([
       findAlertSetting(prisma, project.id),
       readSecrets(store.db, store.keyring, project.id),
-      listSummaries(store.db, {
-        projectId: project.id,
-        kind: 'alert',
-        cutoff: historyCutoff(project, now),
-        limit: RECENT_ALERTS,
-      }),
+      readPage(context, call, { kinds: ['alert'], limit: RECENT_ALERTS }),
     ]);
     if (!setting || !alert_url) throw noAlertUrl();
     return respond(200, {
       url: `${new URL(alert_url).origin}/${REDACTED}`,
       updated_at: iso(setting.updated_at),
-      recent: await Promise.all(recent.map(async (row) => viewAlert(row, now, await refusalOf(project, row)))),
+      recent: await Promise.all(recent.items.map(async (item) => viewAlert(item, await refusalOf(project, item)))),
     });
   }
 
@@ -58,7 +54,7 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
       scope: ['read', 'manage'],
       summary: 'Show where alerts go, and the status of the latest ones',
       responses: { 200: alertsObject },
-      handle: ({ project }) => show(project),
+      handle: show,
     }),
     route({
       method: 'put',
@@ -68,9 +64,9 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
       summary: 'Set the URL that gets alerts. It is stored encrypted',
       body: alertsInput,
       responses: { 200: alertsObject },
-      async handle({ project, body }) {
+      async handle({ project, body, req }) {
         await saveAlertUrl(store, project.id, guardedUrl(settings.guard, body.url, 'url'));
-        return show(project);
+        return show({ project, req });
       },
     }),
     route({
@@ -107,7 +103,10 @@ export function alertRoutes({ store, prisma, settings, intake }: ApiContext): Ro
           deliveries: [delivery],
           idempotency,
           response: ([accepted]) =>
-            respond(201, viewAlert({ ...(accepted!.hit ?? rowOf(delivery)), metadata: { type: 'test' } }, now)),
+            respond(
+              201,
+              viewAlert(viewSummary({ ...(accepted!.hit ?? rowOf(delivery)), metadata: { type: 'test' } }, now)),
+            ),
         });
       },
     }),

@@ -1,15 +1,14 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
-import { paging, toPageById } from '@sendwell/core/paging';
+import { paging } from '@sendwell/core/paging';
 import { historyCutoff } from '@sendwell/core/projects/project';
 import { filterFields, readFilter } from '@sendwell/core/requests/filter';
-import { requestDetail, requestPage, viewSummary } from '@sendwell/core/requests/objects';
+import { requestDetail, requestPage } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
-import { readDetail } from '@sendwell/http/deliveries/read';
+import { readDetail, readPage } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
-import { stopIfHungUp } from '@sendwell/http/hang-up';
 import { type Route, route } from '@sendwell/http/route';
-import { hasFinishedBefore, listSummaries } from '@sendwell/store/lists/list';
+import { hasFinishedBefore } from '@sendwell/store/lists/list';
 import { z } from 'zod';
 
 // `metadata.<key>` is a family of names, so the filters are read in a second step.
@@ -25,25 +24,20 @@ export const readRoutes = (context: ApiContext): Route[] => [
     query: listQuery,
     filters: filterFields,
     responses: { 200: requestPage },
-    async handle({ project, req, query: { limit, cursor, ...filters } }) {
+    async handle(call) {
+      const {
+        project,
+        query: { limit, cursor, ...filters },
+      } = call;
       const filter = readFilter(await resolveFilterKeys(context, project, filters));
       const { db, clock } = context.store;
-      const now = clock.now();
-      const cutoff = historyCutoff(project, now);
-      const [rows, has_hidden_history] = await Promise.all([
-        listSummaries(db, {
-          projectId: project.id,
-          kind: 'request',
-          filter,
-          cutoff,
-          cursor,
-          limit: limit + 1,
-          beforeStep: () => stopIfHungUp(req),
-        }),
+      const cutoff = historyCutoff(project, clock.now());
+      const [page, has_hidden_history] = await Promise.all([
+        readPage(context, call, { kinds: ['request'], filter, cursor, limit }),
         hasFinishedBefore(db, project.id, 'request', cutoff),
       ]);
       return respond(200, {
-        ...toPageById(rows, limit, (row) => viewSummary(row, now)),
+        ...page,
         history_retention_days: project.plan.history_retention_days,
         history_cutoff_at: cutoff.toISOString(),
         has_hidden_history,

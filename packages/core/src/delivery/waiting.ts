@@ -13,8 +13,8 @@ const MESSAGES = {
   no_deliverer: 'No deliverer is running',
   destination_held: 'Its destination keeps failing, so only probes are sent until it recovers',
   retry_after: 'Its destination answered 429 and asked this queue to wait',
-  concurrency_key: 'Another request with its concurrency key goes first',
-  ordered: 'An earlier request in its ordered queue goes first',
+  concurrency_key: 'Another delivery with its concurrency key goes first',
+  ordered: 'An earlier delivery in its ordered queue goes first',
   parallelism: 'Its queue has as many attempts under way as its parallelism allows',
   rate: 'Its queue has used up its rate',
   backlog: 'It starts as soon as a deliverer and its destination have room for it',
@@ -40,15 +40,19 @@ export interface WaitingFacts {
   lacks_token: boolean | null;
 }
 
-const because = (reason: Waiting['reason'], until?: Date | number): Waiting => ({
-  reason,
-  message: MESSAGES[reason],
-  until: isoOrNull(until),
-});
-
 /** Why a waiting delivery has not started. Of several reasons it gives the one that is likely to last longest. */
-export function whyWaiting(row: Delivery, facts: WaitingFacts | undefined, now: number): Waiting | null {
+export function whyWaiting(
+  row: Delivery,
+  facts: WaitingFacts | undefined,
+  now: number,
+  queueNoun = 'queue',
+): Waiting | null {
   if (!facts) return null;
+  const because = (reason: Waiting['reason'], until?: Date | number): Waiting => ({
+    reason,
+    message: MESSAGES[reason].replace('queue', queueNoun),
+    until: isoOrNull(until),
+  });
   // Work that finds no token is put off for a few seconds, again and again.
   if (facts.lacks_token && !facts.paused && (row.scheduled_at?.getTime() ?? 0) <= now) return because('no_token');
   if (row.status === 'scheduled' && row.due_at.getTime() > now)

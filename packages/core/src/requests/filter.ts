@@ -22,15 +22,25 @@ function parseHost(text: string): string | undefined {
   return url ? url.hostname + (/:\d+$/.exec(text)?.[0] ?? '') : undefined;
 }
 
-const statuses = z.preprocess(
-  (value: string | string[]) => (typeof value === 'string' ? value.split(',') : value),
-  z.array(field.word(REQUEST_STATUSES)).min(1).max(20),
-);
+export const commaList = <const Words extends readonly [string, ...string[]]>(words: Words) =>
+  z.preprocess(
+    (value: string | Words[number][]) => (typeof value === 'string' ? value.split(',') : value),
+    z.array(field.word(words)).min(1).max(20),
+  );
+
+export const failingFilter = z
+  .preprocess(
+    (value: boolean | 'true' | 'false') => (value === 'true' ? true : value === 'false' ? false : value),
+    z.boolean({ error: 'Must be true or false' }),
+  )
+  .optional()
+  .describe('Whether it has failed, or is waiting after a failed attempt');
 
 /** Beside these, `metadata.<key>` matches a top-level value of the metadata. */
 export const filterFields = z.strictObject({
-  status: statuses.optional().describe('One status, or a comma list'),
-  queue: field.queueName.optional(),
+  status: commaList(REQUEST_STATUSES).optional().describe('One status, or a comma list'),
+  failing: failingFilter,
+  queue: field.text(1024).optional().describe('As a delivery shows it'),
   schedule_id: field.text(64).optional(),
   endpoint_id: field.key.optional().describe("An endpoint's id or key"),
   event_id: field.text(64).optional(),

@@ -2,15 +2,14 @@
 import { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { NewDelivery } from '../delivery/factory.ts';
-import { headerText } from '../delivery/headers.ts';
 import { type Attempt, type Delivery, RESPONSE_CUTS } from '../delivery/model.ts';
 import { type Retry, RETRY_REASONS } from '../delivery/retry.ts';
-import { type WaitingFacts, waitingObject, whyWaiting } from '../delivery/waiting.ts';
+import { waitingObject } from '../delivery/waiting.ts';
 import { timestamp } from '../fields.ts';
 import { pageOf } from '../paging.ts';
 import { restricted } from '../projects/scopes.ts';
-import { iso, isoOrNull, SECOND } from '../time.ts';
-import type { CallbackUrls } from './callbacks.ts';
+import { iso, isoOrNull } from '../time.ts';
+import { ALL_KINDS } from './kinds.ts';
 import { joinPath } from './path.ts';
 import { isTest } from './test-mark.ts';
 
@@ -27,7 +26,8 @@ const common = {
 
 export const enqueuedRequest = z.object({ ...common, project_id: z.string(), deduped: z.boolean() });
 
-export const requestSummary = z.object({
+/** What a callback tells of its request. */
+const ownFields = z.object({
   ...common,
   replayed: z.boolean().describe('Whether a replay has been made from it'),
   schedule_id: z.string().nullable(),
@@ -36,7 +36,9 @@ export const requestSummary = z.object({
   event_type: z.string().nullable(),
   test: z.boolean().describe('Whether it is a test of its endpoint. Bulk replays leave those out'),
   tenant: z.string().nullable(),
-  url: z.string().describe("For an endpoint's request, where its last attempt went or its next will go"),
+  url: z
+    .string()
+    .describe("For an endpoint's request, where its last attempt went or its next will go. For a job, only the origin"),
   method: z.string(),
   queue: z.string(),
   started_at: timestamp.nullable(),
@@ -46,6 +48,18 @@ export const requestSummary = z.object({
   failure_reason: z.string().nullable(),
   error_message: z.string().nullable().describe('Why it failed for good'),
   metadata: z.record(z.string(), z.unknown()),
+});
+
+export const requestSummary = ownFields.extend({
+  kind: z.enum(ALL_KINDS),
+  belongs_to: z
+    .object({ type: z.enum(['run', 'event', 'schedule', 'delivery']), id: z.string() })
+    .nullable()
+    .describe('Its run, event or schedule, or the delivery whose callback it is'),
+  failing: z.boolean().describe('Whether it has failed, or is waiting after a failed attempt'),
+  last_error: z.string().nullable().describe('The error of the latest failed attempt, or else why it ended'),
+  next_attempt_at: timestamp.nullable().describe('Null unless it is scheduled or queued'),
+  endpoint_name: z.string().nullable().describe("Its endpoint's name, or else its key, or else its host"),
 });
 
 export const requestPage = pageOf(requestSummary).extend({
@@ -83,6 +97,8 @@ export const attemptObject = z.object({
   retry: retryObject.nullable(),
 });
 
+const linked = z.object({ id: z.string(), status: z.enum(REQUEST_STATUSES) });
+
 export const requestDetail = requestSummary.extend({
   max_attempts: z.int(),
   timeout_seconds: z.int(),
@@ -96,15 +112,20 @@ export const requestDetail = requestSummary.extend({
   failure_callback_url: z.string().nullable(),
   keep_response: z.boolean(),
   expires_at: timestamp.nullable(),
-  next_attempt_at: timestamp.nullable(),
   waiting: waitingObject.nullable().describe('Why it has not started. Null unless it is scheduled or queued'),
   cancel_requested: z.boolean(),
   updated_at: timestamp,
   cancelled_at: timestamp.nullable(),
   attempts: z.array(attemptObject),
-  replays: z
-    .array(z.object({ id: z.string(), status: z.enum(REQUEST_STATUSES) }))
-    .describe('The replays made from it, oldest first. At most the latest 200'),
+  replays: z.array(linked).describe('The replays made from it, oldest first. At most the latest 200'),
+  callbacks: z.array(linked).describe('The callbacks that report on it, oldest first. At most the latest 200'),
+});
+
+export const deliveryDetail = requestDetail.extend({
+  alert: z
+    .looseObject({ type: z.string(), text: z.string() })
+    .optional()
+    .describe('For an alert: what it said, with the fields of its type'),
 });
 
 export const payloadObject = z.object({
@@ -122,6 +143,7 @@ export const responseObject = z.object({
 export type EnqueuedRequest = z.output<typeof enqueuedRequest>;
 export type RequestSummary = z.output<typeof requestSummary>;
 export type RequestDetail = z.output<typeof requestDetail>;
+export type DeliveryDetail = z.output<typeof deliveryDetail>;
 export type AttemptObject = z.output<typeof attemptObject>;
 
 export type SummaryRow = Pick<
@@ -169,7 +191,7 @@ export const viewEnqueued = (delivery: NewDelivery, hit?: Delivery): EnqueuedReq
   deduped: hit !== undefined,
 });
 
-export const viewSummary = (row: SummaryRow, now: number): RequestSummary => ({
+export const viewSummary = (row: SummaryRow, now: number): z.output<typeof ownFields> => ({
   id: row.id,
   replayed_from_request_id: row.replayed_from,
   replayed: row.replayed ?? false,
@@ -209,37 +231,3 @@ export const viewAttempt = (attempt: Attempt): AttemptObject => ({
 });
 
 export const redactedHeaders = (names: string[]) => Object.fromEntries(names.map((name) => [name, REDACTED] as const));
-
-export interface DetailRow extends Delivery {
-  metadata: Record<string, unknown>;
-  attempts: Attempt[];
-  waitingFacts: WaitingFacts | undefined;
-  replays: Pick<Delivery, 'id' | 'status' | 'due_at'>[];
-}
-
-export function viewDetail(row: DetailRow, now: number): RequestDetail {
-  const summary = viewSummary({ ...row, replayed: row.replays.length > 0 }, now);
-  const callbacks = (row.kind === 'request' ? row.details : null) as CallbackUrls | null;
-  return {
-    ...summary,
-    max_attempts: row.max_attempts,
-    timeout_seconds: Math.ceil(row.timeout_ms / SECOND),
-    backoff: { initial_ms: row.backoff_initial_ms, max_ms: row.backoff_max_ms },
-    content_type: row.content_type && headerText(row.content_type),
-    headers: redactedHeaders((row.header_names as string[] | null) ?? []),
-    priority: row.priority,
-    dedupe_key: row.dedupe_key,
-    concurrency_key: row.concurrency_key || null,
-    callback_url: callbacks?.callback_url ?? null,
-    failure_callback_url: callbacks?.failure_callback_url ?? null,
-    keep_response: callbacks?.keep_response ?? false,
-    expires_at: isoOrNull(row.expires_at),
-    next_attempt_at: summary.status === 'scheduled' || summary.status === 'queued' ? iso(row.due_at) : null,
-    waiting: whyWaiting(row, row.waitingFacts, now),
-    cancel_requested: row.cancel_reason !== null,
-    updated_at: iso(row.updated_at),
-    cancelled_at: row.status === 'cancelled' ? isoOrNull(row.finished_at) : null,
-    attempts: row.attempts.map(viewAttempt),
-    replays: row.replays.map((replay) => ({ id: replay.id, status: requestStatus(replay, now) })),
-  };
-}

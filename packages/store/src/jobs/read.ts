@@ -2,7 +2,7 @@ import type { Delivery } from '@sendwell/core/delivery/model';
 import type { JobFilter, JobFilterFields, JobStatus } from '@sendwell/core/jobs/schemas';
 import type { LastAttempt } from '@sendwell/core/jobs/view';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
-import type { Database, Sql } from '../db/sql.ts';
+import { type Database, prepared, type Sql } from '../db/sql.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import type { SealedExcerpts } from '../engine/excerpts.ts';
 import { listDeliveries } from '../lists/list.ts';
@@ -18,7 +18,10 @@ const JOB_COLUMNS = `${DELIVERY_COLUMNS}, payload, (
     AND succeeded IS NOT NULL ORDER BY sequence DESC LIMIT 1
 ) AS last_attempt`;
 
-const FIND = `SELECT ${JOB_COLUMNS} FROM delivery WHERE project_id = $1 AND kind = 'job' AND id = $2`;
+const FIND = prepared(
+  'find-job',
+  `SELECT ${JOB_COLUMNS} FROM delivery WHERE project_id = $1 AND kind = 'job' AND id = $2`,
+);
 
 export const findJob = async (sql: Sql, projectId: string, id: string) =>
   (await sql.query<JobRow>(FIND, [projectId, id]))[0];

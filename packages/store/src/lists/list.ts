@@ -1,9 +1,9 @@
-import { type Delivery, FINISHED, ID_PREFIX, isFinished, type Kind } from '@sendwell/core/delivery/model';
-import type { SummaryRow } from '@sendwell/core/requests/objects';
-import { type Database, Parameters, type Query } from '../db/sql.ts';
+import { type Delivery, FINISHED, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
+import type { ItemRow } from '@sendwell/core/requests/views';
+import { type Database, Parameters, prepared, type Query } from '../db/sql.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
-import { METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
-import { findReplayed } from '../deliveries/replay-sources.ts';
+import { ATTEMPT_ERROR, METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
+import { IS_REPLAYED } from '../deliveries/replay-sources.ts';
 import { statusValues } from '../engine/outcome-keys.ts';
 import { allConditions, type Listing, type Search, searchOf } from './listing.ts';
 import { type Source, sourcesOf } from './sources.ts';
@@ -60,18 +60,19 @@ export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipelin
   }
 }
 
-/** The rows of a list that shows metadata, and which of them have been replayed. */
-export async function listSummaries(db: Database, listing: Listing): Promise<SummaryRow[]> {
-  const columns = `${DELIVERY_COLUMNS}, ${METADATA_TEXT}`;
-  const rows = await listDeliveries<Delivery & { metadata: string }>(db, { ...listing, columns });
-  const finishedIds = rows.filter(({ status }) => isFinished(status)).map(({ id }) => id);
-  const replayed = await findReplayed(db, finishedIds);
+const ITEM_COLUMNS = `${DELIVERY_COLUMNS}, ${METADATA_TEXT}, ${ATTEMPT_ERROR}, ${IS_REPLAYED} AS replayed`;
+
+/** The rows of a list that shows deliveries whole. */
+export async function listSummaries(db: Database, listing: Listing): Promise<ItemRow[]> {
+  const rows = await listDeliveries<Omit<ItemRow, 'metadata'> & { metadata: string }>(db, {
+    ...listing,
+    columns: ITEM_COLUMNS,
+  });
   // Parsed metadata can take twenty times its size. It is made only for rows that are shown, and once for neighbours
   // that share it, as the requests of an event do.
-  let last: { text: string; parsed: SummaryRow['metadata'] } | undefined;
+  let last: { text: string; parsed: ItemRow['metadata'] } | undefined;
   return rows.map((row) => ({
     ...row,
-    replayed: replayed.has(row.id),
     get metadata() {
       if (last?.text !== row.metadata) last = { text: row.metadata, parsed: withParsedMetadata(row).metadata };
       return last.parsed;
@@ -79,11 +80,14 @@ export async function listSummaries(db: Database, listing: Listing): Promise<Sum
   }));
 }
 
-const FINISHED_BEFORE = `
+const FINISHED_BEFORE = prepared(
+  'finished-before',
+  `
   SELECT FROM unnest($3::text[]) AS wanted, LATERAL (
     SELECT FROM outcome WHERE status_key = list_key($1, $2, wanted) AND created_at < $4 AND finished_at < $4
     ORDER BY created_at LIMIT 1
-  ) AS oldest LIMIT 1`;
+  ) AS oldest LIMIT 1`,
+);
 
 export async function hasFinishedBefore(db: Database, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {
   const [, rows] = await db.pipeline(IN_INDEX_ORDER, [

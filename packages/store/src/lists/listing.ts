@@ -1,11 +1,12 @@
 // What a list asks for, and the conditions on the view `delivery` that say the same.
-import { ID_PREFIX, isFinished, type Kind, type Status, STATUSES } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, isFinished, type Kind, type Status, STATUSES, WAITING } from '@sendwell/core/delivery/model';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import type { Parameters } from '../db/sql.ts';
+import { IS_WAITING } from '../engine/work-sql.ts';
 
 export const INDEXED_COLUMNS = [
   'id',
@@ -50,6 +51,8 @@ export interface Listing {
   cutoff?: Date;
   /** The id to go on after. */
   cursor?: string;
+  /** The id to stop before. */
+  until?: string;
   limit: number;
   oldestFirst?: boolean;
   /** Further conditions that name only columns of `record`. They cost less to check than those of `where`. */
@@ -73,9 +76,12 @@ function metadataDocuments([key, text]: [string, string]): string[] {
   return [text, ...(isScalar ? [parseCarriedJson(text)] : [])].map((value) => stringifyJson({ [key]: value }));
 }
 
+const CAN_BE_FAILING: Status[] = [...WAITING, 'failed'];
+
 /** A listing with its filter broken down into the parts that indexes answer. */
 export function searchOf(listing: Listing) {
-  const { filter = {}, cursor, oldestFirst } = listing;
+  const { filter = {}, cursor, until, oldestFirst } = listing;
+  const [lowest, highest] = oldestFirst ? [cursor, until] : [until, cursor];
   const prefix = ID_PREFIX[listing.kind];
   const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host ?? '')!;
   const { queue, schedule_id, dedupe_key, response_status, url, completed_after, completed_before } = filter;
@@ -94,6 +100,8 @@ export function searchOf(listing: Listing) {
     // Cancelled work shows no `completed_at`, so it is matched by its end only when it is asked for by name.
     const hasEnd = status === 'cancelled' ? filter.status !== undefined : isFinished(status);
     if ((completed_after || completed_before) && !hasEnd) return false;
+    if (filter.failing && !CAN_BE_FAILING.includes(status)) return false;
+    if (filter.failing === false && status === 'failed') return false;
     return filter.status?.includes(status === 'blocked' ? 'queued' : (status as RequestStatus)) ?? true;
   };
 
@@ -111,10 +119,8 @@ export function searchOf(listing: Listing) {
     statuses: STATUSES.filter(isWanted),
     finishedFrom: Math.max(listing.cutoff?.getTime() ?? 0, completed_after ? completed_after.at + 1 : 0),
     /** The ids lie strictly between these two. */
-    above: [prefix, (oldestFirst && cursor) || '', ...floors(filter.created_after && filter.created_after.at + 1)]
-      .sort()
-      .at(-1)!,
-    below: [idCeiling(prefix), ...(!oldestFirst && cursor ? [cursor] : [])]
+    above: [prefix, lowest ?? '', ...floors(filter.created_after && filter.created_after.at + 1)].sort().at(-1)!,
+    below: [idCeiling(prefix), ...(highest ? [highest] : [])]
       .concat(floors(filter.created_before?.at, completed_before?.at))
       .sort()[0]!,
   };
@@ -144,6 +150,9 @@ export function finishedCondition({ finishedFrom, filter }: Search, parameters: 
 /** Work whose time has come shows as queued, even before it has been staged. */
 const SHOWN_STATUS = `CASE WHEN status = 'scheduled' AND due_at <= statement_timestamp() THEN 'queued' ELSE status END`;
 
+/** An interrupted attempt is not counted, so a waiting row that has made an attempt has had a failure. */
+const IS_FAILING = `(status = 'failed' OR ${IS_WAITING} AND attempts_made > 0)`;
+
 /** Everything that a row of `delivery` must meet. */
 export function allConditions(search: Search, parameters: Parameters): string[] {
   const values = Object.entries(search.anyOf).filter(([, each]) => each !== undefined);
@@ -152,6 +161,7 @@ export function allConditions(search: Search, parameters: Parameters): string[] 
     ...values.map(([column, each]) => `${column} = ANY (${parameters.add(each)})`),
     ...(search.origins ? [`origin = ANY (${parameters.add(search.origins)})`] : []),
     ...(search.retrying === undefined ? [] : [`attempts_made ${search.retrying ? '>' : '='} 0`]),
+    ...(search.filter.failing === undefined ? [] : [`${IS_FAILING} = ${parameters.add(search.filter.failing)}`]),
     `${SHOWN_STATUS} = ANY (${parameters.add(search.statuses)})`,
     finishedCondition(search, parameters),
     ...(search.where?.(parameters) ?? []),

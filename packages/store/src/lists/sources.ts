@@ -110,7 +110,7 @@ function workQueries(search: Search, count: number, parameters: Parameters): str
   // Either of the optional conditions leads to the small index `work_retrying`.
   const next = (status: string, condition?: string) => `
     SELECT ${columns(condition)} FROM work WHERE status = ${status} AND project_id = ${project} AND ${idRange(search, parameters)}
-      ${search.retrying ? 'AND attempts_made > 0' : ''} ${response_status ? 'AND response_status IS NOT NULL' : ''}
+      ${search.retrying || search.filter.failing ? 'AND attempts_made > 0' : ''} ${response_status ? 'AND response_status IS NOT NULL' : ''}
     ${firstById(search, count)}`;
   const stored = (wanted: Status[]) =>
     `SELECT part.* FROM unnest(${parameters.add(wanted)}::delivery_status[]) AS wanted, LATERAL (${next('wanted')}) AS part`;

@@ -1,12 +1,12 @@
 import { notFound } from '@sendwell/core/errors';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import { payloadObject, viewSummary } from '@sendwell/core/requests/objects';
+import { payloadObject } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
+import { readPage } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
 import { ITEM_BYTES, readReserved } from '@sendwell/http/reserve';
 import { type Call, type Route, route } from '@sendwell/http/route';
-import { listSummaries } from '@sendwell/store/lists/list';
 import type { z } from 'zod';
 import { eventDetail, eventFilter, type EventFilter, eventObject, viewEvent } from '../../rules/events/schemas.ts';
 import { findEvent, listEvents } from '../../store/events/find.ts';
@@ -16,21 +16,19 @@ import { dataOwnerOf } from '../owner.ts';
 const MAX_REQUESTS_SHOWN = 1000;
 
 /** An event with its requests, oldest first. An event that is older than the plan's history is shown while any of its requests is. */
-async function readEvent({ store, prisma }: ApiContext, call: Call<Project>, limit: number) {
+async function readEvent(context: ApiContext, call: Call<Project>, limit: number) {
   const { id } = call.params;
-  const event = await findEvent(prisma, dataOwnerOf(call), id);
+  const event = await findEvent(context.prisma, dataOwnerOf(call), id);
   if (!event) throw notFound('event');
-  const now = store.clock.now();
-  const cutoff = historyCutoff(call.project, now);
-  const listing = { projectId: call.project.id, kind: 'request', filter: { event_id: id }, cutoff, limit } as const;
   // Replays add to an event's requests, so their number is not known before.
-  const rows = await readReserved(
+  const { items } = await readReserved(
     call.reserve,
-    () => listSummaries(store.db, listing),
-    ({ length }) => length * ITEM_BYTES,
+    () => readPage(context, call, { kinds: ['request'], filter: { event_id: id }, limit }),
+    (page) => page.items.length * ITEM_BYTES,
   );
-  if (event.created_at < cutoff && rows.length === 0) throw notFound('event');
-  return { event, requests: rows.reverse().map((row) => viewSummary(row, now)) };
+  if (event.created_at < historyCutoff(call.project, context.store.clock.now()) && items.length === 0)
+    throw notFound('event');
+  return { event, requests: items.reverse() };
 }
 
 const eventPayloadRoute = (context: ApiContext) =>

@@ -1,15 +1,14 @@
 // Lists of messages. Those of /v2 hold their bodies, and that of /v1 lacks QStash's filters.
 import * as field from '@sendwell/core/fields';
-import { paging, toPageById } from '@sendwell/core/paging';
+import { paging } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { readFilter } from '@sendwell/core/requests/filter';
-import { viewSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
+import { readPage } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
 import { route } from '@sendwell/http/route';
-import { listSummaries } from '@sendwell/store/lists/list';
 import { z } from 'zod';
 import { LOG_STATES } from '../../protocol/events.ts';
 import { nameUnder, QUEUE_PREFIX } from '../../protocol/flow.ts';
@@ -23,7 +22,7 @@ import { messageFilter, messageQuery, one, qstashFields } from './filters.ts';
 import { responses } from './shared.ts';
 
 export function messageListRoutes(context: ApiContext) {
-  const { db, clock } = context.store;
+  const { db } = context.store;
 
   const dead = (project: Project, query: z.output<typeof messageQuery>) => ({
     ...visibleTo(context, project),
@@ -40,20 +39,20 @@ export function messageListRoutes(context: ApiContext) {
       summary: 'List messages as GET /deliveries does, with the filters of GET /v2/logs as well',
       query: z.looseObject({ ...qstashFields, logged: one(field.word(LOG_STATES)), ...paging('msg') }),
       responses,
-      async handle({ project, query }) {
+      async handle({ project, req, query }) {
         const { limit, cursor, logged, caller_ip, flow_key, path, url_group, queue_name, schedule, ...ofV1 } = query;
         const listing = await listingOf(db, {
           ...visibleTo(context, project),
           filter: messageFilter({ caller_ip, flow_key, path, url_group, queue_name, schedule }),
           ...withEvents(logged),
           cursor,
-          limit: limit + 1,
+          limit,
         });
         const filter = readFilter(await resolveFilterKeys(context, project, ofV1));
-        const rows = await listSummaries(db, { ...listing, filter: { ...listing.filter, ...filter } });
+        const both = { ...listing.filter, ...filter };
         return respond(
           200,
-          toPageById(rows, limit, (row) => viewSummary(row, clock.now())),
+          await readPage(context, { project, req }, { ...listing, kinds: ['message'], filter: both }),
         );
       },
     }),
