@@ -213,8 +213,12 @@ describe('a key cannot widen itself', () => {
     const request = { url, dedupe_key: 'order 7', delay: '1h' };
     const planted = { ...request, callback_url: `${url}/planted` };
     await sender.post('/v1/requests', planted).expect(201);
-    const { id } = (await project.post('/v1/requests', { ...request, metadata: { private: 1 } }).expect(200)).body.data;
-    await project.post(`/v1/requests/${id}/cancel`).expect(200);
-    expect((await dataOf(project.get('/v1/deliveries?kind=callback'))).items).toEqual([]);
+    await sender.post('/v1/requests', planted).expect(200);
+    await project.post('/v1/requests', { ...request, metadata: { private: 1 } }).expect(409, /callback_url/);
+    const replaced = await dataOf(project.post('/v1/requests', { ...request, callback_url: `${url}/own` }));
+    // A key that may see everything anyway keeps its callback through a hit.
+    await project.post('/v1/requests', request).expect(200);
+    await project.post(`/v1/requests/${replaced.id}/cancel`).expect(200);
+    expect((await dataOf(project.get('/v1/deliveries?kind=callback'))).items).toMatchObject([{ url: `${url}/own` }]);
   });
 });

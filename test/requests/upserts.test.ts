@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { arrivedNumbers, jobsProject } from '../support/jobs.ts';
 import { latch } from '../support/receiver.ts';
 import { startSystem } from '../support/system.ts';
@@ -21,7 +22,7 @@ const recordOf = async (id) => {
   return stored;
 };
 
-test.concurrent('an upsert stores what a first call would, with the defaults for what it leaves out', async () => {
+test.concurrent('an upsert stores what a first call would, and keeps the options that it leaves out', async () => {
   const project = await system.project();
   const bare = { url: 'http://127.0.0.1:9/', scheduled_at: new Date(Date.now() + 3_600_000).toISOString() };
   const full = {
@@ -40,9 +41,18 @@ test.concurrent('an upsert stores what a first call would, with the defaults for
     keep_response: true,
   };
   const id = await project.send({ ...bare, dedupe_key: 'k' });
-  for (const request of [full, bare]) {
-    await upsert(project, { ...request, dedupe_key: 'k' });
-    expect(await recordOf(id)).toEqual(await recordOf(await project.send(request)));
+  const { headers: _h, body: _b, metadata: _m, expires_at: _e, ...options } = full;
+  const changed = { keep_response: false, priority: 0, failure_callback_url: `${bare.url}other` };
+  for (const [given, same] of [
+    [full, full],
+    [bare, options],
+    [
+      { ...bare, ...changed },
+      { ...options, ...changed },
+    ],
+  ]) {
+    await upsert(project, { ...given, dedupe_key: 'k' });
+    expect(await recordOf(id)).toEqual(await recordOf(await project.send({ ...same, dedupe_key: randomUUID() })));
   }
   for (const [field, value] of Object.entries({ url: `${bare.url}other`, method: 'PUT', queue: 'other' }))
     await project.post('/v1/requests', { ...bare, dedupe_key: 'k', [field]: value }).expect(409, new RegExp(field));
@@ -128,6 +138,18 @@ test.concurrent.each(['waiting, then cancelled', 'running, then cancelled', 'run
     expect([metadata, last_attempt, response, response_status]).toEqual([{ own: 1 }, null, null, null]);
   },
 );
+
+test.concurrent("a key that only sends does not inherit the kept response of an endpoint's request", async () => {
+  const [project, callbacks] = [await system.project(), await system.receiver()];
+  const { url } = await system.receiver(() => ({ status: 200, body: 'private' }));
+  await project.post('/v1/endpoints', { url, key: 'crm' }).expect(201);
+  const request = { endpoint: 'crm', dedupe_key: 'k' };
+  await project.send({ ...request, keep_response: true, delay: '1h' });
+  await upsert(await system.key(project, ['send']), { ...request, callback_url: callbacks.url });
+  const [{ text }] = await callbacks.received();
+  expect(JSON.parse(text)).toMatchObject({ status: 'succeeded' });
+  expect(text).not.toContain(btoa('private'));
+});
 
 test.concurrent('the last of a batch under one dedupe key wins, as across calls', async () => {
   const [project, receiver] = [await system.project({ monthly_requests: 2 }), await system.receiver()];

@@ -1,5 +1,6 @@
 import { conflict } from '../errors.ts';
-import type { NewDelivery } from './factory.ts';
+import { upsertedCallbacks } from '../requests/callbacks.ts';
+import { type NewDelivery, OPTIONS } from './factory.ts';
 import type { Delivery } from './model.ts';
 
 const URL_TARGET = ['url', 'method', 'queue'] as const;
@@ -16,8 +17,19 @@ export function assertSameTarget(live: Delivery, incoming: NewDelivery): void {
   if (other) throw conflict(`This dedupe_key is held by a live ${incoming.kind} with another ${other}`);
 }
 
-/** The row that an upsert makes of one that is not stored yet. A job stays in the chain that first enqueued it. */
-export function replaced(first: NewDelivery, last: NewDelivery): NewDelivery {
-  const { id, created_at, details, original_request_id, parent_job_id } = first;
-  return { ...last, id, created_at, ...(first.kind === 'job' && { details, original_request_id, parent_job_id }) };
+/** What a live delivery becomes through an upsert. A job stays in the chain that first enqueued it. */
+export function upserted(live: Delivery, incoming: NewDelivery): NewDelivery {
+  assertSameTarget(live, incoming);
+  const omitted = OPTIONS.filter((name) => !incoming.given!.includes(name));
+  return {
+    ...incoming,
+    ...Object.fromEntries(omitted.map((name) => [name, live[name]])),
+    ...(live.kind === 'job'
+      ? {
+          details: live.details!,
+          original_request_id: live.original_request_id!,
+          parent_job_id: live.parent_job_id ?? undefined,
+        }
+      : { details: upsertedCallbacks(live.details ?? {}, incoming.details) }),
+  };
 }

@@ -38,7 +38,10 @@ interface Extras {
   tenant?: string;
 }
 
-type Tuning = typeof DEFAULTS & { method: Method; queue: string; priority: number; concurrency_key: string };
+export type Options = typeof DEFAULTS & { priority: number; concurrency_key: string };
+export const OPTIONS = [...Object.keys(DEFAULTS), 'priority', 'concurrency_key'] as (keyof Options)[];
+
+type Tuning = Options & { method: Method; queue: string };
 
 /** What an API asks the engine to deliver. The URL has passed the guard. */
 export interface DeliverySpec extends Extras, Partial<Tuning> {
@@ -71,6 +74,8 @@ export interface NewDelivery extends Extras, Tuning {
   event_type?: string;
   /** What is sent beside the payload: an event's body, or one that its policy reads. */
   late_bytes?: number;
+  /** With a dedupe key: the options that its caller gave. An upsert keeps the others as they are. */
+  given?: (keyof Options)[];
   created_at: number;
 }
 
@@ -126,6 +131,7 @@ export class DeliveryFactory {
       event_id: spec.event?.id,
       event_type: spec.event?.type,
       late_bytes: spec.event?.bytes ?? spec.late_bytes,
+      given: spec.dedupe_key === undefined ? undefined : OPTIONS.filter((name) => spec[name] !== undefined),
       created_at: now,
     };
   }

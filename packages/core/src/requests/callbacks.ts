@@ -2,6 +2,7 @@ import { REDACTED } from '../delivery/excerpt.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { type KeptResponse, viewResponse } from '../delivery/kept-response.ts';
 import { type Attempt, CALLBACK_QUEUE } from '../delivery/model.ts';
+import { conflict } from '../errors.ts';
 import { stringifyJson } from '../json.ts';
 import { mayRedirect, requireMayRedirect } from '../projects/redirects.ts';
 import type { Scope } from '../projects/scopes.ts';
@@ -11,7 +12,9 @@ import { type SummaryRow, viewAttempt, viewSummary } from './objects.ts';
 export interface CallbackUrls {
   callback_url?: string;
   failure_callback_url?: string;
-  keep_response?: true;
+  keep_response?: boolean;
+  /** Its sender may not be told of another caller's payload, so an upsert cannot keep these callbacks. */
+  pinned?: true;
   /** Its sender may not be told what the destination answered. */
   hides_excerpts?: true;
 }
@@ -21,12 +24,27 @@ export const hasCallbacks = (details: unknown) => {
   return (callback_url ?? failure_callback_url) !== undefined;
 };
 
-/** An endpoint answers to credentials that the sender does not hold, so a callback is a redirect of its responses. */
+/** A callback is a redirect of responses. This limits those of a key that may not see any but its own. */
 export function limitCallbacks(spec: DeliverySpec, scopes: readonly Scope[]): DeliverySpec {
-  if (!hasCallbacks(spec.details) || !spec.endpoint_id || mayRedirect(scopes, 'responses')) return spec;
-  if ((spec.details as CallbackUrls).keep_response)
+  if (!hasCallbacks(spec.details) || mayRedirect(scopes, 'responses')) return spec;
+  const details: CallbackUrls = { ...spec.details, ...(spec.dedupe_key !== undefined && { pinned: true }) };
+  if (!spec.endpoint_id) return { ...spec, details };
+  // An endpoint answers to credentials that the sender does not hold.
+  if (details.keep_response)
     requireMayRedirect(scopes, 'responses', 'A callback for a request to an endpoint with keep_response');
-  return { ...spec, details: { ...spec.details, hides_excerpts: true } };
+  return { ...spec, details: { ...details, keep_response: false, hides_excerpts: true } };
+}
+
+/** The details after an upsert, which keeps what it does not give. */
+export function upsertedCallbacks(live: CallbackUrls, given: CallbackUrls | undefined): CallbackUrls | undefined {
+  const { pinned, hides_excerpts: _, ...kept } = live;
+  const omitted =
+    pinned && (['callback_url', 'failure_callback_url'] as const).find((name) => live[name] && !given?.[name]);
+  if (omitted)
+    throw conflict(
+      `This dedupe_key is held by a request with a ${omitted} from a key that may only send. Give one too`,
+    );
+  return Object.keys(kept).length > 0 ? { ...kept, ...given } : given;
 }
 
 const withoutExcerpts = (attempt: Attempt): Attempt => ({

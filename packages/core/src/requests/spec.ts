@@ -75,7 +75,9 @@ function readDetails(
     if (typeof url === 'string') report(field, url);
     else if (url) urls = { ...urls, [field]: url.href };
   }
-  return input.keep_response ? { ...urls, keep_response: true } : urls;
+  // An upsert has to tell false from a field that was left out.
+  const isGiven = input.keep_response || (input.keep_response === false && input.dedupe_key != null);
+  return isGiven ? { ...urls, keep_response: input.keep_response! } : urls;
 }
 
 function readUrl({ url, path }: RequestInput, guard: SpecContext['guard'], report: ReportProblem): URL {

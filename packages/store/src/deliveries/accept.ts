@@ -1,5 +1,5 @@
 import { MIB } from '@sendwell/core/bytes';
-import { assertSameTarget, replaced } from '@sendwell/core/delivery/dedupe';
+import { upserted } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
@@ -63,18 +63,22 @@ const dedupeId = (row: Pick<Delivery | NewDelivery, 'kind' | 'dedupe_key'>) => `
 /** Of the deliveries with one dedupe key the last wins, whether a live row holds that key or the first of them takes it. */
 async function upsert(sql: Sql, projectId: string, keyed: NewDelivery[]) {
   const firsts = new Map(keyed.toReversed().map((delivery) => [dedupeId(delivery), delivery]));
-  const lasts = new Map(keyed.map((delivery) => [dedupeId(delivery), delivery]));
-  const locked = await lockDedupeHits(sql, projectId, [...lasts.values()]);
+  const locked = await lockDedupeHits(sql, projectId, [...firsts.values()]);
   const holders = new Map(locked.map((row) => [dedupeId(row), row]));
+  const merged = new Map<string, NewDelivery>();
   for (const delivery of keyed) {
     const key = dedupeId(delivery);
-    assertSameTarget(holders.get(key) ?? rowOf(firsts.get(key)!), delivery);
+    const before = merged.has(key) ? rowOf(merged.get(key)!) : holders.get(key);
+    merged.set(key, before ? upserted(before, delivery) : delivery);
   }
-  const hits = locked.map((live) => ({ liveId: live.id, delivery: lasts.get(dedupeId(live))! }));
+  const hits = locked.map((live) => ({ liveId: live.id, delivery: merged.get(dedupeId(live))! }));
   const refreshed = hits.length > 0 ? await refreshDeliveries(sql, hits) : [];
   for (const row of refreshed) holders.set(dedupeId(row), row);
 
-  const toStore = (delivery: NewDelivery) => replaced(firsts.get(dedupeId(delivery))!, lasts.get(dedupeId(delivery))!);
+  function toStore(delivery: NewDelivery): NewDelivery {
+    const { id, created_at } = firsts.get(dedupeId(delivery))!;
+    return { ...merged.get(dedupeId(delivery))!, id, created_at };
+  }
   const isFirst = (delivery: NewDelivery) => firsts.get(dedupeId(delivery)) === delivery;
   return {
     wakeups: wakeupsAfterChange(refreshed),
