@@ -10,7 +10,7 @@ const URL = 'http://127.0.0.1:1/';
 
 const CHANGES = {
   cancel: (db, projectId, ids) =>
-    db.transaction((sql) => cancelDeliveries(sql, undefined, { projectId, ids, reason: 'cancelled', running: 'mark' })),
+    db.transaction((sql) => cancelDeliveries(sql, {}, { projectId, ids, reason: 'cancelled', running: 'mark' })),
   cancelIfFree: (db, projectId, ids) => db.transaction((sql) => cancelIfFree(sql, projectId, ids, 'cancelled')),
   move: (db, projectId, [id]) => moveIfWaiting(db, { projectId, kind: 'request', id }, {}),
   limit: (db, projectId) => saveQueue(db, projectId, 'default', { parallelism: 2 }),

@@ -126,7 +126,7 @@ describe('Tinyproxy', () => {
   ])('%s', async (_name, scheme, head, expected) => {
     const server = await startRawServer((socket) => void socket.end(head));
     const sender = new HttpSender(new DestinationGuard(['listed.test']), 1, { host: '127.0.0.1', port: server.port });
-    const outgoing = { method: 'GET', headers: {}, timeoutMs: 15_000, keepBytes: () => 0 };
+    const outgoing = { method: 'GET', headers: {}, body: Buffer.alloc(0), timeoutMs: 15_000, keepBytes: () => 0 };
     const exchange = await sender.send({ ...outgoing, url: `${scheme}://listed.test/` });
     sender.abort();
     server.close();

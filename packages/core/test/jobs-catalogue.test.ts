@@ -124,7 +124,7 @@ test('one refusal lists every problem', () => {
     'triggers.ghost': 'no operation ghost',
     'triggers.a.0': 'lacks the tag',
     'triggers.a.1': 'no operation missing',
-    'triggers.b': 'array',
+    'triggers.b': 'list',
     'settings.a.max_attempts': '1 to 50',
     'settings.a.retries': 'Unknown field',
     'settings.missing': 'no operation missing',

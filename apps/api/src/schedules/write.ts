@@ -1,4 +1,3 @@
-import { createsOnly, inUse } from '@sendwell/core/create-only';
 import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import {
@@ -10,6 +9,7 @@ import {
 } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail } from '@sendwell/core/schedules/views';
 import type { ApiContext } from '@sendwell/http/context';
+import { createsOnly, inUse } from '@sendwell/http/create-only';
 import { respond } from '@sendwell/http/envelope';
 import { commitOnce } from '@sendwell/http/idempotency';
 import { type Route, route } from '@sendwell/http/route';

@@ -1,10 +1,10 @@
-import { inUse } from '@sendwell/core/create-only';
 import { forbidden, notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
+import { inUse } from '@sendwell/http/create-only';
 import { cancelNow } from '@sendwell/http/deliveries/cancel';
 import { respond } from '@sendwell/http/envelope';
 import { readReserved, type Reserve } from '@sendwell/http/reserve';

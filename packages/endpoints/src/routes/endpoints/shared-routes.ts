@@ -1,9 +1,9 @@
 // The routes of endpoints that both /v1 and the portal have.
-import { createsOnly } from '@sendwell/core/create-only';
 import { pageOf, toPage } from '@sendwell/core/paging';
 import { deletedObject, secretPair } from '@sendwell/core/projects/schemas';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
+import { createsOnly } from '@sendwell/http/create-only';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
 import type { z } from 'zod';

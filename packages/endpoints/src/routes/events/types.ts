@@ -1,5 +1,4 @@
 import { KB } from '@sendwell/core/bytes';
-import { createsOnly, inUse } from '@sendwell/core/create-only';
 import { invalid, notFound } from '@sendwell/core/errors';
 import { stringifyWithin } from '@sendwell/core/json';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
@@ -8,6 +7,7 @@ import { deletedByName } from '@sendwell/core/projects/schemas';
 import { eventTypeName } from '@sendwell/core/requests/names';
 import { validate } from '@sendwell/core/validate';
 import type { ApiContext } from '@sendwell/http/context';
+import { createsOnly, inUse } from '@sendwell/http/create-only';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
 import { eventTypeInput, eventTypeObject, viewEventType } from '../../rules/events/schemas.ts';

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { ApiError } from './errors.ts';
+import { ApiError } from '@sendwell/core/errors';
 
 /** With `If-None-Match: *`, a call that would replace what has its key or name is refused. */
 export const createsOnly = ({ headers }: IncomingMessage) => headers['if-none-match'] === '*';
