@@ -9,6 +9,7 @@ import express, { type ErrorRequestHandler, type Express } from 'express';
 import { mountAdmin } from './admin/mount.ts';
 import { mountHealth } from './health.ts';
 import { mountOpenApi } from './openapi/mount.ts';
+import { limitsRoute } from './queues/limits.ts';
 import { routeTable } from './routes.ts';
 
 export function createApp(context: ApiContext, addOns: AddOn[]): Express {
@@ -26,7 +27,7 @@ export function createApp(context: ApiContext, addOns: AddOn[]): Express {
     requireAdminToken(context.settings, req);
     return adminCaller(undefined);
   });
-  mountAdmin(context, app, { ...routes, project: [...routes.project, ...forConsole] });
+  mountAdmin(context, app, { ...routes, project: [...routes.project, ...forConsole, limitsRoute(context, addOns)] });
   mountOpenApi(app, routes);
   mountHealth(context, app);
 

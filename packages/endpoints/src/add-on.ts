@@ -8,6 +8,7 @@ import { mountPortal } from './routes/portal/mount.ts';
 import { EndpointHealth } from './sending/health.ts';
 import { endpointPolicy } from './sending/policy.ts';
 import { stoppedEndpointsTask } from './sending/stopped-task.ts';
+import { endpointFamily } from './store/endpoints/family.ts';
 import { readLabels } from './store/endpoints/labels.ts';
 import { pruneEndpoints } from './store/endpoints/prune.ts';
 import { findTargets, followTarget } from './store/endpoints/targets.ts';
@@ -27,6 +28,7 @@ export function endpointsAddOn(services: Services): AddOn {
       mountPortal(context, app);
       return [];
     },
+    queueFamilies: [endpointFamily],
     tasks: (engine) => [health, stoppedEndpointsTask(engine)],
     prune: pruneEndpoints,
     partitioned: eventTable,

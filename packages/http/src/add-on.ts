@@ -12,6 +12,7 @@ import type { PartitionedTable } from '@sendwell/store/retention/partitions';
 import type { TemplateReaders } from '@sendwell/store/schedules/templates';
 import type { Express } from 'express';
 import type { ApiContext } from './context.ts';
+import type { QueueFamily } from './queue-family.ts';
 import type { Route } from './route.ts';
 
 /** What an add-on is made from, in the api and in a deliverer alike. */
@@ -37,6 +38,7 @@ export interface AddOn extends StoreAddOn {
   routes?(context: ApiContext): Route[];
   /** Serves its other paths, and gives any routes that only the console calls. */
   mount(context: ApiContext, app: Express): Route[];
+  queueFamilies?: QueueFamily[];
   scheduleReaders?(sql: Sql): TemplateReaders;
   tasks?(engine: Engine): Task[];
   /** Deletes what it has stored that ended before `cutoff`. */

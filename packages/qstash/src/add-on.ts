@@ -1,5 +1,6 @@
 import type { AddOn, Services } from '@sendwell/http/add-on';
 import { messagePolicy } from './policy.ts';
+import { queueFamilies } from './routes/console/lists.ts';
 import { mountQstash } from './routes/mount.ts';
 import { messageRuns } from './store/occurrence.ts';
 import { messageReplayRules } from './store/replay-rules.ts';
@@ -17,6 +18,7 @@ export function qstashAddOn({ store }: Services): AddOn {
       step_callback: step,
     },
     mount: mountQstash,
+    queueFamilies: queueFamilies(store),
     scheduleReaders: (sql) => ({ message: messageRuns(sql) }),
     prune: pruneRuns,
   };

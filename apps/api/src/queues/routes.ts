@@ -4,17 +4,17 @@ import { queueName } from '@sendwell/core/fields';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { toPage } from '@sendwell/core/paging';
 import { deletedByName } from '@sendwell/core/projects/schemas';
-import { limitsOf, plainQueue, type Queue, type QueueSettings, viewQueue } from '@sendwell/core/queues/objects';
+import { limitsOf, plainQueue, type Queue, type QueueSettings } from '@sendwell/core/queues/objects';
 import { queueInput, queueObject, queuePage } from '@sendwell/core/queues/schemas';
 import { validate } from '@sendwell/core/validate';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { type Call, route, type Route } from '@sendwell/http/route';
-import { queueBacklogs, inSnapshot } from '@sendwell/store/queues/backlog';
+import { inSnapshot } from '@sendwell/store/queues/backlog';
 import { listQueues } from '@sendwell/store/queues/list-queues';
-import { readPaces } from '@sendwell/store/queues/pace';
 import { deleteQueueIfIdle, findQueue, saveQueue, wakeupsOfQueue } from '@sendwell/store/queues/settings';
 import { destinationRoute } from './destinations.ts';
+import { queueViewer } from './view.ts';
 
 type QueueCall = Pick<Call<{ id: string }>, 'project' | 'params'>;
 
@@ -29,11 +29,10 @@ export const queueRoutes = (context: ApiContext): Route[] => {
   const { db, clock } = context.store;
 
   async function show(projectId: string, queue: Queue) {
-    const backlog = (await inSnapshot(db, (sql) => queueBacklogs(sql, projectId, [queue.name]))).get(queue.name)!;
-    const hasWork = backlog.scheduled + backlog.queued + backlog.delivering > 0;
+    const shown = (await inSnapshot(db, (sql) => queueViewer(sql, projectId, [queue], clock.now())))(queue);
+    const hasWork = Object.values(shown.counts).some((count) => count > 0);
     if (!queue.created_at && !hasWork && queue.name !== DEFAULT_QUEUE) throw notFound('queue');
-    const pace = (await readPaces(db, projectId, [queue.name])).get(queue.name);
-    return respond(200, viewQueue(queue, backlog, pace, clock.now()));
+    return respond(200, shown);
   }
 
   async function save({ project, params }: QueueCall, changes: Partial<QueueSettings>) {
@@ -55,11 +54,7 @@ export const queueRoutes = (context: ApiContext): Route[] => {
       handle: ({ project, query: { limit, cursor } }) =>
         inSnapshot(db, async (sql) => {
           const queues = await listQueues(sql, project.id, cursor, limit + 1);
-          const names = queues.slice(0, limit).map((queue) => queue.name);
-          const backlogs = await queueBacklogs(sql, project.id, names);
-          const paces = await readPaces(sql, project.id, names);
-          const view = (queue: Queue) =>
-            viewQueue(queue, backlogs.get(queue.name)!, paces.get(queue.name), clock.now());
+          const view = await queueViewer(sql, project.id, queues.slice(0, limit), clock.now());
           return respond(200, toPage(queues, limit, view, writeCursor));
         }),
     }),

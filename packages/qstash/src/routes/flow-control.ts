@@ -17,26 +17,32 @@ const KEY = 'flowControl/*key';
 
 const queueOf = ({ param }: Call) => FLOW_PREFIX + validate(flowKey, param, 'flowControlKey');
 
-/** The rate's window slides, so its period begins at the oldest start that still counts. A key never used has zeros. */
-function viewCounters(queue: QueueRow | undefined, now: number) {
+/** The rate's window slides, so its period begins at the oldest start that still counts. */
+export function startsInPeriod(queue: Omit<QueueRow, 'backlog'> | undefined, now: number) {
   const periodMs = queue?.rate_period_ms ?? 0;
   const state = queue?.rate_limit ? readRateLog({ limit: queue.rate_limit, periodMs }, queue.log, now) : UNUSED_RATE;
   const starts = state.starts.filter(([at]) => at + periodMs > now);
+  return { count: starts.reduce((sum, [, count]) => sum + count, 0), since: starts[0]?.[0] ?? now };
+}
+
+/** A key never used has zeros. */
+function viewCounters(queue: QueueRow | undefined, now: number) {
+  const starts = startsInPeriod(queue, now);
   return {
     waitListSize: queue ? queue.backlog.scheduled + queue.backlog.queued : 0,
     parallelismMax: queue?.parallelism ?? 0,
     parallelismCount: queue?.backlog.delivering ?? 0,
     rateMax: queue?.rate_limit ?? 0,
-    rateCount: starts.reduce((sum, [, count]) => sum + count, 0),
-    ratePeriod: periodMs / SECOND,
-    ratePeriodStart: Math.floor((starts[0]?.[0] ?? now) / SECOND),
+    rateCount: starts.count,
+    ratePeriod: (queue?.rate_period_ms ?? 0) / SECOND,
+    ratePeriodStart: Math.floor(starts.since / SECOND),
     isPaused: queue?.paused ?? false,
     isPinnedParallelism: queue?.pins?.parallelism ?? false,
     isPinnedRate: queue?.pins?.rate ?? false,
   };
 }
 
-export const viewFlow = (queue: QueueRow, now: number) => ({
+const viewFlow = (queue: QueueRow, now: number) => ({
   flowControlKey: nameUnder(FLOW_PREFIX, queue.name),
   ...viewCounters(queue, now),
 });

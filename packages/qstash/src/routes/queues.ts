@@ -11,7 +11,7 @@ import type { Cancel } from './messages.ts';
 import { viewEach } from './replies.ts';
 import { type Call, type Route } from './route.ts';
 
-export const viewQueue = (queue: QueueRow) => ({
+const viewQueue = (queue: QueueRow) => ({
   name: nameUnder(QUEUE_PREFIX, queue.name),
   parallelism: queue.parallelism,
   lag: queue.backlog.scheduled + queue.backlog.queued + queue.backlog.delivering,

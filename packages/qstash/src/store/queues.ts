@@ -17,14 +17,14 @@ export interface QueueRow extends Queue {
   backlog: Backlog;
 }
 
-const READ = `
+export const READ_QUEUES = `
   SELECT q.*, (SELECT to_json(log) FROM rate_log log WHERE project_id = $1 AND queue = q.name) AS log,
     (SELECT to_json(pin) FROM qstash_pin pin WHERE project_id = $1 AND queue = q.name) AS pins
   FROM queue q WHERE project_id = $1`;
 
-export const readQueues = (db: Database, projectId: string, rest: string, values: string[]): Promise<QueueRow[]> =>
+const readQueues = (db: Database, projectId: string, rest: string, values: string[]): Promise<QueueRow[]> =>
   inSnapshot(db, async (sql) => {
-    const rows = await sql.query<QueueRow>(`${READ} AND ${rest}`, [projectId, ...values]);
+    const rows = await sql.query<QueueRow>(`${READ_QUEUES} AND ${rest}`, [projectId, ...values]);
     const backlogs = await queueBacklogs(
       sql,
       projectId,

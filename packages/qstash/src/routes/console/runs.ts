@@ -4,14 +4,13 @@ import { conflict, notFound } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
 import { paging } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
-import { iso, isoOrNull } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { OptionHeaders } from '../../protocol/option-headers.ts';
 import { viewRunLog } from '../../workflow/protocol/log.ts';
-import { type Run, RUN_PREFIX, type Task, takesResults } from '../../workflow/protocol/model.ts';
+import { type Run, RUN_PREFIX, takesResults } from '../../workflow/protocol/model.ts';
 import { retryDeadRuns } from '../../workflow/routes/dlq.ts';
 import { deliverEvent, eventNamed } from '../../workflow/routes/events.ts';
 import { cancelRuns } from '../../workflow/routes/runs.ts';
@@ -22,39 +21,10 @@ import { visibleTo } from '../visible.ts';
 import { MAX_COUNTED, respondWithIds } from './counted.ts';
 import { notifyInput } from './events.ts';
 import { runFilter, runQuery } from './filters.ts';
+import { deliveriesOfSteps, runViewer } from './run-view.ts';
 import { responses, retryOptions } from './shared.ts';
 
 const TASKS_IN_LIST = 3;
-
-function viewTask([step, { type, head, event, notBefore, delivery, child }]: [string, Task]) {
-  const until = event?.deadline ?? notBefore;
-  return {
-    step: Number(step),
-    type: event?.isWebhook ? 'webhook' : type,
-    name: head?.stepName,
-    // A webhook's id is the secret that lets anybody call it.
-    event_id: event?.isWebhook ? undefined : event?.id,
-    until: until === undefined ? undefined : iso(until),
-    delivery_id: delivery,
-    child_id: child,
-  };
-}
-
-const viewRun = ({ data, ...run }: Run, maxTasks?: number) => ({
-  id: run.id,
-  name: run.name,
-  url: run.url,
-  status: run.state,
-  in_dlq: run.in_dlq,
-  labels: run.labels ?? [],
-  steps: data.lastStep,
-  failure: data.failure?.reason,
-  parent_id: data.parent?.id,
-  successor_id: data.successor?.id,
-  waits_for: run.state === 'running' ? Object.entries(data.tasks).slice(0, maxTasks).map(viewTask) : [],
-  created_at: iso(run.created_at),
-  finished_at: isoOrNull(run.finished_at),
-});
 
 export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
   const { store } = context;
@@ -87,7 +57,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
           isResume: action === 'resume',
           options: new OptionHeaders(body.options ?? {}),
         });
-        return respond(201, viewRun(results[0]!, TASKS_IN_LIST));
+        return respond(201, { id: results[0]!.id, name: results[0]!.name });
       },
     });
 
@@ -102,7 +72,7 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       responses,
       async handle({ project, reserve, query: { limit, cursor, ...filter } }) {
         const page = await selectPage(store.db, reserve, { ...selectionOf(project, filter, cursor), limit });
-        const items = page.runs.map((run) => viewRun(run, TASKS_IN_LIST));
+        const items = page.runs.map(await runViewer(store, page.runs, TASKS_IN_LIST));
         return respond(200, { items, next_cursor: page.cursor ?? null });
       },
     }),
@@ -139,7 +109,9 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       responses,
       async handle({ project, scopes, params, reserve }) {
         const run = await find(project, params.id);
-        return respond(200, { ...viewRun(run), log: viewRunLog(await readRecord(store, reserve, run), scopes) });
+        const [view, record] = [await runViewer(store, [run]), await readRecord(store, reserve, run)];
+        const deliveries = deliveriesOfSteps(run, record.entries);
+        return respond(200, { ...view(run), deliveries, log: viewRunLog(record, scopes) });
       },
     }),
     route({

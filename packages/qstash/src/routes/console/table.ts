@@ -3,7 +3,7 @@ import { Submitter } from '../../workflow/routes/submit.ts';
 import type { RunWriter } from '../../workflow/routes/writer.ts';
 import type { Route } from '../route.ts';
 import { notifyRoutes } from './events.ts';
-import { listRoutes } from './lists.ts';
+import { groupListRoute } from './lists.ts';
 import { messageListRoutes } from './messages.ts';
 import { payloadRoute } from './payload.ts';
 import { consoleRunRoutes } from './runs.ts';
@@ -16,7 +16,7 @@ import { tokenRoute } from './token.ts';
 export const consoleRoutes = (context: ApiContext, writer: RunWriter, table: Route[]) => [
   ...consoleRunRoutes(context, writer),
   ...notifyRoutes(context, writer),
-  ...listRoutes(context),
+  groupListRoute(context),
   ...messageListRoutes(context),
   ...scheduleFormRoutes(context),
   ...sendRoutes(context, new Submitter(context, writer)),

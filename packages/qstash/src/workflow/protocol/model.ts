@@ -112,6 +112,8 @@ export interface RunData {
   failure?: Failure;
   /** The run that resumed or restarted it. */
   successor?: { id: string; isResume: boolean };
+  /** The failed run that it resumes or restarts. */
+  replayOf?: RunData['successor'];
   /**
    * The last run of its name, if that still had steps executing. An SDK names only the run, so until those attempts have
    * ended, this run sends nothing and whatever is submitted belongs to that one.

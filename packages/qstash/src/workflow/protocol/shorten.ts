@@ -12,7 +12,7 @@ const MAX_PARSED_BYTES = 2 * MIB;
 const JSON_CHARACTER = String.raw`[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4}`;
 
 /** The start of a string field, in JSON that may break off anywhere. */
-function startOf(json: string, name: string): string | undefined {
+export function startOf(json: string, name: string): string | undefined {
   const match = new RegExp(`"${name}": ?"((?:${JSON_CHARACTER}){0,${SHORT_CHARACTERS}})("?)`, 'u').exec(json);
   return match ? `${JSON.parse(`"${match[1]}"`) as string}${match[2] ? '' : '…'}` : undefined;
 }

@@ -125,6 +125,7 @@ export async function retryRun(changes: Changes, failed: Run, isResume: boolean,
     parent: undefined,
     failure: undefined,
     predecessor: undefined,
+    replayOf: { id: failed.id, isResume },
   });
   if (Object.keys(overrides).length > 0) Object.assign(data.settings, overrides, { isFixed: true });
   const run = addRun(changes, { project_id, name: newRunName(), url, labels, data });
