@@ -18,44 +18,27 @@ export interface OpenEndpoint extends Omit<EndpointVersion, 'credentials'> {
   label: EndpointLabel;
 }
 
-interface Entry {
-  revision: number;
-  endpoint: Promise<OpenEndpoint | undefined>;
-}
-
-/** Endpoints are cached by their revision, which each claim carries. So none is ever stale, and a change reloads only one. */
-export class EndpointCache {
-  readonly #store: Store;
-  readonly #entries = new LRUCache<string, Entry>({ maxSize: MAX_CACHED_BYTES });
-  readonly #reads: Batcher<string, EndpointVersion | undefined>;
-
-  constructor(store: Store) {
-    this.#store = store;
-    this.#reads = new Batcher({
-      weigh: () => 1 / ENDPOINTS_PER_READ,
-      async flush(ids) {
-        const found = new Map((await readEndpoints(store.db, ids)).map((row) => [row.id, row]));
-        return ids.map((id) => found.get(id));
-      },
-    });
-  }
-
-  /** The endpoint as of this revision or a later one. Undefined if it has been deleted. */
-  get(id: string, revision: number): Promise<OpenEndpoint | undefined> {
-    const cached = this.#entries.get(id);
-    if (cached && cached.revision >= revision) return cached.endpoint;
-    const entry: Entry = {
-      revision,
-      endpoint: this.#reads.add(id).then((row) => {
-        if (!row || row.status === 'deleted') return undefined;
-        const size = ENTRY_BYTES + row.url.length + row.credentials.length;
-        // The cache takes a new size only with a new value.
-        if (this.#entries.peek(id) === entry) this.#entries.set(id, { ...entry }, { size });
-        return { ...row, label: labelOf(row), credentials: openCredentials(this.#store.keyring, row) };
-      }),
-    };
-    this.#entries.set(id, entry, { size: ENTRY_BYTES });
-    entry.endpoint.catch(() => this.#entries.delete(id));
-    return entry.endpoint;
-  }
+/**
+ * Gives a reader of the endpoint as of a revision or a later one, or undefined if it has been deleted. Each claim carries
+ * the revision, so none is ever stale, and a change reloads only one.
+ */
+export function cachedEndpoints({ db, keyring }: Store) {
+  const reads = new Batcher<string, EndpointVersion | undefined>({
+    weigh: () => 1 / ENDPOINTS_PER_READ,
+    async flush(ids) {
+      const found = new Map((await readEndpoints(db, ids)).map((row) => [row.id, row]));
+      return ids.map((id) => found.get(id));
+    },
+  });
+  const cache = new LRUCache<string, OpenEndpoint, string>({
+    maxSize: MAX_CACHED_BYTES,
+    ignoreFetchAbort: true,
+    async fetchMethod(_key, _stale, { context: id, options }) {
+      const row = await reads.add(id);
+      if (!row || row.status === 'deleted') return undefined;
+      options.size = ENTRY_BYTES + row.url.length + row.credentials.length;
+      return { ...row, label: labelOf(row), credentials: openCredentials(keyring, row) };
+    },
+  });
+  return (id: string, revision: number) => cache.fetch(`${id} ${revision}`, { context: id });
 }

@@ -22,35 +22,28 @@ interface Wanted extends EventRef {
 
 const ownerOf = ({ project_id, tenant }: Wanted) => `${project_id} ${tenant}`;
 
-/** Reads and decrypts an event's body once for all the endpoints that are sent it at about the same time. */
-export class EventBodies {
-  readonly #store: Store;
-  readonly #bodies = new LRUCache<string, Promise<Buffer | undefined>>({ maxSize: MAX_CACHED_BYTES });
-  readonly #reads: Batcher<Wanted, Buffer | undefined>;
-  readonly #turns = new FairTurns(BYTES_PER_TURN);
-
-  constructor(store: Store) {
-    this.#store = store;
-    this.#reads = new Batcher({
-      weigh: ({ bytes }) => 1 / EVENTS_PER_READ + bytes / BYTES_PER_READ,
-      ownerOf,
-      async flush(events) {
-        const sealed = await readEventPayloads(store.db, events);
-        return events.map(({ id }) => sealed.get(id));
-      },
-    });
-  }
-
-  /** Undefined if the event is no longer stored. */
-  get(event: Wanted): Promise<Buffer | undefined> {
-    let body = this.#bodies.get(event.id);
-    if (!body) {
-      body = this.#reads.add(event).then((sealed) => sealed && this.#store.keyring.open(sealed, event.project_id));
-      this.#bodies.set(event.id, body, { size: ENTRY_BYTES + event.bytes });
-      body.catch(() => this.#bodies.delete(event.id));
-    }
+/** Gives a reader that opens an event's body once for all its endpoints, or undefined if it is no longer stored. */
+export function cachedEventBodies({ db, keyring }: Store) {
+  const turns = new FairTurns(BYTES_PER_TURN);
+  const reads = new Batcher<Wanted, Buffer | undefined>({
+    weigh: ({ bytes }) => 1 / EVENTS_PER_READ + bytes / BYTES_PER_READ,
+    ownerOf,
+    async flush(events) {
+      const sealed = await readEventPayloads(db, events);
+      return events.map(({ id }) => sealed.get(id));
+    },
+  });
+  const cache = new LRUCache<string, Buffer, Wanted>({
+    maxSize: MAX_CACHED_BYTES,
+    sizeCalculation: (body) => ENTRY_BYTES + body.length,
+    ignoreFetchAbort: true,
+    fetchMethod: (_id, _stale, { context: event }) =>
+      reads.add(event).then((sealed) => sealed && keyring.open(sealed, event.project_id)),
+  });
+  return async (event: Wanted) => {
+    const body = await cache.fetch(event.id, { context: event });
     // All the requests that wait for one large body would otherwise sign it in the same turn.
-    if (event.bytes <= LIGHT_PAYLOAD_BYTES) return body;
-    return body.finally(() => this.#turns.wait(ownerOf(event), event.bytes));
-  }
+    if (event.bytes > LIGHT_PAYLOAD_BYTES) await turns.wait(ownerOf(event), event.bytes);
+    return body;
+  };
 }

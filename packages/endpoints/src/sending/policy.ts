@@ -9,8 +9,8 @@ import { isTest } from '@sendwell/core/requests/test-mark';
 import type { Services } from '@sendwell/http/add-on';
 import { addressReplays } from '../store/endpoints/replays.ts';
 import { readEventBody } from '../store/events/payloads.ts';
-import { EndpointCache, type OpenEndpoint } from './cache.ts';
-import { EventBodies } from './event-bodies.ts';
+import { cachedEndpoints, type OpenEndpoint } from './cache.ts';
+import { cachedEventBodies } from './event-bodies.ts';
 import type { EndpointHealth } from './health.ts';
 import { Profiles } from './profiles.ts';
 import { stoppedOutcome } from './stopped.ts';
@@ -42,8 +42,8 @@ function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, bo
 
 /** Requests for endpoints, those of events among them. All that belongs to the endpoint is read at each attempt. */
 export function endpointPolicy({ store, settings }: Services, health: EndpointHealth): Policy {
-  const endpoints = new EndpointCache(store);
-  const bodies = new EventBodies(store);
+  const readEndpoint = cachedEndpoints(store);
+  const readBody = cachedEventBodies(store);
   const profiles = new Profiles(settings.portalGuard);
   const tokens = new Tokens(profiles, (endpoint, error) => health.tokenResult(endpoint, error));
 
@@ -66,9 +66,9 @@ export function endpointPolicy({ store, settings }: Services, health: EndpointHe
       const { claim, payload } = decrypted;
       const { revision, path, tenant, event_id, payload_bytes } = claim.endpoint!;
       const [endpoint, body] = await Promise.all([
-        revision === null ? undefined : endpoints.get(claim.endpoint_id!, revision),
+        revision === null ? undefined : readEndpoint(claim.endpoint_id!, revision),
         event_id
-          ? bodies.get({ project_id: claim.project_id, tenant, id: event_id, bytes: payload_bytes })
+          ? readBody({ project_id: claim.project_id, tenant, id: event_id, bytes: payload_bytes })
           : payload.body,
       ]);
       claim.endpoint!.label = endpoint?.label;

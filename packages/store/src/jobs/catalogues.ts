@@ -26,41 +26,28 @@ export const findCatalogue = async (sql: Sql, projectId: string) =>
     ])
   )[0];
 
+const COMPILED = 'SELECT compiled FROM catalogue WHERE project_id = $1';
 const REVISION = prepared('project-revision', 'SELECT revision FROM project WHERE id = $1');
 
-interface Entry {
-  revision: number;
-  catalogue: Promise<Catalogue>;
-}
+const compiled = new LRUCache<string, Catalogue, { sql: Sql; projectId: string }>({
+  max: 10_000,
+  maxSize: 64 * MIB,
+  ignoreFetchAbort: true,
+  async fetchMethod(_key, _stale, { context: { sql, projectId }, options }) {
+    const [row] = await sql.query<{ compiled: string }>(COMPILED, [projectId]);
+    options.size = row?.compiled.length ?? 1;
+    return new Catalogue(row ? (JSON.parse(row.compiled) as CatalogueTable) : NO_CATALOGUE);
+  },
+});
 
 /** Compiled catalogues, cached by their project's revision and so never stale. */
-class Catalogues {
-  readonly #entries = new LRUCache<string, Entry>({ max: 10_000, maxSize: 64 * MIB });
-
+export const catalogues = {
   /** The catalogue as of this revision of the project, or a later one. */
-  at(sql: Sql, projectId: string, revision: number): Promise<Catalogue> {
-    const cached = this.#entries.get(projectId);
-    if (cached && cached.revision >= revision) return cached.catalogue;
-    const catalogue = this.#load(sql, projectId, revision);
-    this.#entries.set(projectId, { revision, catalogue }, { size: 1 });
-    catalogue.catch(() => this.#entries.delete(projectId));
-    return catalogue;
-  }
+  at: (sql: Sql, projectId: string, revision: number) =>
+    compiled.forceFetch(`${projectId} ${revision}`, { context: { sql, projectId } }),
 
   async current(sql: Sql, projectId: string): Promise<Catalogue> {
     const [project] = await sql.query<{ revision: number }>(REVISION, [projectId]);
-    return this.at(sql, projectId, project?.revision ?? 0);
-  }
-
-  async #load(sql: Sql, projectId: string, revision: number): Promise<Catalogue> {
-    const [row] = await sql.query<{ compiled: string }>('SELECT compiled FROM catalogue WHERE project_id = $1', [
-      projectId,
-    ]);
-    // Only now is the entry's size known.
-    const entry = this.#entries.peek(projectId);
-    if (row && entry?.revision === revision) this.#entries.set(projectId, { ...entry }, { size: row.compiled.length });
-    return new Catalogue(row ? (JSON.parse(row.compiled) as CatalogueTable) : NO_CATALOGUE);
-  }
-}
-
-export const catalogues = new Catalogues();
+    return catalogues.at(sql, projectId, project?.revision ?? 0);
+  },
+};
