@@ -7,7 +7,6 @@ import type { AgentPair, DialOptions } from './agents.ts';
 import type { Dial } from './connector.ts';
 
 const MAX_RESPONSE_HEAD_BYTES = 64 * 1024;
-const NO_TIMINGS = { timings: {} };
 
 export interface Route {
   agents: AgentPair;
@@ -58,6 +57,5 @@ export function nativeRequest(url: URL, outgoing: Outgoing, route: Route, dial: 
     profile: outgoing.profile,
     dial,
   };
-  // got adds eight listeners to time the phases of a request, unless it already has timings.
-  return Object.assign((isSecure ? https : http).request(options), NO_TIMINGS);
+  return (isSecure ? https : http).request(options);
 }

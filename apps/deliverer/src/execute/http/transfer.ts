@@ -30,7 +30,7 @@ const client = got.extend({
   decompress: false,
   handlers: [
     (options, next) => {
-      // `nativeRequest` has no use for the options that got would build for Node, which took an eighth of an exchange.
+      // `nativeRequest` has no use for the options that got would build for Node, which add half to a delivery's processor time.
       options.createNativeRequestOptions = noNativeOptions;
       return next(options);
     },
