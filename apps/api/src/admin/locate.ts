@@ -10,11 +10,11 @@ export const locateRoute = ({ store }: ApiContext) =>
     method: 'get',
     path: '/deliveries/:id',
     operationId: 'locateDelivery',
-    summary: 'Name the project of a request, job, callback, message or schedule',
+    summary: 'Name the project of a delivery, run, endpoint, event or schedule',
     responses: { 200: z.object({ project_id: z.string() }) },
     async handle({ params }) {
       const project_id = await findProjectOf(store.db, params.id);
-      if (!project_id) throw notFound('request, job, callback, message or schedule');
+      if (!project_id) throw notFound('delivery, run, endpoint, event or schedule');
       return respond(200, { project_id });
     },
   });
