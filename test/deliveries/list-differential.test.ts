@@ -62,6 +62,10 @@ function plainQuery({ projectId, kind, filter, anyOf, retrying, cutoff, cursor, 
     when(time('completed_after'), `${ended} AND finished_at > ?`),
     when(time('completed_before'), `${ended} AND finished_at < ?`),
     ...Object.entries(anyOf).map(([name, each]) => when(each, `${name} = ANY (?)`)),
+    when(
+      filter.failing,
+      `(status = 'failed' OR status IN ('scheduled', 'queued', 'blocked') AND attempts_made > 0) = ?`,
+    ),
     when(retrying, '(attempts_made > 0) = ?'),
     when(cutoff, '(finished_at IS NULL OR finished_at >= ?)'),
     when(cursor, oldestFirst ? 'id > ?' : 'id < ?'),
@@ -95,6 +99,7 @@ function listings() {
     kind: fc.constant('request'),
     filter: fc.record({
       status: seldom(several('scheduled', 'queued', 'delivering', 'succeeded', 'failed', 'cancelled'), 1),
+      failing: seldom(fc.boolean(), 4),
       queue: seldom(oneOf('default', 'mail', 'held')),
       host: seldom(oneOf(...hosts, 'h0.example.com:443', 'h0.example.com:444')),
       url: seldom(oneOf('https://h0.example.com/hooks/7', 'https://h0.example.com/'), 20),

@@ -6,7 +6,7 @@ import { selectMessages } from '@sendwell/qstash/store/select';
 import { Database } from '@sendwell/store/db/sql';
 import { listDeliveries } from '@sendwell/store/lists/list';
 import { fill, fillMessages } from '../../bench/fill.ts';
-import { startSystem } from '../support/system.ts';
+import { startSystem, withSystem } from '../support/system.ts';
 
 let system, db, projectId;
 
@@ -25,10 +25,10 @@ const ROWS_READ = `
   SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int AS count FROM pg_class WHERE relname ~ '^(work|record|outcome)($|_)'`;
 
 /** Gives a page, and how many index entries and scanned rows Postgres read for it. */
-async function countReads(readPage) {
+async function countReads(readPage, on = db) {
   let read = 0;
   async function pipeline(...queries) {
-    const [[before], ...results] = await db.pipeline([ROWS_READ], ...queries, [ROWS_READ]);
+    const [[before], ...results] = await on.pipeline([ROWS_READ], ...queries, [ROWS_READ]);
     read += results.pop()[0].count - before.count;
     return results;
   }
@@ -108,6 +108,44 @@ test('a backlog that is due but not yet staged is not read whole', async () => {
   expect(read).toBeLessThan(1000);
 });
 
+test('a few failing requests are found without reading those that wait or have succeeded', async () => {
+  const retrying = await system.sql(
+    `UPDATE work SET attempts_made = 1 WHERE id IN (SELECT min(id) FROM work GROUP BY status) RETURNING id`,
+  );
+  for (const more of [{}, { status: 'scheduled,queued' }, { status: 'queued' }, { queue: 'held' }]) {
+    const { rows, read } = await list({ failing: 'true', ...more });
+    expect(rows.filter(({ status }) => status !== 'failed')).toHaveLength(more.queue ? 1 : retrying.length);
+    expect(read).toBeLessThan(600);
+  }
+});
+
+test('the same list is planned once on a connection', async () => {
+  const plans = async () =>
+    (
+      await db.query(
+        `SELECT sum(generic_plans)::int AS kept, sum(custom_plans)::int AS made FROM pg_prepared_statements`,
+      )
+    )[0];
+  const { kept, made } = await plans();
+  await list({ status: 'succeeded' });
+  expect(await plans()).toEqual({ kept: kept + 1, made });
+});
+
+test('a plan that was kept while the tables were empty does not read a backlog to find what is failing', () =>
+  withSystem({ deliverers: 0 }, async (empty) => {
+    const project = await empty.project();
+    const own = new Database(empty.env.DATABASE_URL, { size: 1 });
+    const listing = { projectId: project.id, kind: 'request', filter: { failing: true }, limit: 11 };
+    const failing = () => countReads((counted) => listDeliveries(counted, listing), own);
+    await empty.sql('VACUUM ANALYZE work');
+    await failing();
+    const requests = Array(500).fill({ url: 'https://example.com/', delay: '1h' });
+    await project.post('/v1/requests/batch', { requests }).expect(201);
+    const { rows, read } = await failing().finally(() => own.close());
+    expect(rows).toEqual([]);
+    expect(read).toBeLessThan(100);
+  }));
+
 describe('QStash messages', () => {
   const RARE = { topicName: 'rare', scheduleId: 'scd_rare', callerIp: '10.0.0.7', path: '/rare/path' };
   let oldest;
@@ -129,6 +167,13 @@ describe('QStash messages', () => {
     const [absent, rare] = [await select({ [name]: ['absent'] }), await select({ [name]: ['absent', RARE[name]] })];
     expect([absent.rows, rare.rows]).toMatchObject([[], oldest]);
     expect(Math.max(absent.read, rare.read)).toBeLessThan(100);
+  });
+
+  test('a list of callbacks does not read the messages, whose index keys they share', async () => {
+    const listing = { projectId, kind: 'message_callback', limit: 11 };
+    const { rows, read } = await countReads((counted) => listDeliveries(counted, listing));
+    expect(rows).toEqual([]);
+    expect(read).toBeLessThan(300);
   });
 
   test('a rare retry is found among the failed attempts, without reading the other messages', async () => {

@@ -6,6 +6,7 @@ import * as field from '../fields.ts';
 import { stringifyWithin } from '../json.ts';
 import { paging } from '../paging.ts';
 import { restricted } from '../projects/scopes.ts';
+import { failingFilter } from '../requests/filter.ts';
 import { attemptObject } from '../requests/objects.ts';
 
 const MAX_JOB_REQUEST_BYTES = 16 * KB;
@@ -78,6 +79,7 @@ export const cronJobSchema = z.strictObject({ operation_id: name, request: jobRe
 
 export const jobFilterFields = z.strictObject({
   status: field.word(JOB_STATUSES).optional(),
+  failing: failingFilter,
   operation_id: name.optional(),
   user_id: name.optional(),
   original_request_id: name.optional(),

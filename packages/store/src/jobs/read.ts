@@ -39,13 +39,13 @@ const FILTER_COLUMNS = ['operation_id', 'user_id', 'original_request_id', 'paren
 
 /** The jobs that match, without those that finished before `cutoff`. */
 export function jobSelection(projectId: string, filter: JobFilterFields, cutoff: Date): Selection {
-  const { created_after, created_before } = filter;
+  const { failing, created_after, created_before } = filter;
   const stored = filter.status && STORED_AS[filter.status];
   const given = FILTER_COLUMNS.filter((column) => filter[column] !== undefined);
   return {
     projectId,
     kind: 'job',
-    filter: { status: stored?.statuses, created_after, created_before },
+    filter: { status: stored?.statuses, failing, created_after, created_before },
     anyOf: Object.fromEntries(given.map((column) => [column, [filter[column]]])),
     retrying: stored?.retrying,
     cutoff,

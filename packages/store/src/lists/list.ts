@@ -1,5 +1,6 @@
 import { type Delivery, FINISHED, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import type { ItemRow } from '@sendwell/core/requests/views';
+import type { PreparedStatement } from '@sendwell/core/sql';
 import { type Database, Parameters, prepared, type Query } from '../db/sql.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { ATTEMPT_ERROR, METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
@@ -10,12 +11,14 @@ import { type Source, sourcesOf } from './sources.ts';
 
 const GROWTH = 5;
 const MAX_ROWS_PER_STEP = 20_000;
+const MAX_SHORT_STEP = 1001;
 
 /** A source is read in the order of its index, whatever the statistics say. A new partition has none. */
-const IN_INDEX_ORDER: Query = ['SET LOCAL enable_sort = off; SET LOCAL max_parallel_workers_per_gather = 0'];
+const IN_INDEX_ORDER = 'SET LOCAL enable_sort = off; SET LOCAL max_parallel_workers_per_gather = 0';
+const WITH_KEPT_PLAN = `${IN_INDEX_ORDER}; SET LOCAL plan_cache_mode = force_generic_plan`;
 
 /** Reads `count` rows of the source, and gives the first `limit` of them that match. Each row also says how far it read. */
-function step(search: Search, source: Source, count: number): Query {
+function step(search: Search, source: Source, count: number): [text: string, values: unknown[]] {
   const parameters = new Parameters();
   const text = `
     WITH scanned AS MATERIALIZED (${source.select(search, count, parameters)}
@@ -28,9 +31,21 @@ function step(search: Search, source: Source, count: number): Query {
         FROM (SELECT * FROM delivery WHERE id = scanned.id AND partition = scanned.partition OFFSET 0) AS delivery
         WHERE ${allConditions(search, parameters).join(' AND ')} LIMIT 1
       ) AS found
-      WHERE may_match ${source.isUnordered ? 'AND is_source_done' : ''} LIMIT ${search.limit}
+      WHERE may_match ${source.isUnordered ? 'AND is_source_done' : ''} LIMIT ${parameters.add(search.limit)}
     ) AS page ON true`;
   return [text, parameters.values];
+}
+
+/** Each connection keeps a plan for each. A console and a few programs use far fewer shapes of list than this. */
+const MAX_PREPARED = 48;
+const statements = new Map<string, PreparedStatement>();
+
+/** Planning a short step over all partitions takes several times as long as running it, so its plan is kept. */
+function withPlan([text, values]: ReturnType<typeof step>, isShort: boolean): Query[] {
+  if (isShort && !statements.has(text) && statements.size < MAX_PREPARED)
+    statements.set(text, prepared(`list-${statements.size}`, text));
+  const statement = statements.get(text);
+  return [[statement ? WITH_KEPT_PLAN : IN_INDEX_ORDER], [statement ?? text, values]];
 }
 
 type Reached<Row> = Row & { id: string | null; is_source_done: boolean; scanned_to: string };
@@ -45,12 +60,15 @@ export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipelin
   const sources = sourcesOf(search);
   const rows: Row[] = [];
   for (let count = listing.limit; ; count = Math.min(count * GROWTH, MAX_ROWS_PER_STEP)) {
+    const isFirstRound = count === listing.limit;
     for (const source of sources) {
       // An unordered source costs much when its value is common, so the others get a round to fill the page first.
-      if (source.isUnordered && count === listing.limit && count < MAX_ROWS_PER_STEP) continue;
+      if (source.isUnordered && isFirstRound && count < MAX_ROWS_PER_STEP) continue;
       listing.beforeStep?.();
       const query = step(search, source, Math.min(count * source.speed, MAX_ROWS_PER_STEP * 5));
-      const [, found] = await db.pipeline<[unknown[], Reached<Row>[]]>(IN_INDEX_ORDER, query);
+      const [, found] = await db.pipeline<[unknown[], Reached<Row>[]]>(
+        ...withPlan(query, isFirstRound && count <= MAX_SHORT_STEP),
+      );
       const { is_source_done, scanned_to } = found[0]!;
       for (const { is_source_done: _, scanned_to: __, ...row } of found) if (row.id !== null) rows.push(row as Row);
       search.limit = listing.limit - rows.length;
@@ -90,9 +108,9 @@ const FINISHED_BEFORE = prepared(
 );
 
 export async function hasFinishedBefore(db: Database, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {
-  const [, rows] = await db.pipeline(IN_INDEX_ORDER, [
-    FINISHED_BEFORE,
-    [projectId, ID_PREFIX[kind], statusValues(FINISHED), cutoff],
-  ]);
+  const [, rows] = await db.pipeline(
+    [WITH_KEPT_PLAN],
+    [FINISHED_BEFORE, [projectId, ID_PREFIX[kind], statusValues(FINISHED), cutoff]],
+  );
   return rows!.length > 0;
 }

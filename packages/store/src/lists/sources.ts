@@ -1,5 +1,5 @@
 // A source is an index that holds at least all the rows of a list, in the order of their ids. A list can have several.
-import { isFinished, type Status } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, isFinished, type Status } from '@sendwell/core/delivery/model';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { HOUR } from '@sendwell/core/time';
 import { Parameters } from '../db/sql.ts';
@@ -32,7 +32,10 @@ const firstById = (search: Search, count: number) => `ORDER BY id ${directionOf(
 const idRange = ({ above, below }: Search, parameters: Parameters, id = 'id') =>
   `${id} > ${parameters.add(above)} AND ${id} < ${parameters.add(below)}`;
 
-/** Walks an index that ends in `created_at`, once for each of the values. `rows` matches one of them as `value`. */
+/**
+ * Walks an index that ends in `created_at`, once for each of the values. `rows` matches one of them as `value`. It may hold
+ * other kinds too. Those count as read, under the id that they would have in this kind, so that the walk stays bounded.
+ */
 function byCreation(
   search: Search,
   count: number,
@@ -46,11 +49,13 @@ function byCreation(
     return parameters.add(at === undefined ? otherwise : new Date(at));
   };
   const direction = directionOf(search);
+  const prefix = `${parameters.add(search.prefix)}::text`;
+  const idInKind = `overlay(id PLACING ${prefix} FROM 1)`;
   return `
     SELECT part.* FROM unnest(${parameters.add([...new Set(values)])}::text[]) AS value, LATERAL (
-      SELECT id, partition, ${mayMatch} AS may_match FROM ${rows}
+      SELECT ${idInKind} AS id, partition, starts_with(id, ${prefix}) AND ${mayMatch} AS may_match FROM ${rows}
         AND created_at BETWEEN ${time(search.above, '-infinity')} AND ${time(search.below, 'infinity')}
-        AND ${idRange(search, parameters, `id || ''`)}
+        AND ${idRange(search, parameters, idInKind)}
       ORDER BY created_at ${direction}, id ${direction} LIMIT ${count}
     ) AS part`;
 }
@@ -200,6 +205,9 @@ const byMetadata: Source = {
     ]),
 };
 
+/** A `list_key` tells kinds apart by their first letter, so a kind of callback may share its keys with a commoner kind. */
+const sharesKeys = ({ prefix }: Search) => Object.values(ID_PREFIX).find((each) => each[0] === prefix[0]) !== prefix;
+
 /** The sources of a search. Those that are likely to be narrowest come first. */
 export function sourcesOf(search: Search): Source[] {
   const columns = INDEXED_COLUMNS.filter((column) => search.anyOf[column] && column !== 'response_status');
@@ -211,6 +219,7 @@ export function sourcesOf(search: Search): Source[] {
     ...(search.failedAttempt ? [byAttempt] : []),
     ...(checksRecord ? [byRecord] : []),
     ...outcomeIndexes(search).map(byState),
+    ...(sharesKeys(search) && !checksRecord ? [byRecord] : []),
     ...(search.metadata.length > 0 ? [byMetadata] : []),
   ];
 }
