@@ -6,15 +6,17 @@ test('QStash queues and URL groups are made, changed and deleted', async () => {
   const project = await system.project();
   const read = async (path) => (await project.get(`/v2/${path}`).expect(200)).body;
   await tab.visit(project, '/flow');
-  await link('QStash queues, groups and keys').click();
-  await tab.shows('main', 'There is no QStash queue');
+  await link('QStash queues').click();
+  await tab.shows('main', 'Nothing here has limits or waiting work', 'QStash queues');
+  await tab.page.waitForURL('**/flow/qstash?*');
   await submit('Set up a queue…', { Name: 'mail' }, 'Save', 'Saved mail');
   await tab.press('Pause');
-  await submit('Limit…', { 'Messages at once': '987' }, 'Save', '987');
+  await submit('Limits…', { 'Attempts at once': '987' }, 'Save', '987');
   expect(await read('queues')).toMatchObject([{ name: 'mail', parallelism: 987, paused: true }]);
-  await submit('Delete…', {}, 'Delete', 'Deleted mail');
+  await tab.press('Limits…');
+  await submit('Delete this queue…', {}, 'Delete', 'Deleted mail');
 
-  await link('URL groups').click();
+  await tab.visit(project, '/qstash-groups');
   const [a, b] = [`${elsewhere.url}/a`, `${elsewhere.url}/b`];
   await submit('New group…', { Group: 'all', URL: 'nonsense' }, 'Add', 'URL: ');
   await fillIn('URL', a);
@@ -31,7 +33,7 @@ test('a key that may only read cannot change them through the console', async ()
   const key = await system.key(project, ['read']);
   const [cookie] = (await key.post('/admin/login').expect(200)).headers['set-cookie'];
   const path = `/admin/api/projects/${project.id}/qstash/queues`;
-  await key.get(path).set('Cookie', cookie).expect(200);
+  await key.get(`/admin/api/projects/${project.id}/limits`).set('Cookie', cookie).expect(200);
   await key.post(path, { queueName: 'mail' }).set('Cookie', cookie).expect(403);
   const base = `/admin/api/projects/${project.id}`;
   for (const each of ['keys', 'schedules/sch_1'])
@@ -57,10 +59,10 @@ test('a flow-control key is paused, pinned, unpinned and reset', async () => {
     .post(`/v2/publish/${elsewhere.url}`)
     .set({ 'Upstash-Flow-Control-Key': key, 'Upstash-Flow-Control-Value': 'parallelism=2, rate=5, period=10m' })
     .expect(201);
-  await tab.visit(project, '/qstash-flow');
-  await tab.showsOnceSent('main', key, '1 of 5 per 10 min');
+  await tab.visit(project, '/flow/flow-control');
+  await tab.showsOnceSent('main', key, '5 per 10 min · 1 used');
   await tab.press('Pause');
-  await submit('Pin…', { Rate: '9' }, 'Pin', 'of 9 per 10 min');
+  await submit('Limits…', { 'Rate limit': '9' }, 'Pin', '9 per 10 min');
   const pinned = { isPinnedRate: true, isPinnedParallelism: false };
   expect(await read()).toMatchObject({ ...pinned, isPaused: true, parallelismMax: 2, rateMax: 9, ratePeriod: 600 });
   await submit('Unpin…', {}, 'Unpin', 'Unpinned');
@@ -83,12 +85,12 @@ test('2,000 queues are shown 50 at a time, and can be searched', async () => {
      SELECT $1, 'qstash/queue/q' || lpad(n::text, 4, '0'), 1 FROM generate_series(1, 2000) AS n`,
     [project.id],
   );
-  await tab.visit(project, '/qstash');
+  await tab.visit(project, '/flow');
   await tab.shows('tbody', 'q0001', 'q0050');
   expect(await rows().count()).toBe(50);
   await link('Next page').click();
   expect(await tab.shows('tbody', 'q0051', 'q0100')).not.toContain('q0050');
-  await filterBy('Name', 'Q1999');
+  await filterBy('Search', 'Q1999');
   await tab.shows('tbody', 'q1999');
   expect(await rows().count()).toBe(1);
 });
@@ -115,5 +117,8 @@ test('the signing keys are hidden until asked for and rotate once, and a key is 
   await tab.press('Get the token');
   expect(await shown('QSTASH_TOKEN')).toBe((await read('token')).token);
   const { items } = await dataOf(project.get('/v1/audit'));
-  expect(items.map(({ action }) => action).filter((action) => /qstash/i.test(action))).toEqual(['rotateQstashKeys']);
+  expect(items.map(({ action }) => action).filter((action) => /QstashKeys/.test(action))).toEqual([
+    'rotateQstashKeys',
+    'getQstashKeys',
+  ]);
 });

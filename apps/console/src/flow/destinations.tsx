@@ -7,13 +7,14 @@ import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable, statusColumn } from '../ui/table.tsx';
 import { Ago, HttpStatus } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
-import { DestinationLink } from './destination-link.tsx';
+import { DestinationLink, filterOfOrigin } from './destination-link.tsx';
 
 function Trouble({
-  row: { health, held_since, last_probe_at, last_error, last_response_status },
+  row: { origin, health, held_since, last_probe_at, last_error, last_response_status },
 }: {
   row: DestinationObject;
 }) {
+  const failures = useApp().href('/deliveries', { status: 'failing', ...filterOfOrigin(origin) });
   if (health === 'idle') return <span class="muted">It was held, and has no work left to try it with</span>;
   // The error stays on record after the destination has answered again.
   const hasAnswered = health === 'healthy' || (health === 'failing' && (last_response_status ?? 0) >= 300);
@@ -30,6 +31,7 @@ function Trouble({
           )}
         </small>
       )}
+      {health !== 'healthy' && <a href={failures}>What is failing</a>}
     </div>
   );
 }

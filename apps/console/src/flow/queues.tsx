@@ -1,23 +1,59 @@
-import type { QueueObject } from '@sendwell/core/queues/schemas';
-import { call, type Page } from '../app/api.ts';
+import { useRoute } from 'preact-iso/router';
+import type { Page, Query } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton, PauseButton } from '../ui/buttons.tsx';
-import { DeleteDialog } from '../ui/delete-dialog.tsx';
-import { Dialog } from '../ui/dialog.tsx';
-import { Field } from '../ui/fields.tsx';
-import type { FormContent, Values } from '../ui/form.ts';
+import { FilterBar } from '../ui/filter-bar.tsx';
 import { count, duration } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
 import { None } from '../ui/values.tsx';
 import { BACKLOG_COLUMNS } from './backlog-columns.tsx';
-import { describeLimits, LimitFields, rateOf } from './limits.tsx';
+import { Limits, ResetRate, Unpin } from './dialogs.tsx';
+import { describeLimits } from './limits.tsx';
+import { type Limited, pathOf, type Sort, SORTS, titleOf, TYPES } from './sorts.ts';
 
-const queuePath = (name: string) => `/queues/${encodeURIComponent(name)}`;
+type Props = { row: Limited };
 
-function Pace({ finished_per_second: perSecond, seconds_left: left, counts_capped }: QueueObject) {
+const statusOf = (row: Limited) => row.status ?? (row.paused ? 'paused' : 'active');
+
+/** The page that shows a row's work. */
+const WORK: Record<Sort, (name: string) => [string, Query?]> = {
+  queue: (queue) => ['/deliveries', { queue }],
+  qstash_queue: (queue_name) => ['/deliveries', { kind: 'message', queue_name }],
+  flow_key: (flow_key) => ['/deliveries', { kind: 'message', flow_key }],
+  endpoint: (id) => [`/endpoints/${id}`],
+};
+
+function Name({ row }: Props) {
+  const { href } = useApp();
+  const { type, endpoint, pinned, rate, rate_used: used } = row;
+  const pins = pinned?.parallelism ? (pinned.rate ? 'both' : 'attempts at once') : pinned?.rate && 'rate';
+  const notes = [
+    SORTS[type].noun + (endpoint?.tenant ? ` of ${endpoint.tenant}` : ''),
+    describeLimits(row),
+    rate && used !== undefined && `${count(used)} used`,
+    pins && `${pins} pinned`,
+  ];
+  const detail = (
+    <>
+      {notes.filter(Boolean).join(' · ')}
+      {type === 'flow_key' && (
+        <div>
+          <a href={href('/runs', { flow_key: row.name })}>Its runs</a>
+        </div>
+      )}
+    </>
+  );
+  return (
+    <RowLink href={href(...WORK[type](row.name))} detail={detail}>
+      {titleOf(row)}
+    </RowLink>
+  );
+}
+
+function Pace({ finished_per_second: perSecond, seconds_left: left, counts_capped }: Limited) {
   if (perSecond === 0) return <None />;
   return (
     <div class="lines">
@@ -27,92 +63,70 @@ function Pace({ finished_per_second: perSecond, seconds_left: left, counts_cappe
   );
 }
 
-interface LimitsForm {
-  name?: string;
-  rate?: Values;
-}
-
-function Limits({ queue }: { queue?: QueueObject }) {
-  const { scoped } = useApp();
-
-  async function submit({ values, changes }: FormContent<LimitsForm>) {
-    const { name: typed, ...body } = changes;
-    const name = queue?.name ?? typed;
-    if (!name) throw new Error('Name: Required');
-    // The API takes a rate whole, so a change to either half sends both.
-    const rate = changes.rate && rateOf(values.rate);
-    // Only a form that showed the rate may clear it.
-    await call('PUT', scoped(queuePath(name)), { body: { ...body, rate: queue ? rate : (rate ?? undefined) } });
-    return `Saved ${name}`;
-  }
-
-  return (
-    <Dialog title={queue ? `Limits of ${queue.name}` : 'Set up a queue'} confirm="Save" submit={submit}>
-      <p>Limits hold across all deliverers, count retries, and apply to what is already waiting.</p>
-      {!queue && (
-        <Field name="name" label="Name" hint="If it exists, the limits that you leave empty are kept." required />
-      )}
-      <LimitFields initial={queue} />
-      {queue?.created_at && (
-        <div>
-          <DialogButton dialog={<DeleteQueue name={queue.name} path={queuePath(queue.name)} />}>
-            Delete this queue…
-          </DialogButton>
-        </div>
-      )}
-    </Dialog>
-  );
-}
-
-export const DeleteQueue = (queue: { name: string; path: string }) => (
-  <DeleteDialog {...queue}>
-    Its limits and its pause are forgotten. A queue that has unfinished work cannot be deleted.
-  </DeleteDialog>
+const Actions = ({ row }: Props) => (
+  <>
+    <PauseButton path={pathOf(row)} name={titleOf(row)} paused={statusOf(row) !== 'active'} />
+    <DialogButton dialog={<Limits row={row} />}>Limits…</DialogButton>
+    {row.type === 'flow_key' && (
+      <div style={{ marginTop: '4px' }}>
+        {(row.pinned?.parallelism || row.pinned?.rate) && (
+          <DialogButton dialog={<Unpin row={row} />}>Unpin…</DialogButton>
+        )}
+        {row.rate && <DialogButton dialog={<ResetRate row={row} />}>Reset…</DialogButton>}
+      </div>
+    )}
+  </>
 );
+
+const COLUMNS: Column<Limited>[] = [
+  statusColumn(statusOf),
+  { title: 'Name', cell: (row) => <Name row={row} /> },
+  ...BACKLOG_COLUMNS,
+  { title: 'Pace', width: 100, right: true, cell: (row) => <Pace {...row} /> },
+  { title: 'Actions', scope: 'manage', width: 180, right: true, cell: (row) => <Actions row={row} /> },
+];
+
+/** How many of the deliverers' slots the project's QStash work holds. */
+function Slots() {
+  const path = useApp().scoped('/qstash/globalParallelism');
+  const { data } = useRead<{ parallelismCount: number; parallelismMax: number }>(path);
+  return <>{data && ` QStash work holds ${count(data.parallelismCount)} of ${count(data.parallelismMax)} slots.`}</>;
+}
 
 export function Queues() {
   const { scoped, query, href } = useApp();
-  const reading = useRead<Page<QueueObject>>(scoped('/queues', query));
-  const columns: Column<QueueObject>[] = [
-    statusColumn((row) => (row.paused ? 'paused' : 'active')),
-    {
-      title: 'Queue',
-      cell: (row) => (
-        <RowLink href={href('/requests', { queue: row.name })} detail={describeLimits(row)}>
-          {row.name}
-        </RowLink>
-      ),
-    },
-    ...BACKLOG_COLUMNS,
-    { title: 'Pace', width: 110, right: true, cell: (row) => <Pace {...row} /> },
-    {
-      title: 'Actions',
-      scope: 'manage',
-      width: 180,
-      right: true,
-      cell: (row) => (
-        <>
-          <PauseButton path={queuePath(row.name)} name={row.name} paused={row.paused} />
-          <DialogButton dialog={<Limits queue={row} />}>Limits…</DialogButton>
-        </>
-      ),
-    },
-  ];
+  const { id: tab } = useRoute().params;
+  const type = TYPES.find((each) => SORTS[each].tab === tab);
   return (
     <>
-      <Heading title="Queues" about="Those with limits or with unfinished requests.">
-        <a class="button" href={href('/qstash')}>
-          QStash queues, groups and keys
-        </a>
-        <DialogButton dialog={<Limits />}>Set up a queue…</DialogButton>
+      <Heading
+        title="Queues"
+        about={<>Everything that can be limited or paused, with its backlog.{type === 'flow_key' && <Slots />}</>}
+      >
+        <DialogButton dialog={<Limits initial={type === 'endpoint' ? undefined : type} />}>
+          Set up a queue…
+        </DialogButton>
       </Heading>
+      <FilterBar statuses={[]} labels={{ q: 'Search', name: 'Exactly' }}>
+        <nav class="choices" aria-label="Sorts of queue">
+          {[undefined, ...TYPES].map((each) => (
+            <a
+              key={each}
+              href={href(each ? `/flow/${SORTS[each].tab}` : '/flow', { q: query.q })}
+              aria-current={each === type || undefined}
+            >
+              {each ? `${SORTS[each].noun}s` : 'All'}
+            </a>
+          ))}
+        </nav>
+      </FilterBar>
       <PagedTable
-        reading={reading}
-        columns={columns}
-        keyOf={(row) => row.name}
+        reading={useRead<Page<Limited>>(scoped('/limits', { ...query, type }))}
+        columns={COLUMNS}
+        keyOf={(row) => `${row.type} ${row.name}`}
         empty={
-          <Empty title="No queue has limits or waiting work">
-            A queue is a label on a request, and need not exist beforehand.
+          <Empty title="Nothing here has limits or waiting work">
+            A request or a message may name a queue or a key that does not exist yet.
           </Empty>
         }
       />

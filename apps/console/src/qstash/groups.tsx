@@ -1,14 +1,16 @@
-import { call } from '../app/api.ts';
+import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
+import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, Select } from '../ui/fields.tsx';
+import { FilterBar } from '../ui/filter-bar.tsx';
 import type { FormContent, Values } from '../ui/form.ts';
+import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import type { Column } from '../ui/table.tsx';
+import { type Column, PagedTable } from '../ui/table.tsx';
 import { Wrapped } from '../ui/values.tsx';
-import { SetupPage } from './page.tsx';
 
 interface Group {
   name: string;
@@ -84,16 +86,20 @@ const COLUMNS: Column<Group>[] = [
   { title: 'Actions', scope: 'manage', width: 270, right: true, cell: (row) => <Actions group={row} /> },
 ];
 
-export const UrlGroups = () => (
-  <SetupPage
-    tab="/qstash-groups"
-    title="URL groups"
-    about="A message that is published to a group goes to each of its URLs."
-    path={PATH}
-    columns={COLUMNS}
-    keyOf={(row) => row.name}
-    empty={<Empty title="There is no URL group" />}
-  >
-    <DialogButton dialog={<AddUrl />}>New group…</DialogButton>
-  </SetupPage>
-);
+export function UrlGroups() {
+  const { scoped, query } = useApp();
+  return (
+    <>
+      <Heading title="URL groups" about="A message that is published to a group goes to each of its URLs.">
+        <DialogButton dialog={<AddUrl />}>New group…</DialogButton>
+      </Heading>
+      <FilterBar statuses={[]} labels={{ q: 'Name' }} />
+      <PagedTable
+        reading={useRead<Page<Group>>(scoped(PATH, query))}
+        columns={COLUMNS}
+        keyOf={(row) => row.name}
+        empty={<Empty title="There is no URL group" />}
+      />
+    </>
+  );
+}

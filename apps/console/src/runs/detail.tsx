@@ -1,15 +1,15 @@
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { OverrideFields } from '../qstash/message-form.tsx';
 import { ActionButton, DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import type { FormContent } from '../ui/form.ts';
-import { Card, Heading, Notice } from '../ui/layout.tsx';
+import { Card, Heading } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Facts, Url, When } from '../ui/values.tsx';
-import type { Run, RunSummary } from './model.ts';
+import { DEAD_RUNS, describeReplay, type Run } from './model.ts';
+import { RunNotices } from './notices.tsx';
 import { NotifyRun } from './notify.tsx';
+import { DeadRunActions } from './replay.tsx';
 import { RunTimeline } from './timeline.tsx';
 
 type Props = { run: Run };
@@ -30,47 +30,26 @@ function Cancel({ run }: Props) {
       danger
       submit={() => call('POST', path).then(() => `Cancelled ${run.name}`)}
     >
-      <p>No further step will start, and the run cannot be resumed. Its child runs go on.</p>
+      <p>No further step will start, and the run cannot be replayed. Its child runs go on.</p>
     </Dialog>
   );
 }
 
-function Retry({ run, action }: Props & { action: 'Resume' | 'Restart' }) {
-  const { scoped, go, href } = useApp();
-  async function submit({ values: options }: FormContent): Promise<string> {
-    const next = await call<RunSummary>('POST', scoped(`/runs/${run.id}/${action.toLowerCase()}`), {
-      body: { options },
-    });
-    go(href(`/runs/${next.id}`));
-    return `Started ${next.name}`;
-  }
-  return (
-    <Dialog title={`${action} this run?`} confirm={action} submit={submit}>
-      <p>
-        {action === 'Resume'
-          ? 'A new run keeps the finished steps, and goes on with the others.'
-          : 'A new run starts from the same payload, and runs every step again.'}
-      </p>
-      <OverrideFields />
-    </Dialog>
-  );
-}
-
-/** Runs a failure function again that has failed, or cancels one that is in progress. */
+/** Replays a failure function that has failed, or cancels one that is in progress. */
 function FailureFunctionButton({ run }: Props) {
-  const path = useApp().scoped(`/qstash/workflows/dlq/callback/${run.id}`);
+  const path = useApp().scoped(`${DEAD_RUNS}/callback/${run.id}`);
   const state = run.log.failureFunction?.state;
   if (state === 'CALLBACK_FAIL')
     return (
-      <ActionButton action={() => call('POST', path).then(() => 'The failure function will run again')}>
-        Rerun the failure function
+      <ActionButton action={() => call('POST', path).then(() => 'Replayed the failure function')}>
+        Replay the failure function
       </ActionButton>
     );
   if (state !== 'CALLBACK_INPROGRESS') return null;
   const submit = () => call('DELETE', path).then(() => 'Cancelled the failure function');
   const dialog = (
     <Dialog title="Cancel the failure function?" confirm="Cancel the function" danger submit={submit}>
-      <p>No further attempt will start, and it cannot be run again.</p>
+      <p>No further attempt will start, and it cannot be replayed.</p>
     </Dialog>
   );
   return <DialogButton dialog={dialog}>Cancel the failure function…</DialogButton>;
@@ -86,7 +65,11 @@ function Details({ run }: Props) {
           URL: <Url url={run.url} />,
           Labels: run.labels.join(', '),
           Parent: linkTo(run.parent_id),
-          'Continued by': linkTo(run.successor_id),
+          'Replay of': run.replay_of && (
+            <>
+              {linkTo(run.replay_of.id)}, {describeReplay(run.replay_of)}
+            </>
+          ),
           'Dead-letter id': run.in_dlq && <code>{run.id}</code>,
           'Failure function': FAILURE_FUNCTION[run.log.failureFunction?.state ?? ''],
           Started: <When at={run.created_at} />,
@@ -106,18 +89,9 @@ export function RunDetail({ id }: { id: string }) {
             {run.status === 'running' && <DialogButton dialog={<Cancel run={run} />}>Cancel…</DialogButton>}
             {run.status === 'running' && <DialogButton dialog={<NotifyRun run={run} />}>Notify…</DialogButton>}
             {run.in_dlq && <FailureFunctionButton run={run} />}
-            {run.in_dlq && <DialogButton dialog={<Retry run={run} action="Restart" />}>Restart…</DialogButton>}
-            {run.in_dlq && (
-              <DialogButton primary dialog={<Retry run={run} action="Resume" />}>
-                Resume…
-              </DialogButton>
-            )}
+            <DeadRunActions run={run} primary />
           </Heading>
-          {run.failure && (
-            <Notice tone="bad" title="This run failed">
-              {run.failure}
-            </Notice>
-          )}
+          <RunNotices run={run} />
           <div class="split">
             <RunTimeline run={run} />
             <Details run={run} />

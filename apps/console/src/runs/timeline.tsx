@@ -3,9 +3,7 @@ import { useApp } from '../app/context.ts';
 import { StatusStep, Step } from '../deliveries/timeline.tsx';
 import { Card } from '../ui/layout.tsx';
 import { describeTask, type Run, type StepLog, type Task } from './model.ts';
-
-/** A result may hold megabytes, and a run thousands of them. */
-const SHOWN_CHARACTERS = 2000;
+import { readError, Text } from './values.tsx';
 
 const STATUS: Record<string, string> = {
   STEP_SUCCESS: 'succeeded',
@@ -15,32 +13,21 @@ const STATUS: Record<string, string> = {
   STEP_CANCELED: 'cancelled',
 };
 
-const Text = ({ label, text }: { label: string; text: string | undefined }) =>
-  text ? (
-    <pre tabIndex={0} aria-label={label}>
-      {text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text}
-    </pre>
-  ) : null;
-
-/** The SDK answers with the thrown error as JSON. Its stack is easier to read, and begins with its message. */
-function readableError(body: string): string {
-  try {
-    const { stack, message } = JSON.parse(body) as { stack?: unknown; message?: unknown };
-    if (typeof message !== 'string') return body;
-    return typeof stack === 'string' && stack.includes(message) ? stack : message;
-  } catch {
-    return body;
-  }
+interface StepProps {
+  step: StepLog;
+  task: Task | undefined;
+  deliveryId: string | null | undefined;
+  isParallel: boolean;
 }
 
-function RunStep({ step, task, isParallel }: { step: StepLog; task: Task | undefined; isParallel: boolean }) {
+function RunStep({ step, task, deliveryId, isParallel }: StepProps) {
   const { href } = useApp();
   const status = STATUS[step.state]!;
   const isStart = step.stepType === 'Initial';
   const notes = [
     !isStart && step.stepType,
     isParallel && 'in parallel',
-    status !== 'succeeded' && status,
+    status === 'running' && task?.waiting ? 'waiting' : status !== 'succeeded' && status,
     step.waitTimeout && 'timed out',
   ];
   return (
@@ -50,7 +37,8 @@ function RunStep({ step, task, isParallel }: { step: StepLog; task: Task | undef
       title={
         <>
           <strong>{isStart ? 'Triggered' : (step.stepName ?? 'Next step')}</strong>{' '}
-          <span class="muted">{notes.filter(Boolean).join(' · ')}</span>
+          <span class="muted">{notes.filter(Boolean).join(' · ')}</span> {deliveryId && <span class="muted">· </span>}
+          {deliveryId && <a href={href(`/deliveries/${deliveryId}`)}>Delivery</a>}
         </>
       }
     >
@@ -68,8 +56,8 @@ function RunStep({ step, task, isParallel }: { step: StepLog; task: Task | undef
       <Text label={isStart ? 'Payload' : 'Result'} text={step.out} />
       {step.errors?.map(({ error, body }, index) => (
         <Fragment key={index}>
+          <Text label="Response" text={readError(body).text} />
           <p class="bad">{error}</p>
-          <Text label="Response" text={readableError(body)} />
         </Fragment>
       ))}
     </Step>
@@ -77,16 +65,20 @@ function RunStep({ step, task, isParallel }: { step: StepLog; task: Task | undef
 }
 
 export function RunTimeline({ run }: { run: Run }) {
+  const { failureFunction } = run.log;
   const tasks = new Map(run.waits_for.map((task) => [task.step, task]));
-  const steps = run.log.steps.flatMap(({ type, steps: members }) => members.map((step) => ({ step, type })));
+  const steps = run.log.steps.flatMap(({ type, steps: members }) =>
+    members.map((step) => ({ step, type, number: type === 'next' ? run.steps + 1 : (step.stepId ?? 0) })),
+  );
   return (
     <Card title="Timeline">
       <ol class="timeline">
-        {steps.map(({ step, type }, index) => (
+        {steps.map(({ step, type, number }, index) => (
           <RunStep
             key={index}
             step={step}
-            task={tasks.get(type === 'next' ? run.steps + 1 : (step.stepId ?? 0))}
+            task={tasks.get(number)}
+            deliveryId={run.deliveries[number]}
             isParallel={type === 'parallel'}
           />
         ))}
@@ -94,6 +86,11 @@ export function RunTimeline({ run }: { run: Run }) {
           <StatusStep status={run.status} at={run.finished_at}>
             <Text label="Return value" text={run.log.workflowRunResponse} />
           </StatusStep>
+        )}
+        {failureFunction?.state === 'CALLBACK_FAIL' && (
+          <Step status="failed" at={null} title={<strong>Failure function</strong>}>
+            <Text label="Response" text={readError(failureFunction.responseBody).text} />
+          </Step>
         )}
       </ol>
     </Card>
