@@ -7,7 +7,7 @@ async function logInWith(key) {
   await guest.page.goto(`${system.url}/admin`);
   await guest.fill('API key', key.token);
   await guest.press('Log in');
-  await guest.page.waitForURL('**/admin/requests?project=*');
+  await guest.page.waitForURL('**/admin/overview?project=*');
   return { ...guest, open: (path) => guest.page.goto(`${system.url}/admin${path}`) };
 }
 
@@ -24,7 +24,7 @@ test('a key with read and payloads sees a payload and can change nothing', async
   await project.reaches(failed, 'failed');
   const key = await system.key(project, ['read', 'payloads'], 'support');
   const guest = await logInWith(key);
-  expect(await guest.shows('aside', 'support: read, payloads')).not.toMatch(/Overview|Projects|Bull Board/);
+  expect(await guest.shows('aside', 'support: read, payloads')).not.toMatch(/^\s*Overview|Projects|Bull Board/m);
 
   await guest.fill('Find by id', failed);
   await guest.page.keyboard.press('Enter');
@@ -34,12 +34,12 @@ test('a key with read and payloads sees a payload and can change nothing', async
   await guest.shows('[aria-label=Body]', raw_body);
 
   const pages = {
-    '/requests': url,
-    [`/requests/${failed}`]: failed,
-    [`/requests/${waiting}`]: waiting,
+    '/deliveries': url,
+    [`/deliveries/${failed}`]: failed,
+    [`/deliveries/${waiting}`]: waiting,
     '/schedules': 'digest',
     [`/schedules/${schedule.id}`]: 'in 5 h',
-    [`/jobs/${job.id}`]: 'Chain of 1 job',
+    [`/deliveries/${job.id}`]: 'Chain of 1 job',
     '/flow': 'mail',
     '/alerts': 'Alerts are off',
     '/audit': 'Read request payload',
@@ -56,7 +56,7 @@ test('a key with read and payloads sees a payload and can change nothing', async
   expect(await guest.page.evaluate(async (path) => (await fetch(path, { method: 'POST' })).status, cancel)).toBe(403);
 
   await system.admin.delete(`/v1/admin/projects/${project.id}/keys/${key.keyId}`).expect(200);
-  await guest.page.getByRole('link', { name: 'Requests' }).click();
+  await guest.page.getByRole('link', { name: 'Deliveries' }).click();
   await guest.shows('body', 'Admin token or API key');
   expect(guest.troubles).toEqual([]);
   await guest.page.close();
@@ -73,16 +73,16 @@ test('a key made with read and manage replays, but sees no payload and chooses n
   const guest = await logInWith({ token: await tab.page.getByRole('textbox', { name: 'API key' }).inputValue() });
   await guest.shows('aside', 'Unnamed key: read, manage');
 
-  await guest.open(`/requests/${id}`);
+  await guest.open(`/deliveries/${id}`);
   await guest.press('Replay…');
   expect(await guest.shows('dialog', 'Sends the same body')).not.toContain('URL');
   await guest.press('Replay');
   await guest.showsOnceSent('main', 'Replay of', 'Succeeded');
   await guest.page.goBack();
   expect(await guest.shows('main', 'Replays', 'Succeeded')).not.toContain('Payload');
-  await guest.open('/requests');
+  await guest.open('/deliveries');
   await guest.press('Replay failed…');
-  await guest.shows('dialog', 'It will skip 1 request that had been replayed before');
+  await guest.shows('dialog', 'It will skip 1 delivery that had been replayed before');
   expect(guest.troubles).toEqual([]);
   await guest.page.close();
 });

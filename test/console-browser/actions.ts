@@ -13,12 +13,12 @@ describe('an action happens once, on what was shown', () => {
   test('the second click of a double click presses nothing', async () => {
     const project = await jobsProject(system);
     const job = await project.enqueue({ delay_ms: 3 * 86_400_000 });
-    await tab.visit(project, `/jobs/${job.id}`);
+    await tab.visit(project, `/deliveries/${job.id}`);
     await tab.press('Cancel…');
     await secondClickOn('Cancel the job');
     expect((await project.read(job.id)).job.status).toBe('pending');
     await tab.press('Cancel the job');
-    await secondClickOn('Retry…');
+    await secondClickOn('Replay…');
     expect(await tab.page.locator('dialog').count()).toBe(0);
 
     await tab.visit(project, `/projects/${project.id}`);
@@ -109,18 +109,18 @@ describe('an action happens once, on what was shown', () => {
     await system.admin.patch(`/v1/admin/projects/${project.id}`, { name: 'Bulk' }).expect(200);
     const later = { url: elsewhere.url, delay: '1h' };
     await sendMany(project, 3, later);
-    await tab.visit(other, '/requests');
+    await tab.visit(other, '/deliveries');
     await tab.page.getByLabel('Project', { exact: true }).selectOption(project.id);
     await tab.press('Cancel unfinished…');
-    await tab.shows('dialog', 'In the project Bulk', '3 requests');
+    await tab.shows('dialog', 'In the project Bulk', '3 deliveries');
     await tab.page.goBack();
     await tab.page.locator('dialog').waitFor({ state: 'detached' });
     await tab.page.goForward();
     await tab.press('Cancel unfinished…');
-    await button('Cancel 3 requests').waitFor();
+    await button('Cancel 3 deliveries').waitFor();
     await sendMany(project, 20, later);
-    await tab.press('Cancel 3 requests');
-    await tab.shows('[role=status]', 'Cancelled 3 requests');
+    await tab.press('Cancel 3 deliveries');
+    await tab.shows('[role=status]', 'Cancelled 3 deliveries');
     expect((await dataOf(project.get('/v1/requests?status=scheduled'))).items).toHaveLength(20);
     await until(async () => (await rows().count()) === 23);
   });
@@ -129,7 +129,7 @@ describe('an action happens once, on what was shown', () => {
 describe('an action reports its result', () => {
   test('also when its dialog was closed', async () => {
     const project = await system.project();
-    await tab.visit(project, `/requests/${await project.send({ url: elsewhere.url, delay: '1h' })}`);
+    await tab.visit(project, `/deliveries/${await project.send({ url: elsewhere.url, delay: '1h' })}`);
     const cancel = intercept('**/cancel');
     await tab.press('Cancel…');
     await tab.press('Cancel the request');
@@ -168,7 +168,7 @@ describe('an action reports its result', () => {
   test('a move says when it will send at once, and is refused past the expiry under the name of its field', async () => {
     const project = await system.project();
     const expires_at = new Date(Date.now() + 7_200_000).toISOString();
-    await tab.visit(project, `/requests/${await project.send({ url: elsewhere.url, delay: '1h', expires_at })}`);
+    await tab.visit(project, `/deliveries/${await project.send({ url: elsewhere.url, delay: '1h', expires_at })}`);
     await tab.press('Move…');
     await tab.fill('Or at', '2020-01-01T09:00');
     await tab.shows('dialog', 'That time has passed', 'Send now');

@@ -13,20 +13,23 @@ test('dead messages are deleted singly, and in bulk only as counted', async () =
   }
   await fail(1, 'kept');
   await fail(502, 'old');
-  await tab.visit(project, '/messages');
-  await link('Dead letters').click();
-  await button('Delete…').first().click();
+  await tab.visit(project, '/deliveries?kind=message');
+  await rows().first().getByRole('link').click();
+  await tab.press('Delete dead letter…');
+  await tab.shows('dialog', 'Replay failed and QStash’s SDK no longer send it again');
   await tab.press('Delete');
   await tab.shows('body', 'Deleted msg_');
+  await button('Delete dead letter…').waitFor({ state: 'detached' });
+  await link('← Deliveries').click();
   await filterBy('Label', 'old');
-  await tab.press('Delete all…');
-  await tab.shows('dialog', 'Delete 501 messages');
+  await tab.press('Delete dead letters…');
+  await tab.shows('dialog', 'Delete 501 messages', 'no longer send it again');
   await fail(1, 'old');
   await tab.press('Delete 501 messages');
   await tab.shows('body', 'Deleted 501 messages');
   expect((await dead()).map(({ label }) => label)).toEqual(['old', 'kept']);
   app.other = () => 200;
-  await submit('Retry all…', {}, 'Retry 1 message', 'Retried 1 message');
+  await submit('Replay failed…', {}, 'Replay 1 QStash message', 'Replayed 1 QStash message');
   expect(await dead()).toMatchObject([{ label: 'kept' }]);
   await system.admin.delete(`/admin/api/projects/${project.id}/qstash/dlq`).expect(422);
 }, 60_000);
@@ -131,18 +134,19 @@ test('messages and dead letters take the filters of /v2', async () => {
     ['Flow-control key', 'k', '/limited'],
     ['Path', '/queued', '/queued'],
   ];
-  for (const page of ['/dead-messages', '/messages']) {
-    for (const [label, value, path] of cases) {
-      await tab.visit(project, `${page}?caller_ip=127.0.0.1&response_status=404`);
-      await filterBy(label, value);
-      await until(async () => (await rows().count()) === 1);
-      await tab.shows('tbody', path);
-    }
-    await filterBy('Caller IP', '192.0.2.1');
-    await tab.shows('main', 'Nothing matches');
+  for (const [label, value, path] of cases) {
+    await tab.visit(project, '/deliveries?kind=message&status=failed&caller_ip=127.0.0.1&response_status=404');
+    await filterBy(label, value);
+    await until(async () => (await rows().count()) === 1);
+    await tab.shows('tbody', path);
+    await tab.press('Delete dead letters…');
+    await tab.shows('dialog', 'Delete 1 message');
+    await tab.press('Close');
   }
+  await filterBy('Caller IP', '192.0.2.1');
+  await tab.shows('main', 'Nothing matches');
   expect(await button('Replay failed…').count()).toBe(0);
-  await tab.visit(project, '/messages?logged=ERROR');
+  await tab.visit(project, '/deliveries?kind=message&logged=ERROR');
   await tab.shows('tbody', '/grouped');
   await filterBy('Logged state', 'RETRY');
   await tab.shows('main', 'Nothing matches');

@@ -67,7 +67,7 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
       );
     expect(entries.filter(({ right }) => right <= 0 || right > PHONE.width)).toEqual([]);
     const listed = entries.map(({ path }) => path).filter((path) => !/^\/(docs|admin\/queues)/.test(path));
-    const details = [`requests/${id}`, `jobs/${job.id}`, `projects/${project.id}`, `schedules/${schedule.id}`];
+    const details = [`deliveries/${id}`, `deliveries/${job.id}`, `projects/${project.id}`, `schedules/${schedule.id}`];
     for (const path of [...listed, ...details.map((each) => `/admin/${each}`)]) {
       await goTo(`${path}?project=${project.id}`);
       problems.push(...(await overflowing()), ...(await violations()));
@@ -86,8 +86,7 @@ const QSTASH_PAGES = {
   qstash: ['Limit…'],
   'qstash-groups': ['Add…'],
   'qstash-flow': ['Pin…', 'Unpin…', 'Reset…'],
-  messages: ['Publish…', 'Batch…'],
-  'dead-messages': ['Delete…', 'Delete all…'],
+  'deliveries?kind=message': ['Publish a message…', 'Batch…', 'Replay…', 'Replay failed…', 'Delete dead letters…'],
   runs: ['Start a run…', 'Notify…'],
   'dead-runs': ['Resume all…'],
   schedules: ['New QStash schedule…'],
@@ -106,7 +105,7 @@ test('the pages and dialogs of QStash fit a phone and a laptop and pass the acce
   const problems = [];
   await atSize(PHONE, async () => {
     for (const [path, openers] of Object.entries(QSTASH_PAGES)) {
-      await goTo(`/admin/${path}?project=${project.id}`);
+      await goTo(`/admin/${path}${path.includes('?') ? '&' : '?'}project=${project.id}`);
       await button(openers[0]).waitFor();
       problems.push(...(await overflowing()), ...(await violations()));
       await atSize(LAPTOP, async () => problems.push(...(await overflowing())));

@@ -6,7 +6,7 @@ test.each([
   ['cron', { 'Cron job name': 'nightly' }, { cron_job_name: 'nightly' }],
 ])('a job is enqueued with a %s authority, and its child inherits it', async (kind, fields, ids) => {
   const project = await jobsProject(system);
-  await tab.visit(project, '/jobs');
+  await tab.visit(project, '/deliveries?kind=job');
   await tab.press('Enqueue a job…');
   await tab.page.getByLabel('Authority').selectOption(kind);
   const entries = Object.entries({ Operation: 'work', User: 'u-1', 'Enqueued by': 'start', Chain: 'c-1', ...fields });

@@ -75,7 +75,7 @@ test('a queue can be limited, paused and resumed', async () => {
   const id = await project.send({ url: receiver.url, queue: 'mail #1' });
   await tab.visit(project, '/destinations');
   await tab.shows('main', receiver.url);
-  await tab.visit(project, `/requests/${id}`);
+  await tab.visit(project, `/deliveries/${id}`);
   await tab.shows('main', 'Its queue is paused');
   await tab.page.getByRole('link', { name: 'Go to the queues' }).click();
   expect(receiver.arrivals).toEqual([]);
@@ -83,7 +83,7 @@ test('a queue can be limited, paused and resumed', async () => {
   await project.reaches(id, 'succeeded');
 });
 
-test('a job shows its chain as a tree, and a dead one can be retried', async () => {
+test('a job shows its chain as a tree, and a dead one can be replayed', async () => {
   const project = await jobsProject(system, () => 400);
   const root = await project.enqueue();
   const spawn = async (parent, n) =>
@@ -92,7 +92,7 @@ test('a job shows its chain as a tree, and a dead one can be retried', async () 
   await spawn(root, 2);
   await spawn(first, 3);
   await project.reaches(root, 'dead');
-  await tab.visit(project, '/jobs?status=dead');
+  await tab.visit(project, '/deliveries?kind=job&status=failed');
   await tab.page.getByRole('link', { name: 'work', exact: true }).click();
   await tab.shows('main', 'Chain of 4 jobs', 'HTTP 400');
   const tree = await tab.page
@@ -105,8 +105,8 @@ test('a job shows its chain as a tree, and a dead one can be retried', async () 
     ['2', 'n=2'],
   ]);
   project.receiver.respond = () => 200;
-  await tab.press('Retry…');
-  await tab.press('Retry');
+  await tab.press('Replay…');
+  await tab.press('Replay');
   await project.reaches(root, 'succeeded');
   await tab.press('Cancel the chain…');
   await tab.press('Cancel the chain');
@@ -181,7 +181,7 @@ test('alerts are set, tested and turned off, and a kept response is shown as tex
   await tab.press('Send a test');
   expect(await tab.showsOnceSent('main', `${url}/[REDACTED]`, 'Succeeded')).not.toContain('very-secret');
   await tab.page.getByRole('link', { name: 'test', exact: true }).click();
-  expect(await tab.shows('main', 'Attempt 1', 'HTTP 200')).not.toMatch(/very-secret|Replay/);
+  expect(await tab.shows('main', 'Attempt 1', 'HTTP 200')).not.toMatch(/very-secret/);
   await tab.page.goBack();
   await tab.press('Turn off…');
   await tab.press('Turn off');
@@ -189,7 +189,7 @@ test('alerts are set, tested and turned off, and a kept response is shown as tex
 
   const id = await project.send({ url, keep_response: true });
   await project.reaches(id, 'succeeded');
-  await tab.visit(project, `/requests/${id}`);
+  await tab.visit(project, `/deliveries/${id}`);
   await tab.press('Show response');
   await tab.shows('main', 'x-note', 'noted', MARKUP);
 });

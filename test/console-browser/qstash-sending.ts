@@ -6,8 +6,8 @@ const messagesOf = async (project) => (await dataOf(project.get('/v1/deliveries?
 
 test('a message is published once, and can be sent before its time', async () => {
   const [project, receiver] = [await system.project(), await system.receiver()];
-  await tab.visit(project, '/messages');
-  await tab.press('Publish…');
+  await tab.visit(project, '/deliveries?kind=message');
+  await tab.press('Publish a message…');
   await fillAll({ 'URL or URL group': receiver.url, Body: MARKUP, Headers: 'X-A: 1', Queue: 'mail', Delay: '1d' });
   await confirmTwice('**/publish', 'Publish');
   await submit('Send now…', {}, 'Send now', 'It is due now');
@@ -21,8 +21,8 @@ test('a message is published once, and can be sent before its time', async () =>
 
 test('a binary body is published in base64', async () => {
   const [project, receiver] = [await system.project(), await system.receiver()];
-  await tab.visit(project, '/messages');
-  await tab.press('Publish…');
+  await tab.visit(project, '/deliveries?kind=message');
+  await tab.press('Publish a message…');
   await tab.page.getByLabel('Format').selectOption('Base64');
   await fillAll({ 'URL or URL group': receiver.url, Body: 'not base64!' });
   await tab.press('Publish');
@@ -35,7 +35,7 @@ test('a binary body is published in base64', async () => {
 test('the body of a message that asks for redaction is not shown', async () => {
   const project = await system.project();
   const { body } = await project.post(`/v2/publish/${elsewhere.url}`, { a: 1 }).set('Upstash-Redact-Fields', 'body');
-  await tab.visit(project, `/messages/${body.messageId}`);
+  await tab.visit(project, `/deliveries/${body.messageId}`);
   await tab.press('Show payload');
   await tab.shows('[role=status]', 'asked for the body to be redacted');
 });
@@ -44,7 +44,7 @@ test('a batch of messages names each bad item, and is then accepted once', async
   const project = await system.project();
   const good = { destination: elsewhere.url, body: 'hello' };
   const bad = [good, { ...good, headers: { 'Upstash-Delay': 'soon' } }, { destination: 'nobody' }, { url: 1 }];
-  await tab.visit(project, '/messages');
+  await tab.visit(project, '/deliveries?kind=message');
   await submit('Batch…', { Batch: JSON.stringify(bad) }, 'Send', 'item 2, upstash-delay: ');
   await tab.shows('dialog', 'item 3, destination: No such URL group', 'item 4, destination: Required');
   await fillAll({ Batch: JSON.stringify([good, good]) });
@@ -59,7 +59,7 @@ test.each([
   ['schedule', () => ({ name: 'a', timing: HOURLY, request: { url: elsewhere.url } })],
 ])('a batch of %ss names each bad item, and is then accepted', async (noun, item) => {
   const project = await system.project();
-  await tab.visit(project, `/${noun}s`);
+  await tab.visit(project, noun === 'request' ? '/deliveries' : `/${noun}s`);
   await submit(
     'Batch…',
     { Batch: JSON.stringify([{ ...item(), a: 1 }, item(), { ...item(), b: 1 }]) },

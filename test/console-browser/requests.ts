@@ -40,20 +40,20 @@ test('filters live in the address, and a bulk replay says how many before it sta
     ['a', 'a', 'b'].map((tenant) => project.send({ url: receiver.url, metadata: { tenant } })),
   );
   await Promise.all(ids.map((id) => project.reaches(id, 'failed')));
-  await tab.visit(project, '/requests');
+  await tab.visit(project, '/deliveries');
   await tab.page.getByRole('link', { name: 'Failed', exact: true }).click();
   await tab.page.getByLabel('Filter by').selectOption('Metadata');
   await tab.fill('Filter value', 'tenant = a');
   await tab.press('Filter');
-  await tab.page.waitForURL(`**/admin/requests?project=${project.id}&status=failed&metadata.tenant=a`);
+  await tab.page.waitForURL(`**/admin/deliveries?project=${project.id}&status=failed&metadata.tenant=a`);
   await tab.page.reload();
   await until(async () => (await rows().count()) === 2);
   await tab.press('Replay failed…');
-  await tab.shows('dialog', '2 requests will be sent again');
+  await tab.shows('dialog', '2 deliveries will be sent again');
   expect(receiver.arrivals).toHaveLength(3);
   receiver.respond = () => 200;
-  await tab.press('Replay 2 requests');
-  await tab.shows('[role=status]', 'Replayed 2 requests');
+  await tab.press('Replay 2 deliveries');
+  await tab.shows('[role=status]', 'Replayed 2 deliveries');
   await receiver.received(5);
   await until(async () => (await rows().getByText('Replayed').count()) === 2);
   await tab.page.getByRole('link', { name: 'Remove the filter' }).click();
@@ -67,9 +67,9 @@ test('a bulk cancel takes only what the filters match', async () => {
   const [kept, ...doomed] = await Promise.all(
     ['a', 'b', 'b'].map((queue) => project.send({ url: elsewhere.url, delay: '1h', queue })),
   );
-  await tab.visit(project, '/requests?queue=b');
+  await tab.visit(project, '/deliveries?queue=b');
   await tab.press('Cancel unfinished…');
-  await tab.press('Cancel 2 requests');
+  await tab.press('Cancel 2 deliveries');
   await Promise.all(doomed.map((id) => project.reaches(id, 'cancelled')));
   expect((await project.detail(kept)).status).toBe('scheduled');
 });
@@ -79,15 +79,15 @@ test('the keyboard alone finds, moves and cancels a request', async () => {
   const first = await project.send({ url: elsewhere.url, delay: '1h' });
   await project.send({ url: elsewhere.url, delay: '1h' });
   const { keyboard } = tab.page;
-  await tab.visit(project, '/jobs');
-  await tab.shows('main', 'No jobs here');
+  await tab.visit(project, '/deliveries?kind=job');
+  await tab.shows('main', 'Nothing matches');
   await keyboard.type('gr');
   await until(async () => (await rows().count()) === 2);
   await keyboard.type('jj');
   await keyboard.press('Enter');
   await tab.shows('main', first);
 
-  await tab.visit(await system.project(), '/requests');
+  await tab.visit(await system.project(), '/deliveries');
   await tab.shows('main', 'Send a first request');
   await keyboard.type(`/${first}\n`);
   await tab.page.getByRole('button', { name: 'Move…' }).press('Enter');
@@ -112,10 +112,10 @@ test('markup in a URL, metadata, a queue and a response stays text, and long num
   ).body.data;
   const { url } = await project.reaches(id, 'failed');
   for (const [path, ...texts] of [
-    [`/requests/${id}`, url, MARKUP, JSON.stringify(MARKUP), '9007199254740993'],
-    ['/requests', url, request.queue],
-    [`/requests?dedupe_key=${encodeURIComponent(MARKUP)}`, MARKUP, 'Nothing matches'],
-    [`/requests?${encodeURIComponent(MARKUP)}=1`, 'could not be loaded', MARKUP],
+    [`/deliveries/${id}`, url, MARKUP, JSON.stringify(MARKUP), '9007199254740993'],
+    ['/deliveries', url, request.queue],
+    [`/deliveries?dedupe_key=${encodeURIComponent(MARKUP)}`, MARKUP, 'Nothing matches'],
+    [`/deliveries?${encodeURIComponent(MARKUP)}=1`, 'could not be loaded', MARKUP],
   ]) {
     await tab.visit(project, path);
     await tab.shows('main', ...texts);
@@ -128,15 +128,15 @@ test('callbacks and QStash messages have lists and timelines too, and can be rep
   const { url } = await system.receiver();
   await project.send({ url, callback_url: `${url}/told` });
   await project.post(`/v2/publish/${url}/published`, 'hi').set('Upstash-Callback', `${url}/heard`).expect(201);
-  for (const [path, name] of [
-    ['/callbacks', '/told'],
-    ['/messages', '/published'],
-    ['/message-callbacks', '/heard'],
+  for (const [kind, name] of [
+    ['callback', '/told'],
+    ['message', '/published'],
+    ['message_callback', '/heard'],
   ]) {
     await until(
       async () => (await project.get(`/v1/deliveries?status=succeeded&url=${url}${name}`)).body.data.items[0],
     );
-    await tab.visit(project, path);
+    await tab.visit(project, `/deliveries?kind=${kind}`);
     await tab.page.getByRole('link', { name }).last().click();
     await tab.shows('main', 'Attempt 1', 'HTTP 200');
     await tab.press('Replay…');

@@ -59,7 +59,7 @@ test('a QStash schedule is listed, is found by its id from another project, and 
     "UPDATE schedule SET next_run_at = now() + interval '1 day' WHERE project_id = $1 RETURNING id",
     [project.id],
   );
-  await tab.visit(project, '/requests');
+  await tab.visit(project, '/deliveries');
   await tab.fill('Find by id', scheduleId);
   await tab.page.keyboard.press('Enter');
   await tab.shows('tbody', 'QStash', scheduleId);

@@ -8,7 +8,7 @@ const hasRows = (count) => until(async () => (await rows().count()) === count);
 test('a request is sent from the console, and the page says when the plan refuses more', async () => {
   const project = await system.project({ monthly_requests: 1 });
   const receiver = await system.receiver();
-  await tab.visit(project, '/requests');
+  await tab.visit(project, '/deliveries');
   await tab.press('Send a request…');
   await tab.fill('URL', 'https://10.0.0.1/');
   await tab.press('Send');
@@ -36,10 +36,9 @@ test("a destination's row leads to all its work, and messages are found by label
   await until(async () => (await dataOf(project.get('/v1/destinations'))).items.length === 1);
   await tab.visit(project, '/destinations');
   await link(url).click();
-  await tab.shows('tbody', 'Job', 'Request', 'Message');
+  await tab.shows('tbody', 'Job', 'Request', 'QStash message');
 
-  await link('QStash messages').click();
-  await tab.shows('h1', 'QStash messages');
+  await tab.visit(project, '/deliveries?kind=message');
   await filterBy('Response', '401');
   await tab.press('Replay failed…');
   await tab.shows('dialog', 'Choose one host to replace a header');
@@ -47,10 +46,10 @@ test("a destination's row leads to all its work, and messages are found by label
   await filterBy('Label', 'red');
   await hasRows(1);
   await tab.press('Replay failed…');
-  await tab.page.getByLabel('Host', { exact: true }).selectOption(new URL(url).host);
+  await tab.page.getByLabel('Host', { exact: true }).fill(new URL(url).host);
   await tab.fill('Replace headers', 'Authorization: Bearer fresh');
   project.receiver.respond = () => 200;
-  await tab.press('Replay 1 message');
+  await tab.press('Replay 1 QStash message');
   await project.receiver.received(5);
   expect(project.receiver.arrivals[4]).toMatchObject({ url: '/red', headers: { authorization: 'Bearer fresh' } });
   await filterBy('Host', `${url}/red`);
@@ -58,12 +57,12 @@ test("a destination's row leads to all its work, and messages are found by label
   await link('/red').click();
   await tab.shows('main', 'It has been replayed 1 time');
   await tab.press('Replay…');
-  await tab.shows('dialog', 'replayed 1 time already');
+  await tab.shows('dialog', 'replayed already');
 });
 
-test('a job is enqueued, says why it could not run, and is retried in bulk once the catalogue is edited', async () => {
+test('a job is enqueued, says why it could not run, and is replayed in bulk once the catalogue is edited', async () => {
   const project = await jobsProject(system, () => 400);
-  await tab.visit(project, '/jobs?user_id=u-9');
+  await tab.visit(project, '/deliveries?kind=job&user_id=u-9');
   await tab.shows('main', 'Nothing matches');
   await tab.press('Enqueue a job…');
   for (const [name, value] of Object.entries({ Operation: 'patient', User: 'u-9', 'Enqueued by': 'start' }))
@@ -85,8 +84,8 @@ test('a job is enqueued, says why it could not run, and is retried in bulk once 
   await tab.fill('OpenAPI document', JSON.stringify(catalogue.openapi));
   await tab.press('Save');
   await link('patient').click();
-  await tab.press('Retry dead…');
-  await tab.press('Retry 1 job');
+  await tab.press('Replay failed…');
+  await tab.press('Replay 1 job');
   await project.reaches(job, 'succeeded');
 });
 
@@ -98,7 +97,7 @@ test('a long chain shows the open job, and cancelling it says what happens to a 
   await project.reaches(root, 'running');
   await tab.visit(
     project,
-    `/jobs/${spawned
+    `/deliveries/${spawned
       .map(({ body }) => body.data.job.id)
       .sort()
       .at(-1)}`,
@@ -115,7 +114,7 @@ test('a long chain shows the open job, and cancelling it says what happens to a 
 test('going back keeps the filters, the page and the scroll position', async () => {
   const project = await system.project();
   await sendMany(project, 101, { url: elsewhere.url, delay: '1h' });
-  await tab.visit(project, '/requests?status=scheduled');
+  await tab.visit(project, '/deliveries?status=scheduled');
   await link('Next page').click();
   await link('Previous page').waitFor();
   const second = tab.page.url();
@@ -127,9 +126,9 @@ test('going back keeps the filters, the page and the scroll position', async () 
   await rows().last().scrollIntoViewIfNeeded();
   const position = await scrolled();
   expect(position).toBeGreaterThan(500);
-  await rows().last().click();
+  await rows().last().getByRole('link').click();
   await tab.shows('main', 'Timeline');
-  expect(await link('← Requests').evaluate(({ href }) => href)).toBe(second);
+  expect(await link('← Deliveries').evaluate(({ href }) => href)).toBe(second);
   await tab.page.goBack();
   await until(async () => (await scrolled()) === position);
   expect(tab.page.url()).toBe(second);
@@ -151,12 +150,12 @@ test('work for a held destination says why it waits, and once it is cancelled th
   const [project, down] = [await system.project(), await system.receiver(() => 503)];
   await sendMany(project, 24, { url: down.url, backoff: { initial_ms: 10 } });
   await untilHealth(project, down, 'held');
-  await tab.visit(project, `/requests/${await project.send({ url: down.url })}`);
+  await tab.visit(project, `/deliveries/${await project.send({ url: down.url })}`);
   await tab.showsOnceSent('main', 'Go to the destinations');
   await link('Go to the destinations').click();
   await tab.shows('tbody .lines:has(time)', '503', 'Held');
   await project.post('/v1/requests/cancel', { all: true }).expect(200);
   await tab.showsOnceSent('tbody', 'Idle');
-  await tab.visit(project, '/requests?status=cancelled&completed_after=2020-01-01T00:00:00Z');
+  await tab.visit(project, '/deliveries?status=cancelled&completed_after=2020-01-01T00:00:00Z');
   await tab.shows('tbody', 'Cancelled');
 });

@@ -13,7 +13,7 @@ import { findProject, toProject } from '@sendwell/store/projects/projects';
 import { type Express, type Request, type RequestHandler, type Response, Router } from 'express';
 import type { RouteTable } from '../routes.ts';
 import { locateRoute } from './locate.ts';
-import { overviewRoute } from './overview.ts';
+import { overviewRoutes, projectOverviewRoutes } from './overview.ts';
 import { projectSearchRoute } from './projects.ts';
 import { consoleScheduleRoutes } from './schedules.ts';
 import { sessions, type Visitor } from './session.ts';
@@ -39,8 +39,12 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
   }
 
   // Of two routes with one path, the first is used.
-  const ofProject = [...consoleScheduleRoutes(context), ...routes.project.filter((route) => !route.raw)];
-  const ofAll = [projectSearchRoute(context), ...routes.admin, overviewRoute(context), locateRoute(context)];
+  const ofProject = [
+    ...consoleScheduleRoutes(context),
+    ...projectOverviewRoutes(context),
+    ...routes.project.filter((route) => !route.raw),
+  ];
+  const ofAll = [projectSearchRoute(context), ...routes.admin, ...overviewRoutes(context), locateRoute(context)];
   admin.get('/api/session', (req, res) => sendData(res, visitorOf(req)));
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);
   mountRoutes(context, admin, '/api', ofAll, async (req) => requireAdmin(req));

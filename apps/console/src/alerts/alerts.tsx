@@ -1,29 +1,39 @@
+import type { AlertBody } from '@sendwell/core/alerts/alert';
 import type { alertsObject } from '@sendwell/core/alerts/schemas';
-import { call, nullIfMissing, type Shape } from '../app/api.ts';
+import type { DeliveryDetail } from '@sendwell/core/requests/objects';
+import { call, nullIfMissing, type Query, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { pathOfId } from '../deliveries/kinds.ts';
+import { DeliveriesCard } from '../deliveries/rows.tsx';
+import { filterOfOrigin } from '../flow/destination-link.tsx';
 import { DialogButton, PostButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/fields.tsx';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { type Column, RowLink, statusColumn, Table } from '../ui/table.tsx';
-import { Facts, HttpStatus, When } from '../ui/values.tsx';
+import { Facts, When } from '../ui/values.tsx';
 
 type Settings = Shape<typeof alertsObject>;
 
-const AlertLink = ({ id, type }: { id: string; type: string }) => (
-  <RowLink href={useApp().href(pathOfId(id)!)}>{type}</RowLink>
-);
+/** The page of what an alert is about. */
+function causeOf(alert: AlertBody): [label: string, path: string, filter?: Query] | undefined {
+  if ('latest' in alert) return ['The latest failure', pathOfId(alert.latest.id)!];
+  if ('endpoint_id' in alert) return ['The endpoint', `/endpoints/${alert.endpoint_id}`];
+  if ('schedule_id' in alert) return ['The schedule', `/schedules/${alert.schedule_id}`];
+  if ('origin' in alert) return ['The deliveries to that destination', '/deliveries', filterOfOrigin(alert.origin)];
+  return 'resource' in alert ? ['The use of the plan', '/settings'] : undefined;
+}
 
-const COLUMNS: Column<Settings['recent'][number]>[] = [
-  statusColumn(({ status }) => status),
-  { title: 'Type', width: 200, cell: ({ id, type }) => <AlertLink id={id} type={type} /> },
-  { title: 'Response', cell: (alert) => alert.error_message ?? <HttpStatus code={alert.response_status} /> },
-  { title: 'Reason', cell: (alert) => alert.response_excerpt },
-  { title: 'When', width: 210, right: true, cell: (alert) => <When at={alert.created_at} /> },
-];
+export function AlertCard({ alert }: { alert: NonNullable<DeliveryDetail['alert']> }) {
+  const { href } = useApp();
+  const cause = causeOf(alert as unknown as AlertBody);
+  return (
+    <Card title="What it says" aside={cause && <a href={href(cause[1], cause[2])}>{cause[0]}</a>}>
+      <p class="card-row">{alert.text}</p>
+    </Card>
+  );
+}
 
 function SetUrl({ path }: { path: string }) {
   return (
@@ -79,14 +89,7 @@ export function Alerts() {
               <Card title="Settings">
                 <Facts of={{ URL: settings.url, Changed: <When at={settings.updated_at} /> }} />
               </Card>
-              <Card title="Latest alerts">
-                <Table
-                  columns={COLUMNS}
-                  rows={settings.recent}
-                  keyOf={(alert) => alert.id}
-                  empty={<Empty title="None has been sent" />}
-                />
-              </Card>
+              <DeliveriesCard title="Latest alerts" filter={{ kind: 'alert' }} empty="None has been sent" />
             </div>
           ) : (
             <Empty title="Alerts are off">Set a URL, such as a Slack incoming webhook, to turn them on.</Empty>

@@ -1,52 +1,76 @@
-import type { RequestDetail } from '@sendwell/core/requests/objects';
+import type { RequestDetail, RequestSummary } from '@sendwell/core/requests/objects';
 import { useState } from 'preact/hooks';
 import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field, ReplaceHeadersField } from '../ui/fields.tsx';
-import { readForm } from '../ui/form.ts';
-import { moment, plural } from '../ui/format.ts';
+import { type FormContent, readForm } from '../ui/form.ts';
+import { moment } from '../ui/format.ts';
 import { Notice } from '../ui/layout.tsx';
-import { type Kind, KINDS } from './kinds.ts';
+import { isOfRun, NOUNS } from './kinds.ts';
 
-type Props = { kind: Kind; request: RequestDetail };
+interface Props {
+  delivery: RequestSummary;
+  /** On its own page a replay leads to the new delivery. In a list the reader stays, to go on with the next row. */
+  isOpen?: boolean;
+}
 
-function Replay({ kind, request }: Props) {
-  const { scoped, go, href, can } = useApp();
+function usePost({ id }: RequestSummary) {
+  const { scoped } = useApp();
+  return (action: string, body?: object) =>
+    call<RequestSummary>('POST', scoped(`/deliveries/${id}/${action}`), { body });
+}
+
+function Replay({ delivery, isOpen }: Props) {
+  const { go, href, can } = useApp();
+  const { kind, url, replayed } = delivery;
+  const [post, noun] = [usePost(delivery), NOUNS[kind]];
+
+  async function submit({ changes }: FormContent) {
+    const { id } = await post('replay', changes);
+    if (!isOpen || id === delivery.id) return 'Replayed';
+    go(href(`/deliveries/${id}`));
+    return `Replayed. This is the new ${noun}`;
+  }
+
   return (
-    <Dialog
-      title={`Replay this ${kind.noun}`}
-      confirm="Replay"
-      submit={async ({ changes: body }) => {
-        const { id } = await call<{ id: string }>('POST', scoped(`/deliveries/${request.id}/replay`), { body });
-        go(href(`${kind.path}/${id}`));
-        return `Replayed. This is the new ${kind.noun}`;
-      }}
-    >
-      <p>Sends the same body now, as a new {kind.noun} with a new id.</p>
-      {request.replays.length > 0 && (
-        <Notice tone="warn" title={`It has been replayed ${plural(request.replays.length, 'time')} already`}>
-          The receiver cannot tell a replay from a new {kind.noun}.
+    <Dialog title={`Replay this ${noun}`} confirm="Replay" submit={submit}>
+      <p>
+        {kind === 'job'
+          ? 'It runs now, under the same id and with a fresh set of attempts.'
+          : `Sends the same body now, as a new ${noun} with a new id.`}
+      </p>
+      {replayed && (
+        <Notice tone="warn" title="It has been replayed already">
+          The receiver will get it once more.
         </Notice>
       )}
-      {kind === KINDS.req && can('redirect') && (
-        <Field
-          name="url"
-          label="URL"
-          initial={request.url}
-          hint="Another origin is not sent the stored headers."
-          required
-        />
+      {kind === 'request' && can('redirect') && (
+        <Field name="url" label="URL" initial={url} hint="Another origin is not sent the stored headers." required />
       )}
-      <ReplaceHeadersField />
+      {kind !== 'job' && kind !== 'alert' && <ReplaceHeadersField />}
+    </Dialog>
+  );
+}
+
+function ReplayRun({ id }: { id: string }) {
+  const { scoped, go, href } = useApp();
+  async function submit() {
+    const next = await call<{ id: string; name: string }>('POST', scoped(`/runs/${id}/resume`), { body: {} });
+    go(href(`/runs/${next.id}`));
+    return `Replayed as ${next.name}`;
+  }
+  return (
+    <Dialog title="Replay its run?" confirm="Replay" submit={submit}>
+      <p>A step is sent only as part of its run. A new run keeps the finished steps, and goes on with the others.</p>
     </Dialog>
   );
 }
 
 type Timing = { delay?: string; scheduled_at?: string };
 
-function Move({ request }: Props) {
+export function Move({ request }: { request: RequestDetail }) {
   const { scoped } = useApp();
   const [{ delay, scheduled_at }, setTiming] = useState<Timing>({});
   const isPast = scheduled_at !== undefined && Date.parse(scheduled_at) <= Date.now();
@@ -69,56 +93,51 @@ function Move({ request }: Props) {
   );
 }
 
-function SendNow({ request }: Props) {
-  const path = useApp().scoped(`/qstash/messages/${request.id}/retry`);
+function SendNow({ delivery }: Props) {
+  const post = usePost(delivery);
   return (
     <Dialog
-      title="Send this message now?"
+      title={`Send this ${NOUNS[delivery.kind]} now?`}
       confirm="Send now"
-      submit={() => call('POST', path).then(() => 'It is due now')}
+      submit={() => post('send-now').then(() => 'It is due now')}
     >
-      <p>It stops waiting for its time. The limits of its queue or key still apply.</p>
+      <p>It stops waiting for its time. Pauses and limits still apply.</p>
     </Dialog>
   );
 }
 
-function Cancel({ kind, request }: Props) {
-  const { scoped } = useApp();
+function Cancel({ delivery }: Props) {
+  const [post, noun] = [usePost(delivery), NOUNS[delivery.kind]];
+  const submit = async () => ((await post('cancel')).status === 'cancelled' ? 'Cancelled' : 'It will not be retried');
   return (
-    <Dialog
-      title={`Cancel this ${kind.noun}?`}
-      confirm={`Cancel the ${kind.noun}`}
-      danger
-      submit={async () => {
-        const { status } = await call<RequestDetail>('POST', scoped(`/deliveries/${request.id}/cancel`));
-        return status === 'cancelled' ? 'Cancelled' : 'It will not be retried';
-      }}
-    >
+    <Dialog title={`Cancel this ${noun}?`} confirm={`Cancel the ${noun}`} danger submit={submit}>
       <p>No further attempt will start. One that is under way runs to its end. You can replay it later.</p>
     </Dialog>
   );
 }
 
+/** What can be done with a delivery of any kind, in a list and on its own page. */
 export function DeliveryActions(props: Props) {
-  const { kind, request } = props;
-  if (request.completed_at || request.cancelled_at)
+  const { kind, status, replayed, belongs_to } = props.delivery;
+  const primary = props.isOpen && status === 'failed' && !replayed;
+  if (status === 'scheduled' || status === 'queued' || status === 'delivering')
     return (
-      <DialogButton
-        primary={request.status === 'failed' && request.replays.length === 0}
-        dialog={<Replay {...props} />}
-      >
-        Replay…
-      </DialogButton>
+      <>
+        {status === 'scheduled' && <DialogButton dialog={<SendNow {...props} />}>Send now…</DialogButton>}
+        {!isOfRun(kind) && <DialogButton dialog={<Cancel {...props} />}>Cancel…</DialogButton>}
+      </>
     );
+  if (isOfRun(kind))
+    return status === 'failed' && belongs_to ? (
+      <DialogButton primary={primary} dialog={<ReplayRun id={belongs_to.id} />}>
+        Replay its run…
+      </DialogButton>
+    ) : null;
+  // A job runs again under its own id, which would undo its success.
+  if (kind === 'job' && status === 'succeeded') return null;
   return (
-    <>
-      {kind === KINDS.req && request.status !== 'delivering' && (
-        <DialogButton dialog={<Move {...props} />}>Move…</DialogButton>
-      )}
-      {kind === KINDS.msg && request.status === 'scheduled' && (
-        <DialogButton dialog={<SendNow {...props} />}>Send now…</DialogButton>
-      )}
-      {!request.cancel_requested && <DialogButton dialog={<Cancel {...props} />}>Cancel…</DialogButton>}
-    </>
+    <DialogButton primary={primary} dialog={<Replay {...props} />}>
+      Replay…
+    </DialogButton>
   );
 }

@@ -1,128 +1,156 @@
-import type { RequestDetail } from '@sendwell/core/requests/objects';
+import type { JobDetail } from '@sendwell/core/jobs/schemas';
+import type { DeliveryDetail } from '@sendwell/core/requests/objects';
+import { AlertCard } from '../alerts/alerts.tsx';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { Chain } from '../jobs/chain.tsx';
+import { JobCards } from '../jobs/detail.tsx';
+import { EnqueueJob } from '../jobs/enqueue.tsx';
+import { DeleteDeadMessage } from '../qstash/dead-letters.tsx';
+import { DialogButton } from '../ui/buttons.tsx';
 import { duration, plural } from '../ui/format.ts';
 import { Card, Heading, MetadataCard, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Badge, Facts, When } from '../ui/values.tsx';
-import { DeliveryActions } from './actions.tsx';
+import { DeliveryActions, Move } from './actions.tsx';
 import { advise } from './explain.ts';
 import { IdLink } from './id-link.tsx';
-import { ALL_KINDS, type Kind, KINDS } from './kinds.ts';
+import { isOfRun } from './kinds.ts';
 import { PayloadCard, ResponseCard } from './payload.tsx';
+import { nameOf, Origin, shownStatus } from './rows.tsx';
 import { LastStep, Timeline } from './timeline.tsx';
 import { WhyWaiting } from './waiting.tsx';
 
-type Props = { kind: Kind; request: RequestDetail };
+type Props = { delivery: DeliveryDetail };
 
-function Diagnosis({ kind, request }: Props) {
+const REFRESH = { everyMs: 2000 };
+
+function Diagnosis({ delivery }: Props) {
   const { href } = useApp();
-  const { host } = new URL(request.url);
-  const last = request.attempts.at(-1);
-  const isRetrying = request.next_attempt_at && last?.retry;
-  if (request.status !== 'failed' && !isRetrying) return null;
+  const { kind, status, url, endpoint_id } = delivery;
+  if (!delivery.failing) return null;
+  const alike = kind === 'alert' ? { kind } : endpoint_id ? { endpoint_id } : { host: new URL(url).host };
   return (
-    <Notice tone={isRetrying ? 'warn' : 'bad'} title={request.error_message ?? last?.error_message ?? 'Failed'}>
-      {advise(request.failure_reason, request.response_status)}{' '}
-      <a href={href(kind.path, { status: 'failed', host })}>All failures at {host}</a>
+    <Notice
+      tone={status === 'failed' ? 'bad' : 'warn'}
+      title={delivery.error_message ?? delivery.last_error ?? 'Failed'}
+    >
+      {advise(delivery)}{' '}
+      <a href={href('/deliveries', { status: 'failing', ...alike })}>See all that is failing there</a>
     </Notice>
   );
 }
+
+const withStatus = ({ id, status }: { id: string; status: string }) => (
+  <p key={id}>
+    <IdLink id={id} /> <Badge status={status} />
+  </p>
+);
 
 /** Without this mark, a failure that was replayed looks as if it still needed a replay. */
-function Replayed({ request: { replays } }: Props) {
-  const latest = replays.at(-1);
-  if (!latest) return null;
-  return (
+const Replayed = ({ delivery: { replays } }: Props) =>
+  replays.length === 0 ? null : (
     <Notice tone="info" title={`It has been replayed ${plural(replays.length, 'time')}`}>
-      The latest replay is <IdLink id={latest.id} /> <Badge status={latest.status} />
+      {withStatus(replays.at(-1)!)}
     </Notice>
   );
-}
 
-function Details({ kind, request }: Props) {
+const OWNERS: Record<string, string> = { run: 'Run', event: 'Event', schedule: 'Schedule', delivery: 'Reports on' };
+
+function Details({ delivery }: Props) {
   const { href } = useApp();
-  const { queue, backoff, metadata } = request;
-  const isRequest = kind === KINDS.req;
-  const reportsOn = kind === KINDS.cbk && typeof metadata.request_id === 'string' && metadata.request_id;
-  const hasCallbacks = request.callback_url || request.failure_callback_url;
+  const { kind, queue, backoff, belongs_to, endpoint_id, replays, callbacks } = delivery;
+  const hasOwnQueue = !endpoint_id && (kind === 'request' || kind === 'message');
   return (
     <Card title="Details">
       <Facts
         of={{
-          Id: <code>{request.id}</code>,
-          Queue: !request.endpoint_id && (isRequest ? <a href={href(kind.path, { queue })}>{queue}</a> : queue),
-          Endpoint: request.endpoint_id && <IdLink id={request.endpoint_id} />,
-          Event: request.event_id && <IdLink id={request.event_id} />,
-          'Event type': request.event_type,
-          Tenant: request.tenant,
-          'Replay of': request.replayed_from_request_id && <IdLink id={request.replayed_from_request_id} />,
-          Replays:
-            request.replays.length > 0 &&
-            request.replays.map(({ id, status }) => (
-              <p key={id}>
-                <IdLink id={id} /> <Badge status={status} />
-              </p>
-            )),
-          'Reports on': reportsOn && <IdLink id={reportsOn} />,
-          Schedule: request.schedule_id && <IdLink id={request.schedule_id} />,
-          'Scheduled for': request.scheduled_at && <When at={request.scheduled_at} />,
-          Expires: request.expires_at && <When at={request.expires_at} />,
-          Attempts: `${request.attempt_count} of ${request.max_attempts}`,
-          Timeout: `${request.timeout_seconds} s`,
+          Id: <code>{delivery.id}</code>,
+          ...(belongs_to && { [OWNERS[belongs_to.type]!]: <IdLink id={belongs_to.id} /> }),
+          Endpoint: endpoint_id && <IdLink id={endpoint_id} />,
+          Queue: hasOwnQueue && <a href={href('/deliveries', { queue })}>{queue}</a>,
+          Tenant: delivery.tenant,
+          'Replay of': delivery.replayed_from_request_id && <IdLink id={delivery.replayed_from_request_id} />,
+          Replays: replays.length > 0 && replays.map(withStatus),
+          Callbacks: callbacks.length > 0 && callbacks.map(withStatus),
+          'Scheduled for': delivery.scheduled_at && <When at={delivery.scheduled_at} />,
+          Expires: delivery.expires_at && <When at={delivery.expires_at} />,
+          Attempts: `${delivery.attempt_count} of ${delivery.max_attempts}`,
+          Timeout: `${delivery.timeout_seconds} s`,
+          // QStash and Workflow have a formula of their own.
           Backoff:
-            (isRequest || kind === KINDS.cbk) && `${duration(backoff.initial_ms)} to ${duration(backoff.max_ms)}`,
-          Priority: request.priority || null,
-          'Dedupe key': request.dedupe_key,
-          'Concurrency key': request.concurrency_key,
-          'Content type': request.content_type,
-          Headers: Object.keys(request.headers).join(', '),
-          Callback: request.callback_url,
-          'On failure': request.failure_callback_url,
-          Callbacks: hasCallbacks && (
-            <a href={href('/callbacks', { 'metadata.request_id': request.id })}>Those of this request</a>
-          ),
+            !kind.startsWith('message') &&
+            !isOfRun(kind) &&
+            `${duration(backoff.initial_ms)} to ${duration(backoff.max_ms)}`,
+          Priority: delivery.priority || null,
+          'Dedupe key': delivery.dedupe_key,
+          'Concurrency key': delivery.concurrency_key,
+          'Content type': delivery.content_type,
+          Headers: Object.keys(delivery.headers).join(', '),
+          Callback: delivery.callback_url,
+          'On failure': delivery.failure_callback_url,
         }}
       />
     </Card>
   );
 }
 
-const hasKeptResponse = ({ keep_response, attempts }: RequestDetail) =>
+const hasKeptResponse = ({ keep_response, attempts }: DeliveryDetail) =>
   keep_response && attempts.some((attempt) => attempt.response_status_code !== null);
 
-export function DeliveryDetail({ kind, id }: { kind: Kind; id: string }) {
+function Page({ delivery }: Props) {
   const { scoped, can } = useApp();
-  const reading = useRead<RequestDetail>(scoped(`/deliveries/${id}`), { everyMs: 2000 });
+  const { id, kind, status, alert } = delivery;
+  const job = useRead<JobDetail>(kind === 'job' ? scoped(`/jobs/${id}`) : undefined, REFRESH).data?.job;
+  const name = nameOf(delivery);
   return (
-    <Loaded reading={reading}>
-      {(request) => (
-        <>
-          <Heading parent={[kind.title, kind.path]} title={request.url} method={request.method} status={request.status}>
-            {/* Only its run or its cause decides whether a step or an alert is sent. */}
-            {kind !== ALL_KINDS && <DeliveryActions kind={kind} request={request} />}
-          </Heading>
-          <Diagnosis kind={kind} request={request} />
-          <Replayed kind={kind} request={request} />
-          <WhyWaiting waiting={request.waiting} />
-          <div class="split">
-            <div class="stack">
-              <Timeline createdAt={request.created_at} attempts={request.attempts}>
-                <LastStep request={request} />
-              </Timeline>
-              {kind === KINDS.req && can('payloads') && <PayloadCard id={id} />}
-              {kind === KINDS.msg && can('payloads') && <PayloadCard id={id} of="qstash/messages" />}
-              {hasKeptResponse(request) && (can('manage') || can('payloads')) && (
-                <ResponseCard key={request.updated_at} id={id} />
-              )}
-            </div>
-            <div class="stack">
-              <Details kind={kind} request={request} />
-              <MetadataCard metadata={request.metadata} />
-            </div>
-          </div>
-        </>
-      )}
-    </Loaded>
+    <>
+      <Heading
+        parent={['Deliveries', '/deliveries']}
+        title={name ?? delivery.url}
+        method={name ? undefined : delivery.method}
+        status={shownStatus(delivery)}
+        about={<Origin row={delivery} />}
+      >
+        {job && (
+          <DialogButton scope="send" dialog={<EnqueueJob parent={job} />}>
+            Enqueue a child…
+          </DialogButton>
+        )}
+        {kind === 'request' && delivery.waiting && (
+          <DialogButton dialog={<Move request={delivery} />}>Move…</DialogButton>
+        )}
+        {kind === 'message' && status === 'failed' && <DeleteDeadMessage message={delivery} />}
+        {!(status === 'delivering' && delivery.cancel_requested) && <DeliveryActions delivery={delivery} isOpen />}
+      </Heading>
+      <Diagnosis delivery={delivery} />
+      <Replayed delivery={delivery} />
+      <WhyWaiting waiting={delivery.waiting} />
+      <div class="split">
+        <div class="stack">
+          {alert && <AlertCard alert={alert} />}
+          <Timeline createdAt={delivery.created_at} attempts={delivery.attempts}>
+            <LastStep request={delivery} />
+          </Timeline>
+          {job && <Chain job={job} />}
+          {kind === 'request' && can('payloads') && <PayloadCard id={id} />}
+          {kind === 'message' && can('payloads') && <PayloadCard id={id} of="qstash/messages" />}
+          {hasKeptResponse(delivery) && (can('manage') || can('payloads')) && (
+            <ResponseCard key={delivery.updated_at} id={id} />
+          )}
+        </div>
+        <div class="stack">
+          <Details delivery={delivery} />
+          {job && <JobCards job={job} />}
+          {!alert && <MetadataCard metadata={delivery.metadata} />}
+        </div>
+      </div>
+    </>
   );
 }
+
+export const DeliveryPage = ({ id }: { id: string }) => (
+  <Loaded reading={useRead<DeliveryDetail>(useApp().scoped(`/deliveries/${id}`), REFRESH)}>
+    {(delivery) => <Page delivery={delivery} />}
+  </Loaded>
+);

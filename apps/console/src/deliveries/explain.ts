@@ -1,4 +1,4 @@
-import type { AttemptObject } from '@sendwell/core/requests/objects';
+import type { AttemptObject, RequestSummary } from '@sendwell/core/requests/objects';
 import { duration } from '../ui/format.ts';
 
 type Retry = NonNullable<AttemptObject['retry']>;
@@ -70,7 +70,9 @@ const BY_STATUS: [RegExp, string][] = [
 ];
 
 /** What an operator can do about a failure. */
-export function advise(reason: string | null | undefined, status: number | null | undefined): string {
+export function advise({ kind, failure_reason: reason, response_status: status }: RequestSummary): string {
+  if (kind === 'job' && (reason === 'undeliverable' || (reason === 'permanent-status' && !status)))
+    return 'It was not sent. Check that the catalogue still has its operation, and that its address is allowed.';
   return (
     BY_REASON[reason ?? ''] ??
     BY_STATUS.find(([pattern]) => pattern.test(String(status)))?.[1] ??

@@ -2,106 +2,84 @@ import type { RequestSummary } from '@sendwell/core/requests/objects';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import { EnqueueJob } from '../jobs/enqueue.tsx';
+import { DeleteDeadMessages } from '../qstash/dead-letters.tsx';
 import { QSTASH_FILTERS } from '../qstash/filters.ts';
-import { PublishButtons } from '../qstash/publish.tsx';
+import { PublishMessage, PublishMessages } from '../qstash/publish.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
-import { FilterBar } from '../ui/filter-bar.tsx';
+import { FilterBar, useFilters } from '../ui/filter-bar.tsx';
 import { sentence } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable } from '../ui/table.tsx';
-import { None } from '../ui/values.tsx';
-import { BulkActions, STATUSES } from './bulk.tsx';
-import { ALL_KINDS, type Kind, KINDS } from './kinds.ts';
+import { PagedTable } from '../ui/table.tsx';
+import { BulkActions } from './bulk.tsx';
+import { apiFilter, labelsOf, VIEWS } from './filters.ts';
+import { NOUNS } from './kinds.ts';
+import { DELIVERY_COLUMNS } from './rows.tsx';
 import { SendRequest, SendRequests } from './send.tsx';
-import { deliveryColumns, RESULT_COLUMN, TARGET_COLUMN } from './table.tsx';
 
 const FirstRequest = () => (
-  <>
+  <Empty title="Nothing here yet">
     <p>Send a first request with this project's API key:</p>
     <pre>{`curl ${location.origin}/v1/send/https://example.com/hook \\\n  -H "Authorization: Bearer $SENDWELL_API_KEY" -d 'hello'`}</pre>
-  </>
+  </Empty>
 );
 
-type Row = RequestSummary & { kind?: string };
-
-const KIND_COLUMN: Column<Row> = { title: 'Kind', width: 140, cell: (row) => sentence(row.kind!) };
-
-/** The queue of an endpoint's request only repeats the id of that endpoint. */
-const QUEUE_COLUMN: Column<Row> = {
-  title: 'Queue',
-  width: 150,
-  cell: (row) => (row.endpoint_id ? <None /> : row.queue),
-};
-
-function columnsOf(kind: Kind): Column<Row>[] {
-  const more = kind === ALL_KINDS ? [KIND_COLUMN] : kind.noun === 'callback' ? [] : [QUEUE_COLUMN];
-  return deliveryColumns<Row>('Replayed', TARGET_COLUMN, RESULT_COLUMN, ...more);
+function NewButtons({ kind }: { kind: string | undefined }) {
+  const dialogs = {
+    'Send a request…': <SendRequest />,
+    'Enqueue a job…': <EnqueueJob />,
+    'Publish a message…': <PublishMessage />,
+    'Batch…': kind === 'message' ? <PublishMessages /> : <SendRequests />,
+  };
+  return Object.entries(dialogs).map(([label, dialog]) => (
+    <DialogButton key={label} scope="send" dialog={dialog}>
+      {label}
+    </DialogButton>
+  ));
 }
 
-/** The list that each one links to, because the menu has no room for it. */
-const SIBLINGS = new Map<Kind, Kind>([
-  [KINDS.req, ALL_KINDS],
-  [KINDS.msg, KINDS.mcb],
-  [KINDS.mcb, KINDS.msg],
-]);
-
-/** The kinds that the API lists at a path of their own. */
-const OWN_PATHS = new Map<Kind, string>([
-  [KINDS.req, '/requests'],
-  [KINDS.msg, '/qstash/messages'],
-]);
-
-type DeliveryPage = Page<RequestSummary> & { has_hidden_history?: boolean; history_retention_days?: number };
-
-export function DeliveryList({ kind }: { kind: Kind }) {
-  const { scoped, query, href } = useApp();
-  const ownPath = OWN_PATHS.get(kind);
-  const reading = useRead<DeliveryPage>(
-    ownPath ? scoped(ownPath, query) : scoped('/deliveries', { ...query, kind: kind.name }),
+function KindSelect({ kind = '' }: { kind?: string }) {
+  const { go, refined } = useApp();
+  // A filter that only the old kind has would match nothing of the new one.
+  const ownFilters = Object.keys(labelsOf(kind || undefined));
+  const choose = (next: string) => {
+    const dropped = ownFilters.filter((name) => !(name in labelsOf(next || undefined)));
+    go(refined({ ...Object.fromEntries(dropped.map((name) => [name, null])), kind: next }));
+  };
+  return (
+    <select aria-label="Kind" value={kind} onChange={({ currentTarget }) => choose(currentTarget.value)}>
+      <option value="">All kinds</option>
+      {Object.entries(NOUNS).map(([value, noun]) => (
+        <option key={value} value={value}>
+          {sentence(noun)}s
+        </option>
+      ))}
+    </select>
   );
-  const hasBulkActions = kind.name && !Object.keys(query).some((name) => name in QSTASH_FILTERS);
-  const sibling = SIBLINGS.get(kind);
+}
+
+export function DeliveryList() {
+  const { scoped, query } = useApp();
+  const filter = useFilters();
+  const { kind, ...ofAnyKind } = apiFilter(query);
+  const isOfQstash = Object.keys(filter).some((name) => name in QSTASH_FILTERS);
+  const reading = useRead<Page<RequestSummary>>(
+    isOfQstash ? scoped('/qstash/messages', ofAnyKind) : scoped('/deliveries', { ...ofAnyKind, kind }),
+  );
   return (
     <>
-      <Heading title={kind.title} about={kind.about}>
-        {sibling && (
-          <a class="button" href={href(sibling.path)}>
-            {sibling.title}
-          </a>
-        )}
-        {kind === KINDS.req && (
-          <>
-            <DialogButton scope="send" dialog={<SendRequest />}>
-              Send a request…
-            </DialogButton>
-            <DialogButton scope="send" dialog={<SendRequests />}>
-              Batch…
-            </DialogButton>
-          </>
-        )}
-        {kind === KINDS.msg && (
-          <>
-            <a class="button" href={href('/dead-messages')}>
-              Dead letters
-            </a>
-            <PublishButtons />
-          </>
-        )}
-        {hasBulkActions && <BulkActions kind={kind} rows={reading.data?.items ?? []} />}
+      <Heading title="Deliveries" about="Everything that was sent or is waiting.">
+        <NewButtons kind={kind} />
       </Heading>
-      <FilterBar statuses={STATUSES} labels={kind.filters} />
-      <PagedTable
-        reading={reading}
-        columns={columnsOf(kind)}
-        keyOf={(row) => row.id}
-        empty={<Empty title="Nothing here yet">{kind === KINDS.req && <FirstRequest />}</Empty>}
-      />
-      {reading.data?.has_hidden_history && (
-        <p class="muted">
-          The plan hides requests that ended more than {reading.data.history_retention_days} days ago.
-        </p>
-      )}
+      <FilterBar statuses={VIEWS} labels={labelsOf(kind)}>
+        <KindSelect kind={kind} />
+      </FilterBar>
+      <div class="bulk">
+        {!isOfQstash && <BulkActions filter={filter} />}
+        {kind === 'message' && <DeleteDeadMessages filter={filter} />}
+      </div>
+      <PagedTable reading={reading} columns={DELIVERY_COLUMNS} keyOf={({ id }) => id} empty={<FirstRequest />} />
     </>
   );
 }

@@ -26,7 +26,7 @@ export function SendRequest() {
         const { id, deduped } = await call<{ id: string; deduped: boolean }>('POST', scoped('/requests'), {
           body: values,
         });
-        go(href(`/requests/${id}`));
+        go(href(`/deliveries/${id}`));
         return deduped ? 'Its dedupe key matched, so this is the earlier request, updated' : 'Accepted';
       }}
     >

@@ -3,7 +3,7 @@ import type { Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { PayloadCard } from '../deliveries/payload.tsx';
-import { DeliveryTable } from '../deliveries/table.tsx';
+import { DeliveriesCard } from '../deliveries/rows.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -30,14 +30,12 @@ export function EventDetail({ id }: { id: string }) {
   const { scoped, href, can } = useApp();
   return (
     <Loaded reading={useRead<Shape<typeof eventDetail>>(scoped(`/events/${id}`))}>
-      {({ type, tenant, created_at, metadata, requests }) => (
+      {({ type, tenant, created_at, metadata }) => (
         <>
           <Heading parent={['Events', '/events']} title={type} />
           <div class="split">
             <div class="stack">
-              <Card title="Requests">
-                <DeliveryTable rows={requests} empty="No endpoint wanted it" />
-              </Card>
+              <DeliveriesCard title="Deliveries" filter={{ event_id: id }} empty="No endpoint wanted it" />
               {can('payloads') && <PayloadCard id={id} of="events" />}
             </div>
             <div class="stack">

@@ -13,6 +13,9 @@ import { Ago, Badge } from '../ui/values.tsx';
 /** A chain may be 1,000 deep. Levels below this one are no longer indented. */
 const MAX_INDENT = 12;
 
+/** A job's own statuses, in the words that every other page uses. */
+const STATUSES: Record<string, string> = { dead: 'failed', retrying: 'failing', running: 'delivering' };
+
 type Node = { job: Job; depth: number };
 
 /** Depth first, oldest first. A job whose parent is no longer shown becomes a root. */
@@ -92,11 +95,11 @@ export function Chain({ job: { id, original_request_id } }: { job: Job }) {
           <ul class="tree" ref={list}>
             {inTreeOrder(jobs).map(({ job, depth }) => (
               <li key={job.id} aria-level={depth + 1} style={{ '--depth': Math.min(depth, MAX_INDENT) }}>
-                <a href={href(`/jobs/${job.id}`)} aria-current={job.id === id || undefined}>
+                <a href={href(`/deliveries/${job.id}`)} aria-current={job.id === id || undefined}>
                   <span class="branch">
                     {job.operation_id} <code class="faint">{parametersOf(job)}</code>
                   </span>
-                  <Badge status={job.status} />
+                  <Badge status={STATUSES[job.status] ?? job.status} />
                   <Ago at={job.created_at} />
                 </a>
               </li>

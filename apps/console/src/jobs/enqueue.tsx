@@ -41,7 +41,7 @@ export function EnqueueJob({ parent }: { parent?: Job }) {
   async function submit({ values }: FormContent) {
     const body = { ...values, parent_job_id: parent?.id };
     const { job } = await call<{ job: Job }>('POST', scoped('/jobs'), { body });
-    go(href(`/jobs/${job.id}`));
+    go(href(`/deliveries/${job.id}`));
     return 'Enqueued';
   }
 

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import { count } from '../ui/format.ts';
@@ -12,8 +13,8 @@ interface Series {
 interface ChartProps {
   title: string;
   /** The figure that sums the chart up, and what it means. */
-  figure: string;
-  caption: string;
+  figure: ComponentChildren;
+  caption: ComponentChildren;
   /** Unix milliseconds at which each point starts. */
   times: number[];
   series: Series[];

@@ -4,14 +4,16 @@ import type { Gauges } from '@sendwell/store/overview/gauges';
 import type { TrafficPoint } from '@sendwell/store/overview/traffic';
 import type { Wire } from '../app/api.ts';
 
-/** The response of /admin/api/overview. */
+/** The response of the overview, of one project or of all. */
 export interface OverviewData {
   since: string;
   point_ms: number;
   points: TrafficPoint[];
-  gauges: Gauges;
+  gauges: Omit<Gauges, 'deliverers'>;
+  retrying: { count: number; is_capped: boolean };
   destinations: Wire<DestinationHealth>[];
   has_more_destinations: boolean;
-  deliverers: Wire<DelivererHealth>[];
-  is_redis_ready: boolean;
+  /** These two are about the installation, so a project's overview lacks them. */
+  deliverers?: Wire<DelivererHealth>[];
+  is_redis_ready?: boolean;
 }

@@ -1,4 +1,3 @@
-import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
 import { useApp } from '../app/context.ts';
 import { pathOfId } from '../deliveries/kinds.ts';
 import { DestinationLink, filterOfOrigin } from '../flow/destination-link.tsx';
@@ -7,25 +6,30 @@ import { Card } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Column, statusColumn, Table } from '../ui/table.tsx';
 import { Ago, Count, Meter, None } from '../ui/values.tsx';
+import { CountLink } from './counts.tsx';
 import type { OverviewData } from './data.ts';
 
 type Destination = OverviewData['destinations'][number];
-type Deliverer = OverviewData['deliverers'][number];
+type Deliverer = NonNullable<OverviewData['deliverers']>[number];
 
 export function DestinationHealth({ data }: { data: OverviewData }) {
   const { href } = useApp();
 
-  function failures({ failed, origin, project_id: project }: Destination) {
-    const figure = <Count value={failed} tone="bad" />;
-    if (failed === 0) return figure;
-    const list = href('/deliveries', {
-      project,
-      ...filterOfOrigin(origin),
-      status: 'failed',
-      completed_after: data.since,
-    });
-    return <a href={origin === ALERT_ORIGIN ? href('/alerts', { project }) : list}>{figure}</a>;
-  }
+  const counted = (title: string, status: 'succeeded' | 'retrying' | 'failed', tone?: string): Column<Destination> => ({
+    title,
+    width: 84,
+    right: true,
+    cell(row) {
+      const figure = <Count value={row[status]} tone={tone} />;
+      if (row[status] === 0) return figure;
+      return (
+        <CountLink data={data} status={status} filter={{ project: row.project_id, ...filterOfOrigin(row.origin) }}>
+          {status === 'retrying' && data.retrying.is_capped && '≥ '}
+          {figure}
+        </CountLink>
+      );
+    },
+  });
 
   function latestError({ error, error_delivery_id, project_id }: Destination) {
     if (!error_delivery_id) return error ?? <None />;
@@ -40,11 +44,16 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
     statusColumn((row) => row.health, 'Health'),
     {
       title: 'Destination',
-      cell: (row) => <DestinationLink origin={row.origin} project={{ id: row.project_id, name: row.project_name }} />,
+      cell: (row) => (
+        <DestinationLink
+          origin={row.origin}
+          project={data.deliverers && { id: row.project_id, name: row.project_name }}
+        />
+      ),
     },
-    { title: 'Delivered', width: 92, right: true, cell: (row) => <Count value={row.succeeded} /> },
-    { title: 'Retried', width: 80, right: true, cell: (row) => <Count value={row.retried} tone="warn" /> },
-    { title: 'Failed', width: 76, right: true, cell: failures },
+    counted('Delivered', 'succeeded'),
+    counted('Retrying', 'retrying', 'warn'),
+    counted('Failed', 'failed', 'bad'),
     {
       title: 'Mean time',
       width: 92,
@@ -104,11 +113,11 @@ const DELIVERER_COLUMNS: Column<Deliverer>[] = [
   { title: 'Heartbeat', width: 100, right: true, cell: (row) => <Ago at={row.heartbeat_at} /> },
 ];
 
-export const DelivererHealth = ({ data }: { data: OverviewData }) => (
+export const DelivererHealth = ({ deliverers }: { deliverers: Deliverer[] }) => (
   <Card title="Deliverers">
     <Table
       columns={DELIVERER_COLUMNS}
-      rows={data.deliverers}
+      rows={deliverers}
       keyOf={(row) => row.id}
       empty={<Empty title="None is running" />}
     />

@@ -10,34 +10,39 @@ import { DelivererHealth, DestinationHealth } from './health.tsx';
 
 const LATE_MS = 60_000;
 
-function Troubles({ data: { gauges, is_redis_ready } }: { data: OverviewData }) {
-  const { live } = gauges.deliverers;
+function Troubles({ data: { gauges, deliverers, is_redis_ready } }: { data: OverviewData }) {
+  const isStopped = deliverers?.every(({ is_live }) => !is_live);
   return (
     <>
-      {live === 0 && (
+      {isStopped && (
         <Notice tone="bad" title="No deliverer is running">
           Work is accepted and kept, but nothing is sent. Start <code>sendwell deliverer</code>.
         </Notice>
       )}
-      {!is_redis_ready && (
+      {is_redis_ready === false && (
         <Notice tone="warn" title="Redis is unreachable">
           Deliveries go on from Postgres, a little later than usual. Nothing is lost.
         </Notice>
       )}
-      {live > 0 && gauges.oldest_due_ms > LATE_MS && (
+      {!isStopped && gauges.oldest_due_ms > LATE_MS && (
         <Notice tone="warn" title={`Work has been due for ${duration(gauges.oldest_due_ms)}`}>
-          Look for a held destination or full deliverers below, and then at the limits of your queues.
+          Look for a held destination{deliverers && ' or full deliverers'} below, and then at the limits of your queues.
         </Notice>
       )}
     </>
   );
 }
 
-export function Overview() {
-  const reading = useRead<OverviewData>(withQuery('/overview', { range: useApp().query.range }), { everyMs: 3000 });
+export function Overview({ ofProject }: { ofProject?: boolean }) {
+  const { scoped, query } = useApp();
+  const path = (ofProject ? scoped : withQuery)('/overview', { range: query.range });
+  const reading = useRead<OverviewData>(path, { everyMs: 3000 });
   return (
     <>
-      <Heading title="Overview" about="All projects, live.">
+      <Heading
+        title="Overview"
+        about={`${ofProject ? 'This project' : 'All projects'}, live. Each count leads to its deliveries.`}
+      >
         <Choices name="range" labels={{ '15m': '15 min', '': '1 hour', '24h': '24 hours' }} />
       </Heading>
       <Loaded reading={reading}>
@@ -46,7 +51,7 @@ export function Overview() {
             <Troubles data={data} />
             <Charts data={data} />
             <DestinationHealth data={data} />
-            <DelivererHealth data={data} />
+            {data.deliverers && <DelivererHealth deliverers={data.deliverers} />}
           </>
         )}
       </Loaded>

@@ -27,8 +27,18 @@ export const Use = ({ of }: { of: Allowance }) => (
 
 /** Stands above every page of a project whose requests are being refused. */
 export function PlanNotice() {
-  const { data } = useRead<Usage>(useApp().scoped('/usage'));
-  if (!data || !isUsedUp(data.monthly_requests)) return null;
+  const { scoped, href } = useApp();
+  const { data } = useRead<Usage>(scoped('/usage'));
+  const limit = data?.plan.max_unfinished ?? null;
+  const isFull = useRead<{ is_full: boolean }>(limit === null ? undefined : scoped('/unfinished')).data?.is_full;
+  if (!data || !isUsedUp(data.monthly_requests))
+    return isFull ? (
+      <Notice tone="bad" title="New requests are refused, because too many are unfinished">
+        The plan allows {plural(limit!, 'unfinished request')}. Calls are answered with 429 until{' '}
+        <a href={href('/deliveries', { status: 'scheduled,queued,delivering' })}>some of them</a> end or are cancelled,
+        or until the plan is raised.
+      </Notice>
+    ) : null;
   return (
     <Notice tone="bad" title="New requests are refused, because the plan is used up">
       Calls are answered with 429, and schedules skip their runs, until <When at={data.resets_at} /> or until the plan

@@ -14,8 +14,7 @@ const IDS_PER_CALL = 500;
 const TIMEOUT_MS = 300_000;
 
 const WORDS = {
-  Delete: { done: 'Deleted', effect: 'will leave the dead-letter queue, and stay in the history' },
-  Retry: { done: 'Retried', effect: 'will be sent again, each with a new id' },
+  Delete: { done: 'Deleted', effect: 'will leave the dead-letter queue' },
   Resume: { done: 'Resumed', effect: 'will go on from the finished steps, each as a new run' },
   Restart: { done: 'Restarted', effect: 'will start again from the same payload, each as a new run' },
   Cancel: { done: 'Cancelled', effect: 'will be cancelled, and cannot be resumed' },
@@ -29,20 +28,26 @@ export interface Listing {
   fixed?: Record<string, string>;
   noun: string;
   labels: FilterLabels;
+  /** By default, the filters in the address. */
+  filter?: Record<string, string>;
 }
 
 interface Props {
   listing: Listing;
   verb: keyof typeof WORDS;
   path: string;
+  /** What is lost by it. */
+  warning?: string;
 }
 
-type Result = { deleted?: number; cancelled?: number; responses?: unknown[]; workflowRuns?: unknown[] };
+type Result = { deleted?: number; cancelled?: number; workflowRuns?: unknown[] };
 
 /** Reads the ids of all that match, and then acts on just those. An id that has been dealt with is passed over. */
-function ByIds({ listing: { path: list, fixed, noun, labels }, verb, path }: Props) {
+function ByIds({ listing, verb, path, warning }: Props) {
+  const { path: list, fixed, noun, labels } = listing;
   const { scoped } = useApp();
-  const filter = useFilters();
+  const inAddress = useFilters();
+  const filter = listing.filter ?? inAddress;
   const reading = useRead<{ ids: string[]; has_more: boolean }>(scoped(`${list}/ids`, { ...filter, ...fixed }), {
     everyMs: 0,
   });
@@ -65,7 +70,7 @@ function ByIds({ listing: { path: list, fixed, noun, labels }, verb, path }: Pro
         .catch((error: Error) => {
           throw done > 0 ? new Error(`${WORDS[verb].done} ${plural(done, noun)}, and then: ${error.message}`) : error;
         });
-      done += result?.deleted ?? result?.cancelled ?? (result?.responses ?? result?.workflowRuns)?.length ?? 0;
+      done += result?.deleted ?? result?.cancelled ?? result?.workflowRuns?.length ?? 0;
     }
     const rest = ids.length - done;
     return `${WORDS[verb].done} ${plural(done, noun)}${rest ? `. Skipped ${count(rest)} that no longer needed it` : ''}`;
@@ -88,6 +93,7 @@ function ByIds({ listing: { path: list, fixed, noun, labels }, verb, path }: Pro
           </p>
         )}
       </Loaded>
+      {warning && <p>{warning}</p>}
       {facts.length > 0 && <Facts of={Object.fromEntries(facts)} />}
       {takesOptions && <OverrideFields />}
     </Dialog>

@@ -1,114 +1,82 @@
-import type { ComponentChildren } from 'preact';
+import type { RequestSummary } from '@sendwell/core/requests/objects';
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
+import type { Filter } from '../deliveries/filters.ts';
 import { RUNS, useRunColumn } from '../runs/list.tsx';
 import type { RunSummary } from '../runs/model.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
-import { withoutHttps } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, CREATED_COLUMN, PagedTable, RowLink } from '../ui/table.tsx';
-import { HttpStatus, None, Wrapped } from '../ui/values.tsx';
-import { BulkButton, type Listing } from './bulk.tsx';
+import { type Column, CREATED_COLUMN, PagedTable } from '../ui/table.tsx';
+import { Wrapped } from '../ui/values.tsx';
+import { BulkButton } from './bulk.tsx';
 import { DEAD_MESSAGE_FILTERS } from './filters.ts';
 
-interface Entry {
-  id: string;
-  name?: string;
-  created_at: string;
-}
+const MESSAGE_LOSS =
+  'A deleted message stays in the history as failed, but Replay failed and QStash’s SDK no longer send it again.';
+const RUN_LOSS = 'A deleted run stays in the history as failed, but Resume and Restart are lost for good.';
 
-interface Props<Row> {
-  listing: Listing;
-  /** The path of the queue in the API. */
-  path: string;
-  parent: [string, string];
-  about: string;
-  columns: Column<Row>[];
-  /** Further bulk actions. */
-  children: ComponentChildren;
-}
-
-function DeadLetters<Row extends Entry>({ listing, path, parent, about, columns, children }: Props<Row>) {
-  const { scoped, query } = useApp();
-  const deletion = ({ id, name = id }: Row) => (
-    <DeleteDialog name={name} path={`${path}/${id}`}>
-      It leaves the dead-letter queue for good. It stays in the history as a failed {listing.noun}.
+/** It is offered while the message is in the dead-letter queue. */
+export function DeleteDeadMessage({ message: { id, created_at } }: { message: RequestSummary }) {
+  const near = (ms: number) => new Date(Date.parse(created_at) + ms).toISOString();
+  const path = useApp().scoped('/qstash/dlq/ids', { created_after: near(-1), created_before: near(1) });
+  if (!useRead<{ ids: string[] }>(path).data?.ids.includes(id)) return null;
+  const dialog = (
+    <DeleteDialog name={id} path={`/qstash/dlq/${id}`}>
+      It leaves the dead-letter queue. {MESSAGE_LOSS}
     </DeleteDialog>
   );
-  const actions: Column<Row> = {
-    title: 'Actions',
-    scope: 'manage',
-    width: 110,
-    right: true,
-    cell: (row) => <DialogButton dialog={deletion(row)}>Delete…</DialogButton>,
-  };
-  return (
-    <>
-      <Heading parent={parent} title="Dead-letter queue" about={about}>
-        <BulkButton listing={listing} verb="Delete" path={path} />
-        {children}
-      </Heading>
-      <FilterBar statuses={[]} labels={listing.labels} />
-      <PagedTable
-        reading={useRead<Page<Row>>(scoped(listing.path, { ...query, ...listing.fixed }))}
-        columns={[...columns, CREATED_COLUMN, actions]}
-        keyOf={(row) => row.id}
-        empty={<Empty title="The dead-letter queue is empty" />}
-      />
-    </>
-  );
+  return <DialogButton dialog={dialog}>Delete dead letter…</DialogButton>;
 }
 
-const MESSAGES: Listing = {
-  path: '/qstash/dlq',
-  noun: 'message',
-  labels: DEAD_MESSAGE_FILTERS,
-};
-
-type DeadMessage = Entry & { url: string; queue?: string; response_status: number | null };
-
-export function DeadMessages() {
-  const { href } = useApp();
-  return (
-    <DeadLetters<DeadMessage>
-      listing={MESSAGES}
-      path={MESSAGES.path}
-      parent={['QStash messages', '/messages']}
-      about="Failed messages that have not been sent again or deleted."
-      columns={[
-        {
-          title: 'Message',
-          cell: ({ id, url }) => (
-            <RowLink href={href(`/messages/${id}`)} detail={id}>
-              {withoutHttps(url)}
-            </RowLink>
-          ),
-        },
-        { title: 'Response', width: 100, cell: (row) => <HttpStatus code={row.response_status} /> },
-        { title: 'Queue', width: 170, cell: ({ queue }) => (queue ? <Wrapped>{queue}</Wrapped> : <None />) },
-      ]}
-    >
-      <BulkButton listing={MESSAGES} verb="Retry" path={`${MESSAGES.path}/retry`} />
-    </DeadLetters>
-  );
+/** It is offered only if the dead-letter queue has every filter of the list, so that it covers no more than is shown. */
+export function DeleteDeadMessages({ filter: { kind: _kind, status = 'failed', ...filter } }: { filter: Filter }) {
+  if (!status.startsWith('fail') || Object.keys(filter).some((name) => !(name in DEAD_MESSAGE_FILTERS))) return null;
+  const listing = { path: '/qstash/dlq', noun: 'message', labels: DEAD_MESSAGE_FILTERS, filter };
+  return <BulkButton listing={listing} verb="Delete" which="dead letters" path="/qstash/dlq" warning={MESSAGE_LOSS} />;
 }
 
 export function DeadRuns() {
+  const { scoped, query } = useApp();
   const [listing, path] = [{ ...RUNS, fixed: { in_dlq: 'true' } }, '/qstash/workflows/dlq'];
+  const deletion = ({ id, name }: RunSummary) => (
+    <DeleteDialog name={name} path={`${path}/${id}`}>
+      It leaves the dead-letter queue. {RUN_LOSS}
+    </DeleteDialog>
+  );
+  const columns: Column<RunSummary>[] = [
+    useRunColumn(),
+    { title: 'Failure', cell: (run) => <Wrapped>{run.failure}</Wrapped> },
+    CREATED_COLUMN,
+    {
+      title: 'Actions',
+      scope: 'manage',
+      width: 110,
+      right: true,
+      cell: (run) => <DialogButton dialog={deletion(run)}>Delete…</DialogButton>,
+    },
+  ];
   return (
-    <DeadLetters<RunSummary>
-      listing={listing}
-      path={path}
-      parent={['Workflow runs', '/runs']}
-      about="Failed runs that have not been resumed, restarted or deleted."
-      columns={[useRunColumn(), { title: 'Failure', cell: (run) => <Wrapped>{run.failure}</Wrapped> }]}
-    >
-      <BulkButton listing={listing} verb="Restart" path={`${path}/restart`} />
-      <BulkButton listing={listing} verb="Resume" path={`${path}/resume`} />
-    </DeadLetters>
+    <>
+      <Heading
+        parent={['Workflow runs', '/runs']}
+        title="Dead-letter queue"
+        about="Failed runs that have not been resumed, restarted or deleted."
+      >
+        <BulkButton listing={listing} verb="Delete" path={path} warning={RUN_LOSS} />
+        <BulkButton listing={listing} verb="Restart" path={`${path}/restart`} />
+        <BulkButton listing={listing} verb="Resume" path={`${path}/resume`} />
+      </Heading>
+      <FilterBar statuses={[]} labels={listing.labels} />
+      <PagedTable
+        reading={useRead<Page<RunSummary>>(scoped(listing.path, { ...query, ...listing.fixed }))}
+        columns={columns}
+        keyOf={(run) => run.id}
+        empty={<Empty title="The dead-letter queue is empty" />}
+      />
+    </>
   );
 }

@@ -1,6 +1,5 @@
 import { useApp } from '../app/context.ts';
 import { BatchDialog } from '../ui/batch-dialog.tsx';
-import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { plural } from '../ui/format.ts';
@@ -8,13 +7,13 @@ import { MessageFields, type MessageForm, sendForm } from './message-form.tsx';
 
 type Published = { messageId: string; deduplicated?: true };
 
-function PublishMessage() {
+export function PublishMessage() {
   const { scoped, go, href } = useApp();
   async function submit({ values }: FormContent<MessageForm>) {
     const [result] = await sendForm<[Published | Published[]]>('POST', scoped('/qstash/publish'), values);
     if (Array.isArray(result))
       return `Published to ${plural(result.filter((each) => !each.deduplicated).length, 'URL')}`;
-    go(href(`/messages/${result.messageId}`));
+    go(href(`/deliveries/${result.messageId}`));
     return result.deduplicated ? 'It is a duplicate, so this is the earlier message' : 'Published';
   }
   return (
@@ -27,16 +26,6 @@ function PublishMessage() {
 
 const EXAMPLE = { destination: 'https://example.com/hook', headers: { 'Upstash-Delay': '10s' }, body: 'hello' };
 
-export const PublishButtons = () => (
-  <>
-    <DialogButton scope="send" dialog={<PublishMessage />}>
-      Publish…
-    </DialogButton>
-    <DialogButton
-      scope="send"
-      dialog={<BatchDialog path="/qstash/batch" field="items" noun="message" like="/v2/batch" example={EXAMPLE} />}
-    >
-      Batch…
-    </DialogButton>
-  </>
+export const PublishMessages = () => (
+  <BatchDialog path="/qstash/batch" field="items" noun="message" like="/v2/batch" example={EXAMPLE} />
 );

@@ -59,10 +59,10 @@ export function ScheduleList() {
     statusColumn((row) => row.status),
     {
       title: 'Name',
-      cell: ({ id, name, url, kind }) => (
+      cell: ({ id, name, key, url, kind }) => (
         <RowLink
           href={href(`/schedules/${id}`)}
-          detail={`${kind === 'message' ? 'QStash · ' : ''}${withoutHttps(url)}`}
+          detail={[kind === 'message' && 'QStash', key, withoutHttps(url)].filter(Boolean).join(' · ')}
         >
           {name}
         </RowLink>

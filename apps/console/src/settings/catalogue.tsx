@@ -66,7 +66,9 @@ export function CatalogueCard() {
   const columns: Column<Operation>[] = [
     {
       title: 'Operation',
-      cell: ({ operation_id }) => <RowLink href={href('/jobs', { operation_id })}>{operation_id}</RowLink>,
+      cell: ({ operation_id }) => (
+        <RowLink href={href('/deliveries', { kind: 'job', operation_id })}>{operation_id}</RowLink>
+      ),
     },
     { title: 'Call', cell: ({ method, path }) => `${method} ${path}` },
     { title: 'Attempts', width: 90, right: true, cell: (row) => row.max_attempts },

@@ -48,7 +48,7 @@ function Console() {
   useEffect(() => void (document.title = `${id || section?.title || 'Not found'} · Sendwell`), [path]);
 
   useLayoutEffect(() => {
-    if (session.project && name === '') route(site.href('/requests'), true);
+    if (session.project && name === '') route(site.href('/overview'), true);
     else if (projectId && query.project === projectId) localStorage.setItem('project', projectId);
     // An address names its project, so that it shows the same to whoever it is sent to.
     else if (projectId && isInProject) route(withQuery(path, { ...query, project: projectId }), true);

@@ -1,19 +1,16 @@
 import type { ComponentChild } from 'preact';
 import { Alerts } from '../alerts/alerts.tsx';
 import { AuditList } from '../audit/list.tsx';
-import { DeliveryDetail } from '../deliveries/detail.tsx';
+import { DeliveryPage } from '../deliveries/detail.tsx';
 import { DeliveryList } from '../deliveries/list.tsx';
-import { ALL_KINDS, KINDS, type Kind } from '../deliveries/kinds.ts';
 import { EndpointDetail, EndpointList } from '../endpoints/pages.tsx';
 import { EventDetail, Events } from '../events/pages.tsx';
 import { Destinations } from '../flow/destinations.tsx';
 import { Queues } from '../flow/queues.tsx';
-import { JobDetail } from '../jobs/detail.tsx';
-import { JobList } from '../jobs/list.tsx';
 import { Overview } from '../overview/overview.tsx';
 import { ProjectDetail } from '../projects/detail.tsx';
 import { ProjectList } from '../projects/list.tsx';
-import { DeadMessages, DeadRuns } from '../qstash/dead-letters.tsx';
+import { DeadRuns } from '../qstash/dead-letters.tsx';
 import { FlowKeys } from '../qstash/flow-keys.tsx';
 import { UrlGroups } from '../qstash/groups.tsx';
 import { QstashQueues } from '../qstash/queues.tsx';
@@ -34,14 +31,10 @@ export interface Section {
   /** The section whose entry in the sidebar stands for it. */
   under?: string;
   spansProjects?: boolean;
+  /** It is in the sidebar only while it is open, unless the project uses QStash. */
+  isOfQstash?: boolean;
   page: (id: string | undefined) => ComponentChild;
 }
-
-const deliveries = (kind: Kind) => ({
-  path: kind.path,
-  title: kind.title,
-  page: (id?: string) => (id ? <DeliveryDetail kind={kind} id={id} /> : <DeliveryList kind={kind} />),
-});
 
 const SECTIONS: Section[] = [
   { path: '', title: 'Overview', icon: 'pulse', shortcut: 'o', spansProjects: true, page: () => <Overview /> },
@@ -53,8 +46,14 @@ const SECTIONS: Section[] = [
     spansProjects: true,
     page: (id) => (id ? <ProjectDetail id={id} /> : <ProjectList />),
   },
-  { ...deliveries(KINDS.req), icon: 'send', shortcut: 'r' },
-  { ...deliveries(ALL_KINDS), icon: 'send', under: KINDS.req.path },
+  { path: '/overview', title: 'Project overview', icon: 'pulse', shortcut: 'h', page: () => <Overview ofProject /> },
+  {
+    path: '/deliveries',
+    title: 'Deliveries',
+    icon: 'send',
+    shortcut: 'r',
+    page: (id) => (id ? <DeliveryPage id={id} /> : <DeliveryList />),
+  },
   {
     path: '/endpoints',
     title: 'Endpoints',
@@ -77,34 +76,25 @@ const SECTIONS: Section[] = [
     page: (id) => (id ? <ScheduleDetail id={id} /> : <ScheduleList />),
   },
   {
-    path: '/jobs',
-    title: 'Jobs',
-    icon: 'tree',
-    shortcut: 'j',
-    page: (id) => (id ? <JobDetail id={id} /> : <JobList />),
-  },
-  { ...deliveries(KINDS.cbk), icon: 'reply', shortcut: 'c' },
-  { ...deliveries(KINDS.msg), icon: 'mail', shortcut: 'm' },
-  { ...deliveries(KINDS.mcb), icon: 'reply', under: KINDS.msg.path },
-  {
     path: '/runs',
     title: 'Workflow runs',
     icon: 'steps',
     shortcut: 'w',
+    isOfQstash: true,
     page: (id) => (id ? <RunDetail id={id} /> : <RunList />),
   },
-  {
-    path: '/dead-messages',
-    title: 'Dead-letter queue',
-    icon: 'mail',
-    under: KINDS.msg.path,
-    page: () => <DeadMessages />,
-  },
   { path: '/dead-runs', title: 'Dead-letter queue', icon: 'steps', under: '/runs', page: () => <DeadRuns /> },
+  {
+    path: '/qstash-groups',
+    title: 'URL groups',
+    icon: 'tree',
+    shortcut: 'u',
+    isOfQstash: true,
+    page: () => <UrlGroups />,
+  },
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
   { path: '/qstash', title: 'QStash queues', icon: 'layers', under: '/flow', page: () => <QstashQueues /> },
-  { path: '/qstash-groups', title: 'URL groups', icon: 'layers', under: '/flow', page: () => <UrlGroups /> },
   { path: '/qstash-flow', title: 'Flow-control keys', icon: 'layers', under: '/flow', page: () => <FlowKeys /> },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
   { path: '/alerts', title: 'Alerts', icon: 'bell', shortcut: 'l', page: () => <Alerts /> },

@@ -1,8 +1,9 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { call } from '../app/api.ts';
+import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { applyTheme, savedTheme, THEMES } from '../app/theme.ts';
 import { useAction } from '../app/use-action.ts';
+import { useRead } from '../app/use-read.ts';
 import { pathOfId } from '../deliveries/kinds.ts';
 import type { Project } from '../projects/forms.tsx';
 import { Icon } from '../ui/icon.tsx';
@@ -10,23 +11,24 @@ import { type Section, sectionsFor } from './sections.tsx';
 import { useSession } from './session.ts';
 import { ShortcutHelp, useShortcuts } from './shortcuts.tsx';
 
+async function projectOf(id: string): Promise<string> {
+  if (id.startsWith('prj_')) return id;
+  return (await call<{ project_id: string }>('GET', `/deliveries/${encodeURIComponent(id)}`)).project_id;
+}
+
 function FindById() {
   const { go, href, report } = useApp();
   const { isAdmin } = useSession();
 
   async function addressOf(text: string): Promise<string> {
-    // Upstash's SDK names a run, and a name can be used again.
-    if (text.startsWith('wfr_')) return href('/runs', { name: text });
-    // The id that QStash's API gives a schedule is its key here.
-    if (text.startsWith('scd_')) return href('/schedules', { key: text });
-    // A webhook-id is the delivery's id, followed by its revision once the payload was replaced.
-    const id = /^[a-z]{2,3}_[0-9a-z]+/.exec(text.toLowerCase())?.[0] ?? '';
-    const path = pathOfId(id);
-    if (!path) throw new Error('Enter an id, such as req_…, job_… or sch_…');
-    if (isAdmin && id.startsWith('prj_')) return href(path, { project: id });
-    // Only the admin may ask which project an id is in, and only for deliveries and schedules.
-    if (!isAdmin || /^(ep|evt|run)/.test(id)) return href(path);
-    return href(path, { project: (await call<{ project_id: string }>('GET', `/deliveries/${id}`)).project_id });
+    // Upstash names runs and schedules in its own way. A webhook-id is an id, followed by a revision if there is one.
+    const isOfUpstash = /^(wfr|scd)_/.test(text);
+    const id = isOfUpstash ? text : (/^[a-z]{2,3}_[0-9a-z]+/.exec(text.toLowerCase())?.[0] ?? '');
+    if (!isOfUpstash && !pathOfId(id)) throw new Error('Enter an id, such as req_…, job_… or sch_…');
+    const where = isAdmin && { project: await projectOf(id) };
+    if (id.startsWith('scd_')) return href('/schedules', { ...where, key: id });
+    // A run's name can be used again, so it leads to a list.
+    return isOfUpstash ? href('/runs', { ...where, name: id }) : href(pathOfId(id)!, { ...where });
   }
 
   async function find(form: HTMLFormElement): Promise<void> {
@@ -112,18 +114,32 @@ function KeyInUse() {
   );
 }
 
+/** Whether the project has a message, a workflow run or a URL group. */
+function useUsesQstash(projectId: string | undefined) {
+  const { scoped } = useApp();
+  async function load(signal: AbortSignal) {
+    for (const list of ['/deliveries?kind=message&limit=1', '/runs?limit=1', '/qstash/topics'])
+      if ((await call<Page<unknown>>('GET', scoped(list), { signal })).items.length > 0) return true;
+    return false;
+  }
+  return useRead(projectId && `${projectId} uses QStash`, { load, everyMs: 60_000 }).data;
+}
+
 export function Sidebar({ section, projects, projectId }: Props) {
   const { href, showDialog } = useApp();
   const session = useSession();
   const { isAdmin } = session;
   const { run } = useAction();
+  const usesQstash = useUsesQstash(projectId);
+  const current = section?.under ?? section?.path;
   useShortcuts();
 
   const links = (spansProjects: boolean) =>
     sectionsFor(session)
       .filter((each) => each.shortcut && !!each.spansProjects === spansProjects)
+      .filter((each) => !each.isOfQstash || usesQstash || each.path === current)
       .map(({ path, title, icon }) => (
-        <a key={path} href={href(path)} aria-current={path === (section?.under ?? section?.path) ? 'page' : undefined}>
+        <a key={path} href={href(path)} aria-current={path === current ? 'page' : undefined}>
           <Icon name={icon} /> {title}
         </a>
       ));

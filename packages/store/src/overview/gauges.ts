@@ -17,11 +17,14 @@ export interface Gauges {
 const COUNT_UP_TO = 50_000;
 const SAMPLE_PAGES = 2000;
 
-const FUTURE = `status = 'scheduled' AND due_at > now()`;
+export const FUTURE = `status = 'scheduled' AND due_at > now()`;
+
+/** Holds for the project that this parameter names, or for all if it is null. */
+export const inProject = (parameter: string) => `(${parameter}::text IS NULL OR project_id = ${parameter})`;
 
 // Each order is that of the state's own index, which keeps the planner from scanning the table.
 const count = (rows: string, order: string) =>
-  `(SELECT count(*) FROM (SELECT FROM work WHERE ${rows} ORDER BY ${order} LIMIT $1) AS counted)`;
+  `(SELECT count(*) FROM (SELECT FROM work WHERE ${rows} AND ${inProject('$2')} ORDER BY ${order} LIMIT $1) AS counted)`;
 
 const COUNTS: Record<keyof StateCounts, string> = {
   scheduled: count(FUTURE, 'due_at'),
@@ -30,10 +33,12 @@ const COUNTS: Record<keyof StateCounts, string> = {
   delivering: count(`status = 'delivering'`, 'project_id, id'),
 };
 
-const HEALTH = `
-  SELECT greatest(0, round(${toMs(`now() - (SELECT since FROM (${oldestStartable('true')}) AS oldest)`)})) AS oldest_due_ms,
-    (SELECT count(*) FROM deliverer WHERE ${IS_LIVE}) AS live,
-    (SELECT count(*) FROM deliverer WHERE ${IS_REMEMBERED} AND NOT ${IS_LIVE}) AS dead`;
+const OLDEST = `
+  SELECT greatest(0, round(${toMs(`now() - (SELECT since FROM (${oldestStartable(inProject('$1'))}) AS oldest)`)})) AS oldest_due_ms`;
+
+const DELIVERERS = `
+  SELECT count(*) FILTER (WHERE ${IS_LIVE}) AS live, count(*) FILTER (WHERE ${IS_REMEMBERED} AND NOT ${IS_LIVE}) AS dead
+  FROM deliverer`;
 
 const scaled = (rows: string) => `round(count(*) FILTER (WHERE ${rows}) / (SELECT share FROM sample))`;
 
@@ -44,28 +49,34 @@ const ESTIMATE = `
   )
   SELECT ${scaled(FUTURE)} AS scheduled, ${scaled(`status = 'queued' OR ${OVERDUE}`)} AS queued,
     ${scaled(`status = 'blocked'`)} AS blocked, ${scaled(`status = 'delivering'`)} AS delivering
-  FROM work TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0)`;
+  FROM work TABLESAMPLE SYSTEM ((SELECT 100 * share FROM sample)) REPEATABLE (0) WHERE ${inProject('$1')}`;
 
-/** Counts these states in all projects, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
+/** Counts these states in one project or in all, at a cost that stops growing with the backlog at `countUpTo` rows a state. */
 export async function countBacklog<State extends keyof StateCounts>(
   sql: Sql,
   states: State[],
   countUpTo = COUNT_UP_TO,
+  projectId: string | null = null,
 ) {
   const columns = states.map((state) => `${COUNTS[state]} AS ${state}`);
-  const backlog = (await sql.query<Pick<StateCounts, State>>(`SELECT ${columns.join()}`, [countUpTo]))[0]!;
+  const backlog = (await sql.query<Pick<StateCounts, State>>(`SELECT ${columns.join()}`, [countUpTo, projectId]))[0]!;
   const large = states.filter((state) => backlog[state] >= countUpTo);
   if (large.length > 0) {
-    const [estimate] = await sql.query<StateCounts>(ESTIMATE);
+    const [estimate] = await sql.query<StateCounts>(ESTIMATE, [projectId]);
     for (const state of large) backlog[state] = Math.max(backlog[state], estimate![state]);
   }
   return { backlog, is_estimate: large.length > 0 };
 }
 
+/** The unfinished work of one project, or of all. */
+export async function readBacklog(sql: Sql, projectId: string | null, countUpTo?: number) {
+  const counted = await countBacklog(sql, ['scheduled', 'queued', 'blocked', 'delivering'], countUpTo, projectId);
+  const [oldest] = await sql.query<{ oldest_due_ms: number }>(OLDEST, [projectId]);
+  return { ...counted, ...oldest! };
+}
+
 /** The state of the whole installation. */
 export async function readGauges(sql: Sql, countUpTo?: number): Promise<Gauges> {
-  const counted = await countBacklog(sql, ['scheduled', 'queued', 'blocked', 'delivering'], countUpTo);
-  const [health] = await sql.query<Gauges['deliverers'] & { oldest_due_ms: number }>(HEALTH);
-  const { oldest_due_ms, ...deliverers } = health!;
-  return { ...counted, oldest_due_ms, deliverers };
+  const [deliverers] = await sql.query<Gauges['deliverers']>(DELIVERERS);
+  return { ...(await readBacklog(sql, null, countUpTo)), deliverers: deliverers! };
 }
