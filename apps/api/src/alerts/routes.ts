@@ -10,7 +10,7 @@ import { iso } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { readDetail, readPage } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
-import { type Call, type Route, route } from '@sendwell/http/route';
+import { type Route, route } from '@sendwell/http/route';
 import { deleteAlertUrl, findAlertSetting, saveAlertUrl } from '@sendwell/store/alerts/setting';
 import { readSecrets } from '@sendwell/store/projects/secrets';
 
@@ -31,12 +31,11 @@ export function alertRoutes(context: ApiContext): Route[] {
     return (await readDetail(context, project, id, 'alert')).attempts.at(-1)?.response_excerpt;
   }
 
-  async function show(call: Pick<Call<Project>, 'project' | 'req'>) {
-    const { project } = call;
+  async function show(project: Project) {
     const [setting, { alert_url }, recent] = await Promise.all([
       findAlertSetting(prisma, project.id),
       readSecrets(store.db, store.keyring, project.id),
-      readPage(context, call, { kinds: ['alert'], limit: RECENT_ALERTS }),
+      readPage(context, { project }, { kinds: ['alert'], limit: RECENT_ALERTS }),
     ]);
     if (!setting || !alert_url) throw noAlertUrl();
     return respond(200, {
@@ -54,7 +53,7 @@ export function alertRoutes(context: ApiContext): Route[] {
       scope: ['read', 'manage'],
       summary: 'Show where alerts go, and the status of the latest ones',
       responses: { 200: alertsObject },
-      handle: show,
+      handle: ({ project }) => show(project),
     }),
     route({
       method: 'put',
@@ -64,9 +63,9 @@ export function alertRoutes(context: ApiContext): Route[] {
       summary: 'Set the URL that gets alerts. It is stored encrypted',
       body: alertsInput,
       responses: { 200: alertsObject },
-      async handle({ project, body, req }) {
+      async handle({ project, body }) {
         await saveAlertUrl(store, project.id, guardedUrl(settings.guard, body.url, 'url'));
-        return show({ project, req });
+        return show(project);
       },
     }),
     route({

@@ -1,4 +1,5 @@
 // Every list and every detail of deliveries is read here. Routes only say which, and may show fewer fields.
+import type { IncomingMessage } from 'node:http';
 import type { Kind } from '@sendwell/core/delivery/model';
 import { openPayload } from '@sendwell/core/delivery/payload';
 import { notFound } from '@sendwell/core/errors';
@@ -11,7 +12,6 @@ import { type DeliveryRef, findDetail, findFullDelivery } from '@sendwell/store/
 import { listAcrossKinds, type ListingOfKinds } from '@sendwell/store/lists/across-kinds';
 import type { ApiContext } from '../context.ts';
 import { stopIfHungUp } from '../hang-up.ts';
-import type { Call } from '../route.ts';
 
 export const requestRef = (project: Project, id: string): DeliveryRef => ({
   projectId: project.id,
@@ -19,10 +19,10 @@ export const requestRef = (project: Project, id: string): DeliveryRef => ({
   id,
 });
 
-/** A page of the project's deliveries within its plan's history, newest first. */
+/** A page of the project's deliveries within its plan's history, newest first. Given `req`, it stops if the caller hangs up. */
 export async function readPage(
   { store }: ApiContext,
-  { project, req }: Pick<Call<Project>, 'project' | 'req'>,
+  { project, req }: { project: Project; req?: IncomingMessage },
   { kinds, limit, ...listing }: Omit<ListingOfKinds, 'projectId' | 'cutoff'>,
 ) {
   const now = store.clock.now();
@@ -35,7 +35,7 @@ export async function readPage(
     projectId: project.id,
     cutoff: historyCutoff(project, now),
     limit: limit + 1,
-    beforeStep: () => stopIfHungUp(req),
+    beforeStep: req && (() => stopIfHungUp(req)),
   });
   const endpointOf = await store.directory.labels(
     store.db,
