@@ -11,14 +11,20 @@ const idsOf = (items) => items.map(({ id }) => id);
 
 function consoleOf({ system, project }) {
   const get = (path) => system.admin.get(`/admin/api/projects/${project.id}/${path}`);
-  const list = async (path) => (await dataOf(get(path))).items;
+  async function list(path) {
+    if (!path.startsWith('qstash/dlq')) return (await dataOf(get(path))).items;
+    // Dead letters have no list of their own, but only a count.
+    const { ids } = await dataOf(get(path.replace('dlq', 'dlq/ids')));
+    return Promise.all(ids.map((id) => dataOf(get(`deliveries/${id}`))));
+  }
   /** Checks which rows each query finds. */
   async function finds(path, expected) {
     const found = {};
     for (const query of Object.keys(expected)) {
       const items = await list(`${path}?${query}`);
       found[query] = lettersOf(items);
-      if (path !== 'qstash/messages') expect((await dataOf(get(`${path}/ids?${query}`))).ids).toEqual(idsOf(items));
+      if (!['qstash/messages', 'qstash/dlq'].includes(path))
+        expect((await dataOf(get(`${path}/ids?${query}`))).ids).toEqual(idsOf(items));
     }
     expect(found).toEqual(expected);
   }
@@ -98,7 +104,7 @@ test('messages and their dead letters are found by each filter', async () => {
 
   const first = await dataOf(get('qstash/messages?label=red&caller_ip=127.0.0.1&limit=1'));
   await finds('qstash/messages', { [`label=red&caller_ip=127.0.0.1&cursor=${first.next_cursor}`]: 'q' });
-  for (const path of ['messages?logged=LOST', 'messages?lable=red', 'dlq?path=', 'dlq/ids?lable=red'])
+  for (const path of ['messages?logged=LOST', 'messages?lable=red', 'dlq/ids?path=', 'dlq/ids?lable=red'])
     await get(`qstash/${path}`).expect(422);
 });
 

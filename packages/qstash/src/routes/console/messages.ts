@@ -1,9 +1,7 @@
 // Lists of messages. Those of /v2 hold their bodies, and that of /v1 lacks QStash's filters.
 import * as field from '@sendwell/core/fields';
 import { paging } from '@sendwell/core/paging';
-import type { Project } from '@sendwell/core/projects/project';
 import { readFilter } from '@sendwell/core/requests/filter';
-import { iso } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
 import { readPage } from '@sendwell/http/deliveries/read';
@@ -11,10 +9,8 @@ import { respond } from '@sendwell/http/envelope';
 import { route } from '@sendwell/http/route';
 import { z } from 'zod';
 import { LOG_STATES } from '../../protocol/events.ts';
-import { nameUnder, QUEUE_PREFIX } from '../../protocol/flow.ts';
 import { deadLetters } from '../../store/dlq.ts';
 import { withEvents } from '../../store/logs.ts';
-import { readMessages } from '../../store/read.ts';
 import { listingOf, selectMessages } from '../../store/select.ts';
 import { visibleTo } from '../visible.ts';
 import { MAX_COUNTED, respondWithIds } from './counted.ts';
@@ -23,12 +19,6 @@ import { responses } from './shared.ts';
 
 export function messageListRoutes(context: ApiContext) {
   const { db } = context.store;
-
-  const dead = (project: Project, query: z.output<typeof messageQuery>) => ({
-    ...visibleTo(context, project),
-    ...deadLetters(),
-    filter: messageFilter(query),
-  });
 
   return [
     route({
@@ -58,34 +48,16 @@ export function messageListRoutes(context: ApiContext) {
     }),
     route({
       method: 'get',
-      path: '/qstash/dlq',
-      operationId: 'listDeadMessages',
-      scope: 'read',
-      summary: 'List the messages in the dead-letter queue, newest first',
-      query: messageQuery.extend(paging('msg')),
-      responses,
-      async handle({ project, reserve, query: { limit, cursor, ...filter } }) {
-        const page = await readMessages(context.store, reserve, { ...dead(project, filter), limit, cursor });
-        const items = page.messages.map(({ id, url, queue, response_status, created_at }) => ({
-          id,
-          url,
-          queue: nameUnder(QUEUE_PREFIX, queue),
-          response_status,
-          created_at: iso(created_at),
-        }));
-        return respond(200, { items, next_cursor: page.cursor ?? null });
-      },
-    }),
-    route({
-      method: 'get',
       path: '/qstash/dlq/ids',
       operationId: 'countDeadMessages',
       scope: 'read',
       summary: 'Name the messages in the dead-letter queue that a bulk action will cover',
       query: messageQuery,
       responses,
-      handle: async ({ project, query }) =>
-        respondWithIds(await selectMessages(db, { ...dead(project, query), limit: MAX_COUNTED + 1 })),
+      async handle({ project, query }) {
+        const dead = { ...visibleTo(context, project), ...deadLetters(), filter: messageFilter(query) };
+        return respondWithIds(await selectMessages(db, { ...dead, limit: MAX_COUNTED + 1 }));
+      },
     }),
   ];
 }
