@@ -103,7 +103,9 @@ test('every documented answer of every operation is given, and matches its schem
   await call('cancelRequest', { id });
   await call('cancelDelivery', { id });
   await call('replayRequest', { id });
-  await call('replayDelivery', { id });
+  await call('replayDelivery', { id }, 201);
+  await call('sendDeliveryNow', await call('createRequest', { body: later }));
+  await call('sendDeliveriesNow', { body: { kind: 'all', all: true } });
   await call('quickSend', { url: receiver.url });
   const { items } = await call('createRequestBatch', {
     body: { requests: [{ url: receiver.url, keep_response: true, max_attempts: 2, backoff: { initial_ms: 1 } }] },
@@ -155,6 +157,9 @@ test('every documented answer of every operation is given, and matches its schem
   const { job } = await call('enqueueJob', { body: work });
   await call('enqueueJob', { body: work }, 200);
   for (const action of ['cancel', 'retry', 'get']) await call(`${action}Job`, { id: job.id });
+  const other = await call('enqueueJob', { body: { ...work, dedupe_key: 'other' } });
+  await call('cancelDelivery', other.job);
+  await call('replayDelivery', other.job, 200);
   await call('cancelChain', { body: { original_request_id: 'r' } });
 
   const auth = { type: 'oauth2', token_url: receiver.url, client_id: 'a', client_secret: 'b' };

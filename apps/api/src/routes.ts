@@ -3,13 +3,13 @@ import type { ApiContext } from '@sendwell/http/context';
 import type { AdminRoute, Route } from '@sendwell/http/route';
 import { alertRoutes } from './alerts/routes.ts';
 import { auditRoutes } from './audit/routes.ts';
+import { actionRoutes } from './deliveries/action-routes.ts';
 import { bulkRoutes } from './deliveries/bulk-routes.ts';
 import { deliveryRoutes } from './deliveries/routes.ts';
 import { jobRoutes } from './jobs/routes.ts';
 import { accountRoutes } from './projects/account-routes.ts';
 import { projectAdminRoutes } from './projects/admin-routes.ts';
 import { queueRoutes } from './queues/routes.ts';
-import { changeRoutes } from './requests/change.ts';
 import { createRoutes } from './requests/create.ts';
 import { payloadRoutes } from './requests/payload.ts';
 import { readRoutes } from './requests/read.ts';
@@ -30,9 +30,9 @@ export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => 
     readRoutes,
     payloadRoutes,
     responseRoutes,
-    changeRoutes,
+    actionRoutes,
     bulkRoutes,
-    deliveryRoutes,
+    () => deliveryRoutes(context).filter(({ method }) => method === 'get'),
     scheduleRoutes,
     queueRoutes,
     accountRoutes,

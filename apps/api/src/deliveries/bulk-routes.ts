@@ -1,8 +1,11 @@
 import type { Kind } from '@sendwell/core/delivery/model';
-import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import type { Action } from '@sendwell/core/delivery/policy';
+import { conflict } from '@sendwell/core/errors';
+import type { Project } from '@sendwell/core/projects/project';
 import * as bulk from '@sendwell/core/requests/bulk';
-import { cancelAction, replayAction, retryJobsAction } from '@sendwell/http/bulk/actions';
-import { BulkRunner } from '@sendwell/http/bulk/runner';
+import { ALL_KINDS } from '@sendwell/core/requests/kinds';
+import { cancelAction, type Matching, policyOfKind, replayAction, sendNowAction } from '@sendwell/http/bulk/actions';
+import { runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
 import { MAX_REPLAY_BYTES } from '@sendwell/http/deliveries/replay';
@@ -12,38 +15,80 @@ import type { z } from 'zod';
 
 type BulkCall<Body> = Call<Project, undefined, Body>;
 
-const SHARED = { method: 'post', scope: 'manage', idempotent: true } as const;
+const SHARED = { method: 'post', scope: 'manage', idempotent: true, responses: { 200: bulk.bulkResult } } as const;
+
+/** A cancel of one kind has nothing to skip. */
+const COUNT_ONLY = { responses: { 200: bulk.bulkResult.omit({ skipped: true }) }, isClosed: true };
 
 export const bulkRoutes = (context: ApiContext): Route[] => {
   const { store } = context;
-  const runner = new BulkRunner(context);
 
-  async function cancel({ project, body, req, idempotency }: BulkCall<bulk.BulkCancelInput>, kind: Kind) {
+  function run(
+    action: Action,
+    call: BulkCall<Omit<bulk.BulkReplayInput, 'filter'>>,
+    kinds: Kind[],
+    matching: Matching,
+  ) {
+    const { project, body, traceparent } = call;
+    const actions = {
+      cancel: () => cancelAction(store, kinds, matching),
+      replay: () => replayAction(store, project, kinds, matching, { ...body, traceparent }),
+      'send-now': () => sendNowAction(store, kinds, matching),
+    };
+    return runBulk(context, actions[action](), call);
+  }
+
+  const onDeliveries = (action: Action) => async (call: BulkCall<bulk.BulkReplayInput & { kind?: Kind | 'all' }>) => {
+    const { project, body } = call;
+    const { kind = 'request' } = body;
+    const refusal = kind !== 'all' && (await policyOfKind(store, kind).refusal?.(action));
+    if (refusal) throw conflict(refusal);
     body.filter &&= await resolveFilterKeys(context, project, body.filter);
-    const selection = { projectId: project.id, kind, filter: bulk.readBulkFilter(body) };
-    return runner.run(cancelAction(store, selection), body, { idempotency, req });
-  }
+    const filter = bulk.readBulkFilter(body);
+    bulk.requireOneDestination(filter, body.headers);
+    return run(action, call, kind === 'all' ? ALL_KINDS : [kind], { projectId: project.id, filter });
+  };
 
-  async function replay({ project, body, req, idempotency, traceparent }: BulkCall<bulk.BulkReplayInput>, kind: Kind) {
-    body.filter &&= await resolveFilterKeys(context, project, body.filter);
-    return runner.run(replayAction(context, project, kind, body, traceparent), body, { idempotency, req });
-  }
-
-  async function jobsOf({ project, body }: BulkCall<z.output<typeof bulk.bulkJobsInput>>, status?: 'dead') {
-    bulk.requireSelection(body);
-    const filter = await resolveFilterKeys(context, project, { status, ...body.filter });
-    return jobSelection(project.id, filter, historyCutoff(project, store.clock.now()));
-  }
+  const onJobs = (action: Action) => async (call: BulkCall<z.output<typeof bulk.bulkJobsInput>>) => {
+    bulk.requireSelection(call.body);
+    const filter = await resolveFilterKeys(context, call.project, call.body.filter ?? {});
+    return run(action, call, ['job'], jobSelection(call.project.id, filter, new Date(0)));
+  };
 
   return [
     route({
       ...SHARED,
+      path: '/deliveries/cancel',
+      operationId: 'cancelDeliveries',
+      summary: 'Cancel the unfinished deliveries that match a filter',
+      body: bulk.bulkCancelInput.extend(bulk.bulkKind),
+      handle: onDeliveries('cancel'),
+    }),
+    route({
+      ...SHARED,
+      path: '/deliveries/replay',
+      operationId: 'replayDeliveries',
+      summary: 'Replay, in order, the failed deliveries that match a filter and have not been replayed',
+      body: bulk.bulkReplayInput.extend(bulk.bulkKind),
+      maxBytes: MAX_REPLAY_BYTES,
+      handle: onDeliveries('replay'),
+    }),
+    route({
+      ...SHARED,
+      path: '/deliveries/send-now',
+      operationId: 'sendDeliveriesNow',
+      summary: 'Make the scheduled deliveries that match a filter due now. Limits still apply',
+      body: bulk.bulkCancelInput.extend(bulk.bulkKind),
+      handle: onDeliveries('send-now'),
+    }),
+    route({
+      ...SHARED,
+      ...COUNT_ONLY,
       path: '/requests/cancel',
       operationId: 'cancelRequests',
       summary: 'Cancel the unfinished requests that match a filter',
       body: bulk.bulkCancelInput,
-      responses: { 200: bulk.bulkResult },
-      handle: (call) => cancel(call, 'request'),
+      handle: onDeliveries('cancel'),
     }),
     route({
       ...SHARED,
@@ -52,46 +97,24 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       summary: 'Replay, in order, the failed requests that match a filter and have not been replayed',
       body: bulk.bulkReplayInput,
       maxBytes: MAX_REPLAY_BYTES,
-      responses: { 200: bulk.bulkReplayResult },
-      handle: (call) => replay(call, 'request'),
+      handle: onDeliveries('replay'),
     }),
     route({
       ...SHARED,
-      path: '/deliveries/cancel',
-      operationId: 'cancelDeliveries',
-      summary: 'Cancel the unfinished deliveries of one kind that match a filter',
-      body: bulk.bulkCancelInput.extend(bulk.bulkKind),
-      responses: { 200: bulk.bulkResult },
-      handle: (call) => cancel(call, call.body.kind),
-    }),
-    route({
-      ...SHARED,
-      path: '/deliveries/replay',
-      operationId: 'replayDeliveries',
-      summary: 'Replay, in order, the failed deliveries of one kind that match a filter and have not been replayed',
-      body: bulk.bulkReplayInput.extend(bulk.bulkKind),
-      maxBytes: MAX_REPLAY_BYTES,
-      responses: { 200: bulk.bulkReplayResult },
-      handle: (call) => replay(call, call.body.kind),
-    }),
-    route({
-      ...SHARED,
+      ...COUNT_ONLY,
       path: '/jobs/cancel',
       operationId: 'cancelJobs',
       summary: 'Cancel the unfinished jobs that match a filter. Running ones finish, and are not retried',
       body: bulk.bulkJobsInput,
-      responses: { 200: bulk.bulkResult },
-      handle: async (call) => runner.run(cancelAction(store, await jobsOf(call)), call.body, call),
+      handle: onJobs('cancel'),
     }),
     route({
       ...SHARED,
       path: '/jobs/retry',
       operationId: 'retryJobs',
-      summary: 'Run the dead jobs that match a filter again, or the cancelled ones if the filter says so',
+      summary: 'Replay the dead jobs that match a filter, or the cancelled ones if the filter says so',
       body: bulk.bulkJobsInput,
-      responses: { 200: bulk.bulkRetryResult },
-      handle: async (call) =>
-        runner.run(retryJobsAction(store, call.project, await jobsOf(call, 'dead')), call.body, call),
+      handle: onJobs('replay'),
     }),
   ];
 };

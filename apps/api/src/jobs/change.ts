@@ -1,16 +1,14 @@
 import { conflict } from '@sendwell/core/errors';
 import { cancelChainSchema, cancelledChainSchema, changedJobSchema } from '@sendwell/core/jobs/schemas';
 import type { ApiContext } from '@sendwell/http/context';
+import { cancelIn } from '@sendwell/http/deliveries/cancel';
+import { findReplayable, replayOne } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
 import { commitOnce } from '@sendwell/http/idempotency';
 import { route, type Route } from '@sendwell/http/route';
 import type { Sql } from '@sendwell/store/db/sql';
-import { cancelDeliveries, type Cancellation } from '@sendwell/store/deliveries/cancel';
-import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
 import { cancelChain } from '@sendwell/store/jobs/chains';
 import { findJob } from '@sendwell/store/jobs/read';
-import { reviveIfEnded } from '@sendwell/store/jobs/revive';
-import { isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import { openJob, visibleJob } from './read.ts';
 
 export function changeJobRoutes(context: ApiContext): Route[] {
@@ -31,19 +29,18 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       path: '/jobs/:id/retry',
       operationId: 'retryJob',
       scope: 'manage',
-      summary: 'Run a dead or cancelled job again, with a fresh budget',
+      summary: 'Replay a dead or cancelled job, under its own id and with a fresh budget',
       idempotent: true,
       responses: { 200: changedJobSchema },
-      async handle({ project, params, idempotency }) {
-        const { id } = await visibleJob(store, project, params.id);
-        return commitOnce(context, idempotency, async (sql) => {
-          const row = await reviveIfEnded(sql, project.id, id, store.clock.now());
-          if (!row) throw await wrongStatus(sql, project.id, id, 'Only a dead or cancelled job can be retried');
-          return { response: respond(200, { job: openJob(store, row) }), wakeups: wakeupsAfterChange([row]) };
-        }).catch(async (error: unknown) => {
-          if (!isOverUnfinished(error)) throw error;
-          throw await planLimitError(store.db, project.id, 1, store.clock.now(), { isFree: true });
-        });
+      async handle(call) {
+        const { project, params } = call;
+        const { id, status } = await visibleJob(store, project, params.id);
+        if (status !== 'failed' && status !== 'cancelled')
+          throw await wrongStatus(store.db, project.id, id, 'Only a dead or cancelled job can be retried');
+        const source = await findReplayable(context, project, id, 'job');
+        return replayOne(context, { ...call, body: {} }, source, async (_row, sql) => ({
+          job: await currentJob(sql, project.id, id),
+        }));
       },
     }),
     route({
@@ -56,14 +53,8 @@ export function changeJobRoutes(context: ApiContext): Route[] {
       responses: { 200: changedJobSchema },
       async handle({ project, params, idempotency }) {
         const { id } = await visibleJob(store, project, params.id);
-        const cancellation: Cancellation = {
-          projectId: project.id,
-          ids: [id],
-          reason: 'cancelled-by-admin',
-          running: 'skip',
-        };
         return commitOnce(context, idempotency, async (sql) => {
-          const { rows, wakeups } = await cancelDeliveries(sql, store, cancellation);
+          const { rows, wakeups } = await cancelIn(sql, store, project.id, [id], 'skip');
           if (rows.length === 0)
             throw await wrongStatus(sql, project.id, id, 'Only a pending or retrying job can be cancelled');
           return { response: respond(200, { job: await currentJob(sql, project.id, id) }), wakeups };

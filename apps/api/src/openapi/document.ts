@@ -58,6 +58,7 @@ const BODY_RULES: Record<string, string> = {
   replayRequests: FILTER_OR_ALL,
   cancelDeliveries: FILTER_OR_ALL,
   replayDeliveries: FILTER_OR_ALL,
+  sendDeliveriesNow: FILTER_OR_ALL,
   cancelJobs: FILTER_OR_ALL,
   retryJobs: FILTER_OR_ALL,
   enqueueJob: 'Give `enqueued_by_operation_id` and `authority`, or only `parent_job_id` for a child.',

@@ -47,6 +47,9 @@ export interface Replay {
   spec: DeliverySpec;
 }
 
+/** What a caller can do to a delivery. */
+export type Action = 'cancel' | 'replay' | 'send-now';
+
 /** All that differs between the kinds of delivery, in the deliverer and in the api. */
 export interface Policy {
   /** How much of a failed response goes on record. */
@@ -95,6 +98,12 @@ export interface Policy {
   describe?(payload: Payload): object;
   /** Its body, if that is stored apart from it. */
   readBody?(sql: Sql, delivery: Delivery): Promise<Buffer | undefined>;
+  /** Why an action makes no sense for this delivery, or for any of its kind if none is given, and what to call instead. */
+  refusal?(action: Action, delivery?: Delivery): string | undefined | Promise<string | undefined>;
+  /** Conditions in SQL on the view `delivery`. A bulk call skips the rows that meet them. */
+  bulkSkips?: Partial<Record<Action, string>>;
+  /** Replays these under their own ids and not as copies, in the caller's transaction. Gives those that it changed. */
+  replayInPlace?(sql: Sql, projectId: string, due: { id: string; at?: number }[], now: number): Promise<Delivery[]>;
   /** Gives each copy as it is to be stored, or nothing for one that can no longer be sent. */
   adaptReplays?(sql: Sql, replays: Replay[]): Promise<(DeliverySpec | undefined)[]>;
   /** Runs in the transaction that stores the copies of these deliveries. */

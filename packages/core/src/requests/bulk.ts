@@ -4,7 +4,7 @@ import * as field from '../fields.ts';
 import { jobFilterFields } from '../jobs/schemas.ts';
 import { readFilter, type RequestFilter } from './filter.ts';
 import { destinationHeaders } from './input.ts';
-import { REPLAYABLE_KINDS } from './kinds.ts';
+import { ALL_KINDS } from './kinds.ts';
 
 const RATE = 'Must be a number from 0.01 to 100000';
 
@@ -38,7 +38,7 @@ export const bulkCancelInput = z.strictObject({
   filter: z
     .record(z.string(), z.unknown())
     .nullish()
-    .describe('The filters of the list of requests, such as status, queue, host and metadata.<key>'),
+    .describe('The filters of the list, such as status, failing, queue, host and metadata.<key>'),
   ...bulkOptions,
 });
 
@@ -54,7 +54,11 @@ export const bulkReplayInput = bulkCancelInput.extend({
     .describe('Spreads the due times of the replays. Without it all are due now'),
 });
 
-export const bulkKind = { kind: field.word(REPLAYABLE_KINDS) };
+export const bulkKind = {
+  kind: field
+    .word(['all', ...ALL_KINDS])
+    .describe('With all, the deliveries that cannot take the action are counted as skipped'),
+};
 
 export const bulkJobsInput = z.strictObject({
   filter: jobFilterFields.nullish().describe('The filters of the list of jobs'),
@@ -63,20 +67,9 @@ export const bulkJobsInput = z.strictObject({
 
 export const bulkResult = z.object({
   count: z.int(),
+  skipped: z.int().describe('Those that match but cannot take the action, such as failures that already have a replay'),
   dry_run: z.boolean(),
   counted: z.string().optional().describe('After a dry run: give it to the real call, to cover only what was counted'),
-});
-
-export const bulkReplayResult = bulkResult.extend({
-  skipped: z
-    .int()
-    .describe(
-      'Those that match, but already have a replay, or whose endpoint is deleted or is no longer where new headers may go',
-    ),
-});
-
-export const bulkRetryResult = bulkResult.extend({
-  skipped: z.int().describe('Jobs that were left out because a live job holds their dedupe_key'),
 });
 
 export type BulkCancelInput = z.output<typeof bulkCancelInput>;
@@ -92,11 +85,10 @@ export function readBulkFilter(input: BulkCancelInput): RequestFilter {
   return readFilter(input.filter ?? {}, 'filter');
 }
 
-export function readReplayFilter(input: BulkReplayInput): RequestFilter {
-  const filter = readBulkFilter(input);
-  if (Object.keys(input.headers ?? {}).length > 0 && !filter.host && !filter.url && !filter.endpoint_id)
+/** New headers may hold credentials. */
+export function requireOneDestination(filter: RequestFilter, headers: BulkReplayInput['headers']): void {
+  if (Object.keys(headers ?? {}).length > 0 && !filter.host && !filter.url && !filter.endpoint_id)
     throw invalid({
       headers: ['Needs a host, url or endpoint_id filter, so that credentials go to one destination only'],
     });
-  return { ...filter, status: filter.status ?? ['failed'] };
 }

@@ -1,18 +1,16 @@
 import { notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
-import { replaySpec } from '@sendwell/core/requests/replay';
+import { replayAction } from '@sendwell/http/bulk/actions';
+import { runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { readJson } from '@sendwell/http/json-body';
 import { type DlqFilter, dlqFilter, readFilter } from '../protocol/filters.ts';
-import { queueSetupOfRow } from '../protocol/flow.ts';
-import { type OpenedMessage, viewDeadLetter } from '../protocol/objects.ts';
+import { viewDeadLetter } from '../protocol/objects.ts';
 import { deadLetters, takeFromDlq } from '../store/dlq.ts';
-import { setUpQueues } from '../store/queue-setup.ts';
 import { readMessages } from '../store/read.ts';
 import { type Selection, selectMessages } from '../store/select.ts';
 import { redactContent } from './redact.ts';
-import { reusing } from './reserving.ts';
 import { type Call, type Route } from './route.ts';
 import { visibleTo } from './visible.ts';
 
@@ -28,62 +26,35 @@ const selectionOf = (context: ApiContext, project: Project, filter: DlqFilter): 
   limit: filter.count ?? filter.dlqIds?.length ?? DEFAULT_COUNT,
 });
 
-async function remove(context: ApiContext, project: Project, filter: DlqFilter) {
-  const { db } = context.store;
-  const selection = selectionOf(context, project, filter);
-  const found = await selectMessages(db, { ...selection, limit: selection.limit + 1 });
-  const ids = found.slice(0, selection.limit).map((each) => each.id);
-  const taken = await takeFromDlq(db, project.id, ids);
-  return { deleted: taken.size, cursor: found.length > ids.length ? ids.at(-1) : undefined };
+async function selectPage({ store }: ApiContext, selection: Selection) {
+  const found = await selectMessages(store.db, { ...selection, limit: selection.limit + 1 });
+  const page = found.slice(0, selection.limit);
+  return { page, cursor: found.length > page.length ? page.at(-1)!.id : undefined };
 }
 
-/** A message leaves the queue in the commit that makes its successor, so that two callers cannot both retry it. */
-async function republish(
-  { store, intake }: ApiContext,
-  projectId: string,
-  messages: OpenedMessage[],
-): Promise<string[]> {
-  const ids = messages.map((message) => message.id);
-  await setUpQueues(store.db, projectId, messages.flatMap(queueSetupOfRow));
-  const specs = messages.map(({ labels, ...row }) =>
-    replaySpec({ ...row, metadata: labels ? { labels } : {} }, row.payload),
-  );
-  const { json } = await intake.accept(projectId, {
-    deliveries: await intake.build(projectId, specs),
-    async check(sql, accepted) {
-      const taken = await takeFromDlq(sql, projectId, ids);
-      for (const each of accepted) each.dropped = !taken.has(each.delivery.replayed_from!);
-    },
-    response: (accepted) =>
-      respond(
-        200,
-        accepted.flatMap(({ delivery, dropped }) => (dropped ? [] : delivery.id)),
-      ),
-  });
-  return JSON.parse(json) as string[];
+async function remove(context: ApiContext, project: Project, filter: DlqFilter) {
+  const { page, cursor } = await selectPage(context, selectionOf(context, project, filter));
+  const ids = page.map(({ id }) => id);
+  return { deleted: await context.store.db.transaction((sql) => takeFromDlq(sql, project.id, ids)), cursor };
 }
 
 /** Oldest first, which keeps their order. The cursor's mark is the time of the first call. */
-async function retry(context: ApiContext, { project, reserve }: Call, filter: DlqFilter) {
+async function retry(context: ApiContext, { project }: Call, filter: DlqFilter) {
   const since = filter.cursor?.mark ?? Math.ceil(context.store.clock.now());
   const selection = {
     ...selectionOf(context, project, filter),
     ...deadLetters(filter.dlqIds ? undefined : since),
     oldestFirst: true,
   };
-  const retried: string[] = [];
-  const reservePage = reusing(reserve);
-  do {
-    const { messages, cursor } = await readMessages(context.store, reservePage, selection);
-    retried.push(...(await republish(context, project.id, messages)));
-    selection.cursor = cursor;
-    selection.limit -= messages.length;
-  } while (selection.cursor && selection.limit > 0);
-  if (filter.dlqIds && retried.length === 0) throw notFound('message in the dead-letter queue');
-  return {
-    responses: retried.map((messageId) => ({ messageId })),
-    cursor: selection.cursor && `${selection.cursor}.${since}`,
-  };
+  const { page, cursor } = await selectPage(context, selection);
+  const responses: { messageId: string }[] = [];
+  await runBulk(context, {
+    ...replayAction(context.store, project, ['message'], { projectId: project.id }),
+    targets: async (_kind, progress) => page.filter(({ id }) => id > (progress.cursor ?? '')),
+    committed: ({ rows }) => responses.push(...rows.map(({ id }) => ({ messageId: id }))),
+  });
+  if (filter.dlqIds && responses.length === 0) throw notFound('message in the dead-letter queue');
+  return { responses, cursor: cursor && `${cursor}.${since}` };
 }
 
 export function dlqRoutes(context: ApiContext): Route[] {

@@ -1,39 +1,17 @@
-import { notFound } from '@sendwell/core/errors';
-import { cancelStep } from '@sendwell/http/bulk/actions';
-import { type BulkAction, BulkRunner } from '@sendwell/http/bulk/runner';
+import { ApiError, notFound } from '@sendwell/core/errors';
+import { cancelAction } from '@sendwell/http/bulk/actions';
+import { runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
+import { moveOne } from '@sendwell/http/deliveries/move';
 import { respond } from '@sendwell/http/envelope';
-import { commitOnce } from '@sendwell/http/idempotency';
 import { readJson } from '@sendwell/http/json-body';
-import { TARGETS_PER_PAGE } from '@sendwell/store/bulk/targets';
-import type { Database, Sql } from '@sendwell/store/db/sql';
-import type { Store } from '@sendwell/store/db/store';
-import { wakeupsAfterChange } from '@sendwell/store/deliveries/columns';
-import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import { cancelFilter, type MessageFilter, readFilter } from '../protocol/filters.ts';
 import { viewMessage } from '../protocol/objects.ts';
 import { readMessages } from '../store/read.ts';
-import { type Selection, selectMessages } from '../store/select.ts';
+import { listingOf } from '../store/select.ts';
 import { redactContent } from './redact.ts';
 import type { Call, Route } from './route.ts';
 import { visibleTo } from './visible.ts';
-
-/** Newest first, so that later publishes are spared and no cancel lets the next of an ordered queue start. */
-const cancelAction = (store: Store, projectId: string, filter: MessageFilter): BulkAction => ({
-  projectId,
-  kind: 'message',
-  oldestFirst: false,
-  result: ({ count }) => ({ count }),
-  async targets({ cursor }) {
-    const status: Selection['status'] = ['scheduled', 'queued', 'delivering'];
-    const found = await selectMessages(store.db, { projectId, filter, status, cursor, limit: TARGETS_PER_PAGE });
-    return found.map(({ id }) => ({ id }));
-  },
-  apply: cancelStep(store, projectId, 'mark'),
-});
-
-/** For a function that uses its database only to open a transaction. It then joins this one. */
-const within = (sql: Sql): Pick<Database, 'transaction'> => ({ transaction: (work) => work(sql) });
 
 export async function readOneMessage(
   context: ApiContext,
@@ -52,10 +30,13 @@ export async function readOneMessage(
 /** Cancels the unfinished messages that match, and gives their number. */
 export type Cancel = (projectId: string, filter: MessageFilter) => Promise<number>;
 
-export function messageCanceller(context: ApiContext): Cancel {
-  const bulk = new BulkRunner(context);
-  return (projectId, filter) => bulk.count(cancelAction(context.store, projectId, filter));
-}
+export const messageCanceller =
+  (context: ApiContext): Cancel =>
+  async (projectId, filter) => {
+    const matching = await listingOf(context.store.db, { projectId, filter, limit: Infinity });
+    const { json } = await runBulk(context, cancelAction(context.store, ['message'], matching));
+    return (JSON.parse(json) as { count: number }).count;
+  };
 
 export function messageRoutes(context: ApiContext, cancel: Cancel): Route[] {
   return [
@@ -70,12 +51,12 @@ export function messageRoutes(context: ApiContext, cancel: Cancel): Route[] {
       method: 'POST',
       path: 'messages/:name/retry',
       scope: 'manage',
-      handle: ({ project, param: id, idempotency }) =>
-        commitOnce(context, idempotency, async (sql) => {
-          const moved = await moveIfWaiting(within(sql), { projectId: project.id, kind: 'message', id }, {});
-          if (!moved) throw notFound('waiting message');
-          return { response: respond(200, { messageId: id }), wakeups: wakeupsAfterChange([moved]) };
-        }),
+      async handle(call) {
+        const { isRepeat } = await moveOne(context, call, call.param, 'message').catch((error: unknown) => {
+          throw error instanceof ApiError && error.code === 'conflict' ? notFound('waiting message') : error;
+        });
+        return { ...respond(200, { messageId: call.param }), isRepeat };
+      },
     },
     {
       method: 'DELETE',

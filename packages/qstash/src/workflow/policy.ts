@@ -22,6 +22,7 @@ import {
   takesResults,
 } from './protocol/model.ts';
 import { RESPONSE_BYTES, shortError, shortPayload } from './protocol/shorten.ts';
+import { stepRefusals } from './refusals.ts';
 import { Changes, lockRuns } from './store/changes.ts';
 import { isUnderWay } from './store/claims.ts';
 import { openEntries, readForSending, type RunQuery, type RunSnapshot } from './store/sending.ts';
@@ -119,6 +120,7 @@ export function stepPolicy(store: Store): Policy {
   };
 
   return {
+    ...stepRefusals(store.db),
     excerptBytes: messagePolicy.excerptBytes,
 
     runOf: (delivery) => detailsOf(delivery).run,

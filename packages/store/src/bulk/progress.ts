@@ -1,8 +1,8 @@
-import { ID_PREFIX } from '@sendwell/core/delivery/model';
+import { ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import { idFloor } from '@sendwell/core/ids';
 import type { Idempotency } from '../db/idempotency.ts';
 import { type Database, type Sql, toMs } from '../db/sql.ts';
-import { listDeliveries } from '../lists/list.ts';
+import { listAcrossKinds } from '../lists/across-kinds.ts';
 import type { Selection } from '../lists/listing.ts';
 
 /** How far a bulk call has come. It commits with each step, under the call's idempotency key. */
@@ -19,10 +19,10 @@ export interface Progress {
   next_at?: number;
 }
 
-export async function beginProgress(sql: Database, selection: Selection): Promise<Progress> {
-  const [newest] = await listDeliveries<{ id: string }>(sql, { ...selection, limit: 1, columns: 'id' });
+export async function beginProgress(sql: Database, kinds: Kind[], visible: Omit<Selection, 'kind'>): Promise<Progress> {
+  const [newest] = await listAcrossKinds(sql, { ...visible, kinds, limit: 1 });
   const [time] = await sql.query<{ now: number }>(`SELECT ${toMs('clock_timestamp()')} AS now`);
-  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX[selection.kind], 0), count: 0 };
+  return { began_at: Math.ceil(time!.now), last_id: newest?.id ?? idFloor(ID_PREFIX[kinds[0]!], 0), count: 0 };
 }
 
 export async function findProgress(sql: Sql, { owner, key_hash }: Idempotency): Promise<Progress | undefined> {

@@ -15,18 +15,24 @@ export async function findReplayed(sql: Sql, ids: string[]): Promise<Set<string>
   return new Set(rows.map(({ id }) => id));
 }
 
-const UNREPLAYED = `
+const unreplayed = (skip: string) => `
   SELECT source.* FROM unnest($1::text[]) WITH ORDINALITY AS wanted(wanted_id, number), LATERAL (
-    SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED}) LIMIT 1
+    SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED})
+      AND (${skip}) IS NOT TRUE LIMIT 1
   ) AS source ORDER BY number`;
 
 /** Whoever relies on `IS_REPLAYED` for a write takes this first. */
 export const lockReplays = (sql: Sql, projectId: string) => lock(sql, `replay ${projectId}`);
 
-/** Those of these requests that have no replay, in the order given. No other bulk call gets them before this transaction ends. */
-export async function lockUnreplayed(sql: Sql, projectId: string, ids: string[]): Promise<FullDelivery[]> {
+/** Those of these that have no replay and do not meet `skip`, in order. No other bulk call gets them before this transaction ends. */
+export async function lockUnreplayed(
+  sql: Sql,
+  projectId: string,
+  ids: string[],
+  skip = 'false',
+): Promise<FullDelivery[]> {
   await lockReplays(sql, projectId);
-  const rows = await sql.query<Delivery & { metadata: string; payload: Buffer }>(UNREPLAYED, [ids]);
+  const rows = await sql.query<Delivery & { metadata: string; payload: Buffer }>(unreplayed(skip), [ids]);
   return rows.map(withParsedMetadata);
 }
 

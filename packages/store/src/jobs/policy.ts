@@ -16,6 +16,7 @@ import { stringifyJson } from '@sendwell/core/json';
 import { assertionKey } from '@sendwell/core/signing';
 import type { Sql } from '../db/sql.ts';
 import { catalogues } from './catalogues.ts';
+import { reviveJobs } from './revive.ts';
 
 function resolve(catalogue: Catalogue, claim: Claim, request: JobRequest): ResolvedCall | ApiError {
   const { operation_id, schedule_id } = claim.facts!;
@@ -70,5 +71,12 @@ export function jobPolicy(db: Sql): Policy {
     },
 
     judge: ({ status, headers, body, decompressed }) => judgeJob(status, headers, decompressed ?? body),
+
+    refusal: (action, job) =>
+      action === 'replay' && job?.status === 'succeeded'
+        ? 'Only a dead or cancelled job can be replayed, and this one has succeeded. Enqueue another with POST /v1/jobs'
+        : undefined,
+    bulkSkips: { replay: `status = 'succeeded'` },
+    replayInPlace: reviveJobs,
   };
 }

@@ -2,17 +2,16 @@
 import { conflict, notFound } from '@sendwell/core/errors';
 import { pageOf, toPageById } from '@sendwell/core/paging';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import { bulkReplayResult } from '@sendwell/core/requests/bulk';
+import { bulkResult } from '@sendwell/core/requests/bulk';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import { viewSummary } from '@sendwell/core/requests/objects';
-import { iso } from '@sendwell/core/time';
 import type { Caller } from '@sendwell/http/auth/caller';
 import { replayAction } from '@sendwell/http/bulk/actions';
-import { type BulkAction, BulkRunner } from '@sendwell/http/bulk/runner';
+import { type BulkAction, runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
 import { readDetail } from '@sendwell/http/deliveries/read';
-import { findReplayable, replayRequest } from '@sendwell/http/deliveries/replay';
+import { findReplayable, replayOne } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
 import { stopIfHungUp } from '@sendwell/http/hang-up';
 import { type Call, type Route, route } from '@sendwell/http/route';
@@ -65,12 +64,15 @@ async function resendAction(
   const lanes = endpoints.map(({ id }) => laneOfEndpoint(id));
   const allowance = allowanceOf(context, call, 'resends');
   const isFirstOnly = !dry_run && allowance.isUsedUp();
-  const input = { filter: { tenant: tenantOf(call), completed_after: iso(since.at) } };
-  const action = replayAction(context, call.project, 'request', input, undefined, (parameters) => [
-    OF_AN_EVENT,
-    `queue = ANY (${parameters.add(lanes)})`,
-    ...(isFirstOnly ? ['replayed_from IS NULL'] : []),
-  ]);
+  const action = replayAction(context.store, call.project, ['request'], {
+    projectId: call.project.id,
+    filter: { tenant: tenantOf(call), completed_after: since },
+    whereRecord: (parameters) => [
+      OF_AN_EVENT,
+      `queue = ANY (${parameters.add(lanes)})`,
+      ...(isFirstOnly ? ['replayed_from IS NULL'] : []),
+    ],
+  });
   return {
     ...action,
     tenant: tenantOf(call),
@@ -79,16 +81,15 @@ async function resendAction(
       if (isFirstOnly && (await remaining()) === 0) throw allowance.refusal();
       await action.check?.(remaining);
     },
-    async apply(sql, ids, progress) {
-      const done = await action.apply(sql, ids, progress);
-      allowance.spend(Math.min(done.count, await countReplays(sql, ids)));
+    async apply(sql, kind, ids, progress) {
+      const done = await action.apply(sql, kind, ids, progress);
+      allowance.spend(Math.min(done.rows.length, await countReplays(sql, ids)));
       return done;
     },
   };
 }
 
 export function portalRequestRoutes(context: ApiContext): Route[] {
-  const runner = new BulkRunner(context);
   return [
     route({
       method: 'get',
@@ -138,7 +139,7 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
         await findEnabled(context, call, endpoint_id!);
         const source = await findReplayable(context, call.project, id);
         allowanceOf(context, call, 'resends').spendOne();
-        return replayRequest(context, { ...call, body: {} }, source);
+        return replayOne(context, { ...call, body: {} }, source);
       },
     }),
     route({
@@ -149,8 +150,8 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       summary: 'Send again, in order, the deliveries that have failed since a time and have not been resent',
       body: portal.resendInput,
       idempotent: true,
-      responses: { 200: bulkReplayResult },
-      handle: async (call) => runner.run(await resendAction(context, call), call.body, call),
+      responses: { 200: bulkResult },
+      handle: async (call) => runBulk(context, await resendAction(context, call), call),
     }),
   ];
 }
