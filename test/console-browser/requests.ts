@@ -79,6 +79,12 @@ test('the keyboard alone finds, moves and cancels a request', async () => {
   const first = await project.send({ url: elsewhere.url, delay: '1h' });
   await project.send({ url: elsewhere.url, delay: '1h' });
   const { keyboard } = tab.page;
+  // Two presses of Enter with no other key between them would count as one.
+  async function enter(name) {
+    await tab.page.getByRole('button', { name }).press('Shift+Tab');
+    await keyboard.press('Tab');
+    await keyboard.press('Enter');
+  }
   await tab.visit(project, '/deliveries?kind=job');
   await tab.shows('main', 'Nothing matches');
   await keyboard.type('gr');
@@ -90,12 +96,12 @@ test('the keyboard alone finds, moves and cancels a request', async () => {
   await tab.visit(await system.project(), '/deliveries');
   await tab.shows('main', 'Send a first request');
   await keyboard.type(`/${first}\n`);
-  await tab.page.getByRole('button', { name: 'Move…' }).press('Enter');
+  await enter('Move…');
   await tab.shows('dialog', 'Move this request');
   await keyboard.type('3d\n');
   await tab.shows('main', 'is due in 3 d');
-  await tab.page.getByRole('button', { name: 'Cancel…' }).press('Enter');
-  await tab.page.getByRole('button', { name: 'Cancel the request' }).press('Enter');
+  await enter('Cancel…');
+  await enter('Cancel the request');
   await project.reaches(first, 'cancelled');
 });
 

@@ -46,7 +46,7 @@ test('a schedule and its jobs link to each other, and the list shows that the la
   await tab.visit(project, '/schedules');
   await tab.shows('tbody', 'Failed');
   await link('nightly').click();
-  await link(project.receiver.url).click();
+  await tab.page.locator('.row-link', { hasText: 'work' }).click();
   await link(id).click();
   await tab.shows('main', 'Recent runs');
 });

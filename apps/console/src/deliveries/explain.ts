@@ -70,8 +70,10 @@ const BY_STATUS: [RegExp, string][] = [
 ];
 
 /** What an operator can do about a failure. */
-export function advise({ kind, failure_reason: reason, response_status: status }: RequestSummary): string {
-  if (kind === 'job' && (reason === 'undeliverable' || (reason === 'permanent-status' && !status)))
+export function advise({ kind, failure_reason: reason, response_status: status, last_error }: RequestSummary): string {
+  // A job's latest response may be from before its replay, so only its error tells whether it was sent.
+  const isUnsent = reason === 'undeliverable' || (reason === 'permanent-status' && !last_error?.startsWith('HTTP'));
+  if (kind === 'job' && isUnsent)
     return 'It was not sent. Check that the catalogue still has its operation, and that its address is allowed.';
   return (
     BY_REASON[reason ?? ''] ??
