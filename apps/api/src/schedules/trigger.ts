@@ -5,7 +5,7 @@ import { respond } from '@sendwell/http/envelope';
 import { route } from '@sendwell/http/route';
 import { found } from '@sendwell/http/schedules';
 import { findSchedule } from '@sendwell/store/schedules/find';
-import { templateReaders } from '@sendwell/store/schedules/templates';
+import { asRun, templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { recordTrigger } from '@sendwell/store/schedules/trigger';
 import { resolveSchedule } from './scope.ts';
@@ -31,7 +31,7 @@ export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
       const specs = await read(schedule, openTemplate(store.keyring, schedule), now);
       return intake.accept(project.id, {
         deliveries: specs.map((spec) =>
-          store.factory.build(project.id, { ...spec, schedule_id: id, scheduled_at: now, traceparent }),
+          store.factory.build(project.id, { ...asRun(spec, schedule, now), scheduled_at: now, traceparent }),
         ),
         idempotency,
         check: (sql) => recordTrigger(sql, schedule, now),

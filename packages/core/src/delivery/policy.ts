@@ -1,6 +1,7 @@
 import type { SummaryRow } from '../requests/objects.ts';
 import { type ProjectSecrets, webhookHeaders } from '../signing.ts';
 import type { Sql } from '../sql.ts';
+import { iso } from '../time.ts';
 import { type Claim, webhookId } from './claim.ts';
 import type { Consequence } from './consequence.ts';
 import type { Exchange, Outgoing, Response, Sender } from './exchange.ts';
@@ -116,11 +117,13 @@ export type PolicyName = Kind | 'endpoint';
 export const policyNameOf = ({ kind, endpoint_id }: Pick<Delivery, 'kind' | 'endpoint_id'>): PolicyName =>
   endpoint_id ? 'endpoint' : kind;
 
-/** The stored headers as the caller spelled them, with the content type and the trace context unless they have those. */
+/** The stored headers as the caller spelled them, with the content type, the trace context and a run's planned time. */
 export function storedHeaders({ claim, payload }: DecryptedClaim): Record<string, string> {
   const headers: Record<string, string> = {};
   if (claim.content_type) headers['Content-Type'] = claim.content_type;
   if (claim.traceparent) headers.traceparent = claim.traceparent;
+  const planned = (claim.details as { planned_at?: number } | null)?.planned_at;
+  if (planned) headers['sendwell-scheduled-at'] = iso(planned);
   return Object.keys(payload.headers).length > 0 ? mergeHeaders(headers, payload.headers) : headers;
 }
 

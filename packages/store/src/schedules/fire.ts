@@ -9,7 +9,7 @@ import { BYTES_PER_BATCH, type DueSchedule } from './due.ts';
 import { enqueueRuns, type Run } from './enqueue-runs.ts';
 import { runFailure } from './failures.ts';
 import { notYetMade } from './rewind.ts';
-import { type TemplateReader, templateReaders } from './templates.ts';
+import { asRun, type TemplateReader, templateReaders } from './templates.ts';
 import type { ScheduleTools } from './tools.ts';
 
 const DELIVERIES_PER_BATCH = 1000;
@@ -30,9 +30,7 @@ async function buildRun(
     if (specs.length === 0) throw notFound('URL group, or it has no endpoints');
     const deliveries = specs.map((spec, index) =>
       store.factory.build(schedule.project_id, {
-        ...spec,
-        schedule_id: schedule.id,
-        scheduled_at: spec.scheduled_at ?? at,
+        ...asRun(spec, schedule, at),
         // The time is unique for the schedule, so the first of a fan-out carries it for all.
         occurrence_at: index === 0 ? at : undefined,
       }),

@@ -17,6 +17,14 @@ export type TemplateReader = (schedule: ScheduleHead, template: unknown, at: num
 /** By the kind of schedule. */
 export type TemplateReaders = Partial<Record<ScheduleKind, TemplateReader>>;
 
+/** Makes a delivery part of a schedule's run. Its `scheduled_at` can be moved, so the planned time is kept apart. */
+export const asRun = (spec: DeliverySpec, schedule: ScheduleHead, at: number): DeliverySpec => ({
+  ...spec,
+  schedule_id: schedule.id,
+  scheduled_at: spec.scheduled_at ?? at,
+  details: { ...spec.details, planned_at: at },
+});
+
 // A stored URL passed the guard when it was saved, and is checked again at each attempt, where a failure is recorded.
 const ALREADY_GUARDED = { checkUrl: (url: string) => new URL(url) };
 
