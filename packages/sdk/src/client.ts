@@ -1,12 +1,13 @@
 import { Audit, ProjectSecrets, ProjectUsage } from './resources/account.ts';
 import { ApiKeys, Projects } from './resources/admin.ts';
 import { Alerts } from './resources/alerts.ts';
+import { Deliveries } from './resources/deliveries.ts';
 import { Endpoints } from './resources/endpoints.ts';
 import { Events, EventTypes } from './resources/events.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
 import { Portal } from './resources/portal.ts';
 import { Destinations, Queues } from './resources/queues.ts';
-import { Deliveries, Requests } from './resources/requests.ts';
+import { Requests } from './resources/requests.ts';
 import { Schedules } from './resources/schedules.ts';
 import { type ConnectionOptions, Transport } from './transport.ts';
 

@@ -54,8 +54,9 @@ export async function runBulk<Filter extends object>(
 ): Promise<void> {
   if (Object.keys(filter).length === 0 && !flags.all) throw new CommandError('Give an id, a filter or --all');
   const input: Selection<Filter> = { filter, all: flags.all };
+  const counting = (count: number) => plural(count, noun).replace(/ys$/, 'ies');
   const describe = (words: string, { count, skipped }: Result) =>
-    `${words} ${plural(count, noun)}${skipped ? `, skipping ${plural(skipped, noun)} ${whySkipped}` : ''}`;
+    `${words} ${counting(count)}${skipped ? `, skipping ${counting(skipped)} ${whySkipped}` : ''}`;
   const report = (result: Result, words: string) => show(flags, result, () => print(describe(words, result)));
   if (flags.dryRun || !flags.yes) {
     const { counted, ...tally } = await call({ ...input, dry_run: true });

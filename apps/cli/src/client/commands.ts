@@ -4,6 +4,7 @@ import { addAccount } from './account.ts';
 import { addAlerts } from './alerts.ts';
 import { addAudit } from './audit.ts';
 import { addCatalogue } from './catalogue.ts';
+import { addDeliveries } from './deliveries.ts';
 import { addEndpoints } from './endpoints.ts';
 import { addEvents } from './events.ts';
 import { addImport } from './import/command.ts';
@@ -22,6 +23,7 @@ export function addClientCommands(program: Command): void {
   addImport(program);
   addListen(program);
   addRelay(program);
+  addDeliveries(program);
   addRequests(program);
   addEndpoints(program);
   addEvents(program);

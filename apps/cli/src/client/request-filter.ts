@@ -27,6 +27,7 @@ export const matchOptions = () => [
 ];
 
 export const filterOptions = () => [
+  option('--failing', 'Failed, or waiting after a failed attempt'),
   ...matchOptions(),
   ...createdOptions(),
   option('--completed-after <time>', TIME, pastTime),

@@ -11,6 +11,19 @@ export const REQUEST_COLUMNS: Columns<RequestSummary> = {
   REQUEST: (request) => `${request.method} ${request.url}${request.test ? ' (a test)' : ''}`,
 };
 
+const describeOwner = (owner: RequestSummary['belongs_to']) => owner && `${owner.type} ${owner.id}`;
+
+export const DELIVERY_COLUMNS: Columns<RequestSummary> = {
+  ID: (delivery) => delivery.id,
+  KIND: (delivery) => delivery.kind,
+  STATUS: (delivery) => delivery.status,
+  CREATED: (delivery) => toSecond(delivery.created_at),
+  ATTEMPTS: (delivery) => delivery.attempt_count,
+  'BELONGS TO': (delivery) => describeOwner(delivery.belongs_to),
+  TO: (delivery) => delivery.endpoint_name ?? delivery.url,
+  'LAST ERROR': (delivery) => delivery.last_error,
+};
+
 export const ATTEMPT_COLUMNS: Columns<Attempt> = {
   ATTEMPT: (attempt) => attempt.attempt_number,
   STARTED: (attempt) => toSecond(attempt.started_at),
@@ -36,6 +49,7 @@ export const printDetail = ({ attempts, replays, waiting, ...fields }: RequestDe
   printWithAttempts(
     {
       ...fields,
+      belongs_to: describeOwner(fields.belongs_to),
       waiting: describeWaiting(waiting),
       replays: replays.map(({ id, status }) => `${id} ${status}`).join(', ') || null,
     },

@@ -6,9 +6,6 @@ import type {
   BulkReplayInput,
   BulkReplayResult,
   BulkResult,
-  DeliveryFilter,
-  DeliverySummary,
-  ReplayableKind,
   EnqueuedRequest,
   QuickSendOptions,
   ReplayInput,
@@ -106,37 +103,5 @@ export class Requests extends Resource {
   /** Takes failed requests unless the filter names a `status`, and skips those that were replayed before. */
   async replayMany(input: BulkReplayInput, options?: CreateOptions): Promise<BulkReplayResult> {
     return bulkCall(this.transport, '/requests/replay', input, options);
-  }
-}
-
-/** Requests, callbacks and QStash messages, all in the shape of a request. Jobs are listed here too. */
-export class Deliveries extends Resource {
-  /** Newest first. Of every kind, unless the filter names one. */
-  list(filter?: DeliveryFilter & Paging, options?: CallOptions): List<DeliverySummary> {
-    return listOf(this.transport, '/deliveries', filter, options);
-  }
-
-  async get(id: string, options?: CallOptions): Promise<RequestDetail> {
-    return this.read(route`/deliveries/${id}`, options);
-  }
-
-  async cancel(id: string, options?: CallOptions): Promise<RequestDetail> {
-    return this.post(route`/deliveries/${id}/cancel`, 'harmless', {}, options);
-  }
-
-  /** Only a request can be given another `url`. */
-  async replay(id: string, overrides: ReplayInput = {}, options?: CreateOptions): Promise<EnqueuedRequest> {
-    return this.post(route`/deliveries/${id}/replay`, 'key', overrides, options);
-  }
-
-  async cancelMany(input: BulkCancelInput & { kind: ReplayableKind }, options?: CreateOptions): Promise<BulkResult> {
-    return bulkCall(this.transport, '/deliveries/cancel', input, options);
-  }
-
-  async replayMany(
-    input: BulkReplayInput & { kind: ReplayableKind },
-    options?: CreateOptions,
-  ): Promise<BulkReplayResult> {
-    return bulkCall(this.transport, '/deliveries/replay', input, options);
   }
 }

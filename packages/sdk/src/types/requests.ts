@@ -53,9 +53,11 @@ export type BulkReplayResult = api.ReplayRequestsResponse;
 
 export type DeliverySummary = api.ListDeliveriesResponse['items'][number];
 export type DeliveryKind = DeliverySummary['kind'];
-/** A job has its own methods. */
-export type ReplayableKind = Exclude<DeliveryKind, 'job'>;
+export type DeliveryDetail = api.GetDeliveryResponse;
+export type BulkKind = Pick<api.CancelDeliveriesBody, 'kind'>;
+/** The kinds whose replay is a copy. */
+export type ReplayableKind = Exclude<DeliveryKind, 'job' | 'step' | 'step_callback'>;
 
 export interface DeliveryFilter extends RequestFilter {
-  kind?: DeliveryKind;
+  kind?: DeliveryKind | DeliveryKind[];
 }
