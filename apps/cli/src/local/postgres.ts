@@ -10,7 +10,7 @@ import { keptSecret } from './kept-secret.ts';
 import { entriesOf, findProgram, type FoundProgram, type Program, siblingOf } from './programs.ts';
 import { type LocalServer, type LocalServerOptions, startServerProcess } from './server-process.ts';
 
-const POSTGRES: Program = {
+export const POSTGRES: Program = {
   title: 'Postgres',
   executable: 'postgres',
   foldersUnder: (root) =>
@@ -29,7 +29,7 @@ const POSTGRES: Program = {
 
 const USER = 'sendwell';
 /** Postgres refuses to run as root, so root runs it as this user and group. */
-const NOBODY = 65_534;
+export const NOBODY = 65_534;
 
 const SETTINGS = {
   listen_addresses: LOOPBACK,
@@ -64,6 +64,13 @@ function spawnIn(
   }
 }
 
+/** Runs one of the programs that come with Postgres, to make the data in `dir`. */
+export async function createData(dir: string, postgres: FoundProgram, name: string, args: (dir: string) => string[]) {
+  const child = spawnIn(dir, { ...postgres, path: siblingOf(postgres, name) }, args, 'pipe');
+  const [complaint] = await Promise.all([text(child.stderr!), once(child, 'exit')]);
+  if (child.exitCode !== 0) throw new Error(`Postgres could not create its data in ${dir}:\n${complaint.trim()}`);
+}
+
 /** Builds the cluster under another name first, so that an interrupted start leaves no half-made one in use. */
 async function createCluster(dir: string, postgres: FoundProgram, throwaway: boolean): Promise<void> {
   const draft = `draft-${process.pid}`;
@@ -79,9 +86,7 @@ async function createCluster(dir: string, postgres: FoundProgram, throwaway: boo
     '--locale=C',
     ...(throwaway ? ['--no-sync'] : []),
   ];
-  const initdb = spawnIn(dir, { ...postgres, path: siblingOf(postgres, 'initdb') }, args, 'pipe');
-  const [complaint] = await Promise.all([text(initdb.stderr!), once(initdb, 'exit')]);
-  if (initdb.exitCode !== 0) throw new Error(`Postgres could not create its data in ${dir}:\n${complaint.trim()}`);
+  await createData(dir, postgres, 'initdb', args);
   await rename(join(dir, draft), join(dir, 'data'));
 }
 

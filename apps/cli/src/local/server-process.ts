@@ -36,7 +36,7 @@ interface Launch extends Pick<LocalServerOptions, 'onUnexpectedExit'> {
   spawnServer: (logDescriptor: number) => ChildProcess;
 }
 
-const READY = /ready to accept connections/i;
+const READY = /ready to accept (read-only )?connections/i;
 const PREDECESSOR_STILL_ENDING = /already exists|still in use|already in use/i;
 const PREDECESSOR_TIMEOUT_MS = 15_000;
 const READY_TIMEOUT_MS = 300_000;
