@@ -2,16 +2,16 @@ import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import { packageRoot } from '@sendwell/store/db/package-root';
 
-/** The sweep's two entries in the deliverer's list of maintenance tasks: its regular one, and that for whole passes. */
-const SWEEP_TASK = /\[sweep\d*, (\w+\.sweep)\] : \[wholePassesOnly\]/;
+/** The sweep's step, as it stands in the deliverer's list of tasks. */
+const SWEEP_STEP = /(?<=steps: \{ )sweepLanes, /;
 
 /** Copies the build into `dir`, takes the sweep out of the copy, and gives its binary. */
 export function buildWithoutSweep(dir: string): string {
   for (const part of ['dist', 'package.json']) cpSync(join(packageRoot(), part), join(dir, part), { recursive: true });
   for (const part of ['node_modules', 'prisma']) symlinkSync(join(packageRoot(), part), join(dir, part));
   const chunks = readdirSync(join(dir, 'dist/chunks')).map((name) => join(dir, 'dist/chunks', name));
-  const chunk = chunks.find((path) => SWEEP_TASK.test(readFileSync(path, 'utf8')));
+  const chunk = chunks.find((path) => SWEEP_STEP.test(readFileSync(path, 'utf8')));
   if (!chunk) throw new Error('The sweep was not found in the build');
-  writeFileSync(chunk, readFileSync(chunk, 'utf8').replace(SWEEP_TASK, '[$1] : []'));
+  writeFileSync(chunk, readFileSync(chunk, 'utf8').replace(SWEEP_STEP, ''));
   return join(dir, 'dist/sendwell.js');
 }

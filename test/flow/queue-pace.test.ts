@@ -51,10 +51,10 @@ test.concurrent('the pace follows a change of speed, and starts afresh after a q
 
 test('a deliverer holds the counts of at most 20,000 queues that it has not written yet', async () => {
   const { id: project_id } = await system.project();
-  const { listener, task } = startQueuePace({ store: { db: system.api.sql, clock: Date } });
+  const { listener, run } = startQueuePace({ store: { db: system.api.sql, clock: Date } });
   for (let n = 0; n < 20_100; n++) listener({ project_id, queue: `q${n}` }, { status: 'cancelled' });
   listener({ project_id, queue: 'q0' }, { status: 'cancelled' });
-  for (let write = 0; write < 11; write++) await task.run();
+  for (let write = 0; write < 11; write++) await run();
   const totals = 'SELECT count(*)::int AS queues, sum(finished)::int AS finished FROM queue_pace WHERE project_id = $1';
   expect(await system.sql(totals, [project_id])).toEqual([{ queues: 20_000, finished: 20_001 }]);
 });

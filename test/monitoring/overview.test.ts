@@ -143,13 +143,13 @@ test('counts outlast a failed write, and a flood of destinations still adds up i
   system = await startSystem({ deliverers: 0 });
   let isDown = true;
   const db = { query: (...statement) => (isDown ? Promise.reject(new Error('down')) : system.sql(...statement)) };
-  const { listener, task } = startStats({ store: { db, clock: Date } });
+  const { listener, run } = startStats({ store: { db, clock: Date } });
   const attempt = { succeeded: true, started_at: 130, finished_at: 150 };
   for (let n = 0; n < 3000; n++)
     listener({ project_id: 'p', origin: `https://${n}.example`, due_at: 100 }, { status: 'succeeded', attempt });
-  await expect(task.run()).rejects.toThrow('down');
+  await expect(run()).rejects.toThrow('down');
   isDown = false;
-  await task.run();
+  await run();
   const counted = (await overview()).points.filter((point) => point.attempts > 0);
   expect(counted.reduce((sum, point) => sum + point.succeeded, 0)).toBe(3000);
   expect(counted[0]).toMatchObject({ mean_lag_ms: 30, max_lag_ms: 30 });

@@ -1,4 +1,6 @@
+import { EXPIRED } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
+import { PACE_WRITE_MS } from '@sendwell/core/queues/pace';
 import type { Settings } from '@sendwell/core/settings';
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { endpointsAddOn } from '@sendwell/endpoints/add-on';
@@ -6,8 +8,9 @@ import type { Engine } from '@sendwell/http/add-on';
 import { qstashAddOn } from '@sendwell/qstash/add-on';
 import { Broker } from '@sendwell/queue/broker';
 import { type Log, throttledLog } from '@sendwell/runtime/log';
-import { startTasks, type Task } from '@sendwell/runtime/tasks';
+import { onlyEvery, startTasks, type Task } from '@sendwell/runtime/tasks';
 import { Database, type Sql } from '@sendwell/store/db/sql';
+import { claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
 import { openStore } from '@sendwell/store/open';
@@ -20,21 +23,20 @@ import { Fetcher } from './dispatch/fetcher.ts';
 import { Executor } from './execute/executor.ts';
 import { slotsWithinFileLimit } from './execute/http/file-limit.ts';
 import { HttpSender } from './execute/http/sender.ts';
-import { startAttempt } from './execute/start-attempt.ts';
-import { alerterTasks } from './maintenance/alerter.ts';
-import { circuitSyncTask } from './maintenance/circuit-sync.ts';
-import { expirerTask } from './maintenance/expirer.ts';
+import { alertSteps } from './maintenance/alerts.ts';
+import { circuitSync } from './maintenance/circuit-sync.ts';
 import { Heartbeat } from './maintenance/heartbeat.ts';
-import { createPendingWorkProbe } from './maintenance/pending-work.ts';
-import { pruningTasks } from './maintenance/pruner.ts';
+import { housekeepingSteps } from './maintenance/housekeeping.ts';
+import { createPendingWorkProbe, isWithin } from './maintenance/pending-work.ts';
 import { startQueuePace } from './maintenance/queue-pace.ts';
-import { rescuerTask } from './maintenance/rescuer.ts';
-import { startSchedules } from './maintenance/schedules/start.ts';
+import { rescuer } from './maintenance/rescuer.ts';
 import { Stager } from './maintenance/stager.ts';
 import { startStats } from './maintenance/stats.ts';
 import { Sweep } from './maintenance/sweep.ts';
-import { timerHorizonTask } from './maintenance/timer-horizon.ts';
+import { timerHorizon } from './maintenance/timer-horizon.ts';
 import { Notifier } from './notify/notifier.ts';
+import { startSchedules } from './schedule/start.ts';
+import { REPORT_EVERY_MS } from './schedule/watch.ts';
 import { awaitTasks, drain, DRAIN_MS } from './shutdown.ts';
 
 const ADD_ONS = [endpointsAddOn, qstashAddOn];
@@ -90,51 +92,45 @@ export async function startDeliverer(
   const pace = startQueuePace(context);
   const listeners = [logSettlements(log), stats.listener, pace.listener, ...(onSettled ? [onSettled] : [])];
   const sender = new HttpSender(settings.guard, slots, settings.proxy);
-  const completer = new Completer(context, db, inFlight, (claims, write) => fetcher.withNextFetch(claims, write));
-  const executor = new Executor({
+  const pending = createPendingWorkProbe(db);
+  const circuits = circuitSync({
+    sql: db,
+    log,
+    directory,
+    pending,
+    destinations: dispatcher.destinations,
+    share: (all) => fetcher.shareCircuits(all),
+  });
+  const completer = new Completer({
     context,
-    sender,
-    completer,
+    db,
+    inFlight,
+    withNextFetch: (claims, write) => fetcher.withNextFetch(claims, write),
     onEnded(claim, result) {
       notifier.claimEnded(claim, result);
       if (result) for (const listener of listeners) listener(claim, result.settlement);
     },
   });
+  const executor = new Executor({ context, dispatcher, circuits, sender, completer, onError: complain('circuits') });
   const fetcher: Fetcher = new Fetcher({
     db,
     dispatcher,
     inFlight,
     execute(running) {
       notifier.attemptStarted(running.claim);
-      return startAttempt(attemptParts, running);
+      return executor.deliver(running);
     },
     onStalledGroups: (groups) => notifier.notify({ groups }),
     onError: complain('fetch'),
   });
 
-  const pending = createPendingWorkProbe(db);
   const heartbeat = new Heartbeat(heartbeatDb, inFlight.delivererId, dispatcher.capacity);
-  const { destinations } = dispatcher;
-  const circuitSync = circuitSyncTask({
-    sql: db,
-    log,
-    directory,
-    pending,
-    destinations,
-    share: (all) => fetcher.shareCircuits(all),
-  });
-  const attemptParts = { dispatcher, executor, circuits: circuitSync, onError: complain(circuitSync.name) };
   const sweep = new Sweep(context, db, pending, stager);
 
   // Nothing is claimed before others can see that this deliverer lives, or before it knows the open circuits.
-  await Promise.all([heartbeat.run(), circuitSync.run(), broker.connect()]);
+  await Promise.all([heartbeat.run(), circuits.run(), broker.connect()]);
   notifier.listen(slots * 2);
   const schedules = startSchedules(context, pending, addOns);
-  const wholePassesOnly: Task = {
-    name: sweep.name,
-    everyMs: SECOND,
-    run: async () => sweep.isInWholePass && sweep.run(),
-  };
 
   const engine: Engine = {
     sql: db,
@@ -145,20 +141,45 @@ export async function startDeliverer(
         return claims.length;
       }),
   };
-  const onTaskError = (task: Task, error: unknown) => complain(task.name)(error);
-  const vitals: Task[] = [heartbeat, stats.task, pace.task, circuitSync];
-  const maintenance: Task[] = [
-    ...(sweeps ? [sweep, schedules.sweep] : [wholePassesOnly]),
-    rescuerTask({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() }),
-    expirerTask(engine, pending),
-    timerHorizonTask(context, db, pending),
-    ...schedules.tasks,
-    ...alerterTasks(context, pending),
-    ...pruningTasks(context, slowDb, addOns),
-    ...addOns.flatMap((addOn) => addOn.tasks?.(engine) ?? []),
+  const expire = async () =>
+    isWithin((await pending()).expiry_in_ms, 0) &&
+    (await engine.endWork((claimant) => claimExpired(db, claimant), EXPIRED)) > 0;
+  const rescue = rescuer({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() });
+  const sweepLanes = async () => (sweeps || sweep.isInWholePass) && sweep.run();
+  const { retention, ...housekeeping } = housekeepingSteps(context, slowDb, addOns);
+  const writes: Task['steps'] = { stats: stats.run, pace: pace.run };
+  const endings: Task['steps'] = { expire };
+  for (const addOn of addOns) {
+    Object.assign(writes, addOn.writeSteps);
+    Object.assign(endings, addOn.endSteps?.(engine));
+  }
+
+  // These go on while attempts are drained at a stop.
+  const vitals: Task[] = [
+    { everyMs: SECOND, steps: { heartbeat: () => heartbeat.run() } },
+    { everyMs: SECOND, steps: { circuits: circuits.run } },
+    { everyMs: PACE_WRITE_MS, steps: writes },
   ];
-  const stopVitals = startTasks(vitals, onTaskError);
-  const stopMaintenance = startTasks(maintenance, onTaskError);
+  const maintenance: Task[] = [
+    { everyMs: SECOND, steps: { rescue } },
+    { everyMs: SECOND, steps: { sweepLanes, sweepSchedules: async () => sweeps && schedules.fireDue() } },
+    // A late report would count as an outage, and the runs in it as missed.
+    { everyMs: REPORT_EVERY_MS, steps: { watchSchedules: schedules.watch } },
+    // Only these wait for Redis.
+    {
+      everyMs: SECOND,
+      steps: {
+        timers: onlyEvery(3 * SECOND, timerHorizon(context, db, pending)),
+        schedulers: schedules.syncSchedulers,
+      },
+    },
+    { everyMs: SECOND, steps: endings },
+    { everyMs: SECOND, steps: alertSteps(context, pending) },
+    { everyMs: MINUTE, steps: { checkSchedules: schedules.check, ...housekeeping } },
+    { everyMs: MINUTE, steps: { retention } },
+  ];
+  const stopVitals = startTasks(vitals, (step, error) => complain(step)(error));
+  const stopMaintenance = startTasks(maintenance, (step, error) => complain(step)(error));
   log.info({ id: inFlight.delivererId, slots }, 'The deliverer is ready');
 
   return {
@@ -174,7 +195,8 @@ export async function startDeliverer(
         await awaitTasks(Promise.all([stopping, stopVitals()]));
         handOff();
         const lastWrites = [
-          ...[...vitals, ...maintenance].filter((task) => task.runsAtStop).map((task) => task.run()),
+          ...Object.values(writes).map((write) => write()),
+          circuits.reportNow(),
           signOff(db, inFlight.delivererId),
           notifier.flushed(),
         ];

@@ -7,8 +7,8 @@ import { portalLinkRoutes } from './routes/portal/links.ts';
 import { mountPortal } from './routes/portal/mount.ts';
 import { EndpointHealth } from './sending/health.ts';
 import { endpointPolicy } from './sending/policy.ts';
-import { stoppedEndpointsTask } from './sending/stopped-task.ts';
 import { endpointFamily } from './store/endpoints/family.ts';
+import { endStoppedWork } from './sending/stopped.ts';
 import { readLabels } from './store/endpoints/labels.ts';
 import { pruneEndpoints } from './store/endpoints/prune.ts';
 import { findTargets, followTarget } from './store/endpoints/targets.ts';
@@ -29,7 +29,8 @@ export function endpointsAddOn(services: Services): AddOn {
       return [];
     },
     queueFamilies: [endpointFamily],
-    tasks: (engine) => [health, stoppedEndpointsTask(engine)],
+    writeSteps: { endpointHealth: () => health.write() },
+    endSteps: (engine) => ({ stoppedEndpoints: endStoppedWork(engine) }),
     prune: pruneEndpoints,
     partitioned: eventTable,
   };

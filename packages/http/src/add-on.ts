@@ -22,7 +22,7 @@ export interface Services {
   store: Store;
 }
 
-/** What a deliverer lends to an add-on's tasks. */
+/** What a deliverer lends to an add-on's steps. */
 export interface Engine {
   sql: Sql;
   /** Ends the work that `claim` takes, without sending it, and tells how much that was. */
@@ -40,7 +40,10 @@ export interface AddOn extends StoreAddOn {
   mount(context: ApiContext, app: Express): Route[];
   queueFamilies?: QueueFamily[];
   scheduleReaders?(sql: Sql): TemplateReaders;
-  tasks?(engine: Engine): Task[];
+  /** Steps that write what has gathered in memory: every other second, and when the deliverer stops. */
+  writeSteps?: Task['steps'];
+  /** Steps that end waiting work which will never be sent. They run each second. */
+  endSteps?(engine: Engine): Task['steps'];
   /** Deletes what it has stored that ended before `cutoff`. */
   prune(db: Database, cutoff: Date): Pruning;
   partitioned?: PartitionedTable;

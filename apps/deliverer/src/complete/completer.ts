@@ -2,13 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { failureOf } from '@sendwell/core/alerts/failures';
 import { MIB } from '@sendwell/core/bytes';
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
-import type { NewDelivery } from '@sendwell/core/delivery/factory';
+import type { Response } from '@sendwell/core/delivery/exchange';
 import { isFinished } from '@sendwell/core/delivery/model';
-import { type Outcome, settle, type Settlement } from '@sendwell/core/delivery/settle';
+import type { DecryptedClaim } from '@sendwell/core/delivery/policy';
+import { type Outcome, settle } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { Batcher } from '@sendwell/runtime/batcher';
 import { isStatementError, StoreUnavailable } from '@sendwell/store/db/errors';
 import type { Database } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import { callbacksOfReplaced } from '@sendwell/store/deliveries/cancel';
 import { allowsNextFetch, batchOf, complete, type Completed, type Result } from '@sendwell/store/engine/complete';
 import type { LimitedFetch } from '@sendwell/store/engine/fetch-limited';
@@ -30,15 +32,24 @@ const weigh = (result: Result) =>
 
 const ownerOf = ({ claim }: Result) => claim.project_id;
 
+/** How a claim ended, and what its policy needs in order to say what follows. */
 export interface Ending {
   outcome: Outcome;
-  followUps: (settlement: Settlement) => NewDelivery[];
-  consequence?: (settlement: Settlement) => Result['consequence'];
+  /** Undefined if the claim was not opened. */
+  decrypted?: DecryptedClaim;
+  response?: Response;
+  /** The response as it is to be kept. */
+  sealedResponse?: Buffer;
   pauseLaneUntil?: number;
-  /** The sealed response to keep. */
-  response?: Buffer;
-  /** Whether a final failure is to be noted for an alert. */
-  raisesAlert: boolean;
+}
+
+interface Parts {
+  context: DelivererContext;
+  db: Database;
+  inFlight: ClaimsInFlight;
+  withNextFetch: WithNextFetch;
+  /** Called once for each claim, with no result if another deliverer's counts instead. */
+  onEnded: (claim: Claim, result: Result | undefined) => void;
 }
 
 /** Calls `write` once, with a fetch for what follows these claims if there is one to make. */
@@ -47,55 +58,68 @@ export type WithNextFetch = (
   write: (next?: LimitedFetch) => Promise<Completed>,
 ) => Promise<Completed>;
 
+function decide({ clock, factory, policyFor }: Store, claim: Claim, current: CurrentVersion, ending: Ending): Result {
+  const { outcome, decrypted, response, sealedResponse, pauseLaneUntil } = ending;
+  const [policy, now] = [policyFor(claim), clock.now()];
+  const settlement = settle(claim, current, outcome, now);
+  const followUps = decrypted && claim.details ? policy.followUps?.(decrypted, settlement, response, now) : undefined;
+  // The write drops the incident of a project without an alert URL, but is quicker without it.
+  const mayAlert = !decrypted || decrypted.secrets.alert_url !== undefined;
+  return {
+    claim,
+    current,
+    settlement,
+    followUps: followUps?.map((spec) => factory.build(claim.project_id, spec)) ?? [],
+    consequence: decrypted && policy.consequence?.(decrypted, settlement, response),
+    pauseLaneUntil,
+    response: sealedResponse,
+    incident: mayAlert ? failureOf(claim, settlement) : undefined,
+  };
+}
+
 /** Writes results in batches. One that Postgres cannot take now is kept and tried again, and nothing is claimed meanwhile. */
 export class Completer {
-  readonly #context: DelivererContext;
-  readonly #db: Database;
-  readonly #inFlight: ClaimsInFlight;
-  readonly #withNextFetch: WithNextFetch;
+  readonly #parts: Parts;
   readonly #batchers = new Map<string, Batcher<Result, boolean>>();
   #hasGivenUp = false;
 
-  constructor(context: DelivererContext, db: Database, inFlight: ClaimsInFlight, withNextFetch: WithNextFetch) {
-    this.#context = context;
-    this.#db = db;
-    this.#inFlight = inFlight;
-    this.#withNextFetch = withNextFetch;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  /** Gives what was written, or undefined if the claim has passed to another deliverer, whose result then counts. */
-  async complete(
-    claim: Claim,
-    { outcome, followUps, consequence, pauseLaneUntil, response, raisesAlert }: Ending,
-  ): Promise<Result | undefined> {
-    let current: CurrentVersion | undefined = claim;
-    while (current) {
-      const settlement = settle(claim, current, outcome, this.#context.store.clock.now());
-      const incident = raisesAlert ? failureOf(claim, settlement) : undefined;
-      // After an upsert the row's callbacks and kept response are another call's, which may not see this attempt's.
-      const wasReplaced = current.revision !== claim.revision;
-      const result: Result = {
-        claim,
-        current,
-        settlement,
-        followUps:
-          wasReplaced && isFinished(settlement.status)
-            ? await this.#insist(() => callbacksOfReplaced(this.#context.store, claim.id, settlement))
-            : followUps(settlement),
-        consequence: consequence?.(settlement),
-        pauseLaneUntil,
-        response: wasReplaced ? undefined : response,
-        incident,
-      };
-      if (await this.#insist(() => this.#batcherFor(result).add(result))) return result;
-      current = await this.#insist(() => readCurrentVersion(this.#db, this.#inFlight.delivererId, claim));
-    }
-    return undefined;
+  /** It never rejects. */
+  async complete(claim: Claim, ending: Ending): Promise<void> {
+    const { context, onEnded } = this.#parts;
+    const result = await this.#record(claim, ending).catch((error: unknown) => {
+      const fields = { id: claim.id, error: describeError(error) };
+      context.log.error(fields, 'A result was not recorded; the delivery will be repeated');
+      return undefined;
+    });
+    if (result) context.store.policyFor(claim).settled?.(claim, result.settlement);
+    onEnded(claim, result);
   }
 
   /** At the end of a shutdown. What is still unwritten is left for another deliverer to rescue. */
   giveUp(): void {
     this.#hasGivenUp = true;
+  }
+
+  /** Decides again each time that the row has changed, and gives up once the claim has passed to another deliverer. */
+  async #record(claim: Claim, ending: Ending): Promise<Result | undefined> {
+    const { context, db, inFlight } = this.#parts;
+    let current: CurrentVersion | undefined = claim;
+    while (current) {
+      const result = decide(context.store, claim, current, ending);
+      // After an upsert the row's callbacks and kept response are another call's, which may not see this attempt's.
+      if (current.revision !== claim.revision) {
+        result.response = undefined;
+        if (isFinished(result.settlement.status))
+          result.followUps = await this.#insist(() => callbacksOfReplaced(context.store, claim.id, result.settlement));
+      }
+      if (await this.#insist(() => this.#batcherFor(result).add(result))) return result;
+      current = await this.#insist(() => readCurrentVersion(db, inFlight.delivererId, claim));
+    }
+    return undefined;
   }
 
   #batcherFor(result: Result): Batcher<Result, boolean> {
@@ -104,14 +128,19 @@ export class Completer {
     if (batcher) return batcher;
     const flush = async (results: Result[]) => {
       const write = async (next?: LimitedFetch) => {
-        const { keyring } = this.#context.store;
-        const completed = await complete({ db: this.#db, keyring }, this.#inFlight.delivererId, results, next);
-        this.#context.notify(completed.wakeups);
+        const { keyring } = this.#parts.context.store;
+        const completed = await complete(
+          { db: this.#parts.db, keyring },
+          this.#parts.inFlight.delivererId,
+          results,
+          next,
+        );
+        this.#parts.context.notify(completed.wakeups);
         return completed;
       };
       if (!allowsNextFetch(results)) return (await write()).written;
       return (
-        await this.#withNextFetch(
+        await this.#parts.withNextFetch(
           results.map(({ claim }) => claim),
           write,
         )
@@ -125,8 +154,8 @@ export class Completer {
   #insist<Answer>(ask: () => Promise<Answer>): Promise<Answer> {
     return ask().catch(async (first: unknown) => {
       let error = first;
-      if (this.#inFlight.unwritten++ === 0)
-        this.#context.log.error({ error: describeError(error) }, 'Results cannot be recorded for now');
+      if (this.#parts.inFlight.unwritten++ === 0)
+        this.#parts.context.log.error({ error: describeError(error) }, 'Results cannot be recorded for now');
       try {
         while (error instanceof StoreUnavailable && !this.#hasGivenUp) {
           await sleep(RETRY_MS);
@@ -136,10 +165,10 @@ export class Completer {
             error = next;
           }
         }
-        this.#inFlight.mayHaveLostClaims = true;
+        this.#parts.inFlight.mayHaveLostClaims = true;
         throw error;
       } finally {
-        this.#inFlight.unwritten--;
+        this.#parts.inFlight.unwritten--;
       }
     });
   }

@@ -1,21 +1,22 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { type Exchange, isOutage, type Response } from '@sendwell/core/delivery/exchange';
+import { type Exchange, isOutage } from '@sendwell/core/delivery/exchange';
 import { sealResponse } from '@sendwell/core/delivery/kept-response';
 import type { DecryptedClaim, Policy } from '@sendwell/core/delivery/policy';
 import { readRetryAfter } from '@sendwell/core/delivery/retry-after';
-import { EXPIRED, type Outcome, type Settlement } from '@sendwell/core/delivery/settle';
+import { EXPIRED, type Outcome } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { UnknownKeyError } from '@sendwell/core/keyring';
 import { SECOND } from '@sendwell/core/time';
 import { throttledLog, type ThrottledLog } from '@sendwell/runtime/log';
 import { StoreUnavailable } from '@sendwell/store/db/errors';
-import type { Result } from '@sendwell/store/engine/complete';
-import type { Completer } from '../complete/completer.ts';
+import type { Completer, Ending } from '../complete/completer.ts';
 import type { DelivererContext } from '../context.ts';
 import type { Observation } from '../dispatch/destination.ts';
-import { Decrypter } from './decrypter.ts';
+import type { Dispatcher, Running } from '../dispatch/dispatcher.ts';
+import type { CircuitSync } from '../maintenance/circuit-sync.ts';
 import type { HttpSender } from './http/sender.ts';
 import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
+import { claimOpener } from './open-claim.ts';
 import { outcomeOf, secretsOf, verdictOf } from './outcome.ts';
 
 /** How long a claim waits when this deliverer lacks what it takes to send it. Another may have it. */
@@ -25,21 +26,7 @@ const LOCAL_FAULT_PAUSE_MS = SECOND;
 /** How long a claim waits when no OAuth2 token can be had. If many do, the circuit opens and holds them all. */
 const NO_TOKEN_PAUSE_MS = 2 * SECOND;
 
-interface Ending {
-  outcome: Outcome;
-  decrypted?: DecryptedClaim;
-  response?: Response;
-  sealedResponse?: Buffer;
-  pauseLaneUntil?: number;
-}
-
-/** An attempt's link to the dispatcher. */
-export interface Dispatched {
-  /** Whether it only tests an open circuit. */
-  isProbe: boolean;
-  /** Returns for how long the claim's queue has to leave the destination alone, if at all. */
-  observe(observation: Observation): number | undefined;
-}
+const isLastRetry = ({ attempts_made, max_attempts }: Claim) => attempts_made > 0 && attempts_made + 1 >= max_attempts;
 
 function observationOf(policy: Policy, { response, failure }: Exchange, now: number): Observation {
   if (!response) return { error: failure.message, isOutage: isOutage(failure) };
@@ -50,48 +37,59 @@ function observationOf(policy: Policy, { response, failure }: Exchange, now: num
   return { status, retryAfterMs: readRetryAfter(headers['retry-after'], now).retry_after_delay_ms ?? undefined };
 }
 
-export interface ExecutorParts {
+interface Parts {
   context: DelivererContext;
+  dispatcher: Dispatcher;
+  circuits: CircuitSync;
   sender: HttpSender;
   completer: Completer;
-  /** Called once for each claim, with no result if another deliverer's counts instead. */
-  onEnded: (claim: Claim, result: Result | undefined) => void;
+  onError: (error: unknown) => void;
 }
 
-/** Takes a claim to its end: prepare, send, judge, complete. Its promises never reject. */
+/**
+ * Takes a claim to its end: prepare, send, judge, complete. Its promises never reject.
+ *
+ * Deliverers read each other's circuits only once a second, and quick retries could all be spent in that time. So a circuit
+ * is stored as soon as it opens, and a last retry first asks whether one has.
+ */
 export class Executor {
-  readonly #parts: ExecutorParts;
-  readonly #decrypter: Decrypter;
+  readonly #parts: Parts;
+  readonly #open: (claim: Claim) => Promise<DecryptedClaim>;
   readonly #complain: ThrottledLog;
 
-  constructor(parts: ExecutorParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
+    this.#open = claimOpener(parts.context.store);
     this.#complain = throttledLog(parts.context.log, UNABLE_PAUSE_MS);
-    this.#decrypter = new Decrypter(parts.context.store);
   }
 
-  async deliver(claim: Claim, dispatched: Dispatched): Promise<void> {
-    const ending = await this.#attempt(claim, dispatched).catch((error: unknown) => this.#unable(claim, error));
-    await this.#complete(claim, ending);
+  async deliver(running: Running<Claim>): Promise<void> {
+    const { circuits, completer, onError } = this.#parts;
+    const { claim, reservation } = running;
+    if (reservation.purpose === 'work' && isLastRetry(claim)) {
+      await circuits.readNow().catch(onError);
+      if (reservation.lane.destination.circuit.isOpen) return this.conclude(claim, { type: 'handed-back' });
+    }
+    await completer.complete(claim, await this.#attempt(running).catch((error: unknown) => this.#unable(claim, error)));
   }
 
-  /** Ends a claim without sending it. */
+  /** Ends a claim without sending it. Only one with `details` can have follow-ups, which need it opened. */
   async conclude(claim: Claim, outcome: Outcome): Promise<void> {
-    const opening = claim.details ? this.#decrypter.open(claim) : Promise.resolve(undefined);
-    await this.#complete(
-      claim,
-      await opening.then(
-        (decrypted) => ({ outcome, decrypted }),
-        (error: unknown) => this.#unable(claim, error),
-      ),
-    );
+    let ending: Ending = { outcome };
+    try {
+      if (claim.details) ending.decrypted = await this.#open(claim);
+    } catch (error) {
+      ending = this.#unable(claim, error);
+    }
+    await this.#parts.completer.complete(claim, ending);
   }
 
-  async #attempt(claim: Claim, dispatched: Dispatched): Promise<Ending> {
-    const { context, sender } = this.#parts;
+  async #attempt(running: Running<Claim>): Promise<Ending> {
+    const { context, dispatcher, circuits, sender, onError } = this.#parts;
     const { clock, keyring, policyFor } = context.store;
+    const { claim, reservation } = running;
     const policy = policyFor(claim);
-    const decrypted = await this.#decrypter.open(claim);
+    const decrypted = await this.#open(claim);
     const preparation = await policy.prepare(decrypted, clock.now());
     if ('end' in preparation) return { decrypted, outcome: preparation.end };
     const prepared = preparation.send;
@@ -119,12 +117,17 @@ export class Executor {
       this.#complain('warn', fields, 'A delivery cannot be sent from here; it waits and spends no attempt');
       return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + LOCAL_FAULT_PAUSE_MS } };
     }
-    const pauseMs = dispatched.observe(observationOf(policy, exchange, finished_at));
+
+    const { circuit } = reservation.lane.destination;
+    const wasOpen = circuit.isOpen;
+    const pauseMs = dispatcher.observe(running, observationOf(policy, exchange, finished_at), performance.now());
+    if (circuit.isOpen && !wasOpen) circuits.reportNow().catch(onError);
+
     if (exchange.failure?.type === 'no-token')
       return { decrypted, outcome: { type: 'handed-back', resumeAt: finished_at + NO_TOKEN_PAUSE_MS } };
     // A probe that never connected sent nothing, so it spends no attempt.
-    if (dispatched.isProbe && exchange.failure?.type === 'unreachable')
-      return { decrypted, outcome: { type: 'handed-back' } };
+    const isProbe = reservation.purpose === 'probe' || reservation.purpose === 'explore';
+    if (isProbe && exchange.failure?.type === 'unreachable') return { decrypted, outcome: { type: 'handed-back' } };
     const kept = keepsResponse && exchange.response && keepResponse(exchange.response, prepared);
     if (kept) decrypted.keptResponse = kept;
     return {
@@ -141,30 +144,5 @@ export class Executor {
     const fields = { id: claim.id, error: describeError(error) };
     this.#complain(level, fields, 'A delivery cannot be prepared; it waits and spends no attempt');
     return { outcome: { type: 'handed-back', resumeAt: this.#parts.context.store.clock.now() + UNABLE_PAUSE_MS } };
-  }
-
-  async #complete(
-    claim: Claim,
-    { outcome, decrypted, response, sealedResponse, pauseLaneUntil }: Ending,
-  ): Promise<void> {
-    const { context, completer, onEnded } = this.#parts;
-    const policy = context.store.policyFor(claim);
-    const followUps = (settlement: Settlement) => {
-      const specs =
-        claim.details && decrypted && policy.followUps?.(decrypted, settlement, response, context.store.clock.now());
-      return Array.isArray(specs) ? specs.map((spec) => context.store.factory.build(claim.project_id, spec)) : [];
-    };
-    const raisesAlert = outcome.type !== 'succeeded' && (await this.#decrypter.mayHaveAlertUrl(claim));
-    const consequence = (settlement: Settlement) => decrypted && policy.consequence?.(decrypted, settlement, response);
-    const ending = { outcome, followUps, consequence, pauseLaneUntil, response: sealedResponse, raisesAlert };
-    const result = await completer.complete(claim, ending).catch((error: unknown) => {
-      context.log.error(
-        { id: claim.id, error: describeError(error) },
-        'A result was not recorded; the delivery will be repeated',
-      );
-      return undefined;
-    });
-    if (result) policy.settled?.(claim, result.settlement);
-    onEnded(claim, result);
   }
 }

@@ -3,7 +3,6 @@ import type { Directory } from '@sendwell/core/requests/directory';
 import { SECOND } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { Log } from '@sendwell/runtime/log';
-import type { Task } from '@sendwell/runtime/tasks';
 import type { Sql } from '@sendwell/store/db/sql';
 import {
   CIRCUIT_CHANGES_MS,
@@ -25,15 +24,10 @@ interface Parts {
 
 type CircuitRead = (sql: Sql) => Promise<CircuitStatus[]>;
 
-export interface CircuitSync extends Task {
-  /** Stores what has been seen here without waiting for the next run. */
-  reportNow(): Promise<void>;
-  /** Reads what the others have stored without waiting for the next run. */
-  readNow(): Promise<void>;
-}
+export type CircuitSync = ReturnType<typeof circuitSync>;
 
 /** Stores what this deliverer has seen of its destinations, and reads the circuits that any deliverer has changed. */
-export function circuitSyncTask({ sql, log, directory, pending, destinations, share }: Parts): CircuitSync {
+export function circuitSync({ sql, log, directory, pending, destinations, share }: Parts) {
   let readAt = -Infinity;
 
   async function report(): Promise<void> {
@@ -67,6 +61,7 @@ export function circuitSyncTask({ sql, log, directory, pending, destinations, sh
       return [];
     },
   });
+  // For those who cannot wait for the next run.
   const reportNow = () => syncs.add(undefined);
   const readNow = () => syncs.add(readChangedCircuits);
 
@@ -79,5 +74,5 @@ export function circuitSyncTask({ sql, log, directory, pending, destinations, sh
     readAt = askedAt;
   }
 
-  return { name: 'circuits', everyMs: SECOND, runsAtStop: true, run, reportNow, readNow };
+  return { run, reportNow, readNow };
 }

@@ -1,6 +1,5 @@
 import { hostname } from 'node:os';
 import { SECOND } from '@sendwell/core/time';
-import type { Task } from '@sendwell/runtime/tasks';
 import type { Sql } from '@sendwell/store/db/sql';
 import { type Beat, beat, HEARTBEAT_TIMEOUT_MS } from '@sendwell/store/engine/heartbeat';
 import type { Capacity } from '../dispatch/capacity.ts';
@@ -12,9 +11,7 @@ const GAP_MS = 4 * SECOND;
  * Shows that this deliverer is alive, and knows which others are not. One is dead when its heartbeat has not changed
  * for a whole timeout by this process's monotonic clock, so a step of the database's clock kills nobody.
  */
-export class Heartbeat implements Task {
-  readonly name = 'heartbeat';
-  readonly everyMs = SECOND;
+export class Heartbeat {
   readonly #sql: Sql;
   readonly #id: string;
   readonly #capacity: Capacity;

@@ -1,6 +1,4 @@
 import { isFinished } from '@sendwell/core/delivery/model';
-import { PACE_WRITE_MS } from '@sendwell/core/queues/pace';
-import type { Task } from '@sendwell/runtime/tasks';
 import { addPaces, type QueuePace } from '@sendwell/store/queues/pace';
 import type { SettlementListener } from '../attempt-log.ts';
 import type { DelivererContext } from '../context.ts';
@@ -14,26 +12,14 @@ const MAX_UNWRITTEN = 10 * QUEUES_PER_WRITE;
 export function startQueuePace({ store: { db, clock } }: Pick<DelivererContext, 'store'>) {
   /** In the order in which they have waited to be written. */
   const unwritten = new Map<string, QueuePace>();
-  /** Results come in runs of one queue, which then need no look-up. */
-  let latest: QueuePace | undefined;
 
   const listener: SettlementListener = ({ project_id, queue }, { status, attempt }) => {
     if (!isFinished(status)) return;
-    const now = attempt?.finished_at ?? clock.now();
-    if (latest?.queue !== queue || latest.project_id !== project_id) {
-      const key = project_id + queue;
-      if (unwritten.size >= MAX_UNWRITTEN && !unwritten.has(key)) return;
-      latest = unwritten.get(key) ?? {
-        project_id,
-        queue,
-        finished: 0,
-        first_at: attempt?.started_at ?? now,
-        last_at: now,
-      };
-      unwritten.set(key, latest);
-    }
-    latest.finished++;
-    latest.last_at = now;
+    const [key, now] = [project_id + queue, attempt?.finished_at ?? clock.now()];
+    const pace = unwritten.get(key);
+    if (pace) [pace.finished, pace.last_at] = [pace.finished + 1, now];
+    else if (unwritten.size < MAX_UNWRITTEN)
+      unwritten.set(key, { project_id, queue, finished: 1, first_at: attempt?.started_at ?? now, last_at: now });
   };
 
   async function run(): Promise<void> {
@@ -42,9 +28,8 @@ export function startQueuePace({ store: { db, clock } }: Pick<DelivererContext, 
       unwritten.delete(key);
       if (paces.push(pace) === QUEUES_PER_WRITE) break;
     }
-    latest = undefined;
     if (paces.length > 0) await addPaces(db, paces);
   }
 
-  return { listener, task: { name: 'queue pace', everyMs: PACE_WRITE_MS, run } satisfies Task };
+  return { listener, run };
 }

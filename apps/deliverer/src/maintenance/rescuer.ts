@@ -1,7 +1,7 @@
 import type { Outcome } from '@sendwell/core/delivery/settle';
 import { SECOND } from '@sendwell/core/time';
 import type { Log } from '@sendwell/runtime/log';
-import type { Task } from '@sendwell/runtime/tasks';
+import type { Step } from '@sendwell/runtime/tasks';
 import type { Sql } from '@sendwell/store/db/sql';
 import { type AbandonedClaim, claimAbandoned } from '@sendwell/store/engine/claim-to-end';
 import { type Beat, forgetDeliverers } from '@sendwell/store/engine/heartbeat';
@@ -34,12 +34,12 @@ function crashOf({ last_started_at, attempts_made, due_at, taken_from }: Abandon
 }
 
 /** Ends the claims that nobody is working on: those of dead deliverers, and our own whose fetch seemed to fail. */
-export function rescuerTask({ sql, log, inFlight, executor, heartbeat, onDeath }: Parts): Task {
+export function rescuer({ sql, log, inFlight, executor, heartbeat, onDeath }: Parts): Step {
   let knownDead = new Set<string>();
   let watchUntil = 0;
   let routineAt = 0;
 
-  async function run(): Promise<boolean> {
+  return async () => {
     const [dead, now] = [heartbeat.dead, performance.now()];
     const hasNewDeath = dead?.some(({ id }) => !knownDead.has(id));
     if (dead) knownDead = new Set(dead.map(({ id }) => id));
@@ -64,7 +64,5 @@ export function rescuerTask({ sql, log, inFlight, executor, heartbeat, onDeath }
       if (dead.length > 0) await forgetDeliverers(sql, dead);
     }
     return false;
-  }
-
-  return { name: 'rescuer', everyMs: SECOND, run };
+  };
 }

@@ -1,5 +1,3 @@
-import { SECOND } from '@sendwell/core/time';
-import type { Task } from '@sendwell/runtime/tasks';
 import { addTallies, FINE, pruneTallies, sampleBacklog, type Tally } from '@sendwell/store/overview/tallies';
 import type { SettlementListener } from '../attempt-log.ts';
 import type { DelivererContext } from '../context.ts';
@@ -25,7 +23,7 @@ const emptyTally = (at: number, project_id: string, origin: string): Tally => ({
   error_at: null,
 });
 
-/** Counts settlements in memory for the console's overview, and writes the counts every other second. */
+/** Counts settlements in memory for the console's overview, and writes the counts at each run. */
 export function startStats({ store: { db, clock } }: Pick<DelivererContext, 'store'>) {
   let unwritten: Tally[] = [];
   let step = 0;
@@ -91,5 +89,5 @@ export function startStats({ store: { db, clock } }: Pick<DelivererContext, 'sto
     await pruneTallies(db);
   }
 
-  return { listener, task: { name: 'stats', everyMs: 2 * SECOND, runsAtStop: true, run } satisfies Task };
+  return { listener, run };
 }

@@ -1,6 +1,4 @@
 import type { Group, LaneId } from '@sendwell/core/delivery/wakeups';
-import { SECOND } from '@sendwell/core/time';
-import type { Task } from '@sendwell/runtime/tasks';
 import type { Sql } from '@sendwell/store/db/sql';
 import { scanLanes } from '@sendwell/store/engine/lane-heads';
 import { scanGroups } from '@sendwell/store/engine/scan-groups';
@@ -17,9 +15,7 @@ const URGENT = { lanes: 2000, groups: 1000 };
  * Finds in Postgres all that wake-ups would have told, in case they were lost. Each sweep reads a bounded part, and the
  * next goes on where it stopped.
  */
-export class Sweep implements Task {
-  readonly name = 'sweep';
-  readonly everyMs = SECOND;
+export class Sweep {
   readonly #context: DelivererContext;
   readonly #sql: Sql;
   readonly #pending: PendingWorkProbe;

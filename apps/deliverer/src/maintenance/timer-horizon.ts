@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '@sendwell/core/time';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
-import type { Task } from '@sendwell/runtime/tasks';
+import type { Step } from '@sendwell/runtime/tasks';
 import type { Sql } from '@sendwell/store/db/sql';
 import { restartWaits } from '@sendwell/store/engine/restart-waits';
 import { scanTimers } from '@sendwell/store/engine/scan-timers';
@@ -29,18 +29,14 @@ function watchClock({ store, notify }: DelivererContext, sql: Sql): () => Promis
  * Gives the nearest scheduled work its delayed jobs: once a minute as it comes within the horizon, and at once when
  * Redis has lost its data. Work beyond the nearest is still on time, since the stager reads the next time from Postgres.
  */
-export function timerHorizonTask(context: DelivererContext, sql: Sql, pending: PendingWorkProbe): Task {
+export function timerHorizon(context: DelivererContext, sql: Sql, pending: PendingWorkProbe): Step {
+  const { broker, store, notify } = context;
   const followClock = watchClock(context, sql);
-  return {
-    name: 'timer horizon',
-    everyMs: 3 * SECOND,
-    async run() {
-      const { broker, store } = context;
-      await followClock();
-      if (!isWithin((await pending()).timer_in_ms, TIMER_HORIZON_MS)) return;
-      if (!broker.isReady || !(await broker.firstToSay('timers', MINUTE).catch(broker.report))) return;
-      const now = store.clock.now();
-      context.notify({ timers: await scanTimers(sql, now, now + TIMER_HORIZON_MS, NEAREST) });
-    },
+  return async () => {
+    await followClock();
+    if (!isWithin((await pending()).timer_in_ms, TIMER_HORIZON_MS)) return;
+    if (!broker.isReady || !(await broker.firstToSay('timers', MINUTE).catch(broker.report))) return;
+    const now = store.clock.now();
+    notify({ timers: await scanTimers(sql, now, now + TIMER_HORIZON_MS, NEAREST) });
   };
 }

@@ -3,9 +3,7 @@ import type { Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { isTest } from '@sendwell/core/requests/test-mark';
-import { SECOND } from '@sendwell/core/time';
 import type { Services } from '@sendwell/http/add-on';
-import type { Task } from '@sendwell/runtime/tasks';
 import { readLabels } from '../store/endpoints/labels.ts';
 import {
   type DisabledEndpoint,
@@ -19,10 +17,7 @@ import type { OpenEndpoint } from './cache.ts';
 const noResults = (): Results => ({ succeeded: new Set(), failed: new Set(), exhausted: new Set() });
 
 /** Stores what attempts show of their endpoints, and disables those that are gone or have failed for too long. */
-export class EndpointHealth implements Task {
-  readonly name = 'endpoint health';
-  readonly everyMs = SECOND;
-  readonly runsAtStop = true;
+export class EndpointHealth {
   readonly #context: Services;
   #results = noResults();
 
@@ -61,7 +56,7 @@ export class EndpointHealth implements Task {
     return (await noteTokenError(this.#context.store.db, endpoint, error).catch(this.#complain)) ?? 0;
   }
 
-  async run(): Promise<void> {
+  async write(): Promise<void> {
     const results = this.#results;
     this.#results = noResults();
     try {

@@ -9,7 +9,7 @@ import { runFailure } from '@sendwell/store/schedules/failures';
 import { fireSchedules } from '@sendwell/store/schedules/fire';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 import { LRUCache } from 'lru-cache';
-import type { DelivererContext } from '../../context.ts';
+import type { DelivererContext } from '../context.ts';
 import type { Watch } from './watch.ts';
 
 const SCHEDULES_PER_BATCH = 500;

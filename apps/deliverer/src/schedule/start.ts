@@ -1,8 +1,7 @@
-import { MINUTE, SECOND } from '@sendwell/core/time';
+import { SECOND } from '@sendwell/core/time';
 import type { AddOn } from '@sendwell/http/add-on';
 import { Schedulers } from '@sendwell/queue/schedulers';
 import { TIMER_HORIZON_MS } from '@sendwell/queue/timers';
-import type { Task } from '@sendwell/runtime/tasks';
 import type { Sql } from '@sendwell/store/db/sql';
 import { upcomingTimings } from '@sendwell/store/schedules/due';
 import { noteUnreadableSchedules } from '@sendwell/store/schedules/failures';
@@ -10,23 +9,16 @@ import { replanSchedules } from '@sendwell/store/schedules/replan';
 import { rewindSchedules } from '@sendwell/store/schedules/rewind';
 import type { TemplateReaders } from '@sendwell/store/schedules/templates';
 import { scheduleTools } from '@sendwell/store/schedules/tools';
-import type { DelivererContext } from '../../context.ts';
-import { isWithin, type PendingWorkProbe } from '../pending-work.ts';
+import type { DelivererContext } from '../context.ts';
+import { isWithin, type PendingWorkProbe } from '../maintenance/pending-work.ts';
 import { Scheduler } from './scheduler.ts';
-import { REPORT_EVERY_MS, Watch } from './watch.ts';
-
-/** The most that a run is late by when its tick is lost. */
-const SWEEP_EVERY_MS = SECOND;
+import { Watch } from './watch.ts';
 
 /** Only the schedules that run next have a scheduler, so Redis stays small however many there are. */
 const NEAREST = 100;
 
-/** Starts answering ticks, and gives the tasks that keep schedules running with or without them. */
-export function startSchedules(
-  context: DelivererContext,
-  pending: PendingWorkProbe,
-  addOns: AddOn[],
-): { tasks: Task[]; sweep: Task } {
+/** Starts answering ticks, and gives the steps that keep schedules running with or without them. */
+export function startSchedules(context: DelivererContext, pending: PendingWorkProbe, addOns: AddOn[]) {
   const { store, broker, settings, log } = context;
   const addOnReaders = (sql: Sql) =>
     Object.assign({}, ...addOns.map((addOn) => addOn.scheduleReaders?.(sql))) as TemplateReaders;
@@ -55,18 +47,10 @@ export function startSchedules(
     return count > 0;
   }
 
-  const checkSchedules = async () => (await replanSchedules(tools)) || noteUnreadableSchedules(store);
-
   return {
-    tasks: [
-      { name: 'check schedules', everyMs: MINUTE, run: checkSchedules },
-      { name: 'watch schedules', everyMs: REPORT_EVERY_MS, run: watchSchedules },
-      { name: 'sync schedulers', everyMs: SECOND, run: syncSchedulers },
-    ],
-    sweep: {
-      name: 'sweep schedules',
-      everyMs: SWEEP_EVERY_MS,
-      run: async () => isWithin((await pending()).schedule_in_ms, 0) && scheduler.fire(),
-    },
+    syncSchedulers,
+    watch: watchSchedules,
+    fireDue: async () => isWithin((await pending()).schedule_in_ms, 0) && scheduler.fire(),
+    check: async () => (await replanSchedules(tools)) || noteUnreadableSchedules(store),
   };
 }
