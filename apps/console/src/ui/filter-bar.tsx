@@ -109,13 +109,13 @@ function Recent({ name, verb }: { name: string; verb: string }) {
 interface FilterBarProps {
   statuses: readonly string[];
   labels: FilterLabels;
-  /** Links that stand where the statuses would. */
+  /** Controls that stand before the statuses. A `kind` is theirs to show. */
   children?: ComponentChildren;
 }
 
 export function FilterBar({ statuses, labels, children }: FilterBarProps) {
   const { refined } = useApp();
-  const { status = '', ...filters } = useFilters();
+  const { status = '', kind: _kind, ...filters } = useFilters();
   const byEnd = labels.completed_after && /^(succeeded|failed|cancelled)$/.test(status);
   return (
     <div class="filters">

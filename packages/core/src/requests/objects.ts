@@ -59,6 +59,7 @@ export const requestSummary = ownFields.extend({
   failing: z.boolean().describe('Whether it has failed, or is waiting after a failed attempt'),
   last_error: z.string().nullable().describe('The error of the latest failed attempt, or else why it ended'),
   next_attempt_at: timestamp.nullable().describe('Null unless it is scheduled or queued'),
+  operation_id: z.string().nullable().describe('Of a job'),
   endpoint_name: z.string().nullable().describe("Its endpoint's name, or else its key, or else its host"),
 });
 

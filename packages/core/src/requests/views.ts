@@ -55,6 +55,7 @@ export function viewItem(
     failing: row.status === 'failed' || (isWaiting && row.attempts_made > 0),
     last_error: row.attempt_error ?? row.end_message,
     next_attempt_at: isWaiting ? iso(row.due_at) : null,
+    operation_id: row.operation_id,
     endpoint_name: row.endpoint_id && (endpoint?.name ?? endpoint?.key ?? endpoint?.host ?? new URL(summary.url).host),
   };
 }

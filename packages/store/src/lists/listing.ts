@@ -87,7 +87,9 @@ export function searchOf(listing: Listing) {
   const { queue, schedule_id, dedupe_key, response_status, url, completed_after, completed_before } = filter;
   const { endpoint_id, event_id, event_type, tenant } = filter;
   const columns = { queue, schedule_id, dedupe_key, response_status, url, event_id, event_type, tenant };
-  const given = Object.entries({ ...columns, host: host || undefined });
+  const { operation_id, user_id, original_request_id, parent_job_id } = filter;
+  const ofJob = { operation_id, user_id, original_request_id, parent_job_id };
+  const given = Object.entries({ ...columns, ...ofJob, host: host || undefined });
   if (endpoint_id) given.push(['queue', laneOfEndpoint(endpoint_id)]);
   const anyOf = { ...listing.anyOf };
   for (const [column, value] of given as [IndexedColumn, string | number | undefined][]) {
