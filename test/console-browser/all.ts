@@ -3,6 +3,7 @@ import './access.ts';
 import './acting-once.ts';
 import './actions.ts';
 import './dead-letters.ts';
+import './deliveries.ts';
 import './endpoints.ts';
 import './every-page.ts';
 import './forms.ts';

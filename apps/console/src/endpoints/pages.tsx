@@ -1,10 +1,9 @@
-import type { RequestSummary } from '@sendwell/core/requests/objects';
 import type { endpointDetail, EndpointObject } from '@sendwell/endpoints/rules/endpoints/objects';
 import type { Page, Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { BackoffField, MetadataField } from '../deliveries/request-fields.tsx';
-import { DeliveryTable } from '../deliveries/table.tsx';
+import { DeliveriesCard } from '../deliveries/rows.tsx';
 import { describeLimits, LimitFields } from '../flow/limits.tsx';
 import { PortalLinkButton } from '../settings/portal.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
@@ -79,23 +78,6 @@ export function EndpointList() {
   );
 }
 
-function RecentRequests({ id: endpoint_id }: { id: string }) {
-  const { scoped, href } = useApp();
-  const links = (
-    <span>
-      <a href={href('/requests', { endpoint_id, status: 'failed' })}>Failures</a> ·{' '}
-      <a href={href('/requests', { endpoint_id })}>All requests</a>
-    </span>
-  );
-  return (
-    <Card title="Recent requests" aside={links}>
-      <Loaded reading={useRead<Page<RequestSummary>>(scoped('/requests', { endpoint_id, limit: 10 }))}>
-        {({ items }) => <DeliveryTable rows={items} empty="No requests to show" />}
-      </Loaded>
-    </Card>
-  );
-}
-
 const describeBacklog = ({ counts, counts_capped }: Detail) =>
   `${counts_capped ? 'At least ' : ''}${count(counts.queued)} due, ${count(counts.scheduled)} scheduled, ${count(counts.delivering)} in flight`;
 
@@ -107,7 +89,11 @@ export function EndpointDetail({ id }: { id: string }) {
         <>
           <EndpointHeading endpoint={endpoint} form={<Form endpoint={endpoint} />} />
           <div class="split">
-            <RecentRequests id={endpoint.id} />
+            <DeliveriesCard
+              title="Recent deliveries"
+              filter={{ endpoint_id: endpoint.id }}
+              empty="No deliveries to show"
+            />
             <div class="stack">
               <Card title="Details" aside={endpoint.tenant && <PortalLinkButton tenant={endpoint.tenant} />}>
                 <Facts

@@ -71,11 +71,11 @@ function Secret({ endpoint }: Props) {
   );
 }
 
-function SendTest({ endpoint }: Props) {
+function SendTest({ endpoint, forTenant }: Props & { forTenant?: boolean }) {
   const { scoped, go, href } = useApp();
   async function submit({ values }: FormContent) {
     const { id } = await call<{ id: string }>('POST', scoped(`${pathOf(endpoint)}/test`), { body: values });
-    go(href(`/requests/${id}`));
+    go(href(`${forTenant ? '/requests' : '/deliveries'}/${id}`));
   }
   return (
     <Dialog title="Send a test event" confirm="Send" submit={submit}>
@@ -143,7 +143,7 @@ export function EndpointHeading({
         ) : (
           <>
             <PauseButton path={path} name="the endpoint" paused={endpoint.status === 'paused'} />
-            <DialogButton dialog={<SendTest endpoint={endpoint} />}>Send a test…</DialogButton>
+            <DialogButton dialog={<SendTest endpoint={endpoint} forTenant={forTenant} />}>Send a test…</DialogButton>
             {children}
           </>
         )}

@@ -7,7 +7,11 @@ import { RowLink } from '../ui/table.tsx';
 /** The filter that finds the deliveries to a destination. */
 export function filterOfOrigin(origin: string) {
   const endpoint_id = endpointOfLane(origin);
-  return endpoint_id ? { endpoint_id } : { host: URL.parse(origin)?.host };
+  if (endpoint_id) return { endpoint_id };
+  if (origin === ALERT_ORIGIN) return { kind: 'alert' };
+  // A host without a port would match its other ports too, and the endpoints that are there.
+  const { hostname, port, protocol } = new URL(origin);
+  return { host: `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}` };
 }
 
 /** Endpoints and alerts have an internal name in place of an origin, and a page of their own. */

@@ -1,8 +1,6 @@
-import type { RequestSummary } from '@sendwell/core/requests/objects';
-import { type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { DeliveryTable } from '../deliveries/table.tsx';
+import { DeliveriesCard } from '../deliveries/rows.tsx';
 import { QstashScheduleForm } from '../qstash/schedule-form.tsx';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
 import { DeleteDialog } from '../ui/delete-dialog.tsx';
@@ -39,16 +37,6 @@ function NextRuns({ schedule: { timing, next_run_at: after } }: Props) {
   );
 }
 
-function RecentRuns({ schedule: { id, kind } }: Props) {
-  const { scoped, href } = useApp();
-  const reading = useRead<Page<RequestSummary>>(scoped('/deliveries', { kind, schedule_id: id, limit: 10 }));
-  return (
-    <Card title="Recent runs" aside={<a href={href(`/${kind}s`, { schedule_id: id })}>All runs</a>}>
-      <Loaded reading={reading}>{({ items }) => <DeliveryTable rows={items} empty="No runs to show" />}</Loaded>
-    </Card>
-  );
-}
-
 const Delete = ({ schedule }: Props) => (
   <DeleteDialog name={schedule.name} path={`/schedules/${schedule.id}`} leadsTo="/schedules">
     It will never run again. This cannot be undone.
@@ -77,7 +65,9 @@ function Details({ schedule }: Props) {
           'Expires after':
             typeof request?.expires_after === 'number' ? period(request.expires_after) : request?.expires_after,
           Headers: request && Object.keys(request.headers).join(', '),
-          Job: job && <a href={href('/jobs', { operation_id: job.operation_id })}>{job.operation_id}</a>,
+          Job: job && (
+            <a href={href('/deliveries', { kind: 'job', operation_id: job.operation_id })}>{job.operation_id}</a>
+          ),
           User: job?.user_id,
           Created: <When at={schedule.created_at} />,
         }}
@@ -114,7 +104,11 @@ export function ScheduleDetail({ id }: { id: string }) {
               >
                 <NextRuns schedule={schedule} />
               </Card>
-              <RecentRuns schedule={schedule} />
+              <DeliveriesCard
+                title="Recent runs"
+                filter={{ kind: schedule.kind, schedule_id: schedule.id }}
+                empty="No runs to show"
+              />
             </div>
             <Details schedule={schedule} />
           </div>

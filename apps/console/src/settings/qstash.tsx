@@ -63,11 +63,18 @@ function GetToken() {
 }
 
 export function QstashCard() {
-  const { scoped, showDialog, can } = useApp();
+  const { scoped, href, showDialog, can } = useApp();
   const show = async () => showDialog(<ShownKeys {...await call<Keys>('GET', scoped('/qstash/keys'))} />);
   if (!can('manage') && !can('send')) return null;
   return (
-    <Card title="QStash">
+    <Card
+      title="QStash"
+      aside={
+        <span>
+          <a href={href('/runs')}>Workflow runs</a> · <a href={href('/qstash-groups')}>URL groups</a>
+        </span>
+      }
+    >
       {can('manage') && (
         <div class="card-row" role="group" aria-label="The QStash signing keys">
           <span>The keys that sign messages and workflow steps</span>
