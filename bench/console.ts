@@ -157,11 +157,11 @@ async function timePages(cluster: Cluster, projectId: string, rows: number, repo
       'One QStash message': `/deliveries/${await first('deliveries?kind=message&status=failed')}`,
       [`Dead messages, of ${Math.floor((2 * rows) / 50)}`]: '/deliveries?kind=message&status=failed',
       'Dead messages, with a rare response': '/deliveries?kind=message&status=failed&response_status=410',
-      [`Dead runs, of ${deadRuns}`]: '/dead-runs',
+      [`Dead runs, of ${deadRuns}`]: '/runs?status=dead_letters',
       [`Schedules, with ${endpoints} of QStash's`]: '/schedules',
       'One QStash schedule': `/schedules/${await first('schedules?q=digest')}`,
-      [`Flow-control keys, of ${endpoints}`]: '/qstash-flow',
-      'Flow-control keys, by part of a name': '/qstash-flow?q=-42',
+      [`Flow-control keys, of ${endpoints}`]: '/flow/flow-control',
+      'Queues of every sort, by part of a name': '/flow?q=-42',
     });
   });
 }

@@ -13,6 +13,7 @@ import './projects.ts';
 import './qstash.ts';
 import './qstash-schedules.ts';
 import './qstash-sending.ts';
+import './queues.ts';
 import './requests.ts';
 import './runs.ts';
 import './schedules.ts';

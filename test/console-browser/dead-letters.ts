@@ -41,22 +41,25 @@ test('dead runs are deleted and restarted, and a failure function runs again', a
   const { dlqId } = await fail('again');
   for (const label of ['old', 'old', 'old']) await fail(label);
   await tab.visit(project, `/runs/${dlqId}`);
-  await tab.showsOnceSent('main', 'Rerun the failure function');
-  await tab.press('Rerun the failure function');
-  await tab.shows('body', 'The failure function will run again');
+  await tab.showsOnceSent('main', 'Replay the failure function');
+  await tab.press('Replay the failure function');
+  await tab.shows('body', 'Replayed the failure function');
 
-  await tab.visit(project, '/dead-runs?label=old');
+  await tab.visit(project, '/runs?status=dead_letters&label=old');
   await button('Delete…').first().click();
   await tab.press('Delete');
-  await tab.shows('body', 'Deleted wfr_');
+  await tab.shows('body', 'Deleted the dead letter of wfr_');
   await tab.press('Delete all…');
   await tab.shows('dialog', 'Delete 2 runs');
   await project.delete(`/v2/workflows/dlq/${(await dead())[0].dlqId}`).expect(200);
   await tab.press('Delete 2 runs');
   await tab.shows('body', 'Deleted 1 run. Skipped 1');
   expect(await dead()).toMatchObject([{ dlqId }]);
-  await tab.visit(project, '/dead-runs');
-  await submit('Restart all…', {}, 'Restart 1 run', 'Restarted 1 run');
+  await tab.visit(project, '/runs?status=dead_letters');
+  await tab.press('Replay failed…');
+  await tab.page.getByLabel('Start', { exact: true }).selectOption('From the start');
+  await tab.press('Replay 1 run');
+  await tab.shows('body', 'Replayed 1 run');
   expect(await dead()).not.toContainEqual(expect.objectContaining({ dlqId }));
 });
 
@@ -79,15 +82,15 @@ test('dead runs are resumed, singly and in bulk, with other retries and flow con
 
   failuresLeft = 1;
   await tab.visit(project, `/runs/${dlqId}`);
-  await submit('Resume…', { ...retries, 'Flow-control key': 'one' }, 'Resume', 'Started wfr_');
+  await submit('Replay…', { ...retries, 'Flow-control key': 'one' }, 'Replay', 'Replayed as wfr_');
   await succeed(1, 'one');
 
   failuresLeft = 1;
-  await tab.visit(project, '/dead-runs');
-  await submit('Resume all…', { Retries: '99' }, 'Resume 2 runs', 'Retries: ');
+  await tab.visit(project, '/runs?status=dead_letters');
+  await submit('Replay failed…', { Retries: '99' }, 'Replay 2 runs', 'Retries: ');
   await fillAll({ ...retries, 'Flow-control key': 'many', 'Its limits': 'parallelism=2' });
-  await tab.press('Resume 2 runs');
-  await tab.shows('body', 'Resumed 2 runs');
+  await tab.press('Replay 2 runs');
+  await tab.shows('body', 'Replayed 2 runs');
   await succeed(2, 'many');
   expect(ran).toHaveLength(3);
   expect((await client.dlq.list()).messages).toEqual([]);

@@ -83,12 +83,12 @@ test('every page of the menu, and each kind of detail, fits a phone and a laptop
 
 /** The buttons that open a dialog, by page. */
 const QSTASH_PAGES = {
-  qstash: ['Limit…'],
+  'flow/qstash': ['Limits…'],
   'qstash-groups': ['Add…'],
-  'qstash-flow': ['Pin…', 'Unpin…', 'Reset…'],
+  'flow/flow-control': ['Limits…', 'Unpin…', 'Reset…'],
   'deliveries?kind=message': ['Publish a message…', 'Batch…', 'Replay…', 'Replay failed…', 'Delete dead letters…'],
   runs: ['Start a run…', 'Notify…'],
-  'dead-runs': ['Resume all…'],
+  'runs?status=dead_letters': ['Replay…', 'Delete…', 'Replay failed…', 'Delete all…'],
   schedules: ['New QStash schedule…'],
   settings: ['Get a token…'],
 };
@@ -100,7 +100,7 @@ test('the pages and dialogs of QStash fit a phone and a laptop and pass the acce
   await project.post(`/v2/flowControl/${QUEUE}/pin?parallelism=1000&rate=10000&period=10m`).expect(200);
   await reaches(await trigger(url), 'RUN_FAILED');
   await until(async () => (await project.get('/v2/dlq')).body.messages.length === 1);
-  await tab.visit(project, '/qstash');
+  await tab.visit(project, '/flow');
   await tab.page.evaluate(axe.source);
   const problems = [];
   await atSize(PHONE, async () => {

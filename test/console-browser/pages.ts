@@ -77,7 +77,7 @@ test('a queue can be limited, paused and resumed', async () => {
   await tab.shows('main', receiver.url);
   await tab.visit(project, `/deliveries/${id}`);
   await tab.shows('main', 'Its queue is paused');
-  await tab.page.getByRole('link', { name: 'Go to the queues' }).click();
+  await tab.page.getByRole('link', { name: 'Queue mail #1' }).click();
   expect(receiver.arrivals).toEqual([]);
   await tab.press('Resume');
   await project.reaches(id, 'succeeded');

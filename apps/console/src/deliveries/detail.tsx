@@ -125,7 +125,7 @@ function Page({ delivery }: Props) {
       </Heading>
       <Diagnosis delivery={delivery} />
       <Replayed delivery={delivery} />
-      <WhyWaiting waiting={delivery.waiting} />
+      <WhyWaiting waiting={delivery.waiting} queue={delivery.queue} />
       <div class="split">
         <div class="stack">
           {alert && <AlertCard alert={alert} />}

@@ -1,23 +1,22 @@
+import type { ComponentChildren } from 'preact';
 import { call, nullIfMissing } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { describeFilter, type FilterLabels, useFilters } from '../ui/filter-bar.tsx';
+import { describeFilter, type FilterLabels } from '../ui/filter-bar.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { count, plural } from '../ui/format.ts';
 import { Loaded } from '../ui/states.tsx';
 import { Facts } from '../ui/values.tsx';
-import { OverrideFields } from './message-form.tsx';
 
 const IDS_PER_CALL = 500;
 const TIMEOUT_MS = 300_000;
 
 const WORDS = {
   Delete: { done: 'Deleted', effect: 'will leave the dead-letter queue' },
-  Resume: { done: 'Resumed', effect: 'will go on from the finished steps, each as a new run' },
-  Restart: { done: 'Restarted', effect: 'will start again from the same payload, each as a new run' },
-  Cancel: { done: 'Cancelled', effect: 'will be cancelled, and cannot be resumed' },
+  Replay: { done: 'Replayed', effect: 'will be replayed. Those that were replayed or deleted before are left out' },
+  Cancel: { done: 'Cancelled', effect: 'will be cancelled, and cannot be replayed' },
 };
 
 /** A list whose rows can be named in bulk. */
@@ -28,8 +27,7 @@ export interface Listing {
   fixed?: Record<string, string>;
   noun: string;
   labels: FilterLabels;
-  /** By default, the filters in the address. */
-  filter?: Record<string, string>;
+  filter: Record<string, string>;
 }
 
 interface Props {
@@ -38,30 +36,29 @@ interface Props {
   path: string;
   /** What is lost by it. */
   warning?: string;
+  /** Fields for the options of a replay. */
+  children?: ComponentChildren;
 }
 
 type Result = { deleted?: number; cancelled?: number; workflowRuns?: unknown[] };
 
 /** Reads the ids of all that match, and then acts on just those. An id that has been dealt with is passed over. */
-function ByIds({ listing, verb, path, warning }: Props) {
-  const { path: list, fixed, noun, labels } = listing;
+export function ByIds({ listing, verb, path, warning, children }: Props) {
+  const { path: list, fixed, noun, labels, filter } = listing;
   const { scoped } = useApp();
-  const inAddress = useFilters();
-  const filter = listing.filter ?? inAddress;
   const reading = useRead<{ ids: string[]; has_more: boolean }>(scoped(`${list}/ids`, { ...filter, ...fixed }), {
     everyMs: 0,
   });
   const ids = reading.data?.ids ?? [];
   const facts = Object.entries(filter).map(([name, value]) => describeFilter(labels, name, value));
 
-  const takesOptions = verb === 'Resume' || verb === 'Restart';
-
   async function submit({ values }: FormContent) {
     let done = 0;
     // Oldest first, which keeps the order of what is sent again.
     for (let end = ids.length; end > 0; end -= IDS_PER_CALL) {
       const part = ids.slice(Math.max(0, end - IDS_PER_CALL), end);
-      const body = verb === 'Cancel' ? { ids: part } : { dlqIds: part, options: takesOptions ? values : undefined };
+      const body =
+        verb === 'Cancel' ? { ids: part } : { dlqIds: part, options: verb === 'Replay' ? values : undefined };
       const result = await call<Result>(verb === 'Delete' ? 'DELETE' : 'POST', scoped(path), {
         body,
         timeoutMs: TIMEOUT_MS,
@@ -95,7 +92,7 @@ function ByIds({ listing, verb, path, warning }: Props) {
       </Loaded>
       {warning && <p>{warning}</p>}
       {facts.length > 0 && <Facts of={Object.fromEntries(facts)} />}
-      {takesOptions && <OverrideFields />}
+      {children}
     </Dialog>
   );
 }

@@ -1,62 +1,68 @@
 import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
-import { BulkButton, type Listing } from '../qstash/bulk.tsx';
 import { RUN_FILTERS } from '../qstash/filters.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { withoutHttps } from '../ui/format.ts';
 import { Heading } from '../ui/layout.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Column, PagedTable, RowLink, statusColumn } from '../ui/table.tsx';
-import { Ago, Count, None } from '../ui/values.tsx';
+import { type Column, PagedTable, RowLink } from '../ui/table.tsx';
+import { Ago, Badge, Count, None, Wrapped } from '../ui/values.tsx';
+import { CancelRunning, DeleteDead, ReplayFailed } from './bulk.tsx';
 import { describeTask, type RunSummary } from './model.ts';
 import { NotifyRuns } from './notify.tsx';
+import { DeadRunActions } from './replay.tsx';
 import { StartRun, StartRuns } from './start.tsx';
 
-const describeProgress = (run: RunSummary) => run.failure ?? [...new Set(run.waits_for.map(describeTask))].join('. ');
+/** The view of the failed runs that have not been replayed or deleted. */
+const DEAD = 'dead_letters';
 
-export const RUNS: Listing = {
-  path: '/runs',
-  noun: 'run',
-  labels: RUN_FILTERS,
-};
-
-export function useRunColumn(): Column<RunSummary> {
-  const { href } = useApp();
-  return {
-    title: 'Run',
-    cell: ({ id, name, url }) => (
-      <RowLink href={href(`/runs/${id}`)} detail={withoutHttps(url)}>
-        {name}
-      </RowLink>
-    ),
-  };
+function Progress({ failure, waits_for }: RunSummary) {
+  const text = failure ?? [...new Set(waits_for.map(describeTask))].join('. ');
+  return text ? <Wrapped>{text}</Wrapped> : <None />;
 }
 
+const Name = ({ id, name, url }: RunSummary) => (
+  <RowLink href={useApp().href(`/runs/${id}`)} detail={withoutHttps(url)}>
+    {name}
+  </RowLink>
+);
+
+const COLUMNS: Column<RunSummary>[] = [
+  { title: 'Status', width: 126, cell: (run) => <Badge status={run.status} note={run.replay && 'Replayed'} /> },
+  { title: 'Run', cell: (run) => <Name {...run} /> },
+  { title: 'Progress', cell: (run) => <Progress {...run} /> },
+  { title: 'Steps', width: 72, right: true, cell: (run) => <Count value={run.steps} /> },
+  { title: 'Started', width: 96, right: true, cell: (run) => <Ago at={run.created_at} /> },
+];
+
+const ACTIONS: Column<RunSummary> = {
+  title: 'Actions',
+  scope: 'manage',
+  width: 180,
+  right: true,
+  cell: (run) => <DeadRunActions run={run} />,
+};
+
 export function RunList() {
-  const { scoped, query, href } = useApp();
-  const columns: Column<RunSummary>[] = [
-    statusColumn((run) => run.status),
-    useRunColumn(),
-    { title: 'Progress', cell: (run) => describeProgress(run) || <None /> },
-    { title: 'Steps', width: 72, right: true, cell: (run) => <Count value={run.steps} /> },
-    { title: 'Started', width: 96, right: true, cell: (run) => <Ago at={run.created_at} /> },
-  ];
+  const { scoped, query } = useApp();
+  const { status } = query;
+  const hasFailed = status === 'failed' || status === DEAD;
+  const filter = status === DEAD ? { ...query, status: null, in_dlq: 'true' } : query;
   return (
     <>
-      <Heading title="Workflow runs" about="Runs of workflows that are written with Upstash's SDK.">
-        <a class="button" href={href('/dead-runs')}>
-          Dead letters
-        </a>
-        {(query.status ?? 'running') === 'running' && (
-          <BulkButton
-            listing={{ ...RUNS, fixed: { status: 'running' } }}
-            verb="Cancel"
-            which="running"
-            path="/runs/cancel"
-          />
-        )}
+      <Heading
+        title="Workflow runs"
+        about={
+          status === DEAD
+            ? 'Failed runs that have not been replayed or deleted.'
+            : "Runs of workflows that are written with Upstash's SDK."
+        }
+      >
+        {(!status || status === 'running') && <CancelRunning />}
+        {status === DEAD && <DeleteDead />}
+        {(!status || hasFailed) && <ReplayFailed />}
         <DialogButton scope="send" dialog={<NotifyRuns />}>
           Notify…
         </DialogButton>
@@ -67,10 +73,10 @@ export function RunList() {
           Start a run…
         </DialogButton>
       </Heading>
-      <FilterBar statuses={['running', 'succeeded', 'failed', 'cancelled']} labels={RUNS.labels} />
+      <FilterBar statuses={['running', 'succeeded', 'failed', DEAD, 'cancelled']} labels={RUN_FILTERS} />
       <PagedTable
-        reading={useRead<Page<RunSummary>>(scoped('/runs', query))}
-        columns={columns}
+        reading={useRead<Page<RunSummary>>(scoped('/runs', filter))}
+        columns={hasFailed ? [...COLUMNS, ACTIONS] : COLUMNS}
         keyOf={(run) => run.id}
         empty={
           <Empty title="No runs here">

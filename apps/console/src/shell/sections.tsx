@@ -10,10 +10,7 @@ import { Queues } from '../flow/queues.tsx';
 import { Overview } from '../overview/overview.tsx';
 import { ProjectDetail } from '../projects/detail.tsx';
 import { ProjectList } from '../projects/list.tsx';
-import { DeadRuns } from '../qstash/dead-letters.tsx';
-import { FlowKeys } from '../qstash/flow-keys.tsx';
 import { UrlGroups } from '../qstash/groups.tsx';
-import { QstashQueues } from '../qstash/queues.tsx';
 import { RunDetail } from '../runs/detail.tsx';
 import { RunList } from '../runs/list.tsx';
 import { ScheduleDetail } from '../schedules/detail.tsx';
@@ -83,7 +80,6 @@ const SECTIONS: Section[] = [
     isOfQstash: true,
     page: (id) => (id ? <RunDetail id={id} /> : <RunList />),
   },
-  { path: '/dead-runs', title: 'Dead-letter queue', icon: 'steps', under: '/runs', page: () => <DeadRuns /> },
   {
     path: '/qstash-groups',
     title: 'URL groups',
@@ -94,8 +90,6 @@ const SECTIONS: Section[] = [
   },
   // /admin/queues is Bull Board's.
   { path: '/flow', title: 'Queues', icon: 'layers', shortcut: 'q', page: () => <Queues /> },
-  { path: '/qstash', title: 'QStash queues', icon: 'layers', under: '/flow', page: () => <QstashQueues /> },
-  { path: '/qstash-flow', title: 'Flow-control keys', icon: 'layers', under: '/flow', page: () => <FlowKeys /> },
   { path: '/destinations', title: 'Destinations', icon: 'globe', shortcut: 'd', page: () => <Destinations /> },
   { path: '/alerts', title: 'Alerts', icon: 'bell', shortcut: 'l', page: () => <Alerts /> },
   { path: '/audit', title: 'Audit', icon: 'list', shortcut: 'a', page: () => <AuditList /> },
