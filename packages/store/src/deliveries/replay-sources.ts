@@ -7,14 +7,6 @@ import { type FullDelivery, METADATA_TEXT, withParsedMetadata } from './find.ts'
 export const IS_REPLAYED = `(
   SELECT true FROM record replay WHERE replay.replayed_from = delivery.id ORDER BY replay.replayed_from LIMIT 1) IS TRUE`;
 
-const REPLAYED = `SELECT id FROM unnest($1::text[]) AS delivery(id) WHERE ${IS_REPLAYED}`;
-
-/** Those of these deliveries that have a replay. */
-export async function findReplayed(sql: Sql, ids: string[]): Promise<Set<string>> {
-  const rows = ids.length > 0 ? await sql.query<{ id: string }>(REPLAYED, [ids]) : [];
-  return new Set(rows.map(({ id }) => id));
-}
-
 const unreplayed = (skip: string) => `
   SELECT source.* FROM unnest($1::text[]) WITH ORDINALITY AS wanted(wanted_id, number), LATERAL (
     SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED})

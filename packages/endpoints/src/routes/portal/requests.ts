@@ -1,22 +1,19 @@
 // A tenant sees the requests of their own events. What the operator sends straight to their endpoints stays hidden.
 import { conflict, notFound } from '@sendwell/core/errors';
-import { pageOf, toPageById } from '@sendwell/core/paging';
-import { historyCutoff, type Project } from '@sendwell/core/projects/project';
+import { pageOf } from '@sendwell/core/paging';
+import type { Project } from '@sendwell/core/projects/project';
 import { bulkResult } from '@sendwell/core/requests/bulk';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
-import { viewSummary } from '@sendwell/core/requests/objects';
 import type { Caller } from '@sendwell/http/auth/caller';
 import { replayAction } from '@sendwell/http/bulk/actions';
 import { type BulkAction, runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
-import { readDetail } from '@sendwell/http/deliveries/read';
+import { readDetail, readPage } from '@sendwell/http/deliveries/read';
 import { findReplayable, replayOne } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
-import { stopIfHungUp } from '@sendwell/http/hang-up';
 import { type Call, type Route, route } from '@sendwell/http/route';
 import { countReplays } from '@sendwell/store/deliveries/replay-sources';
-import { listSummaries } from '@sendwell/store/lists/list';
 import type { z } from 'zod';
 import * as portal from '../../rules/portal/schemas.ts';
 import { endpointsOf } from '../endpoints/shared-routes.ts';
@@ -101,20 +98,8 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       responses: { 200: pageOf(portal.portalRequest) },
       async handle(call) {
         const { limit, cursor, ...filter } = call.query;
-        const now = context.store.clock.now();
-        const rows = await listSummaries(context.store.db, {
-          projectId: call.project.id,
-          kind: 'request',
-          ...visibleTo(call, filter),
-          cutoff: historyCutoff(call.project, now),
-          cursor,
-          limit: limit + 1,
-          beforeStep: () => stopIfHungUp(call.req),
-        });
-        return respond(
-          200,
-          toPageById(rows, limit, (row) => viewSummary(row, now)),
-        );
+        const page = await readPage(context, call, { kinds: ['request'], ...visibleTo(call, filter), cursor, limit });
+        return respond(200, page);
       },
     }),
     route({
