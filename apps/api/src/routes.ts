@@ -32,7 +32,7 @@ export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => 
     responseRoutes,
     actionRoutes,
     bulkRoutes,
-    () => deliveryRoutes(context).filter(({ method }) => method === 'get'),
+    deliveryRoutes,
     scheduleRoutes,
     queueRoutes,
     accountRoutes,

@@ -1,8 +1,8 @@
 // The actions on one delivery. Those of /requests are the same, for the one kind.
-import { invalid, notFound } from '@sendwell/core/errors';
+import { invalid } from '@sendwell/core/errors';
 import { collecting } from '@sendwell/core/problems';
 import { moveInput, replayInput } from '@sendwell/core/requests/input';
-import { kindOfId } from '@sendwell/core/requests/kinds';
+import { kindOf } from '@sendwell/core/requests/kinds';
 import { deliveryDetail, enqueuedRequest } from '@sendwell/core/requests/objects';
 import { readTiming } from '@sendwell/core/requests/spec';
 import { readClock } from '@sendwell/core/time';
@@ -25,12 +25,6 @@ const REPLAY = {
   maxBytes: MAX_REPLAY_BYTES,
   idempotent: true,
 } as const;
-
-function kindOf(id: string) {
-  const kind = kindOfId(id);
-  if (!kind) throw notFound('delivery');
-  return kind;
-}
 
 export const actionRoutes = (context: ApiContext): Route[] => [
   route({

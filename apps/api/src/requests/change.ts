@@ -1,2 +1,0 @@
-export { cancelOne } from '@sendwell/http/deliveries/cancel';
-export const CANCEL_RESPONSES = {};
