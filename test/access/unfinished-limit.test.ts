@@ -1,6 +1,6 @@
 import { Database } from '@sendwell/store/db/sql';
 import { measureUnfinished } from '@sendwell/store/engine/unfinished';
-import { reviveIfEnded } from '@sendwell/store/jobs/revive';
+import { reviveJobs } from '@sendwell/store/jobs/revive';
 import { jobsProject, rootJob, testCatalogue } from '../support/jobs.ts';
 import { markFailed } from '../support/storage.ts';
 import { clientFor, startSystem } from '../support/system.ts';
@@ -79,7 +79,7 @@ test.concurrent('a count that began before a retry committed does not give its r
   let counting;
   try {
     await db.transaction(async (sql) => {
-      await reviveIfEnded(sql, project.id, dead[0], Date.now());
+      await reviveJobs(sql, project.id, [{ id: dead[0] }], Date.now());
       const [{ pid }] = await sql.query('SELECT pg_backend_pid() AS pid');
       counting = measureUnfinished(db, project.id, 2, Date.now());
       const waiters = 'SELECT FROM pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid))';
