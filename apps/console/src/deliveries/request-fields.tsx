@@ -1,8 +1,6 @@
-import { METHODS } from '@sendwell/core/delivery/model';
 import type { ScheduleDetail } from '@sendwell/core/schedules/schemas';
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
-import { Checkbox, Field, HeadersField, JsonField, Select } from '../ui/fields.tsx';
+import { BodyFields, Checkbox, Field, HeadersField, JsonField, MethodSelect } from '../ui/fields.tsx';
 
 interface Props {
   /** The prefix of each field's name in the API's body. */
@@ -12,8 +10,7 @@ interface Props {
   children?: ComponentChildren;
 }
 
-const BODY_FIELDS = { body: 'JSON', raw_body: 'Text', raw_body_base64: 'Base64' };
-type BodyField = keyof typeof BODY_FIELDS;
+const BODY_FORMATS = { body: 'JSON', raw_body: 'Text', raw_body_base64: 'Base64' };
 
 type JsonProps = { prefix?: string; stored?: object };
 
@@ -27,52 +24,18 @@ export const MetadataField = ({ prefix = '', stored }: JsonProps) => (
 
 /** What to send and how, for a request or a schedule. */
 export function RequestFields({ prefix = '', initial, children }: Props) {
-  const stored = (['raw_body', 'raw_body_base64'] as const).find((name) => initial?.[name] !== undefined);
-  const [bodyField, setBodyField] = useState<BodyField>(stored ?? 'body');
-  const text = (
-    name:
-      | 'endpoint'
-      | 'path'
-      | 'content_type'
-      | 'queue'
-      | 'dedupe_key'
-      | 'concurrency_key'
-      | 'callback_url'
-      | 'failure_callback_url',
-    label: string,
-  ) => <Field name={prefix + name} label={label} initial={initial?.[name]} />;
+  const text = (name: keyof NonNullable<Props['initial']>, label: string) => (
+    <Field name={prefix + name} label={label} initial={initial?.[name] as string} />
+  );
   const number = (name: string, label: string, value: number | null | undefined, placeholder: string) => (
     <Field name={prefix + name} label={label} initial={value} placeholder={placeholder} format="number" />
   );
   return (
     <>
       <Field name={`${prefix}url`} label="URL" initial={initial?.url} placeholder="https://example.com/hook" />
-      <div class="pair">
-        <Select
-          name={`${prefix}method`}
-          label="Method"
-          options={Object.fromEntries(METHODS.map((method) => [method, method]))}
-          initial={initial?.method ?? 'POST'}
-        />
-        <Select
-          label="Format"
-          options={BODY_FIELDS}
-          initial={stored}
-          onChange={(name) => setBodyField(name as BodyField)}
-        />
-      </div>
-      {bodyField === 'body' ? (
-        <JsonField name={`${prefix}body`} label="Body" rows={3} stored={initial?.body} />
-      ) : (
-        <Field
-          key={bodyField}
-          name={prefix + bodyField}
-          label="Body"
-          rows={3}
-          format="raw"
-          initial={initial?.[bodyField]}
-        />
-      )}
+      <BodyFields label="Body" prefix={prefix} formats={BODY_FORMATS} stored={initial}>
+        <MethodSelect name={`${prefix}method`} initial={initial?.method} />
+      </BodyFields>
       <HeadersField name={`${prefix}headers`} stored={initial?.headers} />
       <details>
         <summary>More options</summary>

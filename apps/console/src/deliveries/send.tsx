@@ -2,7 +2,7 @@ import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { BatchDialog } from '../ui/batch-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field } from '../ui/fields.tsx';
+import { DurationField, Field } from '../ui/fields.tsx';
 import { RequestFields } from './request-fields.tsx';
 
 export const SendRequests = () => (
@@ -32,7 +32,7 @@ export function SendRequest() {
     >
       <p>This is a real request. It is signed, retried and counted like any other.</p>
       <RequestFields>
-        <Field name="delay" label="Delay" placeholder="90s, 1h30m or 7d" />
+        <DurationField name="delay" label="Delay" />
         <Field name="expires_at" label="Expires at" format="time" />
       </RequestFields>
     </Dialog>

@@ -28,6 +28,7 @@ export const LimitFields = ({ initial }: { initial?: Limits }) => (
         label="Per period, in seconds"
         initial={initial?.rate?.period_seconds}
         placeholder="1"
+        needs="rate.limit"
         min={0.001}
         step="any"
       />

@@ -22,10 +22,9 @@ const pathOf = (name: string) => `${PATH}/${encodeURIComponent(name)}`;
 
 function AddUrl({ group }: { group?: Group }) {
   const { scoped } = useApp();
-  async function submit({ values }: FormContent<{ name?: string; endpoints?: { 0: Values } }>) {
+  async function submit({ values }: FormContent<{ name: string; endpoints: { 0: Values } }>) {
     const name = group?.name ?? values.name;
-    if (!name) throw new Error('Group: Required');
-    await call('POST', scoped(`${pathOf(name)}/endpoints`), { body: { endpoints: [values.endpoints?.[0] ?? {}] } });
+    await call('POST', scoped(`${pathOf(name)}/endpoints`), { body: { endpoints: [values.endpoints[0]] } });
     return `Added the URL to ${name}`;
   }
   return (
