@@ -47,3 +47,23 @@ export async function submitUntilAccepted(rig: Rig, api: number, items: Item[], 
   }
   rig.ledger.breaches.push(`A call was refused ${MAX_TRIES} times in a row`);
 }
+
+/** Repeats a call under one idempotency key, at each api in turn, until it is answered. A repeated delete finds nothing. */
+export async function callUntilAnswered<Data = { id: string }>(
+  { apis, ledger }: Rig,
+  method: string,
+  path: string,
+  json?: object,
+): Promise<Data | undefined> {
+  const headers = { 'idempotency-key': randomUUID() };
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
+    const { client } = apis[tries % apis.length]!;
+    const reply = await client.raw(method, path, JSON.stringify(json), headers).catch(() => undefined);
+    if (reply && reply.status < 300) return (JSON.parse(reply.text) as { data: Data }).data;
+    if (reply?.status === 404 && method === 'DELETE' && tries > 0) return undefined;
+    if (reply && reply.status !== 503)
+      return void ledger.breaches.push(`${path} answered ${reply.status}: ${reply.text}`);
+    await sleep(250);
+  }
+  return void ledger.breaches.push(`${path} was refused ${MAX_TRIES} times in a row`);
+}

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { events } from './loads/events.ts';
 import { limitedQueues } from './loads/limited-queues.ts';
 import type { Load, StartedLoad } from './loads/load.ts';
+import { noisyTenants } from './loads/noisy-tenants.ts';
+import { oauth2 } from './loads/oauth2.ts';
 import { projects } from './loads/projects.ts';
 import { requests } from './loads/requests.ts';
 import { schedules } from './loads/schedules.ts';
@@ -11,7 +13,18 @@ import type { Random } from './random.ts';
 import type { Rig } from './rig.ts';
 
 /** To add a kind of load, write a file in `loads` and list it here. */
-const LOADS: Load[] = [requests, projects, upserts, shuffledUpserts, limitedQueues, schedules, events, workflows];
+const LOADS: Load[] = [
+  requests,
+  projects,
+  upserts,
+  shuffledUpserts,
+  limitedQueues,
+  schedules,
+  events,
+  noisyTenants,
+  oauth2,
+  workflows,
+];
 
 const MAX_CALLS_UNDER_WAY = 200;
 

@@ -19,7 +19,7 @@ function positive(text: string): number {
 
 const options = new Command('npm run chaos --')
   .description('Inflicts faults on real processes under load, and checks that nothing accepted is lost.')
-  .option('--short', 'a few faults and 5,000 requests, in about 40 seconds')
+  .option('--short', 'a few faults and 5,000 requests, in about a minute')
   .option('--requests <count>', 'how many requests must be accepted (default: 200,000)', positive)
   .option('--faults <count>', 'how many faults to inflict (default: 50)', positive)
   .option('--seed <text>', 'repeats the order of the faults and the mix of the load')

@@ -2,7 +2,7 @@ import { stepClock } from './faults/clock.ts';
 import type { Fault } from './faults/fault.ts';
 import { overload } from './faults/overload.ts';
 import { dropPartitions } from './faults/partitions.ts';
-import { blackHolePostgres, crashPostgres } from './faults/postgres.ts';
+import { blackHolePostgres, crashPostgres, promoteStandby } from './faults/postgres.ts';
 import {
   freezeDeliverer,
   killApi,
@@ -29,6 +29,7 @@ export const FAULTS = {
   'black-hole-redis': blackHoleRedis,
   'crash-postgres': crashPostgres,
   'black-hole-postgres': blackHolePostgres,
+  'promote-standby': promoteStandby,
   'step-clock': stepClock,
   'drop-partitions': dropPartitions,
   'rate-limited-host': rateLimitedHost,
@@ -52,6 +53,7 @@ export const SHORT_FAULTS: FaultName[] = [
   'empty-redis',
   'crash-redis',
   'crash-postgres',
+  'promote-standby',
 ];
 
 /** Round after round of these kinds, each round in a new order. */

@@ -7,9 +7,10 @@ import { LOOPBACK } from '@sendwell/cli/local/free-port';
  * good, as after a failover, and neither end is told.
  */
 export async function startProxy(target: string) {
-  const port = Number(new URL(target).port);
+  let port = Number(new URL(target).port);
   const links = new Set<{ silence: () => void; end: () => void }>();
   let isHole = false;
+  const cut = () => links.forEach((link) => link.end());
 
   const server = net.createServer({ noDelay: true }, (client) => {
     const upstream = isHole ? undefined : net.connect({ port, host: LOOPBACK, noDelay: true });
@@ -45,9 +46,15 @@ export async function startProxy(target: string) {
     heal(): void {
       isHole = false;
     },
+    /** Ends the connections that are open. */
+    cut,
+    /** New connections go to another local server. */
+    pointAt(url: string): void {
+      port = Number(new URL(url).port);
+    },
     close(): void {
       server.close();
-      for (const link of links) link.end();
+      cut();
     },
   };
 }

@@ -1,7 +1,7 @@
-import { createWriteStream, readFileSync } from 'node:fs';
+import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, LOOPBACK } from '@sendwell/cli/local/free-port';
-import { startStores } from '@sendwell/cli/local/stores';
+import { startRedis } from '@sendwell/cli/local/redis';
 import { Database } from '@sendwell/store/db/sql';
 import { Redis } from 'ioredis';
 import { Client } from '../client.ts';
@@ -9,6 +9,7 @@ import { newInstallationEnv } from '../harness.ts';
 import { peakMegabytes, type Server, spawnServer } from '../processes.ts';
 import { SteppingClock } from './clock.ts';
 import { Ledger } from './ledger.ts';
+import { startPrimary } from './primary.ts';
 import { startProxy } from './proxy.ts';
 import { startReceiver } from './receiver.ts';
 
@@ -49,8 +50,9 @@ export type Rig = Awaited<ReturnType<typeof startRig>>;
 /** Two api and three deliverer processes, which reach a durable Postgres and Redis through proxies. */
 export async function startRig(dir: string, binary: string) {
   const ledger = new Ledger();
-  const [stores, receiver] = await Promise.all([startStores({ dir }), startReceiver(ledger)]);
-  const proxies = { postgres: await startProxy(stores.postgres.url), redis: await startProxy(stores.redis.url) };
+  const receiver = await startReceiver(ledger);
+  const stores = { postgres: await startPrimary(dir), redis: await startRedis({ dir: join(dir, 'redis') }) };
+  const proxies = { postgres: stores.postgres.proxy, redis: await startProxy(stores.redis.url) };
   const env = { ...newInstallationEnv(), DATABASE_URL: proxies.postgres.url, REDIS_URL: proxies.redis.url };
 
   const instance = (role: 'api' | 'deliverer', more?: NodeJS.ProcessEnv) =>
@@ -76,7 +78,7 @@ export async function startRig(dir: string, binary: string) {
   const instances = [...apis.map((api) => api.instance), ...deliverers];
   const startAll = async () => void (await Promise.all(instances.map((each) => each.start())));
 
-  // These two go round the proxies.
+  // A black hole does not stop these two.
   const db = new Database(stores.postgres.url, { size: 2, timeoutMs: 30_000 });
   const redis = new Redis(stores.redis.url, { retryStrategy: () => 50, maxRetriesPerRequest: null }).on(
     'error',
@@ -87,9 +89,6 @@ export async function startRig(dir: string, binary: string) {
   await clock.install();
   await startAll();
 
-  /** Read from Postgres's log, because a crash resets its statistics. Sendwell's retries would hide them otherwise. */
-  const deadlocks = () => readFileSync(join(dir, 'postgres/log'), 'utf8').split('ERROR:  deadlock detected').length - 1;
-
   async function stop(): Promise<void> {
     await Promise.all([
       ...instances.map((each) => each.stop('SIGKILL')),
@@ -97,8 +96,8 @@ export async function startRig(dir: string, binary: string) {
       db.close(),
     ]);
     redis.disconnect();
-    for (const server of [receiver, proxies.postgres, proxies.redis]) server.close();
-    await stores.stop();
+    for (const server of [receiver, proxies.redis]) server.close();
+    await Promise.all([stores.postgres.stop(), stores.redis.stop()]);
   }
   return {
     binary,
@@ -113,7 +112,6 @@ export async function startRig(dir: string, binary: string) {
     db,
     redis,
     clock,
-    deadlocks,
     startAll,
     stop,
   };

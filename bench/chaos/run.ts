@@ -8,8 +8,8 @@ import { Random } from './random.ts';
 import type { Rig } from './rig.ts';
 
 const MAX_MEGABYTES = 500;
-/** Longer than any delay, retry or rescue. What has not moved by then never will. */
-const SILENCE_MS = 20_000;
+/** Longer than any delay, retry, rescue or gap between probes. What has not moved by then never will. */
+const SILENCE_MS = 40_000;
 
 export interface Run {
   seed: string;
@@ -55,7 +55,8 @@ export async function runChaos(rig: Rig, run: Run) {
       offerLoad(loads, new Random(`${run.seed} load`), run.requests / seconds, goesOn),
       inflict(rig, run, loads).finally(() => (isInflicting = false)),
     ]);
-    for (const load of loads) await load.finish?.();
+    for (const finding of await Promise.all(loads.map(async (load) => load.finish?.())))
+      if (finding) console.log(finding);
     stuck = await countStuck(rig);
   } finally {
     await rig.stop();
@@ -63,5 +64,5 @@ export async function runChaos(rig: Rig, run: Run) {
   const { counts, breaches, early } = ledger.close(rig.clock);
   const peakMegabytes = Math.round(Math.max(...rig.instances.map((instance) => instance.peakMegabytes)));
   if (peakMegabytes >= MAX_MEGABYTES) breaches.push(`A process grew to ${peakMegabytes} MB`);
-  return { counts: { ...counts, stuck, deadlocks: rig.deadlocks() }, peakMegabytes, breaches, early };
+  return { counts: { ...counts, stuck, deadlocks: rig.stores.postgres.deadlocks() }, peakMegabytes, breaches, early };
 }

@@ -1,5 +1,7 @@
 import { SteppingClock } from '../../bench/chaos/clock.ts';
 import { Ledger } from '../../bench/chaos/ledger.ts';
+import { Spells } from '../../bench/chaos/spells.ts';
+import { TokenIssuer } from '../../bench/chaos/token-issuer.ts';
 
 const newClock = () => new SteppingClock({ query: async () => [] });
 
@@ -56,4 +58,24 @@ test('it finds a broken order, even if the clock was set back', async () => {
   ledger.arrive(ledger.open({ follows: ledger.open() }), { id: 'b', attempt: 1, at: Date.now() });
   await clock.step(-1000);
   expect(ledger.close(clock).breaches).toEqual([expect.stringContaining('in an ordered queue')]);
+});
+
+test('the token server repeats a token down to a life of 0, and then knows it no more', () => {
+  let now = 0;
+  const issuer = new TokenIssuer(2000, () => now);
+  const { access_token } = issuer.repeat();
+  now = 1001;
+  expect(issuer.repeat()).toEqual({ access_token, expires_in: 0 });
+  expect(issuer.accepts(access_token)).toBe(true);
+  now = 2000;
+  expect(issuer.accepts(access_token)).toBe(false);
+  expect(issuer.repeat().access_token).not.toBe(access_token);
+});
+
+test('a spell of trouble returns only once the work that it held up has arrived', () => {
+  const spells = new Spells(10);
+  expect([0, 9, 10, 500].map((now) => spells.strike([{ openedAt: 0 }], now))).toEqual([true, true, false, false]);
+  expect(spells.strike([{ openedAt: 400 }], 500)).toBe(true);
+  spells.end();
+  expect(spells.strike([], 501)).toBe(false);
 });

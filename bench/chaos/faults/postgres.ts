@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { itemFor, submitUntilAccepted } from '../calls.ts';
 import type { Rig } from '../rig.ts';
 import { demand, type Fault, inSeconds, quickSend, within, withWitness } from './fault.ts';
 
 const REFUSAL_MS = 7000;
 const RECOVERY_MS = 15_000;
+const STANDBY_MS = 60_000;
 
 /** An attempt ends during the outage. Its result must be written afterwards, with no second arrival. */
 const outage = (rig: Rig, ms: number, begin: () => unknown, end: () => unknown) =>
@@ -30,8 +32,13 @@ const outage = (rig: Rig, ms: number, begin: () => unknown, end: () => unknown) 
     ]);
     // The lateness of later faults is measured at modest load, not behind what has piled up here.
     const backlog = `SELECT FROM work WHERE status IN ('scheduled', 'queued') AND due_at < now() - interval '1 second'
-      AND group_key IS NULL AND queue NOT IN (SELECT name FROM queue WHERE rate_limit IS NOT NULL) LIMIT 1`;
-    await within(4 * RECOVERY_MS, 'the backlog is worked off', async () => (await rig.db.query(backlog)).length === 0);
+      AND origin = $1 AND group_key IS NULL AND queue NOT IN (SELECT name FROM queue WHERE rate_limit IS NOT NULL) LIMIT 1`;
+    const { origin } = new URL(rig.receiver.url);
+    await within(
+      4 * RECOVERY_MS,
+      'the backlog is worked off',
+      async () => (await rig.db.query(backlog, [origin])).length === 0,
+    );
     return `503 after ${inSeconds(refusalMs)}; accepting ${accepting} after its return, the kept result written after ${recorded}`;
   });
 
@@ -56,4 +63,38 @@ export const blackHolePostgres: Fault = {
       () => rig.proxies.postgres.blackHole(),
       () => rig.proxies.postgres.heal(),
     ),
+};
+
+/** Commits from before the standby became synchronous did not wait for it, so it must also have caught up with those. */
+async function makeSynchronous({ db }: Rig): Promise<void> {
+  await db.query(`ALTER SYSTEM SET synchronous_standby_names = '*'`);
+  await db.query('SELECT pg_reload_conf()');
+  const reaches = (lsn: string) => async () =>
+    (await db.query(`SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND flush_lsn >= $1`, [lsn])).length > 0;
+  await within(STANDBY_MS, 'the standby is synchronous', reaches('0/0'));
+  const [written] = await db.query<{ lsn: string }>('SELECT pg_current_wal_lsn() AS lsn');
+  await within(STANDBY_MS, 'the standby has caught up', reaches(written!.lsn));
+}
+
+export const promoteStandby: Fault = {
+  seconds: 10,
+  async run(rig) {
+    const { postgres } = rig.stores;
+    await postgres.startStandby();
+    let calls: Promise<void>[] = [];
+    // The kill comes straight after an acknowledgement, with other commits under way. The delay keeps that work from
+    // being sent first, so that it arrives only if the standby has it.
+    async function killAmidCalls(): Promise<void> {
+      const batch = () => Array.from({ length: 10 }, () => itemFor(rig, {}, { delay: '2s' }));
+      calls = Array.from({ length: 20 }, (_, api) => submitUntilAccepted(rig, api, batch()));
+      await Promise.race(calls);
+      await postgres.loseHost();
+    }
+    try {
+      await makeSynchronous(rig);
+      return await outage(rig, 1000, killAmidCalls, () => postgres.promoteStandby());
+    } finally {
+      await Promise.all(calls);
+    }
+  },
 };

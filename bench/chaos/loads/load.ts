@@ -5,12 +5,12 @@ import type { Rig } from '../rig.ts';
 export type Load = (rig: Rig) => StartedLoad | Promise<StartedLoad>;
 
 export interface StartedLoad {
-  /** How often `offer` is called, against the other loads. The weights add up to about 1,000. */
+  /** How often `offer` is called, against the other loads. The weights add up to about 1,200. */
   weight?: number;
   /** Starts one piece of load, and tells how many ledger entries it holds. `done` must not reject. */
   offer?(random: Random): { size: number; done: Promise<unknown> };
   /** Reads what it needs from the history, which is about to be dropped. */
   readHistory?(): Promise<void>;
-  /** Called after the last fault, before the run waits for unfinished work. */
-  finish?(): Promise<void>;
+  /** Called after the last fault, before the run waits for unfinished work. It may say what it saw. */
+  finish?(): Promise<string | void>;
 }
