@@ -41,14 +41,18 @@ const config: Config = {
     ],
   },
   testEnvironment: '<rootDir>/test/support/environment.ts',
+  testRunner: '<rootDir>/test/support/runner.mjs',
+  // Node's own streams need the real one.
+  fakeTimers: { doNotFake: ['nextTick'] },
   testSequencer: '<rootDir>/test/support/sequencer.mjs',
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
-  // Many tests wait for timeouts, so a third worker keeps two cores busy.
-  maxWorkers: 3,
-  // Node never frees the modules of a finished file, so a worker grows by about 40 MB with each.
-  workerIdleMemoryLimit: '800MB',
-  testTimeout: 30_000,
+  // Many tests wait for timeouts, so it takes more workers than cores to keep two busy.
+  maxWorkers: 4,
+  // Node never frees the modules of a finished file, nor what they hold.
+  workerIdleMemoryLimit: '1200MB',
+  // This only ends a test that hangs. On a busy machine, a sound one may take many times as long as usual.
+  testTimeout: 180_000,
 };
 
 export default config;

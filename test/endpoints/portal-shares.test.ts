@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import http from 'node:http';
-import { jest } from '@jest/globals';
 import { BulkTurns } from '@sendwell/http/bulk/turns';
 import { dataOf, endpointProject, startEndpointSystem } from '../support/endpoints.ts';
 import { clientFor } from '../support/system.ts';

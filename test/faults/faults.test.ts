@@ -13,23 +13,17 @@ import { markAbandoned } from '../support/storage.ts';
 import { createDatabase, startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
-const PATIENTLY = { timeoutMs: 60_000 };
-
 /** These mostly wait for time-outs, so they run side by side. What a case hands to `later` is undone at its end. */
 const fault = (name, run) =>
-  test.concurrent(
-    name,
-    async () => {
-      const undoings = [];
-      const later = (thing, undo = (it) => it.close()) => (undoings.unshift(() => undo(thing)), thing);
-      try {
-        await run(later);
-      } finally {
-        for (const undo of undoings) await undo();
-      }
-    },
-    120_000,
-  );
+  test.concurrent(name, async () => {
+    const undoings = [];
+    const later = (thing, undo = (it) => it.close()) => (undoings.unshift(() => undo(thing)), thing);
+    try {
+      await run(later);
+    } finally {
+      for (const undo of undoings) await undo();
+    }
+  });
 
 async function ownServer(later, start) {
   const dir = later(mkdtempSync(join(tmpdir(), 'sendwell-test-')), (it) => rmSync(it, { recursive: true }));
@@ -58,10 +52,10 @@ fault('a QStash message whose deliverer is killed spends no retry, and has one c
   const options = { 'Upstash-Retries': '0', 'Upstash-Callback': hook.url };
   const { messageId } = (await system.post(`/v2/publish/${receiver.url}`).set(options).expect(201)).body;
   const doomed = await delivererProcess(later, system);
-  await receiver.received(1, PATIENTLY);
+  await receiver.received(1);
   await Promise.all([doomed.stop('SIGKILL'), system.addDeliverer()]);
   receiver.answers[1].open(200);
-  const [callback] = await hook.received(1, PATIENTLY);
+  const [callback] = await hook.received(1);
   expect(JSON.parse(callback.text)).toMatchObject({ sourceMessageId: messageId, status: 200, retried: 0 });
   expect(headerOfEach(receiver, 'upstash-message-id')).toEqual([messageId, messageId]);
   expect(await system.sql(`SELECT FROM delivery WHERE kind = 'message_callback'`)).toHaveLength(1);
@@ -73,12 +67,12 @@ fault('a request whose deliverer is killed twice is delivered, under one id and 
   const id = await system.send({ url: receiver.url, ...ONE_LONG_ATTEMPT });
   for (const count of [1, 2]) {
     const doomed = await delivererProcess(later, system);
-    await receiver.received(count, PATIENTLY);
+    await receiver.received(count);
     await doomed.stop('SIGKILL');
   }
   receiver.answers[2].open(200);
   await system.addDeliverer();
-  expect(statusesOf(await system.reaches(id, 'succeeded', PATIENTLY))).toEqual(['interrupted', 'interrupted', 200]);
+  expect(statusesOf(await system.reaches(id, 'succeeded'))).toEqual(['interrupted', 'interrupted', 200]);
   expect(headerOfEach(receiver, 'webhook-id')).toEqual([id, id, id]);
   expect(headerOfEach(receiver, 'sendwell-attempt')).toEqual(['1', '1', '1']);
 });
@@ -92,7 +86,7 @@ fault('the result of a deliverer that was frozen past a rescue is ignored', asyn
   frozen.child.kill('SIGSTOP');
   receiver.answers[0].open(400);
   await system.addDeliverer();
-  await receiver.received(2, PATIENTLY);
+  await receiver.received(2);
 
   // It leaves only when it has tried to write its result.
   frozen.child.kill('SIGCONT');
@@ -121,7 +115,7 @@ fault(
     await system.post(`/v1/requests/${cancelled}/cancel`).expect(202);
 
     await system.addDeliverer();
-    expect((await system.reaches(fifth, 'failed', PATIENTLY)).error_message).toMatch(/crashed .* 5 times/);
+    expect((await system.reaches(fifth, 'failed')).error_message).toMatch(/crashed .* 5 times/);
     await system.reaches(cancelled, 'cancelled');
     for (const id of [fourth, upserted, next]) await system.reaches(id, 'succeeded');
     expect(arrivals.map(({ text }) => JSON.parse(text)).sort()).toEqual(['fourth', 'new', 'next']);
@@ -163,10 +157,10 @@ async function outlastPostgres(later, DATABASE_URL, { begin, end, calls }) {
   await end();
 
   await system.get('/readyz').expect(200);
-  expect(statusesOf(await system.reaches(ids[0], 'succeeded', PATIENTLY))).toEqual([200]);
-  await system.reaches(await system.send({ url: (await system.receiver()).url }), 'succeeded', PATIENTLY);
+  expect(statusesOf(await system.reaches(ids[0], 'succeeded'))).toEqual([200]);
+  await system.reaches(await system.send({ url: (await system.receiver()).url }), 'succeeded');
   receiver.answers[1].open(200);
-  expect(statusesOf(await system.reaches(ids[1], 'succeeded', PATIENTLY))).toEqual([200]);
+  expect(statusesOf(await system.reaches(ids[1], 'succeeded'))).toEqual([200]);
   expect(receiver.arrivals).toHaveLength(2);
 }
 
@@ -241,7 +235,7 @@ fault(
     await until(async () => {
       answers.push(...(await Promise.all(Array.from({ length: 80 }, post))));
       return withStatus(201).length > 0 && withStatus(503).length > 0;
-    }, PATIENTLY);
+    });
     const [accepted, refused] = [withStatus(201), withStatus(503).filter(({ headers }) => headers.has('retry-after'))];
     expect(accepted.length + refused.length).toBe(answers.length);
     for (const answer of accepted) await system.reaches((await answer.json()).data.id, 'succeeded');

@@ -7,13 +7,12 @@ import {
   expectNoErrors,
   QUICK_RETRIES,
   sendMany,
-  statusCounts,
   untilCounts,
   untilHealth,
   upTo,
 } from '../support/flow.ts';
 import { latch } from '../support/receiver.ts';
-import { startSystem } from '../support/system.ts';
+import { startSystem, withSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 let system;
@@ -30,19 +29,15 @@ const waitsFor = (project, id, reason) =>
     return waiting;
   });
 
-test.concurrent(
-  'one request in each of many limited queues arrives',
-  async () => {
-    const [project, receiver] = await setUp();
-    await system.sql(
-      `INSERT INTO queue (project_id, name, parallelism) SELECT $1, 'q' || n, 1 FROM generate_series(0, 999) n`,
-      [project.id],
-    );
-    await sendMany(project, 1000, (n) => ({ url: receiver.url, queue: `q${n}` }));
-    await until(() => receiver.arrivals.length >= 1000, { timeoutMs: 60_000 });
-  },
-  90_000,
-);
+test('one request in each of many limited queues arrives', async () => {
+  const [project, receiver] = await setUp();
+  await system.sql(
+    `INSERT INTO queue (project_id, name, parallelism) SELECT $1, 'q' || n, 1 FROM generate_series(0, 999) n`,
+    [project.id],
+  );
+  await sendMany(project, 1000, (n) => ({ url: receiver.url, queue: `q${n}` }));
+  await receiver.received(1000);
+});
 
 test.concurrent('a request to a working path gets past those that hang on the same host', async () => {
   const [project, receiver] = await setUp(({ url }) => (url === '/fast' ? 200 : undefined));
@@ -92,32 +87,17 @@ test.concurrent('a queue with a rate sends nothing new to a host until its Retry
   expect(later[0].at - refused.at).toBeGreaterThanOrEqual(1990);
 });
 
-// Finding the pace costs a few requests however many there are, so a smaller load would not show the share.
-test.concurrent(
-  'a host that allows 50 a second gets 99% of 3,000 requests, with no limit set',
-  async () => {
-    const used = new Map();
-    const [project, receiver] = await setUp(({ at }) => {
-      const second = Math.floor(at / 1000);
-      return used.set(second, (used.get(second) ?? 0) + 1).get(second) <= 50 ? 200 : 429;
-    });
-    await sendMany(project, 3000, () => ({
-      url: receiver.url,
-      max_attempts: 3,
-      backoff: { initial_ms: 1000, max_ms: 2000 },
-    }));
-    await until(() => receiver.arrivals.length >= 3000, { timeoutMs: 120_000 });
-    const { failed = 0 } = await until(
-      async () => {
-        const counts = await statusCounts(system, project);
-        return (counts.succeeded ?? 0) + (counts.failed ?? 0) === 3000 && counts;
-      },
-      { timeoutMs: 60_000 },
-    );
-    expect(failed).toBeLessThanOrEqual(30);
-  },
-  180_000,
-);
+// The dispatcher's simulation shows the share that gets through in a long run.
+test.concurrent('a host that allows 50 a second is sent little more than that, with no limit set', async () => {
+  const used = new Map();
+  const [project, receiver] = await setUp(({ at }) => {
+    const second = Math.floor(at / 1000);
+    return used.set(second, (used.get(second) ?? 0) + 1).get(second) <= 50 ? 200 : 429;
+  });
+  await sendMany(project, 250, () => ({ url: receiver.url, max_attempts: 20, backoff: QUICK_RETRIES }));
+  await untilCounts(system, project, { succeeded: 250 });
+  expect(receiver.arrivals.length).toBeLessThan(500);
+});
 
 test.concurrent.each([401, 410])(
   'a host that answers only %i is failing, in the API and in the overview',
@@ -196,26 +176,17 @@ test.concurrent('a waiting request says whether it waits for its time, a retry, 
 });
 
 describe('on a system of its own', () => {
-  const withSystem = (options, run) => async () => {
-    const own = await startSystem(options);
-    await run(own).finally(() => own.close());
-  };
-
-  test(
-    'a burst to more endpoints than a deliverer holds arrives whole',
+  test('a burst to more endpoints than a deliverer holds arrives whole', () =>
     withSystem({ env: { SENDWELL_SLOTS: '50' } }, async (own) => {
       const receiver = await own.receiver();
       const model = (await own.post('/v1/endpoints', { url: receiver.url }).expect(201)).body.data;
       await copyRow(own, 'endpoint', model.id, 3500, `'key', 'e' || n - 1`);
       await sendMany(own, 3500, (n) => ({ endpoint: `e${n}`, path: String(n) }));
-      await until(() => receiver.arrivals.length >= 3500, { timeoutMs: 60_000 });
+      await receiver.received(3500, { timeoutMs: 150_000 });
       expect(new Set(paths(receiver)).size).toBe(3500);
-    }),
-    90_000,
-  );
+    }));
 
-  test.concurrent(
-    'shuffled batches of upserts do not deadlock with results',
+  test.concurrent('shuffled batches of upserts do not deadlock with results', () =>
     withSystem({ deliverers: 2 }, async (own) => {
       const receiver = await own.receiver(({ index }) => sleep(index % 5, index % 3 ? 200 : 500));
       const requests = upTo(60).map((n) => ({ url: receiver.url, dedupe_key: `k${n}`, backoff: QUICK_RETRIES }));
@@ -237,8 +208,7 @@ describe('on a system of its own', () => {
     }),
   );
 
-  test.concurrent(
-    'a deliverer that stops hands its keys and lanes over, and tells Redis only ids and times',
+  test.concurrent('a deliverer that stops hands its keys and lanes over, and tells Redis only ids and times', () =>
     withSystem({}, async (own) => {
       const held = latch();
       const receiver = await own.receiver(({ index }) => (index === 0 ? held : 200));
@@ -265,8 +235,7 @@ describe('on a system of its own', () => {
     }),
   );
 
-  test.concurrent(
-    "one project's burst of timers does not hold up another's",
+  test.concurrent("one project's burst of timers does not hold up another's", () =>
     withSystem({ deliverers: 0 }, async (own) => {
       const [other, receiver] = [await own.project(), await own.receiver()];
       await own.post('/v1/queues/default/pause').expect(200);

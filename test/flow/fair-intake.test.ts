@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { text } from 'node:stream/consumers';
-import { jest } from '@jest/globals';
 import { Sendwell } from '@sendwell/sdk/index';
 import { Client, QstashRatelimitError } from '@upstash/qstash';
 import { clientFor, startSystem } from '../support/system.ts';

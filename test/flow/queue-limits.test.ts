@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Dispatcher } from '@sendwell/deliverer/dispatch/dispatcher';
-import { spyOn } from 'jest-mock';
 import { spawnSendwell } from '../support/binary.ts';
 import {
   aheadOfRate,
@@ -32,32 +31,28 @@ async function setUp(limits, respond) {
 
 const failsFirst = (arrival) => (arrival.headers['sendwell-attempt'] === '1' ? 500 : 200);
 
-test.concurrent(
-  'order holds through a killed deliverer',
-  async () => {
-    const own = await startSystem({ deliverers: 0 });
-    const doomed = spawnSendwell(['deliverer'], own.env);
-    try {
-      const receiver = await own.receiver(({ text }) => (JSON.parse(text).n < 2 ? 200 : undefined));
-      await own.put('/v1/queues/default', { ordered: true }).expect(200);
-      await sendMany(own, 15, (index) => {
-        const [key, n] = [['a', 'b', null][index % 3], Math.floor(index / 3)];
-        return { url: receiver.url, body: { key, n }, concurrency_key: key, max_attempts: 1 };
-      });
-      await receiver.received(9);
-      await Promise.all([own.addDeliverer(), own.addDeliverer()]);
-      await doomed.stop('SIGKILL');
-      receiver.respond = () => 200;
-      await receiver.received(18);
-      const expected = [0, 1, 2, 2, 3, 4];
-      expect(sequencesOf(receiver.arrivals)).toEqual({ a: expected, b: expected, null: expected });
-    } finally {
-      await doomed.stop('SIGKILL');
-      await own.close();
-    }
-  },
-  60_000,
-);
+test.concurrent('order holds through a killed deliverer', async () => {
+  const own = await startSystem({ deliverers: 0 });
+  const doomed = spawnSendwell(['deliverer'], own.env);
+  try {
+    const receiver = await own.receiver(({ text }) => (JSON.parse(text).n < 2 ? 200 : undefined));
+    await own.put('/v1/queues/default', { ordered: true }).expect(200);
+    await sendMany(own, 15, (index) => {
+      const [key, n] = [['a', 'b', null][index % 3], Math.floor(index / 3)];
+      return { url: receiver.url, body: { key, n }, concurrency_key: key, max_attempts: 1 };
+    });
+    await receiver.received(9);
+    await Promise.all([own.addDeliverer(), own.addDeliverer()]);
+    await doomed.stop('SIGKILL');
+    receiver.respond = () => 200;
+    await receiver.received(18);
+    const expected = [0, 1, 2, 2, 3, 4];
+    expect(sequencesOf(receiver.arrivals)).toEqual({ a: expected, b: expected, null: expected });
+  } finally {
+    await doomed.stop('SIGKILL');
+    await own.close();
+  }
+});
 
 test.concurrent('a rate holds across deliverers and destinations, and counts retries', async () => {
   const rate = { limit: 10, period_seconds: 0.2 };
@@ -230,7 +225,7 @@ test.concurrent('work that a limit holds takes no slot and is not written to', a
 test('the work of a paused queue is not fetched again and again', async () => {
   const { project, receiver, request } = await setUp({ parallelism: 5 });
   await project.post('/v1/queues/q/pause').expect(200);
-  const fetched = spyOn(Dispatcher.prototype, 'fetched');
+  const fetched = jest.spyOn(Dispatcher.prototype, 'fetched');
   const isOfPaused = ({ lane }) => lane.id.project_id === project.id && lane.id.queue === 'q';
   try {
     await project.send(request('held'));

@@ -47,7 +47,7 @@ test('the role installs Sendwell, backs it up and restores it', async () => {
   }
   const restored = { ...env, DATABASE_URL: `${urls.restored}?schema=sendwell` };
   await withSystem({ env: restored, deliverers: 0 }, (system) => system.reaches(id, 'scheduled'));
-}, 60_000);
+});
 
 test('each right that is missing is named', async () => {
   const url = await lockedDownDatabase();

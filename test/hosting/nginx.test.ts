@@ -82,4 +82,4 @@ test('a rolling restart under load refuses nothing, and delivers everything once
   expect(statuses.filter((status) => status !== 201)).toEqual([]);
   await until(() => new Set(receiver.arrivals.map((arrival) => arrival.text)).size === sent);
   expect(receiver.arrivals).toHaveLength(sent);
-}, 90_000);
+});

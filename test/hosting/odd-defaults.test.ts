@@ -15,7 +15,7 @@ beforeAll(async () => {
   await runSql(url, setOddDefaults(`DATABASE ${new URL(url).pathname.slice(1)}`));
   await migrate(url);
   system = await startSystem({ env: { DATABASE_URL: url }, deliverers: 0 });
-}, 60_000);
+});
 afterAll(() => system?.close());
 
 test('dates, bytes and text come back as they were given', async () => {
@@ -37,10 +37,10 @@ test('rate-limited work goes out, and a crashed attempt is rescued', async () =>
   const ids = [crashed];
   for (let n = 0; n < 9; n++) ids.push(await system.send({ url: receiver.url, queue: 'rated', body: 'é\\' }));
   await system.addDeliverer();
-  for (const id of ids) await system.reaches(id, 'succeeded', { timeoutMs: 30_000 });
+  for (const id of ids) await system.reaches(id, 'succeeded');
   expect(receiver.arrivals.map(({ text }) => JSON.parse(text))).toEqual(ids.map(() => 'é\\'));
   expect(system.logs.filter((line) => line.level === 'error')).toEqual([]);
-}, 60_000);
+});
 
 test('the relay reads the time of an earlier try', async () => {
   const at = new Date('2020-02-03T04:05:06.789Z');

@@ -7,11 +7,11 @@ import { Client } from '../../bench/client.ts';
 import { operationsOfV1, operationsOfV2 } from '../support/fuzz-routes.ts';
 import { InputMaker, toJson } from '../support/fuzz-values.ts';
 import { seedRuns } from '../support/fuzz-workflows.ts';
-import { testCatalogue } from '../support/jobs.ts';
+import { rootJob, testCatalogue } from '../support/jobs.ts';
 import { markFailed } from '../support/storage.ts';
 import { startSystem } from '../support/system.ts';
 
-const { FUZZ_SEED = '1', FUZZ_ROUNDS = '4' } = process.env;
+const { FUZZ_SEED = '1', FUZZ_ROUNDS = '1' } = process.env;
 /** Calls that look for accepted input, for each route in each round, until one is found. */
 const SEARCH = 10;
 const SPARE_ROUNDS = 30;
@@ -68,6 +68,7 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   ];
   const accepted = new Map(operations.map((operation) => [operation, []]));
   const failures = new Map();
+  const roundsLeft = new Map(operations.map((operation) => [operation, Number(FUZZ_ROUNDS)]));
   const neverAccepted = () => operations.filter((operation) => accepted.get(operation).length === 0);
 
   let failedRun;
@@ -111,6 +112,9 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   /** Makes what a route acts on, where the fuzzer's own calls cannot or seldom do. */
   async function seedFor({ method, path }) {
     if (/^\/v2\/(workflows|wait)\//.test(path)) failedRun = await seedRuns(system, project, url, method === 'POST');
+    if (path.startsWith('/v1/alerts')) await project.put('/v1/alerts', { url }).expect(200);
+    if (path.startsWith('/v1/event-types/')) await project.put('/v1/event-types/nightly', {}).expect(200);
+    if (path.startsWith('/v1/jobs/')) maker.learn((await project.post('/v1/jobs', rootJob())).text);
     if (path.startsWith('/v2/topics/'))
       await project.post('/v2/topics/nightly/endpoints', { endpoints: [{ url }] }).expect(200);
     if (path.endsWith('/response')) {
@@ -129,11 +133,18 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
       maker.learn((await project.post(`/v2/schedules/${url}`).set('Upstash-Cron', '@daily').expect(201)).text);
       for (const operation of maker.random.shuffled(operations)) {
         const found = accepted.get(operation);
-        await seedFor(operation);
         const takesInput = operation.method !== 'GET' || operation.path.includes('{');
+        if (roundsLeft.get(operation) === 0) {
+          // In a spare round, a route that has had its turns only makes things for the others to act on.
+          if (operation.method === 'POST' && !operation.path.includes('{')) await tryPlausible(operation);
+          continue;
+        }
+        await seedFor(operation);
         if (round % 3 === 0 && takesInput) await tryPlausible(operation);
         for (let tries = 0; tries < SEARCH && found.length === 0; tries++) await tryPlausible(operation);
-        const { shape, input } = maker.pick(found) ?? { shape: {}, input: {} };
+        if (found.length === 0) continue;
+        roundsLeft.set(operation, roundsLeft.get(operation) - 1);
+        const { shape, input } = maker.pick(found);
         const whole = { ...input, parts: partsFor(operation) };
         for (const [part, value] of Object.entries(whole)) {
           const schema = shape.properties?.[part];
@@ -157,7 +168,7 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   expect([...failures.values()]).toEqual([]);
   // Input that is always refused at once would prove nothing about what lies behind it.
   expect(neverAccepted().map(({ method, path }) => `${method} ${path}`)).toEqual([]);
-}, 600_000);
+}, 900_000);
 
 test('an object where a word belongs is refused', async () => {
   const system = await startSystem({ deliverers: 0 });

@@ -7,6 +7,8 @@ import { until } from './until.ts';
 export async function openTab(browser, ...origins) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
   page.setDefaultTimeout(15_000);
+  // tsx wraps each named function in this helper, also in code that a test sends to the page.
+  await page.addInitScript('globalThis.__name = (named) => named');
   const troubles = [];
   page.on('pageerror', (error) => troubles.push(error.message));
   page.on('console', (message) => /Content.Security.Policy/i.test(message.text()) && troubles.push(message.text()));

@@ -2,7 +2,6 @@ import dgram from 'node:dgram';
 import dns from 'node:dns';
 import { once } from 'node:events';
 import { isIPv6 } from 'node:net';
-import { jest } from '@jest/globals';
 import packet from 'dns-packet';
 
 const RESPONSE_CODES = { failing: 2, unknown: 3, refused: 5 };

@@ -1,6 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { createPrisma } from '@sendwell/store/db/prisma';
-import { Database } from '@sendwell/store/db/sql';
 import pg from 'pg';
 import { shieldTestConnections } from './odd-defaults.ts';
 
@@ -41,15 +39,4 @@ export async function createSchemaOwner(url, schema) {
     `CREATE ROLE ${username} LOGIN PASSWORD '${password}'; CREATE SCHEMA "${schema}" AUTHORIZATION ${username}`,
   );
   return Object.assign(new URL(url), { username, password }).href;
-}
-
-/**
- * Prisma imports its query compiler at first use, and jest refuses an import once any one of a file's concurrent tests
- * has ended. So this runs before they start.
- */
-export async function loadPrisma() {
-  const db = new Database(process.env.TEST_DATABASE_URL, { size: 1 });
-  await db.query('SELECT');
-  await createPrisma(db).$connect();
-  await db.close();
 }

@@ -1,4 +1,3 @@
-import { jest } from '@jest/globals';
 import { Client, Receiver } from '@upstash/qstash';
 import { startSystem } from './system.ts';
 import { until } from './until.ts';

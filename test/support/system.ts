@@ -4,12 +4,10 @@ import { loadSettings } from '@sendwell/core/settings';
 import { startDeliverer } from '@sendwell/deliverer/start';
 import pg from 'pg';
 import { clientFor } from './client.ts';
-import { loadPrisma, runSql } from './postgres.ts';
+import { runSql } from './postgres.ts';
 import { startReceiver } from './receiver.ts';
 
 export { clientFor };
-
-await loadPrisma();
 
 const secret = () => randomBytes(24).toString('hex');
 
@@ -20,9 +18,12 @@ export async function createDatabase(template = 'template1') {
   return Object.assign(new URL(process.env.TEST_DATABASE_URL), { pathname: `/${name}` }).href;
 }
 
+/** The tests of storage, lists and plans get all eight partitions. The others get two, which are quicker to plan for. */
+const NEEDS_WHOLE_RING = /test\/(storage\/|deliveries\/list|[^/]+\/[^/]*plans)/;
+
 /** A new database with every migration applied. Copying one is much quicker than migrating. */
 async function createMigratedDatabase() {
-  const url = await createDatabase(process.env.TEST_MIGRATED_DATABASE);
+  const url = await createDatabase(NEEDS_WHOLE_RING.test(expect.getState().testPath) ? 'whole_ring' : 'short_ring');
   // Installations share the test Redis, and this id keeps their keys apart.
   await runSql(url, 'UPDATE installation SET id = left(gen_random_uuid()::text, 8)');
   return url;
@@ -64,6 +65,15 @@ export async function startSystem({ env: overrides = {}, deliverers = 1, sweeps 
   const api = await addApi();
   const pool = new pg.Pool({ connectionString: env.DATABASE_URL, max: 2 }).on('error', () => {});
   const admin = clientFor(api.url, env.SENDWELL_ADMIN_TOKEN);
+  async function close() {
+    await Promise.all([...running].map((stop) => stop()));
+    await pool.end();
+  }
+  const starting = Array.from({ length: deliverers }, () => addDeliverer());
+  const started = await Promise.all(starting).catch(async (error) => {
+    await Promise.allSettled(starting).then(close);
+    throw error;
+  });
   return {
     ...clientFor(api.url, env.SENDWELL_API_KEY),
     url: api.url,
@@ -71,7 +81,7 @@ export async function startSystem({ env: overrides = {}, deliverers = 1, sweeps 
     logs,
     admin,
     api,
-    deliverers: await Promise.all(Array.from({ length: deliverers }, () => addDeliverer())),
+    deliverers: started,
     addApi,
     addDeliverer,
     /** Runs SQL on the system's database and gives the rows. */
@@ -88,10 +98,7 @@ export async function startSystem({ env: overrides = {}, deliverers = 1, sweeps 
       const created = await admin.post(`/v1/admin/projects/${project.id}/keys`, { name, scopes }).expect(201);
       return { keyId: created.body.data.id, ...clientFor(api.url, created.body.data.api_key) };
     },
-    async close() {
-      await Promise.all([...running].map((close) => close()));
-      await pool.end();
-    },
+    close,
   };
 }
 

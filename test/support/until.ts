@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Waits for `check` to give something truthy, and returns it. A check that throws is tried again too. */
-export async function until(check, { timeoutMs = 20_000 } = {}) {
+export async function until(check, { timeoutMs = 60_000 } = {}) {
   const start = performance.now();
   for (;;) {
     let failure;

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { jest } from '@jest/globals';
 import { Client as Qstash, Receiver } from '@upstash/qstash';
 import * as current from '@upstash/workflow';
 import * as currentNext from '@upstash/workflow/nextjs';

@@ -223,13 +223,14 @@ test('a host that answers 429 to everything gets at most one probe every 2 s, ho
 });
 
 test.each([
-  [5, 1],
-  [50, 1],
-  [50, 3],
-  [200, 1],
+  [5, 1, 30],
+  [50, 1, 30],
+  [50, 1, 60],
+  [50, 3, 30],
+  [200, 1, 30],
 ])(
-  'a host that allows %i a second is sent little more than that by %i deliverers, and is kept busy',
-  (limit, deliverers) => {
+  'a host that allows %i a second is sent little more than that by %i deliverers, and is kept busy for %i s',
+  (limit, deliverers, seconds) => {
     const used = new Map();
     const respond = (_row, now) => {
       const second = Math.floor(now / SECOND);
@@ -237,9 +238,9 @@ test.each([
       return { ms: 2, status: used.get(second) <= limit ? 200 : 429 };
     };
     const world = simulate({ random: seeded(1), respond, deliverers });
-    const count = limit * 30;
+    const count = limit * seconds;
     for (let batch = 0; batch < 10; batch++) world.accept(upTo(count / 10).map(() => ({})));
-    world.runUntil(40 * SECOND);
+    world.runUntil((seconds * 4 * SECOND) / 3);
     expect(world.succeeded).toBe(count);
     const tries = new Map();
     for (const { row } of world.starts) tries.set(row, (tries.get(row) ?? 0) + 1);

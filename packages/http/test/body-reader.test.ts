@@ -1,5 +1,4 @@
 import { PassThrough } from 'node:stream';
-import { jest } from '@jest/globals';
 import { BodyReader } from '@sendwell/http/body-reader';
 import { Budget } from '@sendwell/http/budget';
 import { respond } from '@sendwell/http/envelope';

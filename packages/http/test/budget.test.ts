@@ -1,4 +1,3 @@
-import { jest } from '@jest/globals';
 import { Budget, MODEST_BYTES, SMALL_BYTES } from '@sendwell/http/budget';
 import fc from 'fast-check';
 
