@@ -20,7 +20,7 @@ export const shownStatus = ({ status, failing }: RequestSummary) =>
   failing && status !== 'failed' ? 'failing' : status;
 
 /** The URL of a job or an alert says little, so they go by what they do. */
-export function nameOf({ kind, operation_id, metadata }: RequestSummary & { operation_id?: string | null }) {
+export function nameOf({ kind, operation_id, metadata }: RequestSummary) {
   return kind === 'alert' ? String(metadata.type) : (operation_id ?? undefined);
 }
 
