@@ -1,7 +1,18 @@
 import { endpointProject } from '../support/endpoints.ts';
 import { until } from '../support/until.ts';
-import { button, confirmTwice, dataOf, elsewhere, fillAll, HOURLY, newSchedule, submit } from './shared.ts';
-import { system, tab, workflowProject } from './shared.ts';
+import {
+  button,
+  confirmTwice,
+  dataOf,
+  elsewhere,
+  fillAll,
+  HOURLY,
+  newSchedule,
+  submit,
+  system,
+  tab,
+  workflowProject,
+} from './shared.ts';
 
 const ENTER = { key: 'Enter', code: 'Enter', windowsVirtualKeyCode: 13, text: '\r' };
 const SPACE = { key: ' ', code: 'Space', windowsVirtualKeyCode: 32, text: ' ' };

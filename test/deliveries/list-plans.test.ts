@@ -27,9 +27,9 @@ const ROWS_READ = `
 /** Gives a page, and how many index entries and scanned rows Postgres read for it. */
 async function countReads(readPage, on = db) {
   let read = 0;
-  async function pipeline(...queries) {
-    const [[before], ...results] = await on.pipeline([ROWS_READ], ...queries, [ROWS_READ]);
-    read += results.pop()[0].count - before.count;
+  async function pipeline(queries) {
+    const results = await on.pipeline({ before: [ROWS_READ], ...queries, after: [ROWS_READ] });
+    read += results.after[0].count - results.before[0].count;
     return results;
   }
   return { rows: await readPage({ pipeline }), read };

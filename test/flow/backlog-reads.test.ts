@@ -1,6 +1,5 @@
 import { Database } from '@sendwell/store/db/sql';
 import { cancelDeliveries, cancelIfFree } from '@sendwell/store/deliveries/cancel';
-import { moveIfWaiting } from '@sendwell/store/deliveries/move';
 import { saveQueue } from '@sendwell/store/queues/settings';
 import { sendMany } from '../support/flow.ts';
 import { startSystem } from '../support/system.ts';

@@ -12,9 +12,9 @@ import { isStatementError, StoreUnavailable } from '@sendwell/store/db/errors';
 import type { Database } from '@sendwell/store/db/sql';
 import type { Store } from '@sendwell/store/db/store';
 import { callbacksOfReplaced } from '@sendwell/store/deliveries/cancel';
-import { allowsNextFetch, batchOf, complete, type Completed, type Result } from '@sendwell/store/engine/complete';
+import { allowsNextFetch, batchOf, complete, type Completed } from '@sendwell/store/engine/complete';
 import type { LimitedFetch } from '@sendwell/store/engine/fetch-limited';
-import { readCurrentVersion } from '@sendwell/store/engine/write-results';
+import { readCurrentVersion, type Result } from '@sendwell/store/engine/write-results';
 import type { DelivererContext } from '../context.ts';
 import type { ClaimsInFlight } from './claims-in-flight.ts';
 

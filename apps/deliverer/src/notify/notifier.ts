@@ -1,13 +1,13 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
-import { type Group, type LaneWakeup, laneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { type Group, laneWakeup, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Clock } from '@sendwell/core/time';
 import type { Broker } from '@sendwell/queue/broker';
 import { isNear, workTimers } from '@sendwell/queue/timers';
 import { WakeupPublisher, workDue } from '@sendwell/queue/wakeups';
 import { Batcher } from '@sendwell/runtime/batcher';
 import type { Database } from '@sendwell/store/db/sql';
-import type { Result } from '@sendwell/store/engine/complete';
 import { releaseGroups } from '@sendwell/store/engine/groups';
+import type { Result } from '@sendwell/store/engine/write-results';
 import { TimerJobs } from './timer-jobs.ts';
 
 const GROUPS_PER_RELEASE = 500;

@@ -55,7 +55,7 @@ export async function* listQueuesUnder(
 
 /** Attempts that are under way end by themselves, and callbacks that wait in it are still sent. */
 export const deleteQueue = (db: Database, projectId: string, name: string) =>
-  db.pipeline(
-    ['DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, name]],
-    ['DELETE FROM queue WHERE project_id = $1 AND name = $2', [projectId, name]],
-  );
+  db.pipeline<unknown>({
+    log: ['DELETE FROM rate_log WHERE project_id = $1 AND queue = $2', [projectId, name]],
+    queue: ['DELETE FROM queue WHERE project_id = $1 AND name = $2', [projectId, name]],
+  });

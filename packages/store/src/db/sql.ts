@@ -23,6 +23,17 @@ export class Parameters {
   }
 }
 
+/** Queries by name, in the order in which they run. An undefined one is left out. */
+export type Queries = Record<string, Query | undefined>;
+
+/** Sends the queries without waiting in between, and gives the rows of each under its name. `sql` must be one connection. */
+export async function queryAll<Rows>(sql: Sql, queries: Queries): Promise<Rows> {
+  const sent = Object.entries(queries).map(async ([name, query]) => [name, query && (await sql.query(...query))]);
+  // The connection must not be used for anything else before all have ended.
+  await Promise.allSettled(sent);
+  return Object.fromEntries(await Promise.all(sent)) as Rows;
+}
+
 // Every query has an index, and a plan that was cached while a table was empty must not go on scanning it.
 // A frozen process loses its transaction, and with it its locks.
 const SESSION = { enable_seqscan: 'off', idle_in_transaction_session_timeout: '3s', tcp_user_timeout: '10s' };
@@ -126,20 +137,11 @@ export class Database implements Sql {
     });
   }
 
-  /** Runs the queries in one transaction and one round trip, and gives the rows of each. Each sees what came before it. */
-  pipeline<Results extends unknown[][]>(...queries: Query[]): Promise<Results> {
-    return this.#withConnection(async (connection) => {
-      const all: Query[] = [['BEGIN'], ...queries, ['COMMIT']];
-      // After an error the later statements fail too, and COMMIT rolls back.
-      const results = await Promise.allSettled(
-        connection.inOneWrite(() => all.map((each) => connection.query(...each))),
-      );
-      const rows = results.map((result) => {
-        if (result.status === 'rejected') throw result.reason;
-        return result.value;
-      });
-      return rows.slice(1, -1) as Results;
-    });
+  /** `queryAll` in one transaction and one round trip. After an error the later statements fail too, and COMMIT rolls back. */
+  pipeline<Rows>(queries: Queries): Promise<Rows> {
+    return this.#withConnection((connection) =>
+      connection.inOneWrite(() => queryAll<Rows>(connection, { BEGIN: ['BEGIN'], ...queries, COMMIT: ['COMMIT'] })),
+    );
   }
 
   /** Does not wait for a server that has stopped answering. */

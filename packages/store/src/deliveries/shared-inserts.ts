@@ -6,7 +6,7 @@ import { Batcher } from '@sendwell/runtime/batcher';
 import { LRUCache } from 'lru-cache';
 import { isLockTimeout, isStatementError } from '../db/errors.ts';
 import type { IdempotencyRecord } from '../db/idempotency.ts';
-import type { Database, Sql } from '../db/sql.ts';
+import type { Database, Query, Sql } from '../db/sql.ts';
 import { insertDeliveries } from '../engine/insert.ts';
 
 const ROWS_PER_STATEMENT = 500;
@@ -43,8 +43,13 @@ export class SharedInserts {
   });
   readonly #refused = new LRUCache<string, true>({ max: 10_000, ttl: APART_MS });
   readonly #impatient: Sql = {
-    query: async <Row>(...query: Parameters<Sql['query']>) =>
-      (await this.#db.pipeline<[unknown[], Row[]]>([`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`], query))[1],
+    query: async <Row>(...query: Query) =>
+      (
+        await this.#db.pipeline<{ rows: Row[] }>({
+          limitWait: [`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`],
+          rows: query,
+        })
+      ).rows,
   };
   #underWay = 0;
 

@@ -1,15 +1,5 @@
-import type { Incident } from '@sendwell/core/alerts/alert';
-import type { Consequence } from '@sendwell/core/delivery/consequence';
-import type { NewDelivery } from '@sendwell/core/delivery/factory';
-import {
-  type Cursor,
-  groupOf,
-  type LaneId,
-  type LaneWakeup,
-  mergeWakeups,
-  type Wakeups,
-} from '@sendwell/core/delivery/wakeups';
-import { fromMs, prepared, type Query } from '../db/sql.ts';
+import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
+import { fromMs, prepared, type Queries, queryAll } from '../db/sql.ts';
 import type { Store } from '../db/store.ts';
 import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
@@ -17,20 +7,7 @@ import { insertDeliveries } from './insert.ts';
 import { headsOfFullQueues } from './lane-heads.ts';
 import { raiseAlerts } from './raise-alerts.ts';
 import { saveResponses } from './responses.ts';
-import { type Decided, passedFence, writeResults, type WriteSummary } from './write-results.ts';
-
-export interface Result extends Decided {
-  claim: Decided['claim'] & LaneId & Cursor;
-  /** Deliveries to commit with it, such as callbacks. */
-  followUps: NewDelivery[];
-  consequence?: Consequence;
-  /** The sealed response to keep. */
-  response?: Buffer;
-  /** Its failure, if its project has an alert URL. */
-  incident?: Incident;
-  /** The destination has asked its lane to wait until then. */
-  pauseLaneUntil?: number;
-}
+import { passedFence, type Result, writeResults, type WriteSummary } from './write-results.ts';
 
 const PAUSE_LANES = prepared(
   'pause-lanes',
@@ -42,22 +19,19 @@ const PAUSE_LANES = prepared(
 );
 
 /** What follows when limited claims end: each group passes to its next head, and each vacancy to the lanes that wait. */
-function handOver(results: Result[], next: LimitedFetch | undefined): Query[] {
-  const groups = results.flatMap(({ claim, current }) =>
-    current.group_key === null ? [] : groupOf(claim, current.group_key),
-  );
-  return [
-    ...(groups.length > 0 ? [releaseHeads(groups)] : []),
-    ...(next ? [next.query] : []),
-    headsOfFullQueues(results.map(({ claim }) => claim)),
-  ];
-}
-
-function pauseLanes(results: Result[]): Query[] {
+function handOver(results: Result[], next: LimitedFetch | undefined): Queries {
   const pauses = results.flatMap(({ claim: { project_id, queue, origin }, settlement, pauseLaneUntil: until }) =>
     until === undefined ? [] : { project_id, queue, origin, until, since: settlement.attempt?.finished_at },
   );
-  return pauses.length > 0 ? [[PAUSE_LANES, [JSON.stringify(pauses)]]] : [];
+  const groups = results.flatMap(({ claim, current }) =>
+    current.group_key === null ? [] : groupOf(claim, current.group_key),
+  );
+  return {
+    pause: pauses.length > 0 ? [PAUSE_LANES, [JSON.stringify(pauses)]] : undefined,
+    released: groups.length > 0 ? releaseHeads(groups) : undefined,
+    claimed: next?.query,
+    waiting: headsOfFullQueues(results.map(({ claim }) => claim)),
+  };
 }
 
 const isPlain = ({ followUps, consequence, response, incident }: Result) =>
@@ -71,6 +45,13 @@ export interface Completed {
   written: boolean[];
   wakeups: Wakeups;
   fetched?: LimitedResult;
+}
+
+interface Rows {
+  summary: WriteSummary[];
+  released?: LaneWakeup[];
+  claimed?: unknown[];
+  waiting?: LaneWakeup[];
 }
 
 /** Results with the same answer can be completed together. */
@@ -90,30 +71,28 @@ export async function complete(
   results: Result[],
   next?: LimitedFetch,
 ): Promise<Completed> {
-  const write = writeResults(keyring, deliverer, results);
-  const queries = results[0]!.current.is_limited
-    ? [
-        lockLimits(results.map(({ claim }) => claim.project_id)),
-        write,
-        ...pauseLanes(results),
-        ...handOver(results, next),
-      ]
-    : [write];
+  const { is_limited } = results[0]!.current;
   const handler = results[0]!.consequence?.handler;
-  if (handler) queries.unshift(handler.lock(results.map(({ claim }) => claim.project_id)));
+  const projectIds = results.map(({ claim }) => claim.project_id);
+  const write = writeResults(keyring, deliverer, results);
+  const queries: Queries = {
+    lockState: handler?.lock(projectIds),
+    lockLimits: is_limited ? lockLimits(projectIds) : undefined,
+    summary: write,
+    ...(is_limited && handOver(results, next)),
+  };
 
-  function read(rows: unknown[][]): Completed {
-    const fetched = next?.read(rows.splice(queries.indexOf(next.query), 1)[0]!);
-    const claimed = new Set<string | undefined>(fetched?.lanes.flatMap(({ claims }) => claims.map(({ id }) => id)));
-    const [summary, ...woken] = rows.slice(queries.indexOf(write)).flat();
-    const lanes = (woken as LaneWakeup[]).filter(({ id }) => !claimed.has(id));
-    return { written: passedFence(summary as WriteSummary, results), wakeups: { lanes }, fetched };
+  function read({ summary, released = [], claimed = [], waiting = [] }: Rows): Completed {
+    const fetched = next?.read(claimed);
+    const taken = new Set<string | undefined>(fetched?.lanes.flatMap(({ claims }) => claims.map(({ id }) => id)));
+    const lanes = [...released, ...waiting].filter(({ id }) => !taken.has(id));
+    return { written: passedFence(summary[0]!, results), wakeups: { lanes }, fetched };
   }
 
   if (results.every(isPlain))
-    return read(queries.length > 1 ? await db.pipeline(...queries) : [await db.query(...write)]);
+    return read(is_limited ? await db.pipeline<Rows>(queries) : { summary: await db.query(...write) });
   return db.transaction(async (sql) => {
-    const { written, wakeups } = read(await Promise.all(queries.map((query) => sql.query(...query))));
+    const { written, wakeups } = read(await queryAll<Rows>(sql, queries));
     const passed = results.filter((_, index) => written[index]);
     await saveResponses(
       sql,

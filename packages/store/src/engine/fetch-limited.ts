@@ -205,7 +205,8 @@ export function limitedFetch(claimant: Claimant, requests: QueueRequest[], follo
 export async function fetchLimited(db: Database, claimant: Claimant, requests: QueueRequest[]): Promise<LimitedResult> {
   const fetch = limitedFetch(claimant, requests);
   const lock = lockLimits(requests.map((each) => each.project_id));
-  return fetch.read((await db.pipeline<[unknown[], unknown[]]>(lock, fetch.query))[1]);
+  const { rows } = await db.pipeline<{ rows: unknown[] }>({ lock, rows: fetch.query });
+  return fetch.read(rows);
 }
 
 function readResult(requests: (QueueRequest & { first_lane: number })[], rows: Row[]): LimitedResult {

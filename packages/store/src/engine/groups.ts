@@ -102,5 +102,5 @@ export const releaseHeads = (groups: Group[]): Query => [RELEASE_HEADS, [JSON.st
 
 export async function releaseGroups(db: Database, groups: Group[]): Promise<LaneWakeup[]> {
   const lock = lockLimits(groups.map((group) => group.project_id));
-  return (await db.pipeline<[unknown[], LaneWakeup[]]>(lock, releaseHeads(groups)))[1];
+  return (await db.pipeline<{ heads: LaneWakeup[] }>({ lock, heads: releaseHeads(groups) })).heads;
 }

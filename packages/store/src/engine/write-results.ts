@@ -1,6 +1,9 @@
 // The fenced writes that end a claim. The row must still hold the claim, and must not have been cancelled, given a
 // new payload or put under a limit since the result was decided.
+import type { Incident } from '@sendwell/core/alerts/alert';
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
+import type { Consequence } from '@sendwell/core/delivery/consequence';
+import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import type { Keyring } from '@sendwell/core/keyring';
 import { arrayText, chunksOf } from '../db/chunks.ts';
@@ -9,11 +12,21 @@ import { sealExcerpts } from './excerpts.ts';
 import { insertOutcomes } from './outcome-sql.ts';
 import { dueMs, groupKeyOf } from './work-sql.ts';
 
-export interface Decided {
-  claim: Pick<Claim, 'id' | 'project_id' | 'claim_token'>;
+/** All that is committed at the end of a claim. */
+export interface Result {
+  claim: Claim;
   /** The version of the row that the settlement was decided on. */
   current: CurrentVersion;
   settlement: Settlement;
+  /** Deliveries to commit with it, such as callbacks. */
+  followUps: NewDelivery[];
+  consequence?: Consequence;
+  /** The sealed response to keep. */
+  response?: Buffer;
+  /** Its failure, if its project may have an alert URL. */
+  incident?: Incident;
+  /** The destination has asked its lane to wait until then. */
+  pauseLaneUntil?: number;
 }
 
 // What most results share is given once for each chunk of them. OFFSET keeps the planner from joining `work` to a chunk
@@ -94,9 +107,9 @@ const REQUEUE = prepared(
 );
 
 /** The attempt that goes on record. */
-const attemptOf = ({ settlement }: Decided) => settlement.attempt ?? settlement.interrupted;
+const attemptOf = ({ settlement }: Result) => settlement.attempt ?? settlement.interrupted;
 
-function sharedOf(keyring: Keyring, result: Decided) {
+function sharedOf(keyring: Keyring, result: Result) {
   const { claim, current, settlement } = result;
   const { status, attempts_made, crashes, due_at, end_reason, end_message } = settlement;
   const attempt = attemptOf(result);
@@ -120,7 +133,7 @@ function sharedOf(keyring: Keyring, result: Decided) {
 }
 
 /** In the order of project and id, which is the order in which every writer of many rows locks them. */
-const inLockOrder = ({ claim: a }: Decided, { claim: b }: Decided) =>
+const inLockOrder = ({ claim: a }: Result, { claim: b }: Result) =>
   (a.project_id === b.project_id ? a.id < b.id : a.project_id < b.project_id) ? -1 : 1;
 
 export interface WriteSummary {
@@ -128,7 +141,7 @@ export interface WriteSummary {
 }
 
 /** The results must all finish their deliveries, or else all requeue them, so that one statement locks all the rows. */
-export function writeResults(keyring: Keyring, deliverer: string, results: Decided[]): Query {
+export function writeResults(keyring: Keyring, deliverer: string, results: Result[]): Query {
   const chunks = chunksOf(results.toSorted(inLockOrder), (result) => sharedOf(keyring, result)).map(
     ({ shared, items }) => ({
       ...shared,
@@ -146,7 +159,7 @@ export function writeResults(keyring: Keyring, deliverer: string, results: Decid
 }
 
 /** Whether each result passed the fence. */
-export function passedFence({ only_these }: WriteSummary, results: Decided[]): boolean[] {
+export function passedFence({ only_these }: WriteSummary, results: Result[]): boolean[] {
   const passed = only_these && new Set(only_these);
   return results.map(({ claim }) => !passed || passed.has(`${claim.id} ${claim.claim_token}`));
 }
@@ -158,5 +171,5 @@ const READ_VERSION = prepared(
 );
 
 /** Undefined once the claim is no longer this deliverer's. */
-export const readCurrentVersion = async (sql: Sql, deliverer: string, claim: Decided['claim']) =>
+export const readCurrentVersion = async (sql: Sql, deliverer: string, claim: Claim) =>
   (await sql.query<CurrentVersion>(READ_VERSION, [claim.project_id, claim.id, deliverer, claim.claim_token]))[0];

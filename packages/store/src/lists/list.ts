@@ -1,7 +1,7 @@
 import { type Delivery, FINISHED, ID_PREFIX, type Kind } from '@sendwell/core/delivery/model';
 import type { ItemRow } from '@sendwell/core/requests/views';
 import type { PreparedStatement } from '@sendwell/core/sql';
-import { type Database, Parameters, prepared, type Query } from '../db/sql.ts';
+import { type Database, Parameters, prepared, type Queries } from '../db/sql.ts';
 import { DELIVERY_COLUMNS } from '../deliveries/columns.ts';
 import { ATTEMPT_ERROR, METADATA_TEXT, withParsedMetadata } from '../deliveries/find.ts';
 import { IS_REPLAYED } from '../deliveries/replay-sources.ts';
@@ -41,11 +41,11 @@ const MAX_PREPARED = 48;
 const statements = new Map<string, PreparedStatement>();
 
 /** Planning a short step over all partitions takes several times as long as running it, so its plan is kept. */
-function withPlan([text, values]: ReturnType<typeof step>, isShort: boolean): Query[] {
+function withPlan([text, values]: ReturnType<typeof step>, isShort: boolean): Queries {
   if (isShort && !statements.has(text) && statements.size < MAX_PREPARED)
     statements.set(text, prepared(`list-${statements.size}`, text));
   const statement = statements.get(text);
-  return [[statement ? WITH_KEPT_PLAN : IN_INDEX_ORDER], [statement ?? text, values]];
+  return { plan: [statement ? WITH_KEPT_PLAN : IN_INDEX_ORDER], found: [statement ?? text, values] };
 }
 
 type Reached<Row> = Row & { id: string | null; is_source_done: boolean; scanned_to: string };
@@ -66,8 +66,8 @@ export async function listDeliveries<Row = Delivery>(db: Pick<Database, 'pipelin
       if (source.isUnordered && isFirstRound && count < MAX_ROWS_PER_STEP) continue;
       listing.beforeStep?.();
       const query = step(search, source, Math.min(count * source.speed, MAX_ROWS_PER_STEP * 5));
-      const [, found] = await db.pipeline<[unknown[], Reached<Row>[]]>(
-        ...withPlan(query, isFirstRound && count <= MAX_SHORT_STEP),
+      const { found } = await db.pipeline<{ found: Reached<Row>[] }>(
+        withPlan(query, isFirstRound && count <= MAX_SHORT_STEP),
       );
       const { is_source_done, scanned_to } = found[0]!;
       for (const { is_source_done: _, scanned_to: __, ...row } of found) if (row.id !== null) rows.push(row as Row);
@@ -108,9 +108,9 @@ const FINISHED_BEFORE = prepared(
 );
 
 export async function hasFinishedBefore(db: Database, projectId: string, kind: Kind, cutoff: Date): Promise<boolean> {
-  const [, rows] = await db.pipeline(
-    [WITH_KEPT_PLAN],
-    [FINISHED_BEFORE, [projectId, ID_PREFIX[kind], statusValues(FINISHED), cutoff]],
-  );
-  return rows!.length > 0;
+  const { rows } = await db.pipeline<{ rows: unknown[] }>({
+    plan: [WITH_KEPT_PLAN],
+    rows: [FINISHED_BEFORE, [projectId, ID_PREFIX[kind], statusValues(FINISHED), cutoff]],
+  });
+  return rows.length > 0;
 }

@@ -69,15 +69,15 @@ async function freePartition(db: Database, span: Span, others: PartitionedTable[
   const tables = ['record', 'outcome', 'attempt', ...others.map(({ name }) => name)];
   if (await hasLongUser(db, tables)) return false;
   try {
-    await db.pipeline(
-      [`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`],
-      [
+    await db.pipeline({
+      limitWait: [`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`],
+      truncate: [
         `DO $$ BEGIN
            UPDATE partition SET started_at = NULL WHERE ${isStill(span)};
            IF FOUND THEN TRUNCATE ${tables.map((name) => `${name}_${span.number}`).join(', ')}; END IF;
          END $$`,
       ],
-    );
+    });
     return true;
   } catch (error) {
     if (isLockTimeout(error)) return false;

@@ -42,7 +42,7 @@ const SURVIVORS = `
 
 /** Runs a query that has no index to go by. */
 export const search = async <Row>(db: Database, text: string, values: unknown[]) =>
-  (await db.pipeline<[unknown[], Row[]]>(['SET LOCAL enable_seqscan = on'], [text, values]))[1];
+  (await db.pipeline<{ rows: Row[] }>({ allowScan: ['SET LOCAL enable_seqscan = on'], rows: [text, values] })).rows;
 
 interface Survivor {
   id: string;
