@@ -1,5 +1,6 @@
 import { Database } from '@sendwell/store/db/sql';
 import { cancelDeliveries, cancelIfFree } from '@sendwell/store/deliveries/cancel';
+import { moveWaiting } from '@sendwell/store/deliveries/move';
 import { saveQueue } from '@sendwell/store/queues/settings';
 import { sendMany } from '../support/flow.ts';
 import { startSystem } from '../support/system.ts';
@@ -11,7 +12,7 @@ const CHANGES = {
   cancel: (db, projectId, ids) =>
     db.transaction((sql) => cancelDeliveries(sql, {}, { projectId, ids, reason: 'cancelled', running: 'mark' })),
   cancelIfFree: (db, projectId, ids) => db.transaction((sql) => cancelIfFree(sql, projectId, ids, 'cancelled')),
-  move: (db, projectId, [id]) => moveIfWaiting(db, { projectId, kind: 'request', id }, {}),
+  move: (db, projectId, ids) => db.transaction((sql) => moveWaiting(sql, projectId, ids)),
   limit: (db, projectId) => saveQueue(db, projectId, 'default', { parallelism: 2 }),
 };
 
