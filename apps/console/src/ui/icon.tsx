@@ -8,8 +8,6 @@ const PATHS = {
   bolt: 'M9 1.5 3.5 9H8l-1 5.5L12.5 7H8z',
   clock: `${RING}M8 4.5V8l2.5 1.5`,
   tree: 'M2 2h5v3H2zM9 6.5h5v3H9zM9 11.5h5v3H9zM4.5 5v8H9M4.5 8H9',
-  reply: 'M6 3 2.5 6.5 6 10M2.5 6.5H10a3.3 3.3 0 0 1 0 6.6H8',
-  mail: 'M2 3.5h12v9H2zM2 4l6 5 6-5',
   layers: 'M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3',
   globe: `${RING}M2 8h12M8 2c3 3 3 9 0 12M8 2C5 5 5 11 8 14`,
   list: 'M2.5 4h.1M2.5 8h.1M2.5 12h.1M5.5 4h8M5.5 8h8M5.5 12h8',

@@ -43,16 +43,6 @@ export const Count = ({ value, tone }: { value: number; tone?: string }) => (
 export const HttpStatus = ({ code }: { code: number | null | undefined }) =>
   code ? <code class={code < 300 ? 'good' : 'bad'}>{code}</code> : <None />;
 
-/** The status of the latest response, if there was one, followed by a note. */
-export function Result({ code, note }: { code: number | null | undefined; note: ComponentChildren }) {
-  if (!note) return <HttpStatus code={code} />;
-  return (
-    <span class="muted">
-      {!!code && <HttpStatus code={code} />} {note}
-    </span>
-  );
-}
-
 /** A line may break after each slash of the path, which reads better than a break inside a word. */
 export const Url = ({ url }: { url: string }) => (
   <>
