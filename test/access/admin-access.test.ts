@@ -1,7 +1,8 @@
 import { createHmac } from 'node:crypto';
 import { freePort } from '@sendwell/cli/local/free-port';
 import supertest from 'supertest';
-import { clientFor, startSystem } from '../support/system.ts';
+import { clientFor } from '../support/client.ts';
+import { startSystem } from '../support/system.ts';
 
 let system, project, closedPaths;
 const visitor = (url = system.url) => supertest(url);

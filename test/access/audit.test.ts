@@ -1,6 +1,7 @@
 import { pruneAuditEntries } from '@sendwell/store/projects/audit';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
-import { clientFor, startSystem } from '../support/system.ts';
+import { clientFor } from '../support/client.ts';
+import { startSystem } from '../support/system.ts';
 
 let system, url;
 beforeAll(async () => {

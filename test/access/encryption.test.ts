@@ -4,9 +4,10 @@ import { loadSettings } from '@sendwell/core/settings';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
 import { Webhook } from 'standardwebhooks';
+import { clientFor } from '../support/client.ts';
 import { dataOf } from '../support/endpoints.ts';
 import { tablesHolding } from '../support/postgres.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const [OLD, NEW, OTHER] = Array.from({ length: 3 }, () => randomBytes(32).toString('base64'));

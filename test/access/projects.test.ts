@@ -1,5 +1,6 @@
+import { clientFor } from '../support/client.ts';
 import { ageOutcomes } from '../support/storage.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const LATER = { url: 'https://example.com/hook', delay: '30d' };

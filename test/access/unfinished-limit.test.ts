@@ -1,9 +1,10 @@
 import { Database } from '@sendwell/store/db/sql';
 import { measureUnfinished } from '@sendwell/store/engine/unfinished';
 import { reviveJobs } from '@sendwell/store/jobs/revive';
+import { clientFor } from '../support/client.ts';
 import { jobsProject, rootJob, testCatalogue } from '../support/jobs.ts';
 import { markFailed } from '../support/storage.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 let system, url;

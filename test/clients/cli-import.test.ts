@@ -34,7 +34,9 @@ async function stallSecondBatch({ isStored }) {
   const proxy = await system.receiver(async ({ method, url, headers, body, index }) => {
     const forward = () => fetch(system.url + url, { method, headers, body: body.length > 0 ? body : undefined });
     const answer = index < 2 || isStored ? await forward() : undefined;
-    return index < 2 ? { status: answer.status, body: await answer.text() } : stalled.open();
+    // An answer that is left unread holds its socket open, and with it the worker.
+    const text = await answer?.text();
+    return index < 2 ? { status: answer.status, body: text } : stalled.open();
   });
   const running = cli.start(['import', file, '--server', proxy.url]);
   await stalled;

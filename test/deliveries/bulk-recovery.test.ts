@@ -1,8 +1,9 @@
 import { MIB } from '@sendwell/core/bytes';
 import pg from 'pg';
+import { clientFor } from '../support/client.ts';
 import { dataOf, sendMany, statusCounts } from '../support/flow.ts';
 import { markFailed } from '../support/storage.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 // With no deliverer, work stays as it was accepted and nothing is contacted.

@@ -2,10 +2,11 @@ import { pruneEndpoints } from '@sendwell/endpoints/store/endpoints/prune';
 import { Outbox } from '@sendwell/sdk/index';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import pg from 'pg';
+import { clientFor } from '../support/client.ts';
 import { dataOf, endpointProject, isSignedWith, problemsOf, startEndpointSystem } from '../support/endpoints.ts';
 import { inTransaction, outboxProject } from '../support/outbox.ts';
 import { emptyExpired, passDays, startPartition } from '../support/storage.ts';
-import { clientFor, withSystem } from '../support/system.ts';
+import { withSystem } from '../support/system.ts';
 
 let system;
 beforeAll(async () => {

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { BulkTurns } from '@sendwell/http/bulk/turns';
+import { clientFor } from '../support/client.ts';
 import { dataOf, endpointProject, startEndpointSystem } from '../support/endpoints.ts';
-import { clientFor } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const SINCE = { since: new Date(Date.now() - 3_600_000).toISOString() };

@@ -2,10 +2,10 @@ import { createPortalGuard } from '@sendwell/core/guard';
 import { Keyring } from '@sendwell/core/keyring';
 import { portalRoutes } from '@sendwell/endpoints/routes/portal/routes';
 import { portalUrl } from '@sendwell/endpoints/rules/portal/link';
+import { clientFor } from '../support/client.ts';
 import { useDns } from '../support/dns.ts';
 import { dataOf, endpointProject, problemsOf, startEndpointSystem } from '../support/endpoints.ts';
 import { operationsOfV1 } from '../support/fuzz-routes.ts';
-import { clientFor } from '../support/system.ts';
 import { makeCertificate } from '../support/tls.ts';
 import { until } from '../support/until.ts';
 

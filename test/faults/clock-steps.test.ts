@@ -1,7 +1,8 @@
 import { SteppingClock } from '../../bench/chaos/clock.ts';
+import { clientFor } from '../support/client.ts';
 import { runSql } from '../support/postgres.ts';
 import { latch } from '../support/receiver.ts';
-import { clientFor, startSystem, testEnv } from '../support/system.ts';
+import { startSystem, testEnv } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const HOUR = 3_600_000;

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import net from 'node:net';
 import { idFloor } from '@sendwell/core/ids';
+import { clientFor } from '../support/client.ts';
 import { every, schedulesOf } from '../support/schedules.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 
 const MINUTE = 60_000;
 const RealDate = Date;

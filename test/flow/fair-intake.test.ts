@@ -3,7 +3,8 @@ import http from 'node:http';
 import { text } from 'node:stream/consumers';
 import { Sendwell } from '@sendwell/sdk/index';
 import { Client, QstashRatelimitError } from '@upstash/qstash';
-import { clientFor, startSystem } from '../support/system.ts';
+import { clientFor } from '../support/client.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const MIB = 2 ** 20;

@@ -4,8 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { startApi } from '@sendwell/api/start';
 import { loadSettings } from '@sendwell/core/settings';
 import { Budget } from '@sendwell/http/budget';
+import { clientFor } from '../support/client.ts';
 import { dataOf, endpointProject, startEndpointSystem } from '../support/endpoints.ts';
-import { clientFor } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const MIB = 2 ** 20;

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { probePort } from '@sendwell/cli/local/free-port';
 import { spawnSendwell } from '../support/binary.ts';
+import { clientFor } from '../support/client.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { clientFor } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 let parent, dir;

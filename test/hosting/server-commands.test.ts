@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { freePort } from '@sendwell/cli/local/free-port';
 import { spawnSendwell } from '../support/binary.ts';
+import { clientFor } from '../support/client.ts';
 import { holdTransaction, runSql } from '../support/postgres.ts';
 import { latch, startReceiver } from '../support/receiver.ts';
-import { clientFor, createDatabase, testEnv } from '../support/system.ts';
+import { createDatabase, testEnv } from '../support/system.ts';
 
 const cleanups = [];
 afterEach(() => Promise.all(cleanups.splice(0).map((cleanup) => cleanup())));

@@ -1,6 +1,7 @@
+import { clientFor } from '../support/client.ts';
 import { jobsProject, rootJob, testCatalogue } from '../support/jobs.ts';
 import { latch } from '../support/receiver.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const LATER = { delay_ms: 3_600_000 };

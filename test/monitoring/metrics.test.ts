@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { freePort } from '@sendwell/cli/local/free-port';
 import { load } from 'js-yaml';
 import { spawnSendwell } from '../support/binary.ts';
+import { clientFor } from '../support/client.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { clientFor, testEnv } from '../support/system.ts';
+import { testEnv } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 test('each process serves its metrics, with no label that a caller chose, and the alert rules use only those', async () => {

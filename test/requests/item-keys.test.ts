@@ -1,5 +1,6 @@
+import { clientFor } from '../support/client.ts';
 import { jobsProject, rootJob, testCatalogue } from '../support/jobs.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 
 let system, secondApi;
 beforeAll(async () => {

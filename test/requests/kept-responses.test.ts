@@ -4,7 +4,8 @@ import { loadSettings } from '@sendwell/core/settings';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { moveToPartitions } from '@sendwell/store/engine/move-partition';
 import { openStore } from '@sendwell/store/open';
-import { clientFor, startSystem, withSystem } from '../support/system.ts';
+import { clientFor } from '../support/client.ts';
+import { startSystem, withSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const LIMIT = 64 * 1024;

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
+import { clientFor } from '../support/client.ts';
 import { latch } from '../support/receiver.ts';
 import { age, every, gaps, schedulesOf } from '../support/schedules.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const HOUR = 3600;

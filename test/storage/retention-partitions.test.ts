@@ -6,12 +6,13 @@ import { Database } from '@sendwell/store/db/sql';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
 import { emptyExpiredPartitions, rotatePartitions, trimLongPartitions } from '@sendwell/store/retention/partitions';
+import { clientFor } from '../support/client.ts';
 import { endpointProject } from '../support/endpoints.ts';
 import { jobsProject } from '../support/jobs.ts';
 import { holdTransaction } from '../support/postgres.ts';
 import { latch } from '../support/receiver.ts';
 import { emptyExpired, markFailed, passDays, startPartition } from '../support/storage.ts';
-import { clientFor, withSystem } from '../support/system.ts';
+import { withSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const RETENTION_MS = 30 * DAY;

@@ -1,9 +1,10 @@
 import { migrate } from '@sendwell/store/db/migrate';
 import { Webhook } from 'standardwebhooks';
+import { clientFor } from '../support/client.ts';
 import { runSql } from '../support/postgres.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { expectSameAnswers, restoreRelease } from '../support/releases.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 let receiver, held, old, ids, system;

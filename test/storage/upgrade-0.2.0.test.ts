@@ -1,9 +1,10 @@
 import { serveWorkflow } from '../fixtures/0.2.0/workflow.ts';
+import { clientFor } from '../support/client.ts';
 import { dataOf, isSignedWith } from '../support/endpoints.ts';
 import { tablesHolding } from '../support/postgres.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { expectSameAnswers, restoreRelease } from '../support/releases.ts';
-import { clientFor, startSystem } from '../support/system.ts';
+import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
 const EXCERPT = 'from the receiver';

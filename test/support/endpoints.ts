@@ -1,5 +1,6 @@
 import { Webhook } from 'standardwebhooks';
-import { clientFor, startSystem } from './system.ts';
+import { clientFor } from './client.ts';
+import { startSystem } from './system.ts';
 import { until } from './until.ts';
 
 /** Prisma's first query blocks the process for a while, which would time out the connections of concurrent tests. */

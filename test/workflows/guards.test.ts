@@ -5,8 +5,9 @@ import { pruneRuns } from '@sendwell/qstash/workflow/store/prune';
 import { reseal } from '@sendwell/store/encryption/reseal';
 import { openStore } from '@sendwell/store/open';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
+import { clientFor } from '../support/client.ts';
 import { latch } from '../support/receiver.ts';
-import { clientFor, withSystem } from '../support/system.ts';
+import { withSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 import { SDK_0_2, SDK_1_3, stepsOf, useWorkflows } from '../support/workflow.ts';
 
