@@ -7,8 +7,6 @@ import { clientFor } from './client.ts';
 import { runSql } from './postgres.ts';
 import { startReceiver } from './receiver.ts';
 
-export { clientFor };
-
 const secret = () => randomBytes(24).toString('hex');
 
 /** A new database on the test server. It is empty, unless it is a copy of another. */
