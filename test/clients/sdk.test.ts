@@ -211,7 +211,8 @@ test('deliveries of any kind, and jobs, are listed, cancelled and sent again', a
   const { id } = await client.requests.create({ url: receiver.url, delay: '1h', queue: 'kinds' });
   expect(await all(client.deliveries.list({ queue: 'kinds' }))).toMatchObject([{ id, kind: 'request' }]);
   expect(await client.deliveries.sendNowMany({ kind: 'all', filter: { queue: 'other' } })).toMatchObject({ count: 0 });
-  await expect(client.deliveries.sendNow('req_none')).rejects.toMatchObject({ status: 404 });
+  const later = await client.requests.create({ url: (await system.receiver()).url, delay: '1h' });
+  expect(await client.deliveries.sendNow(later.id)).toMatchObject({ status: 'queued' });
   expect(await client.deliveries.cancel(id)).toMatchObject({ status: 'cancelled' });
   expect(await client.deliveries.replay(id)).toMatchObject({ replayed_from_request_id: id });
   const selection = { kind: 'request', filter: { queue: 'kinds', status: 'cancelled' } };

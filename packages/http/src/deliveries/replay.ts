@@ -131,5 +131,3 @@ export async function replayOne(
     throw await explainLimit(store, project.id, error, async () => 1);
   });
 }
-
-export const replayRequest = replayOne;
