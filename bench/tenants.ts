@@ -3,11 +3,11 @@ import { KB, MIB } from '@sendwell/core/bytes';
 import { SECOND } from '@sendwell/core/time';
 import { Client, inParallel } from './client.ts';
 import { delaysDuring, type Probe } from './flow/measure.ts';
-import { figure, percentile, type Suite, withCluster } from './harness.ts';
+import { type Cluster, figure, percentile, type Suite, withCluster } from './harness.ts';
 import { eventOf, singleRate } from './load.ts';
 import { peakMegabytes } from './processes.ts';
 import { startSink } from './sink.ts';
-import { now } from './time.ts';
+import { now, waitUntil } from './time.ts';
 
 const SLOW_MS = 20 * SECOND;
 /** Long enough for two rounds of slow answers, and for the hanging attempts to time out. */
@@ -40,6 +40,22 @@ async function makeNoise(client: Client, runMs: number): Promise<void> {
   ]);
 }
 
+/** Runs the code of requests and of events until it is compiled. The noisy tenants still start with nothing known of them. */
+async function warmUp(cluster: Cluster): Promise<void> {
+  const [endpoints, calls, events] = [20, 20, 20];
+  let arrived = 0;
+  const sink = await startSink({ respond: (_req, res) => void res.end(String(++arrived)) });
+  await singleRate(cluster, 2000);
+  await subscribe(cluster.client, 'warm-up', endpoints, () => sink.url);
+  await inParallel(4, calls, () => publish(cluster.client, 'warm-up', events, eventOf(500)));
+  await waitUntil(
+    () => arrived >= endpoints * calls * events,
+    60,
+    () => `${arrived} arrived in the warm-up`,
+  );
+  sink.close();
+}
+
 /** A slow, a dead and a flooding tenant at once, and how long the work of those beside them takes to arrive. */
 const tenants: Suite = ({ report, scale }) =>
   withCluster({}, async (cluster) => {
@@ -54,7 +70,7 @@ const tenants: Suite = ({ report, scale }) =>
     await subscribe(client, 'slow', 100, () => slow.url);
     await subscribe(client, 'dead', 100, (index) => (index % 2 ? hanging : refusing).url);
     await subscribe(client, 'flood', 20, () => fast.url);
-    await singleRate(cluster, Math.ceil(2000 * Math.min(scale, 1)));
+    await warmUp(cluster);
     const { api_key } = await admin.call<{ api_key: string }>('POST', '/v1/admin/projects', { name: 'other' });
     const other = new Client(url, api_key);
 

@@ -127,13 +127,20 @@ export class Dispatcher {
   }
 
   /** Most of a fetch's claims have been started. Until then its lanes wait, so that claims do not pile up in memory. */
-  started({ reservations }: Fetch, now: number): void {
+  started(fetch: Fetch, now: number): void {
     this.#fetchesUnderWay--;
-    for (const { lane } of reservations) {
+    this.releaseLanes(fetch, [], now);
+  }
+
+  /** Lets those of a fetch's lanes go on that have no claim left to start, so that they do not wait for a flood beside them. */
+  releaseLanes(fetch: Fetch, toStart: Running<unknown>[], now: number): void {
+    const held = new Set(toStart.map(({ reservation }) => reservation));
+    for (const { lane } of fetch.reservations.filter((each) => !held.has(each))) {
       lane.isFetching = false;
       if (lane.cursor) this.ready.add(lane);
       else this.#forgetIfIdle(lane, now);
     }
+    fetch.reservations = [...held];
   }
 
   /** An attempt has met a response or a failure. Returns for how long its queue has to leave the destination alone. */

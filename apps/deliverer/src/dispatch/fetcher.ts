@@ -15,9 +15,8 @@ import { chooseProbe } from './choose-probe.ts';
 import type { Dispatcher, Running } from './dispatcher.ts';
 import type { Fetch, Reservation } from './fetch-plan.ts';
 import type { Scan } from './overflow.ts';
+import { StartPace } from './start-pace.ts';
 
-/** Attempts start a few at a time, so that few are alive when garbage is collected. That saves a tenth of a delivery. */
-const STARTS_PER_TURN = 32;
 /** A failure costs several times as much as a success. Starting these slowly keeps the turns short for other work. */
 const FAILING_STARTS_PER_TURN = 2;
 /** The next fetch sets out when this many are left to start, so that Postgres and this process work side by side. */
@@ -42,6 +41,7 @@ export interface FetcherParts {
 /** The dispatcher's I/O. It makes the fetches that the dispatcher asks for, starts their claims, and keeps its timer. */
 export class Fetcher {
   readonly #parts: FetcherParts;
+  readonly #pace = new StartPace();
   readonly #turns = new FairTurns();
   readonly #failingTurns = new FairTurns(FAILING_STARTS_PER_TURN);
   readonly #failingTenantTurns = new FairTurns(FAILING_STARTS_PER_TURN);
@@ -172,7 +172,10 @@ export class Fetcher {
     const startDownTo = async (left: number) => {
       while (toStart.length > left) {
         if (started.length > 0) await this.#turns.wait(toStart[0]!.claim.project_id);
-        for (const running of toStart.splice(0, STARTS_PER_TURN)) started.push(start(running));
+        for (const running of this.#pace.take(toStart, performance.now())) started.push(start(running));
+        if (left === 0 || !this.#pace.isShared(performance.now())) continue;
+        dispatcher.releaseLanes(fetch, toStart, performance.now());
+        this.#dispatchSoon();
       }
     };
     if (toStart.length > STARTS_DURING_FETCH) await startDownTo(STARTS_DURING_FETCH);

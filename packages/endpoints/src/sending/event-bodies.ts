@@ -10,7 +10,7 @@ const EVENTS_PER_READ = 500;
 /** Another tenant's body may have to wait for one read, so reads are kept short. */
 const BYTES_PER_READ = MIB;
 /** How much of one tenant's is signed and sent in a turn of the event loop. */
-const BYTES_PER_TURN = 2 * MIB;
+const BYTES_PER_TURN = MIB / 2;
 const MAX_CACHED_BYTES = 16 * MIB;
 /** Roughly what an entry takes beside the body. */
 const ENTRY_BYTES = 500;

@@ -8,7 +8,7 @@ const REST_MS_PER_DELIVERY = 0.5;
 const REST_MS_PER_BYTE = 0.2 / KB;
 const MAX_REST_MS = 25;
 
-/** Publishes the wake-ups of accepted work. Each project rests by itself, so that a burst delays no other's. */
+/** Publishes the wake-ups of accepted work. Each source rests by itself, so that a burst delays no other's. */
 export class Announcer {
   readonly #publish: (wakeups: Wakeups) => void;
   readonly #resting = new Map<string, { wakeups: Wakeups[]; nextRestMs: number }>();
@@ -17,26 +17,26 @@ export class Announcer {
     this.#publish = publish;
   }
 
-  announce(projectId: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
+  announce(source: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
     if (!wakeups.lanes?.length && !wakeups.groups?.length && !wakeups.timers?.length) return;
     const restMs = deliveries.reduce(
       (ms, each) => ms + REST_MS_PER_DELIVERY + each.payload.length * REST_MS_PER_BYTE,
       0,
     );
-    const held = this.#resting.get(projectId);
-    if (!held) return this.#publishAndRest(projectId, wakeups, restMs);
+    const held = this.#resting.get(source);
+    if (!held) return this.#publishAndRest(source, wakeups, restMs);
     held.wakeups.push(wakeups);
     held.nextRestMs += restMs;
   }
 
-  #publishAndRest(projectId: string, wakeups: Wakeups, restMs: number): void {
+  #publishAndRest(source: string, wakeups: Wakeups, restMs: number): void {
     this.#publish(wakeups);
     if (restMs < 1) return;
     const held = { wakeups: [], nextRestMs: 0 };
-    this.#resting.set(projectId, held);
+    this.#resting.set(source, held);
     const endRest = () => {
-      this.#resting.delete(projectId);
-      if (held.wakeups.length > 0) this.#publishAndRest(projectId, mergeWakeups(held.wakeups), held.nextRestMs);
+      this.#resting.delete(source);
+      if (held.wakeups.length > 0) this.#publishAndRest(source, mergeWakeups(held.wakeups), held.nextRestMs);
     };
     setTimeout(endRest, Math.min(Math.floor(restMs), MAX_REST_MS));
   }

@@ -17,6 +17,8 @@ import { Announcer } from './announcer.ts';
 const SEALS_PER_TURN = 200;
 const ROWS_PER_WRITE = 1000;
 const BYTES_PER_WRITE = 8 * MIB;
+/** Calls that fill more than this part of a write have a batcher of their own, so that small ones do not wait for them. */
+const LARGE_CALL = 1 / 4;
 /** The announcer takes the commits that projects share for those of one more project. */
 const SHARED = '';
 
@@ -28,10 +30,12 @@ const weigh = (call: AcceptCall) =>
     0,
   );
 
+const batcherOf = (projectId: string, call: AcceptCall) => (weigh(call) > LARGE_CALL ? `${projectId} large` : projectId);
+
 const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
   [idempotency ?? [], itemKeys].flat().map((key) => key.key_hash);
 
-/** Commits what callers hand in. Each project has its own batcher, so that neither its bursts nor its errors touch another's. */
+/** Commits what callers hand in. Each project has its own batchers, so that neither its bursts nor its errors touch another's. */
 export class Intake {
   readonly #store: Store;
   readonly #sharedInserts: SharedInserts;
@@ -61,7 +65,8 @@ export class Intake {
   /** Resolves once the deliveries are committed. A repeat is refused, and the route then gives its first answer. */
   async accept(projectId: string, call: AcceptCall): Promise<ApiResponse> {
     try {
-      const response = await (this.#batchers.get(projectId) ?? this.#createBatcher(projectId)).add(call);
+      const name = batcherOf(projectId, call);
+      const response = await (this.#batchers.get(name) ?? this.#createBatcher(name, projectId)).add(call);
       if (response) return response;
       throw conflict('This Idempotency-Key is already in use');
     } catch (error) {
@@ -70,9 +75,9 @@ export class Intake {
     }
   }
 
-  /** Makes committed deliveries known to the deliverers and to the metrics. */
-  announce(projectId: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
-    this.#announcer.announce(projectId, wakeups, deliveries);
+  /** Makes committed deliveries known to the deliverers and to the metrics. `source` is a project, or one of its batchers. */
+  announce(source: string, wakeups: Wakeups, deliveries: NewDelivery[]): void {
+    this.#announcer.announce(source, wakeups, deliveries);
     this.#onAccepted?.(deliveries);
   }
 
@@ -80,7 +85,7 @@ export class Intake {
     try {
       const { responses, wakeups } = await acceptCalls(this.#store, this.#sharedInserts, projectId, calls);
       this.announce(
-        projectId,
+        calls[0] ? batcherOf(projectId, calls[0]) : projectId,
         wakeups,
         calls.flatMap((call) => call.deliveries),
       );
@@ -102,16 +107,16 @@ export class Intake {
     }
   }
 
-  #createBatcher(projectId: string): Batcher<AcceptCall, ApiResponse | undefined> {
+  #createBatcher(name: string, projectId: string): Batcher<AcceptCall, ApiResponse | undefined> {
     const batcher = new Batcher<AcceptCall, ApiResponse | undefined>({
       weigh,
       // One tenant's flood of events must not keep the project's other calls waiting.
       ownerOf: ({ deliveries }) => deliveries[0]?.tenant ?? '',
       blamesItems: (error) => !(error instanceof StoreUnavailable),
-      onIdle: () => this.#batchers.delete(projectId),
+      onIdle: () => this.#batchers.delete(name),
       flush: (calls) => this.#write(projectId, calls),
     });
-    this.#batchers.set(projectId, batcher);
+    this.#batchers.set(name, batcher);
     return batcher;
   }
 }
