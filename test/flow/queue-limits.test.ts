@@ -225,15 +225,20 @@ test.concurrent('work that a limit holds takes no slot and is not written to', a
 test('the work of a paused queue is not fetched again and again', async () => {
   const { project, receiver, request } = await setUp({ parallelism: 5 });
   await project.post('/v1/queues/q/pause').expect(200);
-  const fetched = jest.spyOn(Dispatcher.prototype, 'fetched');
   const isOfPaused = ({ lane }) => lane.id.project_id === project.id && lane.id.queue === 'q';
   try {
     await project.send(request('held'));
     for (const n of upTo(5)) await project.reaches(await project.send(request(n, { queue: 'other' })), 'succeeded');
-    expect(fetched.mock.calls.filter(([fetch]) => fetch.reservations.some(isOfPaused))).toHaveLength(1);
+    expect(fetches).toBe(1);
   } finally {
     fetched.mockRestore();
   }
   await project.post('/v1/queues/q/resume').expect(200);
   await until(() => receiver.arrivals.some(({ url }) => url === '/held'));
+});
+const { fetched: original } = Dispatcher.prototype;
+let fetches = 0;
+const fetched = jest.spyOn(Dispatcher.prototype, 'fetched').mockImplementation(function (fetch, ...rest) {
+  if (fetch.reservations.some(isOfPaused)) fetches++;
+  return original.call(this, fetch, ...rest);
 });

@@ -44,7 +44,10 @@ test('a message is made due once', async () => {
   await project.post('/v2/queues/held/pause').expect(200);
   const { body } = await project.post(`/v2/enqueue/held/${url}`).set('Upstash-Delay', '1d').expect(201);
   const moves = await countUpdates(parts, 'record', 'NEW.scheduled_at IS DISTINCT FROM OLD.scheduled_at');
-  expect(await together(poster(parts, `messages/${body.messageId}/retry`))).toEqual({ messageId: body.messageId });
+  const path = `/admin/api/projects/${project.id}/deliveries/${body.messageId}/send-now`;
+  const key = randomUUID();
+  const sendNow = () => parts.system.admin.post(path).set('Idempotency-Key', key);
+  expect(await together(sendNow)).toMatchObject({ id: body.messageId, status: 'queued' });
   expect(await moves()).toBe(1);
 });
 

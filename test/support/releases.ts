@@ -44,10 +44,13 @@ const withoutAges = (value) =>
       : each,
   );
 
+/** The changelog tells callers to ask in this way for the same answer. */
+const NEW_PATHS = { '/v1/deliveries': '/v1/deliveries?kind=request,callback,job,message,message_callback' };
+
 /** Checks that the system gives every answer that the old version gave. It may give further fields. */
 export async function expectSameAnswers(system, old) {
   for (const [path, expected] of Object.entries(old.responses)) {
-    const { body } = await (path.includes('/admin/') ? system.admin : system).get(path).expect(200);
+    const { body } = await (path.includes('/admin/') ? system.admin : system).get(NEW_PATHS[path] ?? path).expect(200);
     const answer = JSON.parse(old.withPorts(JSON.stringify(body.data ?? body)));
     expect({ [path]: answer }).toMatchObject({ [path]: withoutAges(expected) });
   }

@@ -1,4 +1,5 @@
 import { SECOND } from '@sendwell/core/time';
+import type { Owner } from './capacity.ts';
 
 /** Attempts start a few at a time, so that few are alive when garbage is collected. That saves a tenth of a delivery. */
 const STARTS_PER_TURN = 32;
@@ -7,7 +8,7 @@ const STARTS_BESIDE_OTHERS = 8;
 const OTHERS_MATTER_MS = SECOND;
 
 interface Owned {
-  reservation: { destination: { project_id: string; tenant?: string } };
+  reservation: { destination: Owner };
 }
 
 const ownerOf = ({ reservation: { destination } }: Owned) => `${destination.project_id} ${destination.tenant ?? ''}`;

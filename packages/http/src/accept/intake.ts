@@ -30,7 +30,8 @@ const weigh = (call: AcceptCall) =>
     0,
   );
 
-const batcherOf = (projectId: string, call: AcceptCall) => (weigh(call) > LARGE_CALL ? `${projectId} large` : projectId);
+const batcherOf = (projectId: string, call: AcceptCall) =>
+  weigh(call) > LARGE_CALL ? `${projectId} large` : projectId;
 
 const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
   [idempotency ?? [], itemKeys].flat().map((key) => key.key_hash);

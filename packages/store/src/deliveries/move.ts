@@ -8,9 +8,10 @@ import { isAt, lockInOrder } from './lock.ts';
 const DUE_AT = `greatest(${fromMs('$3')}, statement_timestamp())::timestamptz(3)`;
 const PLACE = placeInGroup({ project: '$1', queue: 'work.queue', group: 'work.group_key' }, DUE_AT);
 
-// A row that is already due has a place in its line, which it would lose by being moved to now.
+// A row that is already due has a place in its line, which it would lose by being moved to now. OFFSET keeps the
+// planner from looking for the ids among all that is scheduled.
 const LOCK = `
-  SELECT location FROM (${lockInOrder('SELECT unnest($2::text[])')}) AS w
+  SELECT location FROM (${lockInOrder('SELECT unnest($2::text[])')} OFFSET 0) AS w
   WHERE claim_token IS NULL AND (expires_at IS NULL OR expires_at > ${DUE_AT})
     AND (${fromMs('$3')} IS NOT NULL OR status = 'scheduled' AND due_at > statement_timestamp())`;
 
