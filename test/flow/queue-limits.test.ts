@@ -226,6 +226,12 @@ test('the work of a paused queue is not fetched again and again', async () => {
   const { project, receiver, request } = await setUp({ parallelism: 5 });
   await project.post('/v1/queues/q/pause').expect(200);
   const isOfPaused = ({ lane }) => lane.id.project_id === project.id && lane.id.queue === 'q';
+  const { fetched: original } = Dispatcher.prototype;
+  let fetches = 0;
+  const fetched = jest.spyOn(Dispatcher.prototype, 'fetched').mockImplementation(function (fetch, ...rest) {
+    if (fetch.reservations.some(isOfPaused)) fetches++;
+    return original.call(this, fetch, ...rest);
+  });
   try {
     await project.send(request('held'));
     for (const n of upTo(5)) await project.reaches(await project.send(request(n, { queue: 'other' })), 'succeeded');
@@ -235,10 +241,4 @@ test('the work of a paused queue is not fetched again and again', async () => {
   }
   await project.post('/v1/queues/q/resume').expect(200);
   await until(() => receiver.arrivals.some(({ url }) => url === '/held'));
-});
-const { fetched: original } = Dispatcher.prototype;
-let fetches = 0;
-const fetched = jest.spyOn(Dispatcher.prototype, 'fetched').mockImplementation(function (fetch, ...rest) {
-  if (fetch.reservations.some(isOfPaused)) fetches++;
-  return original.call(this, fetch, ...rest);
 });
