@@ -86,7 +86,12 @@ export interface Policy {
   /** Is told of each result once it has been committed. */
   settled?(claim: Claim, settlement: Settlement): void;
   /** Like `followUps`, for a delivery that is cancelled while it waits. */
-  afterCancel?(row: SummaryRow & Pick<Delivery, 'details'>, last?: Attempt, kept?: KeptResponse): DeliverySpec[];
+  afterCancel?(
+    this: void,
+    row: SummaryRow & Pick<Delivery, 'details'>,
+    last?: Attempt,
+    kept?: KeptResponse,
+  ): DeliverySpec[];
   /** Its URL holds parameters that not every key may see, so only the origin is shown or can be searched. */
   showsOnlyOrigin?: true;
   /** The kind of its callbacks, which share this policy, and the key of their metadata that holds its id. */
@@ -104,7 +109,13 @@ export interface Policy {
   /** Conditions in SQL on the view `delivery`. A bulk call skips the rows that meet them. */
   bulkSkips?: Partial<Record<Action, string>>;
   /** Replays these under their own ids and not as copies, in the caller's transaction. Gives those that it changed. */
-  replayInPlace?(sql: Sql, projectId: string, due: { id: string; at?: number }[], now: number): Promise<Delivery[]>;
+  replayInPlace?(
+    this: void,
+    sql: Sql,
+    projectId: string,
+    due: { id: string; at?: number }[],
+    now: number,
+  ): Promise<Delivery[]>;
   /** Gives each copy as it is to be stored, or nothing for one that can no longer be sent. */
   adaptReplays?(sql: Sql, replays: Replay[]): Promise<(DeliverySpec | undefined)[]>;
   /** Runs in the transaction that stores the copies of these deliveries. */
