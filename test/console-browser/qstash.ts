@@ -38,16 +38,8 @@ test('a key that may only read cannot change them through the console', async ()
   const base = `/admin/api/projects/${project.id}`;
   for (const each of ['keys', 'schedules/sch_1'])
     await key.get(`${base}/qstash/${each}`).set('Cookie', cookie).expect(403);
-  const writes = [
-    'keys/rotate',
-    'token',
-    'schedules',
-    'publish',
-    'batch',
-    'trigger',
-    'dlq/retry',
-    'flowControl/a/pause',
-  ];
+  const writes = ['keys/rotate', 'token', 'schedules', 'publish', 'batch', 'trigger', 'flowControl/a/pause'];
+  await key.post(`${base}/deliveries/replay`, { kind: 'message', all: true }).set('Cookie', cookie).expect(403);
   for (const each of writes) await key.post(`${base}/qstash/${each}`).set('Cookie', cookie).expect(403);
 });
 

@@ -1,24 +1,12 @@
 import { Sendwell } from '@sendwell/sdk/index';
+import { publish, untilListed } from '../support/deliveries.ts';
+import { dataOf } from '../support/flow.ts';
 import { jobsProject } from '../support/jobs.ts';
-import { until } from '../support/until.ts';
 import { useWorkflows } from '../support/workflow.ts';
 
 const setUp = useWorkflows();
 
-const dataOf = async (pending, status = 200) => (await pending.expect(status)).body.data;
-const untilListed = (project, query, count = 1) =>
-  until(async () => {
-    const { items } = await dataOf(project.get(`/v1/deliveries?${query}`));
-    return items.length === count && items;
-  });
 const act = (project, action, body) => dataOf(project.post(`/v1/deliveries/${action}`, { kind: 'all', ...body }));
-const publish = async (project, url, headers) =>
-  (
-    await project
-      .post(`/v2/publish/${url}`, 'hi')
-      .set({ 'Upstash-Retries': 0, ...headers })
-      .expect(201)
-  ).body.messageId;
 
 test.concurrent(
   'one call cancels every kind, and one replays them within the plan, a job under its own id',

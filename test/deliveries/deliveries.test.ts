@@ -1,4 +1,6 @@
 import pg from 'pg';
+import { listed, publish, untilListed } from '../support/deliveries.ts';
+import { dataOf } from '../support/flow.ts';
 import { jobsProject } from '../support/jobs.ts';
 import { ageOutcomes, markFailed } from '../support/storage.ts';
 import { startSystem, withSystem } from '../support/system.ts';
@@ -7,21 +9,6 @@ import { until } from '../support/until.ts';
 let system;
 beforeAll(async () => void (system = await startSystem()));
 afterAll(() => system.close());
-
-const dataOf = async (pending, status = 200) => (await pending.expect(status)).body.data;
-const listed = async (project, query) => (await dataOf(project.get(`/v1/deliveries?${query}`))).items;
-const untilListed = (project, query, count) =>
-  until(async () => {
-    const items = await listed(project, query);
-    return items.length === count && items;
-  });
-const publish = async (project, url, headers) =>
-  (
-    await project
-      .post(`/v2/publish/${url}`, 'hi')
-      .set({ 'Upstash-Retries': 0, ...headers })
-      .expect(201)
-  ).body.messageId;
 
 test.concurrent(
   'one list pages through every kind, newest first, and keeps the parameters of a job to itself',

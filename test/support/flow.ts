@@ -17,7 +17,7 @@ export async function sendMany(client, count, request, batchSize = 1000) {
   return ids;
 }
 
-export const dataOf = async (call) => (await call.expect(200)).body.data;
+export const dataOf = async (call, status = 200) => (await call.expect(status)).body.data;
 
 /** How many of the project's requests have each stored status. */
 export async function statusCounts(system, project) {
