@@ -104,7 +104,7 @@ describe('with secrets planted in everything that a project can hold', () => {
         publish('publish', BODY),
         publish('publish', binary, { 'Content-Type': 'application/octet-stream' }),
         publish('schedules', BODY, { 'Upstash-Cron': '0 0 1 1 *' }),
-      ].map(dataOf),
+      ].map((call) => dataOf(call)),
     );
     const listed = async (path) => (await dataOf(project.get(`/v1/${path}`))).items;
     const [callback] = await until(async () => {
