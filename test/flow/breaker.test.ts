@@ -34,8 +34,9 @@ async function untilAllKnow(project) {
 /** A project with a destination that refuses connections, once it is held. */
 async function heldDestination() {
   const [project, down] = [await system.project(), await closedReceiver()];
-  // However the three deliverers share these, one of them sees eight fail.
-  await sendMany(project, 24, () => ({ url: down.url, max_attempts: 1 }));
+  // However the three deliverers share these, one of them sees eight fail. They are more than all three start at once,
+  // so some are left to hold.
+  await sendMany(project, 120, () => ({ url: down.url, max_attempts: 1 }));
   await untilHealth(project, down, 'held');
   await untilAllKnow(project);
   await project.post('/v1/requests/cancel', { all: true }).expect(200);
