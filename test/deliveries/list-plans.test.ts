@@ -120,15 +120,22 @@ test('a few failing requests are found without reading those that wait or have s
 });
 
 test('the same list is planned once on a connection', async () => {
-  const plans = async () =>
-    (
-      await db.query(
-        `SELECT sum(generic_plans)::int AS kept, sum(custom_plans)::int AS made FROM pg_prepared_statements`,
-      )
-    )[0];
-  const { kept, made } = await plans();
-  await list({ status: 'succeeded' });
-  expect(await plans()).toEqual({ kept: kept + 1, made });
+  // A process keeps plans for only so many lists, and this worker's other files may have used them up.
+  const fresh = await import('../../packages/store/src/lists/list.ts?fresh');
+  const own = new Database(system.env.DATABASE_URL, { size: 1 });
+  const listing = { projectId: (await system.project()).id, kind: 'request', filter: {}, limit: 11 };
+  async function plansAfterList() {
+    await fresh.listDeliveries(own, listing);
+    const text = `SELECT sum(generic_plans)::int AS kept, sum(custom_plans)::int AS made FROM pg_prepared_statements`;
+    return (await own.query(text))[0];
+  }
+  try {
+    const { kept, made } = await plansAfterList();
+    expect(kept).toBeGreaterThan(0);
+    expect(await plansAfterList()).toEqual({ kept: kept + 1, made });
+  } finally {
+    await own.close();
+  }
 });
 
 test('a plan that was kept while the tables were empty does not read a backlog to find what is failing', () =>
