@@ -36,7 +36,9 @@ test('a success is reported once, signed, with the summary and the last attempt,
   expect(await callbacks()).toMatchObject([['/any', { id, status: 'succeeded', attempt_count: 2, last_attempt }]]);
   expect(listener.arrivals[0].headers.authorization).toBeUndefined();
   expect((await dataOf(project.get('/v1/requests'))).items).toHaveLength(1);
-  expect(await system.sql('SELECT used::int FROM usage WHERE project_id = $1', [project.id])).toEqual([{ used: 1 }]);
+  expect(await system.sql('SELECT sum(used)::int AS used FROM usage WHERE project_id = $1', [project.id])).toEqual([
+    { used: 1 },
+  ]);
 });
 
 test('a failure is reported to both', async () => {

@@ -1,10 +1,13 @@
+import { DeliveryFactory } from '@sendwell/core/delivery/factory';
+import { Keyring } from '@sendwell/core/keyring';
+import { loadSettings } from '@sendwell/core/settings';
 import { Database } from '@sendwell/store/db/sql';
+import { acceptCalls } from '@sendwell/store/deliveries/accept';
 import { claimAbandoned, claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { complete } from '@sendwell/store/engine/complete';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { fetchLimited } from '@sendwell/store/engine/fetch-limited';
 import { fetchUnlimited } from '@sendwell/store/engine/fetch-unlimited';
-import { insertDeliveries } from '@sendwell/store/engine/insert';
 import { queueHeads, scanLanes } from '@sendwell/store/engine/lane-heads';
 import { readPendingWork } from '@sendwell/store/engine/pending-work';
 import { probeCandidates } from '@sendwell/store/engine/probe-candidates';
@@ -38,6 +41,15 @@ const INTENDED = {
   'claim-abandoned': `pkey ${CLAIM}`,
 };
 
+/** The indexes that the api's prepared statements may use. */
+const ALLOWED_IN_API = {
+  'insert-deliveries': 'group_position',
+  'read-key-holders': 'dedupe pkey record_pkey outcome_pkey',
+  'lock-key-holders': 'dedupe pkey',
+  'confirm-key-holders': 'dedupe record_pkey',
+  refresh: 'pkey record_pkey group_position',
+};
+
 let system;
 let db;
 /** With the settings of an api, whose plans are not all fixed. */
@@ -48,7 +60,17 @@ beforeAll(async () => {
   system = await startSystem({ deliverers: 0 });
   db = openEngineDatabase(system.env.DATABASE_URL, 1);
   apiDb = new Database(system.env.DATABASE_URL, { size: 1, session: 'SET plan_cache_mode = force_generic_plan' });
-  await insertDeliveries(apiDb, [], [{ owner: 'prj', key_hash: 'k', fingerprint: 'f', response: Buffer.alloc(1) }]);
+  const keyring = new Keyring(loadSettings(system.env).encryptionKeys);
+  const factory = new DeliveryFactory(keyring, Date);
+  for (const _ of ['insert', 'upsert']) {
+    const spec = {
+      kind: 'request',
+      url: new URL('http://127.0.0.1:1/'),
+      dedupe_key: 'a',
+      scheduled_at: Date.now() + 1e9,
+    };
+    await acceptCalls(apiDb, keyring, [{ deliveries: [factory.build('prj', spec)], response: () => ({}) }]);
+  }
   await system.send({ url: 'http://127.0.0.1:1/', concurrency_key: 'a' });
   const [lane] = await scanLanes(db, undefined, 1);
   const claimant = { deliverer: 'dlv', token: 1 };
@@ -98,8 +120,10 @@ async function scansOn(sql) {
 }
 
 async function expectIntendedPlans() {
-  // Beside the look-up for each grouped row, it has a count that is made once a month.
-  expect((await scansOn(apiDb))['insert-deliveries']).toMatch(/^(group_position pkey|Bitmap.*:whole group_position)$/);
+  const ofApi = Object.entries(await scansOn(apiDb));
+  expect(ofApi.map(([name]) => name).sort()).toEqual(Object.keys(ALLOWED_IN_API).sort());
+  for (const [name, scans] of ofApi)
+    expect(ALLOWED_IN_API[name].split(' ')).toEqual(expect.arrayContaining(scans.split(' ')));
   expect(await scansOn(db)).toEqual(
     Object.fromEntries(Object.entries(INTENDED).map(([name, all]) => [name, all.split(' ').sort().join(' ')])),
   );

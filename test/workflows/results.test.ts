@@ -47,7 +47,7 @@ test.concurrent('a result is stored though the project has reached max_unfinishe
   const { system, project, qstash, url, run } = await setUp(SDK_1_3, { plan: { max_unfinished: 2 } });
   const route = (context) => context.run('fill', async () => (await qstash.publish({ url, delay: '1h' }), 'done'));
   expect(await run(route)).toBe('done');
-  const [{ used }] = await system.sql('SELECT used::int FROM usage WHERE project_id = $1', [project.id]);
+  const [{ used }] = await system.sql('SELECT sum(used)::int AS used FROM usage WHERE project_id = $1', [project.id]);
   expect(used).toBe(3);
   await qstash.publish({ url, delay: '1h' });
   await expect(qstash.publish({ url, delay: '1h' })).rejects.toMatchObject({ status: 429 });

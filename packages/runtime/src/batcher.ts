@@ -18,7 +18,6 @@ export interface BatcherOptions<Item, Result> {
   blamesItems?: (error: unknown) => boolean;
   /** Turns of the event loop in which items gather before each flush, by default one. Idle turns take no time. */
   gatherTurns?: number;
-  onIdle?: () => void;
 }
 
 function countThatFit(calls: { weight: number }[]): number {
@@ -43,10 +42,12 @@ function inTurns<Item, Result>(calls: Call<Item, Result>[], ownerOf: (item: Item
 export class Batcher<Item, Result> {
   readonly #options: BatcherOptions<Item, Result>;
   #waiting: Call<Item, Result>[] = [];
+  readonly #onIdle: (() => void) | undefined;
   #flushing = false;
 
-  constructor(options: BatcherOptions<Item, Result>) {
+  constructor(options: BatcherOptions<Item, Result>, onIdle?: () => void) {
     this.#options = options;
+    this.#onIdle = onIdle;
   }
 
   add(item: Item): Promise<Result> {
@@ -64,7 +65,7 @@ export class Batcher<Item, Result> {
       await this.#flush(this.#takeBatch());
     }
     this.#flushing = false;
-    this.#options.onIdle?.();
+    this.#onIdle?.();
   }
 
   #takeBatch(): Call<Item, Result>[] {
@@ -89,4 +90,13 @@ export class Batcher<Item, Result> {
       }
     }
   }
+}
+
+/** Gives a function that adds an item to the batcher of a name. Each exists only while it has items. */
+export function namedBatchers<Item, Result>(optionsFor: (name: string) => BatcherOptions<Item, Result>) {
+  const batchers = new Map<string, Batcher<Item, Result>>();
+  return (name: string, item: Item): Promise<Result> => {
+    if (!batchers.has(name)) batchers.set(name, new Batcher(optionsFor(name), () => batchers.delete(name)));
+    return batchers.get(name)!.add(item);
+  };
 }

@@ -7,7 +7,7 @@ import { found } from '@sendwell/http/schedules';
 import { findSchedule } from '@sendwell/store/schedules/find';
 import { asRun, templateReaders } from '@sendwell/store/schedules/templates';
 import type { ScheduleTools } from '@sendwell/store/schedules/tools';
-import { recordTrigger } from '@sendwell/store/schedules/trigger';
+import { checkTrigger } from '@sendwell/store/schedules/trigger';
 import { resolveSchedule } from './scope.ts';
 
 export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
@@ -34,7 +34,7 @@ export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
           store.factory.build(project.id, { ...asRun(spec, schedule, now), scheduled_at: now, traceparent }),
         ),
         idempotency,
-        check: (sql) => recordTrigger(sql, schedule, now),
+        check: (sql) => checkTrigger(sql, schedule, now),
         response: ([one]) => respond(one!.hit ? 200 : 201, viewEnqueued(one!.delivery, one!.hit)),
       });
     },

@@ -6,6 +6,8 @@ import type { Wakeups } from './wakeups.ts';
 export interface ConsequenceHandler<Item = unknown> {
   /** Results are completed together only with others of the same handler. */
   name: string;
+  /** For each item, whether it may still change anything. Once that is false it stays so, so this needs no lock. */
+  matters(sql: Sql, items: Item[]): Promise<boolean[]>;
   /** Locks the state that `apply` changes. It is taken before `lockLimits`, so every writer of that state must do the same. */
   lock(projectIds: string[]): Query;
   /** It may run more than once. Rows of `work` are already locked by then, so it must not wait for others. */

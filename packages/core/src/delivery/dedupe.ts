@@ -1,6 +1,6 @@
 import { conflict } from '../errors.ts';
 import { upsertedCallbacks } from '../requests/callbacks.ts';
-import { type NewDelivery, OPTIONS } from './factory.ts';
+import { type NewDelivery, OPTIONS, rowOf } from './factory.ts';
 import type { Delivery } from './model.ts';
 
 const URL_TARGET = ['url', 'method', 'queue'] as const;
@@ -32,4 +32,12 @@ export function upserted(live: Delivery, incoming: NewDelivery): NewDelivery {
         }
       : { details: upsertedCallbacks(live.details ?? {}, incoming.details) }),
   };
+}
+
+/** The live row as it will be after the upsert, for responses that are written in the same commit. */
+export function rowAfter(live: Delivery, merged: NewDelivery): Delivery {
+  const { id, created_at, started_at, last_started_at, status, due_at } = live;
+  const row = { ...rowOf(merged), id, created_at, started_at, last_started_at };
+  if (status === 'delivering') return { ...row, status };
+  return row.status === 'queued' && due_at < row.due_at ? { ...row, due_at } : row;
 }

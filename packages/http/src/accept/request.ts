@@ -1,7 +1,7 @@
 import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import type { Project } from '@sendwell/core/projects/project';
 import { enqueuedRequest, viewEnqueued } from '@sendwell/core/requests/objects';
-import type { AcceptCall, Accepted } from '@sendwell/store/deliveries/accept';
+import type { Accepted } from '@sendwell/store/deliveries/accept';
 import type { z } from 'zod';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../envelope.ts';
@@ -17,17 +17,11 @@ export const viewAccepted = (accepted: Accepted[]): Enqueued[] =>
 export const respondWithOne = ([one]: Enqueued[]) => respond(one!.deduped ? 200 : 201, one);
 
 /** For a request that cannot carry an `idempotency_key` of its own. */
-export async function acceptRequest(
-  { intake }: ApiContext,
-  { project, idempotency }: AnyCall,
-  spec: DeliverySpec,
-  check?: AcceptCall['check'],
-) {
+export async function acceptRequest({ intake }: ApiContext, { project, idempotency }: AnyCall, spec: DeliverySpec) {
   const deliveries = await intake.build(project.id, [spec]);
   return intake.accept(project.id, {
     deliveries,
     idempotency,
-    check,
     response: (accepted) => respondWithOne(viewAccepted(accepted)),
   });
 }

@@ -1,5 +1,4 @@
 import { KB } from '@sendwell/core/bytes';
-import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { notFound } from '@sendwell/core/errors';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { readClock } from '@sendwell/core/time';
@@ -14,7 +13,7 @@ import { mapBatch, readBatch } from '../protocol/batch.ts';
 import { checkFanOut, dedupeKey, endpointsOf, queueSetupsOf, messageSpec } from '../protocol/deliveries.ts';
 import { resourceName } from '../protocol/flow.ts';
 import { type Message, readMessage } from '../protocol/message.ts';
-import { claimDedupeKeys } from '../store/dedupe.ts';
+import { dedupeKeys, dropDuplicates } from '../store/dedupe.ts';
 import { groupsFor } from '../store/groups.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
 import { isWorkflow } from '../workflow/protocol/submission.ts';
@@ -26,13 +25,6 @@ interface Published {
   messageId: string;
   url: string;
   deduplicated?: true;
-}
-
-/** A message to one endpoint. */
-interface Copy {
-  delivery: NewDelivery;
-  url: string;
-  key: string | undefined;
 }
 
 /** Pairs each message with its endpoints, or refuses them all. */
@@ -61,35 +53,23 @@ export async function publish(
   const time = readClock(store.clock);
   const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, time)));
   const deliveries = await intake.build(projectId, specs);
-  let next = 0;
-  const byMessage = parts.map(({ message, endpoints }) =>
-    endpoints.map((endpoint): Copy => ({
-      delivery: deliveries[next++]!,
-      url: endpoint.url,
-      key: dedupeKey(message, endpoint),
-    })),
-  );
-  const copies = byMessage.flat();
-  const claims = copies.flatMap(({ key, delivery }) => (key === undefined ? [] : { key, id: delivery.id }));
-  let holders: Map<string, string>;
+  const keys = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => dedupeKey(message, each)));
+  keys.forEach((key, index) => key !== undefined && dedupeKeys.set(deliveries[index]!, key));
 
-  function resultOf({ delivery, url, key }: Copy): Published {
-    const messageId = key === undefined ? delivery.id : holders.get(key)!;
-    return { messageId, url, deduplicated: messageId === delivery.id ? undefined : true };
+  function response(accepted: Accepted[]): ApiResponse {
+    let next = 0;
+    const results = parts.map(({ message, endpoints }) => {
+      const copies = endpoints.map(({ url }): Published => {
+        const { delivery, repeats } = accepted[next++]!;
+        return { messageId: repeats ?? delivery.id, url, deduplicated: repeats ? true : undefined };
+      });
+      return message.toGroup ? copies : copies[0]!;
+    });
+    return toResponse(results);
   }
 
-  async function dropDuplicates(sql: Sql, accepted: Accepted[]): Promise<void> {
-    holders = await claimDedupeKeys(sql, projectId, claims);
-    accepted.forEach((each, index) => (each.dropped = resultOf(copies[index]!).deduplicated));
-  }
-
-  return intake.accept(projectId, {
-    deliveries,
-    idempotency,
-    check: claims.length > 0 ? dropDuplicates : undefined,
-    response: () =>
-      toResponse(byMessage.map((own, index) => (messages[index]!.toGroup ? own.map(resultOf) : resultOf(own[0]!)))),
-  });
+  const check = keys.some((key) => key !== undefined) ? dropDuplicates : undefined;
+  return intake.accept(projectId, { deliveries, idempotency, check, response });
 }
 
 const respondWithOne = (results: (Published | Published[])[]) =>

@@ -7,6 +7,7 @@ import { isFinished } from '@sendwell/core/delivery/model';
 import type { DecryptedClaim, Policy } from '@sendwell/core/delivery/policy';
 import { SECOND } from '@sendwell/core/time';
 import { Batcher } from '@sendwell/runtime/batcher';
+import { writeIn } from '@sendwell/store/db/optimistic';
 import type { Store } from '@sendwell/store/db/store';
 import { messagePolicy, messageRequest } from '../policy.ts';
 import { failureJson, journalJson } from './protocol/bodies.ts';
@@ -35,12 +36,16 @@ const PREDECESSOR_POLL_MS = SECOND;
 
 const detailsOf = ({ details }: { details: unknown }) => details as StepDetails;
 
+function guardOf(delivery: Pick<Claim, 'project_id'> & { details: unknown }) {
+  const { run, role, step = 0 } = detailsOf(delivery);
+  const guard_path = role === 'failure' ? ['failure', 'callback', 'state'] : ['tasks', String(step), 'delivery'];
+  return { project_id: delivery.project_id, id: run, guard_path };
+}
+
 function queryFor(claim: Claim): RunQuery {
-  const { run, role, step, upTo = 0, response } = detailsOf(claim);
+  const { role, upTo = 0, response } = detailsOf(claim);
   return {
-    project_id: claim.project_id,
-    id: run,
-    guard_path: role === 'failure' ? ['failure', 'callback', 'state'] : ['tasks', String(step), 'delivery'],
+    ...guardOf(claim),
     positions:
       role === 'call'
         ? []
@@ -110,12 +115,20 @@ export function stepPolicy(store: Store): Policy {
 
   const handler: ConsequenceHandler<EndedDelivery> = {
     name: 'workflow',
+    // A step's delivery usually ends after the step has been recorded.
+    async matters(sql, items) {
+      const runs = await readForSending(
+        sql,
+        items.map((item) => ({ ...guardOf(item), positions: [], up_to: 0 })),
+      );
+      return items.map(({ id, details }, index) => details.role === 'failure' || runs[index]?.guard === id);
+    },
     lock: lockRuns,
     async apply(sql, items) {
       const changes = new Changes(sql, store);
       await changes.load(items.map(({ project_id, details }) => ({ project_id, id: details.run })));
       for (const item of items) await deliveryEnded(changes, item);
-      return changes.save();
+      return writeIn(sql, changes.writes());
     },
   };
 

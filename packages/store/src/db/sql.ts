@@ -26,13 +26,21 @@ export class Parameters {
 /** Queries by name, in the order in which they run. An undefined one is left out. */
 export type Queries = Record<string, Query | undefined>;
 
-/** Sends the queries without waiting in between, and gives the rows of each under its name. `sql` must be one connection. */
-export async function queryAll<Rows>(sql: Sql, queries: Queries): Promise<Rows> {
-  const sent = Object.entries(queries).map(async ([name, query]) => [name, query && (await sql.query(...query))]);
-  // The connection must not be used for anything else before all have ended.
+/** Sends the queries without waiting in between, and gives the rows of each. `sql` must be one connection. */
+export async function queryEach(sql: Sql, queries: Query[]): Promise<unknown[][]> {
+  const sent = queries.map((query) => sql.query(...query));
+  // The connection must not be used for anything else before all have ended. The first failure is then the cause.
   await Promise.allSettled(sent);
-  return Object.fromEntries(await Promise.all(sent)) as Rows;
+  return Promise.all(sent);
 }
+
+async function byName<Rows>(queries: Queries, send: (queries: Query[]) => Promise<unknown[][]>): Promise<Rows> {
+  const given = Object.entries(queries).filter(([, query]) => query);
+  const rows = await send(given.map(([, query]) => query!));
+  return Object.fromEntries(given.map(([name], index) => [name, rows[index]])) as Rows;
+}
+
+export const queryAll = <Rows>(sql: Sql, queries: Queries) => byName<Rows>(queries, (each) => queryEach(sql, each));
 
 // Every query has an index, and a plan that was cached while a table was empty must not go on scanning it.
 // A frozen process loses its transaction, and with it its locks.
@@ -137,11 +145,18 @@ export class Database implements Sql {
     });
   }
 
-  /** `queryAll` in one transaction and one round trip. After an error the later statements fail too, and COMMIT rolls back. */
-  pipeline<Rows>(queries: Queries): Promise<Rows> {
-    return this.#withConnection((connection) =>
-      connection.inOneWrite(() => queryAll<Rows>(connection, { BEGIN: ['BEGIN'], ...queries, COMMIT: ['COMMIT'] })),
+  /** One transaction in one round trip. After an error the later statements fail too, and COMMIT rolls back. */
+  async commit(queries: Query[]): Promise<unknown[][]> {
+    if (queries.length < 2) return queryEach(this, queries);
+    const rows = await this.#withConnection((connection) =>
+      connection.inOneWrite(() => queryEach(connection, [['BEGIN'], ...queries, ['COMMIT']])),
     );
+    return rows.slice(1, -1);
+  }
+
+  /** `commit`, with the rows of each query under its name. */
+  pipeline<Rows>(queries: Queries): Promise<Rows> {
+    return byName(queries, (each) => this.commit(each));
   }
 
   /** Does not wait for a server that has stopped answering. */
@@ -174,6 +189,8 @@ export class Database implements Sql {
 const LOCK = prepared('lock', `SELECT pg_advisory_xact_lock(${lockKey('$1')})`);
 
 /** Holds a named lock until the transaction ends. Statements after this one see all that the last holder wrote. */
+export const lockOf = (name: string): Query => [LOCK, [name]];
+
 export async function lock(sql: Sql, name: string): Promise<void> {
-  await sql.query(LOCK, [name]);
+  await sql.query(...lockOf(name));
 }

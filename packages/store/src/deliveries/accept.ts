@@ -1,34 +1,29 @@
 import { MIB } from '@sendwell/core/bytes';
-import { upserted } from '@sendwell/core/delivery/dedupe';
+import { rowAfter, upserted } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';
 import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import {
-  type ApiResponse,
-  type Idempotency,
-  type IdempotencyRecord,
-  sealIdempotencyRecord,
-} from '../db/idempotency.ts';
-import type { Sql } from '../db/sql.ts';
-import type { Store } from '../db/store.ts';
-import { insertDeliveries } from '../engine/insert.ts';
-import { wakeupsAfterChange } from './columns.ts';
-import { lockDedupeHits, refreshDeliveries } from './refresh.ts';
-import type { SharedInserts } from './shared-inserts.ts';
+import type { Keyring } from '@sendwell/core/keyring';
+import { type ApiResponse, type Idempotency, sealIdempotencyRecord } from '../db/idempotency.ts';
+import { type Commit, commitDecision, writeIn } from '../db/optimistic.ts';
+import { type Database, type Query, queryEach, type Sql } from '../db/sql.ts';
+import { insertion } from '../engine/insert.ts';
+import { confirmHolders, dedupeId, lockHolders, readHolders } from './key-holders.ts';
+import { refresh } from './refresh.ts';
 
 export interface Accepted {
   delivery: NewDelivery;
   /** The row that held its dedupe key, as it stands after the commit. An earlier delivery of this commit may have made it. */
   hit?: Delivery;
-  /** Set by a `check` to leave the delivery out. */
-  dropped?: boolean;
+  /** Set by a `check` that leaves it out: the id of the delivery that it repeats. */
+  repeats?: string;
 }
 
 /** Bodies that several deliveries share, and that an add-on stores in the same commit. */
 export interface SharedBodies<Row extends { payload: Buffer } = { payload: Buffer }> {
   rows: Row[];
-  /** Calls that name the same function share one run. */
-  insert(this: void, sql: Sql, rows: Row[]): Promise<void>;
+  /** Calls that name the same function share one statement. */
+  insert(this: void, rows: Row[]): Query;
 }
 
 /** One caller's deliveries: all are stored or none. */
@@ -39,10 +34,10 @@ export interface AcceptCall {
   /** The keys that the call's items carry for themselves. */
   itemKeys?: Idempotency[];
   /**
-   * Runs in the transaction before the insert, and may throw a refusal. It may run more than once.
-   * Calls that name the same function share one run, so that it sees all that is about to be inserted.
+   * Reads before the commit, and may throw a refusal. It gives statements for the commit, which must abort it if the answer
+   * would no longer be the same. Calls that name the same function share one run, which sees all that is about to be inserted.
    */
-  check?: (sql: Sql, accepted: Accepted[]) => Promise<void>;
+  check?: (sql: Sql, accepted: Accepted[]) => Promise<Query[]>;
   response(accepted: Accepted[]): AcceptResponse;
 }
 
@@ -51,41 +46,36 @@ interface AcceptResponse extends ApiResponse {
   items?: string[];
 }
 
-function recordsOf({ keyring }: Store, { idempotency, itemKeys = [] }: AcceptCall, response: AcceptResponse) {
+function recordsOf(keyring: Keyring, { idempotency, itemKeys = [] }: AcceptCall, response: AcceptResponse) {
   const { status, items } = response;
   const records = itemKeys.map((key, index) => sealIdempotencyRecord(keyring, key, { status, json: items![index]! }));
   if (idempotency) records.push(sealIdempotencyRecord(keyring, idempotency, response));
   return records;
 }
 
-const dedupeId = (row: Pick<Delivery | NewDelivery, 'kind' | 'dedupe_key'>) => `${row.kind} ${row.dedupe_key}`;
+const isKeyed = (delivery: NewDelivery) => delivery.dedupe_key !== undefined;
+
+/** Whether it is decided on what is stored. Such calls can share a commit only within their project. */
+export const readsFirst = (call: AcceptCall) => call.check !== undefined || call.deliveries.some(isKeyed);
 
 /** Of the deliveries with one dedupe key the last wins, whether a live row holds that key or the first of them takes it. */
-async function upsert(sql: Sql, projectId: string, keyed: NewDelivery[]) {
-  const firsts = new Map(keyed.toReversed().map((delivery) => [dedupeId(delivery), delivery]));
-  const locked = await lockDedupeHits(sql, projectId, [...firsts.values()]);
-  const holders = new Map(locked.map((row) => [dedupeId(row), row]));
+function mergeUpserts(keyed: NewDelivery[], firsts: Map<string, NewDelivery>, holders: Map<string, Delivery>) {
   const merged = new Map<string, NewDelivery>();
   for (const delivery of keyed) {
     const key = dedupeId(delivery);
     const before = merged.has(key) ? rowOf(merged.get(key)!) : holders.get(key);
     merged.set(key, before ? upserted(before, delivery) : delivery);
   }
-  const hits = locked.map((live) => ({ liveId: live.id, delivery: merged.get(dedupeId(live))! }));
-  const refreshed = hits.length > 0 ? await refreshDeliveries(sql, hits) : [];
-  for (const row of refreshed) holders.set(dedupeId(row), row);
-
   function toStore(delivery: NewDelivery): NewDelivery {
     const { id, created_at } = firsts.get(dedupeId(delivery))!;
     return { ...merged.get(dedupeId(delivery))!, id, created_at };
   }
-  const isFirst = (delivery: NewDelivery) => firsts.get(dedupeId(delivery)) === delivery;
-  return {
-    wakeups: wakeupsAfterChange(refreshed),
-    toStore,
-    hitOf: (delivery: NewDelivery) =>
-      holders.get(dedupeId(delivery)) ?? (isFirst(delivery) ? undefined : rowOf(toStore(delivery))),
-  };
+  function hitOf(delivery: NewDelivery): Delivery | undefined {
+    const key = dedupeId(delivery);
+    if (holders.has(key)) return rowAfter(holders.get(key)!, merged.get(key)!);
+    return firsts.get(key) === delivery ? undefined : rowOf(toStore(delivery));
+  }
+  return { toStore, hitOf, hits: [...holders].map(([key, { id }]) => ({ liveId: id, delivery: merged.get(key)! })) };
 }
 
 const REQUESTS_PER_STATEMENT = 5000;
@@ -104,59 +94,58 @@ function* inStatements(deliveries: NewDelivery[]): Generator<NewDelivery[]> {
   yield deliveries.slice(start);
 }
 
-async function insertInTransaction(
-  sql: Sql,
-  bodies: SharedBodies[],
-  deliveries: NewDelivery[],
-  records: IdempotencyRecord[],
-) {
-  if (bodies.length === 0) return insertDeliveries(sql, deliveries, records);
-  const [part, ...rest] = inStatements(deliveries);
-  const inserts = [...new Set(bodies.map(({ insert }) => insert))].map((insert) =>
-    insert(
-      sql,
-      bodies.flatMap((each) => (each.insert === insert ? each.rows : [])),
-    ),
-  );
-  const [first] = await Promise.all([insertDeliveries(sql, part!, records), ...inserts]);
-  const wakeups = [first];
-  for (const each of rest) wakeups.push(await insertDeliveries(sql, each));
-  return wakeups.length > 1 ? mergeWakeups(wakeups) : first;
+function insertsOfBodies(calls: AcceptCall[]): Query[] {
+  const bodies = calls.flatMap((call) => call.bodies ?? []);
+  const inserts = new Set(bodies.map(({ insert }) => insert));
+  return [...inserts].map((insert) => insert(bodies.flatMap((each) => (each.insert === insert ? each.rows : []))));
 }
 
-/** Commits the calls of one project together. Plain calls cost one statement between them, or a share of one. */
-export function acceptCalls(
-  store: Store,
-  shared: SharedInserts,
-  projectId: string,
-  calls: AcceptCall[],
-): Promise<{ responses: ApiResponse[]; wakeups: Wakeups }> {
-  const keyed = calls.flatMap((call) => call.deliveries.filter((delivery) => delivery.dedupe_key !== undefined));
-  const bodies = calls.flatMap((call) => call.bodies ?? []);
-  const needsTransaction = keyed.length + bodies.length > 0 || calls.some((call) => call.check);
+export interface Committed {
+  responses: ApiResponse[];
+  wakeups: Wakeups;
+}
 
-  async function write(sql: Sql) {
-    const upserts = keyed.length > 0 ? await upsert(sql, projectId, keyed) : undefined;
-    const accepted = calls.map((call) =>
-      call.deliveries.map((delivery): Accepted => ({
-        delivery,
-        hit: delivery.dedupe_key === undefined ? undefined : upserts!.hitOf(delivery),
-      })),
+/** Commits calls together. Plain ones cost a single statement between them, and the others a read and one round trip. */
+export function acceptCalls(db: Database, keyring: Keyring, calls: AcceptCall[]): Promise<Committed> {
+  const all = calls.flatMap((call) => call.deliveries);
+  const keyed = all.filter(isKeyed);
+  const firsts = new Map(keyed.toReversed().map((delivery) => [dedupeId(delivery), delivery]));
+  const needsTransaction = [...inStatements(all)].length > 1;
+
+  async function decide(sql: Sql): Promise<Commit<Committed>> {
+    const holders = await readHolders(sql, [...firsts.values()]);
+    const { toStore, hitOf, hits } = mergeUpserts(keyed, firsts, holders);
+    const accepted = calls.map(({ deliveries }) =>
+      deliveries.map((delivery): Accepted => ({ delivery, hit: isKeyed(delivery) ? hitOf(delivery) : undefined })),
     );
+    const queries: Query[] = [];
     for (const check of new Set(calls.map((call) => call.check))) {
-      await check?.(sql, accepted.filter((_, index) => calls[index]!.check === check).flat());
+      const own = check && (await check(sql, accepted.filter((_, index) => calls[index]!.check === check).flat()));
+      queries.push(...(own ?? []));
     }
-    const fresh = accepted.flat().flatMap(({ delivery, hit, dropped }) => {
-      if (hit || dropped) return [];
-      return delivery.dedupe_key === undefined ? delivery : upserts!.toStore(delivery);
-    });
+    const fresh = accepted
+      .flat()
+      .flatMap(({ delivery, hit, repeats }) =>
+        hit || repeats ? [] : isKeyed(delivery) ? toStore(delivery) : delivery,
+      );
     const responses = calls.map((call, index) => call.response(accepted[index]!));
-    const records = calls.flatMap((call, index) => recordsOf(store, call, responses[index]!));
-    const inserted = await (needsTransaction
-      ? insertInTransaction(sql, bodies, fresh, records)
-      : shared.insert({ projectId, deliveries: fresh, records }));
-    return { responses, wakeups: upserts ? mergeWakeups([inserted, upserts.wakeups]) : inserted };
+    const records = calls.flatMap((call, index) => recordsOf(keyring, call, responses[index]!));
+    queries.push(...confirmHolders([...firsts.values()], holders), ...insertsOfBodies(calls));
+
+    // The last statement charges for all, so that the usage is locked only briefly.
+    const parts = needsTransaction ? [...inStatements(fresh)] : [fresh];
+    const writes = [refresh(hits), insertion(parts.pop()!, records, fresh)];
+    const earlier: Wakeups[] = [];
+    if (parts.length > 0) await queryEach(sql, queries.splice(0));
+    for (const part of parts) earlier.push(await writeIn(sql, insertion(part, [], [])));
+    return {
+      queries: [...queries, ...writes.flatMap((write) => write.queries)],
+      read: (rowsOf) => ({
+        responses,
+        wakeups: mergeWakeups([...earlier, ...writes.map((each) => each.read(rowsOf))]),
+      }),
+    };
   }
 
-  return needsTransaction ? store.db.transaction(write) : write(store.db);
+  return commitDecision(db, decide, { locks: () => lockHolders([...firsts.values()]), needsTransaction });
 }

@@ -2,7 +2,7 @@ import { openResponse } from '@sendwell/core/delivery/kept-response';
 import type { CancelReason, Delivery, Status } from '@sendwell/core/delivery/model';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import type { Sql } from '../db/sql.ts';
+import type { Query, Sql } from '../db/sql.ts';
 import type { Store } from '../db/store.ts';
 import { openAttempt, type StoredAttempt } from '../engine/excerpts.ts';
 import { lockLimits, releaseHeads } from '../engine/groups.ts';
@@ -25,16 +25,18 @@ const locationsOf = (rows: Pick<Locked, 'location'>[]) => rows.map((row) => row.
 
 const LOCK = `SELECT location, id, status, queue, group_key FROM (${lockInOrder('SELECT unnest($2::text[])')}) AS w WHERE cancel_reason IS NULL`;
 
-// A running row is only marked. Whoever writes its result sees the mark.
-const CANCEL = `
-  WITH marked AS (
-    UPDATE work SET cancel_reason = $3, updated_at = statement_timestamp() WHERE ${isAt('$2')}
-  ), ended AS (
-    DELETE FROM work WHERE ${isAt('$1')}
+const endCancelled = (locations: string) => `ended AS (
+    DELETE FROM work WHERE ${isAt(locations)}
     RETURNING id, partition, project_id, queue, origin, created_at, due_at, started_at, last_started_at, attempts_made,
       attempts_recorded, response_status, 'cancelled'::delivery_status AS status, $3::text AS end_reason, NULL AS end_message,
       NULL::int AS duration_ms
   ) ${insertOutcomes('ended')}`;
+
+// A running row is only marked. Whoever writes its result sees the mark.
+const CANCEL = `
+  WITH marked AS (
+    UPDATE work SET cancel_reason = $3, updated_at = statement_timestamp() WHERE ${isAt('$2')}
+  ), ${endCancelled('$1')}`;
 
 const LAST_ATTEMPTS = `
   SELECT attempt.* FROM unnest($1::text[], $2::int[]) AS last(id, sequence), LATERAL (
@@ -82,19 +84,19 @@ export async function callbacksOfReplaced(
   });
 }
 
-const LOCK_IF_FREE = `
-  SELECT locked.* FROM unnest($2::text[]) AS wanted(id), LATERAL (
-    SELECT ctid AS location FROM work WHERE ${IS_UNCLAIMED} AND project_id = $1 AND id = wanted.id FOR UPDATE SKIP LOCKED
-  ) AS locked`;
+const CANCEL_IF_FREE = `WITH ${endCancelled(`ARRAY(
+  SELECT locked.ctid FROM unnest($2::text[]) AS wanted(id), LATERAL (
+    SELECT ctid FROM work WHERE ${IS_UNCLAIMED} AND project_id = $1 AND id = wanted.id FOR UPDATE SKIP LOCKED
+  ) AS locked)`)}`;
 
 /**
  * Cancels those that are waiting and that nobody has locked. It never waits, so it may be called at any point of the
- * lock order. It is only for deliveries that belong to no concurrency group and owe no callback. Call it in a transaction.
+ * lock order. It is only for deliveries that belong to no concurrency group and owe no callback.
  */
-export async function cancelIfFree(sql: Sql, projectId: string, ids: string[], reason: CancelReason): Promise<void> {
-  const locked = await sql.query<Pick<Locked, 'location'>>(LOCK_IF_FREE, [projectId, ids]);
-  if (locked.length > 0) await sql.query(CANCEL, [locationsOf(locked), [], reason]);
-}
+export const cancelIfFree = (projectId: string, ids: string[], reason: CancelReason): Query => [
+  CANCEL_IF_FREE,
+  [projectId, ids, reason],
+];
 
 export interface Cancellation {
   projectId: string;

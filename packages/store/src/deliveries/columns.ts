@@ -22,7 +22,9 @@ export const DELIVERY_COLUMNS = `
 export const readDeliveries = <Row = Delivery>(sql: Sql, ids: string[], columns = DELIVERY_COLUMNS) =>
   sql.query<Row>(`SELECT ${columns} FROM delivery WHERE id = ANY ($1)`, [ids]);
 
-export interface Changed extends Delivery {
+type Placed = 'id' | 'project_id' | 'status' | 'queue' | 'origin' | 'tenant' | 'priority' | 'due_at' | 'group_key';
+
+export interface Changed extends Pick<Delivery, Placed> {
   /** Its group before the change, if that could move it to another. */
   former_group_key?: string | null;
 }

@@ -1,31 +1,11 @@
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
-import { type Delivery, ID_PREFIX } from '@sendwell/core/delivery/model';
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { Blobs } from '../db/blobs.ts';
-import { fromMs, lock, type Sql } from '../db/sql.ts';
+import type { Commit } from '../db/optimistic.ts';
+import { fromMs, prepared, type Query } from '../db/sql.ts';
 import { NOT_BEGUN, placeInGroup } from '../engine/groups.ts';
 import { groupKeyOf, NOW, UNFINISHED, waitingStatus } from '../engine/work-sql.ts';
-import { type Changed, readDeliveries } from './columns.ts';
-import { lockInOrder } from './lock.ts';
-
-/** Whoever makes a dedupe key live takes this first. */
-export const lockDedupeKeys = (sql: Sql, projectId: string) => lock(sql, `dedupe ${projectId}`);
-
-const HOLDERS = `
-  SELECT holder.id FROM unnest($2::text[], $3::text[]) AS wanted(prefix, key), LATERAL (
-    SELECT id FROM work WHERE project_id = $1 AND dedupe_key = wanted.key AND left(id, 3) = wanted.prefix
-      AND cancel_reason IS NULL LIMIT 1
-  ) AS holder`;
-
-// The lock waits for a result that is being written, so a row that has just finished or been cancelled is no hit.
-const LOCK_HOLDERS = `SELECT id FROM (${lockInOrder(HOLDERS)}) AS w WHERE cancel_reason IS NULL`;
-
-/** Locks the live rows that hold the dedupe keys of these deliveries, which are all of one project. */
-export async function lockDedupeHits(sql: Sql, projectId: string, deliveries: NewDelivery[]): Promise<Delivery[]> {
-  const values = [projectId, deliveries.map((each) => ID_PREFIX[each.kind]), deliveries.map((each) => each.dedupe_key)];
-  const [, hits] = await Promise.all([lockDedupeKeys(sql, projectId), sql.query<{ id: string }>(LOCK_HOLDERS, values)]);
-  const ids = hits.map((hit) => hit.id);
-  return ids.length > 0 ? readDeliveries(sql, ids) : [];
-}
+import { type Changed, wakeupsAfterChange } from './columns.ts';
 
 /** The columns of `record` that an upsert sets as given, with their types. */
 const REPLACED = {
@@ -52,11 +32,14 @@ const NEW_PLACE = placeInGroup({ project: 'work.project_id', queue: 'work.queue'
 const GOES_TO_BACK = `status = 'delivering' OR r.is_later OR (${NOT_BEGUN} AND due_at > ${NOW})`;
 
 // The statuses come from `given`, so that the planner cannot start from all of `work`. A job's details are its chain.
-const REFRESH = `
-  WITH given AS MATERIALIZED (
-    SELECT *, ${UNFINISHED} AS statuses FROM json_to_recordset($1) AS given(
+const REFRESH = prepared(
+  'refresh',
+  `WITH given AS MATERIALIZED (
+    SELECT *, ${UNFINISHED} AS statuses, (
+      SELECT group_key FROM work WHERE status = ANY (${UNFINISHED}) AND project_id = owner AND id = live_id
+    ) AS former_group_key FROM json_to_recordset($1) AS given(
       ${REPLACED_NAMES.map((name) => `new_${name} ${REPLACED[name]}`).join(', ')},
-      live_id text, owner text, start int, length int, new_metadata text, new_details jsonb, new_key text, new_origin text,
+      live_id text, owner text, new_tenant text, start int, length int, new_metadata text, new_details jsonb, new_key text, new_origin text,
       is_later boolean, at float8, expiry float8)
   ), records AS (
     UPDATE record SET ${REPLACED_NAMES.map((name) => `${name} = r.new_${name}`).join(', ')},
@@ -73,17 +56,18 @@ const REFRESH = `
     revision = revision + 1, attempts_made = 0, crashes = 0, updated_at = statement_timestamp(),
     status = CASE WHEN status = 'delivering' OR (status = 'blocked' AND NOT r.is_later AND group_key = ${NEW_GROUP}) THEN status
       ELSE ${waitingStatus(NEW_DUE_AT)} END
-  FROM given r WHERE status = ANY (r.statuses) AND project_id = r.owner AND id = r.live_id`;
+  FROM given r WHERE status = ANY (r.statuses) AND project_id = r.owner AND id = r.live_id
+  RETURNING id, project_id, status, queue, origin, priority, due_at, group_key, r.former_group_key, r.new_tenant AS tenant`,
+);
 
 /** Gives locked, live rows all the fields of the deliveries that hit them, and a fresh budget. */
-export async function refreshDeliveries(
-  sql: Sql,
-  hits: { liveId: string; delivery: NewDelivery }[],
-): Promise<Changed[]> {
+export function refresh(hits: { liveId: string; delivery: NewDelivery }[]): Commit<Wakeups> {
+  if (hits.length === 0) return { queries: [], read: () => ({}) };
   const blobs = new Blobs();
   const rows = hits.map(({ liveId, delivery }) => ({
     live_id: liveId,
     owner: delivery.project_id,
+    new_tenant: delivery.tenant,
     start: blobs.add(delivery.payload),
     length: delivery.payload.length,
     ...Object.fromEntries(REPLACED_NAMES.map((name) => [`new_${name}`, delivery[name]])),
@@ -95,12 +79,6 @@ export async function refreshDeliveries(
     at: delivery.scheduled_at,
     expiry: delivery.expires_at,
   }));
-  const ids = hits.map((hit) => hit.liveId);
-  const [before, , after] = await Promise.all([
-    readDeliveries<Pick<Delivery, 'id' | 'group_key'>>(sql, ids, 'id, group_key'),
-    sql.query(REFRESH, [JSON.stringify(rows), blobs.joined()]),
-    readDeliveries(sql, ids),
-  ]);
-  const formerKeys = new Map(before.map((row) => [row.id, row.group_key]));
-  return after.map((row) => ({ ...row, former_group_key: formerKeys.get(row.id) }));
+  const query: Query = [REFRESH, [JSON.stringify(rows), blobs.joined()]];
+  return { queries: [query], read: (rowsOf) => wakeupsAfterChange(rowsOf<Changed>(query)) };
 }

@@ -1,5 +1,5 @@
 import { groupOf, type LaneWakeup, mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
-import { fromMs, prepared, type Queries, queryAll } from '../db/sql.ts';
+import { fromMs, prepared, type Queries, queryAll, type Sql } from '../db/sql.ts';
 import type { Store } from '../db/store.ts';
 import type { LimitedFetch, LimitedResult } from './fetch-limited.ts';
 import { lockLimits, releaseHeads } from './groups.ts';
@@ -58,6 +58,16 @@ interface Rows {
 export const batchOf = ({ current, settlement, consequence }: Result) =>
   `${current.is_limited ? 'limited' : 'unlimited'} ${settlement.due_at === undefined ? 'finish' : 'requeue'} ${consequence?.handler.name}`;
 
+async function withoutIdleConsequences(sql: Sql, results: Result[]): Promise<Result[]> {
+  const matters = await results[0]!.consequence?.handler.matters(
+    sql,
+    results.map(({ consequence }) => consequence!.item),
+  );
+  return matters
+    ? results.map((each, index) => (matters[index] ? each : { ...each, consequence: undefined }))
+    : results;
+}
+
 /**
  * Commits the results with their attempts, their follow-ups and the hand-over of their groups, and tells which passed
  * the fence. With no follow-ups, consequences, responses or incidents it takes one round trip.
@@ -68,11 +78,12 @@ export const batchOf = ({ current, settlement, consequence }: Result) =>
 export async function complete(
   { db, keyring }: Pick<Store, 'db' | 'keyring'>,
   deliverer: string,
-  results: Result[],
+  given: Result[],
   next?: LimitedFetch,
 ): Promise<Completed> {
+  const results = await withoutIdleConsequences(db, given);
   const { is_limited } = results[0]!.current;
-  const handler = results[0]!.consequence?.handler;
+  const handler = results.find((result) => result.consequence)?.consequence?.handler;
   const projectIds = results.map(({ claim }) => claim.project_id);
   const write = writeResults(keyring, deliverer, results);
   const queries: Queries = {
@@ -102,7 +113,7 @@ export async function complete(
       sql,
       passed.flatMap(({ incident }) => incident ?? []),
     );
-    const items = passed.map(({ consequence }) => consequence?.item);
+    const items = passed.flatMap(({ consequence }) => (consequence ? [consequence.item] : []));
     const caused = (await handler?.apply(sql, items)) ?? {};
     const followUps = passed.flatMap((result) => result.followUps);
     return { written, wakeups: mergeWakeups([wakeups, caused, await insertDeliveries(sql, followUps)]) };

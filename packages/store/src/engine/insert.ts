@@ -5,9 +5,9 @@ import { utcMonth } from '@sendwell/core/time';
 import { Blobs } from '../db/blobs.ts';
 import { arrayText, chunksOf } from '../db/chunks.ts';
 import type { IdempotencyRecord } from '../db/idempotency.ts';
-import { fromMs, prepared, type Sql } from '../db/sql.ts';
+import { type Commit, writeIn } from '../db/optimistic.ts';
+import { fromMs, prepared, type Query, type Sql } from '../db/sql.ts';
 import { placeInGroup } from './groups.ts';
-import { countUnfinished } from './unfinished.ts';
 import { CURRENT_PARTITION, dueMs, GENERATION, NOW, waitingStatus } from './work-sql.ts';
 
 /** The columns of `record` that a whole chunk shares and that are stored as given, with their types. */
@@ -59,27 +59,19 @@ const GIVEN_NAMES = GIVEN_KEYS.join(', ');
 const GIVEN_TYPES = Object.entries(GIVEN).map((column) => column.join(' '));
 const PLACE = placeInGroup({ project: 'own.project', queue: 'own.queue_name', group: 'own.group_key' }, 'chunk.due_at');
 
-// A month's first charge starts from the work that is left from the month before.
-const FIRST_OFFSET = `CASE WHEN max_unfinished IS NOT NULL
-  AND (SELECT used FROM usage WHERE usage.project_id = c.project_id AND month = ${fromMs('$5')}) IS NULL
-  THEN ${countUnfinished('c.project_id', 'max_unfinished')} END`;
-
-// Without a count under the present limit, the project is taken to be full, which makes the caller count.
-const UNFINISHED_OFFSET = `coalesce(
-  CASE WHEN usage.max_unfinished = excluded.max_unfinished THEN usage.unfinished_offset END, excluded.max_unfinished)`;
+const KEYS = `keys AS (
+  INSERT INTO idempotency_record (owner, key_hash, fingerprint, response)
+  SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length)
+  FROM json_to_recordset($6) AS r(owner text, key_hash text, fingerprint text, start int, length int)
+  RETURNING 1
+),`;
 
 // Idempotency records go in first, so that a repeat fails as a repeat and not as over the plan. The charge goes last,
-// because its row lock is held until the commit and all of a project's writers pass through it.
-const INSERT = prepared(
-  'insert-deliveries',
-  `WITH keys AS (
-    INSERT INTO idempotency_record (owner, key_hash, fingerprint, response)
-    SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length)
-    FROM json_to_recordset($3) AS r(owner text, key_hash text, fingerprint text, start int, length int)
-    RETURNING 1
-  ), limits AS MATERIALIZED (
+// because its row lock is held until the commit.
+const insertText = (hasKeys: boolean) => `
+  WITH ${hasKeys ? KEYS : ''} limits AS MATERIALIZED (
     SELECT jsonb_object_agg(name, generation) AS generations, jsonb_object_agg(name, true) FILTER (WHERE ordered) AS ordered
-    FROM json_to_recordset($6) AS given(project_id text, queue text), LATERAL (
+    FROM json_to_recordset($3) AS given(project_id text, queue text), LATERAL (
       SELECT project_id || ' ' || name AS name, ordered, ${GENERATION} AS generation
       FROM queue WHERE project_id = given.project_id AND name = given.queue LIMIT 1
     ) AS found
@@ -89,7 +81,7 @@ const INSERT = prepared(
       ${[...GIVEN_TYPES, ...VARYING_TYPES].join(', ')}, scheduled_at float8, expires_at float8, occurrence_at float8,
       goes_first boolean, ids text[], times int8[], urls text, starts int[], lengths int[], sizes int[]),
     LATERAL (SELECT greatest(${fromMs('scheduled_at')}, ${NOW}) AS due_at) AS due
-    WHERE (SELECT count(*) FROM keys) >= 0
+    ${hasKeys ? 'WHERE (SELECT count(*) FROM keys) >= 0' : ''}
   ), records AS (
     INSERT INTO record (
       ${GIVEN_NAMES}, ${Object.keys(VARYING).join(', ')}, concurrency_key,
@@ -111,18 +103,14 @@ const INSERT = prepared(
         CASE WHEN ordered IS NOT NULL AND ordered ? (${own('project_id')} || ' ' || ${own('queue')}) THEN '' END) AS group_key
     ) AS own, LATERAL (SELECT ${PLACE} AS place OFFSET 0) AS placed
     RETURNING 1
-  ), charge AS (
-    INSERT INTO usage (project_id, month, used, allowed, max_unfinished, unfinished_offset, recount_at)
-    SELECT project_id, ${fromMs('$5')}, count, monthly_requests, max_unfinished, ${FIRST_OFFSET}, statement_timestamp()
-    FROM json_to_recordset($4) AS c(project_id text, count int)
-    LEFT JOIN LATERAL (SELECT monthly_requests, max_unfinished FROM project WHERE id = project_id LIMIT 1) AS plan ON true
-    WHERE (SELECT count(*) FROM records) + (SELECT count(*) FROM queued) >= 0
-    ON CONFLICT (project_id, month) DO UPDATE SET used = usage.used + excluded.used, allowed = excluded.allowed,
-      max_unfinished = excluded.max_unfinished, unfinished_offset = ${UNFINISHED_OFFSET}
-    RETURNING 1
   )
-  SELECT ${dueMs(NOW)} AS now, (SELECT generations FROM limits), (SELECT count(*) FROM charge) AS charged`,
-);
+  SELECT ${dueMs(NOW)} AS now, generations, (
+    SELECT count(charge(project_id, ${fromMs('$5')}, count, true)) FROM json_to_recordset($4) AS c(project_id text, count int)
+    WHERE (SELECT count(*) FROM records) + (SELECT count(*) FROM queued) >= 0
+  ) AS charged FROM limits`;
+
+const INSERT = prepared('insert-deliveries', insertText(false));
+const INSERT_WITH_KEYS = prepared('insert-deliveries-with-keys', insertText(true));
 
 /** What neighbours in a batch usually have in common. */
 function sharedOf(delivery: NewDelivery) {
@@ -162,16 +150,21 @@ function charges(deliveries: NewDelivery[]) {
   return [...counts.keys()].sort().map((project_id) => ({ project_id, count: counts.get(project_id) }));
 }
 
+interface Inserted {
+  now: number;
+  generations: Record<string, number | null> | null;
+}
+
 /**
  * Stores deliveries, their charge to the plan and any idempotency records, in one statement. It fails with
  * `isOverPlan` past a plan's limit, and violates `idempotency_record_pkey` on a repeat. Publish the wake-ups after the commit.
  */
-export async function insertDeliveries(
-  sql: Sql,
+export function insertion(
   deliveries: NewDelivery[],
   records: IdempotencyRecord[] = [],
-): Promise<Wakeups> {
-  if (deliveries.length + records.length === 0) return {};
+  charged = deliveries,
+): Commit<Wakeups> {
+  if (deliveries.length + records.length === 0) return { queries: [], read: () => ({}) };
   const blobs = new Blobs();
   const chunks = chunksOf(deliveries, sharedOf);
   const rows = chunks.map(({ shared, items }) => ({
@@ -191,27 +184,33 @@ export async function insertDeliveries(
     .sort((a, b) => ((a.owner === b.owner ? a.key_hash < b.key_hash : a.owner < b.owner) ? -1 : 1));
   const laneChunks = chunks.map(({ items }) => chunksOf(items, laneOf));
   const queues = new Map(laneChunks.flat().map(({ items: [first] }) => [queueKey(first!), first!]));
-  const [result] = await sql.query<{ now: number; generations: Record<string, number | null> | null }>(INSERT, [
+  const values = [
     JSON.stringify(rows),
     blobs.joined(),
-    JSON.stringify(recordRows),
-    JSON.stringify(charges(deliveries)),
-    utcMonth(deliveries[0]?.created_at ?? 0).start,
     JSON.stringify([...queues.values()].map(({ project_id, queue }) => ({ project_id, queue }))),
-  ]);
+    JSON.stringify(charges(charged)),
+    utcMonth(deliveries[0]?.created_at ?? 0).start,
+  ];
+  const query: Query =
+    records.length > 0 ? [INSERT_WITH_KEYS, [...values, JSON.stringify(recordRows)]] : [INSERT, values];
 
-  const { now, generations } = result!;
-  const lanes: LaneWakeup[] = [];
-  const timers: Timer[] = [];
-  chunks.forEach(({ shared, items }, index) => {
-    const due_at = shared.scheduled_at ?? now;
-    if (due_at > now) for (const { id } of items) timers.push({ id, due_at });
-    else
-      for (const {
-        shared: { keyed },
-        items: [first],
-      } of laneChunks[index]!)
-        lanes.push({ keyed, generation: generations?.[queueKey(first!)] ?? null, ...laneWakeup(first!, now) });
-  });
-  return mergeWakeups([{ lanes, timers }]);
+  function wakeupsOf({ now, generations }: Inserted): Wakeups {
+    const lanes: LaneWakeup[] = [];
+    const timers: Timer[] = [];
+    chunks.forEach(({ shared, items }, index) => {
+      const due_at = shared.scheduled_at ?? now;
+      if (due_at > now) for (const { id } of items) timers.push({ id, due_at });
+      else
+        for (const {
+          shared: { keyed },
+          items: [first],
+        } of laneChunks[index]!)
+          lanes.push({ keyed, generation: generations?.[queueKey(first!)] ?? null, ...laneWakeup(first!, now) });
+    });
+    return mergeWakeups([{ lanes, timers }]);
+  }
+  return { queries: [query], read: (rowsOf) => wakeupsOf(rowsOf<Inserted>(query)[0]!) };
 }
+
+/** `insertion`, in the caller's transaction. */
+export const insertDeliveries = (sql: Sql, deliveries: NewDelivery[]) => writeIn(sql, insertion(deliveries));

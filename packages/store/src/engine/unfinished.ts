@@ -1,4 +1,4 @@
-// The plan's limit on unfinished work. Every charge raises `usage.used`, so `used + unfinished_offset` is the last count
+// The plan's limit on unfinished work. Every charge raises `used` in part 0 of `usage`, so `used + unfinished_offset` is the last count
 // of unfinished work plus all that was accepted since. A retried job is not charged, and raises the offset. The sum is
 // never too low, and a CHECK holds it to the limit. The work is counted again only when this estimate has no room left.
 import { ID_PREFIX, isBillable, type Kind } from '@sendwell/core/delivery/model';
@@ -12,7 +12,7 @@ const ROWS_PER_MS = 50;
 const BILLABLE = Object.entries(ID_PREFIX).flatMap(([kind, prefix]) => (isBillable(kind as Kind) ? prefix : []));
 
 /** Counts a project's unfinished work, up to `limit`. */
-export const countUnfinished = (project: string, limit: string) => `(SELECT count(*) FROM (
+const countUnfinished = (project: string, limit: string) => `(SELECT count(*) FROM (
   SELECT FROM work WHERE ${IS_UNFINISHED} AND project_id = ${project} AND left(id, 3) = ANY ('{${BILLABLE.join()}}')
   LIMIT ${limit}) AS unfinished)`;
 
@@ -27,7 +27,7 @@ const MEASURE = prepared(
   `WITH known AS (
      SELECT p.max_unfinished, coalesce(used, 0) AS charged, recount_at,
        CASE WHEN u.max_unfinished = p.max_unfinished THEN used + unfinished_offset END AS estimate
-     FROM project p LEFT JOIN usage u ON project_id = id AND month = ${fromMs('$2')}
+     FROM project p LEFT JOIN usage u ON project_id = id AND month = ${fromMs('$2')} AND part = 0
      WHERE id = $1 AND p.max_unfinished IS NOT NULL
    ), counted AS MATERIALIZED (
      SELECT known.*, ${countUnfinished('$1', 'known.max_unfinished')} AS count
@@ -36,7 +36,7 @@ const MEASURE = prepared(
      INSERT INTO usage (project_id, month, used, max_unfinished, unfinished_offset, recount_at)
      SELECT $1, ${fromMs('$2')}, 0, max_unfinished, count - charged, statement_timestamp() + count / ${ROWS_PER_MS} * interval '1 ms'
      FROM counted WHERE count IS DISTINCT FROM estimate OR count >= ${ROWS_PER_MS}
-     ON CONFLICT (project_id, month) DO UPDATE SET max_unfinished = excluded.max_unfinished, recount_at = excluded.recount_at,
+     ON CONFLICT (project_id, month, part) DO UPDATE SET max_unfinished = excluded.max_unfinished, recount_at = excluded.recount_at,
        unfinished_offset = least(excluded.unfinished_offset, excluded.max_unfinished - usage.used)
      WHERE usage.recount_at IS NOT DISTINCT FROM (SELECT recount_at FROM known)
    )

@@ -2,19 +2,23 @@
 // lock. An enqueue takes that lock before any row, so a separate lock for chains could deadlock with it.
 import { conflict, overPlan } from '@sendwell/core/errors';
 import { MAX_CHAIN_JOBS } from '@sendwell/core/jobs/schemas';
-import type { Sql } from '../db/sql.ts';
+import { abortIfAny } from '../db/optimistic.ts';
+import type { Query, Sql } from '../db/sql.ts';
 import type { Store } from '../db/store.ts';
 import type { Accepted } from '../deliveries/accept.ts';
 import { cancelDeliveries } from '../deliveries/cancel.ts';
-import { lockDedupeKeys } from '../deliveries/refresh.ts';
+import { lockDedupeKeys } from '../deliveries/key-holders.ts';
+
+const chainSize = (id: string) =>
+  `(SELECT count(*)::int FROM record WHERE project_id = $1 AND original_request_id = ${id})`;
+const CHAINS = 'unnest($2::text[], $3::int[]) AS chain(id, added)';
 
 // Not prepared: a plan made while the table was small would scan it once it is large.
-const CHAIN_STATE = `SELECT ARRAY(
-    SELECT (SELECT count(*)::int FROM record WHERE project_id = $1 AND original_request_id = chain.id)
-    FROM unnest($2::text[]) WITH ORDINALITY AS chain(id, number) ORDER BY number
-  ) AS sizes, EXISTS (
-    SELECT FROM unnest($3::text[]) AS parent(id) WHERE (SELECT details ? 'chain_cancelled' FROM record WHERE id = parent.id)
-  ) AS cancelled`;
+const PROBLEMS = `
+  SELECT NULL::int AS size, 0 AS added FROM unnest($4::text[]) AS parent(id)
+  WHERE (SELECT details ? 'chain_cancelled' FROM record WHERE id = parent.id)
+  UNION ALL
+  SELECT * FROM (SELECT ${chainSize('chain.id')} AS size, added FROM ${CHAINS} OFFSET 0) AS sized WHERE size + added > ${MAX_CHAIN_JOBS}`;
 
 const chainFull = (used: number, requested: number) =>
   overPlan(`A chain holds at most ${MAX_CHAIN_JOBS} jobs`, {
@@ -26,7 +30,7 @@ const chainFull = (used: number, requested: number) =>
   });
 
 /** The `check` of one project's enqueues: no chain outgrows its limit, and no job of a cancelled chain has a child. */
-export async function checkChains(sql: Sql, accepted: Accepted[]): Promise<void> {
+export async function checkChains(sql: Sql, accepted: Accepted[]): Promise<Query[]> {
   const projectId = accepted[0]!.delivery.project_id;
   const parents = new Set(accepted.flatMap(({ delivery }) => delivery.parent_job_id ?? []));
   const growth = new Map<string, number>();
@@ -34,17 +38,11 @@ export async function checkChains(sql: Sql, accepted: Accepted[]): Promise<void>
     const chain = delivery.original_request_id!;
     if (!hit) growth.set(chain, (growth.get(chain) ?? 0) + 1);
   }
-  await lockDedupeKeys(sql, projectId);
-  const [state] = await sql.query<{ sizes: number[]; cancelled: boolean }>(CHAIN_STATE, [
-    projectId,
-    [...growth.keys()],
-    [...parents],
-  ]);
-  if (state!.cancelled) throw conflict("The parent job's chain has been cancelled");
-  [...growth.values()].forEach((added, index) => {
-    const size = state!.sizes[index]!;
-    if (size + added > MAX_CHAIN_JOBS) throw chainFull(size, added);
-  });
+  const values = [projectId, [...growth.keys()], [...growth.values()], [...parents]];
+  const [problem] = await sql.query<{ size: number | null; added: number }>(PROBLEMS, values);
+  if (problem?.size === null) throw conflict("The parent job's chain has been cancelled");
+  if (problem) throw chainFull(problem.size, problem.added);
+  return [lockDedupeKeys(projectId), [abortIfAny(PROBLEMS), values]];
 }
 
 const MEMBERS = `
@@ -54,7 +52,7 @@ const MARK = `UPDATE record SET details = details || '{"chain_cancelled": true}'
 
 /** Cancels a chain's waiting jobs, keeps its running ones from retrying, and bars children. Call it in a transaction. */
 export async function cancelChain(sql: Sql, store: Store, projectId: string, originalRequestId: string) {
-  await lockDedupeKeys(sql, projectId);
+  await sql.query(...lockDedupeKeys(projectId));
   const ids = (await sql.query<{ id: string }>(MEMBERS, [projectId, originalRequestId])).map((row) => row.id);
   const cancelled = await cancelDeliveries(sql, store, {
     projectId,

@@ -1,7 +1,7 @@
 import type { Policy } from '@sendwell/core/delivery/policy';
 import { fromMs } from '../db/sql.ts';
 import { readDeliveries } from '../deliveries/columns.ts';
-import { lockDedupeKeys } from '../deliveries/refresh.ts';
+import { lockDedupeKeys } from '../deliveries/key-holders.ts';
 import { placeInGroup } from '../engine/groups.ts';
 import { moveToPartitions } from '../engine/move-partition.ts';
 import { addUncharged, measureUnfinished } from '../engine/unfinished.ts';
@@ -40,7 +40,7 @@ const IS_KEY_HELD = `
  * with `isOverUnfinished` if the plan has no room.
  */
 export const reviveJobs: Policy['replayInPlace'] = async (sql, projectId, due, now) => {
-  await lockDedupeKeys(sql, projectId);
+  await sql.query(...lockDedupeKeys(projectId));
   await measureUnfinished(sql, projectId, due.length, now);
   const ids: string[] = [];
   for (const { id, at } of due) {

@@ -69,6 +69,9 @@ export async function updateProject(
   id: string,
   data: PlanInput & { name?: string },
 ): Promise<ProjectRow | undefined> {
+  // What is accepted without a plan is missing from the estimate of unfinished work, so a new limit starts with a count.
+  if (data.max_unfinished != null)
+    await prisma.usage.updateMany({ where: { project_id: id, part: 0 }, data: { max_unfinished: null } });
   return (await prisma.project.updateManyAndReturn({ where: { id, deleted_at: null }, data }))[0];
 }
 

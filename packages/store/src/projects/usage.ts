@@ -1,16 +1,18 @@
 import { overPlan, type ApiError, type PlanLimit } from '@sendwell/core/errors';
 import { iso, utcMonth } from '@sendwell/core/time';
 import { violates } from '../db/errors.ts';
-import type { Sql } from '../db/sql.ts';
+import { fromMs, type Query, type Sql } from '../db/sql.ts';
+import type { Store } from '../db/store.ts';
 import { raiseAlerts } from '../engine/raise-alerts.ts';
 import { measureUnfinished } from '../engine/unfinished.ts';
 
 // A flood of refused calls must not become a flood of writes, so an alert that is waiting already is not raised again.
 const USAGE = `
-  SELECT coalesce(used, 0) AS used, monthly_requests AS limit, project.max_unfinished IS NOT NULL AS limits_unfinished,
+  SELECT (SELECT coalesce(sum(used), 0)::int8 FROM usage WHERE project_id = $1 AND month = $2) AS used,
+    monthly_requests AS limit, max_unfinished IS NOT NULL AS limits_unfinished,
     (SELECT ARRAY(SELECT subject FROM alert_cause WHERE project_id = $1 AND type = 'plan.exhausted' AND unsent > 0)
      FROM alert_setting WHERE project_id = $1) AS waiting_alerts
-  FROM project LEFT JOIN usage ON project_id = id AND month = $2 WHERE id = $1`;
+  FROM project WHERE id = $1`;
 
 interface Usage {
   used: number;
@@ -33,6 +35,29 @@ export async function readUsage(sql: Sql, projectId: string, now: number) {
 export const isOverUnfinished = (error: unknown) => violates(error, 'usage_within_unfinished');
 
 export const isOverPlan = (error: unknown) => violates(error, 'usage_within_plan') || isOverUnfinished(error);
+
+/** Charges for deliveries that their insert does not charge for, and that do not count as unfinished work. */
+export const chargeMonth = (projectId: string, count: number, now: number): Query => [
+  `SELECT charge($1, ${fromMs('$2')}, $3, false)`,
+  [projectId, utcMonth(now).start, count],
+];
+
+/** Work may have finished since it was last counted. So if `write` meets that limit, it counts, and tries once more. */
+export async function withRecount<Result>(
+  { db, clock }: Store,
+  projectId: string,
+  wanted: number,
+  write: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await write();
+  } catch (error) {
+    if (!isOverUnfinished(error)) throw error;
+    const room = await measureUnfinished(db, projectId, wanted, clock.now());
+    if (room && room.used >= room.limit) throw error;
+    return write();
+  }
+}
 
 /**
  * Call it outside the transaction that was refused, because it also raises the alert `plan.exhausted`. Work that

@@ -4,17 +4,19 @@ import { iso, utcMonth } from '@sendwell/core/time';
 import { fromMs, prepared, type Sql } from '../db/sql.ts';
 import { measureUnfinished } from '../engine/unfinished.ts';
 
-// The update changes nothing: it takes the row lock that every charge passes through.
+// The update changes nothing: it takes the row lock that every charge under a plan passes through.
 const LOCK_ALLOWANCES = prepared(
   'lock-allowances',
   `WITH locked AS (
      INSERT INTO usage (project_id, month, used)
      SELECT id, ${fromMs('$2')}, 0 FROM project
      WHERE id = ANY ($1) AND (monthly_requests IS NOT NULL OR max_unfinished IS NOT NULL) ORDER BY id
-     ON CONFLICT (project_id, month) DO UPDATE SET used = usage.used
+     ON CONFLICT (project_id, month, part) DO UPDATE SET used = usage.used
      RETURNING project_id, used
    )
-   SELECT project_id, used, monthly_requests, max_unfinished FROM locked JOIN project ON id = project_id`,
+   SELECT project_id, monthly_requests, max_unfinished, used + (
+     SELECT coalesce(sum(used), 0)::int8 FROM usage WHERE project_id = id AND month = ${fromMs('$2')} AND part > 0
+   ) AS used FROM locked JOIN project ON id = project_id`,
 );
 
 interface Locked {

@@ -6,9 +6,10 @@ import { mergeWakeups, type Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { ApiError } from '@sendwell/core/errors';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import type { RunOutcome } from '@sendwell/core/schedules/schemas';
-import type { Sql } from '../db/sql.ts';
-import { wakeupsAfterChange } from '../deliveries/columns.ts';
-import { lockDedupeHits, refreshDeliveries } from '../deliveries/refresh.ts';
+import { writeIn } from '../db/optimistic.ts';
+import { queryEach, type Sql } from '../db/sql.ts';
+import { dedupeId, lockHolders, readHolders } from '../deliveries/key-holders.ts';
+import { refresh } from '../deliveries/refresh.ts';
 import { insertDeliveries } from '../engine/insert.ts';
 import { raiseAlerts } from '../engine/raise-alerts.ts';
 import { lockAllowances } from './allowance.ts';
@@ -24,15 +25,14 @@ export interface Run {
   apiError?: ApiError;
 }
 
-const dedupeId = (row: Delivery | NewDelivery) => `${row.project_id} ${row.kind} ${row.dedupe_key}`;
-
 /** The live rows that hold these deliveries' dedupe keys. Projects are locked in order, so deliverers do not deadlock. */
 async function lockKeyHolders(sql: Sql, deliveries: NewDelivery[]): Promise<Map<string, Delivery>> {
   const keyed = deliveries.filter((each) => each.dedupe_key !== undefined);
   const holders = new Map<string, Delivery>();
   for (const projectId of [...new Set(keyed.map((each) => each.project_id))].sort()) {
     const own = keyed.filter((each) => each.project_id === projectId);
-    for (const live of await lockDedupeHits(sql, projectId, own)) holders.set(dedupeId(live), live);
+    await queryEach(sql, lockHolders(own));
+    for (const [key, live] of await readHolders(sql, own)) holders.set(key, live);
   }
   return holders;
 }
@@ -82,7 +82,6 @@ export async function enqueueRuns(sql: Sql, runs: Run[]): Promise<Wakeups> {
   for (const run of runs) run.outcome ??= decide(run);
   await raiseAlerts(sql, incidents);
   const inserted = await insertDeliveries(sql, fresh);
-  if (refreshes.size === 0) return inserted;
   const hits = [...refreshes].map(([liveId, delivery]) => ({ liveId, delivery }));
-  return mergeWakeups([inserted, wakeupsAfterChange(await refreshDeliveries(sql, hits))]);
+  return mergeWakeups([inserted, await writeIn(sql, refresh(hits))]);
 }

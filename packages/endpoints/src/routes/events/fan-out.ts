@@ -3,7 +3,7 @@ import { invalid } from '@sendwell/core/errors';
 import { stringifyJson } from '@sendwell/core/json';
 import { matchesType } from '@sendwell/core/requests/names';
 import { readReserved, type Reserve } from '@sendwell/http/reserve';
-import { Batcher } from '@sendwell/runtime/batcher';
+import { namedBatchers } from '@sendwell/runtime/batcher';
 import type { Sql } from '@sendwell/store/db/sql';
 import type { EventInput } from '../../rules/events/schemas.ts';
 import { findSubscribers, type Subscriber } from '../../store/endpoints/targets.ts';
@@ -24,12 +24,17 @@ const bytesOf = ({ url, event_types }: Subscriber) =>
 
 /** Finds the endpoints that events go to, and reserves the memory for their requests. */
 export class FanOut {
-  readonly #sql: Sql;
   /** A project's calls share one read at a time, so a burst of events takes one connection and one copy of the rows. */
-  readonly #readers = new Map<string, Batcher<string[], Map<string, Subscriber[]>>>();
+  readonly #read: (projectId: string, tenants: string[]) => Promise<Map<string, Subscriber[]>>;
 
   constructor(sql: Sql) {
-    this.#sql = sql;
+    this.#read = namedBatchers((projectId) => ({
+      weigh: (tenants) => tenants.length / TENANTS_PER_READ,
+      async flush(parts) {
+        const subscribers = await findSubscribers(sql, projectId, parts.flat());
+        return parts.map(() => subscribers);
+      },
+    }));
   }
 
   /** `field` is blamed if there would be too many requests. */
@@ -39,7 +44,7 @@ export class FanOut {
     let before = { requests: 0, copiedBytes: 0 };
 
     const readPart = async (part: string[]) => {
-      const subscribers = await (this.#readers.get(projectId) ?? this.#createReader(projectId)).add(part);
+      const subscribers = await this.#read(projectId, part);
       const found = new Map<EventInput, Subscriber[]>();
       const endpoints = new Set<Subscriber>();
       let { requests, copiedBytes } = before;
@@ -66,18 +71,5 @@ export class FanOut {
       before = totals;
     }
     return matches;
-  }
-
-  #createReader(projectId: string) {
-    const reader = new Batcher<string[], Map<string, Subscriber[]>>({
-      weigh: (tenants) => tenants.length / TENANTS_PER_READ,
-      onIdle: () => this.#readers.delete(projectId),
-      flush: async (parts) => {
-        const subscribers = await findSubscribers(this.#sql, projectId, parts.flat());
-        return parts.map(() => subscribers);
-      },
-    });
-    this.#readers.set(projectId, reader);
-    return reader;
   }
 }

@@ -1,5 +1,5 @@
 import { Blobs } from '@sendwell/store/db/blobs';
-import { fromMs, prepared, type Sql } from '@sendwell/store/db/sql';
+import { fromMs, prepared, type Query } from '@sendwell/store/db/sql';
 import type { SharedBodies } from '@sendwell/store/deliveries/accept';
 import { CURRENT_PARTITION } from '@sendwell/store/engine/work-sql';
 import type { NewEvent } from '../../rules/events/event.ts';
@@ -12,8 +12,7 @@ const INSERT = prepared(
      project_id text, id text, type text, tenant text, request_count int, test boolean, metadata text, at float8, start int, length int)`,
 );
 
-/** Call it in the transaction that stores their requests. */
-async function insertEvents(sql: Sql, events: NewEvent[]): Promise<void> {
+function insertEvents(events: NewEvent[]): Query {
   const blobs = new Blobs();
   const rows = events.map(({ payload, created_at, ...event }) => ({
     ...event,
@@ -21,7 +20,7 @@ async function insertEvents(sql: Sql, events: NewEvent[]): Promise<void> {
     start: blobs.add(payload),
     length: payload.length,
   }));
-  await sql.query(INSERT, [JSON.stringify(rows), blobs.joined()]);
+  return [INSERT, [JSON.stringify(rows), blobs.joined()]];
 }
 
 export const eventBodies = (rows: NewEvent[]): SharedBodies<NewEvent> => ({ rows, insert: insertEvents });

@@ -43,6 +43,7 @@ export function runRoutes(context: ApiContext, writer: RunWriter): Route[] {
     const exists = await writer.write(project.id, {
       names: [name],
       bytes: bytes.length,
+      onlyChanges: true,
       async apply(changes) {
         const run = await (isFinished ? changes.bySubmittedName(project.id, name) : changes.byName(project.id, name));
         if (run) await (isFinished ? finishRun(changes, run, bytes) : cancelRun(changes, run));

@@ -121,6 +121,7 @@ export class Submitter {
     const { json } = await this.#writer.write(project.id, {
       names: triggers.map((trigger) => trigger.name),
       bytes: bytes.length,
+      onlyChanges: !idempotency,
       apply: (changes, sql) => this.#writer.once(sql, idempotency, () => startAll(changes)),
     });
     return JSON.parse(json) as object[];
@@ -136,6 +137,7 @@ export class Submitter {
       return await this.#writer.write(project.id, {
         names: [submission.name, ...(step?.type === 'invoke' ? [step.child.name] : [])],
         bytes: bytes.length,
+        onlyChanges: true,
         apply: (changes) => submitStep(changes, project.id, submission, mayRead, refusal),
       });
     } catch (error) {

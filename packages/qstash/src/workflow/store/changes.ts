@@ -1,11 +1,12 @@
 import type { DeliverySpec, NewDelivery } from '@sendwell/core/delivery/factory';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import type { Commit } from '@sendwell/store/db/optimistic';
 import { lockKey } from '@sendwell/store/db/schema';
 import { prepared, type Query, type Sql } from '@sendwell/store/db/sql';
 import type { Store } from '@sendwell/store/db/store';
 import { cancelIfFree } from '@sendwell/store/deliveries/cancel';
-import { insertDeliveries } from '@sendwell/store/engine/insert';
-import { chargeMonth } from '@sendwell/store/projects/callback-replays';
+import { insertion } from '@sendwell/store/engine/insert';
+import { chargeMonth } from '@sendwell/store/projects/usage';
 import type { Claims, Entry, Role, Run, RunRef } from '../protocol/model.ts';
 import { isUnderWay, readClaims } from './claims.ts';
 import {
@@ -20,7 +21,7 @@ import {
   type NewEntry,
   readEntries,
 } from './entries.ts';
-import { inProject, readRuns, readRunsByName, writeRuns } from './runs.ts';
+import { confirmRuns, inProject, readRuns, readRunsByName, type Seen, type StoredRun, writeRuns } from './runs.ts';
 
 const LOCK_RUNS = prepared(
   'lock-runs',
@@ -29,12 +30,11 @@ const LOCK_RUNS = prepared(
 
 /**
  * One lock for each project puts all changes to its runs in sequence. It is taken before `lockLimits` and any row, and
- * so no order among parents, children and waiters is needed. A lock for each run would gain little: the steps of a
- * project share commits, and each commit holds the project's row of `usage` anyway.
+ * so no order among parents, children and waiters is needed.
  */
 export const lockRuns = (projectIds: string[]): Query => [LOCK_RUNS, [[...new Set(projectIds)].sort()]];
 
-/** Collects the changes that one transaction makes to runs, and writes them together. Use it only under `lockRuns`. */
+/** Collects the changes that one commit makes to runs, and what they were decided on. */
 export class Changes {
   /** The bounds of the database's clock. Work with no delay is due `now`, and delays count from `latest`. */
   readonly now: number;
@@ -45,6 +45,7 @@ export class Changes {
   /** By id, each with its JSON as it was read. */
   readonly #runs = new Map<string, { run: Run; stored?: string }>();
   readonly #latestByName = new Map<string, Run | undefined>();
+  readonly #seen: Seen = { runs: [], names: [] };
   readonly #added: NewEntry[] = [];
   readonly #deleted: EntryRef[] = [];
   readonly #copies: Copy[] = [];
@@ -71,6 +72,8 @@ export class Changes {
     const runs = await readRunsByName(this.#sql, projectId, missing);
     for (const name of missing) this.#latestByName.set(inProject(projectId, name), undefined);
     for (const run of runs) this.#latestByName.set(inProject(projectId, run.name), this.#keep(run));
+    for (const key of missing.map((name) => inProject(projectId, name)))
+      this.#seen.names.push({ key, run_id: this.#latestByName.get(key)?.id });
   }
 
   /** Whatever the caller changes in the run is saved. */
@@ -151,25 +154,32 @@ export class Changes {
     this.#cancelled.get(project_id)!.push(deliveryId);
   }
 
-  /** Publish the wake-ups after the commit. */
-  async save(): Promise<Wakeups> {
-    const sql = this.#sql;
-    const changed = [...this.#runs.values()].flatMap(({ run, stored }) => (JSON.stringify(run) === stored ? [] : run));
-    // The statements are sent without waiting for each other, and run in this order.
-    const writes = Promise.all([
-      changed.length > 0 && writeRuns(sql, changed),
-      this.#added.length > 0 && insertEntries(sql, this.#store.keyring, this.#added),
-      ...this.#deleted.map((entry) => deleteEntry(sql, entry)),
-      ...this.#copies.map((copy) => copyEntries(sql, copy)),
-    ]);
-    const [, wakeups] = await Promise.all([writes, insertDeliveries(sql, this.deliveries)]);
-    for (const run of this.#charged) await chargeMonth(sql, run.project_id, 1, this.now);
-    for (const [projectId, ids] of this.#cancelled) await cancelIfFree(sql, projectId, ids, 'cancelled-by-chain');
-    return wakeups;
+  /** For a writer that read without `lockRuns`. It must follow that lock in the commit. */
+  confirm(): Query {
+    return confirmRuns(this.#seen);
   }
 
-  #keep(run: Run): Run {
-    if (!this.#runs.has(run.id)) this.#runs.set(run.id, { run, stored: JSON.stringify(run) });
+  /** It must follow `lockRuns`. Publish the wake-ups after the commit. */
+  writes(): Commit<Wakeups> {
+    const changed = [...this.#runs.values()].flatMap(({ run, stored }) => (JSON.stringify(run) === stored ? [] : run));
+    const inserted = insertion(this.deliveries);
+    const queries = [
+      ...(changed.length > 0 ? [writeRuns(changed)] : []),
+      ...(this.#added.length > 0 ? [insertEntries(this.#store.keyring, this.#added)] : []),
+      ...this.#deleted.map(deleteEntry),
+      ...this.#copies.map(copyEntries),
+      ...inserted.queries,
+      ...this.#charged.map((run) => chargeMonth(run.project_id, 1, this.now)),
+      ...[...this.#cancelled].map(([projectId, ids]) => cancelIfFree(projectId, ids, 'cancelled-by-chain')),
+    ];
+    return { ...inserted, queries };
+  }
+
+  #keep({ version, ...run }: StoredRun): Run {
+    if (!this.#runs.has(run.id)) {
+      this.#runs.set(run.id, { run, stored: JSON.stringify(run) });
+      this.#seen.runs.push({ project: run.project_id, run_id: run.id, version });
+    }
     return this.#runs.get(run.id)!.run;
   }
 }

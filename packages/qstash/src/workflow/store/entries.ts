@@ -1,7 +1,7 @@
 import { MIB } from '@sendwell/core/bytes';
 import type { Keyring } from '@sendwell/core/keyring';
 import { Blobs } from '@sendwell/store/db/blobs';
-import { fromMs, Parameters, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
+import { fromMs, Parameters, prepared, type Query, type Sql, toMs } from '@sendwell/store/db/sql';
 import type { Entry, Role, RunRef } from '../protocol/model.ts';
 
 export interface EntryRef {
@@ -19,21 +19,19 @@ const INSERT = prepared(
      project_id text, run_id text, position int, role text, step int, message_id text, created_at float8, start int, length int)`,
 );
 
-export function insertEntries(sql: Sql, keyring: Keyring, entries: NewEntry[]) {
+export function insertEntries(keyring: Keyring, entries: NewEntry[]): Query {
   const blobs = new Blobs();
   const rows = entries.map(({ run: { project_id, id }, body, ...entry }) => {
     const sealed = keyring.seal(body, project_id);
     return { ...entry, project_id, run_id: id, start: blobs.add(sealed), length: sealed.length };
   });
-  return sql.query(INSERT, [JSON.stringify(rows), blobs.joined()]);
+  return [INSERT, [JSON.stringify(rows), blobs.joined()]];
 }
 
-export const deleteEntry = (sql: Sql, { run, position }: EntryRef) =>
-  sql.query('DELETE FROM workflow_entry WHERE project_id = $1 AND run_id = $2 AND position = $3', [
-    run.project_id,
-    run.id,
-    position,
-  ]);
+export const deleteEntry = ({ run, position }: EntryRef): Query => [
+  'DELETE FROM workflow_entry WHERE project_id = $1 AND run_id = $2 AND position = $3',
+  [run.project_id, run.id, position],
+];
 
 export interface Copy {
   from: RunRef;
@@ -49,8 +47,10 @@ const COPY = `
   SELECT project_id, $3, position, role, step, coalesce($5::jsonb ->> position::text, message_id), created_at, body
   FROM workflow_entry WHERE project_id = $1 AND run_id = $2 AND position < $4 AND role <> 'failure'`;
 
-export const copyEntries = (sql: Sql, { from, to, end, messageIds }: Copy) =>
-  sql.query(COPY, [from.project_id, from.id, to.id, end, JSON.stringify(messageIds)]);
+export const copyEntries = ({ from, to, end, messageIds }: Copy): Query => [
+  COPY,
+  [from.project_id, from.id, to.id, end, JSON.stringify(messageIds)],
+];
 
 export interface EntryFilter {
   positions?: number[];

@@ -30,7 +30,8 @@ export async function takeEvent(changes: Changes, run: Run, event: Event): Promi
   run.data.early = run.data.early!.filter((each) => each !== kept);
   const entry = await changes.findEntry(run, { positions: [kept.position] });
   changes.deleteEntry(run, kept.position);
-  return entry!.body;
+  // If another writer has just taken it, the run has changed too, and this commit will be made again.
+  return entry?.body;
 }
 
 /** The run that stands for this one now. A webhook's URL and a sender's records still name the first. */
