@@ -31,6 +31,23 @@ function cut(items: Item[], startsPart: (index: number) => boolean): Item[][] {
   return parts;
 }
 
+/** Only such a request can wait in one line with the requests of an event. */
+const mayMeetEvents = ({ kind, input }: Item) =>
+  kind === 'request' && ('endpoint' in input || 'concurrency_key' in input);
+
+/** A call holds one kind. An item joins the last call of its kind, unless it would pass one whose order with it matters. */
+export function inCalls(items: Item[]): Item[][] {
+  const calls: Item[][] = [];
+  for (const item of items) {
+    const last = calls.at(-1) ?? [];
+    const keepsBehind = mayMeetEvents(item) || last.some(mayMeetEvents);
+    const call = last[0]?.kind === item.kind ? last : keepsBehind ? undefined : calls.at(-2);
+    if (call) call.push(item);
+    else calls.push([item]);
+  }
+  return calls;
+}
+
 /** Gives each item that the error names a call of its own. If it names none, the batch is halved. */
 function split(items: Item[], error: SendwellError): Item[][] {
   const named = new Set(problemsOf(error).map(({ index }) => index));
@@ -49,7 +66,7 @@ function refusalOf({ id }: Item, error: SendwellError): Refusal {
  */
 export async function sendItems(client: Sendwell, items: Item[], mayGoOn: () => boolean): Promise<SendResult> {
   const result: SendResult = { accepted: [], refused: [], unknown: [] };
-  const calls = cut(items, (index) => items[index]!.kind !== items[index - 1]!.kind);
+  const calls = inCalls(items);
   while (calls.length > 0 && mayGoOn()) {
     const call = calls.shift()!;
     const { kind } = call[0]!;
