@@ -19,7 +19,7 @@ import { spreadPartitions } from '../../bench/fill.ts';
 import { startSystem } from '../support/system.ts';
 
 const GROUP = 'group_position group_position group_rank running_group running_group';
-const CLAIM = 'attempt_pkey record_pkey';
+const CLAIM = 'record_pkey';
 
 /** The indexes that each statement is written for, once for each scan that EXPLAIN shows. Those of `work` lack their prefix. */
 const INTENDED = {

@@ -22,6 +22,8 @@ const RESULTS_PER_WRITE = 500;
 const BYTES_PER_WRITE = 8 * MIB;
 /** Attempts start, and so end, a few in each turn. A write for each turn would cost Postgres a fifth more. */
 const GATHER_TURNS = 6;
+/** At a light load a write for each result would be a third of its cost. So one that nothing waits for gathers company. */
+const GATHER_MS = 50;
 const RETRY_MS = 250;
 
 const weigh = (result: Result) =>
@@ -41,6 +43,8 @@ export interface Ending {
   /** The response as it is to be kept. */
   sealedResponse?: Buffer;
   pauseLaneUntil?: number;
+  /** Nothing waits for its slot, and nothing follows from it. */
+  mayWait?: boolean;
 }
 
 interface Parts {
@@ -81,6 +85,7 @@ function decide({ clock, factory, policyFor }: Store, claim: Claim, current: Cur
 export class Completer {
   readonly #parts: Parts;
   readonly #batchers = new Map<string, Batcher<Result, boolean>>();
+  #gathering: Promise<void> | undefined;
   #hasGivenUp = false;
 
   constructor(parts: Parts) {
@@ -90,6 +95,7 @@ export class Completer {
   /** It never rejects. */
   async complete(claim: Claim, ending: Ending): Promise<void> {
     const { context, onEnded } = this.#parts;
+    if (ending.mayWait) await (this.#gathering ??= sleep(GATHER_MS).then(() => (this.#gathering = undefined)));
     const result = await this.#record(claim, ending).catch((error: unknown) => {
       const fields = { id: claim.id, error: describeError(error) };
       context.log.error(fields, 'A result was not recorded; the delivery will be repeated');

@@ -165,6 +165,12 @@ export class Dispatcher {
     return observation.retryAfterMs;
   }
 
+  /** Whether other work waits, or soon may, for this claim to end. */
+  needsSlotOf({ reservation: { lane } }: Running<Dispatchable>, now: number): boolean {
+    if (lane.cursor || lane.isFetching || lane.isLimited) return true;
+    return lane.destination.room(now) === 0 || this.capacity.used > this.capacity.total / 2;
+  }
+
   /** A claim's result has been written, or never will be. */
   ended({ claim, reservation, bytes, ticket }: Running<Dispatchable>, now: number): void {
     const { lane } = reservation;

@@ -134,6 +134,7 @@ export class Executor {
       decrypted,
       response: exchange.response,
       sealedResponse: kept ? sealResponse(keyring, claim.project_id, kept) : undefined,
+      mayWait: verdict.type === 'success' && !claim.details && !dispatcher.needsSlotOf(running, performance.now()),
       pauseLaneUntil: pauseMs && finished_at + pauseMs,
       outcome: outcomeOf({ policy, decrypted, prepared, exchange, verdict, started_at, finished_at }),
     };

@@ -70,7 +70,7 @@ export const OWN_COLUMNS = `
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},
     'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
     'kept_response', encode(r.kept_response, 'base64'),
-    'last_attempt', (SELECT to_json(a) FROM attempt a WHERE delivery_id = w.id AND sequence = w.attempts_recorded AND partition = w.partition)
+    'last_attempt', CASE WHEN w.attempts_recorded > 0 THEN attempt_json(w.id, w.attempts_recorded, w.partition) END
   ) END AS facts,
   endpoint_of(r.queue) AS endpoint_id, CASE WHEN endpoint_of(r.queue) IS NOT NULL THEN json_build_object(
     'revision', (SELECT revision FROM endpoint WHERE endpoint.id = endpoint_of(r.queue)), 'path', r.path, 'tenant', r.tenant,
