@@ -57,9 +57,12 @@ async function startCluster({
   deliverers: count = 1,
   env: overrides = {},
   proxyPostgres,
+  command,
 }: {
   deliverers?: number;
   env?: NodeJS.ProcessEnv;
+  /** Runs in place of `sendwell`. */
+  command?: string[];
   /** Starts a proxy through which the api and the deliverers reach Postgres. */
   proxyPostgres?: (url: string) => Promise<{ url: string; close: () => unknown }>;
 }) {
@@ -72,13 +75,21 @@ async function startCluster({
     DATABASE_URL: proxy?.url ?? stores.postgres.url,
     REDIS_URL: stores.redis.url,
     PORT: String(port),
+    HAND_OVER_PORT: String(await freePort()),
     ...overrides,
   };
   const url = `http://127.0.0.1:${port}`;
-  const api = await spawnServer('api', env);
+  const api = await spawnServer('api', env, command);
+  const moreApis: Server[] = [];
+  /** Gives its URL. */
+  async function addApi(): Promise<string> {
+    const PORT = String(await freePort());
+    moreApis.push(await spawnServer('api', { ...env, PORT }));
+    return `http://127.0.0.1:${PORT}`;
+  }
   const deliverers: Server[] = [];
   const addDeliverer = async (more?: NodeJS.ProcessEnv) =>
-    deliverers[deliverers.push(await spawnServer('deliverer', { ...env, ...more })) - 1]!;
+    deliverers[deliverers.push(await spawnServer('deliverer', { ...env, ...more }, command)) - 1]!;
   await Promise.all(Array.from({ length: count }, () => addDeliverer()));
   const pool = new pg.Pool({ connectionString: stores.postgres.url, max: 2 }).on('error', () => {});
   const redis = new Redis(env.REDIS_URL);
@@ -111,6 +122,7 @@ async function startCluster({
     deliverers,
     client,
     admin,
+    addApi,
     addDeliverer,
     cpuDuring,
     sql: async <Row>(text: string, values?: unknown[]) => (await pool.query(text, values)).rows as Row[],
@@ -126,7 +138,7 @@ async function startCluster({
         client.close(),
         admin.close(),
         pool.end(),
-        ...[api, ...deliverers].map((server) => server.stop()),
+        ...[api, ...moreApis, ...deliverers].map((server) => server.stop()),
       ]);
       proxy?.close();
       await stores.stop();

@@ -2,6 +2,7 @@ import { parseArgs } from 'node:util';
 import type { Report, Suite } from './harness.ts';
 
 const SUITES = [
+  'peers',
   'throughput',
   'resources',
   'memory',

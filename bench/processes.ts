@@ -15,9 +15,13 @@ export interface Server {
 }
 
 /** Starts `sendwell api` or `sendwell deliverer`, and resolves when it says that it is ready. Its log is read and dropped. */
-export async function spawnServer(role: 'api' | 'deliverer', env: NodeJS.ProcessEnv, binary = BINARY): Promise<Server> {
+export async function spawnServer(
+  role: 'api' | 'deliverer',
+  env: NodeJS.ProcessEnv,
+  command = [BINARY],
+): Promise<Server> {
   const began = performance.now();
-  const child = spawn(process.execPath, [binary, role], {
+  const child = spawn(process.execPath, [...command, role], {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'inherit'],
   });

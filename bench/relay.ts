@@ -2,12 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Outbox, outboxTableSql, type RequestInput, Sendwell } from '@sendwell/sdk/index';
 import pg from 'pg';
 import { Random } from './chaos/random.ts';
-import { type Cluster, percentile, type Report, scaled, type Suite, withCluster } from './harness.ts';
+import { type Cluster, percentile, type Report, scaled, suiteOf, withCluster } from './harness.ts';
 import { drained, runWithKills, type Setup, startRelay } from './relay/kills.ts';
 import { startSink } from './sink.ts';
-import { now } from './time.ts';
+import { now, waitUntil } from './time.ts';
 
 const WARM_UP = 3000;
+const INSERT_ROWS =
+  'INSERT INTO sendwell_outbox (kind, payload) SELECT row ->> 0, row ->> 1 FROM json_array_elements($1) AS row';
 const order = (url: string, bytes = 500) => ({ url, body: { note: 'x'.repeat(bytes) } });
 
 /** The application's database shares the server with Sendwell's. */
@@ -64,6 +66,27 @@ const speed = (report: Report, scale: number) =>
         const name = `${Math.ceil(count)} rows of ${bytes} bytes, moved while they are delivered`;
         report(name, await backlog(Math.ceil(count), bytes), 'a second');
       }
+      await cluster.client.call('POST', '/v1/endpoints', { tenant: 'shop', url: sink.url, event_types: ['*'] });
+      const request = (fields?: object) => ['request', { ...order(sink.url), ...fields }];
+      const event = ['event', { type: 'order.paid', tenant: 'shop', data: order('').body }];
+      const mixes = {
+        'plain requests': () => request(),
+        'requests and events in turn': (n: number) => (n % 2 ? event : request()),
+        'requests with ten dedupe keys in turn': (n: number) => request({ dedupe_key: `key-${n % 10}` }),
+      };
+      for (const [name, rowOf] of Object.entries(mixes)) {
+        const rows = Array.from({ length: scaled(20_000, scale) }, (_, n) => rowOf(n));
+        await db.query(INSERT_ROWS, [JSON.stringify(rows)]);
+        const began = now();
+        await drained(db);
+        report(`${rows.length} rows of ${name}`, (rows.length * 1000) / (now() - began), 'a second');
+        await waitUntil(
+          async () => (await cluster.sql('SELECT FROM work LIMIT 1')).length === 0,
+          60,
+          () => 'work is left',
+        );
+      }
+      sink.arrivals.delete('/');
       const client = new Sendwell(setup);
       const ways = {
         'a direct call': client.requests,
@@ -105,8 +128,8 @@ const killed = (report: Report, kills: number) =>
     if (counts.lost + counts.repeated + counts.sentWithoutOrder > 0) throw new Error('Orders and requests differ');
   });
 
-export default (async ({ report, scale }) => {
-  await speed(report, scale);
-  await itemKeys(report, scaled(30_000, scale));
-  await killed(report, scaled(40, scale));
-}) satisfies Suite;
+export default suiteOf({
+  speed: ({ report, scale }) => speed(report, scale),
+  'item-keys': ({ report, scale }) => itemKeys(report, scaled(30_000, scale)),
+  killed: ({ report, scale }) => killed(report, scaled(40, scale)),
+});

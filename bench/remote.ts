@@ -6,6 +6,8 @@ import pg from 'pg';
 import { createQueues } from './fill.ts';
 import { type Cluster, figure, medianMs, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
 import { batchRate } from './load.ts';
+import { hotKey, largestBatches } from './remote/neighbours.ts';
+import { scaleOut } from './remote/scale-out.ts';
 import { type Sink, startSink } from './sink.ts';
 
 const ROUND_TRIP_MS = 5;
@@ -66,4 +68,11 @@ const batches = remotely(async (cluster, { report, scale }) =>
   report('batches of 100', await batchRate(cluster, scaled(30_000, scale)), 'delivered/s'),
 );
 
-export default suiteOf({ rates, ordered, batches });
+export default suiteOf({
+  rates,
+  ordered,
+  batches,
+  'scale-out': remotely(scaleOut),
+  'hot-key': remotely(hotKey),
+  'largest-batches': remotely(largestBatches),
+});

@@ -26,9 +26,11 @@ export async function startSink({
   respond = (_req, res) => res.end('ok'),
 }: SinkOptions = {}) {
   const arrivals = new Map<string, number>();
+  let answered = 0;
   const handle: http.RequestListener = (req, res) => {
     req.resume().on('end', () => {
       if (!arrivals.has(req.url!)) arrivals.set(req.url!, now());
+      answered++;
       respond(req, res);
     });
   };
@@ -39,6 +41,9 @@ export async function startSink({
   return {
     url: `http${tls ? 's' : ''}://${host === EVERY_LOOPBACK_ADDRESS ? '127.0.0.1' : host}:${(server.address() as AddressInfo).port}`,
     arrivals,
+    get answered() {
+      return answered;
+    },
     /** Resolves to the time of the last arrival, once this many different paths have come. */
     async received(count: number, seconds = 180): Promise<number> {
       await waitUntil(

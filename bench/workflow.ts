@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort } from '@sendwell/cli/local/free-port';
 import { createWorkflow } from '@upstash/workflow/nextjs';
 import { inParallel } from './client.ts';
 import { type Cluster, percentile, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
-import { spawnServer } from './processes.ts';
+import { singleRate, warmUp } from './load.ts';
 import { startApp } from './workflow/app.ts';
 
 const SILENCE_MS = 20_000;
@@ -74,6 +73,11 @@ const throughput: Suite = ({ report, scale }) =>
     const [seconds, { user, system }] = [(performance.now() - began) / 1000, process.cpuUsage(before)];
     app.close();
     report(`${runs} runs of 10 steps at once`, (runs * 10) / seconds, 'steps/s');
+    await warmUp(cluster);
+    const [ofSteps, ofCalls] = [spent, await cluster.cpuDuring(() => singleRate(cluster, runs * 10))].map((parts) =>
+      Object.values(parts).reduce((sum, ms) => sum + ms),
+    );
+    report("  Sendwell's processor time, against that of as many single calls", ofSteps! / ofCalls!, 'times');
     for (const [part, ms] of Object.entries({ ...spent, 'the app with its SDK': (user + system) / 1000 }))
       report(`  ${part}`, (ms * 1000) / (runs * 10), 'µs a step');
   });
@@ -82,10 +86,8 @@ const throughput: Suite = ({ report, scale }) =>
 const parallel: Suite = ({ report, scale }) =>
   withCluster({ deliverers: 2 }, async (cluster) => {
     const runs = scaled(1000, scale);
-    const port = await freePort();
-    const second = await spawnServer('api', { ...cluster.env, PORT: String(port) });
     const ran = new Map<string, number>();
-    const app = await startApp([cluster.url, `http://127.0.0.1:${port}`], cluster.client.token, () => ({
+    const app = await startApp([cluster.url, await cluster.addApi()], cluster.client.token, () => ({
       fan: createWorkflow(async (context) => {
         const step = (name: string, result: number) =>
           context.run(name, () => {
@@ -99,7 +101,7 @@ const parallel: Suite = ({ report, scale }) =>
       }),
     }));
     const began = performance.now();
-    await runAll(cluster, app, 'fan', runs).finally(() => second.stop().finally(app.close));
+    await runAll(cluster, app, 'fan', runs).finally(app.close);
     const repeated = [...ran.values()].filter((count) => count > 1).length;
     if (repeated > 0 || ran.size !== runs * (PARALLEL_STEPS + 1))
       throw new Error(`${ran.size} steps ran, and ${repeated} of them twice`);

@@ -58,7 +58,7 @@ export async function startRig(dir: string, binary: string) {
   const instance = (role: 'api' | 'deliverer', more?: NodeJS.ProcessEnv) =>
     new Instance(
       async () => {
-        const server = await spawnServer(role, { ...env, ...more }, binary);
+        const server = await spawnServer(role, { ...env, ...more }, [binary]);
         server.child.stdout!.pipe(createWriteStream(join(dir, `${role}-${server.pid}.log`)));
         return server;
       },
