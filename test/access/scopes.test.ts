@@ -46,7 +46,8 @@ test.each(SCOPES)('a key with only %s gets 403 from exactly the routes of other 
   const refused = [];
   for (const operation of operations) if ((await call(key, operation)).status === 403) refused.push(operation);
   // A portal link always chooses where payloads go, which no single scope allows.
-  const isClosed = ({ scopes, path }) => !scopes.includes(scope) || path === '/v1/tenants/{tenant}/portal';
+  const isClosed = (operation) =>
+    !operation.scopes.includes(scope) || nameOf(operation) === 'POST /v1/tenants/{tenant}/portal';
   expect(refused.map(nameOf)).toEqual(operations.filter(isClosed).map(nameOf));
 });
 

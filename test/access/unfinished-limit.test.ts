@@ -129,8 +129,7 @@ test.concurrent('a schedule skips its runs at the limit, and goes on afterwards'
 test.concurrent("a month's first call counts the work that is left from the month before", async () => {
   const project = await system.project({ max_unfinished: 3 });
   await batch(project, 2).expect(201);
-  const passMonth = () =>
-    system.sql(`UPDATE usage SET month = month - interval '50 years' WHERE project_id = $1`, [project.id]);
+  const passMonth = () => system.sql('DELETE FROM usage WHERE project_id = $1', [project.id]);
   await passMonth();
   await batch(project, 2).expect(429, /allows 3 unfinished requests, and there are 2/);
   await passMonth();

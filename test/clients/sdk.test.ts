@@ -204,7 +204,14 @@ test('an endpoint lives its life, and gets the events of its tenant', async () =
   expect(await all(endpoints.list({ q: 'ACME' }))).toHaveLength(1);
   expect((await client.portal.link('acme')).url).toContain(`${system.url}/portal/`);
   expect(await client.portal.set({ frame_origins: ['https://a.test'] })).toEqual(await client.portal.get());
+  expect(await client.portal.link('acme', { read_only: true })).toMatchObject({ read_only: true });
+  expect(await client.portal.endLinks('acme')).toEqual({ count: 2 });
+  expect(await endpoints.recover(id, { since: new Date(0) })).toMatchObject({ resent: 0 });
+  await until(async () => (await all(client.stats.list({ endpoint_id: id }))).length > 0);
+  expect(await client.events.erase(event.id)).toMatchObject({ erased: true });
   await Promise.all([endpoints.delete(id), eventTypes.delete('order.paid')]);
+  expect(await client.tenants.erase('nobody')).toEqual({ erased: true, count: 0 });
+  expect(await client.deliveries.eraseMany({ kind: 'all', filter: { tenant: 'nobody' } })).toMatchObject({ count: 0 });
 });
 
 test('deliveries of any kind, and jobs, are listed, cancelled and sent again', async () => {

@@ -64,8 +64,8 @@ test("a tenant reads a payload and resends the failures, on a phone and in the o
   await frame.getByText('<b id=injected>').waitFor();
   expect(await frame.locator('html').evaluate((html) => html.scrollWidth)).toBeLessThanOrEqual(390);
   await frame.getByRole('link', { name: '← Deliveries' }).click();
-  await frame.getByRole('button', { name: 'Resend failures…' }).click();
-  await frame.getByRole('button', { name: 'Resend 2 deliveries' }).click();
+  await frame.getByText('has missed 2 events').waitFor();
+  await frame.getByRole('button', { name: 'Send them now' }).click();
   await project.listed('status=succeeded', 2);
 
   await page.goto(url.slice(0, -4));

@@ -5,8 +5,6 @@ import { clientFor } from '../support/client.ts';
 import { dataOf, endpointProject, startEndpointSystem } from '../support/endpoints.ts';
 import { until } from '../support/until.ts';
 
-const SINCE = { since: new Date(Date.now() - 3_600_000).toISOString() };
-
 let system, receiver;
 beforeAll(async () => {
   system = await startEndpointSystem();
@@ -23,7 +21,8 @@ async function tenantOf(project, tenant, failures, api = system) {
   const fail = (count) =>
     dataOf(project.post('/v1/events/batch', { events: Array(count).fill({ type: 'a', data: 1, tenant }) }));
   if (failures > 0) await fail(failures).then(() => failed(failures));
-  return { ...portal, endpoint, fail, failed };
+  const recovery = `/endpoints/${endpoint.id}/recover`;
+  return { ...portal, endpoint, fail, failed, recovery };
 }
 
 const statusesOf = async (count, call) =>
@@ -44,16 +43,16 @@ test.concurrent("a tenant who pauses their endpoint and presses Test cannot use 
 
 test.concurrent('a backlog can always be resent once, but not again and again', async () => {
   const tenant = await tenantOf(await endpointProject(system), 'acme', 40);
-  const resend = () => tenant.post('/requests/replay', SINCE);
+  const resend = () => tenant.post(tenant.recovery);
   for (const failures of [80, 120]) {
-    expect(await dataOf(resend())).toMatchObject({ count: 40 });
+    expect(await dataOf(resend())).toMatchObject({ resent: 40 });
     await tenant.failed(failures);
   }
   expect((await resend().expect(429)).body.error.message).toMatch(/^Too many resends. Try again in 2\d minutes/);
 
   await tenant.fail(35);
   await tenant.failed(155);
-  expect(await dataOf(resend())).toMatchObject({ count: 35 });
+  expect(await dataOf(resend())).toMatchObject({ resent: 35 });
   await tenant.post(`/endpoints/${tenant.endpoint.id}/test`).expect(201);
 });
 
@@ -75,7 +74,7 @@ test.concurrent("a tenant's counts slow only that tenant, and stop when their ca
   let [lists, arrived] = [0, 0];
   const pipeline = api.sql.pipeline.bind(api.sql);
   jest.spyOn(api.sql, 'pipeline').mockImplementation(async (...queries) => {
-    if (JSON.stringify(queries).includes('busy') && ++lists) await slow;
+    if (JSON.stringify(queries).includes(busy.endpoint.id) && ++lists) await slow;
     return pipeline(...queries);
   });
   const run = BulkTurns.prototype.run;
@@ -84,17 +83,17 @@ test.concurrent("a tenant's counts slow only that tenant, and stop when their ca
     return run.call(this, holder, step);
   });
 
-  const count = { ...SINCE, dry_run: true };
+  const count = { dry_run: true };
   const options = { method: 'POST', headers: { authorization: `Bearer ${busy.token}` }, agent: false };
   const calls = Array.from({ length: 12 }, () =>
     http
-      .request(`${api.url}/portal/api/requests/replay`, options)
+      .request(`${api.url}/portal/api${busy.recovery}`, options)
       .on('error', () => {})
       .end(JSON.stringify(count)),
   );
   try {
-    await until(() => arrived === 12 && lists > 0);
-    expect(await dataOf(other.post('/requests/replay', count))).toMatchObject({ count: 1 });
+    await until(() => arrived > 12 && lists > 0);
+    expect(await dataOf(other.post(other.recovery, count))).toMatchObject({ resent: 1 });
     const operator = clientFor(api.url, project.token);
     await operator.post('/v1/requests/replay', { filter: { tenant: 'other' }, dry_run: true }).expect(200);
     expect(lists).toBe(1);
@@ -106,7 +105,7 @@ test.concurrent("a tenant's counts slow only that tenant, and stop when their ca
   }
   const listsOfOneCount = async () => {
     const before = lists;
-    await busy.post('/requests/replay', count).expect(200);
+    await busy.post(busy.recovery, count).expect(200);
     return lists - before;
   };
   const [first, second] = [await listsOfOneCount(), await listsOfOneCount()];

@@ -1,7 +1,5 @@
 import { createPortalGuard } from '@sendwell/core/guard';
-import { Keyring } from '@sendwell/core/keyring';
 import { portalRoutes } from '@sendwell/endpoints/routes/portal/routes';
-import { portalUrl } from '@sendwell/endpoints/rules/portal/link';
 import { clientFor } from '../support/client.ts';
 import { useDns } from '../support/dns.ts';
 import { dataOf, endpointProject, problemsOf, startEndpointSystem } from '../support/endpoints.ts';
@@ -61,16 +59,16 @@ test("a link finds nothing of another tenant or project on any route, and nothin
     const responses = await Promise.all(foreign.map((id) => call(method, path.replace(':id', id))));
     expect([method, path, [...new Set(responses.map(({ status }) => status))]]).toEqual([method, path, [404]]);
   }
-  const since = '2020-01-01T00:00:00Z';
-  expect((await call('post', '/requests/replay', { since, endpoint_id: others[0].endpoint.id })).status).toBe(404);
+  expect((await call('get', `/stats?endpoint_id=${others[0].endpoint.id}`)).body.data.items).toEqual([]);
+  for (const q of ['rival', ...foreign]) expect((await call('get', `/events?q=${q}`)).body.data.items).toEqual([]);
   expect((await call('get', `/requests?endpoint_id=${others[0].endpoint.id}`)).body.data.items).toEqual([]);
-  for (const path of ['/endpoints', '/events', '/requests'])
+  for (const path of ['/endpoints', '/events', '/requests', '/stats'])
     expect((await call('get', `${path}?tenant=rival`)).status).toBe(422);
-  for (const field of ['tenant', 'key', 'rate'])
+  for (const field of ['tenant', 'key', 'rate', 'signature'])
     expect((await call('patch', `/endpoints/${own.endpoint.id}`, { [field]: null })).status).toBe(422);
 
-  const resent = await call('post', '/requests/replay', { since });
-  expect(resent.body.data.count).toBe(1);
+  const resent = await call('post', `/endpoints/${own.endpoint.id}/recover`);
+  expect(resent.body.data.resent).toBe(1);
   const shown = [(await call('post', `/requests/${own.request.id}/replay`)).text];
   for (const { path } of routes.filter(({ method }) => method === 'get')) {
     const responses = await Promise.all(own.ids.map((id) => call('get', path.replace(':id', id))));
@@ -85,28 +83,21 @@ test("a link finds nothing of another tenant or project on any route, and nothin
   expect(items.map(({ action }) => action)).toEqual([
     'getEventPayload',
     'getEndpointSecret',
+    'listEvents',
+    'recoverEndpoint',
     'replayRequest',
-    'replayRequests',
   ]);
   expect(items[0].actor).toEqual({ type: 'tenant', id: 'own', name: 'own' });
 });
 
-test('a resend covers only what was counted, and the list marks what was resent', async () => {
+test('a recovery covers only the events of its endpoint, and the list marks what was resent', async () => {
   const project = await endpointProject(system);
-  const { request } = await plant(project, 'own', 'operator');
+  const { request, endpoint } = await plant(project, 'own', 'operator');
   await plant(project, 'rival', 'operator');
   const portal = await portalFor(project, 'own');
-  const resend = (options) => portal.post('/requests/replay', { since: '2020-01-01T00:00:00Z', ...options });
-  const { count, counted } = await dataOf(resend({ dry_run: true }));
-  // The only id in it is one that the tenant can see.
-  expect([count, counted.split('.')[0]]).toEqual([1, request.id]);
-  await project.publish({ tenant: 'own' });
-  await project.listed('tenant=own&status=failed', 3);
-  await resend({ counted: counted.replace(/1$/, '0') }).expect(409, /1 match now, and 0 were counted/);
-  expect(await dataOf(resend({ counted }))).toMatchObject({ count: 1 });
+  expect(await dataOf(portal.post(`/endpoints/${endpoint.id}/recover`))).toMatchObject({ resent: 1 });
   expect((await dataOf(portal.get('/requests'))).items).toMatchObject([
     { replayed: false, replayed_from_request_id: request.id },
-    { replayed: false, replayed_from_request_id: null },
     { replayed: true, id: request.id },
   ]);
 });
@@ -125,17 +116,13 @@ test('a link opens no other route, and no other token opens the portal', async (
   await outside.post('/admin/login').expect(401);
   await outside.get('/portal/api/usage').expect(404);
 
-  const keyring = new Keyring([Buffer.from(system.env.SENDWELL_ENCRYPTION_KEY, 'base64')]);
-  const expiring = (expires_at) =>
-    tokenOf(portalUrl(keyring, '', { project_id: project.id, tenant: 'own', expires_at }));
+  const expiring = async (expires_in) =>
+    tokenOf((await dataOf(project.post('/v1/tenants/own/portal', { expires_in }))).url);
   const open = (given) => clientFor(system.url, given).get('/portal/api/endpoints');
-  await open(expiring(Date.now() + 60_000)).expect(200);
-  for (const bad of [
-    expiring(Date.now() - 60_000),
-    token.replace(project.id, other.id),
-    token.slice(0, -4),
-    project.token,
-  ])
+  await open(await expiring('1m')).expect(200);
+  const brief = await expiring('1ms');
+  await until(async () => (await open(brief)).status === 401);
+  for (const bad of [token.replace(project.id, other.id), token.slice(0, -4), project.token])
     await open(bad).expect(401);
   await system.admin.delete(`/v1/admin/projects/${project.id}`).expect(200);
   await open(token).expect(401);

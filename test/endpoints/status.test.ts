@@ -83,9 +83,8 @@ describe('a test', () => {
 
     const filter = { endpoint_id: endpoint.id };
     expect(await dataOf(project.post('/v1/requests/replay', { filter, dry_run: true }))).toMatchObject({ count: 1 });
-    expect(await dataOf(portal.post('/requests/replay', { since: '2020-01-01T00:00:00Z' }))).toMatchObject({
-      count: 1,
-    });
+    expect(await dataOf(portal.post(`/endpoints/${endpoint.id}/recover`))).toMatchObject({ resent: 1 });
+    await portal.post(`/requests/${id}/replay`).expect(409);
     expect((await project.detail(id)).replays).toEqual([]);
   });
 

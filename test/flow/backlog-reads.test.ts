@@ -11,7 +11,8 @@ const URL = 'http://127.0.0.1:1/';
 const CHANGES = {
   cancel: (db, projectId, ids) =>
     db.transaction((sql) => cancelDeliveries(sql, {}, { projectId, ids, reason: 'cancelled', running: 'mark' })),
-  cancelIfFree: (db, projectId, ids) => db.transaction((sql) => cancelIfFree(sql, projectId, ids, 'cancelled')),
+  cancelIfFree: (db, projectId, ids) =>
+    db.transaction((sql) => sql.query(...cancelIfFree(projectId, ids, 'cancelled'))),
   move: (db, projectId, ids) => db.transaction((sql) => moveWaiting(sql, projectId, ids, { scheduled_at: 4e12 })),
   sendNow: (db, projectId, ids) => db.transaction((sql) => moveWaiting(sql, projectId, ids)),
   limit: (db, projectId) => saveQueue(db, projectId, 'default', { parallelism: 2 }),

@@ -1,21 +1,20 @@
 import { loadSettings } from '@sendwell/core/settings';
-import { Intake, openSharedConnection } from '@sendwell/http/accept/intake';
+import { Intake } from '@sendwell/http/accept/intake';
 import { StoreUnavailable } from '@sendwell/store/db/errors';
 import { openStore } from '@sendwell/store/open';
 import pg from 'pg';
 import { startSystem } from '../support/system.ts';
 
-let system, store, shared;
+let system, store;
 beforeAll(async () => {
   system = await startSystem({ deliverers: 0 });
   store = await openStore(loadSettings(system.env));
-  shared = openSharedConnection(system.env.DATABASE_URL);
 });
-afterAll(() => Promise.all([store.close(), shared.close()]).then(system.close));
+afterAll(() => store.close().then(system.close));
 
 const projects = (count, plan?) => Promise.all(Array.from({ length: count }, () => system.project(plan)));
 
-const newIntake = (publish = () => {}) => new Intake({ store, shared, wakeups: { publish } });
+const newIntake = (publish = () => {}) => new Intake({ store, wakeups: { publish } });
 
 /** Starts a call of `count` requests for each project, all in one turn. */
 function insertFor(all, intake = newIntake(), count = 2) {

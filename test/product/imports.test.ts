@@ -21,7 +21,7 @@ const MAY_IMPORT = {
 
 /** From the lowest up. A folder of the store imports only those before it. */
 const STORE_LAYERS =
-  'generated db engine encryption deliveries projects lists bulk queues jobs overview alerts schedules retention open.ts'.split(
+  'generated db engine encryption deliveries erasure projects lists bulk queues jobs overview alerts schedules retention open.ts'.split(
     ' ',
   );
 

@@ -173,6 +173,8 @@ test('every documented answer of every operation is given, and matches its schem
   await call('createEventBatch', { body: { events: [{ type: 'a.b', data: 1 }] } });
   for (const operationId of ['getEvent', 'getEventPayload']) await call(operationId, event);
   await call('createPortalLink', { tenant: 'acme' });
+  await call('endPortalLinks', { tenant: 'acme' });
+  await call('recoverEndpoint', { id: 'acme', body: {} });
   await call('putPortalSettings', { body: { frame_origins: ['https://a.test'] } });
   await call('putEventType', { name: 'a.b', body: { description: 'c', example: {} } });
   for (const operationId of ['getEventType', 'listEventTypes', 'deleteEventType'])
@@ -190,6 +192,9 @@ test('every documented answer of every operation is given, and matches its schem
     if (method === 'get' && !seen.has(`${operationId} 200`)) await call(operationId, { id: project.id });
   }
   await call('deleteEndpoint', { id: 'acme' });
+  await call('eraseEvent', event);
+  await call('eraseTenant', { tenant: 'acme' });
+  await call('eraseDeliveries', { body: { kind: 'job' } });
   await call('deleteQueue', { name: 'q' });
   await call('deleteSchedule', { id: schedule.id });
   await call('deleteProject', { id: project.id });

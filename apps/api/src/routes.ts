@@ -1,6 +1,8 @@
+import { statsFilter } from '@sendwell/core/projects/stats';
 import type { AddOn } from '@sendwell/http/add-on';
 import type { ApiContext } from '@sendwell/http/context';
 import type { AdminRoute, Route } from '@sendwell/http/route';
+import { statsRoute } from '@sendwell/http/stats';
 import { alertRoutes } from './alerts/routes.ts';
 import { auditRoutes } from './audit/routes.ts';
 import { actionRoutes } from './deliveries/action-routes.ts';
@@ -36,6 +38,7 @@ export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => 
     scheduleRoutes,
     queueRoutes,
     accountRoutes,
+    () => statsRoute(context, statsFilter),
     alertRoutes,
     auditRoutes,
   ].flatMap((routes) => routes(context)),

@@ -1,6 +1,6 @@
 import type { Settings } from '@sendwell/core/settings';
 import { endpointsAddOn } from '@sendwell/endpoints/add-on';
-import { type AcceptListener, Intake, openSharedConnection } from '@sendwell/http/accept/intake';
+import { type AcceptListener, Intake } from '@sendwell/http/accept/intake';
 import { ProjectKeys } from '@sendwell/http/auth/project-keys';
 import { BodyReader } from '@sendwell/http/body-reader';
 import { Budget } from '@sendwell/http/budget';
@@ -52,9 +52,8 @@ export async function startApi(
 ): Promise<Api> {
   const store = await openStore(settings, log, (store) => ADD_ONS.map((make) => make({ settings, log, store })));
   const broker = new Broker(settings.redisUrl, store.installationId, log);
-  const shared = openSharedConnection(settings.databaseUrl);
   const closeStores = async () => {
-    await Promise.all([broker.close(), shared.close(), store.close()]);
+    await Promise.all([broker.close(), store.close()]);
   };
   try {
     if (settings.apiKey && !(await ensureDefaultKey(store, settings.apiKey))) {
@@ -69,14 +68,14 @@ export async function startApi(
       prisma: createPrisma(store.db),
       broker,
       wakeups,
-      intake: new Intake({ store, shared, wakeups, turns, onAccepted }),
+      intake: new Intake({ store, wakeups, turns, onAccepted }),
       projectKeys: new ProjectKeys(store.db, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(turns, budget),
       bulkTurns: new BulkTurns(),
     };
     const app = createApp(context, store.addOns);
-    await Promise.all([broker.connect(), store.db.warmUp(), shared.warmUp()]);
+    await Promise.all([broker.connect(), store.db.warmUp()]);
     const server = createServer(app);
     const url = await (settings.socket
       ? listenOnSocket(server, settings.socket)

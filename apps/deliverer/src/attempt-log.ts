@@ -14,9 +14,7 @@ export const logSettlements =
       project_id: claim.project_id,
       queue: claim.queue,
       origin: claim.origin,
-      endpoint: claim.endpoint
-        ? (claim.endpoint.label ?? { id: claim.endpoint_id, tenant: claim.endpoint.tenant })
-        : undefined,
+      endpoint: claim.endpoint ? (claim.endpoint.label ?? { id: claim.endpoint_id, tenant: claim.tenant }) : undefined,
       status,
       attempt: attempt?.number,
       response_status: attempt?.response_status,

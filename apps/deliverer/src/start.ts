@@ -14,6 +14,7 @@ import { claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
 import { openStore } from '@sendwell/store/open';
+import { foldStats } from '@sendwell/store/projects/stats';
 import { logSettlements, type SettlementListener } from './attempt-log.ts';
 import { ClaimsInFlight } from './complete/claims-in-flight.ts';
 import { Completer } from './complete/completer.ts';
@@ -134,6 +135,7 @@ export async function startDeliverer(
 
   const engine: Engine = {
     sql: db,
+    notify: context.notify,
     endWork: (claim, outcome) =>
       inFlight.withToken(async (claimant) => {
         const claims = await claim(claimant);
@@ -146,7 +148,7 @@ export async function startDeliverer(
     (await engine.endWork((claimant) => claimExpired(db, claimant), EXPIRED)) > 0;
   const rescue = rescuer({ sql: db, log, inFlight, executor, heartbeat, onDeath: () => sweep.startWholePass() });
   const sweepLanes = async () => (sweeps || sweep.isInWholePass) && sweep.run();
-  const { retention, ...housekeeping } = housekeepingSteps(context, slowDb, addOns);
+  const { retention, erasures, ...housekeeping } = housekeepingSteps(context, slowDb, addOns);
   const writes: Task['steps'] = { stats: stats.run, pace: pace.run };
   const endings: Task['steps'] = { expire };
   for (const addOn of addOns) {
@@ -175,6 +177,7 @@ export async function startDeliverer(
     },
     { everyMs: SECOND, steps: endings },
     { everyMs: SECOND, steps: alertSteps(context, pending) },
+    { everyMs: 2 * SECOND, steps: { foldStats: () => foldStats(store.db), erasures } },
     { everyMs: MINUTE, steps: { checkSchedules: schedules.check, ...housekeeping } },
     { everyMs: MINUTE, steps: { retention } },
   ];

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { integerText } from './fields.ts';
 import { isId } from './ids.ts';
 
-export const pageLimit = integerText(1, 200).default(50);
+export const MAX_PAGE_ITEMS = 200;
+export const pageLimit = integerText(1, MAX_PAGE_ITEMS).default(50);
 export const BAD_CURSOR = 'Must be the next_cursor of an earlier page';
 
 /** The paging parameters of a list of things whose ids have this prefix. */

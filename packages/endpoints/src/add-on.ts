@@ -5,7 +5,9 @@ import { eventRoutes } from './routes/events/read.ts';
 import { eventTypeRoutes } from './routes/events/types.ts';
 import { portalLinkRoutes } from './routes/portal/links.ts';
 import { mountPortal } from './routes/portal/mount.ts';
+import { eraseRoutes } from './routes/tenants/erase.ts';
 import { EndpointHealth } from './sending/health.ts';
+import { bringRetriesForward } from './sending/outages.ts';
 import { endpointPolicy } from './sending/policy.ts';
 import { endpointFamily } from './store/endpoints/family.ts';
 import { endStoppedWork } from './sending/stopped.ts';
@@ -13,6 +15,7 @@ import { readLabels } from './store/endpoints/labels.ts';
 import { pruneEndpoints } from './store/endpoints/prune.ts';
 import { findTargets, followTarget } from './store/endpoints/targets.ts';
 import { eventTable } from './store/events/retention.ts';
+import { endpointsEraser } from './store/tenants/erase.ts';
 
 /** Endpoints, events and the portal. */
 export function endpointsAddOn(services: Services): AddOn {
@@ -21,7 +24,7 @@ export function endpointsAddOn(services: Services): AddOn {
     policies: { endpoint: endpointPolicy(services, health) },
     directory: { find: findTargets, follow: followTarget, labels: readLabels },
     routes: (context) =>
-      [publishRoutes, endpointRoutes, eventRoutes, eventTypeRoutes, portalLinkRoutes].flatMap((routes) =>
+      [publishRoutes, endpointRoutes, eventRoutes, eventTypeRoutes, portalLinkRoutes, eraseRoutes].flatMap((routes) =>
         routes(context),
       ),
     mount(context, app) {
@@ -30,8 +33,12 @@ export function endpointsAddOn(services: Services): AddOn {
     },
     queueFamilies: [endpointFamily],
     writeSteps: { endpointHealth: () => health.write() },
-    endSteps: (engine) => ({ stoppedEndpoints: endStoppedWork(engine) }),
+    endSteps: (engine) => ({
+      stoppedEndpoints: endStoppedWork(engine),
+      endedOutages: bringRetriesForward(services.store.db, engine),
+    }),
     prune: pruneEndpoints,
     partitioned: eventTable,
+    eraser: endpointsEraser(services.store),
   };
 }

@@ -1,5 +1,6 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Outcome } from '@sendwell/core/delivery/settle';
+import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Settings } from '@sendwell/core/settings';
 import type { Log } from '@sendwell/runtime/log';
 import type { Task } from '@sendwell/runtime/tasks';
@@ -7,6 +8,7 @@ import type { Pruning } from '@sendwell/store/db/batches';
 import type { Database, Sql } from '@sendwell/store/db/sql';
 import type { Store } from '@sendwell/store/db/store';
 import type { Claimant } from '@sendwell/store/engine/claim-sql';
+import type { Eraser } from '@sendwell/store/erasure/finish';
 import type { StoreAddOn } from '@sendwell/store/open';
 import type { PartitionedTable } from '@sendwell/store/retention/partitions';
 import type { TemplateReaders } from '@sendwell/store/schedules/templates';
@@ -25,6 +27,7 @@ export interface Services {
 /** What a deliverer lends to an add-on's steps. */
 export interface Engine {
   sql: Sql;
+  notify(this: void, wakeups: Wakeups): void;
   /** Ends the work that `claim` takes, without sending it, and tells how much that was. */
   endWork(this: void, claim: (claimant: Claimant) => Promise<Claim[]>, outcome: Outcome): Promise<number>;
 }
@@ -42,9 +45,10 @@ export interface AddOn extends StoreAddOn {
   scheduleReaders?(sql: Sql): TemplateReaders;
   /** Steps that write what has gathered in memory: every other second, and when the deliverer stops. */
   writeSteps?: Task['steps'];
-  /** Steps that end waiting work which will never be sent. They run each second. */
+  /** Steps that end waiting work, or end its wait. They run each second. */
   endSteps?(engine: Engine): Task['steps'];
   /** Deletes what it has stored that ended before `cutoff`. */
   prune(db: Database, cutoff: Date): Pruning;
   partitioned?: PartitionedTable;
+  eraser?: Eraser;
 }

@@ -33,6 +33,7 @@ export interface AuditedCall extends AuditedRoute {
 type Known = Pick<AuditDetails, 'filter' | 'count' | 'scopes'> & {
   id?: string;
   dry_run?: boolean;
+  resent?: number;
   items?: unknown[];
   original_request_id?: string;
   // QStash's names for an id and a count.
@@ -53,7 +54,7 @@ export interface AuditedRoute {
   method: string;
   scope?: RequiredScope;
   /** A read that shows payloads or results to the keys that may see them, among other things. */
-  showsContent?: true;
+  showsContent?: boolean;
 }
 
 const isGet = (method: string) => method.toUpperCase() === 'GET';
@@ -66,7 +67,7 @@ export function isAudited({ method, scope, showsContent }: AuditedRoute, held: r
 
 function detailsOf(input: Known, data: Known, resourceId: string | undefined): AuditDetails {
   const fields = Object.entries(input).flatMap(([name, value]) => (value === undefined ? [] : name));
-  const counts = [data.count, data.items?.length, data.cancelled, data.deleted, data.responses?.length];
+  const counts = [data.count, data.resent, data.items?.length, data.cancelled, data.deleted, data.responses?.length];
   return {
     fields: fields.length > 0 ? fields : undefined,
     filter: input.filter ?? undefined,
@@ -90,7 +91,7 @@ function entryOf(id: string, now: number, call: AuditedCall, data: Known = {}, i
     method: call.method.toUpperCase(),
     path,
     resource_id: resourceId?.slice(0, MAX_RESOURCE_LENGTH) ?? null,
-    details: detailsOf(input, data, resourceId),
+    details: { ...detailsOf(input, data, resourceId), link_id: caller.linkId },
     request_id: call.requestId,
   };
 }
@@ -99,8 +100,9 @@ const isClientError = (error: unknown) => error instanceof ApiError && ERROR_STA
 
 /** What was read is never shown without its entry. */
 async function listRead({ prisma, store }: ApiContext, call: AuditedCall): Promise<void> {
-  const { project, actor } = call.caller;
-  const read = call.showsContent && hash('sha256', JSON.stringify([project!.id, actor.id, call.path, call.input]));
+  const { project, actor, linkId } = call.caller;
+  const read =
+    call.showsContent && hash('sha256', JSON.stringify([project!.id, actor.id, linkId, call.path, call.input]));
   if (read && recentReads.has(read)) return;
   const now = Math.floor(store.clock.now());
   await saveAuditEntry(prisma, project!.id, entryOf(ids.next(AUDIT_PREFIX, now), now, call));

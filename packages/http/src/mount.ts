@@ -4,6 +4,7 @@ import { KB } from '@sendwell/core/bytes';
 import { validTraceparent } from '@sendwell/core/delivery/headers';
 import { notFound } from '@sendwell/core/errors';
 import { isStorable } from '@sendwell/core/fields';
+import { MAX_PAGE_ITEMS } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { requireScope } from '@sendwell/core/projects/scopes';
 import { emptyListAsObject, validate } from '@sendwell/core/validate';
@@ -35,7 +36,7 @@ const holderOf = ({ project, actor }: Caller<Project | undefined>) => ({
 
 /** Room for one stored thing with its body or its attempts, or for a page. A route that reads more reserves more. */
 const bytesToRead = (query: unknown) =>
-  Math.max(MODEST_BYTES, ((query as { limit?: number } | undefined)?.limit ?? 0) * ITEM_BYTES);
+  Math.max(MODEST_BYTES, Math.min(MAX_PAGE_ITEMS, (query as { limit?: number } | undefined)?.limit ?? 0) * ITEM_BYTES);
 
 function readQuery(schema: z.ZodType | undefined, url: string): unknown {
   const start = url.indexOf('?');
@@ -77,8 +78,9 @@ async function dispatch<Owner extends Project | undefined>(
     const traceparent = validTraceparent(req.headers.traceparent);
     const run = () =>
       route.handle({ ...caller, params, query, body, bytes, reserve, idempotency, requestId, traceparent, req });
-    if (!isAudited(route, caller.scopes)) return await run();
-    const { operationId: action, method, showsContent } = route;
+    const { operationId: action, method, scope } = route;
+    const showsContent = typeof route.showsContent === 'function' ? route.showsContent(query) : route.showsContent;
+    if (!isAudited({ method, scope, showsContent }, caller.scopes)) return await run();
     const call = { caller, action, method, showsContent, ...targetOf(route.path, params), input: body, requestId };
     return await withAudit(context, call, run);
   } catch (error) {

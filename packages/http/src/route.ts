@@ -32,7 +32,7 @@ export interface Route<Owner = Project, Query = z.ZodType | undefined, Body = z.
   /** What a key needs in order to call it. The admin's routes have none. */
   scope?: RequiredScope;
   /** For the audit: the handler shows payloads to the keys that may see them. */
-  showsContent?: true;
+  showsContent?: true | ((query: unknown) => boolean);
   summary: string;
   /** Without it, any query parameter is refused. */
   query?: Query;

@@ -1,11 +1,11 @@
-import { Audit, ProjectSecrets, ProjectUsage } from './resources/account.ts';
+import { Audit, ProjectSecrets, ProjectUsage, Stats } from './resources/account.ts';
 import { ApiKeys, Projects } from './resources/admin.ts';
 import { Alerts } from './resources/alerts.ts';
 import { Deliveries } from './resources/deliveries.ts';
 import { Endpoints } from './resources/endpoints.ts';
 import { Events, EventTypes } from './resources/events.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
-import { Portal } from './resources/portal.ts';
+import { Portal, Tenants } from './resources/portal.ts';
 import { Destinations, Queues } from './resources/queues.ts';
 import { Requests } from './resources/requests.ts';
 import { Schedules } from './resources/schedules.ts';
@@ -36,6 +36,8 @@ export class Sendwell {
   readonly events: Events;
   readonly eventTypes: EventTypes;
   readonly portal: Portal;
+  readonly tenants: Tenants;
+  readonly stats: Stats;
   readonly schedules: Schedules;
   readonly queues: Queues;
   readonly destinations: Destinations;
@@ -54,6 +56,8 @@ export class Sendwell {
     this.events = new Events(transport);
     this.eventTypes = new EventTypes(transport);
     this.portal = new Portal(transport);
+    this.tenants = new Tenants(transport);
+    this.stats = new Stats(transport);
     this.schedules = new Schedules(transport);
     this.queues = new Queues(transport);
     this.destinations = new Destinations(transport);

@@ -4,7 +4,14 @@ import { conflict } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
 import * as bulk from '@sendwell/core/requests/bulk';
 import { ALL_KINDS } from '@sendwell/core/requests/kinds';
-import { cancelAction, type Matching, policyOfKind, replayAction, sendNowAction } from '@sendwell/http/bulk/actions';
+import {
+  cancelAction,
+  eraseAction,
+  type Matching,
+  policyOfKind,
+  replayAction,
+  sendNowAction,
+} from '@sendwell/http/bulk/actions';
 import { runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
@@ -24,7 +31,7 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
   const { store } = context;
 
   function run(
-    action: Action,
+    action: Action | 'erase',
     call: BulkCall<Omit<bulk.BulkReplayInput, 'filter'>>,
     kinds: Kind[],
     matching: Matching,
@@ -33,21 +40,23 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
     const actions = {
       cancel: () => cancelAction(store, kinds, matching),
       replay: () => replayAction(store, project, kinds, matching, { ...body, traceparent }),
+      erase: () => eraseAction(store, kinds, matching),
       'send-now': () => sendNowAction(store, kinds, matching),
     };
     return runBulk(context, actions[action](), call);
   }
 
-  const onDeliveries = (action: Action) => async (call: BulkCall<bulk.BulkReplayInput & { kind?: Kind | 'all' }>) => {
-    const { project, body } = call;
-    const { kind = 'request' } = body;
-    const refusal = kind !== 'all' && (await policyOfKind(store, kind).refusal?.(action));
-    if (refusal) throw conflict(refusal);
-    body.filter &&= await resolveFilterKeys(context, project, body.filter);
-    const filter = bulk.readBulkFilter(body);
-    bulk.requireOneDestination(filter, body.headers);
-    return run(action, call, kind === 'all' ? ALL_KINDS : [kind], { projectId: project.id, filter });
-  };
+  const onDeliveries =
+    (action: Action | 'erase') => async (call: BulkCall<bulk.BulkReplayInput & { kind?: Kind | 'all' }>) => {
+      const { project, body } = call;
+      const { kind = 'request' } = body;
+      const refusal = kind !== 'all' && action !== 'erase' && (await policyOfKind(store, kind).refusal?.(action));
+      if (refusal) throw conflict(refusal);
+      body.filter &&= await resolveFilterKeys(context, project, body.filter);
+      const filter = bulk.readBulkFilter(body);
+      bulk.requireOneDestination(filter, body.headers);
+      return run(action, call, kind === 'all' ? ALL_KINDS : [kind], { projectId: project.id, filter });
+    };
 
   const onJobs = (action: Action) => async (call: BulkCall<z.output<typeof bulk.bulkJobsInput>>) => {
     bulk.requireSelection(call.body);
@@ -80,6 +89,14 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
       summary: 'Make the scheduled deliveries that match a filter due now. Limits still apply',
       body: bulk.bulkCancelInput.extend(bulk.bulkKind),
       handle: onDeliveries('send-now'),
+    }),
+    route({
+      ...SHARED,
+      path: '/deliveries/erase',
+      operationId: 'eraseDeliveries',
+      summary: 'Erase the deliveries that match a filter, with their replays, callbacks and responses',
+      body: bulk.bulkCancelInput.extend(bulk.bulkKind),
+      handle: onDeliveries('erase'),
     }),
     route({
       ...SHARED,

@@ -16,6 +16,7 @@ export const EXAMPLE_BODIES: Record<string, object> = {
   replayRequests: { filter: { host: 'example.com' }, headers, rate_per_second: 50 },
   cancelDeliveries: { kind: 'message', filter: { label: 'newsletter' }, dry_run: true },
   replayDeliveries: { kind: 'callback', filter: { host: 'example.com' } },
+  eraseDeliveries: { kind: 'all', filter: { 'metadata.user': 42 }, dry_run: true },
   sendDeliveriesNow: { kind: 'all', filter: { failing: true, host: 'example.com' } },
   enqueueJob: {
     operation_id: 'parseFile',

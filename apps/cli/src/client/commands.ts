@@ -16,6 +16,8 @@ import { addQueues } from './queues.ts';
 import { addRequests } from './requests.ts';
 import { addSchedules } from './schedules.ts';
 import { addSend } from './send.ts';
+import { addStats } from './stats.ts';
+import { addTenants } from './tenants.ts';
 
 /** Registers the commands that talk to a running Sendwell over HTTP. */
 export function addClientCommands(program: Command): void {
@@ -28,6 +30,8 @@ export function addClientCommands(program: Command): void {
   addEndpoints(program);
   addEvents(program);
   addPortal(program);
+  addTenants(program);
+  addStats(program);
   addSchedules(program);
   addQueues(program);
   addJobs(program);

@@ -102,6 +102,18 @@ export function addDeliveryCommands(parent: Command, usual: 'all' | 'request'): 
       show(flags, await api.sendNow(id, { idempotencyKey: flags.idempotencyKey }), () => print(`${id} is due now`));
     },
   });
+
+  define<BulkFlags & KindFlags>(parent, {
+    usage: 'erase',
+    description: 'Erase all that match a filter, with their replays, callbacks and responses',
+    options: bulkOptions(kindOptions()),
+    examples: ['--metadata user=42 --dry-run'],
+    run(flags) {
+      const [api, kind] = [connect(flags).deliveries, flags.kind ?? usual];
+      const wording = { verb: 'Erase', done: 'Erased', noun: nounOf(kind) };
+      return runBulk(flags, readFilter(flags), wording, (input, options) => api.eraseMany({ ...input, kind }, options));
+    },
+  });
 }
 
 export const addDeliveries = (program: Command) =>

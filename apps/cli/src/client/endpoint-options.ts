@@ -1,7 +1,7 @@
 import type { EndpointPatch } from '@sendwell/sdk/index';
 import { option } from './define.ts';
 import { CommandError } from './failure.ts';
-import { fileIn, readSecret } from './input.ts';
+import { fileIn, readJsonOption, readSecret } from './input.ts';
 import { type LimitFlags, limitOptions, readLimits } from './limit-options.ts';
 import { readPemFile } from './pem-file.ts';
 import { headerOption } from './request-content.ts';
@@ -13,6 +13,10 @@ export interface EndpointFlags extends LimitFlags {
   eventTypes?: string[];
   secret?: string;
   header?: Record<string, string>;
+  scheme?: string;
+  schemeSecret?: string;
+  bodyFormat?: EndpointPatch['body_format'];
+  user?: string;
   tokenUrl?: string;
   clientId?: string;
   clientSecret?: string;
@@ -37,6 +41,10 @@ export const endpointOptions = () => [
   option('--event-types <list>', 'Names, invoice.* or *, with commas', commaList),
   secretOption('An existing whsec_ secret'),
   headerOption('A header for each of its requests'),
+  option('--scheme <scheme>', 'Also sign in this scheme: a name such as github, or a description in JSON or @file'),
+  option('--scheme-secret <secret>', 'The secret for --scheme, or @file'),
+  option('--body-format <format>', "envelope, or data for an event's data alone"),
+  option('--user <name:password>', 'For HTTP Basic, or @file').conflicts('tokenUrl'),
   option('--token-url <url>', 'For OAuth2, with --client-id, and --client-secret or --cert'),
   option('--client-id <id>', 'For OAuth2'),
   option('--client-secret <secret>', 'For OAuth2, or @file'),
@@ -56,12 +64,25 @@ export const endpointOptions = () => [
 ];
 
 async function readAuth(flags: EndpointFlags): Promise<EndpointPatch['auth']> {
+  const [username, ...password] = (await readSecret(flags.user))?.split(':') ?? [];
+  if (username !== undefined) return { type: 'basic', username, password: password.join(':') };
   const { tokenUrl: token_url, clientId: client_id, scope, audience, tokenParam: params, tokenHeader: headers } = flags;
   const client_secret = await readSecret(flags.clientSecret);
   if ((token_url ?? client_id ?? client_secret ?? scope ?? audience ?? params ?? headers) === undefined)
     return undefined;
   if (!token_url || !client_id) throw new CommandError('OAuth2 needs both --token-url and --client-id');
   return { type: 'oauth2', token_url, client_id, client_secret, scope, audience, params, headers };
+}
+
+type Signature = NonNullable<EndpointPatch['signature']>;
+
+export const readScheme = async <Scheme>(text: string) =>
+  (/^\s*[{@]/.test(text) ? await readJsonOption(text.trim(), '--scheme') : text) as Scheme;
+
+async function readSignature({ scheme, schemeSecret }: EndpointFlags): Promise<Signature | undefined> {
+  if ((scheme ?? schemeSecret) === undefined) return undefined;
+  if (!scheme || !schemeSecret) throw new CommandError('Give both --scheme and --scheme-secret');
+  return { scheme: await readScheme(scheme), secret: (await readSecret(schemeSecret))! };
 }
 
 async function readTls(flags: EndpointFlags): Promise<EndpointPatch['tls']> {
@@ -79,6 +100,8 @@ export const readEndpoint = async (flags: EndpointFlags): Promise<EndpointPatch>
   secret: await readSecret(flags.secret),
   headers: flags.header,
   auth: await readAuth(flags),
+  signature: await readSignature(flags),
+  body_format: flags.bodyFormat,
   tls: await readTls(flags),
   ...readLimits(flags),
   max_attempts: flags.maxAttempts,

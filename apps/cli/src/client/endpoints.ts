@@ -2,11 +2,13 @@ import type { Endpoint, EndpointStatus } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
 import { confirm, define, listOptions, option, show, subcommand, yesOption } from './define.ts';
+import { importEndpoints } from './endpoint-import.ts';
 import { type EndpointFlags, endpointOptions, readEndpoint, secretOption } from './endpoint-options.ts';
-import { CommandError } from './failure.ts';
+import { CommandError, EXIT } from './failure.ts';
 import { readSecret } from './input.ts';
-import { type Columns, type ListOptions, print, printFields, printList } from './output.ts';
+import { type Columns, type ListOptions, plural, print, printFields, printList } from './output.ts';
 import { showEnqueued } from './tail.ts';
+import { pastTime } from './values.ts';
 
 const COLUMNS: Columns<Endpoint> = {
   ID: (endpoint) => endpoint.id,
@@ -25,6 +27,7 @@ interface UpdateFlags extends EndpointFlags {
   clearHeaders?: boolean;
   clearAuth?: boolean;
   clearTls?: boolean;
+  clearScheme?: boolean;
 }
 
 export function addEndpoints(program: Command): void {
@@ -69,6 +72,36 @@ export function addEndpoints(program: Command): void {
   });
 
   define(endpoints, {
+    usage: 'import <file>',
+    description: 'Create or update many endpoints. Each line is the JSON of one, and has a key',
+    examples: ['customers.jsonl'],
+    async run(flags, path) {
+      const counts = await importEndpoints(connect(flags), path);
+      if (counts.refused > 0) process.exitCode = EXIT.failed;
+      show(flags, counts, ({ saved, refused }) =>
+        print(`Saved ${plural(saved, 'endpoint')}${refused ? `, and refused ${refused}` : ''}`),
+      );
+    },
+  });
+
+  define<{ since?: string; dryRun?: boolean }>(endpoints, {
+    usage: 'recover <id>',
+    description: 'Enable it, send it each event that it has missed, and make its retries due',
+    options: [
+      option('--since <time>', 'Leave out older events. A time, or a duration such as 3d', pastTime),
+      option('--dry-run', 'Only count'),
+    ],
+    examples: ['ep_...', 'acme --since 3d --dry-run'],
+    async run(flags, id) {
+      const result = await connect(flags).endpoints.recover(id, { since: flags.since, dry_run: flags.dryRun });
+      const [send, bring] = result.dry_run ? ['Would send', 'bring'] : ['Sent', 'brought'];
+      show(flags, result, ({ resent, brought_forward }) =>
+        print(`${send} ${plural(resent, 'event')} again, and ${bring} ${brought_forward} forward`),
+      );
+    },
+  });
+
+  define(endpoints, {
     usage: 'show <id>',
     description: 'Show an endpoint with its health and its backlog',
     examples: ['partner'],
@@ -82,7 +115,8 @@ export function addEndpoints(program: Command): void {
       option('--url <url>', 'A new URL'),
       ...endpointOptions(),
       option('--clear-headers', 'Remove the stored headers').conflicts('header'),
-      option('--clear-auth', 'Stop using OAuth2').conflicts('tokenUrl'),
+      option('--clear-auth', 'Stop using OAuth2 or HTTP Basic').conflicts(['tokenUrl', 'user']),
+      option('--clear-scheme', 'Stop signing in a further scheme').conflicts('scheme'),
       option('--clear-tls', 'Remove the certificate and the authorities').conflicts(['cert', 'certKey', 'ca']),
     ],
     examples: ['partner --rate 20/s', 'partner -H "X-Api-Key: new"'],
@@ -90,6 +124,7 @@ export function addEndpoints(program: Command): void {
       const patch = { ...(await readEndpoint(flags)), url: flags.url };
       if (flags.clearHeaders) patch.headers = null;
       if (flags.clearAuth) patch.auth = null;
+      if (flags.clearScheme) patch.signature = null;
       if (flags.clearTls) patch.tls = null;
       if (Object.values(patch).every((value) => value === undefined))
         throw new CommandError('Give something to change');

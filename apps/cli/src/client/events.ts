@@ -1,12 +1,13 @@
 import type { EventDetail, EventFilter, EventSummary, EventType } from '@sendwell/sdk/index';
 import type { Command } from 'commander';
 import { connect } from './connection.ts';
-import { define, listOptions, option, show, subcommand } from './define.ts';
+import { confirm, define, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { readJsonOption } from './input.ts';
 import { type Columns, type ListOptions, plural, print, printFields, printList, tableOf, toSecond } from './output.ts';
 import { idempotencyOption } from './request-content.ts';
 import { createdOptions, readFilter } from './request-filter.ts';
 import { printPayload, REQUEST_COLUMNS } from './request-views.ts';
+import { type TimingFlags, timingOptions } from './timing-options.ts';
 import { keyValuePairs } from './values.ts';
 
 const COLUMNS: Columns<EventSummary> = {
@@ -15,6 +16,7 @@ const COLUMNS: Columns<EventSummary> = {
   TYPE: (event) => event.type + (event.test ? ' (a test)' : ''),
   TENANT: (event) => event.tenant,
   REQUESTS: (event) => event.request_count,
+  RESULT: (event) => event.result,
 };
 
 const TYPE_COLUMNS: Columns<EventType> = { NAME: (type) => type.name, DESCRIPTION: (type) => type.description };
@@ -72,16 +74,26 @@ function addEventTypes(program: Command): void {
   });
 }
 
+interface SendFlags extends TimingFlags {
+  data: string;
+  tenant?: string;
+  metadata?: Record<string, string>;
+  concurrencyKey?: string;
+  idempotencyKey?: string;
+}
+
 export function addEvents(program: Command): void {
   const events = subcommand(program, 'events', 'Send events to the endpoints that want them');
 
-  define<{ data: string; tenant?: string; metadata?: Record<string, string>; idempotencyKey?: string }>(events, {
+  define<SendFlags>(events, {
     usage: 'send <type>',
     description: "Send an event to its tenant's endpoints",
     options: [
       option('-d, --data <json>', 'Its data in JSON, or @file, or @- for standard input').makeOptionMandatory(),
       option('--tenant <tenant>', 'Without it, the event goes to the endpoints that have no tenant'),
       option('--metadata <key=value>', 'For your own look-ups. May be repeated', keyValuePairs),
+      ...timingOptions(),
+      option('--concurrency-key <key>', 'Events that share this key go to each endpoint one at a time'),
       idempotencyOption(),
     ],
     examples: [`invoice.paid --tenant acme -d '{"id":"in_42"}'`],
@@ -91,20 +103,28 @@ export function addEvents(program: Command): void {
         data: await readJsonOption(flags.data, '--data'),
         tenant: flags.tenant,
         metadata: flags.metadata,
+        delay: flags.delay,
+        scheduled_at: flags.at,
+        concurrency_key: flags.concurrencyKey,
       };
       const published = await connect(flags).events.create(event, { idempotencyKey: flags.idempotencyKey });
       show(flags, published, ({ id, request_count }) => print(`${id} goes to ${plural(request_count, 'endpoint')}`));
     },
   });
 
-  define<ListOptions>(events, {
+  define<ListOptions & { search?: string }>(events, {
     usage: 'list',
     description: 'List events, newest first',
-    options: [...filterOptions(), ...listOptions()],
-    examples: ['--tenant acme --created-after 1d'],
+    options: [
+      ...filterOptions(),
+      option('--search <text>', 'With this in its data, or this id. It needs a key with the scope payloads'),
+      ...listOptions(),
+    ],
+    examples: ['--tenant acme --created-after 1d', '--tenant acme --search in_42'],
     run(flags) {
-      const filter = readFilter<EventFilter>(flags, filterOptions());
-      return printList(flags, (paging) => connect(flags).events.list({ ...filter, ...paging }), COLUMNS);
+      const filter = { ...readFilter<EventFilter>(flags, filterOptions()), q: flags.search };
+      const columns = flags.search ? { ...COLUMNS, DATA: (event: EventSummary) => event.preview } : COLUMNS;
+      return printList(flags, (paging) => connect(flags).events.list({ ...filter, ...paging }), columns);
     },
   });
 
@@ -120,6 +140,17 @@ export function addEvents(program: Command): void {
     description: "Print an event's body. It needs a key with the scope payloads",
     examples: ['evt_...'],
     run: async (flags, id) => show(flags, await connect(flags).events.payload(id), printPayload),
+  });
+
+  define<{ yes?: boolean }>(events, {
+    usage: 'erase <id>',
+    description: 'Erase an event with its deliveries',
+    options: [yesOption()],
+    examples: ['evt_... --yes'],
+    async run(flags, id) {
+      await confirm(flags, `Erase ${id} with its deliveries, for good`);
+      show(flags, await connect(flags).events.erase(id), () => print(`${id} erased`));
+    },
   });
 
   addEventTypes(program);

@@ -1,38 +1,21 @@
 import { type ScheduleInput, type Sendwell, ValidationError } from '@sendwell/sdk/index';
 import { CommandError, problemsOf } from './failure.ts';
 import { MAX_BATCH_BYTES, MAX_BATCH_ITEMS } from './import/limits.ts';
-import { linesOf } from './import/lines.ts';
-import { chunksOf, isObject, nameOf, toJsonValue, toText } from './input.ts';
+import { type KeyedLine, keyedLines } from './keyed-lines.ts';
 import { plural, warn } from './output.ts';
 
-interface Entry {
-  /** The file and the line. */
-  location: string;
-  schedule: ScheduleInput;
-}
+type Entry = KeyedLine<ScheduleInput>;
 
 async function* batchesIn(path: string): AsyncGenerator<Entry[]> {
-  const keys = new Set<string>();
   let batch: Entry[] = [];
   let size = 0;
-  for await (const { number, bytes } of linesOf(chunksOf(path))) {
-    const location = `${nameOf(path)}:${number}`;
-    if (!bytes) throw new CommandError(`${location} is longer than 16 MiB`);
-    const text = toText(bytes, location).trim();
-    if (text === '') continue;
-    if (!/^\{.*\}$/s.test(text)) throw new CommandError(`${location}: Put one schedule on each line, as a JSON object`);
-    const schedule = toJsonValue(text, location);
-    if (!isObject(schedule) || typeof schedule.key !== 'string') {
-      throw new CommandError(`${location}: key: Required, so that the import is safe to run again`);
-    }
-    if (keys.has(schedule.key)) throw new CommandError(`${location}: key: An earlier line has it too`);
-    keys.add(schedule.key);
-    if (batch.length === MAX_BATCH_ITEMS || (batch.length > 0 && size + bytes.length > MAX_BATCH_BYTES)) {
+  for await (const entry of keyedLines<ScheduleInput>(path, 'schedule')) {
+    if (batch.length === MAX_BATCH_ITEMS || (batch.length > 0 && size + entry.bytes > MAX_BATCH_BYTES)) {
       yield batch;
       [batch, size] = [[], 0];
     }
-    batch.push({ location, schedule: schedule as unknown as ScheduleInput });
-    size += bytes.length;
+    batch.push(entry);
+    size += entry.bytes;
   }
   if (batch.length > 0) yield batch;
 }
@@ -54,7 +37,7 @@ export async function importSchedules(client: Sendwell, path: string, quiet = fa
   let saved = 0;
   try {
     for await (const batch of batchesIn(path)) {
-      await client.schedules.createBatch(batch.map(({ schedule }) => schedule)).catch((error: unknown) => {
+      await client.schedules.createBatch(batch.map(({ value }) => value)).catch((error: unknown) => {
         throw byLine(error, batch);
       });
       saved += batch.length;

@@ -32,6 +32,7 @@ function Details({ details }: AuditEntry) {
   const filter = Object.entries(details.filter ?? {}).map(([name, value]) => `${name}=${String(value)}`);
   const text = [
     details.unconfirmed && 'Not confirmed',
+    details.link_id && `With the link …${details.link_id.slice(-6)}`,
     details.count !== undefined && `${count(details.count)} changed`,
     (details.scopes ?? (details.filter ? filter : details.fields))?.join(', '),
   ]
@@ -63,7 +64,7 @@ export function AuditList() {
   return (
     <>
       <Heading title="Audit" about="Who changed what, and who read which payload. Sends are not listed." />
-      <FilterBar statuses={[]} labels={{ resource_id: 'Resource', actor_id: 'Key id' }} />
+      <FilterBar statuses={[]} labels={{ resource_id: 'Resource', actor_id: 'Key id or tenant' }} />
       <PagedTable
         reading={reading}
         columns={COLUMNS}

@@ -21,6 +21,11 @@ const WORDS = {
   replay: { label: 'Replay #', done: 'Replayed #', effect: 'will be sent again, oldest first' },
   'send-now': { label: 'Send # now', done: 'Made # due now', effect: 'will stop waiting. Limits still apply' },
   cancel: { label: 'Cancel #', done: 'Cancelled #', effect: 'will be cancelled' },
+  erase: {
+    label: 'Erase #',
+    done: 'Erased #',
+    effect: 'will be deleted for good, with their replays, callbacks and responses',
+  },
 };
 
 const SKIPPED = 'that had been replayed before, or cannot be';
@@ -49,7 +54,7 @@ function BulkDialog({ action, filter: { kind = 'all', ...filter }, children }: D
     <Dialog
       title={label.replace('#', 'all that match')}
       confirm={label.replace('#', matches ? many(matches) : 'them')}
-      danger={action === 'cancel'}
+      danger={action === 'cancel' || action === 'erase'}
       disabled={!matches}
       submit={submit}
     >
@@ -58,7 +63,10 @@ function BulkDialog({ action, filter: { kind = 'all', ...filter }, children }: D
           <p>
             <strong>{many(count)}</strong> {effect}. Any that arrive from now on are left alone.
             {skipped ? ` It will skip ${many(skipped)} ${SKIPPED}.` : ''}
-            {kind === 'all' && action !== 'send-now' && ' Workflow steps are left to their runs.'}
+            {kind === 'all' &&
+              (action === 'replay' || action === 'cancel') &&
+              ' Workflow steps are left to their runs.'}
+            {(kind === 'all' || isOfRun(kind)) && action === 'erase' && ' A workflow step takes its whole run with it.'}
           </p>
         )}
       </Loaded>
@@ -142,6 +150,10 @@ export function BulkActions({ filter }: { filter: Filter }) {
         <DialogButton dialog={<BulkDialog action="cancel" filter={unfinished} />}>
           Cancel {one ?? 'unfinished'}…
         </DialogButton>
+      )}
+      {/* An erasure is about somebody, so it is offered only once the list is narrowed down. */}
+      {Object.keys(filter).some((name) => name !== 'status' && name !== 'kind') && (
+        <DialogButton dialog={<BulkDialog action="erase" filter={filter} />}>Erase…</DialogButton>
       )}
     </>
   );

@@ -34,6 +34,7 @@ export function SendRequest() {
       <RequestFields>
         <DurationField name="delay" label="Delay" />
         <Field name="expires_at" label="Expires at" format="time" />
+        <Field name="tenant" label="Tenant" />
       </RequestFields>
     </Dialog>
   );

@@ -1,17 +1,21 @@
 // The console and the portal share this form. The console adds the fields that only the operator has.
 import type { PortalEndpointObject } from '@sendwell/endpoints/rules/endpoints/objects';
 import type { ComponentChildren } from 'preact';
-import { call, type Page } from '../app/api.ts';
+import { call } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
-import { useRead } from '../app/use-read.ts';
 import { rateOf } from '../flow/limits.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Copyable, Field, HeadersField, JsonField, REDACTED_HINT } from '../ui/fields.tsx';
 import type { FormContent, Values } from '../ui/form.ts';
+import { EventTypesField } from './event-types-field.tsx';
 
 /** The API takes each of these whole, so a change to one of its fields sends all. With none filled in, it is cleared. */
 const GROUPS: Record<string, (given: Values) => Values | null> = {
-  auth: (given) => ({ type: 'oauth2', ...given }),
+  auth: (given) =>
+    (given.username ?? given.password)
+      ? { type: 'basic', username: '', password: '', ...given }
+      : { type: 'oauth2', ...given },
+  signature: (given) => (given.scheme ? given : null),
   tls: (given) => given,
   rate: rateOf,
 };
@@ -25,27 +29,27 @@ function bodyOf({ values, changes }: FormContent): Values {
 
 type Props = { endpoint?: PortalEndpointObject };
 
-function EventTypesField({ endpoint }: Props) {
-  const { data } = useRead<Page<{ name: string }>>(useApp().scoped('/event-types', { limit: 8 }), { everyMs: 0 });
-  const examples = data?.items.map(({ name }) => name).join(', ') || 'invoice.paid';
-  return (
-    <Field
-      name="event_types"
-      label="Event types"
-      initial={endpoint ? endpoint.event_types.join(', ') : undefined}
-      format="list"
-      hint={`Such as ${examples}. End a name with .* for a group, or write * for all. With none, it gets no events.`}
-    />
-  );
-}
-
 function Credentials({ endpoint }: Props) {
-  const { headers = {}, auth, tls } = endpoint ?? {};
+  const { headers = {}, auth: given, tls } = endpoint ?? {};
+  const [auth, basic] = [given?.type === 'oauth2' ? given : undefined, given?.type === 'basic' ? given : undefined];
   return (
     <>
       <details open={Object.keys(headers).length > 0}>
         <summary>Headers</summary>
         <HeadersField label="Sent with every request" stored={headers} placeholder="X-Api-Key: secret" />
+      </details>
+      <details open={!!basic}>
+        <summary>User name and password</summary>
+        <div class="pair">
+          <Field name="auth.username" label="User name" initial={basic?.username} />
+          <Field
+            name="auth.password"
+            label="Password"
+            format="raw"
+            initial={basic?.password}
+            hint={basic && REDACTED_HINT}
+          />
+        </div>
       </details>
       <details open={!!auth}>
         <summary>OAuth2</summary>
@@ -121,7 +125,7 @@ export function EndpointForm({ endpoint, children }: Props & { children?: Compon
       {endpoint && <p>A change also applies to the deliveries that are waiting.</p>}
       <Field name="url" label="URL" initial={endpoint?.url} placeholder="https://example.com/webhooks" required />
       <Field name="name" label="Name" initial={endpoint?.name} />
-      <EventTypesField endpoint={endpoint} />
+      <EventTypesField initial={endpoint?.event_types} />
       {children}
       <Credentials endpoint={endpoint} />
     </Dialog>

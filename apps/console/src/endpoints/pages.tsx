@@ -7,7 +7,7 @@ import { DeliveriesCard } from '../deliveries/rows.tsx';
 import { describeLimits, LimitFields } from '../flow/limits.tsx';
 import { PortalLinkButton } from '../settings/portal.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
-import { Checkbox, Field, LimitField } from '../ui/fields.tsx';
+import { Checkbox, Field, LimitField, REDACTED_HINT, Select } from '../ui/fields.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { count } from '../ui/format.ts';
 import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
@@ -16,6 +16,9 @@ import { type Column, PagedTable } from '../ui/table.tsx';
 import { Facts, None } from '../ui/values.tsx';
 import { EndpointForm } from './form.tsx';
 import { ENDPOINT_COLUMNS, endpointFacts, EndpointHeading } from './parts.tsx';
+import { SchemeFields } from './scheme-fields.tsx';
+import { StatsChart } from './stats.tsx';
+import { TenantPanel } from './tenant.tsx';
 
 type Detail = Shape<typeof endpointDetail>;
 
@@ -27,6 +30,26 @@ const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
       <summary>More options</summary>
       <MetadataField stored={endpoint?.metadata} />
       {!endpoint && <Field name="secret" label="Your own signing secret" placeholder="whsec_…" />}
+    </details>
+    <details open={!!endpoint?.signature || endpoint?.body_format === 'data'}>
+      <summary>For a receiver that expects another format</summary>
+      <SchemeFields
+        name="signature.scheme"
+        stored={endpoint?.signature?.scheme}
+        first={{ '': 'No further signature' }}
+      />
+      <Field
+        name="signature.secret"
+        label="Secret of that scheme"
+        initial={endpoint?.signature?.secret}
+        hint={endpoint?.signature ? REDACTED_HINT : undefined}
+      />
+      <Select
+        name="body_format"
+        label="Body of an event"
+        options={{ envelope: 'Its type, time and data', data: 'Its data alone' }}
+        initial={endpoint?.body_format}
+      />
     </details>
     <details open={endpoint && describeLimits(endpoint) !== ''}>
       <summary>Limits and retries</summary>
@@ -68,6 +91,7 @@ export function EndpointList() {
         </DialogButton>
       </Heading>
       <FilterBar statuses={['active', 'paused', 'disabled']} labels={{ q: 'Name, key or URL', tenant: 'Tenant' }} />
+      {query.tenant && <TenantPanel tenant={query.tenant} />}
       <PagedTable
         reading={useRead<Page<EndpointObject>>(scoped('/endpoints', query))}
         columns={COLUMNS}
@@ -88,6 +112,7 @@ export function EndpointDetail({ id }: { id: string }) {
       {(endpoint) => (
         <>
           <EndpointHeading endpoint={endpoint} form={<Form endpoint={endpoint} />} />
+          <StatsChart of={{ endpoint_id: endpoint.id }} />
           <div class="split">
             <DeliveriesCard
               title="Recent deliveries"

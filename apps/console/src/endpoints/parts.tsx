@@ -1,7 +1,7 @@
 // What the console and the portal both show of endpoints.
-import type { PortalEndpointObject as Endpoint } from '@sendwell/endpoints/rules/endpoints/objects';
-import type { ComponentChild, ComponentChildren } from 'preact';
-import { call } from '../app/api.ts';
+import type { endpointSecrets, PortalEndpointObject as Endpoint } from '@sendwell/endpoints/rules/endpoints/objects';
+import type { ComponentChild } from 'preact';
+import { call, type Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton, PauseButton, PostButton } from '../ui/buttons.tsx';
@@ -14,11 +14,13 @@ import { DropsSecret, Heading, Notice } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { type Column, RowLink, statusColumn } from '../ui/table.tsx';
 import { Ago, Badge, None, Url, When } from '../ui/values.tsx';
+import { Missed } from './missed.tsx';
+import { describeScheme } from './scheme-fields.tsx';
 
 type Props = { endpoint: Endpoint };
 
 const pathOf = ({ id }: Endpoint) => `/endpoints/${id}`;
-const titleOf = ({ name, url }: Endpoint) => name ?? withoutHttps(url);
+export const titleOf = ({ name, url }: Endpoint) => name ?? withoutHttps(url);
 
 const Link = ({ endpoint }: Props) => (
   <RowLink href={useApp().href(pathOf(endpoint))} detail={endpoint.name && withoutHttps(endpoint.url)}>
@@ -54,9 +56,16 @@ function Secret({ endpoint }: Props) {
   const path = useApp().scoped(`${pathOf(endpoint)}/secret`);
   return (
     <Dialog title="Signing secret">
-      <Loaded reading={useRead<{ current: string; previous: string | null }>(path, { everyMs: 0 })}>
-        {({ current, previous }) => (
+      <Loaded reading={useRead<Shape<typeof endpointSecrets>>(path, { everyMs: 0 })}>
+        {({ current, previous, signature_secret }) => (
           <>
+            {signature_secret !== null && endpoint.signature && (
+              <>
+                <p>Each request is signed with this secret. Scheme: {describeScheme(endpoint.signature.scheme)}.</p>
+                <Copyable label="Secret of that scheme" value={signature_secret} />
+                <p>It is also signed with the secret below, which any Standard Webhooks library can verify.</p>
+              </>
+            )}
             <Copyable label="Signing secret" value={current} />
             {previous && <p class="muted">The secret before it also signs, until 24 hours after it was replaced.</p>}
             <div>
@@ -101,7 +110,7 @@ function Trouble({ endpoint: { status, status_reason, failing_since, last_error,
   if (status === 'disabled')
     return (
       <Notice tone="bad" title={`It is disabled. ${status_reason}`}>
-        Its deliveries fail at once. When it works again, enable it and send the failures again.
+        Its deliveries fail at once. Enable it when it works again.
       </Notice>
     );
   if (status_reason)
@@ -122,12 +131,7 @@ function Trouble({ endpoint: { status, status_reason, failing_since, last_error,
   );
 }
 
-export function EndpointHeading({
-  endpoint,
-  form,
-  children,
-  forTenant,
-}: Props & { form: ComponentChild; children?: ComponentChildren; forTenant?: boolean }) {
+export function EndpointHeading({ endpoint, form, forTenant }: Props & { form: ComponentChild; forTenant?: boolean }) {
   const path = pathOf(endpoint);
   const isLocked = forTenant && endpoint.paused_by === 'operator';
   return (
@@ -137,14 +141,13 @@ export function EndpointHeading({
         <DialogButton dialog={form}>Edit…</DialogButton>
         <DialogButton dialog={<Secret endpoint={endpoint} />}>Secret…</DialogButton>
         {isLocked ? null : endpoint.status === 'disabled' ? (
-          <PostButton primary path={`${path}/resume`} done="Enabled the endpoint">
+          <PostButton path={`${path}/resume`} done="Enabled the endpoint">
             Enable
           </PostButton>
         ) : (
           <>
             <PauseButton path={path} name="the endpoint" paused={endpoint.status === 'paused'} />
             <DialogButton dialog={<SendTest endpoint={endpoint} forTenant={forTenant} />}>Send a test…</DialogButton>
-            {children}
           </>
         )}
       </Heading>
@@ -154,6 +157,7 @@ export function EndpointHeading({
         </Notice>
       )}
       <Trouble endpoint={endpoint} />
+      {!isLocked && <Missed endpoint={endpoint} />}
     </>
   );
 }
@@ -165,6 +169,8 @@ export const endpointFacts = ({
   health,
   headers,
   auth,
+  signature,
+  body_format,
   tls,
   tls_expires_at,
   created_at,
@@ -174,7 +180,10 @@ export const endpointFacts = ({
   'Event types': event_types.join(', ') || 'None',
   Health: <Badge status={health} />,
   Headers: Object.keys(headers).join(', '),
-  OAuth2: auth && `${auth.client_id} at ${auth.token_url}`,
+  OAuth2: auth?.type === 'oauth2' && `${auth.client_id} at ${auth.token_url}`,
+  'User name': auth?.type === 'basic' && auth.username,
+  Signature: signature && describeScheme(signature.scheme),
+  Body: body_format === 'data' && "An event's data alone",
   Certificate: tls_expires_at && (
     <>
       Expires <When at={tls_expires_at} />

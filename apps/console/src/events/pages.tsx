@@ -1,10 +1,11 @@
-import type { eventDetail, eventObject } from '@sendwell/endpoints/rules/events/schemas';
+import type { eventDetail, listedEvent } from '@sendwell/endpoints/rules/events/schemas';
 import type { Shape } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { PayloadCard } from '../deliveries/payload.tsx';
 import { DeliveriesCard } from '../deliveries/rows.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
+import { DeleteDialog } from '../ui/delete-dialog.tsx';
 import { Card, Heading, MetadataCard } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Facts, None, When } from '../ui/values.tsx';
@@ -12,9 +13,9 @@ import { EventList } from './parts.tsx';
 import { PublishEvent, PublishEvents } from './publish.tsx';
 
 export const Events = () => (
-  <EventList<Shape<typeof eventObject>>
+  <EventList<Shape<typeof listedEvent>>
     about="Each goes to the endpoints of its tenant that want its type."
-    columns={[{ title: 'Tenant', cell: (row) => row.tenant ?? <None /> }]}
+    columns={[{ title: 'Tenant', width: 150, cell: (row) => row.tenant ?? <None /> }]}
     filters={{ tenant: 'Tenant' }}
   >
     <DialogButton scope="send" dialog={<PublishEvent />}>
@@ -32,7 +33,18 @@ export function EventDetail({ id }: { id: string }) {
     <Loaded reading={useRead<Shape<typeof eventDetail>>(scoped(`/events/${id}`))}>
       {({ type, tenant, created_at, metadata }) => (
         <>
-          <Heading parent={['Events', '/events']} title={type} />
+          <Heading parent={['Events', '/events']} title={type}>
+            <DialogButton
+              dialog={
+                <DeleteDialog verb="Erase" name="the event" path={`/events/${id}`} leadsTo="/events">
+                  Its payload and all of its deliveries are deleted, and what has not been sent never will be. This
+                  cannot be undone.
+                </DeleteDialog>
+              }
+            >
+              Erase…
+            </DialogButton>
+          </Heading>
           <div class="split">
             <div class="stack">
               <DeliveriesCard title="Deliveries" filter={{ event_id: id }} empty="No endpoint wanted it" />

@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { MetadataField } from '../deliveries/request-fields.tsx';
 import { BatchDialog } from '../ui/batch-dialog.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Field, JsonField } from '../ui/fields.tsx';
+import { DurationField, Field, JsonField } from '../ui/fields.tsx';
 import { plural } from '../ui/format.ts';
 
 export const PublishEvents = () => (
@@ -34,6 +34,10 @@ export function PublishEvent() {
       <Field name="tenant" label="Tenant" hint="Leave it empty for the endpoints that have no tenant." />
       <JsonField name="data" label="Data" rows={4} placeholder='{"id": "inv_1"}' required />
       <MetadataField />
+      <div class="pair">
+        <DurationField name="delay" label="Delay" />
+        <Field name="concurrency_key" label="Concurrency key" />
+      </div>
     </Dialog>
   );
 }

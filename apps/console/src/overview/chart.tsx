@@ -22,6 +22,8 @@ interface ChartProps {
   bars?: boolean;
   format?: (value: number) => string;
   formatAxis: (value: number) => string;
+  /** Set if each point is a day. */
+  formatDay?: (at: number) => string;
   /** The steps that the axis may count in. */
   steps?: number[];
 }
@@ -44,7 +46,7 @@ const stacked = (series: Series[]) =>
 
 function createPlot(
   card: HTMLElement,
-  { series, bars, formatAxis, steps = WHOLE_STEPS }: ChartProps,
+  { series, bars, formatAxis, formatDay, steps = WHOLE_STEPS }: ChartProps,
   onCursor: (index: number | undefined) => void,
 ) {
   const canvas = card.querySelector<HTMLElement>('.plot')!;
@@ -83,7 +85,11 @@ function createPlot(
         gap: 4,
         space: 70,
         grid: { show: false },
-        values: (_plot, ticks) => ticks.map((at) => clock(at)),
+        values: (_plot, ticks) => ticks.map((at) => (formatDay ?? clock)(at)),
+        ...(formatDay && {
+          splits: ({ data: [days], width }) =>
+            [...days].filter((_, index) => (days.length - 1 - index) % (width < 600 ? 4 : 2) === 0),
+        }),
       },
       {
         ...axis,
@@ -102,7 +108,7 @@ function createPlot(
 }
 
 export function Chart(props: ChartProps) {
-  const { title, figure, caption, times, series, bars, format = count } = props;
+  const { title, figure, caption, times, series, bars, format = count, formatDay } = props;
   const card = useRef<HTMLElement>(null);
   const plot = useRef<uPlot>(null);
   const [cursor, setCursor] = useState<number>();
@@ -134,7 +140,7 @@ export function Chart(props: ChartProps) {
       <div class="chart-head">
         <h2>{title}</h2>
         <p class="legend">
-          {pointed && <span>{clock(pointed, true)}</span>}
+          {pointed && <span>{formatDay?.(pointed) ?? clock(pointed, true)}</span>}
           {series.map(({ label, tone, values }) => (
             <span key={label}>
               <i class={tone} /> {label} {pointed && <b>{values[cursor!] == null ? '–' : format(values[cursor!]!)}</b>}

@@ -1,9 +1,12 @@
+import type { PortalEndpointObject } from '@sendwell/endpoints/rules/endpoints/objects';
 import type { PortalRequest, PortalRequestDetail } from '@sendwell/endpoints/rules/portal/schemas';
 import { call, type Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { deliveryColumns, RESPONSE_COLUMN } from '../deliveries/table.tsx';
 import { LastStep, Timeline } from '../deliveries/timeline.tsx';
+import { Missed } from '../endpoints/missed.tsx';
+import { titleOf } from '../endpoints/parts.tsx';
 import { ActionButton } from '../ui/buttons.tsx';
 import { FilterBar } from '../ui/filter-bar.tsx';
 import { sentence, withoutHttps } from '../ui/format.ts';
@@ -12,7 +15,6 @@ import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, PagedTable, RowLink, Table } from '../ui/table.tsx';
 import { Badge, Facts } from '../ui/values.tsx';
 import { EventPayload } from './payload.tsx';
-import { ResendButton } from './resend.tsx';
 
 const LABELS = {
   event: ({ event_type }: PortalRequest) => event_type,
@@ -49,11 +51,15 @@ const FILTERS = {
 
 export function Deliveries() {
   const { scoped, query } = useApp();
+  const { data: endpoints } = useRead<Page<PortalEndpointObject>>(scoped('/endpoints'));
   return (
     <>
-      <Heading title="Deliveries" about="Each is one event on its way to one endpoint.">
-        <ResendButton endpointId={query.endpoint_id} />
-      </Heading>
+      <Heading title="Deliveries" about="Each is one event on its way to one endpoint." />
+      {endpoints?.items
+        .filter(({ id }) => id === (query.endpoint_id ?? id))
+        .map((endpoint) => (
+          <Missed key={endpoint.id} endpoint={endpoint} name={titleOf(endpoint)} />
+        ))}
       <FilterBar statuses={['failed', 'scheduled', 'queued', 'succeeded']} labels={FILTERS} />
       <PagedTable
         reading={useRead<Page<PortalRequest>>(scoped('/requests', query))}
@@ -78,14 +84,19 @@ export function Delivery({ id }: { id: string }) {
     <Loaded reading={useRead<PortalRequestDetail>(scoped(`/requests/${id}`), { everyMs: 2000 })}>
       {(request) => (
         <>
-          <Heading parent={['Deliveries', '/requests']} title={request.event_type} status={request.status}>
-            {['succeeded', 'failed', 'cancelled'].includes(request.status) && (
+          <Heading
+            parent={['Deliveries', '/requests']}
+            title={`${request.event_type}${request.test ? ' (a test)' : ''}`}
+            status={request.status}
+          >
+            {['succeeded', 'failed', 'cancelled'].includes(request.status) && !request.test && (
               <ActionButton primary={request.status === 'failed' && request.replays.length === 0} action={resend}>
                 {request.replays.length > 0 ? 'Resend once more' : 'Resend'}
               </ActionButton>
             )}
           </Heading>
           {request.error_message && <Notice tone="bad" title={request.error_message} />}
+          {request.waiting && <Notice tone="warn" title={request.waiting.message} />}
           <div class="split">
             <div class="stack">
               <Timeline createdAt={request.created_at} attempts={request.attempts}>

@@ -5,13 +5,13 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { EndpointForm } from '../endpoints/form.tsx';
 import { ENDPOINT_COLUMNS, endpointFacts, EndpointHeading } from '../endpoints/parts.tsx';
+import { StatsChart } from '../endpoints/stats.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { PagedTable } from '../ui/table.tsx';
 import { Facts } from '../ui/values.tsx';
 import { DeliveryTable } from './deliveries.tsx';
-import { ResendButton } from './resend.tsx';
 
 export function Endpoints() {
   const { scoped, query } = useApp();
@@ -39,9 +39,8 @@ export function Endpoint({ id }: { id: string }) {
     <Loaded reading={useRead<PortalEndpointObject>(scoped(`/endpoints/${id}`))}>
       {(endpoint) => (
         <>
-          <EndpointHeading forTenant endpoint={endpoint} form={<EndpointForm endpoint={endpoint} />}>
-            <ResendButton endpointId={id} />
-          </EndpointHeading>
+          <EndpointHeading forTenant endpoint={endpoint} form={<EndpointForm endpoint={endpoint} />} />
+          <StatsChart of={{ endpoint_id: id }} />
           <div class="split">
             <Card title="Recent deliveries" aside={<a href={href('/requests', { endpoint_id: id })}>All deliveries</a>}>
               <Loaded reading={recent}>{({ items }) => <DeliveryTable rows={items} by="event" />}</Loaded>

@@ -4,6 +4,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { withQuery } from '../app/api.ts';
 import type { Site } from '../app/context.ts';
 import { Frame } from '../app/frame.tsx';
+import { useRead } from '../app/use-read.ts';
 import { EventList } from '../events/parts.tsx';
 import { Empty } from '../ui/states.tsx';
 import { Deliveries, Delivery } from './deliveries.tsx';
@@ -30,12 +31,19 @@ export function Portal({ base }: { base: string }) {
   const [isExpired, setExpired] = useState(false);
   useLayoutEffect(() => addEventListener(EXPIRED, () => setExpired(true)), []);
   const [name = 'endpoints', id] = path.slice(base.length).split('/').filter(Boolean);
-  const site: Site = { scoped: withQuery, href: (to, params) => withQuery(base + to, params), can: () => true };
+  const { data: link } = useRead<{ read_only: boolean }>('/link', { everyMs: 0 });
+  const site: Site = {
+    scoped: withQuery,
+    href: (to, params) => withQuery(base + to, params),
+    can: (permission) => permission === 'payloads' || link?.read_only === false,
+  };
 
   if (isExpired)
     return (
       <main>
-        <Empty title="This link has expired">Go back to where you opened it, and open it again.</Empty>
+        <Empty title="This link has expired">
+          Or it is not complete. Open it again from where you got it, or ask for a new link.
+        </Empty>
       </main>
     );
   return (

@@ -4,7 +4,7 @@ import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { DialogButton } from '../ui/buttons.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Copyable, Field } from '../ui/fields.tsx';
+import { Checkbox, Copyable, DurationField, Field } from '../ui/fields.tsx';
 import type { FormContent } from '../ui/form.ts';
 import { Card } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -33,18 +33,22 @@ function OriginsForm({ path, origins }: { path: string; origins: string[] }) {
 
 function PortalLinkForm({ tenant }: { tenant?: string }) {
   const { scoped } = useApp();
-  async function submit({ values }: FormContent<{ tenant: string }>) {
-    const { url } = await call<{ url: string }>('POST', scoped(`/tenants/${encodeURIComponent(values.tenant)}/portal`));
+  async function submit({ values: { tenant: name, ...body } }: FormContent<{ tenant: string }>) {
+    const { url } = await call<{ url: string }>('POST', scoped(`/tenants/${encodeURIComponent(name)}/portal`), {
+      body,
+    });
     return (
-      <Dialog title={`The portal of ${values.tenant}`}>
+      <Dialog title={`The portal of ${name}`}>
         <Copyable label="Portal link" value={url} />
       </Dialog>
     );
   }
   return (
     <Dialog title="Create a portal link" confirm="Create" submit={submit}>
-      <p>For an hour, whoever has the link can manage this tenant's endpoints and read its events.</p>
+      <p>Whoever has the link can manage this tenant's endpoints and read its events.</p>
       <Field name="tenant" label="Tenant" initial={tenant} required />
+      <DurationField name="expires_in" label="Good for" placeholder="1 h" hint="At most 30 d." />
+      <Checkbox name="read_only" label="Read only" hint="It can change nothing, and shows no secret." />
     </Dialog>
   );
 }

@@ -4,6 +4,7 @@ import { useApp } from '../app/context.ts';
 import { Dialog } from './dialog.tsx';
 
 interface Props {
+  verb?: 'Delete' | 'Erase';
   name: string;
   path: string;
   /** The page to go to, if this one goes with what is deleted. */
@@ -12,15 +13,15 @@ interface Props {
 }
 
 /** Asks, and then deletes what is at a path of the owner in view. */
-export function DeleteDialog({ name, path, leadsTo, children }: Props) {
+export function DeleteDialog({ verb = 'Delete', name, path, leadsTo, children }: Props) {
   const { scoped, go, href } = useApp();
   async function submit() {
     await call('DELETE', scoped(path));
     if (leadsTo) go(href(leadsTo));
-    return `Deleted ${name}`;
+    return `${verb}d ${name}`;
   }
   return (
-    <Dialog title={`Delete ${name}?`} confirm="Delete" danger submit={submit}>
+    <Dialog title={`${verb} ${name}?`} confirm={verb} danger submit={submit}>
       <p>{children}</p>
     </Dialog>
   );

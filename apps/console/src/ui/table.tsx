@@ -144,7 +144,19 @@ export function PagedTable<Row>({
       <Loaded reading={reading}>
         {(page) => (
           <>
-            <Table {...table} rows={page.items} empty={isFiltered ? <NothingMatches /> : empty} />
+            <Table
+              {...table}
+              rows={page.items}
+              empty={
+                page.next_cursor ? (
+                  <Empty title="Nothing so far">The next page goes on with older ones.</Empty>
+                ) : isFiltered ? (
+                  <NothingMatches />
+                ) : (
+                  empty
+                )
+              }
+            />
             <Pager next={page.next_cursor} />
           </>
         )}

@@ -6,7 +6,9 @@ import type { Step } from '@sendwell/runtime/tasks';
 import type { Pruning } from '@sendwell/store/db/batches';
 import type { Database } from '@sendwell/store/db/sql';
 import { pruneDestinations } from '@sendwell/store/engine/destination-status';
+import { finishErasures } from '@sendwell/store/erasure/finish';
 import { pruneAuditEntries } from '@sendwell/store/projects/audit';
+import { pruneStats } from '@sendwell/store/projects/stats';
 import { prunePaces } from '@sendwell/store/queues/pace';
 import { purgeDeletedProjects } from '@sendwell/store/retention/deleted-projects';
 import { pruneIdempotencyRecords } from '@sendwell/store/retention/idempotency';
@@ -19,7 +21,7 @@ const REST_FACTOR = 4;
 const MAX_REST_MS = 500;
 
 /** Takes one step of a round at each turn. After a failure the round starts over. */
-function pruning(log: Log, name: string, startRound: () => Pruning): Step {
+function pruning(log: Log, name: string, startRound: () => Pruning, restFactor = REST_FACTOR): Step {
   let round: Pruning | undefined;
   let deleted = 0;
   return async () => {
@@ -33,7 +35,7 @@ function pruning(log: Log, name: string, startRound: () => Pruning): Step {
     }
     round = current;
     deleted += step.value;
-    if (step.value > 0) await sleep(Math.min((performance.now() - began) * REST_FACTOR, MAX_REST_MS));
+    if (step.value > 0) await sleep(Math.min((performance.now() - began) * restFactor, MAX_REST_MS));
     return true;
   };
 }
@@ -48,6 +50,7 @@ export function housekeepingSteps(
   const retentionMs = settings.retentionDays * DAY;
   const cutoff = () => new Date(clock.now() - retentionMs);
   const partitioned = addOns.flatMap((addOn) => addOn.partitioned ?? []);
+  const erasers = addOns.flatMap((addOn) => addOn.eraser ?? []);
   return {
     partitions: () => rotatePartitions(db, retentionMs),
     destinations: () => pruneDestinations(db),
@@ -55,9 +58,11 @@ export function housekeepingSteps(
     idempotency: pruning(log, 'idempotency records', () => pruneIdempotencyRecords(db)),
     deletedProjects: pruning(log, 'deleted projects', () => purgeDeletedProjects(db)),
     audit: pruning(log, 'audit', () => pruneAuditEntries(db, cutoff())),
+    stats: pruning(log, 'stats', () => pruneStats(db)),
     addOns: pruning(log, 'add-ons', async function* () {
       for (const addOn of addOns) yield* addOn.prune(db, cutoff());
     }),
+    erasures: pruning(log, 'erasures', () => finishErasures(store, erasers, notify), 1),
     retention: pruning(log, 'retention', async function* () {
       yield* emptyExpiredPartitions(slowDb, partitioned, cutoff(), notify);
       yield* trimLongPartitions(slowDb, partitioned, cutoff(), retentionMs);

@@ -84,7 +84,7 @@ export class Notifier {
     else if (backsOff) this.notify({ timers: [{ id: claim.id, due_at }] });
     else if (status === 'queued') {
       const { origin, group_key } = result!.current;
-      const lane = laneWakeup({ ...claim, origin, tenant: claim.endpoint?.tenant }, due_at);
+      const lane = laneWakeup({ ...claim, origin }, due_at);
       this.notify({ lanes: [{ ...lane, keyed: !!group_key }] });
     }
   }

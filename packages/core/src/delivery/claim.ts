@@ -36,7 +36,7 @@ export interface ClaimFacts {
 }
 
 /** What only a request for an endpoint has. */
-export interface EndpointFacts extends Pick<Delivery, 'path' | 'tenant' | 'event_id' | 'event_type'> {
+export interface EndpointFacts extends Pick<Delivery, 'path' | 'event_id' | 'event_type'> {
   /** The endpoint's revision at the time of the claim. Null if it no longer exists. */
   revision: number | null;
   /** The size of its event's payload, or else of its own. */
@@ -72,10 +72,14 @@ export interface Claim extends CurrentVersion {
   details: unknown;
   /** Null when `details` is. */
   facts: ClaimFacts | null;
+  tenant: string | null;
   endpoint_id: string | null;
   endpoint: EndpointFacts | null;
 }
 
-/** It stays the same across retries. It changes with the payload, so that a receiver does not drop the new one as a repeat. */
-export const webhookId = (claim: Pick<Claim, 'id' | 'revision'>) =>
-  claim.revision === 0 ? claim.id : `${claim.id}_${claim.revision}`;
+/**
+ * It stays the same across retries, and when an event is sent again. It changes with the payload, so that a receiver does
+ * not drop the new one as a repeat.
+ */
+export const webhookId = ({ id, revision, details }: Pick<Claim, 'id' | 'revision'> & { details?: unknown }) =>
+  (details as { webhook_id?: string } | null)?.webhook_id ?? (revision === 0 ? id : `${id}_${revision}`);

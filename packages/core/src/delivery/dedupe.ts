@@ -3,7 +3,7 @@ import { upsertedCallbacks } from '../requests/callbacks.ts';
 import { type NewDelivery, OPTIONS, rowOf } from './factory.ts';
 import type { Delivery } from './model.ts';
 
-const URL_TARGET = ['url', 'method', 'queue'] as const;
+const URL_TARGET = ['url', 'method', 'queue', 'tenant'] as const;
 /** Its origin names the endpoint. Its URL does not count, because the endpoint may have moved. */
 const ENDPOINT_TARGET = ['origin', 'path', 'method'] as const;
 const JOB_TARGET = ['operation_id', 'user_id'] as const;

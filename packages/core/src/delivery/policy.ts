@@ -1,6 +1,6 @@
 import type { SummaryRow } from '../requests/objects.ts';
 import { type ProjectSecrets, webhookHeaders } from '../signing.ts';
-import type { Sql } from '../sql.ts';
+import type { Query, Sql } from '../sql.ts';
 import { iso } from '../time.ts';
 import { type Claim, webhookId } from './claim.ts';
 import type { Consequence } from './consequence.ts';
@@ -12,6 +12,7 @@ import type { Attempt, Delivery, FailureReason, Kind, Method } from './model.ts'
 import type { Payload } from './payload.ts';
 import type { Verdict } from './retry.ts';
 import type { Outcome, Settlement } from './settle.ts';
+import type { Wakeups } from './wakeups.ts';
 
 /** A claim with its secrets opened. */
 export interface DecryptedClaim {
@@ -47,6 +48,8 @@ export interface Replay {
   source: Delivery;
   spec: DeliverySpec;
 }
+
+export type Erased = Pick<Delivery, 'id' | 'project_id' | 'kind' | 'endpoint_id' | 'event_id' | 'details'>;
 
 /** What a caller can do to a delivery. */
 export type Action = 'cancel' | 'replay' | 'send-now';
@@ -118,6 +121,10 @@ export interface Policy {
   ): Promise<Delivery[]>;
   /** Gives each copy as it is to be stored, or nothing for one that can no longer be sent. */
   adaptReplays?(sql: Sql, replays: Replay[]): Promise<(DeliverySpec | undefined)[]>;
+  /** A lock that `afterErase` needs, and that must come before any on a row of `work`. */
+  eraseLock?(projectId: string): Query;
+  /** Erases what these deliveries leave in its own tables, in the transaction that has just erased them. */
+  afterErase?(sql: Sql, erased: Erased[]): Promise<Wakeups | void>;
   /** Runs in the transaction that stores the copies of these deliveries. */
   beforeReplay?(sql: Sql, projectId: string, sources: Delivery[]): Promise<void>;
 }

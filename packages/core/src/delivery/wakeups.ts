@@ -55,11 +55,12 @@ export function compareCursors(a: Cursor, b: Cursor): number {
   return b.priority - a.priority || a.due_at - b.due_at || (first < second ? -1 : Number(first > second));
 }
 
-// Wake-ups go to Redis, so these copy the fields that they need and never pass on a whole row.
+// Wake-ups go to Redis, so these copy the fields that they need and never pass on a whole row. Only a lane
+// that is its own queue, as an endpoint's is, belongs to one tenant.
 export const laneWakeup = (
   { project_id, queue, origin, tenant, priority }: Omit<LaneWakeup, 'due_at'>,
   due_at: number,
-): LaneWakeup => ({ project_id, queue, origin, tenant: tenant ?? undefined, priority, due_at });
+): LaneWakeup => ({ project_id, queue, origin, tenant: (queue === origin && tenant) || undefined, priority, due_at });
 
 export const groupOf = ({ project_id, queue }: Omit<Group, 'group_key'>, group_key: string): Group => ({
   project_id,

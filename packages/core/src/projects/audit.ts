@@ -18,6 +18,7 @@ const auditDetails = z.object({
   count: z.int().optional().describe('How many a bulk call changed'),
   created_id: z.string().optional().describe('What the call made from the resource, such as a replay or a key'),
   scopes: z.array(z.string()).optional().describe('Of the key that was made or revoked'),
+  link_id: z.string().optional().describe('The portal link that a tenant used'),
   unconfirmed: z.literal(true).optional().describe('The call is under way, or was cut short. It may have taken effect'),
 });
 

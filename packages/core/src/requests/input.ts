@@ -5,6 +5,7 @@ import { headerProblems, headerValueProblem } from '../delivery/headers.ts';
 import { DEFAULT_QUEUE, METHODS } from '../delivery/model.ts';
 import * as field from '../fields.ts';
 import { SECOND } from '../time.ts';
+import { tenantName } from './names.ts';
 
 export const MAX_BODY_BYTES = MIB;
 /** Room for a largest body in which JSON spells each byte as a six-character escape. */
@@ -61,6 +62,7 @@ const timing = {
 export const requestInput = z.strictObject({
   ...requestContent,
   ...timing,
+  tenant: tenantName.nullish().describe('The customer whom it concerns, for lists, stats and erasure'),
   expires_at: field.instant.nullish().describe('No attempt starts after this time'),
   idempotency_key: field.idempotencyKey.nullish(),
 });

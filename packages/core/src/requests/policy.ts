@@ -9,7 +9,7 @@ import { dateOrNull } from '../time.ts';
 import { callbacksFor, type CallbackUrls } from './callbacks.ts';
 import type { SummaryRow } from './objects.ts';
 
-const NO_ENDPOINT = { endpoint_url: null, path: null, tenant: null, event_id: null, event_type: null };
+const NO_ENDPOINT = { endpoint_url: null, path: null, event_id: null, event_type: null };
 
 function finishedRow(claim: Claim, settlement: Settlement, now: number): SummaryRow {
   const facts = claim.facts!;

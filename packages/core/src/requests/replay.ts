@@ -36,6 +36,7 @@ export function replaySpec(
     details: source.details ?? undefined,
     // Only the endpoint's policy addresses a replay to the endpoint, with its secret and credentials.
     queue: source.endpoint_id ? undefined : source.queue,
+    tenant: source.tenant ?? undefined,
     priority: source.priority,
     concurrency_key: source.concurrency_key,
     max_attempts: source.max_attempts,

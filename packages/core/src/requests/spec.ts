@@ -97,6 +97,8 @@ function toEndpoint(
   const endpoint = context.endpoints?.get(input.endpoint!);
   if (!endpoint) report('endpoint', 'No endpoint has this id or key');
   if (input.url != null) report('url', 'Give either url or endpoint');
+  if (endpoint && input.tenant != null && input.tenant !== endpoint.tenant)
+    report('tenant', "A request to an endpoint has that endpoint's tenant");
   if (input.queue != null)
     report('queue', 'An endpoint has limits of its own: set rate, parallelism and ordered on it');
   const isTooLong = () => endpoint && joinPath(endpoint.url, input.path).length > MAX_URL_BYTES;
@@ -132,6 +134,7 @@ function readRequest(input: RequestInput, context: SpecContext, report: ReportPr
     scheduled_at,
     scheduled_as,
     expires_at: input.expires_at?.at,
+    tenant: input.tenant ?? undefined,
     traceparent,
   };
   return input.endpoint ? toEndpoint(spec, input, context, report) : spec;

@@ -4,6 +4,7 @@ import { describeError } from '@sendwell/core/errors';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { isTest } from '@sendwell/core/requests/test-mark';
 import type { Services } from '@sendwell/http/add-on';
+import { OUTAGE_FAILURES } from '../rules/endpoints/model.ts';
 import { readLabels } from '../store/endpoints/labels.ts';
 import {
   type DisabledEndpoint,
@@ -14,7 +15,7 @@ import {
 } from '../store/endpoints/sending.ts';
 import type { OpenEndpoint } from './cache.ts';
 
-const noResults = (): Results => ({ succeeded: new Set(), failed: new Set(), exhausted: new Set() });
+const noResults = (): Results => ({ succeeded: new Map(), failed: new Map(), exhausted: new Set() });
 
 /** Stores what attempts show of their endpoints, and disables those that are gone or have failed for too long. */
 export class EndpointHealth {
@@ -30,11 +31,14 @@ export class EndpointHealth {
     const id = claim.endpoint_id!;
     const { succeeded, failed, exhausted } = this.#results;
     if (attempt.succeeded) {
-      succeeded.add(id);
+      const streak = failed.get(id);
+      if (!succeeded.has(id) || (streak && streak.count >= OUTAGE_FAILURES))
+        succeeded.set(id, { count: 0, ...streak, until: attempt.finished_at });
       failed.delete(id);
       exhausted.delete(id);
     } else if (!isTest(claim)) {
-      failed.add(id);
+      const { count = 0, since = attempt.started_at } = failed.get(id) ?? {};
+      failed.set(id, { count: count + 1, since: Math.min(since, attempt.started_at) });
       if (end_reason === 'exhausted') exhausted.add(id);
     }
   };
@@ -63,7 +67,7 @@ export class EndpointHealth {
       await this.#announce(await noteResults(this.#context.store.db, results));
     } catch (error) {
       // A success that was forgotten could get a working endpoint disabled.
-      for (const id of results.succeeded) this.#results.succeeded.add(id);
+      for (const [id, streak] of results.succeeded) this.#results.succeeded.set(id, streak);
       throw error;
     }
   }

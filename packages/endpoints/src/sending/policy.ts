@@ -1,44 +1,23 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Exchange, Outgoing, Sender } from '@sendwell/core/delivery/exchange';
-import { mergeHeaders } from '@sendwell/core/delivery/headers';
-import { type DecryptedClaim, type Policy, signedHeaders, undeliverable } from '@sendwell/core/delivery/policy';
+import { type Policy, undeliverable } from '@sendwell/core/delivery/policy';
 import { retryReason } from '@sendwell/core/delivery/retry';
 import { joinPath } from '@sendwell/core/requests/path';
 import { requestPolicy } from '@sendwell/core/requests/policy';
 import { isTest } from '@sendwell/core/requests/test-mark';
 import type { Services } from '@sendwell/http/add-on';
 import { addressReplays } from '../store/endpoints/replays.ts';
+import { eraseUnusedEvents } from '../store/events/erase.ts';
 import { readEventBody } from '../store/events/payloads.ts';
 import { cachedEndpoints, type OpenEndpoint } from './cache.ts';
 import { cachedEventBodies } from './event-bodies.ts';
 import type { EndpointHealth } from './health.ts';
 import { Profiles } from './profiles.ts';
+import { requestTo } from './request.ts';
 import { stoppedOutcome } from './stopped.ts';
 import { Tokens } from './tokens.ts';
 
 const GONE = 410;
-
-/** The request's own headers go over the endpoint's, and only the endpoint's secret signs. */
-function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, body: Buffer, now: number) {
-  const { claim, payload, secrets } = decrypted;
-  // JSON is what a request gets by default, so only another type counts as its own.
-  const hasOwnType = claim.content_type && claim.content_type !== 'application/json';
-  const base = hasOwnType
-    ? mergeHeaders(credentials.headers, { 'Content-Type': claim.content_type! })
-    : credentials.headers;
-  const headers = signedHeaders(
-    {
-      claim,
-      payload: { ...payload, headers: mergeHeaders(base, payload.headers) },
-      secrets: { ...secrets, webhook: credentials.secret },
-    },
-    body,
-    now,
-  );
-  if (claim.endpoint!.event_id) headers['sendwell-event-id'] = claim.endpoint!.event_id;
-  if (isTest(claim)) headers['sendwell-test'] = 'true';
-  return headers;
-}
 
 /** Requests for endpoints, those of events among them. All that belongs to the endpoint is read at each attempt. */
 export function endpointPolicy({ store, settings }: Services, health: EndpointHealth): Policy {
@@ -49,7 +28,7 @@ export function endpointPolicy({ store, settings }: Services, health: EndpointHe
 
   async function send(endpoint: OpenEndpoint, claim: Claim, outgoing: Outgoing, sender: Sender): Promise<Exchange> {
     outgoing.profile = profiles.forEndpoint(endpoint);
-    const exchange = await (endpoint.credentials.auth
+    const exchange = await (endpoint.credentials.auth?.type === 'oauth2'
       ? tokens.send(sender, endpoint, outgoing)
       : sender.send(outgoing));
     const { response, failure } = exchange;
@@ -64,11 +43,11 @@ export function endpointPolicy({ store, settings }: Services, health: EndpointHe
 
     async prepare(decrypted, now) {
       const { claim, payload } = decrypted;
-      const { revision, path, tenant, event_id, payload_bytes } = claim.endpoint!;
+      const { revision, path, event_id, payload_bytes } = claim.endpoint!;
       const [endpoint, body] = await Promise.all([
         revision === null ? undefined : readEndpoint(claim.endpoint_id!, revision),
         event_id
-          ? readBody({ project_id: claim.project_id, tenant, id: event_id, bytes: payload_bytes })
+          ? readBody({ project_id: claim.project_id, tenant: claim.tenant, id: event_id, bytes: payload_bytes })
           : payload.body,
       ]);
       claim.endpoint!.label = endpoint?.label;
@@ -76,15 +55,9 @@ export function endpointPolicy({ store, settings }: Services, health: EndpointHe
       if (!body) return undeliverable('Its event is no longer stored');
       // A callback then tells where the request really went.
       claim.url = joinPath(endpoint.url, path);
-      return {
-        send: {
-          url: claim.url,
-          method: claim.method,
-          headers: headersFor(decrypted, endpoint, body, now),
-          body,
-          exchange: (outgoing, sender) => send(endpoint, claim, outgoing, sender),
-        },
-      };
+      const request = requestTo(endpoint, decrypted, body, now);
+      request.exchange = (outgoing, sender) => send(endpoint, claim, outgoing, sender);
+      return { send: request };
     },
 
     // A customer's bad deploy answers 404 or 401, so an event is retried after those too.
@@ -100,5 +73,6 @@ export function endpointPolicy({ store, settings }: Services, health: EndpointHe
       id ? readEventBody(sql, store.keyring, { project_id, id }) : undefined,
 
     adaptReplays: addressReplays,
+    afterErase: eraseUnusedEvents,
   };
 }

@@ -5,6 +5,7 @@ import type { ConnectionProfile } from '@sendwell/core/delivery/exchange';
 import type { DestinationGuard } from '@sendwell/core/guard';
 import { pemBlocks, type Tls, validityOf } from '@sendwell/core/tls';
 import { LRUCache } from 'lru-cache';
+import type { OAuth2 } from '../rules/endpoints/model.ts';
 import type { OpenEndpoint } from './cache.ts';
 
 type TlsProfile = Pick<ConnectionProfile, 'secureContext' | 'clientCertificate'>;
@@ -45,7 +46,7 @@ export class Profiles {
 
   /** A partner with a private authority may get its tokens from a public provider, so there both are trusted. */
   forToken({ url, credentials: { tls, auth, fromPortal } }: OpenEndpoint): ConnectionProfile | undefined {
-    const isElsewhere = new URL(auth!.token_url).origin !== new URL(url).origin;
+    const isElsewhere = new URL((auth as OAuth2).token_url).origin !== new URL(url).origin;
     return this.#profile(tls, fromPortal.token_url, isElsewhere && !!tls?.ca);
   }
 

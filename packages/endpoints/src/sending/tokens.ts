@@ -6,6 +6,7 @@ import { isRetryAfter } from '@sendwell/core/delivery/retry-after';
 import { MAX_HOLD_MS } from '@sendwell/core/queues/fetch';
 import { LRUCache } from 'lru-cache';
 import { TokenState } from '../rules/endpoints/token-state.ts';
+import type { OAuth2 } from '../rules/endpoints/model.ts';
 import type { OpenEndpoint } from './cache.ts';
 import type { Profiles } from './profiles.ts';
 import { type AuthStyle, noToken, requestToken } from './token-request.ts';
@@ -92,7 +93,7 @@ export class Tokens {
     const { state } = session;
     const profile = this.#profiles.forToken(endpoint);
     const askedAt = performance.now();
-    const grant = await requestToken(sender, endpoint.credentials.auth!, session.style, profile);
+    const grant = await requestToken(sender, endpoint.credentials.auth as OAuth2, session.style, profile);
     if (grant.failure) {
       state.failed(performance.now(), grant.retryAfterMs);
       return this.#fail(endpoint, session, grant.failure);

@@ -8,7 +8,6 @@ import { Batcher, namedBatchers } from '@sendwell/runtime/batcher';
 import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import { isLockTimeout, StoreUnavailable, violates } from '@sendwell/store/db/errors';
 import { type ApiResponse, usedKeys } from '@sendwell/store/db/idempotency';
-import { Database } from '@sendwell/store/db/sql';
 import type { Store } from '@sendwell/store/db/store';
 import { type AcceptCall, acceptCalls, readsFirst } from '@sendwell/store/deliveries/accept';
 import { isOverPlan, planLimitError, withRecount } from '@sendwell/store/projects/usage';
@@ -47,13 +46,8 @@ const ownerOf = ({ projectId, deliveries }: ProjectCall) => `${projectId} ${deli
 const keyHashesOf = ({ idempotency, itemKeys = [] }: AcceptCall) =>
   [idempotency ?? [], itemKeys].flat().map((key) => key.key_hash);
 
-/** The one connection of the shared commits. */
-export const openSharedConnection = (url: string) =>
-  new Database(url, { size: 1, session: `SET lock_timeout = ${LOCK_WAIT_MS}` });
-
 export interface IntakeParts {
   store: Store;
-  shared: Database;
   wakeups: WakeupPublisher;
   turns: FairTurns;
   onAccepted?: AcceptListener;
@@ -71,7 +65,7 @@ export class Intake {
     weigh: ({ weight }) => weight / SHARED_WRITE,
     ownerOf,
     flush: (calls) =>
-      this.#commit(this.#parts.shared, 'shared', calls).catch((error: unknown) => {
+      this.#commit('shared', calls, LOCK_WAIT_MS).catch((error: unknown) => {
         // This one may have committed, and so must not be repeated.
         if (error instanceof StoreUnavailable && !isLockTimeout(error)) throw error;
         return [];
@@ -122,8 +116,9 @@ export class Intake {
     this.#parts.onAccepted?.(deliveries);
   }
 
-  async #commit(db: Database, source: string, calls: AcceptCall[]): Promise<ApiResponse[]> {
-    const { responses, wakeups } = await acceptCalls(db, this.#parts.store.keyring, calls);
+  async #commit(source: string, calls: AcceptCall[], lockWaitMs?: number): Promise<ApiResponse[]> {
+    const { db, keyring } = this.#parts.store;
+    const { responses, wakeups } = await acceptCalls(db, keyring, calls, lockWaitMs);
     this.announce(
       source,
       wakeups,
@@ -137,7 +132,7 @@ export class Intake {
     const [{ store }, { projectId }] = [this.#parts, calls[0]];
     const wanted = calls.reduce((sum, call) => sum + call.deliveries.length, 0);
     try {
-      return await withRecount(store, projectId, wanted, () => this.#commit(store.db, name, calls));
+      return await withRecount(store, projectId, wanted, () => this.#commit(name, calls));
     } catch (error) {
       if (!calls.every(readsFirst)) this.#apart.set(projectId, true);
       if (!violates(error, 'idempotency_record_pkey')) throw error;

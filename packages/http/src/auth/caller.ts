@@ -7,6 +7,8 @@ export interface Caller<Owner = Project> {
   project: Owner;
   actor: Actor;
   scopes: readonly Scope[];
+  /** The portal link that a tenant came with. */
+  linkId?: string;
 }
 
 /** The admin can make a key with any scopes, and so has them all. */

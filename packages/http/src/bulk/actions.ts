@@ -1,3 +1,4 @@
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { isBillable, type Kind } from '@sendwell/core/delivery/model';
 import type { Action } from '@sendwell/core/delivery/policy';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
@@ -5,12 +6,20 @@ import type { BulkReplayInput } from '@sendwell/core/requests/bulk';
 import { namesUrl } from '@sendwell/core/requests/filter';
 import { SECOND } from '@sendwell/core/time';
 import type { Progress } from '@sendwell/store/bulk/progress';
-import { listTargets, type TargetRule, TO_CANCEL, TO_REPLAY, TO_SEND_NOW } from '@sendwell/store/bulk/targets';
+import {
+  listTargets,
+  type TargetRule,
+  TO_CANCEL,
+  TO_ERASE,
+  TO_REPLAY,
+  TO_SEND_NOW,
+} from '@sendwell/store/bulk/targets';
 import type { Store } from '@sendwell/store/db/store';
 import { moveWaiting } from '@sendwell/store/deliveries/move';
 import { replaySpecs } from '@sendwell/store/deliveries/replay';
 import { lockUnreplayed } from '@sendwell/store/deliveries/replay-sources';
 import { measureUnfinished } from '@sendwell/store/engine/unfinished';
+import { eraseDeliveries } from '@sendwell/store/erasure/deliveries';
 import type { Listing } from '@sendwell/store/lists/listing';
 import { planLimitError, readUsage } from '@sendwell/store/projects/usage';
 import { cancelIn } from '../deliveries/cancel.ts';
@@ -31,7 +40,7 @@ function finding(
   store: Store,
   kinds: Kind[],
   matching: Matching,
-  action: Action,
+  action: Action | undefined,
   rule: TargetRule,
   unfit: Kind[] = [],
 ) {
@@ -43,7 +52,8 @@ function finding(
       const policy = policyOfKind(store, kind);
       // A match on a URL that is not shown would confirm a guess at it.
       if (matching.filter?.url && policy.showsOnlyOrigin) return [];
-      const skip = unfit.includes(kind) || (await policy.refusal?.(action)) ? 'true' : policy.bulkSkips?.[action];
+      const skip =
+        action && (unfit.includes(kind) || (await policy.refusal?.(action)) ? 'true' : policy.bulkSkips?.[action]);
       return listTargets(store.db, { ...matching, kind }, rule, progress, skip);
     },
   };
@@ -57,9 +67,19 @@ export function cancelAction(store: Store, kinds: Kind[], matching: Matching): B
   };
 }
 
-export const sendNowAction = (store: Store, kinds: Kind[], matching: Matching): BulkAction => ({
+/** Every delivery can be erased, also one that the plan's history hides. What goes with it is not counted. */
+export const eraseAction = (store: Store, kinds: Kind[], matching: Matching): BulkAction => ({
+  ...finding(store, kinds, matching, undefined, TO_ERASE),
+  async apply(sql, kind, ids) {
+    const { wakeups } = await eraseDeliveries(sql, store, matching.projectId, kind, ids);
+    return { rows: [], count: ids.length, wakeups };
+  },
+});
+
+/** Those that are in no concurrency group join `group`, if one is given. */
+export const sendNowAction = (store: Store, kinds: Kind[], matching: Matching, group?: string): BulkAction => ({
   ...finding(store, kinds, matching, 'send-now', TO_SEND_NOW),
-  apply: async (sql, _kind, ids) => changeOf(await moveWaiting(sql, matching.projectId, ids)),
+  apply: async (sql, _kind, ids) => changeOf(await moveWaiting(sql, matching.projectId, ids, { group })),
 });
 
 /** Refuses a replay that does not fit in the plan. What is replayed in place is not charged to the month again. */
@@ -88,7 +108,11 @@ export function replayAction(
     headers,
     rate_per_second,
     traceparent,
-  }: Pick<BulkReplayInput, 'headers' | 'rate_per_second'> & { traceparent?: string } = {},
+    adapt = (spec) => spec,
+  }: Pick<BulkReplayInput, 'headers' | 'rate_per_second'> & {
+    traceparent?: string;
+    adapt?: (spec: DeliverySpec) => DeliverySpec;
+  } = {},
 ): BulkAction {
   const filter = { ...given.filter, status: given.filter?.status ?? ['failed' as const] };
   const matching = { ...given, filter, cutoff: historyCutoff(project, store.clock.now()) };
@@ -114,7 +138,7 @@ export function replayAction(
       // A request matches by the URL that it was accepted with, and its endpoint may have moved since.
       const specs = (await replaySpecs(sql, store, sources, headers))
         .filter(({ url }) => !hasNewHeaders || namesUrl({ host: filter.host, url: filter.url }, url))
-        .map((spec, index) => ({ ...spec, scheduled_at: timeOf(index), traceparent }));
+        .map((spec, index) => adapt({ ...spec, scheduled_at: timeOf(index), traceparent }));
       return { ...(await storeCopies(sql, store, project, sources, specs)), next_at: start + specs.length * spacing };
     },
   };

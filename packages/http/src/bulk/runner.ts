@@ -37,8 +37,13 @@ export interface BulkAction {
   targets(kind: Kind, progress: Progress): Promise<Target[]>;
   /** May refuse the call before it changes anything. `remaining` counts what it has yet to do, by default of all its kinds. */
   check?(remaining: (kinds?: Kind[]) => Promise<number>): Promise<void>;
-  /** One step, inside its transaction. */
-  apply(sql: Sql, kind: Kind, ids: string[], progress: Progress): Promise<Change & { next_at?: number }>;
+  /** One step, inside its transaction. By default it counts as many as it has changed or made. */
+  apply(
+    sql: Sql,
+    kind: Kind,
+    ids: string[],
+    progress: Progress,
+  ): Promise<Change & { count?: number; next_at?: number }>;
   /** Is told of each step once it has been committed. */
   committed?(change: Change): void;
 }
@@ -172,7 +177,7 @@ async function step(sql: Sql, action: BulkAction, kind: Kind, listed: Target[], 
   if (targets.length === 0) return { progress };
   const ids = targets.flatMap(({ id, skip }) => (skip ? [] : id));
   const change = ids.length > 0 ? await action.apply(sql, kind, ids, progress) : undefined;
-  const done = change?.rows.length ?? 0;
+  const done = change?.count ?? change?.rows.length ?? 0;
   return {
     progress: {
       ...progress,

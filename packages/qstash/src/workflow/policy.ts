@@ -26,8 +26,10 @@ import { RESPONSE_BYTES, shortError, shortPayload } from './protocol/shorten.ts'
 import { stepRefusals } from './refusals.ts';
 import { Changes, lockRuns } from './store/changes.ts';
 import { isUnderWay } from './store/claims.ts';
+import { deleteRuns } from './store/prune.ts';
 import { openEntries, readForSending, type RunQuery, type RunSnapshot } from './store/sending.ts';
 import { deliveryEnded, type EndedDelivery, isFromSdk } from './transitions/delivery-ended.ts';
+import { cancelRun } from './transitions/progress.ts';
 
 const READS_PER_BATCH = 50;
 const BYTES_PER_BATCH = 8 * MIB;
@@ -135,6 +137,22 @@ export function stepPolicy(store: Store): Policy {
   return {
     ...stepRefusals(store.db),
     excerptBytes: messagePolicy.excerptBytes,
+
+    // A step's content is its run's journal, so the run goes too. Its other deliveries are withdrawn when they fall due.
+    eraseLock: (projectId) => lockRuns([projectId]),
+    async afterErase(sql, erased) {
+      const changes = new Changes(sql, store);
+      const { project_id } = erased[0]!;
+      const ids = [...new Set(erased.map((each) => detailsOf(each).run))];
+      await changes.load(ids.map((id) => ({ project_id, id })));
+      for (const id of ids) {
+        const run = await changes.byId(project_id, id);
+        if (run) await cancelRun(changes, run);
+      }
+      const wakeups = await writeIn(sql, changes.writes());
+      await deleteRuns(sql, project_id, ids);
+      return wakeups;
+    },
 
     runOf: (delivery) => detailsOf(delivery).run,
     queueNoun: (queue) => messagePolicy.queueNoun!(queue),

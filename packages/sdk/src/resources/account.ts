@@ -1,7 +1,15 @@
 import { type List, listOf } from '../list.ts';
 import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
-import type { AuditEntry, AuditFilter, RotationInput, SigningSecrets, Usage } from '../types/projects.ts';
+import type {
+  AuditEntry,
+  AuditFilter,
+  RotationInput,
+  SigningSecrets,
+  Usage,
+  Stat,
+  StatsFilter,
+} from '../types/projects.ts';
 import { Resource } from './resource.ts';
 
 export class ProjectSecrets extends Resource {
@@ -26,5 +34,12 @@ export class Audit extends Resource {
   /** Who changed what or read which payload, newest first. */
   list(filter?: AuditFilter & Paging, options?: CallOptions): List<AuditEntry> {
     return listOf(this.transport, '/audit', filter, options);
+  }
+}
+
+export class Stats extends Resource {
+  /** Oldest first. A step in which nothing happened has no item. */
+  list(filter?: StatsFilter, options?: CallOptions): List<Stat> {
+    return listOf(this.transport, '/stats', filter, options);
   }
 }

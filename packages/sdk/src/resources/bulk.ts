@@ -2,7 +2,7 @@ import { asText, filterEntries } from '../list.ts';
 import type { CreateOptions, Transport } from '../transport.ts';
 
 /** The longest that `fetch` waits for a response. A retry under the same key takes up the work where it stands. */
-const BULK_TIMEOUT_MS = 300_000;
+export const BULK_TIMEOUT_MS = 300_000;
 
 function bulkFilter(filter: object): Record<string, string> {
   const unset = [...Object.entries(filter), ...filterEntries(filter)].find(([, value]) => value == null);

@@ -48,6 +48,11 @@ export class Deliveries extends Resource {
     return bulkCall(this.transport, '/deliveries/replay', input, options);
   }
 
+  /** Takes their replays, callbacks and responses too. It cannot be undone. */
+  async eraseMany(input: BulkCancelInput & BulkKind, options?: CreateOptions): Promise<BulkReplayResult> {
+    return bulkCall(this.transport, '/deliveries/erase', input, options);
+  }
+
   async sendNowMany(input: BulkCancelInput & BulkKind, options?: CreateOptions): Promise<BulkReplayResult> {
     return bulkCall(this.transport, '/deliveries/send-now', input, options);
   }

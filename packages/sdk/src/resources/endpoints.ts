@@ -9,6 +9,8 @@ import type {
   EndpointInput,
   EndpointPatch,
   EndpointSecrets,
+  Recovery,
+  RecoveryInput,
 } from '../types/endpoints.ts';
 import type { EnqueuedRequest } from '../types/requests.ts';
 import { Resource, route } from './resource.ts';
@@ -46,6 +48,11 @@ export class Endpoints extends Resource {
   /** Ends a pause, and also enables an endpoint that was disabled. */
   async resume(id: string, options?: CallOptions): Promise<Endpoint> {
     return this.post(route`/endpoints/${id}/resume`, 'harmless', {}, options);
+  }
+
+  /** Enables it, sends it each event that it has missed, once and in order, and makes its retries due. */
+  async recover(id: string, json: RecoveryInput = {}, options?: CreateOptions): Promise<Recovery> {
+    return this.long({ method: 'POST', path: route`/endpoints/${id}/recover`, repeat: 'key', json }, options);
   }
 
   /** Sends it one sample event. With a `type`, the event's data is that type's example. */

@@ -1,6 +1,7 @@
 import { type List, listOf } from '../list.ts';
 import type { CallOptions, CreateOptions } from '../transport.ts';
 import type { Paging } from '../types/common.ts';
+import type { Erasure } from '../types/endpoints.ts';
 import type {
   DeletedEventType,
   EventDetail,
@@ -25,13 +26,18 @@ export class Events extends Resource {
     return this.post('/events/batch', 'key', { events }, options);
   }
 
-  /** Newest first. */
+  /** Newest first. A `for await` over a search goes on through pages that are short or empty. */
   list(filter?: EventFilter, options?: CallOptions): List<EventSummary> {
     return listOf(this.transport, '/events', filter, options);
   }
 
   async get(id: string, options?: CallOptions): Promise<EventDetail> {
     return this.read(route`/events/${id}`, options);
+  }
+
+  /** Erases it with its deliveries. */
+  async erase(id: string, options?: CallOptions): Promise<Erasure> {
+    return this.remove(route`/events/${id}`, options);
   }
 
   /** Needs a key with the scope `payloads`. Each read is listed in the audit. */

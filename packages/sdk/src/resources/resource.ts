@@ -1,4 +1,5 @@
 import type { Call, CallOptions, CreateOptions, Transport } from '../transport.ts';
+import { BULK_TIMEOUT_MS } from './bulk.ts';
 
 /** A path whose values stay inside their own segments. */
 export function route(parts: TemplateStringsArray, ...values: string[]): string {
@@ -30,6 +31,11 @@ export abstract class Resource {
 
   protected patch<Data>(path: string, json: unknown, options: CallOptions | undefined): Promise<Data> {
     return this.transport.call({ method: 'PATCH', path, repeat: 'harmless', json }, options);
+  }
+
+  /** For a call that works through many rows before it answers. */
+  protected long<Data>(call: Omit<Call, 'timeoutMs'>, options: CreateOptions | undefined): Promise<Data> {
+    return this.transport.call({ ...call, timeoutMs: BULK_TIMEOUT_MS }, options);
   }
 
   protected remove<Data>(path: string, options: CallOptions | undefined): Promise<Data> {

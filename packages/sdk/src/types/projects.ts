@@ -1,6 +1,6 @@
 import type * as api from '../generated/api.ts';
 import type { Paging } from './common.ts';
-import type { Field } from './derive.ts';
+import type { Field, With } from './derive.ts';
 
 export type Project = api.GetProjectResponse;
 export type ProjectInput = api.CreateProjectBody;
@@ -24,3 +24,5 @@ export type AuditFilter = Omit<api.ListAuditEntriesQuery, keyof Paging>;
 export type SigningSecrets = api.GetSigningSecretsResponse;
 export type SecretPair = SigningSecrets['assertion'];
 export type RotationInput = api.RotateSigningSecretBody;
+export type StatsFilter = With<api.ListStatsQuery, Paging>;
+export type Stat = api.ListStatsResponse['items'][number];

@@ -1,8 +1,8 @@
 // What a bulk call works on. Ids are listed in long pages, because a filter may have to step over many rows for each.
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
-import type { RequestStatus } from '@sendwell/core/requests/objects';
+import { REQUEST_STATUSES, type RequestStatus } from '@sendwell/core/requests/objects';
 import { type Database, fromMs, type Parameters } from '../db/sql.ts';
-import { IS_REPLAYED } from '../deliveries/replay-sources.ts';
+import { IS_MADE_GOOD, IS_REPLAYED } from '../deliveries/replay-sources.ts';
 import { listDeliveries } from '../lists/list.ts';
 import type { Listing } from '../lists/listing.ts';
 import type { Progress } from './progress.ts';
@@ -40,12 +40,19 @@ export const TO_SEND_NOW: TargetRule = {
   skip: 'expires_at <= statement_timestamp()',
 };
 
+/** Oldest first, so that a delivery takes its replays and callbacks with it. */
+export const TO_ERASE: TargetRule = {
+  statuses: [...REQUEST_STATUSES],
+  oldestFirst: true,
+  skip: 'false',
+};
+
 /** Oldest first, and only what had finished when the call began: a later failure could overtake an earlier one. */
 export const TO_REPLAY: TargetRule = {
   statuses: ['succeeded', 'failed', 'cancelled'],
   oldestFirst: true,
   // A test of an endpoint was never owed to it, so it is not sent again.
-  skip: `${IS_REPLAYED} OR details ->> 'test' IS NOT NULL`,
+  skip: `${IS_REPLAYED} OR ${IS_MADE_GOOD} OR details ->> 'test' IS NOT NULL`,
   // Metadata is parsed, and so weighs more.
   bytes: 'octet_length(payload) + octet_length(url) + 4 * coalesce(octet_length(metadata::text), 0)',
   // An end in the future is from before the clock was set back.

@@ -36,7 +36,7 @@ interface IdempotencyRow {
   progress: unknown;
 }
 
-function unseal(keyring: Keyring, owner: string, sealed: Buffer): ApiResponse {
+export function unseal(keyring: Keyring, owner: string, sealed: Buffer): ApiResponse {
   const text = keyring.openText(sealed, owner);
   return { status: Number(text.slice(0, 3)), json: text.slice(3), isRepeat: true };
 }

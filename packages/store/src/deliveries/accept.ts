@@ -106,7 +106,12 @@ export interface Committed {
 }
 
 /** Commits calls together. Plain ones cost a single statement between them, and the others a read and one round trip. */
-export function acceptCalls(db: Database, keyring: Keyring, calls: AcceptCall[]): Promise<Committed> {
+export function acceptCalls(
+  db: Database,
+  keyring: Keyring,
+  calls: AcceptCall[],
+  lockWaitMs?: number,
+): Promise<Committed> {
   const all = calls.flatMap((call) => call.deliveries);
   const keyed = all.filter(isKeyed);
   const firsts = new Map(keyed.toReversed().map((delivery) => [dedupeId(delivery), delivery]));
@@ -134,10 +139,10 @@ export function acceptCalls(db: Database, keyring: Keyring, calls: AcceptCall[])
 
     // The last statement charges for all, so that the usage is locked only briefly.
     const parts = needsTransaction ? [...inStatements(fresh)] : [fresh];
-    const writes = [refresh(hits), insertion(parts.pop()!, records, fresh)];
+    const writes = [refresh(hits), insertion(parts.pop()!, { records, charged: fresh, lockWaitMs })];
     const earlier: Wakeups[] = [];
     if (parts.length > 0) await queryEach(sql, queries.splice(0));
-    for (const part of parts) earlier.push(await writeIn(sql, insertion(part, [], [])));
+    for (const part of parts) earlier.push(await writeIn(sql, insertion(part, { charged: [] })));
     return {
       queries: [...queries, ...writes.flatMap((write) => write.queries)],
       read: (rowsOf) => ({

@@ -21,7 +21,7 @@ const TAKES_NEW_PLACE = `attempts_made = 0 AND (${fromMs('$3')} IS NOT NULL OR $
 const MOVE = `
   WITH moved AS (
     UPDATE work SET due_at = ${PLACE}, first_due_at = CASE WHEN ${TAKES_NEW_PLACE} THEN ${PLACE} ELSE first_due_at END,
-      status = ${waitingStatus(DUE_AT)}, updated_at = statement_timestamp()
+      status = ${waitingStatus(DUE_AT)}, group_key = coalesce(group_key, $5), updated_at = statement_timestamp()
     WHERE ${isAt('$2')} RETURNING id
   )
   UPDATE record SET scheduled_at = coalesce(${fromMs('$3')}, statement_timestamp()), scheduled_as = $4
@@ -30,6 +30,8 @@ const MOVE = `
 export interface NewTime {
   scheduled_at?: number;
   scheduled_as?: string;
+  /** A concurrency group for those that are in none. */
+  group?: string;
 }
 
 /**
@@ -40,7 +42,13 @@ export async function moveWaiting(sql: Sql, projectId: string, ids: string[], to
   const locked = await sql.query<{ location: string }>(LOCK, [projectId, ids, to.scheduled_at]);
   if (locked.length === 0) return [];
   const locations = locked.map((row) => row.location);
-  const moved = await sql.query<{ id: string }>(MOVE, [projectId, locations, to.scheduled_at, to.scheduled_as]);
+  const moved = await sql.query<{ id: string }>(MOVE, [
+    projectId,
+    locations,
+    to.scheduled_at,
+    to.scheduled_as,
+    to.group,
+  ]);
   return readDeliveries(
     sql,
     moved.map((row) => row.id),

@@ -7,10 +7,18 @@ import { type FullDelivery, METADATA_TEXT, withParsedMetadata } from './find.ts'
 export const IS_REPLAYED = `(
   SELECT true FROM record replay WHERE replay.replayed_from = delivery.id ORDER BY replay.replayed_from LIMIT 1) IS TRUE`;
 
+/** The deliveries of `delivery`'s event to its endpoint, as `other`. */
+export const OF_SAME_EVENT =
+  'FROM delivery other WHERE other.event_id = delivery.event_id AND other.queue = delivery.queue';
+
+/** It failed, but another delivery has brought its event to its endpoint, or is about to. */
+export const IS_MADE_GOOD = `CASE WHEN event_id IS NOT NULL AND status = 'failed' THEN (
+  SELECT true ${OF_SAME_EVENT} AND other.status NOT IN ('failed', 'cancelled') LIMIT 1) END IS TRUE`;
+
 const unreplayed = (skip: string) => `
   SELECT source.* FROM unnest($1::text[]) WITH ORDINALITY AS wanted(wanted_id, number), LATERAL (
     SELECT ${DELIVERY_COLUMNS}, ${METADATA_TEXT}, payload FROM delivery WHERE id = wanted_id AND NOT (${IS_REPLAYED})
-      AND (${skip}) IS NOT TRUE LIMIT 1
+      AND NOT (${IS_MADE_GOOD})      AND (${skip}) IS NOT TRUE LIMIT 1
   ) AS source ORDER BY number`;
 
 /** Whoever relies on `IS_REPLAYED` for a write takes this first. */

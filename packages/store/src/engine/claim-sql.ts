@@ -66,14 +66,14 @@ export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND
 export const OWN_COLUMNS = `
   w.ctid, w.id, w.payload_bytes, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
   ${toMs('w.expires_at')} AS expires_at, r.revision, r.kind, r.url, r.method, r.payload, r.content_type, r.traceparent,
-  r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details,
+  r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details, r.tenant,
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},
     'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
     'kept_response', encode(r.kept_response, 'base64'),
     'last_attempt', CASE WHEN w.attempts_recorded > 0 THEN attempt_json(w.id, w.attempts_recorded, w.partition) END
   ) END AS facts,
   endpoint_of(r.queue) AS endpoint_id, CASE WHEN endpoint_of(r.queue) IS NOT NULL THEN json_build_object(
-    'revision', (SELECT revision FROM endpoint WHERE endpoint.id = endpoint_of(r.queue)), 'path', r.path, 'tenant', r.tenant,
+    'revision', (SELECT revision FROM endpoint WHERE endpoint.id = endpoint_of(r.queue)), 'path', r.path,
     'event_id', r.event_id, 'event_type', r.event_type, 'payload_bytes', w.payload_bytes
   ) END AS endpoint`;
 

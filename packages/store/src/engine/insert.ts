@@ -59,10 +59,13 @@ const GIVEN_NAMES = GIVEN_KEYS.join(', ');
 const GIVEN_TYPES = Object.entries(GIVEN).map((column) => column.join(' '));
 const PLACE = placeInGroup({ project: 'own.project', queue: 'own.queue_name', group: 'own.group_key' }, 'chunk.due_at');
 
+/** It limits the waits for locks from here on, if $7 says so. A statement of its own for that would cost a transaction. */
+const LIMIT_WAITS = `CASE WHEN $7::text IS NULL THEN true ELSE set_config('lock_timeout', $7, true) <> '' END`;
+
 const KEYS = `keys AS (
   INSERT INTO idempotency_record (owner, key_hash, fingerprint, response)
   SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length)
-  FROM json_to_recordset($6) AS r(owner text, key_hash text, fingerprint text, start int, length int)
+  FROM json_to_recordset($8) AS r(owner text, key_hash text, fingerprint text, start int, length int) WHERE ${LIMIT_WAITS}
   RETURNING 1
 ),`;
 
@@ -103,10 +106,13 @@ const insertText = (hasKeys: boolean) => `
         CASE WHEN ordered IS NOT NULL AND ordered ? (${own('project_id')} || ' ' || ${own('queue')}) THEN '' END) AS group_key
     ) AS own, LATERAL (SELECT ${PLACE} AS place OFFSET 0) AS placed
     RETURNING 1
+  ), counted AS (
+    INSERT INTO stat_change (project_id, tenant, endpoint_id, accepted)
+    SELECT * FROM json_to_recordset($6) AS c(project_id text, tenant text, endpoint_id text, accepted int)
   )
   SELECT ${dueMs(NOW)} AS now, generations, (
     SELECT count(charge(project_id, ${fromMs('$5')}, count, true)) FROM json_to_recordset($4) AS c(project_id text, count int)
-    WHERE (SELECT count(*) FROM records) + (SELECT count(*) FROM queued) >= 0
+    WHERE (SELECT count(*) FROM records) + (SELECT count(*) FROM queued) >= 0 AND ${LIMIT_WAITS}
   ) AS charged FROM limits`;
 
 const INSERT = prepared('insert-deliveries', insertText(false));
@@ -150,19 +156,30 @@ function charges(deliveries: NewDelivery[]) {
   return [...counts.keys()].sort().map((project_id) => ({ project_id, count: counts.get(project_id) }));
 }
 
+const statChanges = (deliveries: NewDelivery[]) =>
+  chunksOf(deliveries, ({ project_id, tenant, endpoint_id }) => ({ project_id, tenant, endpoint_id })).map(
+    ({ shared, items }) => ({ ...shared, accepted: items.length }),
+  );
+
+interface InsertOptions {
+  records?: IdempotencyRecord[];
+  /** The deliveries to charge for and to count, if they are not those that this statement stores. */
+  charged?: NewDelivery[];
+  lockWaitMs?: number | undefined;
+}
+
 interface Inserted {
   now: number;
   generations: Record<string, number | null> | null;
 }
 
 /**
- * Stores deliveries, their charge to the plan and any idempotency records, in one statement. It fails with
+ * Stores deliveries, their charge to the plan, their count and any idempotency records, in one statement. It fails with
  * `isOverPlan` past a plan's limit, and violates `idempotency_record_pkey` on a repeat. Publish the wake-ups after the commit.
  */
 export function insertion(
   deliveries: NewDelivery[],
-  records: IdempotencyRecord[] = [],
-  charged = deliveries,
+  { records = [], charged = deliveries, lockWaitMs }: InsertOptions = {},
 ): Commit<Wakeups> {
   if (deliveries.length + records.length === 0) return { queries: [], read: () => ({}) };
   const blobs = new Blobs();
@@ -190,6 +207,8 @@ export function insertion(
     JSON.stringify([...queues.values()].map(({ project_id, queue }) => ({ project_id, queue }))),
     JSON.stringify(charges(charged)),
     utcMonth(deliveries[0]?.created_at ?? 0).start,
+    JSON.stringify(statChanges(charged)),
+    lockWaitMs,
   ];
   const query: Query =
     records.length > 0 ? [INSERT_WITH_KEYS, [...values, JSON.stringify(recordRows)]] : [INSERT, values];

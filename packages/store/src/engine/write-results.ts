@@ -33,10 +33,10 @@ export interface Result {
 // before it knows the rows.
 const RESULTS = `(
   SELECT token, revision, cancelling, is_limited, group_key, status, attempts_made, crashes, number,
-    response_status, succeeded, extra.*, item.*
+    response_status, succeeded, tenant, extra.*, item.*
   FROM json_to_recordset($2) AS chunk(
     token int, revision int, cancelling boolean, is_limited boolean, group_key text, status delivery_status, attempts_made int, crashes int,
-    number int, response_status int, succeeded boolean, extras json, ctids text, ids text, starts text, durations text),
+    number int, response_status int, succeeded boolean, tenant text, extras json, ctids text, ids text, starts text, durations text),
   LATERAL json_to_record(extras) AS extra(
     due_at float8, end_reason text, end_message text, error text, excerpt bytea, location bytea, response_cut text, retry jsonb),
   LATERAL unnest(ctids::tid[], ids::text[], starts::int8[], durations::int[])
@@ -50,7 +50,7 @@ const FENCE = `
   AND w.claim_token = r.token AND w.revision = r.revision AND (w.cancel_reason IS NOT NULL) = (r.cancelling IS TRUE)
   AND w.is_limited IS NOT DISTINCT FROM r.is_limited AND w.group_key IS NOT DISTINCT FROM r.group_key`;
 
-const ATTEMPT_COLUMNS = `r.number, r.succeeded, r.error, r.excerpt, r.location, r.response_cut, r.retry,
+const ATTEMPT_COLUMNS = `r.number, r.succeeded, r.error, r.excerpt, r.location, r.response_cut, r.retry, r.tenant,
   r.started_at AS attempt_ms, r.duration_ms AS attempt_duration_ms`;
 const ATTEMPTS_RECORDED = 'w.attempts_recorded + (r.number IS NOT NULL)::int';
 const RESPONSE_STATUS = 'CASE WHEN r.number IS NULL THEN w.response_status ELSE r.response_status END';
@@ -66,6 +66,12 @@ const insertAttempts = (condition: string) => `
   SELECT id, partition, attempts_recorded, number, ${fromMs('attempt_ms')}, ${fromMs('(attempt_ms + attempt_duration_ms)')},
     response_status, succeeded, error, excerpt, location, response_cut, retry
   FROM written WHERE number IS NOT NULL AND ${condition}`;
+
+const COUNT = `
+  INSERT INTO stat_change (project_id, tenant, endpoint_id, succeeded, failed, attempts)
+  SELECT project_id, tenant, endpoint_of(queue), count(*) FILTER (WHERE status = 'succeeded'), count(*) FILTER (WHERE status = 'failed'),
+    count(number)
+  FROM written WHERE number IS NOT NULL OR status = 'failed' GROUP BY project_id, tenant, queue`;
 
 // Nearly always every row passes, and then none is listed.
 const SUMMARY = `
@@ -84,6 +90,7 @@ const FINISH = prepared(
       CASE WHEN ${IS_PLAIN_SUCCESS} THEN r.duration_ms END AS duration_ms
   ), outcomes AS (${insertOutcomes('written')}
   ), attempts AS (${insertAttempts('duration_ms IS NULL')}
+  ), counted AS (${COUNT}
   ) ${SUMMARY}`,
 );
 
@@ -101,8 +108,9 @@ const REQUEUE = prepared(
       response_status = ${RESPONSE_STATUS}, started_at = ${STARTED_AT}, last_started_at = ${ifStarted('w.last_started_at')},
       group_key = ${NEXT_GROUP}, updated_at = greatest(statement_timestamp(), ${fromMs('(r.started_at + r.duration_ms)')})
     FROM ${RESULTS} WHERE ${FENCE}
-    RETURNING w.id, w.partition, w.attempts_recorded, w.response_status, r.token, ${ATTEMPT_COLUMNS}
+    RETURNING w.id, w.partition, w.project_id, w.queue, w.status, w.attempts_recorded, w.response_status, r.token, ${ATTEMPT_COLUMNS}
   ), attempts AS (${insertAttempts('true')}
+  ), counted AS (${COUNT}
   ) ${SUMMARY}`,
 );
 
@@ -126,6 +134,8 @@ function sharedOf(keyring: Keyring, result: Result) {
     number: attempt?.number,
     response_status: attempt?.response_status,
     succeeded: attempt?.succeeded,
+    // An endpoint's is looked up later, so that results for many endpoints still share a chunk.
+    tenant: (claim.endpoint_id ? null : claim.tenant) ?? undefined,
     extras: isPlain
       ? undefined
       : { ...attempt, ...(attempt && sealExcerpts(keyring, claim.id, attempt)), due_at, end_reason, end_message },

@@ -1,7 +1,7 @@
 import { forbidden, notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
-import { rotateSecret, viewSecretPair } from '@sendwell/core/signing';
+import { rotateSecret } from '@sendwell/core/signing';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
 import { inUse } from '@sendwell/http/create-only';
@@ -19,7 +19,7 @@ import type { OrmTransaction } from '@sendwell/store/db/prisma';
 import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
 import { type Author, defineEndpoint } from '../../rules/endpoints/change.ts';
 import { type Endpoint, openCredentials } from '../../rules/endpoints/model.ts';
-import type { EndpointState } from '../../rules/endpoints/objects.ts';
+import { type EndpointState, viewSecrets } from '../../rules/endpoints/objects.ts';
 import type { EndpointFilter, EndpointPatch } from '../../rules/endpoints/schemas.ts';
 import { findEndpoint, listEndpoints, type Owner, readStates } from '../../store/endpoints/find.ts';
 import { writeLimits } from '../../store/endpoints/limits.ts';
@@ -62,6 +62,11 @@ export class Endpoints {
 
   async show(idOrKey: string): Promise<EndpointState> {
     return this.#stateOf(await this.find(idOrKey));
+  }
+
+  /** The same, for a call that is about to resume it. */
+  async showToResume(idOrKey: string): Promise<EndpointState> {
+    return this.#stateOf(await this.#findToUnpause(idOrKey, this.#context.prisma));
   }
 
   /** One more than the filter's limit, if there are as many. */
@@ -111,13 +116,13 @@ export class Endpoints {
 
   async secrets(idOrKey: string) {
     const { keyring, clock } = this.#context.store;
-    return viewSecretPair(openCredentials(keyring, await this.find(idOrKey)).secret, clock.now());
+    const endpoint = await this.find(idOrKey);
+    return viewSecrets({ endpoint, credentials: openCredentials(keyring, endpoint) }, clock.now());
   }
 
   rotate(idOrKey: string, next: string | undefined, idempotency: Idempotency | undefined): Promise<ApiResponse> {
     const { store } = this.#context;
-    const response = (state: EndpointState) =>
-      respond(200, viewSecretPair(state.credentials.secret, store.clock.now()));
+    const response = (state: EndpointState) => respond(200, viewSecrets(state, store.clock.now()));
     return this.#change(async (tx) => {
       const before = await this.find(idOrKey, tx);
       const definition = defineEndpoint({}, definitionOf(store, before), this.#author);

@@ -1,13 +1,13 @@
 // The routes of endpoints that both /v1 and the portal have.
 import { pageOf, toPage } from '@sendwell/core/paging';
-import { deletedObject, secretPair } from '@sendwell/core/projects/schemas';
+import { deletedObject } from '@sendwell/core/projects/schemas';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
 import { createsOnly } from '@sendwell/http/create-only';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
 import type { z } from 'zod';
-import type { EndpointState } from '../../rules/endpoints/objects.ts';
+import { endpointSecrets, type EndpointState } from '../../rules/endpoints/objects.ts';
 import {
   type EndpointFilter,
   type EndpointPatch,
@@ -16,6 +16,7 @@ import {
 } from '../../rules/endpoints/schemas.ts';
 import { sampleEventInput } from '../../rules/events/schemas.ts';
 import { sendSample } from '../events/sample.ts';
+import { recoverRoute } from './recover.ts';
 import { Endpoints } from './service.ts';
 
 /** What callers may give and see. A tenant has fewer fields than the operator. */
@@ -106,6 +107,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
   }),
   pauseRoute(context, shapes, 'pause', 'Start no more attempts. Its work waits, and new work is still accepted'),
   pauseRoute(context, shapes, 'resume', 'Resume an endpoint that is paused or disabled'),
+  recoverRoute(context),
   route({
     method: 'post',
     path: '/endpoints/:id/test',
@@ -123,7 +125,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
     operationId: 'getEndpointSecret',
     scope: 'manage',
     summary: "Show the secrets that sign an endpoint's requests",
-    responses: { 200: secretPair },
+    responses: { 200: endpointSecrets },
     handle: async (call) => respond(200, await endpointsOf(context, call).secrets(call.params.id)),
   }),
   route({
@@ -134,7 +136,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
     summary: "Replace an endpoint's secret. The old one signs for 24 more hours",
     body: endpointRotation,
     idempotent: true,
-    responses: { 200: secretPair },
+    responses: { 200: endpointSecrets },
     handle: (call) =>
       endpointsOf(context, call).rotate(call.params.id, call.body.secret ?? undefined, call.idempotency),
   }),

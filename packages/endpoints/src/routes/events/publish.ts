@@ -1,5 +1,6 @@
 import type { Project } from '@sendwell/core/projects/project';
 import { MAX_BATCH_BYTES, MAX_REQUEST_BYTES } from '@sendwell/core/requests/input';
+import { readClock } from '@sendwell/core/time';
 import { acceptItems, type PreparedItems } from '@sendwell/http/accept/items';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
@@ -33,8 +34,8 @@ async function prepare(
   const byEndpoint = new Map<Subscriber, NewEvent[]>();
   const events = inputs.map((input, index) => {
     const endpoints = matches.get(input)!;
-    const dataField = batchField ? `${batchField}.${index}.data` : 'data';
-    const details = { now: store.clock.now(), requestCount: endpoints.length, dataField };
+    const prefix = batchField && `${batchField}.${index}.`;
+    const details = { time: readClock(store.clock), requestCount: endpoints.length, prefix };
     const event = buildEvent(store.keyring, project.id, input, details);
     for (const endpoint of endpoints) {
       if (!byEndpoint.has(endpoint)) byEndpoint.set(endpoint, []);

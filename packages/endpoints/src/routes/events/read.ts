@@ -1,5 +1,5 @@
 import { notFound } from '@sendwell/core/errors';
-import { pageOf, toPageById } from '@sendwell/core/paging';
+import { pageOf } from '@sendwell/core/paging';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { payloadObject } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
@@ -8,10 +8,11 @@ import { respond } from '@sendwell/http/envelope';
 import { ITEM_BYTES, readReserved } from '@sendwell/http/reserve';
 import { type Call, type Route, route } from '@sendwell/http/route';
 import type { z } from 'zod';
-import { eventDetail, eventFilter, type EventFilter, eventObject, viewEvent } from '../../rules/events/schemas.ts';
-import { findEvent, listEvents } from '../../store/events/find.ts';
+import { eventDetail, eventFilter, type EventFilter, listedEvent, viewEvent } from '../../rules/events/schemas.ts';
+import { findEvent } from '../../store/events/find.ts';
 import { readEventBody } from '../../store/events/payloads.ts';
 import { dataOwnerOf } from '../owner.ts';
+import { readEventPage } from './list.ts';
 
 const MAX_REQUESTS_SHOWN = 1000;
 
@@ -52,6 +53,7 @@ interface Shapes {
   filter: z.ZodType<EventFilter>;
   page: z.ZodType;
   detail: z.ZodType;
+  alwaysPreviews: boolean;
 }
 
 /** The routes that both /v1 and the portal have. */
@@ -61,14 +63,11 @@ export const sharedEventRoutes = (context: ApiContext, shapes: Shapes): Route[] 
     path: '/events',
     operationId: 'listEvents',
     scope: 'read',
-    summary: 'List events, newest first',
+    summary: 'List or search events, newest first',
     query: shapes.filter,
+    showsContent: (query) => shapes.alwaysPreviews || !!(query as EventFilter).q,
     responses: { 200: shapes.page },
-    async handle(call) {
-      const cutoff = historyCutoff(call.project, context.store.clock.now());
-      const rows = await listEvents(context.prisma, dataOwnerOf(call), call.query, cutoff);
-      return respond(200, toPageById(rows, call.query.limit, viewEvent));
-    },
+    handle: async (call) => respond(200, await readEventPage(context, call, shapes.alwaysPreviews)),
   }),
   route({
     method: 'get',
@@ -86,4 +85,9 @@ export const sharedEventRoutes = (context: ApiContext, shapes: Shapes): Route[] 
 ];
 
 export const eventRoutes = (context: ApiContext) =>
-  sharedEventRoutes(context, { filter: eventFilter, page: pageOf(eventObject), detail: eventDetail });
+  sharedEventRoutes(context, {
+    filter: eventFilter,
+    page: pageOf(listedEvent),
+    detail: eventDetail,
+    alwaysPreviews: false,
+  });

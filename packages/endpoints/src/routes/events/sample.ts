@@ -2,6 +2,7 @@ import { RawJson } from '@sendwell/core/json';
 import type { Project } from '@sendwell/core/projects/project';
 import { viewEnqueued } from '@sendwell/core/requests/objects';
 import { TEST_DETAILS } from '@sendwell/core/requests/test-mark';
+import { readClock } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import type { Call } from '@sendwell/http/route';
@@ -21,11 +22,7 @@ export async function sendSample(
   const type = body.type ?? SAMPLE_TYPE;
   const example = (await findEventType(prisma, { project_id: project.id, name: type }))?.example;
   const input = { type, data: example ? new RawJson(example) : { test: true }, tenant: endpoint.tenant || null };
-  const event = buildEvent(store.keyring, project.id, input, {
-    now: store.clock.now(),
-    requestCount: 1,
-    dataField: 'type',
-  });
+  const event = buildEvent(store.keyring, project.id, input, { time: readClock(store.clock), requestCount: 1 });
   const [spec] = eventSpecs({ ...endpoint, max_attempts: 1 }, [event]);
   const deliveries = await intake.build(project.id, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
   const response = () => respond(201, viewEnqueued(deliveries[0]!));

@@ -1,27 +1,22 @@
-import type { IncomingMessage } from 'node:http';
-import { invalid } from '@sendwell/core/errors';
+import { newId } from '@sendwell/core/ids';
 import { requireMayRedirect } from '@sendwell/core/projects/redirects';
 import { tenantName } from '@sendwell/core/requests/names';
-import { iso } from '@sendwell/core/time';
+import { HOUR, iso } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
-import { PORTAL_LINK_MS, portalUrl } from '../../rules/portal/link.ts';
-import { portalLinkObject, portalSettingsInput, portalSettingsObject } from '../../rules/portal/schemas.ts';
+import { LINK_PREFIX, portalUrl } from '../../rules/portal/link.ts';
+import {
+  endedLinks,
+  portalLinkInput,
+  portalLinkObject,
+  portalSettingsInput,
+  portalSettingsObject,
+} from '../../rules/portal/schemas.ts';
 import { readFrameOrigins, saveFrameOrigins } from '../../store/endpoints/portal-settings.ts';
-
-/** The address at which the caller reached us. Only that caller is told the link, so the headers need no trust. */
-function calledOrigin({ headers }: IncomingMessage): string {
-  const first = (name: string) =>
-    String(headers[name] ?? '')
-      .split(',')[0]!
-      .trim();
-  const scheme = first('x-forwarded-proto').toLowerCase() === 'https' ? 'https' : 'http';
-  const origin = URL.parse(`${scheme}://${first('x-forwarded-host') || first('host')}`)?.origin;
-  if (!origin) throw invalid({ host: ['Send a valid Host header, or set SENDWELL_PUBLIC_URL'] });
-  return origin;
-}
+import { endLinks } from '../../store/tenants/links.ts';
+import { publicUrlOf } from '../public-url.ts';
 
 /** The routes of /v1 with which the operator opens the portal to tenants. */
 export const portalLinkRoutes = ({ store, settings, prisma }: ApiContext): Route[] => [
@@ -30,14 +25,33 @@ export const portalLinkRoutes = ({ store, settings, prisma }: ApiContext): Route
     path: '/tenants/:tenant/portal',
     operationId: 'createPortalLink',
     scope: 'manage',
-    summary: 'Make a link, good for an hour, to pages where this tenant manages their endpoints and reads their events',
+    summary: 'Make a link to pages where this tenant manages their endpoints and reads their events',
+    body: portalLinkInput,
     responses: { 201: portalLinkObject },
-    async handle({ project, scopes, params, req }) {
+    async handle({ project, scopes, actor, params, body, req }) {
       requireMayRedirect(scopes, 'payloads', 'A portal link');
       const tenant = validate(tenantName, params.tenant, 'tenant');
-      const grant = { project_id: project.id, tenant, expires_at: store.clock.now() + PORTAL_LINK_MS };
-      const url = portalUrl(store.keyring, settings.publicUrl ?? calledOrigin(req), grant);
-      return respond(201, { url, expires_at: iso(grant.expires_at) });
+      const now = store.clock.now();
+      const link = {
+        id: newId(LINK_PREFIX, now),
+        expires_at: new Date(now + (body.expires_in ?? HOUR)),
+        read_only: body.read_only ?? false,
+      };
+      const url = portalUrl(store.keyring, publicUrlOf(settings, req), project.id, link.id);
+      await prisma.portalLink.createMany({ data: { ...link, project_id: project.id, tenant, api_key_id: actor.id } });
+      return respond(201, { ...link, url, expires_at: iso(link.expires_at) });
+    },
+  }),
+  route({
+    method: 'delete',
+    path: '/tenants/:tenant/portal',
+    operationId: 'endPortalLinks',
+    scope: 'manage',
+    summary: "End all of this tenant's portal links",
+    responses: { 200: endedLinks },
+    async handle({ project, params }) {
+      const tenant = validate(tenantName, params.tenant, 'tenant');
+      return respond(200, { count: await endLinks(prisma, project.id, tenant, store.clock.now()) });
     },
   }),
   route({

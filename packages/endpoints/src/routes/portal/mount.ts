@@ -8,13 +8,15 @@ import type { ApiContext } from '@sendwell/http/context';
 import { mountRoutes } from '@sendwell/http/mount';
 import { safeHeaders, setContentPolicy } from '@sendwell/http/pages/browser-guards';
 import { builtPages } from '@sendwell/http/pages/built-pages';
-import { findProject, toProject } from '@sendwell/store/projects/projects';
+import { toProject } from '@sendwell/store/projects/projects';
 import { type Express, type Request, Router } from 'express';
 import { readPortalToken } from '../../rules/portal/link.ts';
 import { readFrameOrigins } from '../../store/endpoints/portal-settings.ts';
+import { findLiveLink } from '../../store/tenants/links.ts';
 import { hidePlan, portalRoutes } from './routes.ts';
 
 const CALLS_PER_SECOND = 100;
+const READING = ['read', 'payloads'] as const;
 
 /** Each tenant has a limit of their own, so that none can use up the calls of the operator's plan. */
 function admit({ callLimiter }: ApiContext, project: Project, tenant: string): void {
@@ -31,13 +33,14 @@ function admit({ callLimiter }: ApiContext, project: Project, tenant: string): v
 
 /** The portal uses no cookie. So it works in a frame of another site, and another site can make no call in its name. */
 async function authenticate(context: ApiContext, req: Request): Promise<Caller> {
-  const { store, prisma, settings } = context;
-  const grant = readPortalToken(store.keyring, bearerToken(req) ?? '', store.clock.now());
-  const row = grant && (await findProject(prisma, grant.project_id));
-  if (!row) throw new ApiError('unauthorized', 'This link has expired, or is not complete');
-  const project = toProject(row, settings.retentionDays);
-  admit(context, project, grant.tenant);
-  return { project, actor: { type: 'tenant', id: grant.tenant, name: grant.tenant }, scopes: SCOPES };
+  const { store, settings } = context;
+  const linkId = readPortalToken(store.keyring, bearerToken(req) ?? '');
+  const link = linkId && (await findLiveLink(store.db, linkId, store.clock.now()));
+  if (!link) throw new ApiError('unauthorized', 'This link has expired, or is not complete');
+  const { tenant, read_only } = link;
+  const project = toProject(link, settings.retentionDays);
+  admit(context, project, tenant);
+  return { project, actor: { type: 'tenant', id: tenant, name: tenant }, scopes: read_only ? READING : SCOPES, linkId };
 }
 
 /** Everything under /portal. The page and its assets hold no data, so they need no link. */
@@ -47,9 +50,10 @@ export function mountPortal(context: ApiContext, app: Express): void {
   app.use('/portal', safeHeaders, portal);
   mountRoutes(context, portal, '/api', portalRoutes(context), (req) => authenticate(context, req));
   portal.use('/assets', pages.assets);
-  portal.get('/:project{/*page}', async (req, res, next) => {
-    if (!isId('prj', req.params.project)) return next();
-    const origins = await readFrameOrigins(context.prisma, req.params.project);
+  // Mail programs cut, wrap and escape links. Whatever is left of one gets the page, which mends it or asks for a new one.
+  portal.get(/^\/(?!api\/|assets\/)/, async (req, res) => {
+    const [projectId = ''] = /^\w*/.exec(req.path.slice(1))!;
+    const origins = isId('prj', projectId) ? await readFrameOrigins(context.prisma, projectId) : [];
     if (origins.length > 0) setContentPolicy(res, { 'frame-ancestors': origins.join(' ') });
     await pages.sendIndex(res.set('Cross-Origin-Resource-Policy', 'cross-origin'));
   });

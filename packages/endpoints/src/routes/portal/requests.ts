@@ -1,21 +1,15 @@
 // A tenant sees the requests of their own events. What the operator sends straight to their endpoints stays hidden.
 import { conflict, notFound } from '@sendwell/core/errors';
 import { pageOf } from '@sendwell/core/paging';
-import type { Project } from '@sendwell/core/projects/project';
-import { bulkResult } from '@sendwell/core/requests/bulk';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { Caller } from '@sendwell/http/auth/caller';
-import { replayAction } from '@sendwell/http/bulk/actions';
-import { type BulkAction, runBulk } from '@sendwell/http/bulk/runner';
 import type { ApiContext } from '@sendwell/http/context';
 import { readDetail, readPage } from '@sendwell/http/deliveries/read';
 import { findReplayable, replayOne } from '@sendwell/http/deliveries/replay';
 import { respond } from '@sendwell/http/envelope';
-import { type Call, type Route, route } from '@sendwell/http/route';
-import { countReplays } from '@sendwell/store/deliveries/replay-sources';
-import type { z } from 'zod';
+import { type Route, route } from '@sendwell/http/route';
 import * as portal from '../../rules/portal/schemas.ts';
+import { waitingForTenant } from '../../rules/portal/waiting.ts';
 import { endpointsOf } from '../endpoints/shared-routes.ts';
 import { dataOwnerOf } from '../owner.ts';
 import { allowanceOf } from './allowance.ts';
@@ -42,50 +36,6 @@ async function findEnabled(context: ApiContext, caller: Caller, endpointId: stri
   return endpoint;
 }
 
-const listEnabled = ({ prisma }: ApiContext, caller: Caller) =>
-  prisma.endpoint.findMany({
-    where: { ...dataOwnerOf(caller), status: { notIn: ['disabled', 'deleted'] } },
-    select: { id: true },
-  });
-
-/**
- * Resending a failure for the first time is free, since the operator's own events bound it. Resending a resend takes
- * from the tenant's allowance, and is left out once that is used up.
- */
-async function resendAction(
-  context: ApiContext,
-  call: Call<Project, undefined, z.output<typeof portal.resendInput>>,
-): Promise<BulkAction> {
-  const { since, endpoint_id, dry_run } = call.body;
-  const endpoints = endpoint_id ? [await findEnabled(context, call, endpoint_id)] : await listEnabled(context, call);
-  const lanes = endpoints.map(({ id }) => laneOfEndpoint(id));
-  const allowance = allowanceOf(context, call, 'resends');
-  const isFirstOnly = !dry_run && allowance.isUsedUp();
-  const action = replayAction(context.store, call.project, ['request'], {
-    projectId: call.project.id,
-    filter: { tenant: tenantOf(call), completed_after: since },
-    whereRecord: (parameters) => [
-      OF_AN_EVENT,
-      `queue = ANY (${parameters.add(lanes)})`,
-      ...(isFirstOnly ? ['replayed_from IS NULL'] : []),
-    ],
-  });
-  return {
-    ...action,
-    tenant: tenantOf(call),
-    visible: visibleTo(call),
-    async check(remaining) {
-      if (isFirstOnly && (await remaining()) === 0) throw allowance.refusal();
-      await action.check?.(remaining);
-    },
-    async apply(sql, kind, ids, progress) {
-      const done = await action.apply(sql, kind, ids, progress);
-      allowance.spend(Math.min(done.rows.length, await countReplays(sql, ids)));
-      return done;
-    },
-  };
-}
-
 export function portalRequestRoutes(context: ApiContext): Route[] {
   return [
     route({
@@ -109,7 +59,10 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       scope: 'read',
       summary: 'Show a delivery with its attempts',
       responses: { 200: portal.portalRequestDetail },
-      handle: async (call) => respond(200, await readOwn(context, call, call.params.id)),
+      async handle(call) {
+        const detail = await readOwn(context, call, call.params.id);
+        return respond(200, { ...detail, waiting: waitingForTenant(detail.waiting) });
+      },
     }),
     route({
       method: 'post',
@@ -120,23 +73,13 @@ export function portalRequestRoutes(context: ApiContext): Route[] {
       idempotent: true,
       responses: { 201: portal.portalEnqueued },
       async handle(call) {
-        const { id, endpoint_id } = await readOwn(context, call, call.params.id);
+        const { id, endpoint_id, test } = await readOwn(context, call, call.params.id);
+        if (test) throw conflict('A test is not sent again. Send a new one');
         await findEnabled(context, call, endpoint_id!);
         const source = await findReplayable(context, call.project, id);
         allowanceOf(context, call, 'resends').spendOne();
         return replayOne(context, { ...call, body: {} }, source);
       },
-    }),
-    route({
-      method: 'post',
-      path: '/requests/replay',
-      operationId: 'replayRequests',
-      scope: 'manage',
-      summary: 'Send again, in order, the deliveries that have failed since a time and have not been resent',
-      body: portal.resendInput,
-      idempotent: true,
-      responses: { 200: bulkResult },
-      handle: async (call) => runBulk(context, await resendAction(context, call), call),
     }),
   ];
 }

@@ -3,6 +3,7 @@ import { pageOf } from '@sendwell/core/paging';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
+import { statsRoute } from '@sendwell/http/stats';
 import { z } from 'zod';
 import { portalEndpointObject, viewPortalEndpoint } from '../../rules/endpoints/objects.ts';
 import { portalEndpointInput, portalEndpointPatch } from '../../rules/endpoints/schemas.ts';
@@ -10,6 +11,7 @@ import * as portal from '../../rules/portal/schemas.ts';
 import { endpointsOf, sharedEndpointRoutes } from '../endpoints/shared-routes.ts';
 import { sharedEventRoutes } from '../events/read.ts';
 import { listEventTypesRoute } from '../events/types.ts';
+import { dataOwnerOf } from '../owner.ts';
 import { allowanceOf } from './allowance.ts';
 import { portalRequestRoutes } from './requests.ts';
 
@@ -52,9 +54,20 @@ export const portalRoutes = (context: ApiContext): Route[] =>
     }),
     ...sharedEventRoutes(context, {
       filter: portal.portalEventFilter,
-      page: pageOf(portal.portalEvent),
+      page: pageOf(portal.portalListedEvent),
+      alwaysPreviews: true,
       detail: portal.portalEventDetail,
     }),
     listEventTypesRoute(context),
+    statsRoute(context, portal.portalStatsFilter, dataOwnerOf),
+    route({
+      method: 'get',
+      path: '/link',
+      operationId: 'getLink',
+      scope: 'read',
+      summary: 'Show what this link may do',
+      responses: { 200: portal.portalSession },
+      handle: async ({ scopes }) => respond(200, { read_only: !scopes.includes('manage') }),
+    }),
     ...portalRequestRoutes(context),
   ].map((shared) => forTenant(context, shared));

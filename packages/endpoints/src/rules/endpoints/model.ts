@@ -3,6 +3,7 @@ import type { RequestDefaults } from '@sendwell/core/requests/directory';
 import type { RotatingSecret } from '@sendwell/core/signing';
 import { DAY } from '@sendwell/core/time';
 import type { Tls } from '@sendwell/core/tls';
+import type { Scheme } from '../signatures/scheme.ts';
 
 export const ENDPOINT_PREFIX = 'ep';
 export const ENDPOINT_STATUSES = ['active', 'paused', 'disabled'] as const;
@@ -14,6 +15,11 @@ export const MAX_SUBSCRIBERS_WITHOUT_TENANT = 1000;
 export const DISABLE_AFTER_MS = 5 * DAY;
 /** By then the first of the two is forgotten, so that rare failures disable nothing. */
 export const FORGET_AFTER_MS = 2 * DISABLE_AFTER_MS;
+
+/** This many failed attempts in a row are an outage. Fewer may be the fault of their events. */
+export const OUTAGE_FAILURES = 3;
+
+export const BODY_FORMATS = ['envelope', 'data'] as const;
 
 export const PAUSERS = ['operator', 'tenant'] as const;
 export type Pauser = (typeof PAUSERS)[number];
@@ -37,12 +43,25 @@ export interface OAuth2 {
   headers?: Record<string, string>;
 }
 
+export interface BasicAuth {
+  type: 'basic';
+  username: string;
+  password: string;
+}
+
+/** A second signature, for receivers that check another scheme than Sendwell's. */
+export interface Signature {
+  scheme: Scheme;
+  secret: string;
+}
+
 /** Kept as one sealed JSON document for each endpoint. */
 export interface Credentials {
   secret: RotatingSecret;
   /** Each character of a value is one byte. */
   headers: Record<string, string>;
-  auth?: OAuth2;
+  auth?: OAuth2 | BasicAuth;
+  signature?: Signature;
   tls?: Tls;
   /** The URLs that a tenant gave in the portal. They must be public HTTPS at each attempt. */
   fromPortal: { url?: boolean; token_url?: boolean };
@@ -55,6 +74,8 @@ export interface EndpointSettings extends RequestDefaults {
   tenant: string;
   url: string;
   event_types: string[];
+  /** One of `BODY_FORMATS`. */
+  body_format: string;
   /** JSON text, so that no number in it is rounded. */
   metadata: string | null;
 }

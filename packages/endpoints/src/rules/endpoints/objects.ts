@@ -3,14 +3,25 @@ import { REDACTED } from '@sendwell/core/delivery/excerpt';
 import { DEFAULTS } from '@sendwell/core/delivery/factory';
 import { timestamp } from '@sendwell/core/fields';
 import { parseCarriedJson } from '@sendwell/core/json';
+import { secretPair } from '@sendwell/core/projects/schemas';
 import { gotNoResponse, HEALTHS, healthOf } from '@sendwell/core/queues/destination-status';
 import { type DestinationRow, type QueueSettings, viewLimits } from '@sendwell/core/queues/objects';
 import { backlogObject, limitsObject } from '@sendwell/core/queues/schemas';
 import { redactedHeaders } from '@sendwell/core/requests/objects';
+import { viewSecretPair } from '@sendwell/core/signing';
 import { iso, isoOrNull, SECOND } from '@sendwell/core/time';
 import { certificateExpiry } from '@sendwell/core/tls';
 import { z } from 'zod';
-import { type Credentials, type Endpoint, ENDPOINT_STATUSES, type OAuth2, PAUSERS } from './model.ts';
+import { schemeObject } from '../signatures/scheme.ts';
+import {
+  type BasicAuth,
+  BODY_FORMATS,
+  type Credentials,
+  type Endpoint,
+  ENDPOINT_STATUSES,
+  type OAuth2,
+  PAUSERS,
+} from './model.ts';
 
 const redacted = z.literal(REDACTED);
 
@@ -32,7 +43,10 @@ export const portalEndpointObject = z.object({
       params: z.record(z.string(), redacted),
       headers: z.record(z.string(), redacted),
     })
+    .or(z.object({ type: z.literal('basic'), username: z.string(), password: redacted.nullable() }))
     .nullable(),
+  signature: z.object({ scheme: schemeObject, secret: redacted }).nullable(),
+  body_format: z.enum(BODY_FORMATS),
   tls: z.object({ cert: redacted.nullable(), key: redacted.nullable(), ca: redacted.nullable() }).nullable(),
   tls_expires_at: timestamp.nullable().describe('When its client certificate expires'),
   status: z.enum(ENDPOINT_STATUSES),
@@ -57,6 +71,14 @@ export const endpointObject = portalEndpointObject.extend({
   keep_response: z.boolean(),
 });
 
+export const endpointSecrets = secretPair.extend({
+  id: z.string(),
+  signature_secret: z
+    .string()
+    .nullable()
+    .describe('The secret of its further signature, which a rotation leaves alone'),
+});
+
 export const createdEndpoint = endpointObject.extend({ secret: z.string() });
 export const endpointDetail = endpointObject.extend(backlogObject.shape);
 
@@ -73,7 +95,7 @@ export interface EndpointState {
 
 const mask = (value: string | undefined) => (value ? REDACTED : null);
 
-const viewAuth = ({
+const viewOAuth2 = ({
   type,
   token_url,
   client_id,
@@ -93,15 +115,30 @@ const viewAuth = ({
   headers: redactedHeaders(Object.keys(headers ?? {})),
 });
 
+/** Without a password, the user name is a token. */
+const viewBasic = ({ type, username, password }: BasicAuth) =>
+  ({ type, username: password ? username : REDACTED, password: mask(password) }) as const;
+
+export const viewSecrets = (
+  { endpoint, credentials }: Pick<EndpointState, 'endpoint' | 'credentials'>,
+  now: number,
+) => ({
+  id: endpoint.id,
+  ...viewSecretPair(credentials.secret, now),
+  signature_secret: credentials.signature?.secret ?? null,
+});
+
 export function viewPortalEndpoint({ endpoint, credentials, destination }: EndpointState): PortalEndpointObject {
-  const { headers, auth, tls } = credentials;
+  const { headers, auth, tls, signature } = credentials;
   return {
     id: endpoint.id,
     name: endpoint.name,
     url: endpoint.url,
     event_types: endpoint.event_types,
     headers: redactedHeaders(Object.keys(headers)),
-    auth: auth ? viewAuth(auth) : null,
+    auth: auth?.type === 'basic' ? viewBasic(auth) : auth ? viewOAuth2(auth) : null,
+    signature: signature ? { scheme: signature.scheme, secret: REDACTED } : null,
+    body_format: endpoint.body_format as PortalEndpointObject['body_format'],
     tls: tls ? { cert: mask(tls.cert), key: mask(tls.key), ca: mask(tls.ca) } : null,
     tls_expires_at: tls?.cert ? iso(certificateExpiry(tls.cert)) : null,
     status: endpoint.status as PortalEndpointObject['status'],

@@ -7,7 +7,8 @@ import { destinationHeaders, requestContent } from '@sendwell/core/requests/inpu
 import { eventTypePattern, tenantName } from '@sendwell/core/requests/names';
 import { secretBytes } from '@sendwell/core/signing';
 import { z } from 'zod';
-import { ENDPOINT_PREFIX, ENDPOINT_STATUSES } from './model.ts';
+import { SCHEME_NAMES, schemeOf, schemeSecret } from '../signatures/scheme.ts';
+import { BODY_FORMATS, ENDPOINT_PREFIX, ENDPOINT_STATUSES } from './model.ts';
 
 /** The least that the Standard Webhooks specification allows. */
 const MIN_SECRET_BYTES = 24;
@@ -23,8 +24,8 @@ const secret = z
   .regex(/^whsec_[A-Za-z\d+/]+={0,2}$/, { error: 'Must be whsec_ followed by base64', abort: true })
   .refine((value) => secretBytes(value).length >= MIN_SECRET_BYTES, `Must hold at least ${MIN_SECRET_BYTES} bytes`);
 
-const auth = z.strictObject({
-  type: field.word(['oauth2']),
+const oauth2 = z.strictObject({
+  type: z.literal('oauth2'),
   token_url: z.string(),
   client_id: field.text(2 * KB),
   client_secret: field
@@ -41,6 +42,28 @@ const auth = z.strictObject({
   headers: destinationHeaders.nullish().describe('For the token call only. [REDACTED] keeps a stored value'),
 });
 
+const basic = z.strictObject({
+  type: z.literal('basic'),
+  username: z
+    .string()
+    .max(2 * KB)
+    .regex(/^[^:\p{Cc}\p{Surrogate}]*$/u, 'Must not hold a colon or a control character'),
+  password: field.text(8 * KB).or(z.literal('')),
+});
+
+const withLowerCaseType = (given: z.input<typeof oauth2 | typeof basic>) =>
+  typeof given?.type === 'string' ? { ...given, type: given.type.trim().toLowerCase() } : given;
+
+const auth = z.preprocess(
+  withLowerCaseType,
+  z.discriminatedUnion('type', [oauth2, basic], { error: 'Must be oauth2 or basic' }),
+);
+
+const signature = z.strictObject({
+  scheme: schemeOf(SCHEME_NAMES).describe("A provider's name, or a description"),
+  secret: schemeSecret.describe('Any text. [REDACTED] keeps the stored one'),
+});
+
 const pem = field.text(64 * KB).nullish();
 
 const tls = z.strictObject({
@@ -51,7 +74,7 @@ const tls = z.strictObject({
 
 /** The fields that a tenant may set in the portal. */
 const tenantFields = {
-  url: z.string().describe("The rules of a request's url"),
+  url: z.string().describe("The rules of a request's url, except that credentials in it are moved to auth"),
   name: field.text(512).nullish(),
   event_types: z
     .array(eventTypePattern)
@@ -60,7 +83,7 @@ const tenantFields = {
     .describe('Names, invoice.* or *. With none, it receives no events'),
   secret: secret.nullish().describe('An existing whsec_ secret to sign with. By default a new one is made'),
   headers: destinationHeaders.nullish().describe('They replace the stored ones. [REDACTED] keeps a stored value'),
-  auth: auth.nullish().describe('The OAuth2 client-credentials grant'),
+  auth: auth.nullish().describe('The OAuth2 client-credentials grant, or HTTP Basic'),
   tls: tls.nullish().describe('In PEM, for mutual TLS or a private authority'),
 };
 
@@ -74,6 +97,11 @@ export const endpointInput = z.strictObject({
     .nullish()
     .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
   tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),
+  signature: signature.nullish().describe('A further signature, beside the Standard Webhooks headers'),
+  body_format: field
+    .word(BODY_FORMATS)
+    .nullish()
+    .describe("With data, an event's data is sent alone. Default envelope"),
   metadata: field.jsonObject(16 * KB).nullish(),
   ...queueInput.shape,
   max_attempts: field.maxAttempts.nullish(),
@@ -96,5 +124,18 @@ export const endpointFilter = z.strictObject({
   ...paging(ENDPOINT_PREFIX),
 });
 
+export const recoveryInput = z.strictObject({
+  since: field.instant.nullish().describe('Leaves out the events from before this time'),
+  dry_run: z.boolean().nullish().describe('Only count'),
+});
+
+export const recoveryResult = z.object({
+  resent: z.int().describe('The events that it had missed'),
+  brought_forward: z.int().describe('The retries that were waiting'),
+  first_missed_at: field.timestamp.nullable(),
+  dry_run: z.boolean(),
+});
+
+export type OAuth2Input = z.output<typeof oauth2>;
 export type EndpointPatch = z.output<typeof endpointPatch>;
 export type EndpointFilter = z.output<typeof endpointFilter>;

@@ -2,6 +2,7 @@ import { KB } from '@sendwell/core/bytes';
 import * as field from '@sendwell/core/fields';
 import { parseCarriedJson, RawJson } from '@sendwell/core/json';
 import { paging } from '@sendwell/core/paging';
+import { moveInput } from '@sendwell/core/requests/input';
 import { eventTypeName, tenantName } from '@sendwell/core/requests/names';
 import { requestSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
@@ -18,6 +19,8 @@ export const eventInput = z.strictObject({
     .describe('Any JSON value. It is sent as written, less the white space between tokens'),
   tenant: tenantName.nullish().describe("Only this tenant's endpoints get it. With none, only those without a tenant"),
   metadata: field.jsonObject(16 * KB).nullish(),
+  ...moveInput.shape,
+  concurrency_key: field.text(256).nullish().describe('Events that share this key go to each endpoint one at a time'),
   idempotency_key: field.idempotencyKey.nullish(),
 });
 
@@ -32,6 +35,11 @@ export const sampleEventInput = z.strictObject({
 export const eventFilter = z.strictObject({
   type: eventTypeName.optional(),
   tenant: tenantName.optional(),
+  q: field.searchText
+    .optional()
+    .describe(
+      "Text in its data, or its or a delivery's id. It needs the scope payloads, and a short page may still have a next one",
+    ),
   created_after: field.instantText.optional(),
   created_before: field.instantText.optional(),
   ...paging(EVENT_PREFIX),
@@ -52,6 +60,18 @@ export const publishedEvent = z.object({
 });
 
 export const eventObject = publishedEvent.extend({ metadata: z.record(z.string(), z.unknown()) });
+
+/** From the worst to the best. */
+export const EVENT_RESULTS = ['failed', 'cancelled', 'pending', 'succeeded'] as const;
+export type EventResult = (typeof EVENT_RESULTS)[number];
+
+export const listedEvent = eventObject.extend({
+  result: z
+    .enum(EVENT_RESULTS)
+    .nullable()
+    .describe('At the endpoint where it has fared worst. Null if it went to none'),
+  preview: z.string().optional().describe('In a search: the part of its data that matched'),
+});
 
 export const eventDetail = eventObject.extend({
   requests: z.array(requestSummary).describe('With their replays, oldest first. At most the latest 1,000'),

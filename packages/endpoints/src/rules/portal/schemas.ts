@@ -3,12 +3,13 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import * as field from '@sendwell/core/fields';
 import { paging } from '@sendwell/core/paging';
-import { bulkReplayInput } from '@sendwell/core/requests/bulk';
+import { statsFilter } from '@sendwell/core/projects/stats';
 import { filterFields } from '@sendwell/core/requests/filter';
 import { enqueuedRequest, requestDetail, requestSummary } from '@sendwell/core/requests/objects';
+import { DAY } from '@sendwell/core/time';
 import { z } from 'zod';
 import { endpointFilter } from '../endpoints/schemas.ts';
-import { eventFilter, publishedEvent } from '../events/schemas.ts';
+import { eventFilter, listedEvent, publishedEvent } from '../events/schemas.ts';
 
 const ORIGIN = 'Must be an origin such as https://app.example.com, or https://*.example.com';
 
@@ -27,7 +28,24 @@ export const portalSettingsInput = z.strictObject({
 
 export const portalSettingsObject = z.object({ frame_origins: z.array(z.string()) });
 
-export const portalLinkObject = z.object({ url: z.string(), expires_at: field.timestamp });
+export const portalLinkInput = z.strictObject({
+  expires_in: field.duration
+    .refine((ms) => ms > 0 && ms <= 30 * DAY, 'Must be more than 0, and at most 30 days')
+    .nullish()
+    .describe('Seconds, or text such as 12h or 7d. Default 1h'),
+  read_only: z.boolean().nullish().describe('It can change nothing, and shows no signing secret'),
+});
+
+export const portalLinkObject = z.object({
+  id: z.string().describe('The audit names it as link_id'),
+  url: z.string(),
+  expires_at: field.timestamp,
+  read_only: z.boolean(),
+});
+
+export const endedLinks = z.object({ count: z.int().describe('How many links were ended') });
+
+export const portalSession = z.object({ read_only: z.boolean() });
 
 export const portalEndpointFilter = endpointFilter.omit({ tenant: true, q: true });
 export const portalEventFilter = eventFilter.omit({ tenant: true });
@@ -36,12 +54,10 @@ export const portalRequestFilter = filterFields
   .pick({ status: true, endpoint_id: true, event_type: true, created_after: true, created_before: true })
   .extend(paging(ID_PREFIX.request));
 
-export const resendInput = bulkReplayInput.pick({ dry_run: true, counted: true }).extend({
-  since: field.instant,
-  endpoint_id: field.key.nullish(),
-});
+export const portalStatsFilter = statsFilter.omit({ tenant: true, group_by: true });
 
 export const portalEvent = publishedEvent.omit({ tenant: true });
+export const portalListedEvent = listedEvent.omit({ tenant: true, metadata: true });
 export const portalEnqueued = enqueuedRequest.pick({ id: true, status: true });
 
 export const portalRequest = requestSummary.pick({
@@ -63,9 +79,9 @@ export const portalRequest = requestSummary.pick({
 
 export const portalEventDetail = portalEvent.extend({ requests: z.array(portalRequest) });
 
-export const portalRequestDetail = portalRequest.extend(
-  requestDetail.pick({ attempts: true, next_attempt_at: true, replays: true }).shape,
-);
+export const portalRequestDetail = portalRequest
+  .extend(requestDetail.pick({ attempts: true, next_attempt_at: true, replays: true }).shape)
+  .extend({ waiting: z.object({ message: z.string(), until: field.timestamp.nullable() }).nullable() });
 
 export type PortalRequest = z.output<typeof portalRequest>;
 export type PortalRequestDetail = z.output<typeof portalRequestDetail>;

@@ -11,14 +11,23 @@ const hasWork = (status: string) =>
 const IS_GONE = `status = 'deleted' AND stopped_at < now() - interval '10 minutes'
   AND ${hasWork(`${IS_WAITING} AND status < 'delivering'`)} IS NULL AND ${hasWork(`status = 'delivering'`)} IS NULL`;
 
-const ofLane = (table: string, column: string) =>
-  `DELETE FROM ${table} USING gone WHERE ${table}.project_id = gone.project_id AND ${column} = ${laneNameOf('gone.id')}`;
+/** The tables that have rows of an endpoint's lane, with the column that names it. */
+export const LANE_TABLES = {
+  queue: 'name',
+  rate_log: 'queue',
+  queue_pace: 'queue',
+  lane_pause: 'queue',
+  destination: 'origin',
+};
+
+const ofLane = ([table, column]: [string, string]) =>
+  `of_${table} AS (DELETE FROM ${table} USING gone WHERE ${table}.project_id = gone.project_id AND ${column} = ${laneNameOf('gone.id')})`;
 
 const REMOVE = `
   WITH gone AS (${deleteBatch('endpoint', IS_GONE, 'project_id, id')}
-  ), limits AS (${ofLane('queue', 'name')}), rates AS (${ofLane('rate_log', 'queue')}) SELECT FROM gone`;
+  ), ${Object.entries(LANE_TABLES).map(ofLane).join(', ')} SELECT FROM gone`;
 
-/** Removes deleted endpoints whose work has ended. Their earlier URLs stay for as long as their requests may. */
+/** Removes deleted endpoints whose work has ended. Their earlier URLs stay for as long as their requests may. Expired links go too. */
 export async function* pruneEndpoints(db: Database, cutoff: Date): Pruning {
   yield* untilShort(async () => (await db.query(REMOVE)).length);
   const isUnused = `moved_at < $1 AND NOT EXISTS (SELECT FROM endpoint WHERE id = endpoint_id) AND (
@@ -26,4 +35,5 @@ export async function* pruneEndpoints(db: Database, cutoff: Date): Pruning {
     WHERE list_key(record.project_id, id, queue) = list_key(endpoint_move.project_id, '${ID_PREFIX.request}', ${laneNameOf('endpoint_id')})
     LIMIT 1) IS NULL`;
   yield* deleteRows(db, 'endpoint_move', isUnused, [cutoff]);
+  yield* deleteRows(db, 'portal_link', 'expires_at < now()');
 }

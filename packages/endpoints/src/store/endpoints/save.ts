@@ -21,6 +21,8 @@ type Tools = Pick<Store, 'keyring' | 'clock'>;
 
 const ids = new IdSource();
 
+export const endpointsLock = (projectId: string) => `endpoints ${projectId}`;
+
 /** One project's endpoints change one at a time, which keeps their keys unique and their number within its limit. */
 export const changeEndpoints = <Result>(
   prisma: Orm,
@@ -28,7 +30,7 @@ export const changeEndpoints = <Result>(
   work: (tx: OrmTransaction) => Promise<Result>,
 ) =>
   inTransaction(prisma, async (tx) => {
-    await tx.$executeRawUnsafe(`SELECT pg_advisory_xact_lock(${lockKey('$1')})`, `endpoints ${projectId}`);
+    await tx.$executeRawUnsafe(`SELECT pg_advisory_xact_lock(${lockKey('$1')})`, endpointsLock(projectId));
     return work(tx);
   });
 
@@ -100,11 +102,11 @@ export async function updateEndpoint(
   await assertMayUpdate(tx, before, settings);
 
   const stored = openCredentials(tools.keyring, before);
-  const differs = (part: 'headers' | 'auth' | 'tls') =>
+  const differs = (part: 'headers' | 'auth' | 'tls' | 'secret' | 'signature') =>
     JSON.stringify(stored[part]) !== JSON.stringify(credentials[part]);
   const [hasMoved, needsNewToken] = [url !== before.url, differs('auth') || differs('tls')];
   if (hasMoved) await tx.endpointMove.createMany({ data: { endpoint_id: id, project_id, url, moved_at: now } });
-  const mayBeRepaired = hasMoved || needsNewToken || differs('headers');
+  const mayBeRepaired = hasMoved || needsNewToken || (['headers', 'secret', 'signature'] as const).some(differs);
   if (mayBeRepaired) await closeCircuit(tx, before, now);
   return tx.endpoint.update({
     where: { id },
@@ -113,7 +115,7 @@ export async function updateEndpoint(
       credentials: sealCredentials(tools.keyring, project_id, credentials),
       revision: { increment: 1 },
       failing_since: hasMoved ? null : undefined,
-      exhausted_since: mayBeRepaired ? null : undefined,
+      ...(mayBeRepaired && { exhausted_since: null, outage_from: new Date(0), outage_until: now }),
       ...(needsNewToken && { token_error: null, token_error_since: null }),
       updated_at: now,
     },

@@ -1,12 +1,18 @@
 // What deliverers read and write of endpoints.
 import type { Alert } from '@sendwell/core/alerts/alert';
-import { type Database, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
+import { type Database, fromMs, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
 import { raiseEndpointDisabled } from '@sendwell/store/engine/raise-alerts';
-import { DISABLE_AFTER_MS, DISABLED_REASONS, type Endpoint, FORGET_AFTER_MS } from '../../rules/endpoints/model.ts';
+import {
+  DISABLE_AFTER_MS,
+  DISABLED_REASONS,
+  type Endpoint,
+  FORGET_AFTER_MS,
+  OUTAGE_FAILURES,
+} from '../../rules/endpoints/model.ts';
 
 export interface EndpointVersion extends Pick<
   Endpoint,
-  'id' | 'project_id' | 'tenant' | 'key' | 'name' | 'url' | 'credentials' | 'status'
+  'id' | 'project_id' | 'tenant' | 'key' | 'name' | 'url' | 'credentials' | 'status' | 'body_format'
 > {
   revision: number;
   disabled_reason: string | null;
@@ -15,7 +21,7 @@ export interface EndpointVersion extends Pick<
 const READ_ENDPOINTS = prepared(
   'read-endpoints',
   `SELECT found.* FROM unnest($1::text[]) AS given, LATERAL (
-     SELECT id, project_id, tenant, key, name, url, credentials, status, revision, disabled_reason FROM endpoint WHERE id = given LIMIT 1
+     SELECT id, project_id, tenant, key, name, url, credentials, status, body_format, revision, disabled_reason FROM endpoint WHERE id = given LIMIT 1
    ) AS found`,
 );
 
@@ -45,24 +51,48 @@ const among = (ids: string, condition: string) =>
 
 const exhaustedBefore = (ms: number) => `exhausted_since < now() - interval '${ms} ms'`;
 
+const GIVEN = 'json_to_recordset($2) AS given(endpoint_id text, count int, since float8, until float8)';
+
 const CLEAR_FAILING = `
-  UPDATE endpoint SET failing_since = NULL, exhausted_since = NULL
-  WHERE ${among('$1', 'coalesce(failing_since, exhausted_since) IS NOT NULL')}`;
-const START_FAILING = `UPDATE endpoint SET failing_since = now() WHERE ${among('$1', 'failing_since IS NULL')}`;
+  UPDATE endpoint SET failing_since = NULL, exhausted_since = NULL, failures = 0,
+    outage_from = CASE WHEN failures + count >= ${OUTAGE_FAILURES} THEN least(outage_from, failing_since, ${fromMs('since')}) ELSE outage_from END,
+    outage_until = CASE WHEN failures + count >= ${OUTAGE_FAILURES} THEN greatest(outage_until, ${fromMs('until')}) ELSE outage_until END
+  FROM ${GIVEN} WHERE id = ANY (ARRAY[endpoint_id])
+    AND ${among('$1', '(coalesce(failing_since, exhausted_since) IS NOT NULL OR failures > 0 OR id = ANY ($3))')}`;
+const COUNT_FAILURES = `
+  UPDATE endpoint SET failing_since = coalesce(failing_since, ${fromMs('since')}), failures = least(failures + count, ${OUTAGE_FAILURES})
+  FROM ${GIVEN} WHERE id = ANY (ARRAY[endpoint_id]) AND ${among('$1', `(failing_since IS NULL OR failures < ${OUTAGE_FAILURES})`)}`;
 const START_EXHAUSTED = `
   UPDATE endpoint SET exhausted_since = now() WHERE ${among('$1', `(${exhaustedBefore(FORGET_AFTER_MS)}) IS NOT FALSE`)}`;
 const DISABLE_FAILING = disableWhere(among('$2', exhaustedBefore(DISABLE_AFTER_MS)));
 
-/** The ids of endpoints that have had a success, and of those where an attempt or a whole delivery has failed since. */
-export type Results = Record<'succeeded' | 'failed' | 'exhausted', Set<string>>;
+/** Failed attempts with no success between them. `since` is when the first began, and `until` when a success ended them. */
+export interface Streak {
+  count: number;
+  since?: number;
+  until?: number;
+}
+
+/** By endpoint: the streak that a success has ended, which may be empty, the streak since, and whether a delivery has failed for good since. */
+export interface Results {
+  succeeded: Map<string, Streak>;
+  failed: Map<string, Streak>;
+  exhausted: Set<string>;
+}
+
+const valuesOf = (streaks: Map<string, Streak>) => [
+  [...streaks.keys()],
+  JSON.stringify([...streaks].map(([endpoint_id, streak]) => ({ endpoint_id, ...streak }))),
+];
 
 /** Gives the endpoints that this has disabled. */
 export async function noteResults(
   db: Database,
   { succeeded, failed, exhausted }: Results,
 ): Promise<DisabledEndpoint[]> {
-  if (succeeded.size > 0) await db.query(CLEAR_FAILING, [[...succeeded]]);
-  if (failed.size > 0) await db.query(START_FAILING, [[...failed]]);
+  const afterOutage = [...succeeded].flatMap(([id, { count }]) => (count >= OUTAGE_FAILURES ? id : []));
+  if (succeeded.size > 0) await db.query(CLEAR_FAILING, [...valuesOf(succeeded), afterOutage]);
+  if (failed.size > 0) await db.query(COUNT_FAILURES, valuesOf(failed));
   if (exhausted.size === 0) return [];
   await db.query(START_EXHAUSTED, [[...exhausted]]);
   return disable(db, DISABLE_FAILING, [DISABLED_REASONS.failing, [...exhausted]]);

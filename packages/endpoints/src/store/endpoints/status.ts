@@ -36,7 +36,7 @@ export async function resumeEndpoint(tx: OrmTransaction, endpoint: Endpoint, now
       disabled_reason: null,
       stopped_at: null,
       paused_by: null,
-      ...(endpoint.status !== 'active' && { failing_since: null, exhausted_since: null }),
+      ...(endpoint.status !== 'active' && { failing_since: null, exhausted_since: null, failures: 0 }),
       revision: { increment: 1 },
       updated_at: now,
     },
@@ -46,11 +46,11 @@ export async function resumeEndpoint(tx: OrmTransaction, endpoint: Endpoint, now
 /** Its secrets and its key go at once. The row stays until the deliverers have cancelled its work. */
 export async function markEndpointDeleted(
   tx: OrmTransaction,
-  { id, project_id, key }: Endpoint,
+  { id, project_id, key, tenant }: Endpoint,
   now: Date,
 ): Promise<Endpoint> {
   // Its schedules pass to the next endpoint that has this key.
-  if (key !== null) await tx.deletedEndpointKey.createMany({ data: { project_id, endpoint_id: id, key } });
+  if (key !== null) await tx.deletedEndpointKey.createMany({ data: { project_id, endpoint_id: id, key, tenant } });
   return tx.endpoint.update({
     where: { id },
     data: {

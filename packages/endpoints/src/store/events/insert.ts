@@ -14,7 +14,7 @@ const INSERT = prepared(
 
 function insertEvents(events: NewEvent[]): Query {
   const blobs = new Blobs();
-  const rows = events.map(({ payload, created_at, ...event }) => ({
+  const rows = events.map(({ payload, created_at, sending: _, ...event }) => ({
     ...event,
     at: created_at.getTime(),
     start: blobs.add(payload),

@@ -25,3 +25,8 @@ const PRUNE = `
 export async function* pruneRuns(sql: Sql, cutoff: Date): Pruning {
   for (let count = 1; count > 0;) yield (count = (await sql.query(PRUNE, [cutoff])).length);
 }
+
+export async function deleteRuns(sql: Sql, projectId: string, ids: string[]): Promise<void> {
+  await sql.query('DELETE FROM workflow_run WHERE project_id = $1 AND id = ANY ($2)', [projectId, ids]);
+  await sql.query('DELETE FROM workflow_entry WHERE project_id = $1 AND run_id = ANY ($2)', [projectId, ids]);
+}

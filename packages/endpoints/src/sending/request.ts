@@ -1,0 +1,66 @@
+// What goes out to an endpoint: the URL, the headers and the body of one attempt.
+import { headerBytes, mergeHeaders } from '@sendwell/core/delivery/headers';
+import { type DecryptedClaim, type PreparedRequest, signedHeaders } from '@sendwell/core/delivery/policy';
+import { joinPath } from '@sendwell/core/requests/path';
+import { isTest } from '@sendwell/core/requests/test-mark';
+import type { Signature } from '../rules/endpoints/model.ts';
+import { dataOf } from '../rules/events/event.ts';
+import { describe } from '../rules/signatures/scheme.ts';
+import { isForm, sign } from '../rules/signatures/sign.ts';
+import type { OpenEndpoint } from './cache.ts';
+
+/** The request's own headers go over the endpoint's, and only the endpoint's secret signs. */
+function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, body: Buffer, now: number) {
+  const { claim, payload, secrets } = decrypted;
+  const { auth } = credentials;
+  // JSON is what a request gets by default, so only another type counts as its own.
+  const hasOwnType = claim.content_type && claim.content_type !== 'application/json';
+  const base = hasOwnType
+    ? mergeHeaders(credentials.headers, { 'Content-Type': claim.content_type! })
+    : credentials.headers;
+  let own = mergeHeaders(base, payload.headers);
+  if (auth?.type === 'basic')
+    own = mergeHeaders(own, { Authorization: `Basic ${btoa(headerBytes(`${auth.username}:${auth.password}`))}` });
+  const headers = signedHeaders(
+    { claim, payload: { ...payload, headers: own }, secrets: { ...secrets, webhook: credentials.secret } },
+    body,
+    now,
+  );
+  if (claim.endpoint!.event_id) headers['sendwell-event-id'] = claim.endpoint!.event_id;
+  if (isTest(claim)) headers['sendwell-test'] = 'true';
+  return headers;
+}
+
+/** Adds a signature in another scheme. In Sendwell's own scheme it joins those that are there. */
+function addSignature(request: PreparedRequest, { scheme, secret }: Signature, contentType: string | null): void {
+  const { url, headers, body } = request;
+  const message = {
+    url,
+    body,
+    isForm: isForm(contentType),
+    id: headers['webhook-id']!,
+    timestamp: headers['webhook-timestamp']!,
+  };
+  const signed = sign(scheme, secret, message);
+  if (scheme === 'standard-webhooks') signed.headers['webhook-signature'] += ` ${headers['webhook-signature']}`;
+  request.url = signed.url;
+  request.headers = mergeHeaders(headers, signed.headers);
+}
+
+/** `stored` is the body of its event, or else its own. */
+export function requestTo(endpoint: OpenEndpoint, decrypted: DecryptedClaim, stored: Buffer, now: number) {
+  const { claim } = decrypted;
+  const { path, event_id, event_type } = claim.endpoint!;
+  const body = event_id && endpoint.body_format === 'data' ? dataOf(stored) : stored;
+  const headers = headersFor(decrypted, endpoint, body, now);
+  const request: PreparedRequest = { url: joinPath(endpoint.url, path), method: claim.method, headers, body };
+  const { signature, auth } = endpoint.credentials;
+  if (auth?.type === 'basic' && auth.password) request.secrets = [auth.password];
+  if (signature) {
+    const { id_header, type_header } = describe(signature.scheme);
+    if (id_header) headers[id_header] = headers['webhook-id']!;
+    if (type_header && event_type) headers[type_header] = event_type;
+    addSignature(request, signature, claim.content_type);
+  }
+  return request;
+}
