@@ -112,7 +112,7 @@ test.concurrent('after a tenant is erased nothing of it is stored, and all of an
     [gone.endpoint, gone.event].map(({ id }) => ({ id, erased: true })),
   );
   expect(await tablesWith('vanishing')).toEqual([]);
-  const [entry] = (await project.read('/audit')).items;
+  const entry = (await project.read('/audit')).items.find(({ action }) => action === 'eraseTenant');
   expect(entry).toMatchObject({
     action: 'eraseTenant',
     actor: { type: 'key' },
@@ -125,14 +125,14 @@ test.concurrent(
   'an erasure that is cut short is finished by a deliverer, and spares a new tenant of that name',
   async () => {
     const [project, receiver] = [await endpointProject(system), await system.receiver(echo)];
-    const { event } = await plant(project, receiver, 'interrupted');
+    const { event } = await plant(project, receiver, 'cut-short');
     const api = await system.addApi();
     const transaction = api.sql.transaction.bind(api.sql);
     jest
       .spyOn(api.sql, 'transaction')
       .mockImplementationOnce(transaction)
       .mockRejectedValue(new Error('The process dies'));
-    const response = await fetch(`${api.url}/v1/tenants/interrupted`, {
+    const response = await fetch(`${api.url}/v1/tenants/cut-short`, {
       method: 'DELETE',
       headers: { authorization: `Bearer ${project.token}` },
     });
@@ -140,10 +140,10 @@ test.concurrent(
     expect(await tablesWith(event.id)).toContain('record');
 
     await project.read('/endpoints');
-    const fresh = await project.publish({ tenant: 'interrupted' });
+    const fresh = await project.publish({ tenant: 'cut-short' });
     await finished(project);
     expect((await project.read('/events')).items).toMatchObject([{ id: fresh.id }]);
-    expect(await tablesWith('interrupted')).toEqual(['event']);
+    expect(await tablesWith('cut-short')).toEqual(['event']);
   },
 );
 

@@ -83,9 +83,9 @@ test("a link finds nothing of another tenant or project on any route, and nothin
   expect(items.map(({ action }) => action)).toEqual([
     'getEventPayload',
     'getEndpointSecret',
-    'listEvents',
-    'recoverEndpoint',
     'replayRequest',
+    'recoverEndpoint',
+    'listEvents',
   ]);
   expect(items[0].actor).toEqual({ type: 'tenant', id: 'own', name: 'own' });
 });

@@ -194,7 +194,7 @@ test('every documented answer of every operation is given, and matches its schem
   await call('deleteEndpoint', { id: 'acme' });
   await call('eraseEvent', event);
   await call('eraseTenant', { tenant: 'acme' });
-  await call('eraseDeliveries', { body: { kind: 'job' } });
+  await call('eraseDeliveries', { body: { ids: [job.id] } });
   await call('deleteQueue', { name: 'q' });
   await call('deleteSchedule', { id: schedule.id });
   await call('deleteProject', { id: project.id });
