@@ -1,42 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, inParallel } from './client.ts';
+import { arrivalRate, createEndpoint, publishAll } from './events.ts';
 import { copyRow, vacuumAndCheckpoint } from './fill.ts';
 import { figure, medianMs, percentile, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
-import { batchRate, eventOf, rateOf } from './load.ts';
+import { batchRate } from './load.ts';
 import { startSink } from './sink.ts';
 import { now, waitUntil } from './time.ts';
 
-const data = eventOf(500);
-
-const createEndpoint = (client: Client, input: object) => client.call<{ id: string }>('POST', '/v1/endpoints', input);
-
-function publishAll(client: Client, count: number, size: number, tenantOf: (index: number) => string | null) {
-  const event = (index: number) => ({ type: 'order.paid', data, tenant: tenantOf(index) });
-  return inParallel(size > 1 ? 4 : 64, Math.ceil(count / size), (call) =>
-    size > 1
-      ? client.call('POST', '/v1/events/batch', {
-          events: Array.from({ length: size }, (_, at) => event(call * size + at)),
-        })
-      : client.call('POST', '/v1/events', event(call)),
-  );
-}
-
 const fanOut: Suite = ({ report, scale }) =>
   withCluster({}, async (cluster) => {
-    let arrived = 0;
-    const sink = await startSink({ respond: (_req, res) => void res.end(String(++arrived)) });
+    const sink = await startSink();
     for (let index = 0; index < 10; index++)
       await createEndpoint(cluster.client, { url: `${sink.url}/${index}`, event_types: ['*'] });
-    function eventRate(count: number): Promise<number> {
-      arrived = 0;
-      const received = () =>
-        waitUntil(
-          () => arrived >= count,
-          180,
-          () => `${arrived} arrived`,
-        ).then(now);
-      return rateOf(count, () => publishAll(cluster.client, count / 10, 100, () => null), received);
-    }
+    const eventRate = (count: number) =>
+      arrivalRate(sink, count, () => publishAll(cluster.client, count / 10, 100, () => null));
     await Promise.all([batchRate(cluster, 4000), eventRate(4000)]);
     const count = scaled(30, scale) * 1000;
     report('Plain batches of 100', await batchRate(cluster, count), 'delivered/s');

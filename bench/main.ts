@@ -13,6 +13,7 @@ const SUITES = [
   'width',
   'remote',
   'endpoints',
+  'customers',
   'tenants',
   'jobs',
   'schedules',

@@ -68,11 +68,11 @@ const PIPELINES = {
     },
     async worker() {
       agent.http.maxSockets = SLOTS;
-      const start = (request) => send(request).catch(() => {});
+      const start = (request) => void send(request).catch(() => {});
       createInterface({ input: net.connect(HAND_OVER_PORT, '127.0.0.1') }).on('line', (line) => {
         for (const request of JSON.parse(line)) {
           if (request.at) setTimeout(start, Date.parse(request.at) - Date.now() + 1, request);
-          else void start(request);
+          else start(request);
         }
       });
     },
