@@ -74,6 +74,79 @@ test("a tenant reads a payload and resends the failures, on a phone and in the o
   await page.close();
 });
 
+async function portalWithEvents(more = {}) {
+  const [project, receiver] = [await endpointProject(system), await system.receiver()];
+  await project.put('/v1/event-types/invoice.paid', { description: 'Paid in full' }).expect(200);
+  const endpoint = await project.endpoint({
+    url: receiver.url,
+    tenant: 'acme',
+    name: 'Ours',
+    event_types: ['*'],
+    ...more,
+  });
+  for (const id of ['in_41', 'in_42']) await project.publish({ tenant: 'acme', data: { id } });
+  await project.listed('status=succeeded', 2);
+  const { url } = await dataOf(project.post('/v1/tenants/acme/portal'));
+  return { project, endpoint, url, ...(await openTab(await browser.newContext(), system.url)) };
+}
+
+test('a link works as mail programs mangle it, in a new tab too, and says so once it has been ended', async () => {
+  const { project, url, page, troubles } = await portalWithEvents();
+  const [address, token] = url.split('#');
+  for (const mangled of [
+    `${address}%23${token}`,
+    `${address}?utm_source=mail#${token}`,
+    `${url}?utm_source=mail`,
+    `${url.slice(0, -20)}%0D%0A${url.slice(-20)}`,
+  ]) {
+    await page.goto('about:blank');
+    await page.goto(mangled);
+    await page.getByRole('link', { name: 'Ours' }).waitFor();
+    expect(page.url()).not.toContain('token');
+    await page.evaluate(() => sessionStorage.clear());
+  }
+  const second = await page.context().newPage();
+  await second.goto(await page.getByRole('link', { name: 'Ours' }).evaluate((link) => link.href));
+  await second.getByRole('heading', { name: 'Ours' }).waitFor();
+  expect(troubles).toEqual([]);
+
+  await tab.visit(project, '/endpoints?tenant=acme');
+  await tab.press('End all links');
+  await tab.shows('body', 'Ended 1 link');
+  await page.getByRole('link', { name: 'Events' }).click();
+  await page.getByText('This link has expired').waitFor();
+  await Promise.all([page.close(), second.close()]);
+});
+
+test('a tenant searches their events and picks event types, and the operator then erases them', async () => {
+  const { project, endpoint, url, page, troubles } = await portalWithEvents({ event_types: ['thing.done'] });
+  await page.goto(url);
+  await page.getByRole('link', { name: 'Events' }).click();
+  await page.getByRole('searchbox').fill('IN_42');
+  await page.keyboard.press('Enter');
+  await page.locator('tbody tr', { hasText: 'in_41' }).waitFor({ state: 'detached' });
+  expect(await page.locator('tbody tr').allInnerTexts()).toEqual([expect.stringContaining('in_42')]);
+
+  await page.getByRole('link', { name: 'Endpoints' }).click();
+  await page.getByRole('link', { name: 'Ours' }).click();
+  await page.getByRole('button', { name: 'Edit…' }).click();
+  await page.getByText('Not in the list: thing.done').waitFor();
+  await page.getByLabel('Event types', { exact: true }).fill('');
+  await page.getByText('this endpoint gets no events').waitFor();
+  await page.getByRole('checkbox', { name: 'invoice.paid' }).check();
+  await page.getByRole('button', { name: 'Save' }).click();
+  await project.shows(endpoint, (shown) => shown.event_types.join() === 'invoice.paid');
+  expect(troubles).toEqual([]);
+  await page.close();
+
+  await tab.visit(project, '/endpoints?tenant=acme');
+  await tab.press('Erase…');
+  await fill("Type the tenant's name", 'acme');
+  await tab.press('Erase');
+  await tab.shows('body', 'Erased the tenant, with 2 deliveries');
+  expect((await project.read('/events')).items).toEqual([]);
+});
+
 test("a change of OAuth2 keeps the token call's secrets, and the portal explains the operator's pause", async () => {
   const [project, { url }] = [await endpointProject(system), await system.receiver()];
   const auth = { type: 'oauth2', token_url: url, client_id: 'a', client_secret: 'b', headers: { 'X-Gate': 'c' } };

@@ -18,7 +18,7 @@ export function addAudit(program: Command): void {
     description: 'List who changed what or read which payload, newest first',
     options: [
       option('--resource <id>', 'Only what concerns this request, schedule, queue or other resource'),
-      option('--actor <key-id>', 'Only what this key did'),
+      option('--actor <id>', 'Only what this key or this tenant did'),
       ...listOptions(),
     ],
     examples: ['', '--resource req_...'],
