@@ -45,9 +45,12 @@ test.each(SCOPES)('a key with only %s gets 403 from exactly the routes of other 
   const key = await system.key(await system.project(), [scope]);
   const refused = [];
   for (const operation of operations) if ((await call(key, operation)).status === 403) refused.push(operation);
-  // A portal link always chooses where payloads go, which no single scope allows.
+  // These always choose where payloads go, which no single scope allows.
   const isClosed = (operation) =>
-    !operation.scopes.includes(scope) || nameOf(operation) === 'POST /v1/tenants/{tenant}/portal';
+    !operation.scopes.includes(scope) ||
+    ['POST /v1/tenants/{tenant}/portal', 'PATCH /v2/topics/{name}', 'POST /v2/topics/{name}/endpoints'].includes(
+      nameOf(operation),
+    );
   expect(refused.map(nameOf)).toEqual(operations.filter(isClosed).map(nameOf));
 });
 

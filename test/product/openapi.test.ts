@@ -180,6 +180,20 @@ test('every documented answer of every operation is given, and matches its schem
   for (const operationId of ['getEventType', 'listEventTypes', 'deleteEventType'])
     await call(operationId, { name: 'a.b' });
 
+  const source = { key: 'stripe', scheme: 'stripe', secret: 's' };
+  await call('createSource', { body: source });
+  await call('createSource', { body: source }, 200);
+  await call('updateSource', { id: 'stripe', body: { name: 'Stripe' } });
+  for (const operationId of [
+    'pauseSource',
+    'resumeSource',
+    'getSource',
+    'getSourceSecret',
+    'listSources',
+    'deleteSource',
+  ])
+    await call(operationId, { id: 'stripe' });
+
   await call('putAlerts', { body: { url: receiver.url } });
   for (const action of ['get', 'test', 'delete']) await call(`${action}Alerts`);
 
@@ -194,7 +208,7 @@ test('every documented answer of every operation is given, and matches its schem
   await call('deleteEndpoint', { id: 'acme' });
   await call('eraseEvent', event);
   await call('eraseTenant', { tenant: 'acme' });
-  await call('eraseDeliveries', { body: { ids: [job.id] } });
+  await call('eraseDeliveries', { body: { kind: 'job', all: true } });
   await call('deleteQueue', { name: 'q' });
   await call('deleteSchedule', { id: schedule.id });
   await call('deleteProject', { id: project.id });

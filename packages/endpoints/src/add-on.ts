@@ -5,6 +5,9 @@ import { eventRoutes } from './routes/events/read.ts';
 import { eventTypeRoutes } from './routes/events/types.ts';
 import { portalLinkRoutes } from './routes/portal/links.ts';
 import { mountPortal } from './routes/portal/mount.ts';
+import { sourceLookup } from './routes/sources/lookup.ts';
+import { mountSources } from './routes/sources/receive.ts';
+import { sourceRoutes } from './routes/sources/routes.ts';
 import { eraseRoutes } from './routes/tenants/erase.ts';
 import { EndpointHealth } from './sending/health.ts';
 import { bringRetriesForward } from './sending/outages.ts';
@@ -17,17 +20,21 @@ import { findTargets, followTarget } from './store/endpoints/targets.ts';
 import { eventTable } from './store/events/retention.ts';
 import { endpointsEraser } from './store/tenants/erase.ts';
 
-/** Endpoints, events and the portal. */
+/** Endpoints, events, sources and the portal. */
 export function endpointsAddOn(services: Services): AddOn {
   const health = new EndpointHealth(services);
+  const sources = sourceLookup(services.store);
   return {
     policies: { endpoint: endpointPolicy(services, health) },
     directory: { find: findTargets, follow: followTarget, labels: readLabels },
-    routes: (context) =>
-      [publishRoutes, endpointRoutes, eventRoutes, eventTypeRoutes, portalLinkRoutes, eraseRoutes].flatMap((routes) =>
-        routes(context),
+    routes: (context) => [
+      ...[publishRoutes, endpointRoutes, eventRoutes, eventTypeRoutes, portalLinkRoutes, eraseRoutes].flatMap(
+        (routes) => routes(context),
       ),
+      ...sourceRoutes(context, sources),
+    ],
     mount(context, app) {
+      mountSources(context, app, sources);
       mountPortal(context, app);
       return [];
     },

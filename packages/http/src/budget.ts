@@ -48,9 +48,11 @@ export class Budget {
   readonly #calls = new FairShares(MAX_CALLS, MULTIPLES);
   readonly #bytes: FairShares;
   readonly #waiting = new FairLine<Waiter>();
+  readonly #waitMs: number;
   #overdrawn: Share | undefined;
 
-  constructor(maxBytes = MAX_BYTES) {
+  constructor(maxBytes = MAX_BYTES, waitMs = MAX_WAIT_MS) {
+    this.#waitMs = waitMs;
     this.#bytes = new FairShares(maxBytes, MULTIPLES);
   }
 
@@ -88,7 +90,7 @@ export class Budget {
         if (error) reject(error);
         else resolve();
       };
-      const timer = setTimeout(() => end(overloaded()), MAX_WAIT_MS);
+      const timer = setTimeout(() => end(overloaded()), this.#waitMs);
       const waiter = { holder: share.holder, share, more, end };
       this.#waiting.add(waiter);
     });

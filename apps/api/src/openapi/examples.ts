@@ -43,6 +43,8 @@ export const EXAMPLE_BODIES: Record<string, object> = {
   updateSchedule: { timing: { type: 'interval', every_seconds: 3600 } },
   previewSchedule: { timing },
   createEndpoint: { url: 'https://example.com/webhooks', key: 'acme', tenant: 'acme', event_types: ['invoice.*'] },
+  createSource: { key: 'stripe', scheme: 'stripe', secret: 'whsec_from_the_provider' },
+  updateSource: { secret: 'whsec_the_next_one' },
   updateEndpoint: { headers },
   createEvent: event,
   createEventBatch: { events: [event] },

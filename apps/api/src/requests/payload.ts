@@ -16,10 +16,10 @@ export const payloadRoutes = ({ store }: ApiContext): Route[] => [
     scope: 'payloads',
     summary: "Read a request's body. Each read is listed in the audit",
     responses: { 200: payloadObject },
-    async handle({ project, params }) {
+    async handle({ project, params, reserve }) {
       const row = await findFullDelivery(store.db, requestRef(project, params.id));
       if (!row || isHidden(row, project, store.clock.now())) throw notFound('request');
-      const { body } = await readPayload(store, row);
+      const { body } = await readPayload(store, row, reserve);
       return respond(200, { content_type: row.content_type, body_base64: body.toString('base64') });
     },
   }),

@@ -30,6 +30,7 @@ interface FactsByType {
   'destination.recovered': { origin: string; down_since: string };
   'endpoint.disabled': { endpoint_id: string; name: string | null; tenant: string | null; reason: string };
   'schedule.failed': { schedule_id: string; name: string; key: string | null; run_at: string; error: string };
+  'source.refusing': { source_id: string; key: string; refused: number; reason: string };
   'backlog.late': { queue: string; origin: string; late_seconds: number };
   'plan.exhausted': { resource: string; limit: number; resets_at: string | null };
   test: object;

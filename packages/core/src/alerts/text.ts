@@ -12,6 +12,7 @@ const SUMMARIES: Partial<Record<AlertType, string>> = {
   'destination.recovered': 'destinations are back, and their work is going out again',
   'endpoint.disabled': 'endpoints were disabled',
   'schedule.failed': 'schedules could not make a run',
+  'source.refusing': 'sources are refusing every call',
   'plan.exhausted': 'limits of the plan are refusing new work',
 };
 
@@ -30,6 +31,7 @@ function nameOf(subject: Subject, quote: Quote): string {
   if ('endpoint_id' in subject) return endpoint(subject.name ?? subject.endpoint_id, subject.tenant);
   if ('schedule_id' in subject)
     return `the schedule ${quote(subject.name)} (${quote(subject.key ?? subject.schedule_id)})`;
+  if ('source_id' in subject) return `the source ${quote(subject.key)}`;
   if ('resource' in subject) return `the plan's ${subject.resource}`;
   if ('latest' in subject) return quote(subject.latest.origin);
   return 'origin' in subject ? quote(subject.origin) : '';
@@ -59,6 +61,8 @@ function sentenceOf(alert: AlertBody, quote: Quote): string {
       return `${opening} was disabled (${quote(alert.reason)})`;
     case 'schedule.failed':
       return `${opening} could not make its run of ${alert.run_at} (${quote(alert.error)})`;
+    case 'source.refusing':
+      return `${opening} has refused its last ${alert.refused} calls (${quote(alert.reason)})`;
     case 'backlog.late': {
       const queue = alert.endpoint ? '' : ` in the queue ${quote(alert.queue)}`;
       return `Work for ${name}${queue} has been ready to start for ${Math.floor(alert.late_seconds / 60)} minutes`;

@@ -75,6 +75,13 @@ export function* headerProblems(
   }
 }
 
+/** Credentials, what proxies add or obey, and what describes only the way from the caller to us. */
+const OF_THE_WAY_IN =
+  /^(cookie2?|authorization|forwarded|via|x-real-ip|(x|true)-client-ip|cdn-loop|(content|accept)-encoding|(x-forwarded|x-original|x-rewrite|x-http-method|x-method|x-middleware|x-envoy|cf)(-.*)?)$/;
+
+/** Whether a header of a third party's call, by its lower-case name, may be passed on to a destination. */
+export const isForwardable = (name: string) => !nameProblem(name) && !OF_THE_WAY_IN.test(name);
+
 /** The entry with this lower-case name, in whatever case it was given. */
 export const findHeader = (headers: Record<string, string>, name: string) =>
   Object.entries(headers).find(([given]) => given.toLowerCase() === name);

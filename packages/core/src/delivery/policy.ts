@@ -106,7 +106,7 @@ export interface Policy {
   /** Further fields of its detail, which any key that may read can see. */
   describe?(payload: Payload): object;
   /** Its body, if that is stored apart from it. */
-  readBody?(sql: Sql, delivery: Delivery): Promise<Buffer | undefined>;
+  readBody?(delivery: Delivery, reserve: (bytes: number) => Promise<void>): Promise<Buffer | undefined>;
   /** Why an action makes no sense for this delivery, or for any of its kind if none is given, and what to call instead. */
   refusal?(action: Action, delivery?: Delivery): string | undefined | Promise<string | undefined>;
   /** Conditions in SQL on the view `delivery`. A bulk call skips the rows that meet them. */

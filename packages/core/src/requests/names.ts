@@ -13,6 +13,13 @@ export const eventTypeName = typeText.regex(
   'Must be a name such as invoice.paid, made of letters, digits and . _ - : /',
 );
 
+/** The nearest name to what a provider calls a type, such as `Push_Hook` for "Push Hook". It may be empty. */
+export const toEventType = (given: string) =>
+  given
+    .slice(0, MAX_TYPE_LENGTH)
+    .replace(/[^\w.:/-]+/g, '_')
+    .replace(/^\W+/, '');
+
 export const eventTypePattern = typeText.refine(
   (pattern) => pattern === '*' || TYPE.test(pattern.replace(/\.\*$/, '')),
   'Must be a name such as invoice.paid, a group such as invoice.*, or *',

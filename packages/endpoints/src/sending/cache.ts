@@ -4,7 +4,8 @@ import { Batcher } from '@sendwell/runtime/batcher';
 import type { Store } from '@sendwell/store/db/store';
 import { LRUCache } from 'lru-cache';
 import { labelOf } from '../rules/endpoints/label.ts';
-import { type Credentials, openCredentials } from '../rules/endpoints/model.ts';
+import { type Credentials, openCredentials, type Signature } from '../rules/endpoints/model.ts';
+import { openSource } from '../rules/sources/model.ts';
 import { type EndpointVersion, readEndpoints } from '../store/endpoints/sending.ts';
 
 const ENDPOINTS_PER_READ = 500;
@@ -16,6 +17,8 @@ const ENTRY_BYTES = 1000;
 export interface OpenEndpoint extends Omit<EndpointVersion, 'credentials'> {
   credentials: Credentials;
   label: EndpointLabel;
+  /** How its source's provider signs. */
+  source?: Signature;
 }
 
 /**
@@ -37,7 +40,14 @@ export function cachedEndpoints({ db, keyring }: Store) {
       const row = await reads.add(id);
       if (!row || row.status === 'deleted') return undefined;
       options.size = ENTRY_BYTES + row.url.length + row.credentials.length;
-      return { ...row, label: labelOf(row), credentials: openCredentials(keyring, row) };
+      const source = row.source_credentials && openSource(keyring, { ...row, credentials: row.source_credentials });
+      return {
+        ...row,
+        label: labelOf(row),
+        credentials: openCredentials(keyring, row),
+        source:
+          source && source.scheme !== 'none' ? { scheme: source.scheme, secret: source.secret.current } : undefined,
+      };
     },
   });
   return (id: string, revision: number) => cache.fetch(`${id} ${revision}`, { context: id });

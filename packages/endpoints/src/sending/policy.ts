@@ -69,8 +69,8 @@ export function endpointPolicy({ store, settings }: Services, health: EndpointHe
 
     settled: health.note,
 
-    readBody: async (sql, { project_id, event_id: id }) =>
-      id ? readEventBody(sql, store.keyring, { project_id, id }) : undefined,
+    readBody: async ({ project_id, event_id: id }, reserve) =>
+      id ? (await readEventBody(store, { project_id, id }, reserve)).body : undefined,
 
     adaptReplays: addressReplays,
     afterErase: eraseUnusedEvents,

@@ -4,9 +4,10 @@ import { type DecryptedClaim, type PreparedRequest, signedHeaders } from '@sendw
 import { joinPath } from '@sendwell/core/requests/path';
 import { isTest } from '@sendwell/core/requests/test-mark';
 import type { Signature } from '../rules/endpoints/model.ts';
-import { dataOf } from '../rules/events/event.ts';
+import { dataOf, readPayload } from '../rules/events/stored.ts';
 import { describe } from '../rules/signatures/scheme.ts';
 import { isForm, sign } from '../rules/signatures/sign.ts';
+import { forwarded, webhookIdOf } from '../rules/sources/forward.ts';
 import type { OpenEndpoint } from './cache.ts';
 
 /** The request's own headers go over the endpoint's, and only the endpoint's secret signs. */
@@ -47,19 +48,25 @@ function addSignature(request: PreparedRequest, { scheme, secret }: Signature, c
   request.headers = mergeHeaders(headers, signed.headers);
 }
 
-/** `stored` is the body of its event, or else its own. */
+/** `stored` is the payload of its event, or else its own. */
 export function requestTo(endpoint: OpenEndpoint, decrypted: DecryptedClaim, stored: Buffer, now: number) {
   const { claim } = decrypted;
   const { path, event_id, event_type } = claim.endpoint!;
-  const body = event_id && endpoint.body_format === 'data' ? dataOf(stored) : stored;
-  const headers = headersFor(decrypted, endpoint, body, now);
+  const { call, body: whole } = event_id ? readPayload(stored) : { call: undefined, body: stored };
+  const body = event_id && !call && endpoint.body_format === 'data' ? dataOf(stored) : whole;
+  const webhook_id = call && webhookIdOf(call, endpoint.source);
+  const named = webhook_id ? { ...decrypted, claim: { ...claim, details: { webhook_id } } } : decrypted;
+  const headers = headersFor(named, endpoint, body, now);
   const request: PreparedRequest = { url: joinPath(endpoint.url, path), method: claim.method, headers, body };
+  // Only what the source has verified is signed in its provider's name.
+  if (call) Object.assign(request, forwarded(call, request, endpoint.source));
+  if (call && endpoint.source?.scheme === 'gitlab') request.secrets = [endpoint.source.secret];
   const { signature, auth } = endpoint.credentials;
-  if (auth?.type === 'basic' && auth.password) request.secrets = [auth.password];
+  if (auth?.type === 'basic' && auth.password) (request.secrets ??= []).push(auth.password);
   if (signature) {
     const { id_header, type_header } = describe(signature.scheme);
-    if (id_header) headers[id_header] = headers['webhook-id']!;
-    if (type_header && event_type) headers[type_header] = event_type;
+    if (id_header) request.headers = mergeHeaders(request.headers, { [id_header]: headers['webhook-id']! });
+    if (type_header && event_type) request.headers = mergeHeaders(request.headers, { [type_header]: event_type });
     addSignature(request, signature, claim.content_type);
   }
   return request;

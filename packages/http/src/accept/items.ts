@@ -21,6 +21,8 @@ export interface ItemsCall<Input extends Item, View> {
   items: Input[];
   /** The field that holds the items, if they came in a batch. Problems are keyed under it, as in `requests.3.url`. */
   batchField?: string;
+  /** For how many days the items' keys are remembered, if longer than one. */
+  keyDays?: number;
   /** The call's own `Idempotency-Key`. */
   idempotency: Idempotency | undefined;
   /** Gets only the items that are not repeats, and at least one. It may run more than once. */
@@ -28,11 +30,15 @@ export interface ItemsCall<Input extends Item, View> {
   response(views: View[]): ApiResponse;
 }
 
-function keyOf(owner: string, kind: string, item: Item): Idempotency | undefined {
+function keyOf(
+  owner: string,
+  { kind, keyDays }: Pick<ItemsCall<Item, unknown>, 'kind' | 'keyDays'>,
+  item: Item,
+): Idempotency | undefined {
   if (!item.idempotency_key) return undefined;
   // The prefix keeps these apart from the keys of whole calls, so that one text can serve as both.
   const key_hash = `item:${hash('sha256', item.idempotency_key, 'base64url')}`;
-  return { owner, key_hash, fingerprint: fingerprintOf(kind, item) };
+  return { owner, key_hash, fingerprint: fingerprintOf(kind, item), days: keyDays };
 }
 
 function keyConflict(batchField: string | undefined, indexes: number[]): ApiError {
@@ -77,8 +83,8 @@ export async function acceptItems<Input extends Item, View>(
   projectId: string,
   call: ItemsCall<Input, View>,
 ): Promise<ApiResponse> {
-  const { kind, items, batchField, idempotency } = call;
-  const keys = items.map((item) => keyOf(projectId, kind, item));
+  const { items, batchField, idempotency } = call;
+  const keys = items.map((item) => keyOf(projectId, call, item));
   const firsts = firstUses(keys, batchField);
   const views: View[] = [];
   const response = () => call.response(firsts.map((first) => views[first]!));

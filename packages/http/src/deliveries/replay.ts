@@ -64,7 +64,7 @@ async function specOf(context: ApiContext, call: ReplayCall, source: FullDeliver
   if (url.href === source.url && !source.endpoint_id) return toSameTarget(context, call, source);
   if (source.kind !== 'request') throw invalid({ url: ['Only a request can be replayed to another URL'] });
   requireMayRedirect(call.scopes, 'payloads', 'A replay to another URL');
-  return replaySpec(source, await readPayload(context.store, source), { url, headers });
+  return replaySpec(source, await readPayload(context.store, source, call.reserve), { url, headers });
 }
 
 /** Stores the copies of deliveries of one kind, in the caller's transaction. It fails with `isOverPlan` past a limit. */

@@ -18,6 +18,14 @@ export const endpointsToRemove = listOf(
   z.strictObject({ name, url: url.nullish() }).refine((given) => given.name ?? given.url, 'Give a name or a url'),
 );
 
+/** QStash takes a value by itself or in a list. */
+export const defaultHeaders = z.strictObject({
+  headers: z.record(
+    z.string().regex(/^(upstash-.+|content-type)$/i, 'Must be an Upstash-* option, or Content-Type'),
+    z.union([z.string(), z.array(z.string()).transform((values) => values.join(', '))]),
+  ),
+});
+
 type Match = { name?: string; url?: string | null };
 
 export const withoutEndpoints = (endpoints: Endpoint[], matches: Match[]) =>

@@ -35,9 +35,9 @@ function readDestination(given: string, { guard }: SpecContext): Pick<Message, '
   if (!destination.includes(':') && resourceName.safeParse(destination).success) return { destination, toGroup: true };
   if (HOSTED_PROVIDER.test(destination)) throw invalid({ destination: ['LLM and email providers are not supported'] });
   const url = guardedUrl(guard, destination, 'destination');
-  // QStash takes these out of the query. Passed on, one would be ignored and the other would give the token away.
+  // Those of a call's own query are gone by now. From a batch or an encoded URL, one would be ignored and the other would give the token away.
   if (url.search && [...url.searchParams.keys()].some((name) => /^(upstash-|qstash_token$)/i.test(name))) {
-    throw invalid({ destination: ['Options and tokens in the query are not supported: send them as headers'] });
+    throw invalid({ destination: ['Options and tokens in this query are not supported: send them as headers'] });
   }
   return { destination, toGroup: false };
 }

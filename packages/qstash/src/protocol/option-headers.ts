@@ -1,5 +1,11 @@
 // Each Upstash-* header is honoured or refused: none is ignored, save the SDKs' telemetry.
-import { headerBytes, headerProblems, headerValueProblem, spellingsOf } from '@sendwell/core/delivery/headers';
+import {
+  headerBytes,
+  headerProblems,
+  headerValueProblem,
+  isForwardable,
+  spellingsOf,
+} from '@sendwell/core/delivery/headers';
 import { invalid } from '@sendwell/core/errors';
 import type { z } from 'zod';
 
@@ -8,6 +14,7 @@ const SET_ON_DELIVERY = /^upstash-(signature|message-id|retried|schedule-id|topi
 /** Hands out each option header once, so that whatever is left at the end can be refused. */
 export class OptionHeaders {
   readonly #unread = new Map<string, string>();
+  readonly #given: Record<string, unknown>;
   readonly #rawHeaders: string[];
   readonly #isText: boolean;
 
@@ -15,6 +22,7 @@ export class OptionHeaders {
   constructor(headers: Record<string, unknown>, rawHeaders?: string[]) {
     this.#rawHeaders = rawHeaders ?? Object.keys(headers).flatMap((name) => [name, '']);
     this.#isText = !rawHeaders;
+    this.#given = headers;
     for (const given in headers) {
       const name = given.toLowerCase();
       const isOption = name.startsWith('upstash-') ? !name.startsWith('upstash-telemetry-') : name === 'content-type';
@@ -26,6 +34,25 @@ export class OptionHeaders {
       if (problem) throw invalid({ [name]: [problem] });
       this.#unread.set(name, value);
     }
+  }
+
+  /** Adds the headers of a URL group, which are text, where the call has none of that name. */
+  addDefaults(defaults: Record<string, string>): void {
+    for (const [name, text] of Object.entries(defaults)) {
+      if (this.#unread.has(name.toLowerCase())) continue;
+      this.#unread.set(name.toLowerCase(), this.#isText ? text : headerBytes(text));
+      this.#rawHeaders.unshift(name, '');
+    }
+  }
+
+  /** The call's headers that are no options, for `Upstash-Header-Forward`. Nothing else signs with `webhook-*` here. */
+  others(): Record<string, string> {
+    const isWanted = (name: string) =>
+      !/^(upstash-|content-type$)/.test(name) && (isForwardable(name) || /^webhook-[a-z]+$/.test(name));
+    const entries = Object.entries(this.#given).filter(
+      ([name, value]) => isWanted(name.toLowerCase()) && !headerValueProblem(String(value)),
+    );
+    return Object.fromEntries(entries.map(([name, value]) => [name, this.bytesOf(String(value))]));
   }
 
   /** Looks at a header and leaves it unread. */

@@ -1,5 +1,5 @@
 // The options of a publish, as its Upstash-* headers give them.
-import { findHeader } from '@sendwell/core/delivery/headers';
+import { findHeader, mergeHeaders } from '@sendwell/core/delivery/headers';
 import { METHODS, type Method, takesBody } from '@sendwell/core/delivery/model';
 import { invalid } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
@@ -109,6 +109,8 @@ export function readNotBefore(headers: OptionHeaders, now: number): number | und
 /** Reads a message's options, and refuses any header that is then still unread. */
 export function readOptions(headers: OptionHeaders, context: SpecContext): MessageOptions {
   const call = readCall(headers, 'upstash-');
+  if (headers.take('upstash-header-forward', OPTION.flag) === 'true')
+    call.headers = mergeHeaders(headers.others(), call.headers);
   const givenType = headers.take('content-type', contentType);
   const options = Object.assign(call, {
     contentType: findHeader(call.headers, 'content-type')?.[1] ?? (givenType && headers.bytesOf(givenType)),

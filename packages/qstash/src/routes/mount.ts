@@ -14,6 +14,7 @@ import { serveWebhook, WEBHOOK_PATH } from '../workflow/routes/webhooks.ts';
 import { RunWriter } from '../workflow/routes/writer.ts';
 import { auditedCall } from './audit.ts';
 import { consoleRoutes } from './console/table.ts';
+import { queryToHeaders } from './query-options.ts';
 import { sendApiError, sendArray } from './replies.ts';
 import { paramsOf, type Reply, type Route } from './route.ts';
 import { routeTable } from './table.ts';
@@ -95,7 +96,7 @@ export function mountQstash(context: ApiContext, app: Express) {
   };
 
   // Letter case does not count here, because Upstash's Go SDK calls `/v2/Schedules`.
-  const router = Router({ strict: true }).use(escapeStrayPercents);
+  const router = Router({ strict: true }).use(queryToHeaders, escapeStrayPercents);
   const writer = new RunWriter(context);
   const table = routeTable(context, writer);
   for (const route of table) {

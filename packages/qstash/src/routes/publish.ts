@@ -1,8 +1,10 @@
 import { KB } from '@sendwell/core/bytes';
 import { notFound } from '@sendwell/core/errors';
+import { requireMayRedirect } from '@sendwell/core/projects/redirects';
 import { MAX_BATCH_BYTES } from '@sendwell/core/requests/input';
 import { readClock } from '@sendwell/core/time';
 import { validate } from '@sendwell/core/validate';
+import type { Caller } from '@sendwell/http/auth/caller';
 import { type ApiContext, specContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { readJson } from '@sendwell/http/json-body';
@@ -12,9 +14,9 @@ import type { Accepted } from '@sendwell/store/deliveries/accept';
 import { mapBatch, readBatch } from '../protocol/batch.ts';
 import { checkFanOut, dedupeKey, endpointsOf, queueSetupsOf, messageSpec } from '../protocol/deliveries.ts';
 import { resourceName } from '../protocol/flow.ts';
-import { type Message, readMessage } from '../protocol/message.ts';
+import { type Message, type Publish, readMessage } from '../protocol/message.ts';
 import { dedupeKeys, dropDuplicates } from '../store/dedupe.ts';
-import { groupsFor } from '../store/groups.ts';
+import { defaultsOfGroups, groupsFor } from '../store/groups.ts';
 import { setUpQueues } from '../store/queue-setup.ts';
 import { isWorkflow } from '../workflow/protocol/submission.ts';
 import type { Submitter } from '../workflow/routes/submit.ts';
@@ -75,9 +77,27 @@ export async function publish(
 const respondWithOne = (results: (Published | Published[])[]) =>
   respond(results.flat().every((published) => published.deduplicated) ? 202 : 201, results[0]);
 
+/** Gives each publish to a URL group that group's default headers. */
+async function addGroupDefaults({ store }: ApiContext, caller: Caller, publishes: Publish[]): Promise<void> {
+  const names = publishes.map(({ destination }) => destination.trim()).filter((name) => !name.includes(':'));
+  const defaults = await defaultsOfGroups(store, caller.project.id, names);
+  for (const { destination, headers } of publishes) {
+    const own = defaults.get(destination.trim());
+    if (!own) continue;
+    // A callback is told the message's headers, and may be given headers of its own.
+    const holdsValues = Object.keys(own).some((name) => /-forward-/i.test(name));
+    if (holdsValues && (headers.peek('upstash-callback') ?? headers.peek('upstash-failure-callback')))
+      requireMayRedirect(caller.scopes, 'payloads', 'A callback for a group that has default headers');
+    headers.addDefaults(own);
+  }
+}
+
 export function publishRoutes(context: ApiContext, workflows: Submitter): Route[] {
-  const publishOne = (call: Call, queueName?: string) =>
-    publish(context, call, [readMessage(publishOf(call, queueName), specContext(context))], respondWithOne);
+  async function publishOne(call: Call, queueName?: string) {
+    const given = publishOf(call, queueName);
+    await addGroupDefaults(context, call, [given]);
+    return publish(context, call, [readMessage(given, specContext(context))], respondWithOne);
+  }
   return [
     {
       method: 'POST',
@@ -103,10 +123,11 @@ export function publishRoutes(context: ApiContext, workflows: Submitter): Route[
       scope: 'send',
       takesResults: true,
       maxBytes: () => MAX_BATCH_BYTES,
-      handle(call) {
+      async handle(call) {
         const publishes = readBatch(readJson(call.bytes), call.req.socket.remoteAddress);
         if (publishes.some(isWorkflow)) return workflows.publish(call, publishes, true);
         if (call.overLimit) throw call.overLimit;
+        await addGroupDefaults(context, call, publishes);
         const spec = specContext(context);
         const messages = mapBatch(publishes, (each) => readMessage(each, spec));
         return publish(context, call, messages, (results) => respond(201, results));

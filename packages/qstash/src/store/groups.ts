@@ -1,11 +1,14 @@
 import { MAX_BATCH_REQUESTS } from '@sendwell/core/requests/input';
 import { type Database, lock, type Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import { fanOutTooLarge } from '../protocol/deliveries.ts';
 import type { Endpoint, Message } from '../protocol/message.ts';
 
 export interface Group {
   name: string;
   endpoints: Endpoint[];
+  /** Its default headers, sealed. */
+  headers: Buffer | null;
   created_at: Date;
   updated_at: Date;
 }
@@ -37,6 +40,15 @@ export async function groupsFor(sql: Sql, projectId: string, messages: Message[]
     names.length > 0 ? await sql.query<Pick<Group, 'name' | 'endpoints'>>(ENDPOINTS, [projectId, names]) : [];
   if (groups.some((group) => !group.endpoints)) throw fanOutTooLarge();
   return new Map(groups.map((group) => [group.name, group.endpoints]));
+}
+
+/** The default headers of those of these groups that have any. */
+export async function defaultsOfGroups({ db, keyring }: Store, projectId: string, names: string[]) {
+  const statement =
+    'SELECT name, headers FROM qstash_group WHERE project_id = $1 AND name = ANY ($2) AND headers IS NOT NULL';
+  const rows = names.length > 0 ? await db.query<Pick<Group, 'name' | 'headers'>>(statement, [projectId, names]) : [];
+  const open = (sealed: Buffer) => JSON.parse(keyring.openText(sealed, projectId)) as Record<string, string>;
+  return new Map(rows.map(({ name, headers }) => [name, open(headers!)]));
 }
 
 const SAVE = `

@@ -7,6 +7,8 @@ export interface Idempotency {
   owner: string;
   key_hash: string;
   fingerprint: string;
+  /** For an item's key that is remembered for longer than a day. Its record is dated ahead by the difference. */
+  days?: number;
 }
 
 /** A 2xx response. `json` is its data, already serialised. */

@@ -6,10 +6,14 @@ import type { Sql } from '../db/sql.ts';
 import type { Store } from '../db/store.ts';
 import type { FullDelivery } from './find.ts';
 
-/** A delivery's headers and body. */
-export async function readPayload({ db, keyring, policyFor }: Store, delivery: FullDelivery): Promise<Payload> {
+/** A delivery's headers and body. `reserve` is told the size of a body that is stored apart. */
+export async function readPayload(
+  { keyring, policyFor }: Store,
+  delivery: FullDelivery,
+  reserve: (bytes: number) => Promise<void>,
+): Promise<Payload> {
   const own = openPayload(keyring, delivery.project_id, delivery.payload);
-  return { ...own, body: (await policyFor(delivery).readBody?.(db, delivery)) ?? own.body };
+  return { ...own, body: (await policyFor(delivery).readBody?.(delivery, reserve)) ?? own.body };
 }
 
 /** The replays of finished deliveries of one project, in order. Those that can no longer be sent are left out. */

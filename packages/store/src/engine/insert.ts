@@ -63,9 +63,9 @@ const PLACE = placeInGroup({ project: 'own.project', queue: 'own.queue_name', gr
 const LIMIT_WAITS = `CASE WHEN $7::text IS NULL THEN true ELSE set_config('lock_timeout', $7, true) <> '' END`;
 
 const KEYS = `keys AS (
-  INSERT INTO idempotency_record (owner, key_hash, fingerprint, response)
-  SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length)
-  FROM json_to_recordset($8) AS r(owner text, key_hash text, fingerprint text, start int, length int) WHERE ${LIMIT_WAITS}
+  INSERT INTO idempotency_record (owner, key_hash, fingerprint, response, created_at)
+  SELECT owner, key_hash, fingerprint, substring($2::bytea FROM start FOR length), now() + coalesce(days - 1, 0) * interval '24 hours'
+  FROM json_to_recordset($8) AS r(owner text, key_hash text, fingerprint text, days int, start int, length int) WHERE ${LIMIT_WAITS}
   RETURNING 1
 ),`;
 

@@ -17,6 +17,7 @@ import { recoveryInput, recoveryResult } from '../../rules/endpoints/schemas.ts'
 import { IS_FIRST_OF_MISSED, latestOfSameEvents } from '../../store/events/missed.ts';
 import { dataOwnerOf } from '../owner.ts';
 import { allowanceOf } from '../portal/allowance.ts';
+import { sendUnsent } from '../sources/unsent.ts';
 import { Endpoints } from './service.ts';
 
 type RecoverCall = Call<Project, undefined, z.output<typeof recoveryInput>>;
@@ -118,9 +119,17 @@ export const recoverRoute = (context: ApiContext) =>
       // What is sent to a disabled endpoint fails at once. Any other is resumed last, so that its oldest events go first.
       if (!dry_run && status === 'disabled') await endpoints.setPaused(id, false);
       const { action, firstAt } = resendAction(context, call, state);
-      const resent = await count(action);
+      const unsent = state.endpoint.source_id
+        ? await sendUnsent(context, call, state.endpoint, groupOf(state))
+        : undefined;
+      const resent = (unsent?.count ?? 0) + (await count(action));
       const brought_forward = await count(bringForwardAction(context, call, state));
-      const response = respond(200, { resent, brought_forward, first_missed_at: isoOrNull(firstAt()), dry_run });
+      const response = respond(200, {
+        resent,
+        brought_forward,
+        first_missed_at: isoOrNull(unsent?.firstAt ?? firstAt()),
+        dry_run,
+      });
       if (dry_run) return response;
       if (status !== 'disabled') await endpoints.setPaused(id, false);
       return commitOnce(context, idempotency, async () => ({ response }));

@@ -1,4 +1,4 @@
-import { forbidden, notFound } from '@sendwell/core/errors';
+import { forbidden, invalid, notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { rotateSecret } from '@sendwell/core/signing';
@@ -25,6 +25,7 @@ import { findEndpoint, listEndpoints, type Owner, readStates } from '../../store
 import { writeLimits } from '../../store/endpoints/limits.ts';
 import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '../../store/endpoints/save.ts';
 import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '../../store/endpoints/status.ts';
+import { findSource, sourceIdOf } from '../../store/sources/find.ts';
 import { dataOwnerOf } from '../owner.ts';
 
 /** Makes a call's response. It is kept under the call's idempotency key, in the same commit. */
@@ -45,6 +46,8 @@ export class Endpoints {
   readonly #context: ApiContext;
   readonly #owner: Owner;
   readonly #author: Author;
+  /** The lanes to wake once a change has been committed. */
+  readonly #resumed: Endpoint[] = [];
 
   constructor(context: ApiContext, caller: Caller) {
     const owner = dataOwnerOf(caller);
@@ -72,7 +75,8 @@ export class Endpoints {
   /** One more than the filter's limit, if there are as many. */
   async list(filter: EndpointFilter, reserve: Reserve): Promise<EndpointState[]> {
     const { store, prisma } = this.#context;
-    const read = () => listEndpoints(store.db, this.#owner, filter);
+    const source_id = await sourceIdOf(prisma, this.#owner.project_id, filter.source_id);
+    const read = () => listEndpoints(store.db, this.#owner, { ...filter, source_id });
     return readStates(prisma, store.keyring, await readReserved(reserve, read, bytesOf));
   }
 
@@ -87,8 +91,10 @@ export class Endpoints {
       const existing = input.key && (await findEndpoint(tx, this.#owner, input.key));
       if (existing && createsOnly) throw inUse('key', 'Another endpoint has it');
       if (existing) return existing;
-      const definition = defineEndpoint({ ...input, ...this.#owner }, undefined, this.#author);
-      const endpoint = await insertEndpoint(tx, store, this.#owner.project_id, definition, limitsOf(input));
+      const source = await this.#sourceOf(tx, input);
+      const definition = defineEndpoint({ ...input, ...this.#owner, source: source?.id }, undefined, this.#author);
+      const inserted = await insertEndpoint(tx, store, this.#owner.project_id, definition, limitsOf(input));
+      const endpoint = source?.paused ? await pauseEndpoint(tx, inserted, 'source', this.#now()) : inserted;
       return this.#respond(tx, endpoint, responder, true);
     });
     if ('json' in outcome) return outcome;
@@ -104,7 +110,8 @@ export class Endpoints {
     const response = await withRegrouping(store.db, endpoint.project_id, lane, limits.ordered, () =>
       this.#change(async (tx) => {
         const before = await this.find(endpoint.id, tx);
-        const definition = defineEndpoint(patch, definitionOf(store, before), this.#author);
+        const source = (await this.#sourceOf(tx, patch))?.id ?? patch.source;
+        const definition = defineEndpoint({ ...patch, source }, definitionOf(store, before), this.#author);
         const after = await updateEndpoint(tx, store, before, definition);
         await writeLimits(tx, after, limits);
         return this.#respond(tx, after, responder, false);
@@ -152,6 +159,34 @@ export class Endpoints {
     const ids = await firstWorkOf(this.#context.store.db, endpoint);
     if (ids.length > 0) await cancelNow(this.#context, endpoint.project_id, ids);
     return endpoint.id;
+  }
+
+  /** Makes a change that may call `followSource`. */
+  async changeTogether<Result>(work: (tx: OrmTransaction, endpoints: Endpoints) => Promise<Result>): Promise<Result> {
+    const result = await this.#change((tx) => work(tx, this));
+    for (const endpoint of this.#resumed.splice(0)) await this.#wake(endpoint);
+    return result;
+  }
+
+  /** Does to a source's endpoints what is done to it. One that was paused by itself stays paused. */
+  async followSource(tx: OrmTransaction, source_id: string, action: 'pause' | 'resume' | 'delete'): Promise<void> {
+    const which = {
+      pause: { status: 'active' },
+      resume: { status: 'paused', paused_by: 'source' },
+      delete: { status: { not: 'deleted' } },
+    }[action];
+    const where = { ...this.#owner, source_id, ...which };
+    for (const endpoint of await tx.endpoint.findMany({ where, orderBy: { id: 'asc' } })) {
+      if (action === 'pause') await pauseEndpoint(tx, endpoint, 'source', this.#now());
+      else if (action === 'delete') await markEndpointDeleted(tx, endpoint, this.#now());
+      else this.#resumed.push(await resumeEndpoint(tx, endpoint, this.#now()));
+    }
+  }
+
+  async #sourceOf(tx: OrmTransaction, { source: name }: EndpointPatch) {
+    const source = name ? await findSource(tx, this.#owner.project_id, name) : undefined;
+    if (source === null) throw invalid({ source: ['No source has this id or key'] });
+    return source;
   }
 
   /** For a resume, and for a delete, after which the same endpoint could be made again without its pause. */

@@ -17,7 +17,9 @@ const TOO_MUCH = 'One call may make at most 100,000 requests, with 64 MiB of URL
 const ROW_BYTES = 128;
 const TENANTS_PER_READ = 100;
 
-const tenantOf = (input: EventInput) => input.tenant ?? '';
+type Addressed = Pick<EventInput, 'type' | 'tenant' | 'metadata'>;
+
+const tenantOf = (input: Addressed) => input.tenant ?? '';
 
 const bytesOf = ({ url, event_types }: Subscriber) =>
   event_types.reduce((sum, type) => sum + type.length, ROW_BYTES + url.length);
@@ -27,25 +29,26 @@ export class FanOut {
   /** A project's calls share one read at a time, so a burst of events takes one connection and one copy of the rows. */
   readonly #read: (projectId: string, tenants: string[]) => Promise<Map<string, Subscriber[]>>;
 
-  constructor(sql: Sql) {
+  /** With another `find`, an event's `tenant` is whatever that looks for, such as a source. */
+  constructor(sql: Sql, find = findSubscribers) {
     this.#read = namedBatchers((projectId) => ({
       weigh: (tenants) => tenants.length / TENANTS_PER_READ,
       async flush(parts) {
-        const subscribers = await findSubscribers(sql, projectId, parts.flat());
+        const subscribers = await find(sql, projectId, parts.flat());
         return parts.map(() => subscribers);
       },
     }));
   }
 
   /** `field` is blamed if there would be too many requests. */
-  async match(projectId: string, inputs: EventInput[], reserve: Reserve, field: string) {
-    const matches = new Map<EventInput, Subscriber[]>();
+  async match(projectId: string, inputs: Addressed[], reserve: Reserve, field: string) {
+    const matches = new Map<Addressed, Subscriber[]>();
     const tenants = [...new Set(inputs.map(tenantOf))];
     let before = { requests: 0, copiedBytes: 0 };
 
     const readPart = async (part: string[]) => {
       const subscribers = await this.#read(projectId, part);
-      const found = new Map<EventInput, Subscriber[]>();
+      const found = new Map<Addressed, Subscriber[]>();
       const endpoints = new Set<Subscriber>();
       let { requests, copiedBytes } = before;
       for (const input of inputs.filter((each) => part.includes(tenantOf(each)))) {

@@ -9,8 +9,10 @@ import { previewer } from '../../rules/events/preview.ts';
 import { EVENT_PREFIX, type EventFilter, viewEvent } from '../../rules/events/schemas.ts';
 import { findEvents, listEventIds } from '../../store/events/find.ts';
 import { readResults } from '../../store/events/results.ts';
-import { BYTES_PER_READ, eventOfDelivery, readFirstPayloads } from '../../store/events/search.ts';
+import { eventOfDelivery } from '../../store/events/search.ts';
+import { sourceIdOf } from '../../store/sources/find.ts';
 import { dataOwnerOf } from '../owner.ts';
+import { openPayloads } from './open-payloads.ts';
 
 /** A page of a search ends after this many events or bytes, however few of them match. */
 const EVENTS_PER_SEARCH = 2000;
@@ -27,17 +29,14 @@ interface Found {
 
 /** Opens the candidates' payloads in order, and keeps those that hold `text`. */
 async function withPreviews({ store }: ApiContext, call: ListCall, candidates: string[], text: string): Promise<Found> {
-  const { id: projectId } = call.project;
   const found: Found = { previews: new Map(), seen: 0 };
   const previewOf = previewer(text);
-  await call.reserve(BYTES_PER_READ + MIB);
-  for (let bytes = 0; found.seen < candidates.length && bytes < BYTES_PER_SEARCH;) {
-    for (const { id, payload } of await readFirstPayloads(store.db, projectId, candidates.slice(found.seen))) {
-      const preview = payload ? previewOf(store.keyring.open(payload, projectId)) : undefined;
-      found.seen++;
-      bytes += payload?.length ?? 0;
-      if (preview !== undefined && found.previews.set(id, preview).size === call.query.limit) return found;
-    }
+  let bytes = 0;
+  for await (const { id, payload } of openPayloads(store, call)(candidates)) {
+    const preview = payload && previewOf(payload);
+    found.seen++;
+    if (preview !== undefined) found.previews.set(id, preview);
+    if (found.previews.size === call.query.limit || (bytes += payload?.length ?? 0) >= BYTES_PER_SEARCH) break;
   }
   return found;
 }
@@ -52,8 +51,9 @@ export async function readEventPage(context: ApiContext, call: ListCall, alwaysP
   const { q, limit } = call.query;
   if (q) requireScope(call.scopes, 'payloads');
   const cutoff = historyCutoff(call.project, store.clock.now());
+  const source_id = await sourceIdOf(prisma, call.project.id, call.query.source_id);
   const list = (filter: { id?: string; limit?: number }) =>
-    listEventIds(prisma, dataOwnerOf(call), { ...call.query, ...filter }, cutoff);
+    listEventIds(prisma, dataOwnerOf(call), { ...call.query, source_id, ...filter }, cutoff);
 
   const id = q && (await eventNamedBy(context, call.project.id, q));
   const named = id ? await list({ id }) : [];

@@ -1,14 +1,20 @@
 import { notFound } from '@sendwell/core/errors';
 import { pageOf } from '@sendwell/core/paging';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
-import { payloadObject } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { readPage } from '@sendwell/http/deliveries/read';
 import { respond } from '@sendwell/http/envelope';
 import { ITEM_BYTES, readReserved } from '@sendwell/http/reserve';
 import { type Call, type Route, route } from '@sendwell/http/route';
 import type { z } from 'zod';
-import { eventDetail, eventFilter, type EventFilter, listedEvent, viewEvent } from '../../rules/events/schemas.ts';
+import {
+  eventDetail,
+  eventFilter,
+  type EventFilter,
+  eventPayload,
+  listedEvent,
+  viewEvent,
+} from '../../rules/events/schemas.ts';
 import { findEvent } from '../../store/events/find.ts';
 import { readEventBody } from '../../store/events/payloads.ts';
 import { dataOwnerOf } from '../owner.ts';
@@ -39,12 +45,13 @@ const eventPayloadRoute = (context: ApiContext) =>
     operationId: 'getEventPayload',
     scope: 'payloads',
     summary: 'Read the body that the endpoints are sent. Each read is listed in the audit',
-    responses: { 200: payloadObject },
+    responses: { 200: eventPayload },
     async handle(call) {
-      const { db, keyring } = context.store;
       const { event } = await readEvent(context, call, 1);
-      const body = await readEventBody(db, keyring, { project_id: call.project.id, id: event.id });
-      return respond(200, { content_type: 'application/json', body_base64: body.toString('base64') });
+      const ref = { project_id: call.project.id, id: event.id };
+      const { body, call: head } = await readEventBody(context.store, ref, call.reserve);
+      const content_type = head ? (head.headers['content-type'] ?? null) : 'application/json';
+      return respond(200, { content_type, body_base64: body.toString('base64'), call: head });
     },
   });
 

@@ -171,7 +171,8 @@ function readSettings(patch: EndpointPatch, stored: EndpointSettings | undefined
     key: orStored(patch.key, stored?.key),
     name: orStored(patch.name, stored?.name),
     tenant: stored?.tenant ?? patch.tenant ?? '',
-    event_types: [...new Set(orStored(patch.event_types, stored?.event_types))],
+    source_id: stored ? stored.source_id : (patch.source ?? null),
+    event_types: [...new Set(orStored(patch.event_types, stored?.event_types ?? (patch.source ? ['*'] : [])))],
     body_format: orStored(patch.body_format, stored?.body_format) ?? 'envelope',
     metadata: orStored(metadata && stringifyJson(metadata), stored?.metadata),
     max_attempts: orStored(patch.max_attempts, stored?.max_attempts),
@@ -192,12 +193,15 @@ function withoutUrlCredentials(patch: EndpointPatch, report: ReportProblem): End
   return { ...patch, url: url.href, auth: { type: 'basic', username, password } };
 }
 
-/** A new endpoint, or `stored` with the patch applied. Throws one 422 with all that is wrong. */
+/** A new endpoint, or `stored` with the patch applied, whose `source` is an id. Throws one 422 with all that is wrong. */
 export const defineEndpoint = (given: EndpointPatch, stored: EndpointDefinition | undefined, author: Author) =>
   collecting((report): EndpointDefinition => {
     const [patch, before] = [withoutUrlCredentials(given, report), stored?.settings];
     if (before && patch.tenant !== undefined && (patch.tenant ?? '') !== before.tenant)
       report('tenant', "An endpoint's tenant cannot be changed");
+    if (before && patch.source !== undefined && patch.source !== before.source_id)
+      report('source', "An endpoint's source cannot be changed");
+    if (patch.source && patch.tenant) report('source', 'Give a source or a tenant, and not both');
     const url = readUrl(author, 'url', patch.url ?? before!.url, before?.url, report);
     const change = {
       stored: stored?.credentials,

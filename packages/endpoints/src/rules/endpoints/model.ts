@@ -21,7 +21,7 @@ export const OUTAGE_FAILURES = 3;
 
 export const BODY_FORMATS = ['envelope', 'data'] as const;
 
-export const PAUSERS = ['operator', 'tenant'] as const;
+export const PAUSERS = ['operator', 'tenant', 'source'] as const;
 export type Pauser = (typeof PAUSERS)[number];
 
 export const DISABLED_REASONS = {
@@ -72,6 +72,7 @@ export interface EndpointSettings extends RequestDefaults {
   key: string | null;
   name: string | null;
   tenant: string;
+  source_id: string | null;
   url: string;
   event_types: string[];
   /** One of `BODY_FORMATS`. */

@@ -63,6 +63,7 @@ export const portalEndpointObject = z.object({
 export const endpointObject = portalEndpointObject.extend({
   key: z.string().nullable(),
   tenant: z.string().nullable(),
+  source_id: z.string().nullable(),
   metadata: z.record(z.string(), z.unknown()),
   ...limitsObject.shape,
   max_attempts: z.int(),
@@ -159,6 +160,7 @@ export function viewEndpoint(state: EndpointState): EndpointObject {
     ...viewPortalEndpoint(state),
     key: endpoint.key,
     tenant: endpoint.tenant || null,
+    source_id: endpoint.source_id,
     metadata: parseCarriedJson(endpoint.metadata ?? '{}') as Record<string, unknown>,
     ...viewLimits(state.limits),
     max_attempts: endpoint.max_attempts ?? DEFAULTS.max_attempts,

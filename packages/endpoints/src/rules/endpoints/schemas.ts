@@ -97,6 +97,9 @@ export const endpointInput = z.strictObject({
     .nullish()
     .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
   tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),
+  source: field.key
+    .nullish()
+    .describe('In place of tenant: the id or key of the source whose events it gets. It cannot be changed'),
   signature: signature.nullish().describe('A further signature, beside the Standard Webhooks headers'),
   body_format: field
     .word(BODY_FORMATS)
@@ -119,6 +122,7 @@ export const endpointRotation = z.strictObject({ secret: secret.nullish().descri
 
 export const endpointFilter = z.strictObject({
   tenant: tenantName.optional(),
+  source_id: field.key.optional().describe("A source's id or key"),
   status: field.word(ENDPOINT_STATUSES).optional(),
   q: field.searchText.optional().describe('Part of a name, a key or a URL, in any letter case'),
   ...paging(ENDPOINT_PREFIX),

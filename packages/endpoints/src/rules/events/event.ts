@@ -8,22 +8,19 @@ import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { readTiming } from '@sendwell/core/requests/spec';
 import { addressTo, defaultsOf } from '@sendwell/core/requests/target';
 import { type ClockReading, iso } from '@sendwell/core/time';
+import type { CallHead } from '../sources/model.ts';
 import { EVENT_PREFIX, type EventInput, type EventRow } from './schemas.ts';
+import { envelopeOf, payloadOfCall } from './stored.ts';
 
 export interface NewEvent extends EventRow {
   project_id: string;
   /** The sealed body, which all its requests share. */
   payload: Buffer;
   /** What it sets in each of its requests. */
-  sending?: Pick<DeliverySpec, 'scheduled_at' | 'scheduled_as' | 'concurrency_key'>;
+  sending?: Pick<DeliverySpec, 'scheduled_at' | 'scheduled_as' | 'concurrency_key' | 'method' | 'content_type'>;
 }
 
 const ids = new IdSource();
-
-const DATA_KEY = ',"data":';
-
-/** The `data` of an event's body. Nothing before it can hold a quote. */
-export const dataOf = (body: Buffer) => body.subarray(body.indexOf(DATA_KEY) + DATA_KEY.length, -1);
 
 /** Problems are keyed under `prefix`, such as `events.3.`. */
 export function buildEvent(
@@ -46,18 +43,44 @@ export function buildEvent(
     request_count: requestCount,
     metadata: input.metadata ? stringifyJson(input.metadata) : null,
     created_at: new Date(now),
-    payload: keyring.sealText(`{"type":"${input.type}","timestamp":"${iso(now)}"${DATA_KEY}${data}}`, projectId),
+    payload: keyring.seal(envelopeOf(input.type, iso(now), data!), projectId),
     sending: { ...timing, concurrency_key: input.concurrency_key ?? undefined },
   };
 }
 
+export const sendingOf = ({ method, headers }: CallHead) => ({ method, content_type: headers['content-type'] });
+
+/** The event of a call that a source has verified. */
+export const buildCallEvent = (
+  keyring: Keyring,
+  source: { id: string; project_id: string },
+  head: CallHead,
+  body: Buffer,
+  { type, now, requestCount }: { type: string; now: number; requestCount: number },
+): NewEvent => ({
+  id: ids.next(EVENT_PREFIX, now),
+  project_id: source.project_id,
+  source_id: source.id,
+  type,
+  tenant: null,
+  request_count: requestCount,
+  metadata: null,
+  created_at: new Date(now),
+  payload: keyring.seal(payloadOfCall({ ...head, received_at: iso(now) }, body), source.project_id),
+  sending: sendingOf(head),
+});
+
+type Sendable = Pick<NewEvent, 'id' | 'type' | 'metadata' | 'payload' | 'sending'>;
+
 /** The requests that send these events to one endpoint. They hold no body of their own. */
-export function eventSpecs(endpoint: EndpointTarget, events: NewEvent[], traceparent?: string): DeliverySpec[] {
-  const shared = { content_type: 'application/json', traceparent, ...addressTo(endpoint), ...defaultsOf(endpoint) };
+export function eventSpecs(endpoint: EndpointTarget, events: Sendable[], traceparent?: string): DeliverySpec[] {
+  const shared = { traceparent, ...addressTo(endpoint), ...defaultsOf(endpoint) };
   return events.map((event) => ({
     kind: 'request',
     event: { id: event.id, type: event.type, bytes: event.payload.length },
     metadata: event.metadata ? new RawJson(event.metadata) : undefined,
+    method: event.sending?.method,
+    content_type: event.sending?.method ? event.sending.content_type : 'application/json',
     scheduled_at: event.sending?.scheduled_at,
     scheduled_as: event.sending?.scheduled_as,
     // Each endpoint has keys of its own, so that a slow one holds up no other.

@@ -1,4 +1,4 @@
-import { dataOf } from './event.ts';
+import { dataOf } from './stored.ts';
 
 const PREVIEW_LENGTH = 120;
 const BEFORE_MATCH = 30;

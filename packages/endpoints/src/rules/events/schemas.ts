@@ -1,10 +1,11 @@
 import { KB } from '@sendwell/core/bytes';
+import { METHODS } from '@sendwell/core/delivery/model';
 import * as field from '@sendwell/core/fields';
 import { parseCarriedJson, RawJson } from '@sendwell/core/json';
 import { paging } from '@sendwell/core/paging';
 import { moveInput } from '@sendwell/core/requests/input';
 import { eventTypeName, tenantName } from '@sendwell/core/requests/names';
-import { requestSummary } from '@sendwell/core/requests/objects';
+import { payloadObject, requestSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
 import { z } from 'zod';
 
@@ -35,6 +36,7 @@ export const sampleEventInput = z.strictObject({
 export const eventFilter = z.strictObject({
   type: eventTypeName.optional(),
   tenant: tenantName.optional(),
+  source_id: field.key.optional().describe("A source's id or key"),
   q: field.searchText
     .optional()
     .describe(
@@ -59,7 +61,22 @@ export const publishedEvent = z.object({
   test: z.boolean().describe('Whether it was sent as a test of one endpoint'),
 });
 
-export const eventObject = publishedEvent.extend({ metadata: z.record(z.string(), z.unknown()) });
+export const eventObject = publishedEvent.extend({
+  source_id: z.string().nullable().describe('The source that received it'),
+  metadata: z.record(z.string(), z.unknown()),
+});
+
+export const eventPayload = payloadObject.extend({
+  call: z
+    .object({
+      method: z.enum(METHODS),
+      query: z.string(),
+      headers: z.record(z.string(), z.string()),
+      received_at: field.timestamp,
+    })
+    .optional()
+    .describe("For a source's event: the rest of the call that brought it"),
+});
 
 /** From the worst to the best. */
 export const EVENT_RESULTS = ['failed', 'cancelled', 'pending', 'succeeded'] as const;
@@ -93,6 +110,7 @@ export interface EventRow {
   id: string;
   type: string;
   tenant: string | null;
+  source_id?: string | null;
   request_count: number;
   test?: boolean;
   /** JSON text, so that no number in it is rounded. */
@@ -126,6 +144,7 @@ export const viewPublished = ({
 
 export const viewEvent = (row: EventRow): z.output<typeof eventObject> => ({
   ...viewPublished(row),
+  source_id: row.source_id ?? null,
   metadata: parseCarriedJson(row.metadata ?? '{}') as Record<string, unknown>,
 });
 

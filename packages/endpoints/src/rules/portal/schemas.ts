@@ -48,7 +48,7 @@ export const endedLinks = z.object({ count: z.int().describe('How many links wer
 export const portalSession = z.object({ read_only: z.boolean() });
 
 export const portalEndpointFilter = endpointFilter.omit({ tenant: true, q: true });
-export const portalEventFilter = eventFilter.omit({ tenant: true });
+export const portalEventFilter = eventFilter.omit({ tenant: true, source_id: true });
 
 export const portalRequestFilter = filterFields
   .pick({ status: true, endpoint_id: true, event_type: true, created_after: true, created_before: true })
@@ -57,7 +57,7 @@ export const portalRequestFilter = filterFields
 export const portalStatsFilter = statsFilter.omit({ tenant: true, group_by: true });
 
 export const portalEvent = publishedEvent.omit({ tenant: true });
-export const portalListedEvent = listedEvent.omit({ tenant: true, metadata: true });
+export const portalListedEvent = listedEvent.omit({ tenant: true, source_id: true, metadata: true });
 export const portalEnqueued = enqueuedRequest.pick({ id: true, status: true });
 
 export const portalRequest = requestSummary.pick({

@@ -113,6 +113,19 @@ export const SCHEME_NAMES = Object.keys(NAMED_SCHEMES) as [SchemeName, ...Scheme
 
 export const describe = (scheme: Scheme): CustomScheme => (typeof scheme === 'string' ? NAMED_SCHEMES[scheme] : scheme);
 
+/** Svix and Shopify's newer events have other names for the same headers. */
+const OTHER_NAMES: Partial<Record<SchemeName, (name: string) => string>> = {
+  'standard-webhooks': (name) => name.replace('webhook-', 'svix-'),
+  shopify: (name) => name.replace('x-', ''),
+};
+
+/** The lower-case name under which a call has one of its scheme's headers. */
+export function nameIn(scheme: Scheme, headers: Record<string, string>, header: string): string {
+  const name = header.toLowerCase();
+  const other = typeof scheme === 'string' ? OTHER_NAMES[scheme]?.(name) : undefined;
+  return other && other in headers ? other : name;
+}
+
 /** One of `names`, or a description. A plain union would report only that the input is neither. */
 export function schemeOf<const Names extends readonly [string, ...string[]]>(names: Names) {
   const named = field.word(names);

@@ -33,13 +33,17 @@ export const TWILIO_HASH = 'bodySHA256';
 const fill = (template: string, values: Record<string, string | Buffer>) =>
   template.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? values[part]! : part));
 
+export function keyOf(scheme: Scheme, secret: string): string | Buffer {
+  const { secret_encoding = 'text' } = describe(scheme);
+  return secret_encoding === 'text' ? secret : Buffer.from(secret.replace(/^whsec_/, ''), secret_encoding);
+}
+
 /** The value of `{signature}`. */
 export function signatureOf(scheme: Scheme, secret: string, message: Message): string {
   if (scheme === 'gitlab') return headerBytes(secret);
-  const { signed = '{body}', algorithm = 'sha256', encoding = 'hex', secret_encoding = 'text' } = describe(scheme);
-  const key = secret_encoding === 'text' ? secret : Buffer.from(secret.replace(/^whsec_/, ''), secret_encoding);
+  const { signed = '{body}', algorithm = 'sha256', encoding = 'hex' } = describe(scheme);
   const { id, timestamp, body } = message;
-  const hmac = createHmac(algorithm, key);
+  const hmac = createHmac(algorithm, keyOf(scheme, secret));
   for (const part of scheme === 'twilio' ? signedByTwilio(message) : fill(signed, { id, timestamp, body }))
     hmac.update(part);
   return hmac.digest(encoding);

@@ -25,13 +25,14 @@ export async function findEndpoint(prisma: OrmTransaction, owner: Owner, idOrKey
 /** Newest first, and one more than `limit`. */
 export function listEndpoints(sql: Sql, owner: Owner, filter: EndpointFilter): Promise<Endpoint[]> {
   const { tenant = filter.tenant, project_id } = owner;
-  const { status, q, cursor, limit } = filter;
+  const { status, source_id, q, cursor, limit } = filter;
   const parameters = new Parameters();
   const pattern = q && parameters.add(inAnyCase(q));
   const conditions = [
     `project_id = ${parameters.add(project_id)}`,
     status ? `status = ${parameters.add(status)}` : `status <> 'deleted'`,
     tenant && `tenant = ${parameters.add(tenant)}`,
+    source_id && `source_id = ${parameters.add(source_id)}`,
     pattern && `(name ~ ${pattern} OR key ~ ${pattern} OR url ~ ${pattern})`,
     cursor && `id < ${parameters.add(cursor)}`,
   ];

@@ -16,6 +16,7 @@ import {
   openCredentials,
   sealCredentials,
 } from '../../rules/endpoints/model.ts';
+import { MAX_ENDPOINTS_PER_SOURCE } from '../../rules/sources/model.ts';
 
 type Tools = Pick<Store, 'keyring' | 'clock'>;
 
@@ -35,13 +36,19 @@ export const changeEndpoints = <Result>(
   });
 
 async function assertRoom(tx: OrmTransaction, project_id: string, settings: EndpointSettings, before?: Endpoint) {
-  const { tenant, event_types } = settings;
-  if (tenant && !before) {
+  const { tenant, source_id, event_types } = settings;
+  if (source_id) {
+    const where = { project_id, source_id, status: { not: 'deleted' } };
+    if (!before && (await tx.endpoint.count({ where })) >= MAX_ENDPOINTS_PER_SOURCE)
+      throw invalid({ source: [`A source has at most ${MAX_ENDPOINTS_PER_SOURCE} endpoints`] });
+  } else if (tenant && !before) {
     const count = await tx.endpoint.count({ where: { project_id, tenant, status: { not: 'deleted' } } });
     if (count >= MAX_ENDPOINTS_PER_TENANT)
       throw invalid({ tenant: [`A tenant has at most ${MAX_ENDPOINTS_PER_TENANT} endpoints`] });
   } else if (!tenant && event_types.length > 0 && !before?.event_types.length) {
-    const count = await tx.endpoint.count({ where: { project_id, tenant, NOT: { event_types: { isEmpty: true } } } });
+    const count = await tx.endpoint.count({
+      where: { project_id, tenant, source_id, NOT: { event_types: { isEmpty: true } } },
+    });
     if (count >= MAX_SUBSCRIBERS_WITHOUT_TENANT) {
       const problem = `At most ${MAX_SUBSCRIBERS_WITHOUT_TENANT} endpoints without a tenant can receive events`;
       throw invalid({ event_types: [problem] });

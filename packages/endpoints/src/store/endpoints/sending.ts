@@ -15,13 +15,16 @@ export interface EndpointVersion extends Pick<
   'id' | 'project_id' | 'tenant' | 'key' | 'name' | 'url' | 'credentials' | 'status' | 'body_format'
 > {
   revision: number;
+  source_credentials: Uint8Array | null;
   disabled_reason: string | null;
 }
 
 const READ_ENDPOINTS = prepared(
   'read-endpoints',
   `SELECT found.* FROM unnest($1::text[]) AS given, LATERAL (
-     SELECT id, project_id, tenant, key, name, url, credentials, status, body_format, revision, disabled_reason FROM endpoint WHERE id = given LIMIT 1
+     SELECT id, project_id, tenant, key, name, url, credentials, status, body_format, revision, disabled_reason,
+       (SELECT credentials FROM source WHERE source.id = source_id) AS source_credentials
+     FROM endpoint WHERE id = given LIMIT 1
    ) AS found`,
 );
 

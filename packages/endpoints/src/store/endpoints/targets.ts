@@ -36,21 +36,25 @@ export interface Subscriber extends EndpointTarget {
 }
 
 // A deleted endpoint has no event types.
-const SUBSCRIBERS = prepared(
-  'endpoint-subscribers',
-  `SELECT found.* FROM unnest($2::text[]) AS given, LATERAL (
-     SELECT ${TARGET}, to_json(event_types) AS event_types FROM endpoint
-     WHERE project_id = $1 AND tenant = given AND event_types <> '{}' OFFSET 0
-   ) AS found`,
-);
+function subscribersBy(name: string, condition: string) {
+  const statement = prepared(
+    name,
+    `SELECT given, found.* FROM unnest($2::text[]) AS given, LATERAL (
+       SELECT ${TARGET}, to_json(event_types) AS event_types FROM endpoint
+       WHERE project_id = $1 AND ${condition} AND event_types <> '{}' OFFSET 0
+     ) AS found`,
+  );
+  return async (sql: Sql, projectId: string, owners: string[]) => {
+    const found = new Map(owners.map((owner): [string, Subscriber[]] => [owner, []]));
+    for (const row of await sql.query<Subscriber & { given: string }>(statement, [projectId, [...found.keys()]]))
+      found.get(row.given)!.push(row);
+    return found;
+  };
+}
 
 /** For each of these tenants, its endpoints that receive any events. The empty name stands for no tenant. */
-export async function findSubscribers(sql: Sql, projectId: string, tenants: string[]) {
-  const byTenant = new Map(tenants.map((tenant): [string, Subscriber[]] => [tenant, []]));
-  for (const row of await sql.query<Subscriber>(SUBSCRIBERS, [projectId, [...byTenant.keys()]]))
-    byTenant.get(row.tenant)!.push(row);
-  return byTenant;
-}
+export const findSubscribers = subscribersBy('endpoint-subscribers', 'tenant = given AND source_id IS NULL');
+export const findSourceSubscribers = subscribersBy('source-subscribers', 'source_id = given');
 
 const LAST_KEY = 'SELECT key FROM deleted_endpoint_key WHERE project_id = $1 AND endpoint_id = $2';
 

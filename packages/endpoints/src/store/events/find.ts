@@ -13,11 +13,11 @@ export const findEvents = (prisma: Orm, project_id: string, ids: string[]): Prom
 
 /** Those made since `cutoff`, newest first, and one more than `limit`. Ids begin with their time, so they bound it. */
 function selecting(owner: Owner, filter: EventFilter & { id?: string }, cutoff: Date) {
-  const { type, tenant, created_after, created_before, cursor, limit } = filter;
+  const { type, tenant, source_id, created_after, created_before, cursor, limit } = filter;
   const gt = idFloor(EVENT_PREFIX, Math.max(cutoff.getTime(), (created_after?.at ?? 0) + 1));
   const end = created_before ? idFloor(EVENT_PREFIX, created_before.at) : idCeiling(EVENT_PREFIX);
   const id = { gt, lt: cursor && cursor < end ? cursor : end, equals: filter.id };
-  return { where: { type, tenant, id, ...owner }, orderBy: { id: 'desc' }, take: limit + 1 } as const;
+  return { where: { type, tenant, source_id, id, ...owner }, orderBy: { id: 'desc' }, take: limit + 1 } as const;
 }
 
 export const listEventIds = async (prisma: Orm, ...selection: Parameters<typeof selecting>) =>

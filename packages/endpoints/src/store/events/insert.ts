@@ -6,10 +6,10 @@ import type { NewEvent } from '../../rules/events/event.ts';
 
 const INSERT = prepared(
   'insert-events',
-  `INSERT INTO event (partition, project_id, id, type, tenant, request_count, test, metadata, created_at, payload)
-   SELECT ${CURRENT_PARTITION}, project_id, id, type, tenant, request_count, test IS TRUE, metadata, ${fromMs('at')}, substring($2::bytea FROM start FOR length)
+  `INSERT INTO event (partition, project_id, id, type, tenant, source_id, request_count, test, metadata, created_at, payload)
+   SELECT ${CURRENT_PARTITION}, project_id, id, type, tenant, source_id, request_count, test IS TRUE, metadata, ${fromMs('at')}, substring($2::bytea FROM start FOR length)
    FROM json_to_recordset($1) AS given(
-     project_id text, id text, type text, tenant text, request_count int, test boolean, metadata text, at float8, start int, length int)`,
+     project_id text, id text, type text, tenant text, source_id text, request_count int, test boolean, metadata text, at float8, start int, length int)`,
 );
 
 function insertEvents(events: NewEvent[]): Query {

@@ -1,6 +1,8 @@
 import { notFound } from '@sendwell/core/errors';
-import type { Keyring } from '@sendwell/core/keyring';
+import type { Reserve } from '@sendwell/http/reserve';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
+import { readPayload } from '../../rules/events/stored.ts';
 
 export interface EventRef {
   project_id: string;
@@ -26,8 +28,10 @@ export async function readEventSizes(sql: Sql, events: EventRef[]): Promise<Map<
   return new Map(rows.map((row) => [row.id, row.bytes]));
 }
 
-export async function readEventBody(sql: Sql, keyring: Keyring, event: EventRef): Promise<Buffer> {
-  const sealed = (await readEventPayloads(sql, [event])).get(event.id);
+/** `reserve` is told how much is about to be read. */
+export async function readEventBody({ db, keyring }: Store, event: EventRef, reserve: Reserve) {
+  await reserve((await readEventSizes(db, [event])).get(event.id) ?? 0);
+  const sealed = (await readEventPayloads(db, [event])).get(event.id);
   if (!sealed) throw notFound('event');
-  return keyring.open(sealed, event.project_id);
+  return readPayload(keyring.open(sealed, event.project_id));
 }
