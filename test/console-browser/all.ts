@@ -17,4 +17,5 @@ import './queues.ts';
 import './requests.ts';
 import './runs.ts';
 import './schedules.ts';
+import './sources.ts';
 import './states.ts';

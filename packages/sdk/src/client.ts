@@ -6,6 +6,7 @@ import { Endpoints } from './resources/endpoints.ts';
 import { Events, EventTypes } from './resources/events.ts';
 import { Jobs, Operations } from './resources/jobs.ts';
 import { Portal, Tenants } from './resources/portal.ts';
+import { Sources } from './resources/sources.ts';
 import { Destinations, Queues } from './resources/queues.ts';
 import { Requests } from './resources/requests.ts';
 import { Schedules } from './resources/schedules.ts';
@@ -36,6 +37,7 @@ export class Sendwell {
   readonly events: Events;
   readonly eventTypes: EventTypes;
   readonly portal: Portal;
+  readonly sources: Sources;
   readonly tenants: Tenants;
   readonly stats: Stats;
   readonly schedules: Schedules;
@@ -56,6 +58,7 @@ export class Sendwell {
     this.events = new Events(transport);
     this.eventTypes = new EventTypes(transport);
     this.portal = new Portal(transport);
+    this.sources = new Sources(transport);
     this.tenants = new Tenants(transport);
     this.stats = new Stats(transport);
     this.schedules = new Schedules(transport);

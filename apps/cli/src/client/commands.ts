@@ -16,6 +16,7 @@ import { addQueues } from './queues.ts';
 import { addRequests } from './requests.ts';
 import { addSchedules } from './schedules.ts';
 import { addSend } from './send.ts';
+import { addSources } from './sources.ts';
 import { addStats } from './stats.ts';
 import { addTenants } from './tenants.ts';
 
@@ -29,6 +30,7 @@ export function addClientCommands(program: Command): void {
   addRequests(program);
   addEndpoints(program);
   addEvents(program);
+  addSources(program);
   addPortal(program);
   addTenants(program);
   addStats(program);

@@ -53,10 +53,14 @@ export function addEndpoints(program: Command): void {
     },
   });
 
-  define<EndpointFlags & { tenant?: string }>(endpoints, {
+  define<EndpointFlags & { tenant?: string; source?: string }>(endpoints, {
     usage: 'create <url>',
     description: 'Create an endpoint, or update the one that has this --key',
-    options: [option('--tenant <tenant>', 'The customer who owns it'), ...endpointOptions()],
+    options: [
+      option('--tenant <tenant>', 'The customer who owns it'),
+      option('--source <id>', 'The source whose events it gets'),
+      ...endpointOptions(),
+    ],
     examples: [
       "https://acme.example/hooks --tenant acme --event-types 'invoice.*'",
       'https://api.example/v2 --key partner --rate 50/s --token-url https://api.example/token --client-id shop --client-secret @secret.txt',
@@ -66,6 +70,7 @@ export function addEndpoints(program: Command): void {
         ...(await readEndpoint(flags)),
         url,
         tenant: flags.tenant,
+        source: flags.source,
       });
       show(flags, created, ({ id, status, secret }) => printFields({ id, status, secret }));
     },

@@ -112,17 +112,18 @@ export function addEvents(program: Command): void {
     },
   });
 
-  define<ListOptions & { search?: string }>(events, {
+  define<ListOptions & { search?: string; source?: string }>(events, {
     usage: 'list',
     description: 'List events, newest first',
     options: [
       ...filterOptions(),
+      option('--source <id>', 'That this source received'),
       option('--search <text>', 'With this in its data, or this id. It needs a key with the scope payloads'),
       ...listOptions(),
     ],
     examples: ['--tenant acme --created-after 1d', '--tenant acme --search in_42'],
     run(flags) {
-      const filter = { ...readFilter<EventFilter>(flags, filterOptions()), q: flags.search };
+      const filter = { ...readFilter<EventFilter>(flags, filterOptions()), q: flags.search, source_id: flags.source };
       const columns = flags.search ? { ...COLUMNS, DATA: (event: EventSummary) => event.preview } : COLUMNS;
       return printList(flags, (paging) => connect(flags).events.list({ ...filter, ...paging }), columns);
     },

@@ -20,6 +20,7 @@ const LISTS: Record<string, string> = {
   run: '/runs',
   ep: '/endpoints',
   evt: '/events',
+  src: '/sources',
   sch: '/schedules',
   prj: '/projects',
 };

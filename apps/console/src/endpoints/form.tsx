@@ -106,11 +106,15 @@ function Created({ id, secret }: Made) {
   );
 }
 
-export function EndpointForm({ endpoint, children }: Props & { children?: ComponentChildren }) {
+export function EndpointForm({
+  endpoint,
+  sourceId,
+  children,
+}: Props & { sourceId?: string | null; children?: ComponentChildren }) {
   const { scoped } = useApp();
 
   async function submit(content: FormContent) {
-    const body = bodyOf(content);
+    const body = { ...bodyOf(content), source: sourceId ?? undefined };
     if (!endpoint) return <Created {...await call<Made>('POST', scoped('/endpoints'), { body, createsOnly: true })} />;
     await call('PATCH', scoped(`/endpoints/${endpoint.id}`), { body });
     return 'Saved the endpoint';
@@ -125,7 +129,17 @@ export function EndpointForm({ endpoint, children }: Props & { children?: Compon
       {endpoint && <p>A change also applies to the deliveries that are waiting.</p>}
       <Field name="url" label="URL" initial={endpoint?.url} placeholder="https://example.com/webhooks" required />
       <Field name="name" label="Name" initial={endpoint?.name} />
-      <EventTypesField initial={endpoint?.event_types} />
+      {sourceId ? (
+        <Field
+          name="event_types"
+          label="Event types"
+          format="list"
+          initial={endpoint?.event_types.join(', ') ?? '*'}
+          hint="The provider's own. End a name with .* for a group."
+        />
+      ) : (
+        <EventTypesField initial={endpoint?.event_types} />
+      )}
       {children}
       <Credentials endpoint={endpoint} />
     </Dialog>

@@ -22,10 +22,10 @@ import { TenantPanel } from './tenant.tsx';
 
 type Detail = Shape<typeof endpointDetail>;
 
-const Form = ({ endpoint }: { endpoint?: EndpointObject }) => (
-  <EndpointForm endpoint={endpoint}>
+export const OperatorForm = ({ endpoint, sourceId }: { endpoint?: EndpointObject; sourceId?: string }) => (
+  <EndpointForm endpoint={endpoint} sourceId={sourceId ?? endpoint?.source_id}>
     <Field name="key" label="Key" initial={endpoint?.key} />
-    {!endpoint && <Field name="tenant" label="Tenant" hint="It cannot be changed later." />}
+    {!endpoint && !sourceId && <Field name="tenant" label="Tenant" hint="It cannot be changed later." />}
     <details>
       <summary>More options</summary>
       <MetadataField stored={endpoint?.metadata} />
@@ -86,7 +86,7 @@ export function EndpointList() {
         title="Endpoints"
         about="Saved destinations for requests and events. A change applies to waiting work too."
       >
-        <DialogButton scope="redirect" dialog={<Form />}>
+        <DialogButton scope="redirect" dialog={<OperatorForm />}>
           Add an endpoint…
         </DialogButton>
       </Heading>
@@ -111,7 +111,7 @@ export function EndpointDetail({ id }: { id: string }) {
     <Loaded reading={useRead<Detail>(scoped(`/endpoints/${id}`))}>
       {(endpoint) => (
         <>
-          <EndpointHeading endpoint={endpoint} form={<Form endpoint={endpoint} />} />
+          <EndpointHeading endpoint={endpoint} form={<OperatorForm endpoint={endpoint} />} />
           <StatsChart of={{ endpoint_id: endpoint.id }} />
           <div class="split">
             <DeliveriesCard
@@ -125,6 +125,9 @@ export function EndpointDetail({ id }: { id: string }) {
                   of={{
                     Tenant: endpoint.tenant && (
                       <a href={href('/endpoints', { tenant: endpoint.tenant })}>{endpoint.tenant}</a>
+                    ),
+                    Source: endpoint.source_id && (
+                      <a href={href(`/sources/${endpoint.source_id}`)}>{endpoint.source_id}</a>
                     ),
                     Key: endpoint.key,
                     'Paused by': endpoint.paused_by && `The ${endpoint.paused_by}`,

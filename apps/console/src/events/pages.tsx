@@ -16,7 +16,7 @@ export const Events = () => (
   <EventList<Shape<typeof listedEvent>>
     about="Each goes to the endpoints of its tenant that want its type."
     columns={[{ title: 'Tenant', width: 150, cell: (row) => row.tenant ?? <None /> }]}
-    filters={{ tenant: 'Tenant' }}
+    filters={{ tenant: 'Tenant', source_id: 'Source' }}
   >
     <DialogButton scope="send" dialog={<PublishEvent />}>
       Publish an event…
@@ -31,7 +31,7 @@ export function EventDetail({ id }: { id: string }) {
   const { scoped, href, can } = useApp();
   return (
     <Loaded reading={useRead<Shape<typeof eventDetail>>(scoped(`/events/${id}`))}>
-      {({ type, tenant, created_at, metadata }) => (
+      {({ type, tenant, source_id, created_at, metadata }) => (
         <>
           <Heading parent={['Events', '/events']} title={type}>
             <DialogButton
@@ -56,6 +56,7 @@ export function EventDetail({ id }: { id: string }) {
                   of={{
                     Id: <code>{id}</code>,
                     Tenant: tenant && <a href={href('/endpoints', { tenant })}>{tenant}</a>,
+                    Source: source_id && <a href={href(`/sources/${source_id}`)}>{source_id}</a>,
                     Created: <When at={created_at} />,
                   }}
                 />

@@ -21,11 +21,23 @@ interface Props<Row> {
   children?: ComponentChildren;
 }
 
+const Link = ({ id, type, test, preview }: Event) => (
+  <RowLink href={useApp().href(`/events/${id}`)} detail={preview && <code>{preview}</code>}>
+    {type}
+    {test && <span class="muted"> (a test)</span>}
+  </RowLink>
+);
+
+export const EVENT_COLUMNS: Column<Event>[] = [
+  { title: 'Result', width: 126, cell: ({ result }) => (result ? <Badge status={result} /> : <None />) },
+  { title: 'Type', cell: (row) => <Link {...row} /> },
+];
+
 /** The server searches a bounded number of events for each page. This goes on for a while, until it has found some. */
 const PAGES_PER_SEARCH = 50;
 
 export function EventList<Row extends Event>({ about, columns = [], filters, children }: Props<Row>) {
-  const { scoped, query, href, can } = useApp();
+  const { scoped, query, can } = useApp();
 
   async function search(signal: AbortSignal): Promise<Page<Row>> {
     let page: Page<Row> = { items: [], next_cursor: query.cursor ?? null };
@@ -38,12 +50,6 @@ export function EventList<Row extends Event>({ about, columns = [], filters, chi
   }
 
   const reading = useRead<Page<Row>>(scoped('/events', query), query.q ? { everyMs: 0, load: search } : {});
-  const link = ({ id, type, test, preview }: Row) => (
-    <RowLink href={href(`/events/${id}`)} detail={preview && <code>{preview}</code>}>
-      {type}
-      {test && <span class="muted"> (a test)</span>}
-    </RowLink>
-  );
   return (
     <>
       <Heading title="Events" about={about}>
@@ -62,8 +68,7 @@ export function EventList<Row extends Event>({ about, columns = [], filters, chi
       <PagedTable
         reading={reading}
         columns={[
-          { title: 'Result', width: 126, cell: ({ result }) => (result ? <Badge status={result} /> : <None />) },
-          { title: 'Type', cell: link },
+          ...EVENT_COLUMNS,
           ...columns,
           { title: 'Id', width: 250, cell: (row) => <code class="muted">{row.id}</code> },
           { title: 'Endpoints', width: 96, right: true, cell: (row) => <Count value={row.request_count} /> },

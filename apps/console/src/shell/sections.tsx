@@ -5,6 +5,7 @@ import { DeliveryPage } from '../deliveries/detail.tsx';
 import { DeliveryList } from '../deliveries/list.tsx';
 import { EndpointDetail, EndpointList } from '../endpoints/pages.tsx';
 import { EventDetail, Events } from '../events/pages.tsx';
+import { SourceDetail, SourceList } from '../sources/pages.tsx';
 import { Destinations } from '../flow/destinations.tsx';
 import { Queues } from '../flow/queues.tsx';
 import { Overview } from '../overview/overview.tsx';
@@ -64,6 +65,13 @@ const SECTIONS: Section[] = [
     icon: 'bolt',
     shortcut: 'v',
     page: (id) => (id ? <EventDetail id={id} /> : <Events />),
+  },
+  {
+    path: '/sources',
+    title: 'Sources',
+    icon: 'inbox',
+    shortcut: 'i',
+    page: (id) => (id ? <SourceDetail id={id} /> : <SourceList />),
   },
   {
     path: '/schedules',

@@ -6,6 +6,7 @@ const PATHS = {
   send: 'M14 2 2 6.5l5 2.5 2.5 5zM14 2 7 9',
   plug: 'M6 1.5v3M10 1.5v3M4 4.5h8V7a4 4 0 0 1-8 0zM8 11v3.5',
   bolt: 'M9 1.5 3.5 9H8l-1 5.5L12.5 7H8z',
+  inbox: 'M8 1.5v7M5 5.5l3 3 3-3M2 9v4.5h12V9',
   clock: `${RING}M8 4.5V8l2.5 1.5`,
   tree: 'M2 2h5v3H2zM9 6.5h5v3H9zM9 11.5h5v3H9zM4.5 5v8H9M4.5 8H9',
   layers: 'M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3',

@@ -7,12 +7,12 @@ import type {
   EventDetail,
   EventFilter,
   EventInput,
+  EventPayload,
   EventSummary,
   EventType,
   EventTypeInput,
   PublishedEvent,
 } from '../types/events.ts';
-import type { RequestPayload } from '../types/requests.ts';
 import { Resource, route } from './resource.ts';
 
 export class Events extends Resource {
@@ -41,7 +41,7 @@ export class Events extends Resource {
   }
 
   /** Needs a key with the scope `payloads`. Each read is listed in the audit. */
-  async payload(id: string, options?: CallOptions): Promise<RequestPayload> {
+  async payload(id: string, options?: CallOptions): Promise<EventPayload> {
     return this.read(route`/events/${id}/payload`, options);
   }
 }
