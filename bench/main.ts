@@ -14,6 +14,7 @@ const SUITES = [
   'remote',
   'endpoints',
   'customers',
+  'sources',
   'tenants',
   'jobs',
   'schedules',

@@ -7,6 +7,7 @@ import { oauth2 } from './loads/oauth2.ts';
 import { projects } from './loads/projects.ts';
 import { requests } from './loads/requests.ts';
 import { schedules } from './loads/schedules.ts';
+import { source } from './loads/source.ts';
 import { shuffledUpserts, upserts } from './loads/upserts.ts';
 import { workflows } from './loads/workflows.ts';
 import type { Random } from './random.ts';
@@ -21,6 +22,7 @@ const LOADS: Load[] = [
   limitedQueues,
   schedules,
   events,
+  source,
   noisyTenants,
   oauth2,
   workflows,

@@ -60,7 +60,11 @@ export const search: Suite = ({ report, scale }) =>
       'text that none has, far back': `q=absent&cursor=${old!.id}`,
       'an id': `q=${old!.id}`,
     };
-    const read = (query: string) => client.call<Page>('GET', `/v1/events?tenant=acme&${query}`);
+    const [project] = await sql<{ id: string }>('SELECT id FROM project');
+    const keys = `/v1/admin/projects/${project!.id}/keys`;
+    const { api_key } = await cluster.admin.call<{ api_key: string }>('POST', keys, { scopes: ['read', 'payloads'] });
+    const read = (query: string) =>
+      client.call<Page>('GET', `/v1/events?tenant=acme&${query}`, undefined, { authorization: `Bearer ${api_key}` });
     for (const [name, query] of Object.entries(queries))
       report(`A page of search among ${figure(count)} events: ${name}`, await medianMs(5, () => read(query)), 'ms');
   });

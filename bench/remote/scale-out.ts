@@ -66,8 +66,9 @@ const workflowSteps: Load = async ({ projects, apiUrls }, count) => {
       () => `${ran} of ${total} steps ran`,
     );
   });
-  const running = async ({ token, origin }: Client) => {
-    const response = await fetch(`${origin}/v2/workflows/logs?state=RUN_STARTED&count=1`, {
+  const running = async ({ token, origin }: Client, index: number) => {
+    const query = new URLSearchParams({ state: 'RUN_STARTED', count: '1', workflowUrl: apps[index]!.urlOf('steps') });
+    const response = await fetch(`${origin}/v2/workflows/logs?${query.toString()}`, {
       headers: { authorization: `Bearer ${token}` },
     });
     return ((await response.json()) as { runs: unknown[] }).runs.length > 0;

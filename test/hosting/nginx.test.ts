@@ -60,6 +60,24 @@ test('a quick send passes through unchanged, with a long URL, large headers and 
   expect([arrival.url, arrival.headers.x_first, arrival.body.length]).toEqual([path, value, 2 ** 20]);
 });
 
+test('the public server passes on sources and the portal, and nothing else', async () => {
+  const headers = { authorization: `Bearer ${env.SENDWELL_API_KEY}` };
+  const body = JSON.stringify({ key: 'open', scheme: 'none' });
+  const created = await request(`${nginx.url}/v1/sources`, { dispatcher, method: 'POST', headers, body });
+  const { pathname } = new URL((await created.body.json()).data.url);
+  const outside = new Agent({ connect: { ca: nginx.ca, checkServerIdentity: () => undefined } });
+  const statusOf = async (method, path) => {
+    const options = { dispatcher: outside, method, path, headers: { ...headers, host: 'hooks.example.com' } };
+    const response = await request(nginx.url, options);
+    await response.body.dump();
+    return response.statusCode;
+  };
+  expect([await statusOf('POST', pathname), await statusOf('GET', '/portal/any')]).toEqual([200, 200]);
+  for (const path of ['/v1/send/https://a.test/../../../../in/', '/v1/sources', '/admin/login'])
+    expect([path, await statusOf(path.includes('send') ? 'POST' : 'GET', path)]).toEqual([path, 404]);
+  await outside.close();
+});
+
 test('a rolling restart under load refuses nothing, and delivers everything once', async () => {
   const statuses = [];
   let sent = 0;

@@ -72,7 +72,7 @@ export async function startNginx(upstreams) {
         'fullchain.pem': cert,
         'sendwell.conf': readFileSync('examples/nginx.conf', 'utf8')
           .replaceAll(/(?<=^ +server )\S+/gm, () => rest.shift())
-          .replace('listen 443', `listen 127.0.0.1:${port}`)
+          .replaceAll('listen 443', `listen 127.0.0.1:${port}`)
           .replaceAll(/\/etc\/sendwell\/tls|\/var\/log\/nginx/g, dir),
         'nginx.conf': `daemon off; pid ${dir}/pid; worker_processes 2; events { worker_connections 4096; }
           http { ${temporary.map((name) => `${name}_temp_path ${dir}/${name};`).join(' ')} include ${dir}/sendwell.conf; }`,
