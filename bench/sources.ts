@@ -10,15 +10,15 @@ import { type Sink, startSink } from './sink.ts';
 import { now } from './time.ts';
 
 const SECRET = 'whsec_bench';
-const data = eventOf(500);
+const data = JSON.stringify(eventOf(500));
 
 /** Makes a source with an endpoint, and gives a function that calls it as Stripe would. */
 async function addSource({ client, url: origin }: Cluster, sink: Sink, key: string, secret = SECRET) {
   const { url } = await client.call<{ url: string }>('POST', '/v1/sources', { key, scheme: 'stripe', secret });
   await createEndpoint(client, { source: key, url: sink.url });
   const [provider, path] = [new Client(origin, ''), new URL(url).pathname];
-  return async (expected = 200, content: unknown = data) => {
-    const body = JSON.stringify({ id: randomUUID(), type: 'order.paid', data: content });
+  return async (expected = 200, json = data) => {
+    const body = `{"id":"${randomUUID()}","type":"order.paid","data":${json}}`;
     const time = Math.floor(Date.now() / SECOND);
     const signature = createHmac('sha256', SECRET).update(`${time}.${body}`).digest('hex');
     const { status, text } = await provider.raw('POST', path, body, {
@@ -87,7 +87,9 @@ const large: Suite = ({ report }) =>
   withCluster({}, async (cluster) => {
     const sink = await startSink();
     const call = await addSource(cluster, sink, 'provider');
-    const content = Array<unknown>(Math.floor(25_000_000 / (JSON.stringify(data).length + 1))).fill(data);
+    const content = `[${Array<string>(Math.floor(25_000_000 / (data.length + 1)))
+      .fill(data)
+      .join()}]`;
     const began = now();
     await arrivalRate(sink, 10, async () => {
       await inParallel(10, 10, () => call(200, content));

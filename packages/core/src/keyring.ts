@@ -53,11 +53,13 @@ export class Keyring {
     return [...this.#keys.keys()];
   }
 
-  seal(plain: Uint8Array, owner: string): Buffer<ArrayBuffer> {
+  /** Several parts are sealed as if they had been joined, without that copy. */
+  seal(plain: Uint8Array | Uint8Array[], owner: string): Buffer<ArrayBuffer> {
     const header = this.#header;
     header.writeUIntBE(this.#counter++, SALT_END, HEADER_BYTES - SALT_END);
     const cipher = createCipheriv(CIPHER, this.#sealingKey, header.subarray(NONCE_START)).setAAD(Buffer.from(owner));
-    return Buffer.concat([header, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+    const parts = Array.isArray(plain) ? plain.map((part) => cipher.update(part)) : [cipher.update(plain)];
+    return Buffer.concat([header, ...parts, cipher.final(), cipher.getAuthTag()]);
   }
 
   open(data: Uint8Array, owner: string): Buffer {

@@ -11,6 +11,6 @@ export class Blobs {
   }
 
   joined(): Buffer {
-    return Buffer.concat(this.#parts, this.#length);
+    return this.#parts.length === 1 ? this.#parts[0]! : Buffer.concat(this.#parts, this.#length);
   }
 }

@@ -12,8 +12,7 @@ const CALL_MARK = '['.charCodeAt(0);
 export const envelopeOf = (type: string, timestamp: string, data: string) =>
   Buffer.from(`{"type":"${type}","timestamp":"${timestamp}"${DATA_KEY}${data}}`);
 
-export const payloadOfCall = (call: StoredCall, body: Buffer) =>
-  Buffer.concat([Buffer.from(`${JSON.stringify([call])}\n`), body]);
+export const payloadOfCall = (call: StoredCall, body: Buffer) => [Buffer.from(`${JSON.stringify([call])}\n`), body];
 
 /** What is sent, and for a source's event the call that brought it. */
 export function readPayload(payload: Buffer): { body: Buffer; call?: StoredCall } {
