@@ -210,6 +210,16 @@ test('an endpoint lives its life, and gets the events of its tenant', async () =
   await until(async () => (await all(client.stats.list({ endpoint_id: id }))).length > 0);
   expect(await client.events.erase(event.id)).toMatchObject({ erased: true });
   await Promise.all([endpoints.delete(id), eventTypes.delete('order.paid')]);
+  const { sources } = client;
+  const { url: calledAt } = await sources.create({ key: 'stripe', scheme: 'stripe', secret: 'a' });
+  expect(await sources.update('stripe', { secret: 'b' })).toEqual(await sources.get('stripe'));
+  expect(await sources.secret('stripe')).toMatchObject({ current: 'b', previous: 'a' });
+  expect([await sources.pause('stripe'), await sources.resume('stripe')]).toMatchObject([
+    { status: 'paused' },
+    { status: 'active' },
+  ]);
+  expect(await all(sources.list())).toMatchObject([{ url: calledAt }]);
+  await sources.delete('stripe');
   expect(await client.tenants.erase('nobody')).toEqual({ erased: true, count: 0 });
   expect(await client.deliveries.eraseMany({ kind: 'all', filter: { tenant: 'nobody' } })).toMatchObject({ count: 0 });
 });

@@ -67,7 +67,7 @@ test('the public server passes on sources and the portal, and nothing else', asy
   const { pathname } = new URL((await created.body.json()).data.url);
   const outside = new Agent({ connect: { ca: nginx.ca, checkServerIdentity: () => undefined } });
   const statusOf = async (method, path) => {
-    const options = { dispatcher: outside, method, path, headers: { ...headers, host: 'hooks.example.com' } };
+    const options = { dispatcher: outside, method, path, headers: { ...headers, host: 'public.example.com' } };
     const response = await request(nginx.url, options);
     await response.body.dump();
     return response.statusCode;

@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   'apps/api': [...BASE, 'http'],
   'apps/deliverer': [...BASE, 'http'],
   'apps/console': ['core', 'store', ...ADD_ONS],
-  'apps/cli': ['core', 'runtime', 'store', 'sdk', 'http', 'api', 'deliverer'],
+  'apps/cli': ['core', 'runtime', 'store', 'sdk', 'http', 'api', 'deliverer', 'endpoints'],
 };
 
 /** From the lowest up. A folder of the store imports only those before it. */
