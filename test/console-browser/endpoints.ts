@@ -1,5 +1,6 @@
 import { MARKUP, openTab } from '../support/browser.ts';
 import { dataOf, endpointProject } from '../support/endpoints.ts';
+import { until } from '../support/until.ts';
 import { browser, fillIn as fill, link, system, tab } from './shared.ts';
 
 test('an operator adds an endpoint, changes one limit without losing its headers, and follows a test to its event', async () => {
@@ -140,6 +141,8 @@ test('a tenant searches their events and picks event types, and the operator the
   await page.close();
 
   await tab.visit(project, '/endpoints?tenant=acme');
+  await until(async () => (await project.read('/stats?tenant=acme')).items.some(({ succeeded }) => succeeded > 0));
+  await tab.showsOnceSent('main', '2 delivered, 0 failed');
   await tab.press('Erase…');
   await fill("Type the tenant's name", 'acme');
   await tab.press('Erase');

@@ -45,6 +45,8 @@ export function TenantPanel({ tenant }: Props) {
             <a href={href('/events', { tenant })}>Events</a> · <a href={href('/deliveries', { tenant })}>Deliveries</a>{' '}
             · <a href={href('/audit', { actor_id: tenant })}>What they did in the portal</a>
           </span>
+        </div>
+        <div class="card-row">
           <div class="actions">
             <PortalLinkButton tenant={tenant} />
             <ActionButton action={endLinks}>End all links</ActionButton>

@@ -137,7 +137,12 @@ export function SourceDetail({ id }: { id: string }) {
               The latest came <Ago at={source.last_refused_at} />. {source.last_refusal}.
             </Notice>
           )}
-          {source.url && <Copyable label="The URL to give to the provider" value={source.url} />}
+          {source.url && (
+            <div>
+              <p class="muted">Give this URL to the provider.</p>
+              <Copyable label="The URL to give to the provider" value={source.url} />
+            </div>
+          )}
           <div class="split">
             <Traffic source={source} />
             <Card title="Details">
