@@ -22,5 +22,6 @@ CREATE INDEX endpoint_by_source ON endpoint (project_id, source_id, id) WHERE so
 
 ALTER TABLE event ADD source_id text COLLATE "C";
 CREATE INDEX event_by_source ON event (project_id, source_id, id) WHERE source_id IS NOT NULL;
+CREATE INDEX event_unsent ON event (project_id, source_id, id) WHERE source_id IS NOT NULL AND request_count = 0;
 
 ALTER TABLE qstash_group ADD headers bytea;
