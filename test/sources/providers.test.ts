@@ -1,4 +1,5 @@
 import { createHmac, hash } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
 import { verify } from '@octokit/webhooks-methods';
 import { Webhook } from 'standardwebhooks';
 import { endpointProject, isSignedWith, startEndpointSystem } from '../support/endpoints.ts';
@@ -179,6 +180,17 @@ test.concurrent("Twilio's JSON counts only with the hash that its URL signs, and
   const response = await source.call({ query, headers, body: '{"a":1}' });
   expect([response.headers.get('content-type'), await response.text()]).toEqual(['text/xml', '<Response/>']);
   expect((await receiver.received())[0].url).toBe(`/hook${query}`);
+});
+
+test.concurrent('nothing large is parsed or unpacked for a caller who has not been verified', async () => {
+  const { project, receiver, source } = await setUp('twilio');
+  const forged = await source.call({ body: 'a&'.repeat(200_000), headers: { ...FORM, 'x-twilio-signature': 'AA==' } });
+  expect([forged.status, await forged.text()]).toEqual([401, expect.stringContaining('at most 256 KB')]);
+
+  const github = await addSource(project, 'github', receiver, { key: 'github' });
+  const body = gzipSync(Buffer.alloc(100_000));
+  await github.call({ body, headers: { 'content-encoding': 'gzip', 'x-hub-signature-256': `sha256=${hmac(body)}` } });
+  expect((await receiver.received())[0]).toMatchObject({ body, headers: { 'content-encoding': 'gzip' } });
 });
 
 test.concurrent('handshakes are answered and make no event, and a stranger gets nothing signed', async () => {

@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from '@sendwell/core/time';
 import type { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { Request } from 'express';
 import { type Budget, type Share, SMALL_BYTES } from './budget.ts';
-import { openContent } from './content-encoding.ts';
+import { openContent, rawContent } from './content-encoding.ts';
 import { parsedBytes } from './json-body.ts';
 import type { Reserve } from './reserve.ts';
 
@@ -31,8 +31,11 @@ const overLimit = (bytes: number) =>
 export class BodyReader {
   readonly #turns: FairTurns;
   readonly #budget: Budget;
+  readonly #isRaw: boolean;
 
-  constructor(turns: FairTurns, budget: Budget) {
+  /** A raw body is not unpacked, and whoever parses it reserves for that. So a stranger's costs no more than its bytes. */
+  constructor(turns: FairTurns, budget: Budget, { isRaw = false } = {}) {
+    this.#isRaw = isRaw;
     this.#turns = turns;
     this.#budget = budget;
   }
@@ -59,7 +62,7 @@ export class BodyReader {
     try {
       if (!budget.tryGrow(share, declared)) await budget.grow(share, declared);
       const body = declared > 0 || req.headers['transfer-encoding'] ? await this.#read(req, limit, share) : EMPTY;
-      const parsed = parsedBytes(body);
+      const parsed = this.#isRaw ? 0 : parsedBytes(body);
       if (!budget.tryGrow(share, parsed)) await budget.grow(share, parsed);
       if (body.length > SMALL_BYTES) await this.#turns.wait(share.holder.project_id);
       const reply = await use(body, reserve);
@@ -101,7 +104,7 @@ export class BodyReader {
         }, refuse);
       };
       const end = () => resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0)));
-      const content = openContent(req, refuse);
+      const content = this.#isRaw ? rawContent(req) : openContent(req, refuse);
       req.on('error', cutShort);
       content.stream.on('data', take);
       content.stream.on('end', () => (growing ? void growing.then(end) : end()));

@@ -13,10 +13,12 @@ export interface Content {
   discard(): void;
 }
 
+export const rawContent = (req: IncomingMessage): Content => ({ stream: req, discard: () => req.resume() });
+
 /** Throws a 422 for an encoding other than gzip. `onDamaged` gets a 422 when the bytes turn out not to be gzip. */
 export function openContent(req: IncomingMessage, onDamaged: (error: Error) => void): Content {
   const encoding = req.headers['content-encoding']?.toLowerCase() || 'identity';
-  if (encoding === 'identity') return { stream: req, discard: () => req.resume() };
+  if (encoding === 'identity') return rawContent(req);
   if (encoding !== 'gzip' && encoding !== 'x-gzip') throw refused('Must be gzip, or left out');
 
   const gunzip = createGunzip().on('error', (error) => onDamaged(refused(`The body is not gzip: ${error.message}`)));

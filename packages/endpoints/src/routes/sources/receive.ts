@@ -8,6 +8,7 @@ import { BodyReader } from '@sendwell/http/body-reader';
 import { Budget } from '@sendwell/http/budget';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
+import { parsedBytes } from '@sendwell/http/json-body';
 import type { Reserve } from '@sendwell/http/reserve';
 import { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { Express, Request } from 'express';
@@ -41,7 +42,7 @@ function headOf(context: ApiContext, req: Request): Omit<IncomingCall, 'body'> {
 export function mountSources(context: ApiContext, app: Express, lookup: SourceLookup): void {
   const { store, intake } = context;
   // Strangers can call here, so these calls take nothing from the budget of the API.
-  const bodies = new BodyReader(new FairTurns(), new Budget(undefined, WAIT_MS));
+  const bodies = new BodyReader(new FairTurns(), new Budget(undefined, WAIT_MS), { isRaw: true });
   const fanOut = new FanOut(store.db, findSourceSubscribers);
   const countRefusal = refusalCounter(context);
 
@@ -93,6 +94,7 @@ export function mountSources(context: ApiContext, app: Express, lookup: SourceLo
     if (greeting) return typeof greeting === 'string' ? refuse(source, greeting) : greeting;
     const field = fieldsOf(call);
     verify(source, call, field);
+    if (source.scheme !== 'none') await reserve(parsedBytes(call.body));
     const answer = signedHandshake(source, call, field);
     if (answer) return answer;
     await publish(source, call, typeOf(source.scheme, call, field), idOf(source.scheme, call, field), reserve);

@@ -1,4 +1,5 @@
 import { hash, timingSafeEqual } from 'node:crypto';
+import { KB } from '@sendwell/core/bytes';
 import { SECOND } from '@sendwell/core/time';
 import type { IncomingCall } from '../sources/model.ts';
 import { describe, nameIn, type Scheme } from './scheme.ts';
@@ -6,6 +7,9 @@ import { isForm, signatureOf, TWILIO_HASH } from './sign.ts';
 
 /** As in the libraries of Stripe, Slack and Standard Webhooks. */
 const TOLERANCE_SECONDS = 300;
+/** These bound the work that a forgery can cause. A provider sends a signature for each of its secrets. */
+const MAX_SIGNATURES = 10;
+const MAX_PARSED_BYTES = 256 * KB;
 
 export const isSame = (a: string, b: string) =>
   timingSafeEqual(hash('sha256', a, 'buffer'), hash('sha256', b, 'buffer'));
@@ -22,7 +26,7 @@ function valuesIn(header: string, template: string, name: 'timestamp' | 'signatu
   const label = before.replace(/^.*\}/, '').replace(/^[,; ]+/, '');
   const start = label && before.includes('}') && !/^\w/.test(label) ? '' : '(?:^|[,; ])';
   const pattern = new RegExp(start + label.replace(LITERAL, '\\$&') + VALUES[name], 'g');
-  return [...header.matchAll(pattern)].map(([, value]) => value!);
+  return [...header.matchAll(pattern)].slice(0, MAX_SIGNATURES).map(([, value]) => value!);
 }
 
 /** Twilio signs some calls with the port in the URL and some without. */
@@ -41,7 +45,14 @@ export function signatureProblem(
   now: number,
   readId: () => string | undefined,
 ): string | undefined {
-  const { header, value = '{signature}', signed = '', timestamp_header, encoding = 'hex' } = describe(scheme);
+  const {
+    header,
+    value = '{signature}',
+    signed = '',
+    timestamp_header,
+    id_header,
+    encoding = 'hex',
+  } = describe(scheme);
   const { body, headers } = call;
   const read = (name: string) => headers[nameIn(scheme, headers, name)] ?? '';
   const given = read(header);
@@ -53,6 +64,9 @@ export function signatureProblem(
     ? (valuesIn(given, value, 'timestamp')[0] ?? '')
     : read(timestamp_header ?? '');
   const form = isForm(headers['content-type']);
+  const signsFields = scheme === 'twilio' ? form : signed.includes('{id}') && !(id_header && read(id_header));
+  if (signsFields && body.length > MAX_PARSED_BYTES)
+    return 'Its signature covers fields of its body, which may then hold at most 256 KB';
   if (scheme === 'twilio' && !form && body.length > 0) {
     if (new URLSearchParams(call.query).get(TWILIO_HASH) !== hash('sha256', body))
       return `Its ${TWILIO_HASH} is not the hash of its body`;

@@ -10,7 +10,8 @@ import type { IncomingCall, SourceCredentials } from './model.ts';
 
 /** The signature's value is dropped, since it may be the secret itself. Its name stays, as providers spell it in several ways. */
 export function headersToKeep(scheme: SourceCredentials['scheme'], given: Record<string, string>) {
-  const isOwn = (name: string) => scheme === 'standard-webhooks' && name === 'webhook-id';
+  const isOwn = (name: string) =>
+    name === 'content-encoding' || (scheme === 'standard-webhooks' && name === 'webhook-id');
   const kept = Object.entries(given).filter(([name]) => isOwn(name) || isForwardable(name));
   const signature = scheme !== 'none' && nameIn(scheme, given, describe(scheme).header);
   return Object.fromEntries(kept.map(([name, value]) => [name, name === signature ? '' : value]));
