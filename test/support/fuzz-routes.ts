@@ -63,6 +63,8 @@ export async function operationsOfV2(context) {
   };
   const shapesFor = ({ takes, method, path }) => {
     if (path.startsWith('wait/')) return [shape(waitShape(textFields))];
+    if (method === 'PATCH' && path.startsWith('topics/'))
+      return [shape({ body: objectOf({ headers: options() }, ['headers']) })];
     if (takes === 'destination') {
       return [options(), options('upstash-cron'), options('upstash-cron', 'upstash-schedule-id')].map((headers) =>
         shape({ headers, body: {} }),
