@@ -123,7 +123,7 @@ test('a tenant searches their events and picks event types, and the operator the
   const { project, endpoint, url, page, troubles } = await portalWithEvents({ event_types: ['thing.done'] });
   await page.goto(url);
   await page.getByRole('link', { name: 'Events' }).click();
-  await page.getByRole('searchbox').fill('IN_42');
+  await page.getByLabel('Filter value').fill('IN_42');
   await page.keyboard.press('Enter');
   await page.locator('tbody tr', { hasText: 'in_41' }).waitFor({ state: 'detached' });
   expect(await page.locator('tbody tr').allInnerTexts()).toEqual([expect.stringContaining('in_42')]);

@@ -40,7 +40,9 @@ function locate(controls: Control[], path: string): { control?: Control; place?:
     const item = control.dataset.format === 'list' && (valueOf(control) as string[] | null)?.[parseInt(rest)];
     return { control, place: [control.dataset.label, item ? `"${item}"` : rest].filter(Boolean).join(', ') };
   }
-  const first = controls.find(({ name }) => name.startsWith(`${path}.`));
+  // A group may have alternatives, such as two kinds of credentials, of which the one that is filled in is meant.
+  const group = controls.filter(({ name }) => name.startsWith(`${path}.`));
+  const first = group.find(({ value }) => value !== '') ?? group[0];
   return { control: first, place: first?.closest('details')?.firstElementChild!.textContent ?? first?.dataset.label };
 }
 
