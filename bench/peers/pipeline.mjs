@@ -43,7 +43,9 @@ const PIPELINES = {
       const utils = await makeWorkerUtils({ connectionString, logger });
       await utils.migrate();
       return (requests) =>
-        utils.addJobs(requests.map((payload) => ({ identifier: 'send', payload, runAt: payload.at })));
+        utils.addJobs(
+          requests.map((payload) => ({ identifier: 'send', payload, runAt: payload.at && new Date(payload.at) })),
+        );
     },
     async worker() {
       const pool = new pg.Pool({ connectionString });
@@ -90,7 +92,7 @@ if (role === 'api') {
   });
   const app = express()
     .disable('etag')
-    .use(express.json({ limit: '16mb' }));
+    .use(express.json({ type: () => true, limit: '16mb' }));
   app.post('/v1/requests', async (req, res) => {
     const request = read(req.body);
     await singles.add(request);
