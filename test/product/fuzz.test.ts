@@ -21,6 +21,7 @@ const ID_PREFIXES = {
   requests: 'req',
   deliveries: 'req',
   endpoints: 'ep',
+  sources: 'src',
   events: 'evt',
   jobs: 'job',
   projects: 'prj',
@@ -115,6 +116,8 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
     if (path.startsWith('/v1/alerts')) await project.put('/v1/alerts', { url }).expect(200);
     if (path.startsWith('/v1/event-types/')) await project.put('/v1/event-types/nightly', {}).expect(200);
     if (path.startsWith('/v1/jobs/')) maker.learn((await project.post('/v1/jobs', rootJob())).text);
+    if (path.startsWith('/v1/sources/'))
+      maker.learn((await project.post('/v1/sources', { key: 'nightly', scheme: 'github', secret: 's' })).text);
     if (path.startsWith('/v2/topics/'))
       await project.post('/v2/topics/nightly/endpoints', { endpoints: [{ url }] }).expect(200);
     if (path.endsWith('/response')) {

@@ -95,6 +95,7 @@ export class InputMaker {
       [/^parent_job_id$/, () => this.known('job')],
       [/^schedule_id$/, () => this.known('sch')],
       [/^endpoint(_id)?$/, () => this.known('ep')],
+      [/^source(_id)?$/, () => this.known('src')],
       [/^frame_origins$/, () => [new URL(url).origin]],
       [/^cursor$/, () => this.known('cursor')],
       [/^(nightly|name|queueName)$|-key$/, () => this.pick(['nightly', '1'])],
