@@ -56,8 +56,8 @@ const PER_SECOND = 500;
 async function answerTimes(call: () => Promise<void>, seconds: number): Promise<number[]> {
   const [began, calls] = [now(), [] as Promise<number>[]];
   while (calls.length < seconds * PER_SECOND) {
-    const due = began + (calls.length * SECOND) / PER_SECOND;
-    if (due > now()) await sleep(due - now());
+    const waitMs = began + (calls.length * SECOND) / PER_SECOND - now();
+    if (waitMs > 0) await sleep(waitMs);
     const sent = now();
     calls.push(call().then(() => now() - sent));
   }
