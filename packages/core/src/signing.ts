@@ -1,4 +1,4 @@
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHmac, hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { DAY } from './time.ts';
 
 const ROTATION_OVERLAP_MS = DAY;
@@ -45,6 +45,9 @@ export const rotateSecret = (secret: RotatingSecret, now: number, next = newSecr
   previous: secret.current,
   rotatedAt: now,
 });
+
+export const sameSecret = (a: string, b: string) =>
+  timingSafeEqual(hash('sha256', a, 'buffer'), hash('sha256', b, 'buffer'));
 
 export const secretBytes = (secret: string) => Buffer.from(secret.slice(PREFIX.length), 'base64');
 

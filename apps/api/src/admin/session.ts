@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import type { Project } from '@sendwell/core/projects/project';
 import { HOUR } from '@sendwell/core/time';
-import { sameSecret } from '@sendwell/http/auth/bearer';
+import { sameSecret } from '@sendwell/core/signing';
 import { adminCaller, type Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
 import type { CookieOptions, Request, Response } from 'express';

@@ -1,9 +1,8 @@
+import { asPattern } from '../pattern.ts';
 import { dataOf } from './stored.ts';
 
 const PREVIEW_LENGTH = 120;
 const BEFORE_MATCH = 30;
-
-const asPattern = (text: string) => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 
 /** JSON may spell a quote, a slash or anything outside ASCII as an escape, and a payload is stored as it was written. */
 function spellingsOf(char: string): string {

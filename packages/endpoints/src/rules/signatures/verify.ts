@@ -1,6 +1,8 @@
-import { hash, timingSafeEqual } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { KB } from '@sendwell/core/bytes';
+import { sameSecret } from '@sendwell/core/signing';
 import { SECOND } from '@sendwell/core/time';
+import { asPattern } from '../pattern.ts';
 import type { IncomingCall } from '../sources/model.ts';
 import { describe, nameIn, type Scheme } from './scheme.ts';
 import { isForm, signatureOf, TWILIO_HASH } from './sign.ts';
@@ -11,10 +13,6 @@ const TOLERANCE_SECONDS = 300;
 const MAX_SIGNATURES = 10;
 const MAX_PARSED_BYTES = 256 * KB;
 
-export const isSame = (a: string, b: string) =>
-  timingSafeEqual(hash('sha256', a, 'buffer'), hash('sha256', b, 'buffer'));
-
-const LITERAL = /[$()*+.?[\\\]^{|}]/g;
 const VALUES: Record<string, string> = { timestamp: '(\\d{1,12})', signature: '([\\w+/=-]+)' };
 
 /**
@@ -25,7 +23,7 @@ function valuesIn(header: string, template: string, name: 'timestamp' | 'signatu
   const before = template.slice(0, template.indexOf(`{${name}}`));
   const label = before.replace(/^.*\}/, '').replace(/^[,; ]+/, '');
   const start = label && before.includes('}') && !/^\w/.test(label) ? '' : '(?:^|[,; ])';
-  const pattern = new RegExp(start + label.replace(LITERAL, '\\$&') + VALUES[name], 'g');
+  const pattern = new RegExp(start + asPattern(label) + VALUES[name], 'g');
   return [...header.matchAll(pattern)].slice(0, MAX_SIGNATURES).map(([, value]) => value!);
 }
 
@@ -76,7 +74,7 @@ export function signatureProblem(
     urlsSigned(scheme, call.url).map((url) => signatureOf(scheme, secret, { ...message, url })),
   );
   const isHex = encoding === 'hex' && scheme !== 'gitlab';
-  if (!signatures.some((one) => expected.some((other) => isSame(isHex ? one.toLowerCase() : one, other))))
+  if (!signatures.some((one) => expected.some((other) => sameSecret(isHex ? one.toLowerCase() : one, other))))
     return `Its signature does not match the secret${scheme === 'twilio' ? ' and the URL' : ''}`;
   const isFresh = Math.abs(now / SECOND - Number(timestamp)) <= TOLERANCE_SECONDS;
   return !signed.includes('{timestamp}') || isFresh ? undefined : 'Its timestamp is more than 5 minutes from now';

@@ -1,8 +1,8 @@
 // What providers want to be told. A handshake is a call that checks the URL, and is no event.
 import { createHmac } from 'node:crypto';
 import { KB } from '@sendwell/core/bytes';
+import { sameSecret } from '@sendwell/core/signing';
 import { keyOf } from '../signatures/sign.ts';
-import { isSame } from '../signatures/verify.ts';
 import type { Fields } from './fields.ts';
 import type { IncomingCall, SourceCredentials } from './model.ts';
 
@@ -24,7 +24,7 @@ export function unsignedHandshake(
   if (method === 'HEAD') return {};
   if (scheme === 'meta' && method === 'GET') {
     const given = new URLSearchParams(query);
-    return isSame(given.get('hub.verify_token') ?? '', verify_token)
+    return sameSecret(given.get('hub.verify_token') ?? '', verify_token)
       ? asText(given.get('hub.challenge') ?? '')
       : "Its hub.verify_token is not the source's verify_token";
   }
