@@ -1,7 +1,9 @@
-FROM node:24-slim AS build
+# This image has git, which tells the build its commit.
+FROM node:24 AS build
 WORKDIR /app
 COPY . .
-RUN npm ci --ignore-scripts && npm run build
+# Only HEAD and the refs are copied, and git wants this folder beside them.
+RUN mkdir -p .git/objects && npm ci --ignore-scripts && npm run build
 # The workspaces are bundled into dist, so the image needs only the root's runtime dependencies. Left to itself, npm
 # would keep the Prisma CLI and TypeScript, which @prisma/client names as optional peers.
 RUN npm ci --ignore-scripts --omit=dev --omit=optional --workspaces=false

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KB } from '@sendwell/core/bytes';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import { type Cluster, percentile, type Report, scaled, type Suite, suiteOf, withCluster } from './harness.ts';
 import { batchRate, eventOf, singleRate, warmUp } from './load.ts';
 import { startSink } from './sink.ts';

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 
 export const BINARY = join(packageRoot(), 'dist/sendwell.js');
 

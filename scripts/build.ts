@@ -1,4 +1,5 @@
-import { cpSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { cpSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import buildConsole from '../apps/console/build.ts';
@@ -35,3 +36,7 @@ await whenChanged(
     cpSync(sdkDist, join(dist, 'sdk'), { recursive: true });
   },
 );
+
+// Naming the folder keeps git from finding another project's repository above a copy of the source that has none.
+const git = spawnSync('git', ['--git-dir=.git', 'rev-parse', '--verify', 'HEAD'], { encoding: 'utf8' });
+writeFileSync(join(dist, 'version'), `${manifest.version}${git.status === 0 ? `+${git.stdout.slice(0, 7)}` : ''}\n`);

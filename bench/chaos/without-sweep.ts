@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 
 /** The sweep's step, as it stands in the deliverer's list of tasks. */
 const SWEEP_STEP = /(?<=steps: \{ )sweepLanes, /;

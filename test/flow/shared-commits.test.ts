@@ -19,7 +19,7 @@ const newIntake = (publish = () => {}) => new Intake({ store, wakeups: { publish
 /** Starts a call of `count` requests for each project, all in one turn. */
 function insertFor(all, intake = newIntake(), count = 2) {
   return all.map(({ id }) => {
-    const build = () => store.factory.build(id, { kind: 'request', url: new URL('https://example.com/') });
+    const build = () => store.factory.build(id, { kind: 'request', url: new URL('https://example.com/') }, {});
     const deliveries = Array.from({ length: count }, build);
     return intake.accept(id, { deliveries, response: () => ({ status: 201, json: '{}' }) });
   });
@@ -93,7 +93,7 @@ test('a small call does not wait for a large one of its project', async () => {
   const intake = newIntake();
   const idempotency = { owner: project.id, key_hash: 'held', fingerprint: '' };
   const url = new URL('https://example.com/');
-  const deliveries = Array.from({ length: 300 }, () => store.factory.build(project.id, { kind: 'request', url }));
+  const deliveries = Array.from({ length: 300 }, () => store.factory.build(project.id, { kind: 'request', url }, {}));
   let large;
   await whileOpen(
     `INSERT INTO idempotency_record (owner, key_hash, fingerprint) VALUES ('${project.id}', 'held', '')`,

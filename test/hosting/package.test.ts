@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import { build } from 'esbuild';
 
 const root = packageRoot();

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { describeFailure } from '@sendwell/deliverer/execute/http/failures';
 import { slotsWithinFileLimit } from '@sendwell/deliverer/execute/http/file-limit';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import { spawnSendwell } from '../support/binary.ts';
 import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';

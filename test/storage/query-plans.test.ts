@@ -69,7 +69,7 @@ beforeAll(async () => {
       dedupe_key: 'a',
       scheduled_at: Date.now() + 1e9,
     };
-    await acceptCalls(apiDb, keyring, [{ deliveries: [factory.build('prj', spec)], response: () => ({}) }]);
+    await acceptCalls(apiDb, keyring, [{ deliveries: [factory.build('prj', spec, {})], response: () => ({}) }]);
   }
   await system.send({ url: 'http://127.0.0.1:1/', concurrency_key: 'a' });
   const [lane] = await scanLanes(db, undefined, 1);

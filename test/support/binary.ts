@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import { until } from './until.ts';
 
 /** Runs the built `sendwell` with only these settings. `exited` gives the exit code once all output has been read. */

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { routeTable } from '@sendwell/qstash/routes/table';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import { z } from 'zod';
 import { waitShape } from './fuzz-workflows.ts';
 

@@ -1,4 +1,5 @@
 import type { Settings } from '@sendwell/core/settings';
+import type { Tracer } from '@sendwell/core/tracing';
 import { endpointsAddOn } from '@sendwell/endpoints/add-on';
 import { type AcceptListener, Intake } from '@sendwell/http/accept/intake';
 import { ProjectKeys } from '@sendwell/http/auth/project-keys';
@@ -39,6 +40,7 @@ export interface Api {
 
 export interface ApiOptions {
   log: Log;
+  tracer?: Tracer;
   onAccepted?: AcceptListener;
   /** How long a closing api leaves idle connections open, for calls that are already on their way. */
   lingerMs?: number;
@@ -48,7 +50,7 @@ export interface ApiOptions {
 /** The api's composition root. */
 export async function startApi(
   settings: Settings,
-  { log, onAccepted, lingerMs = 0, budget = new Budget() }: ApiOptions,
+  { log, tracer, onAccepted, lingerMs = 0, budget = new Budget() }: ApiOptions,
 ): Promise<Api> {
   const store = await openStore(settings, log, (store) => ADD_ONS.map((make) => make({ settings, log, store })));
   const broker = new Broker(settings.redisUrl, store.installationId, log);
@@ -56,7 +58,7 @@ export async function startApi(
     await Promise.all([broker.close(), store.close()]);
   };
   try {
-    if (settings.apiKey && !(await ensureDefaultKey(store, settings.apiKey))) {
+    if (settings.apiKey && !(await ensureDefaultKey(store, settings.apiKey, settings.apiKeyScopes))) {
       log.warn({}, 'SENDWELL_API_KEY holds a key that was revoked, and it stays revoked. Set a new one');
     }
     const wakeups = new WakeupPublisher(broker, store.clock);
@@ -64,12 +66,13 @@ export async function startApi(
     const context: ApiContext = {
       settings,
       log,
+      tracer,
       store,
       prisma: createPrisma(store.db),
       broker,
       wakeups,
       intake: new Intake({ store, wakeups, turns, onAccepted }),
-      projectKeys: new ProjectKeys(store.db, settings.retentionDays),
+      projectKeys: new ProjectKeys(store, settings.retentionDays),
       callLimiter: new CallLimiter(store.clock),
       bodies: new BodyReader(turns, budget),
       bulkTurns: new BulkTurns(),

@@ -1,10 +1,11 @@
 #!/usr/bin/env node
+import { readVersion } from '@sendwell/runtime/version';
 import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { addClientCommands } from './client/commands.ts';
 import { addServerCommands } from './server/commands.ts';
 
-const program = new Command('sendwell').description(manifest.description).version(manifest.version);
+const program = new Command('sendwell').description(manifest.description).version(readVersion());
 addServerCommands(program);
 addClientCommands(program);
 

@@ -3,6 +3,7 @@ import { describeError } from '@sendwell/core/errors';
 import { PACE_WRITE_MS } from '@sendwell/core/queues/pace';
 import type { Settings } from '@sendwell/core/settings';
 import { MINUTE, SECOND } from '@sendwell/core/time';
+import type { Tracer } from '@sendwell/core/tracing';
 import { endpointsAddOn } from '@sendwell/endpoints/add-on';
 import type { Engine } from '@sendwell/http/add-on';
 import { qstashAddOn } from '@sendwell/qstash/add-on';
@@ -52,6 +53,7 @@ export interface Deliverer {
 
 export interface DelivererOptions {
   log: Log;
+  tracer?: Tracer;
   onSettled?: SettlementListener;
   /** Tests turn the routine sweep off, to show that wake-ups carry all the work. A whole pass is still made after a fault. */
   sweeps?: boolean;
@@ -60,7 +62,7 @@ export interface DelivererOptions {
 /** The deliverer's composition root. */
 export async function startDeliverer(
   settings: Settings,
-  { log, onSettled, sweeps = true }: DelivererOptions,
+  { log, tracer, onSettled, sweeps = true }: DelivererOptions,
 ): Promise<Deliverer> {
   const store = await openStore(settings, log, (store) => ADD_ONS.map((make) => make({ settings, log, store })));
   const { clock, directory, addOns } = store;
@@ -68,7 +70,14 @@ export async function startDeliverer(
   const heartbeatDb = openEngineDatabase(settings.databaseUrl, 1);
   const slowDb = new Database(settings.databaseUrl, { size: 1, timeoutMs: 10 * MINUTE });
   const broker = new Broker(settings.redisUrl, store.installationId, log);
-  const context: DelivererContext = { settings, log, store, broker, notify: (wakeups) => notifier.notify(wakeups) };
+  const context: DelivererContext = {
+    settings,
+    log,
+    tracer,
+    store,
+    broker,
+    notify: (wakeups) => notifier.notify(wakeups),
+  };
 
   function complain(task: string) {
     const line = throttledLog(log, SECOND);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { integerText, word } from './fields.ts';
 import { createPortalGuard, DestinationGuard } from './guard.ts';
+import type { Scope } from './projects/scopes.ts';
 import { proxyUrl } from './proxy-settings.ts';
 
 /** Stops a start. The message is one line that names the setting. */
@@ -71,6 +72,14 @@ function read<Schema extends z.ZodType>(env: NodeJS.ProcessEnv, name: string, sc
   throw new SettingError(`${name} ${result.error.issues[0]!.message.replace(/^Must/, 'must')}`);
 }
 
+/** Undefined unless OpenTelemetry's variables ask for spans to be exported over OTLP. */
+function traceProtocol(env: NodeJS.ProcessEnv): string | undefined {
+  const otel = (name: string) => read(env, `OTEL_${name}`, z.string().toLowerCase().optional());
+  const otlp = (name: string) => otel(`EXPORTER_OTLP_TRACES_${name}`) ?? otel(`EXPORTER_OTLP_${name}`);
+  const isOn = otel('SDK_DISABLED') !== 'true' && commaList(otel('TRACES_EXPORTER') ?? 'otlp').includes('otlp');
+  return isOn && otlp('ENDPOINT') ? (otlp('PROTOCOL') ?? 'http/protobuf') : undefined;
+}
+
 export const loadDatabaseUrl = (env: NodeJS.ProcessEnv) =>
   read(env, 'DATABASE_URL', serverUrl('postgres', 'postgresql'));
 
@@ -84,12 +93,15 @@ export function loadSettings(env: NodeJS.ProcessEnv) {
     socket: read(env, 'SENDWELL_SOCKET', socketPath.optional()),
     publicUrl: read(env, 'SENDWELL_PUBLIC_URL', publicUrl.optional()),
     apiKey: read(env, 'SENDWELL_API_KEY', secret.optional()),
+    /** `sendwell dev` gives its key all of them. */
+    apiKeyScopes: undefined as readonly Scope[] | undefined,
     adminToken: read(env, 'SENDWELL_ADMIN_TOKEN', secret.optional()),
     guard: read(env, 'SENDWELL_ALLOW_DESTINATIONS', guard),
     portalGuard: createPortalGuard(),
     proxy: read(env, 'SENDWELL_PROXY', proxyUrl.optional()),
     retentionDays: read(env, 'SENDWELL_RETENTION_DAYS', integerText(1, 36_500).default(30)),
     metricsPort: read(env, 'SENDWELL_METRICS_PORT', integerText(0, 65_535).optional()),
+    traceProtocol: traceProtocol(env),
     slots: read(env, 'SENDWELL_SLOTS', integerText(1, 50_000).default(2500)),
     logLevel: read(env, 'SENDWELL_LOG_LEVEL', word(['debug', 'info', 'warn', 'error', 'silent']).default('info')),
   };

@@ -1,6 +1,7 @@
 import type { SpecContext } from '@sendwell/core/requests/spec';
 import type { Settings } from '@sendwell/core/settings';
 import { readClock } from '@sendwell/core/time';
+import type { Tracer } from '@sendwell/core/tracing';
 import type { Broker } from '@sendwell/queue/broker';
 import type { WakeupPublisher } from '@sendwell/queue/wakeups';
 import type { Log } from '@sendwell/runtime/log';
@@ -16,6 +17,8 @@ import type { CallLimiter } from './call-limiter.ts';
 export interface ApiContext {
   settings: Settings;
   log: Log;
+  /** Undefined unless spans are exported. */
+  tracer: Tracer | undefined;
   store: Store;
   prisma: Orm;
   broker: Broker;
@@ -27,8 +30,7 @@ export interface ApiContext {
   bulkTurns: BulkTurns;
 }
 
-export const specContext = ({ settings, store }: ApiContext, traceparent?: string): SpecContext => ({
+export const specContext = ({ settings, store }: ApiContext): SpecContext => ({
   guard: settings.guard,
   ...readClock(store.clock),
-  traceparent,
 });

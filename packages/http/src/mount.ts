@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { parse as parseQuery } from 'node:querystring';
 import { KB } from '@sendwell/core/bytes';
-import { validTraceparent } from '@sendwell/core/delivery/headers';
 import { notFound } from '@sendwell/core/errors';
 import { isStorable } from '@sendwell/core/fields';
 import { MAX_PAGE_ITEMS } from '@sendwell/core/paging';
@@ -12,6 +11,7 @@ import { StoreUnavailable } from '@sendwell/store/db/errors';
 import { type ApiResponse, findResponse } from '@sendwell/store/db/idempotency';
 import type { IRouter, Request } from 'express';
 import { z } from 'zod';
+import { withProvenance } from './accept/provenance.ts';
 import { isAudited, withAudit } from './audit.ts';
 import type { Caller } from './auth/caller.ts';
 import { keepDeclared, redact } from './auth/redact.ts';
@@ -75,9 +75,10 @@ async function dispatch<Owner extends Project | undefined>(
     // What a call that sends holds follows from its body. Any other call reads what is stored.
     if (route.scope !== 'send') await reserve(bytesToRead(query));
     if (req.method === 'GET') stopIfHungUp(req);
-    const traceparent = validTraceparent(req.headers.traceparent);
     const run = () =>
-      route.handle({ ...caller, params, query, body, bytes, reserve, idempotency, requestId, traceparent, req });
+      withProvenance(context.tracer, { actor: caller.actor, headers: req.headers, requestId }, (provenance) =>
+        route.handle({ ...caller, params, query, body, bytes, reserve, idempotency, requestId, provenance, req }),
+      );
     const { operationId: action, method, scope } = route;
     const showsContent = typeof route.showsContent === 'function' ? route.showsContent(query) : route.showsContent;
     if (!isAudited({ method, scope, showsContent }, caller.scopes)) return await run();

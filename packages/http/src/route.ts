@@ -3,6 +3,7 @@ import type { Project } from '@sendwell/core/projects/project';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
 import type { ApiResponse, Idempotency } from '@sendwell/store/db/idempotency';
 import type { z } from 'zod';
+import type { ProvenanceOf } from './accept/provenance.ts';
 import type { Caller } from './auth/caller.ts';
 import type { Reserve } from './reserve.ts';
 
@@ -19,7 +20,7 @@ export interface Call<Owner, Query = undefined, Body = undefined> extends Caller
   /** Present when the route is `idempotent` and the caller sent a key. The handler must store its answer under it. */
   idempotency: Idempotency | undefined;
   requestId: string;
-  traceparent: string | undefined;
+  provenance: ProvenanceOf;
   req: IncomingMessage;
 }
 

@@ -27,7 +27,14 @@ export {
   ValidationError,
 } from './errors.ts';
 export type { List } from './list.ts';
-export { Outbox, type OutboxOptions, outboxTableSql, type OutboxTransaction, type RunSql } from './outbox.ts';
+export {
+  Outbox,
+  type OutboxOptions,
+  outboxTableSql,
+  type OutboxTransaction,
+  type OutboxWriteOptions,
+  type RunSql,
+} from './outbox.ts';
 export type { CallOptions, ConnectionOptions, CreateOptions } from './transport.ts';
 export type * from './types/alerts.ts';
 export type * from './types/common.ts';

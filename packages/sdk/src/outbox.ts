@@ -35,6 +35,11 @@ export interface OutboxOptions {
   table?: string | undefined;
 }
 
+export interface OutboxWriteOptions extends OutboxOptions {
+  /** The trace that the items belong to, as OpenTelemetry's `propagation.inject` writes it. */
+  trace?: { traceparent?: string | undefined; tracestate?: string | undefined } | undefined;
+}
+
 export function quoteTable(table: string): string {
   if (!/^(\w{1,63}\.)?\w{1,63}$/.test(table)) {
     throw new TypeError('The outbox table must be a name or schema.name, made of letters, digits and underscores');
@@ -95,10 +100,13 @@ export class OutboxWriter<Input extends object> {
   readonly #kind: OutboxKind;
   readonly #run: RunSql;
   readonly #insert: string;
+  readonly #trace: OutboxWriteOptions['trace'];
 
-  constructor(kind: OutboxKind, run: RunSql, table: string) {
+  constructor(kind: OutboxKind, run: RunSql, { table = DEFAULT_OUTBOX_TABLE, trace }: OutboxWriteOptions) {
     this.#kind = kind;
     this.#run = run;
+    // A propagator may have written other fields too, such as `baggage`.
+    this.#trace = trace && { traceparent: trace.traceparent, tracestate: trace.tracestate };
     // Drivers disagree on how to pass arrays and JSON, so the payloads travel as one text.
     this.#insert = `INSERT INTO ${quoteTable(table)} (kind, payload)
       SELECT $1::text, payload FROM json_array_elements_text($2::text::json) WITH ORDINALITY AS item(payload, place)
@@ -115,7 +123,7 @@ export class OutboxWriter<Input extends object> {
       if (typeof item !== 'object' || item === null || Array.isArray(item)) {
         throw new TypeError(`Each ${this.#kind} must be an object`);
       }
-      return encodeJson(item);
+      return encodeJson(this.#trace && !('traceparent' in item) ? { ...item, ...this.#trace } : item);
     });
     try {
       await this.#run(MARK, []);
@@ -134,9 +142,9 @@ export class Outbox {
   readonly requests: OutboxWriter<RequestInput>;
   readonly events: OutboxWriter<EventInput>;
 
-  constructor(transaction: OutboxTransaction, { table = DEFAULT_OUTBOX_TABLE }: OutboxOptions = {}) {
+  constructor(transaction: OutboxTransaction, options: OutboxWriteOptions = {}) {
     const run = runnerOf(transaction);
-    this.requests = new OutboxWriter('request', run, table);
-    this.events = new OutboxWriter('event', run, table);
+    this.requests = new OutboxWriter('request', run, options);
+    this.events = new OutboxWriter('event', run, options);
   }
 }

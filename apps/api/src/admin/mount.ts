@@ -9,6 +9,7 @@ import { respond, sendResponse } from '@sendwell/http/envelope';
 import { mountRoutes } from '@sendwell/http/mount';
 import { refuseCrossSiteWrites, safeHeaders, wantsPage } from '@sendwell/http/pages/browser-guards';
 import { builtPages } from '@sendwell/http/pages/built-pages';
+import { readVersion } from '@sendwell/runtime/version';
 import { findProject, toProject } from '@sendwell/store/projects/projects';
 import { type Express, type Request, type RequestHandler, type Response, Router } from 'express';
 import type { RouteTable } from '../routes.ts';
@@ -45,7 +46,8 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
     ...routes.project.filter((route) => !route.raw),
   ];
   const ofAll = [projectSearchRoute(context), ...routes.admin, ...overviewRoutes(context), locateRoute(context)];
-  admin.get('/api/session', (req, res) => sendData(res, visitorOf(req)));
+  const version = readVersion();
+  admin.get('/api/session', (req, res) => sendData(res, { ...visitorOf(req), version }));
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);
   mountRoutes(context, admin, '/api', ofAll, async (req) => requireAdmin(req));
 }

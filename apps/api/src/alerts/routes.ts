@@ -88,7 +88,7 @@ export function alertRoutes(context: ApiContext): Route[] {
       summary: 'Send a sample alert',
       idempotent: true,
       responses: { 201: sentAlert },
-      async handle({ project, idempotency }) {
+      async handle({ project, idempotency, provenance }) {
         if (!(await findAlertSetting(prisma, project.id))) throw noAlertUrl();
         const now = store.clock.now();
         // Alerts are free of the plan, so the dedupe key keeps samples from piling up.
@@ -97,7 +97,7 @@ export function alertRoutes(context: ApiContext): Route[] {
           dedupe_key: 'test',
           max_attempts: 1,
         };
-        const delivery = store.factory.build(project.id, spec);
+        const delivery = store.factory.build(project.id, spec, provenance());
         return intake.accept(project.id, {
           deliveries: [delivery],
           idempotency,

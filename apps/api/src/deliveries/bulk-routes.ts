@@ -36,10 +36,9 @@ export const bulkRoutes = (context: ApiContext): Route[] => {
     kinds: Kind[],
     matching: Matching,
   ) {
-    const { project, body, traceparent } = call;
     const actions = {
       cancel: () => cancelAction(store, kinds, matching),
-      replay: () => replayAction(store, project, kinds, matching, { ...body, traceparent }),
+      replay: () => replayAction(store, call, kinds, matching, call.body),
       erase: () => eraseAction(store, kinds, matching),
       'send-now': () => sendNowAction(store, kinds, matching),
     };

@@ -27,7 +27,7 @@ export function enqueueRoute(context: ApiContext): Route {
   });
 
   async function prepare(call: Call<Project, unknown, EnqueueJob>): Promise<PreparedItems<EnqueuedJob>> {
-    const { project, body, requestId, traceparent } = call;
+    const { project, body, requestId, provenance } = call;
     const parentId = body.parent_job_id ?? undefined;
     const { revision, parent } = await lookUps.add({ projectId: project.id, parentId });
     if (parentId && !parent) throw notFound('parent job');
@@ -35,7 +35,7 @@ export function enqueueRoute(context: ApiContext): Route {
     const lineage = parent ? childLineage(parent) : rootLineage(body, requestId);
     const spec = jobSpec(catalogue, body, lineage, store.clock.now());
     return {
-      deliveries: [store.factory.build(project.id, { ...spec, traceparent })],
+      deliveries: [store.factory.build(project.id, spec, provenance())],
       check: checkChains,
       views: (accepted) =>
         accepted.map(({ delivery, hit }) => ({

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setContentPolicy } from '@sendwell/http/pages/browser-guards';
-import { packageRoot } from '@sendwell/store/db/package-root';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import express, { type Express } from 'express';
 import type { RouteTable } from '../routes.ts';
 import { type OpenApiDocument, openApiDocument } from './document.ts';

@@ -18,12 +18,14 @@ const NO_PLAN = {
   history_retention_days: null,
 };
 
-const viewKey = ({ id, name, last_four, scopes, created_at, revoked_at }: ApiKeyRow) => ({
+const viewKey = ({ id, name, last_four, scopes, created_at, expires_at, last_used_at, revoked_at }: ApiKeyRow) => ({
   id,
   name,
   last_four,
   scopes,
   created_at,
+  expires_at,
+  last_used_at,
   revoked_at,
 });
 
@@ -125,6 +127,8 @@ export function projectAdminRoutes(context: ApiContext): AdminRoute[] {
       responses: { 201: schemas.createdApiKey },
       async handle({ params, body, idempotency }) {
         const [project, key] = [await existing(params.id), newApiKey()];
+        if (body.expires_at && body.expires_at.at <= store.clock.now())
+          throw invalid({ expires_at: ['Must be in the future'] });
         return commitOnce(context, idempotency, async (sql) =>
           shownOnce(viewKey(await insertApiKey(sql, project.id, key, store.clock.now(), body)), key),
         );

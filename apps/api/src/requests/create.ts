@@ -22,25 +22,23 @@ import { z } from 'zod';
 const QUICK_SEND = '/send/';
 const BATCH_ITEM_BYTES = 256;
 
-async function contextFor(context: ApiContext, projectId: string, inputs: RequestInput[], traceparent?: string) {
-  if (!inputs.some((input) => input.endpoint)) return specContext(context, traceparent);
+async function contextFor(context: ApiContext, projectId: string, inputs: RequestInput[]) {
+  if (!inputs.some((input) => input.endpoint)) return specContext(context);
   const names = inputs.map((input) => input.endpoint);
   const endpoints = await context.store.directory.find(context.store.db, projectId, names);
-  return { ...specContext(context, traceparent), endpoints };
+  return { ...specContext(context), endpoints };
 }
 
-function createOne(
-  context: ApiContext,
-  { project, scopes, body, idempotency, traceparent }: Call<Project, unknown, RequestInput>,
-) {
+function createOne(context: ApiContext, call: Call<Project, unknown, RequestInput>) {
+  const { project, scopes, body, idempotency } = call;
   return acceptItems(context, project.id, {
     kind: 'request',
     items: [body],
     idempotency,
     async prepare() {
-      const spec = requestSpec(body, await contextFor(context, project.id, [body], traceparent));
+      const spec = requestSpec(body, await contextFor(context, project.id, [body]));
       return {
-        deliveries: await context.intake.build(project.id, [limitCallbacks(spec, scopes)]),
+        deliveries: await context.intake.build(call, [limitCallbacks(spec, scopes)]),
         views: viewAccepted,
       };
     },
@@ -56,14 +54,14 @@ function createBatch(context: ApiContext, call: Call<Project, unknown, { request
     idempotency: call.idempotency,
     async prepare(inputs) {
       const build = async () =>
-        batchSpecs(inputs, await contextFor(context, call.project.id, inputs, call.traceparent)).map((spec) =>
+        batchSpecs(inputs, await contextFor(context, call.project.id, inputs)).map((spec) =>
           limitCallbacks(spec, call.scopes),
         );
       // A short item still makes a whole row and a view, and takes its URL from its endpoint.
       const specs = await readReserved(call.reserve, build, (all) =>
         all.reduce((sum, { url }) => sum + BATCH_ITEM_BYTES + url.href.length, 0),
       );
-      return { deliveries: await context.intake.build(call.project.id, specs), views: viewAccepted };
+      return { deliveries: await context.intake.build(call, specs), views: viewAccepted };
     },
     response: (items) => respond(201, { items }),
   });
@@ -99,7 +97,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     path: `${QUICK_SEND}*url`,
     operationId: 'quickSend',
     scope: 'send',
-    summary: 'Forward this body to the URL that follows, unencoded, in the path',
+    summary: 'Forward this body to the URL that follows in the path, as it is or percent-encoded',
     raw: quickSendHeaders,
     maxBytes: MAX_BODY_BYTES,
     idempotent: true,
@@ -107,11 +105,7 @@ export const createRoutes = (context: ApiContext): Route[] => [
     handle(call) {
       const url = call.req.url!;
       const destination = url.slice(url.indexOf(QUICK_SEND) + QUICK_SEND.length);
-      return acceptRequest(
-        context,
-        call,
-        quickSendSpec(destination, call.req, call.bytes, specContext(context, call.traceparent)),
-      );
+      return acceptRequest(context, call, quickSendSpec(destination, call.req, call.bytes, specContext(context)));
     },
   }),
 ];

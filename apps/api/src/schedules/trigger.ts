@@ -22,7 +22,7 @@ export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
       201: enqueuedRequest.describe('For a job schedule, the id is that of the job'),
       200: enqueuedRequest.describe('The dedupe key matched a live request'),
     },
-    async handle({ project, params, idempotency, traceparent }) {
+    async handle({ project, params, idempotency, provenance }) {
       const { id, ...scope } = await resolveSchedule(context, project, params.id);
       const { store, prisma, intake } = context;
       const schedule = found(await findSchedule(prisma, scope, { id }));
@@ -31,7 +31,7 @@ export const triggerRoute = (context: ApiContext, tools: ScheduleTools) =>
       const specs = await read(schedule, openTemplate(store.keyring, schedule), now);
       return intake.accept(project.id, {
         deliveries: specs.map((spec) =>
-          store.factory.build(project.id, { ...asRun(spec, schedule, now), scheduled_at: now, traceparent }),
+          store.factory.build(project.id, { ...asRun(spec, schedule, now), scheduled_at: now }, provenance()),
         ),
         idempotency,
         check: (sql) => checkTrigger(sql, schedule, now),

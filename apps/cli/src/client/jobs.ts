@@ -40,6 +40,7 @@ const jobFilterOptions = () => [
   option('--original-request-id <id>', 'In this chain'),
   option('--parent-job-id <id>', 'Children of this job'),
   option('--schedule-id <id>', 'Made by this schedule'),
+  option('--api-key-id <id>', 'Created with this API key'),
   ...createdOptions(),
 ];
 

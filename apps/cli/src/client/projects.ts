@@ -4,7 +4,7 @@ import { connectAsAdmin } from './connection.ts';
 import { confirm, define, type Flags, listOptions, option, show, subcommand, yesOption } from './define.ts';
 import { EXIT } from './failure.ts';
 import { type Columns, type ListOptions, print, printList, toSecond, warn } from './output.ts';
-import { cleared, commaList, integer, orNone } from './values.ts';
+import { cleared, commaList, futureTime, integer, orNone } from './values.ts';
 
 type PlanFlags = Partial<
   Record<'monthlyRequests' | 'maxSchedules' | 'maxUnfinished' | 'callsPerSecond' | 'historyDays', number | 'none'>
@@ -41,6 +41,8 @@ const KEY_COLUMNS: Columns<ApiKey> = {
   SCOPES: (key) => key.scopes.join(','),
   'ENDS IN': (key) => key.last_four,
   CREATED: (key) => toSecond(key.created_at),
+  'LAST USED': (key) => toSecond(key.last_used_at),
+  EXPIRES: (key) => toSecond(key.expires_at),
   REVOKED: (key) => toSecond(key.revoked_at),
 };
 
@@ -122,17 +124,25 @@ export function addKeys(program: Command): void {
       printList(flags, (paging) => connectAsAdmin(flags).keys.list(project, paging), KEY_COLUMNS),
   });
 
-  define<{ name?: string; scopes?: Scope[] }>(keys, {
+  define<{ name?: string; scopes?: Scope[]; expires?: string }>(keys, {
     usage: 'create <project-id>',
     description: 'Create another key',
     admin: true,
     options: [
       option('--name <name>', 'What it is for'),
       option('--scopes <list>', 'Any of send, read, manage and payloads. Default send,read,manage', scopeList),
+      option('--expires <time>', 'An RFC 3339 time, or how long from now, such as 90d', futureTime),
     ],
-    examples: ['prj_... --name ci', 'prj_... --name support --scopes read,payloads'],
+    examples: ['prj_... --name ci', 'prj_... --name support --scopes read,payloads --expires 7d'],
     run: async (flags, project) =>
-      showWithKey(flags, await connectAsAdmin(flags).keys.create(project, { name: flags.name, scopes: flags.scopes })),
+      showWithKey(
+        flags,
+        await connectAsAdmin(flags).keys.create(project, {
+          name: flags.name,
+          scopes: flags.scopes,
+          expires_at: flags.expires,
+        }),
+      ),
   });
 
   define(keys, {

@@ -20,6 +20,7 @@ export const matchOptions = () => [
   option('--event-id <id>', 'Made by this event'),
   option('--event-type <type>', 'Made by events of this type'),
   option('--schedule-id <id>', 'Made by this schedule'),
+  option('--api-key-id <id>', 'Created with this API key'),
   option('--dedupe-key <key>', 'With this dedupe key'),
   option('--label <label>', 'A QStash message with this label'),
   option('--response-status <status>', 'Whose latest attempt got this status', integer),

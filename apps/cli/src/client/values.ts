@@ -24,11 +24,15 @@ export const orNone =
 
 export const cleared = <Value>(value: Value | 'none' | undefined) => (value === 'none' ? null : value);
 
-/** A duration with a unit means that long ago. */
-export function pastTime(text: string): string {
-  const ago = /[a-z]/i.test(text) ? parseDuration(text.replace(/\s+ago$/i, '')) : undefined;
-  return ago === undefined ? text : iso(Math.max(0, Date.now() - ago));
+/** A duration with a unit counts from now. Anything else is left for the server to read as a time. */
+function timeOrDuration(text: string, direction: 1 | -1): string {
+  const duration = /[a-z]/i.test(text) ? parseDuration(text) : undefined;
+  return duration === undefined ? text : iso(Math.max(0, Date.now() + direction * duration));
 }
+
+export const pastTime = (text: string) => timeOrDuration(text.replace(/\s+ago$/i, ''), -1);
+
+export const futureTime = (text: string) => timeOrDuration(text, 1);
 
 export function rate(text: string): { limit: number; period_seconds: number } {
   const [, limit, period] = /^(\d+)\/(.+)$/.exec(text.trim()) ?? refuse('a count and a period, such as 100/s or 5/10m');

@@ -1,9 +1,12 @@
 import type { Settings } from '@sendwell/core/settings';
+import type { Tracer } from '@sendwell/core/tracing';
 import type { Log } from '@sendwell/runtime/log';
+import { readVersion } from '@sendwell/runtime/version';
 import type { Sql } from '@sendwell/store/db/sql';
 import type { Command } from 'commander';
 import { runUntilSignal, type Service } from './until-signal.ts';
 import { withMetrics } from './with-metrics.ts';
+import { withTraces } from './with-traces.ts';
 
 const SETTINGS_HELP = `
 Settings come from the environment. DATABASE_URL, REDIS_URL and SENDWELL_ENCRYPTION_KEY are required.`;
@@ -18,7 +21,7 @@ const LINGER_MS = 3000;
 
 type Start = (
   settings: Settings,
-  options: { log: Log; lingerMs: number; onServing: () => void },
+  options: { log: Log; tracer?: Tracer; lingerMs: number; onServing: () => void },
 ) => Promise<Service & { sql: Sql }>;
 
 const run = (load: () => Promise<Start>) =>
@@ -28,8 +31,12 @@ const run = (load: () => Promise<Start>) =>
       import('./log.ts'),
     ]);
     const settings = loadSettings(process.env);
-    return withMetrics(settings, async (hooks) =>
-      (await load())(settings, { log: createLog(settings), lingerMs: LINGER_MS, onServing, ...hooks }),
+    const log = createLog(settings);
+    log.info({ version: readVersion() }, 'Sendwell is starting');
+    return withTraces(settings, log, (tracer) =>
+      withMetrics(settings, async (hooks) =>
+        (await load())(settings, { log, tracer, lingerMs: LINGER_MS, onServing, ...hooks }),
+      ),
     );
   });
 

@@ -18,7 +18,7 @@ export async function workingApiKey(sql: Sql, settings: Settings, dir: string, l
   await rm(file, { force: true });
   const key = await keptSecret(file);
   const store = await openStore(settings, log);
-  await ensureDefaultKey(store, key).finally(() => store.close());
+  await ensureDefaultKey(store, key, settings.apiKeyScopes).finally(() => store.close());
   console.log(`${old} was revoked, or its project was deleted. Use the new key below.`);
   return key;
 }

@@ -1,4 +1,5 @@
 import type { SettlementListener } from '@sendwell/deliverer/attempt-log';
+import { readVersion } from '@sendwell/runtime/version';
 import { printable } from '../printable.ts';
 import { type Arrival, describeArrival } from '../receiver.ts';
 
@@ -19,6 +20,7 @@ Sendwell is running at ${apiUrl}
   API key   ${apiKey}
   Console   ${apiUrl}/admin/login#token=${encodeURIComponent(adminToken)}
   Data      ${dir}
+  Version   ${readVersion()}
 
 Paste this into another terminal to send a request to the built-in receiver:
 

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createPortalGuard } from '@sendwell/core/guard';
+import { SCOPES } from '@sendwell/core/projects/scopes';
 import { loadSettings, type Settings } from '@sendwell/core/settings';
 import { LOOPBACK } from '../local/free-port.ts';
 import { keptSecret } from '../local/kept-secret.ts';
@@ -33,5 +34,5 @@ export async function loadDevSettings(
   });
   // Another key revokes the kept one for good, so a later start without the setting needs a new one.
   if (settings.apiKey !== keptApiKey) await rm(apiKeyFile);
-  return { ...settings, portalGuard: createPortalGuard(LOOPBACK_DESTINATIONS.split(',')) };
+  return { ...settings, apiKeyScopes: SCOPES, portalGuard: createPortalGuard(LOOPBACK_DESTINATIONS.split(',')) };
 }

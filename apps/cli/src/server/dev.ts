@@ -13,6 +13,7 @@ import { createLog } from './log.ts';
 import { startBoth } from './serve.ts';
 import type { Service } from './until-signal.ts';
 import { withMetrics } from './with-metrics.ts';
+import { withTraces } from './with-traces.ts';
 
 /** Someone is waiting at the terminal, and an attempt that is cut short is repeated at the next start. */
 const DRAIN_MS = 2000;
@@ -67,19 +68,22 @@ export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
   await migrate(settings.databaseUrl, { onProgress: console.log });
   const log = createLog(settings);
   const receiver = await startBuiltInReceiver(dir);
-  const apps = await withMetrics(settings, async ({ onAccepted, onSettled }) => {
-    const both = await startBoth(settings, {
-      log,
-      onAccepted,
-      onSettled(claim, settlement) {
-        showSettlement(claim, settlement);
-        onSettled?.(claim, settlement);
-      },
-    });
-    const apiKey = await workingApiKey(both.sql, settings, dir, log);
-    showWelcome({ ...settings, apiKey, apiUrl: both.url, receiverUrl: receiver.url, dir });
-    return { sql: both.sql, close: () => both.close({ drainMs: DRAIN_MS }) };
-  });
+  const apps = await withTraces(settings, log, (tracer) =>
+    withMetrics(settings, async ({ onAccepted, onSettled }) => {
+      const both = await startBoth(settings, {
+        log,
+        tracer,
+        onAccepted,
+        onSettled(claim, settlement) {
+          showSettlement(claim, settlement);
+          onSettled?.(claim, settlement);
+        },
+      });
+      const apiKey = await workingApiKey(both.sql, settings, dir, log);
+      showWelcome({ ...settings, apiKey, apiUrl: both.url, receiverUrl: receiver.url, dir });
+      return { sql: both.sql, close: () => both.close({ drainMs: DRAIN_MS }) };
+    }),
+  );
 
   return {
     async close() {

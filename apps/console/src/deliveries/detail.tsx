@@ -59,7 +59,7 @@ const OWNERS: Record<string, string> = { run: 'Run', event: 'Event', schedule: '
 
 function Details({ delivery }: Props) {
   const { href } = useApp();
-  const { kind, queue, backoff, belongs_to, endpoint_id, replays, callbacks } = delivery;
+  const { kind, queue, backoff, belongs_to, endpoint_id, api_key_id, replays, callbacks } = delivery;
   const hasOwnQueue = !endpoint_id && (kind === 'request' || kind === 'message');
   return (
     <Card title="Details">
@@ -70,6 +70,8 @@ function Details({ delivery }: Props) {
           Endpoint: endpoint_id && <IdLink id={endpoint_id} />,
           Queue: hasOwnQueue && <a href={href('/deliveries', { queue })}>{queue}</a>,
           Tenant: delivery.tenant,
+          'API key': api_key_id && <a href={href('/deliveries', { api_key_id })}>{api_key_id}</a>,
+          Trace: delivery.trace_id && <code>{delivery.trace_id}</code>,
           'Replay of': delivery.replayed_from_request_id && <IdLink id={delivery.replayed_from_request_id} />,
           Replays: replays.length > 0 && replays.map(withStatus),
           Callbacks: callbacks.length > 0 && callbacks.map(withStatus),

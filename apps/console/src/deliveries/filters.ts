@@ -35,6 +35,7 @@ export const labelsOf = (kind = 'all'): FilterLabels => ({
   response_status: 'Response',
   metadata: 'Metadata',
   schedule_id: 'Schedule',
+  api_key_id: 'API key',
   ...OF_KIND[kind],
   created_after: 'Created after',
   created_before: 'Created before',

@@ -8,6 +8,7 @@ import { Field } from '../ui/fields.tsx';
 import { Card, Heading } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CREATED_COLUMN, Pager, statusColumn, Table } from '../ui/table.tsx';
+import { Ago } from '../ui/values.tsx';
 import { DeleteProject, NewKey, type Project, ProjectForm } from './forms.tsx';
 import { chosenScopes, ScopeFields } from './scopes.tsx';
 import { UsageCard, usagePath } from './usage.tsx';
@@ -20,7 +21,7 @@ function CreateKey({ path }: { path: string }) {
       title="New API key"
       confirm="Create"
       submit={async ({ values }) => {
-        const body = { name: values.name, scopes: chosenScopes(values) };
+        const body = { name: values.name, scopes: chosenScopes(values), expires_at: values.expires_at };
         const { api_key } = await call<{ api_key: string | null }>('POST', path, { body });
         return <NewKey secret={api_key} />;
       }}
@@ -31,6 +32,12 @@ function CreateKey({ path }: { path: string }) {
         hint="Optional. Say where it is used, so that you know what a revocation stops."
       />
       <ScopeFields />
+      <Field
+        name="expires_at"
+        label="Expires"
+        format="time"
+        hint="Optional. Without it, the key works until it is revoked."
+      />
     </Dialog>
   );
 }
@@ -51,14 +58,28 @@ function RevokeKey({ path, apiKey }: { path: string; apiKey: ApiKey }) {
   );
 }
 
-function Keys({ path }: { path: string }) {
-  const reading = useRead<Page<ApiKey>>(withQuery(path, useApp().query));
+const hasExpired = ({ expires_at }: ApiKey) => expires_at !== null && Date.parse(expires_at) <= Date.now();
+
+const timeOrNever = (at: string | null) => (at ? <Ago at={at} /> : <span class="faint">Never</span>);
+
+function Keys({ path, project }: { path: string; project: string }) {
+  const { href, query } = useApp();
+  const reading = useRead<Page<ApiKey>>(withQuery(path, query));
   const columns: Column<ApiKey>[] = [
-    statusColumn((key) => (key.revoked_at ? 'revoked' : 'active')),
-    { title: 'Name', cell: (key) => key.name ?? <span class="faint">Unnamed</span> },
+    statusColumn((key) => (key.revoked_at ? 'revoked' : hasExpired(key) ? 'expired' : 'active')),
+    {
+      title: 'Name',
+      cell: (key) => (
+        <a href={href('/deliveries', { project, api_key_id: key.id })} title="Its deliveries">
+          {key.name ?? 'Unnamed'}
+        </a>
+      ),
+    },
     { title: 'Scopes', width: 230, cell: (key) => key.scopes.join(', ') },
     { title: 'Ends in', width: 90, cell: (key) => <code>…{key.last_four}</code> },
     CREATED_COLUMN,
+    { title: 'Last used', width: 110, cell: (key) => timeOrNever(key.last_used_at) },
+    { title: 'Expires', width: 110, cell: (key) => timeOrNever(key.expires_at) },
     {
       title: 'Actions',
       width: 110,
@@ -97,7 +118,7 @@ export function ProjectDetail({ id }: { id: string }) {
             <DialogButton dialog={<ProjectForm project={project} />}>Name and plan…</DialogButton>
           </Heading>
           <div class="stack">
-            <Keys path={`${path}/keys`} />
+            <Keys path={`${path}/keys`} project={id} />
             <UsageCard path={usagePath(id)} />
           </div>
         </>

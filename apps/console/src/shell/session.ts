@@ -8,6 +8,8 @@ import type { Project } from '../projects/forms.tsx';
 export interface Session {
   actor: Actor;
   scopes: Scope[];
+  /** Of the server. */
+  version: string;
   /** The project of a key. The admin has none, and may choose any. */
   project?: Project;
 }

@@ -166,6 +166,7 @@ export function Sidebar({ section, projects, projectId }: Props) {
         <button onClick={() => run(logOut)}>
           <Icon name="exit" /> Log out
         </button>
+        <small class="version">Sendwell {session.version}</small>
       </nav>
     </>
   );

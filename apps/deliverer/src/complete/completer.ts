@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failureOf } from '@sendwell/core/alerts/failures';
 import { MIB } from '@sendwell/core/bytes';
-import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
+import { type Claim, type CurrentVersion, provenanceOf } from '@sendwell/core/delivery/claim';
 import type { Response } from '@sendwell/core/delivery/exchange';
 import { isFinished } from '@sendwell/core/delivery/model';
 import type { DecryptedClaim } from '@sendwell/core/delivery/policy';
@@ -73,7 +73,7 @@ function decide({ clock, factory, policyFor }: Store, claim: Claim, current: Cur
     claim,
     current,
     settlement,
-    followUps: followUps?.map((spec) => factory.build(claim.project_id, spec)) ?? [],
+    followUps: followUps?.map((spec) => factory.build(claim.project_id, spec, provenanceOf(claim))) ?? [],
     consequence: decrypted && policy.consequence?.(decrypted, settlement, response),
     pauseLaneUntil,
     response: sealedResponse,

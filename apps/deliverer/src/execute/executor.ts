@@ -14,6 +14,7 @@ import type { DelivererContext } from '../context.ts';
 import type { Observation } from '../dispatch/destination.ts';
 import type { Dispatcher, Running } from '../dispatch/dispatcher.ts';
 import type { CircuitSync } from '../maintenance/circuit-sync.ts';
+import { endAttemptSpan, startAttemptSpan } from './attempt-span.ts';
 import type { HttpSender } from './http/sender.ts';
 import { BYTES_TO_READ, keepResponse } from './keep-response.ts';
 import { claimOpener } from './open-claim.ts';
@@ -90,6 +91,8 @@ export class Executor {
     const { claim, reservation } = running;
     const policy = policyFor(claim);
     const decrypted = await this.#open(claim);
+    const span = context.tracer && startAttemptSpan(context.tracer, claim);
+    decrypted.trace = span?.context;
     const preparation = await policy.prepare(decrypted, clock.now());
     if ('end' in preparation) return { decrypted, outcome: preparation.end };
     const prepared = preparation.send;
@@ -108,6 +111,7 @@ export class Executor {
     const outgoing = { url, method, headers, body, timeoutMs: claim.timeout_ms, keepBytes };
     const exchange = await (prepared.exchange?.(outgoing, sender) ?? sender.send(outgoing));
     const verdict = verdictOf(policy, decrypted, exchange);
+    if (span) endAttemptSpan(span, { policy, prepared, exchange, verdict });
     // Waits count from the end of a failure, so it takes the latest that the database's clock can show.
     const finished_at = Math.max(started_at, verdict.type === 'success' ? clock.now() : clock.latest());
     if (exchange.failure?.type === 'aborted')

@@ -9,6 +9,7 @@ import type { Outcome, Report } from '@sendwell/core/delivery/settle';
 const PUBLIC_HEADERS = new Set([
   'content-type',
   'traceparent',
+  'tracestate',
   'webhook-id',
   'webhook-timestamp',
   'sendwell-request-id',

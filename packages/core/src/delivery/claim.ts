@@ -1,5 +1,5 @@
 import type { EndpointLabel } from '../requests/directory.ts';
-import type { Attempt, CancelReason, Delivery, Kind, Method } from './model.ts';
+import type { Attempt, CancelReason, Delivery, Kind, Method, Provenance } from './model.ts';
 
 /** What may change under a running attempt: a cancel, a dedupe hit, or new limits on its queue. */
 export interface CurrentVersion {
@@ -19,6 +19,7 @@ export interface CurrentVersion {
 export interface ClaimFacts {
   schedule_id: string | null;
   replayed_from: string | null;
+  api_key_id: string | null;
   operation_id: string | null;
   user_id: string | null;
   original_request_id: string | null;
@@ -61,6 +62,7 @@ export interface Claim extends CurrentVersion {
   payload_bytes: number;
   content_type: string | null;
   traceparent: string | null;
+  tracestate: string | null;
   priority: number;
   attempts_made: number;
   max_attempts: number;
@@ -83,3 +85,10 @@ export interface Claim extends CurrentVersion {
  */
 export const webhookId = ({ id, revision, details }: Pick<Claim, 'id' | 'revision'> & { details?: unknown }) =>
   (details as { webhook_id?: string } | null)?.webhook_id ?? (revision === 0 ? id : `${id}_${revision}`);
+
+/** Only a claim with `details` has its key's id, and only such a claim is followed by other deliveries. */
+export const provenanceOf = ({ facts, traceparent, tracestate }: Claim): Provenance => ({
+  api_key_id: facts?.api_key_id,
+  traceparent,
+  tracestate,
+});

@@ -2,7 +2,8 @@ import { IdSource } from '../ids.ts';
 import { stringifyJson } from '../json.ts';
 import type { Keyring } from '../keyring.ts';
 import { type Clock, dateOrNull, HOUR, SECOND } from '../time.ts';
-import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method } from './model.ts';
+import type { TraceContext } from '../tracing.ts';
+import { DEFAULT_QUEUE, type Delivery, ID_PREFIX, type Kind, type Method, type Provenance } from './model.ts';
 import { NO_PAYLOAD, sealPayload } from './payload.ts';
 
 export const DEFAULTS = {
@@ -27,7 +28,6 @@ interface Extras {
   /** Unique for each schedule, so that no occurrence is made twice. */
   occurrence_at?: number;
   replayed_from?: string;
-  traceparent?: string;
   operation_id?: string;
   user_id?: string;
   original_request_id?: string;
@@ -57,9 +57,11 @@ export interface DeliverySpec extends Extras, Partial<Tuning> {
   event?: { id: string; type: string; bytes: number };
   /** The size of any other body that is read only when it is sent. */
   late_bytes?: number;
+  /** The trace that its item names, in place of the call's. */
+  trace?: TraceContext;
 }
 
-export interface NewDelivery extends Extras, Tuning {
+export interface NewDelivery extends Extras, Tuning, Provenance {
   id: string;
   project_id: string;
   kind: Kind;
@@ -90,7 +92,7 @@ export class DeliveryFactory {
     this.#clock = clock;
   }
 
-  build(projectId: string, spec: DeliverySpec): NewDelivery {
+  build(projectId: string, spec: DeliverySpec, provenance: Provenance): NewDelivery {
     const now = Math.floor(this.#clock.now());
     return {
       id: this.#ids.next(ID_PREFIX[spec.kind], now),
@@ -120,7 +122,9 @@ export class DeliveryFactory {
       schedule_id: spec.schedule_id,
       occurrence_at: spec.occurrence_at,
       replayed_from: spec.replayed_from,
-      traceparent: spec.traceparent,
+      api_key_id: provenance.api_key_id,
+      traceparent: provenance.traceparent,
+      tracestate: provenance.tracestate,
       operation_id: spec.operation_id,
       user_id: spec.user_id,
       original_request_id: spec.original_request_id,
@@ -177,6 +181,9 @@ export function rowOf(delivery: NewDelivery): Delivery {
     end_message: null,
     schedule_id: delivery.schedule_id ?? null,
     replayed_from: delivery.replayed_from ?? null,
+    api_key_id: delivery.api_key_id ?? null,
+    traceparent: delivery.traceparent ?? null,
+    tracestate: delivery.tracestate ?? null,
     operation_id: delivery.operation_id ?? null,
     user_id: delivery.user_id ?? null,
     original_request_id: delivery.original_request_id ?? null,

@@ -97,9 +97,3 @@ export function mergeHeaders(
     ...overrides,
   };
 }
-
-const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
-
-/** W3C Trace Context has a receiver ignore a header that it cannot parse. */
-export const validTraceparent = (header: unknown) =>
-  typeof header === 'string' && TRACEPARENT.test(header) ? header : undefined;

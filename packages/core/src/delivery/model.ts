@@ -1,4 +1,5 @@
 // The one model behind every API. Fields that mirror columns keep the columns' names.
+import type { TraceContext } from '../tracing.ts';
 
 export const ID_PREFIX = {
   request: 'req',
@@ -48,6 +49,11 @@ export type FailureReason =
 
 export type EndReason = FailureReason | CancelReason;
 
+/** Who caused a delivery, and in which trace. Its callbacks have the same. */
+export interface Provenance extends TraceContext {
+  api_key_id?: string | null | undefined;
+}
+
 export interface Delivery {
   id: string;
   project_id: string;
@@ -95,6 +101,9 @@ export interface Delivery {
   end_message: string | null;
   schedule_id: string | null;
   replayed_from: string | null;
+  api_key_id: string | null;
+  traceparent: string | null;
+  tracestate: string | null;
   operation_id: string | null;
   user_id: string | null;
   original_request_id: string | null;

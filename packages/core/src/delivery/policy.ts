@@ -2,11 +2,12 @@ import type { SummaryRow } from '../requests/objects.ts';
 import { type ProjectSecrets, webhookHeaders } from '../signing.ts';
 import type { Query, Sql } from '../sql.ts';
 import { iso } from '../time.ts';
+import type { TraceContext } from '../tracing.ts';
 import { type Claim, webhookId } from './claim.ts';
 import type { Consequence } from './consequence.ts';
 import type { Exchange, Outgoing, Response, Sender } from './exchange.ts';
 import type { DeliverySpec } from './factory.ts';
-import { mergeHeaders } from './headers.ts';
+import { findHeader, mergeHeaders } from './headers.ts';
 import type { KeptResponse } from './kept-response.ts';
 import type { Attempt, Delivery, FailureReason, Kind, Method } from './model.ts';
 import type { Payload } from './payload.ts';
@@ -21,6 +22,8 @@ export interface DecryptedClaim {
   secrets: ProjectSecrets;
   /** The last response that was kept: this attempt's once it has one, and before that an earlier one's. */
   keptResponse?: KeptResponse;
+  /** Of this attempt's span, if spans are exported. */
+  trace?: TraceContext;
 }
 
 export interface PreparedRequest {
@@ -136,10 +139,13 @@ export const policyNameOf = ({ kind, endpoint_id }: Pick<Delivery, 'kind' | 'end
   endpoint_id ? 'endpoint' : kind;
 
 /** The stored headers as the caller spelled them, with the content type, the trace context and a run's planned time. */
-export function storedHeaders({ claim, payload }: DecryptedClaim): Record<string, string> {
+export function storedHeaders({ claim, payload, trace = claim }: DecryptedClaim): Record<string, string> {
   const headers: Record<string, string> = {};
   if (claim.content_type) headers['Content-Type'] = claim.content_type;
-  if (claim.traceparent) headers.traceparent = claim.traceparent;
+  if (trace.traceparent && !findHeader(payload.headers, 'traceparent')) {
+    headers.traceparent = trace.traceparent;
+    if (trace.tracestate) headers.tracestate = trace.tracestate;
+  }
   const planned = (claim.details as { planned_at?: number } | null)?.planned_at;
   if (planned) headers['sendwell-scheduled-at'] = iso(planned);
   return Object.keys(payload.headers).length > 0 ? mergeHeaders(headers, payload.headers) : headers;

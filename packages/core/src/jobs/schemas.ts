@@ -85,6 +85,7 @@ export const jobFilterFields = z.strictObject({
   original_request_id: name.optional(),
   parent_job_id: name.optional(),
   schedule_id: name.optional().describe('The id or key of the schedule that made it'),
+  api_key_id: name.optional().describe('The key that created it'),
   created_after: field.instantText.optional(),
   created_before: field.instantText.optional(),
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { integer, text, timestamp, word } from '../fields.ts';
+import { instant, integer, text, timestamp, word } from '../fields.ts';
 import { DEFAULT_SCOPES, SCOPES } from './scopes.ts';
 
 const planInput = z.strictObject({
@@ -29,6 +29,7 @@ export const apiKeyInput = z.strictObject({
     .transform((given) => SCOPES.filter((scope) => given.includes(scope)))
     .nullish()
     .describe(`Default ${DEFAULT_SCOPES.join(', ')}`),
+  expires_at: instant.nullish().describe('When it stops working. By default, never'),
 });
 
 export const rotationInput = z.strictObject({ secret: word(['webhook', 'assertion']).nullish() });
@@ -53,6 +54,8 @@ export const apiKeyObject = z.object({
   last_four: z.string(),
   scopes: z.array(z.enum(SCOPES)),
   created_at: timestamp,
+  expires_at: timestamp.nullable(),
+  last_used_at: timestamp.nullable().describe('At most a minute behind'),
   revoked_at: timestamp.nullable(),
 });
 

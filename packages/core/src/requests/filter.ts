@@ -42,6 +42,7 @@ export const filterFields = z.strictObject({
   failing: failingFilter,
   queue: field.text(1024).optional().describe('As a delivery shows it'),
   schedule_id: field.text(64).optional(),
+  api_key_id: field.text(64).optional().describe('The key that created it'),
   endpoint_id: field.key.optional().describe("An endpoint's id or key"),
   event_id: field.text(64).optional(),
   event_type: eventTypeName.optional(),

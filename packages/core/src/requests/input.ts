@@ -59,12 +59,22 @@ const timing = {
   scheduled_at: field.instant.nullish().describe('In place of delay. A past time means now'),
 };
 
+/** For an item that was written in another trace than the call that brings it, as the outbox's are. */
+export const traceFields = {
+  traceparent: z
+    .string()
+    .nullish()
+    .describe("W3C Trace Context, in place of the call's header. An invalid one is ignored"),
+  tracestate: z.string().nullish(),
+};
+
 export const requestInput = z.strictObject({
   ...requestContent,
   ...timing,
   tenant: tenantName.nullish().describe('The customer whom it concerns, for lists, stats and erasure'),
   expires_at: field.instant.nullish().describe('No attempt starts after this time'),
   idempotency_key: field.idempotencyKey.nullish(),
+  ...traceFields,
 });
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_REQUESTS} requests`;

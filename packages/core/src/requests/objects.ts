@@ -61,6 +61,7 @@ export const requestSummary = ownFields.extend({
   next_attempt_at: timestamp.nullable().describe('Null unless it is scheduled or queued'),
   operation_id: z.string().nullable().describe('Of a job'),
   endpoint_name: z.string().nullable().describe("Its endpoint's name, or else its key, or else its host"),
+  api_key_id: z.string().nullable().describe('The key that created it. Null if a schedule, a source or the admin did'),
 });
 
 export const requestPage = pageOf(requestSummary).extend({
@@ -113,6 +114,7 @@ export const requestDetail = requestSummary.extend({
   failure_callback_url: z.string().nullable(),
   keep_response: z.boolean(),
   expires_at: timestamp.nullable(),
+  trace_id: z.string().nullable().describe('Of the trace that it was accepted in'),
   waiting: waitingObject.nullable().describe('Why it has not started. Null unless it is scheduled or queued'),
   cancel_requested: z.boolean(),
   updated_at: timestamp,

@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { z } from 'zod';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { findHeader, headerProblems, spellingsOf } from '../delivery/headers.ts';
@@ -25,6 +26,11 @@ export const quickSendHeaders = z.strictObject({
 
 /** A proxy in front of the api may have merged the two slashes of the destination's scheme. */
 export const destinationInPath = (rest: string) => rest.replace(/^(https?):\/(?!\/)/i, '$1://');
+
+/** A generated client percent-encodes a parameter of the path. The scheme shows whether it has. */
+function decoded(rest: string): string {
+  return /^https?(%3A|:%2F)/i.test(rest) ? rest.replace(/^[^?]*/, (path) => unescape(path)) : rest;
+}
 
 /** `headers` and `rawHeaders` are as Node gives them. Only the second has the caller's spelling. */
 export function quickSendSpec(
@@ -54,7 +60,7 @@ export function quickSendSpec(
     const { scheduled_at, scheduled_as } = readTiming(timing, context, reportHeader);
     return {
       kind: 'request',
-      url: guardedUrl(context.guard, destinationInPath(destination), 'url'),
+      url: guardedUrl(context.guard, destinationInPath(decoded(destination)), 'url'),
       method,
       headers: forwarded,
       body,
@@ -64,7 +70,6 @@ export function quickSendSpec(
       timeout_ms: options['sendwell-timeout'],
       scheduled_at,
       scheduled_as,
-      traceparent: context.traceparent,
     };
   });
 }

@@ -7,6 +7,7 @@ import { type DestinationGuard, MAX_URL_BYTES } from '../guard.ts';
 import { fitsIn, stringifyWithin } from '../json.ts';
 import { collecting, type ReportProblem } from '../problems.ts';
 import { type ClockReading, notBefore, SECOND } from '../time.ts';
+import { validContext } from '../tracing.ts';
 import type { CallbackUrls } from './callbacks.ts';
 import type { EndpointTarget } from './directory.ts';
 import { MAX_BODY_BYTES, type RequestInput } from './input.ts';
@@ -17,7 +18,6 @@ export interface SpecContext extends ClockReading {
   guard: Pick<DestinationGuard, 'checkUrl'>;
   /** The endpoints that the input names, under those names. */
   endpoints?: Map<string, EndpointTarget>;
-  traceparent?: string;
 }
 
 export function readTiming(
@@ -110,7 +110,7 @@ function toEndpoint(
 }
 
 function readRequest(input: RequestInput, context: SpecContext, report: ReportProblem): DeliverySpec {
-  const { guard, traceparent } = context;
+  const { guard } = context;
   const url = input.endpoint ? undefined : readUrl(input, guard, report);
   const { body, isJson } = readBody(input, report);
   const { scheduled_at, scheduled_as } = readTiming(input, context, report);
@@ -135,7 +135,7 @@ function readRequest(input: RequestInput, context: SpecContext, report: ReportPr
     scheduled_as,
     expires_at: input.expires_at?.at,
     tenant: input.tenant ?? undefined,
-    traceparent,
+    trace: validContext(input),
   };
   return input.endpoint ? toEndpoint(spec, input, context, report) : spec;
 }

@@ -4,6 +4,7 @@ import type { Attempt, Delivery } from '../delivery/model.ts';
 import type { Policy } from '../delivery/policy.ts';
 import { type WaitingFacts, whyWaiting } from '../delivery/waiting.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
+import { traceIdOf } from '../tracing.ts';
 import type { CallbackUrls } from './callbacks.ts';
 import type { EndpointLabel } from './directory.ts';
 import {
@@ -56,6 +57,7 @@ export function viewItem(
     last_error: row.attempt_error ?? row.end_message,
     next_attempt_at: isWaiting ? iso(row.due_at) : null,
     operation_id: row.operation_id,
+    api_key_id: row.api_key_id,
     endpoint_name: row.endpoint_id && (endpoint?.name ?? endpoint?.key ?? endpoint?.host ?? new URL(summary.url).host),
   };
 }
@@ -82,6 +84,7 @@ export function viewDetail(
     failure_callback_url: urls?.failure_callback_url ?? null,
     keep_response: urls?.keep_response ?? false,
     expires_at: isoOrNull(row.expires_at),
+    trace_id: traceIdOf(row),
     waiting: whyWaiting(row, row.waitingFacts, now, policy.queueNoun?.(row.queue)),
     cancel_requested: row.cancel_reason !== null,
     updated_at: iso(row.updated_at),

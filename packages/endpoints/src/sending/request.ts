@@ -23,7 +23,7 @@ function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, bo
   if (auth?.type === 'basic')
     own = mergeHeaders(own, { Authorization: `Basic ${btoa(headerBytes(`${auth.username}:${auth.password}`))}` });
   const headers = signedHeaders(
-    { claim, payload: { ...payload, headers: own }, secrets: { ...secrets, webhook: credentials.secret } },
+    { ...decrypted, payload: { ...payload, headers: own }, secrets: { ...secrets, webhook: credentials.secret } },
     body,
     now,
   );

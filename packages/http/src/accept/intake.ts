@@ -13,6 +13,7 @@ import { type AcceptCall, acceptCalls, readsFirst } from '@sendwell/store/delive
 import { isOverPlan, planLimitError, withRecount } from '@sendwell/store/projects/usage';
 import { LRUCache } from 'lru-cache';
 import { Announcer } from './announcer.ts';
+import type { Creator } from './provenance.ts';
 
 const SEALS_PER_TURN = 200;
 const ROWS_PER_WRITE = 1000;
@@ -84,11 +85,11 @@ export class Intake {
   }
 
   /** Seals a call's deliveries in order, and lets other calls be served in between. */
-  async build(projectId: string, specs: Iterable<DeliverySpec>): Promise<NewDelivery[]> {
+  async build({ project, provenance }: Creator, specs: Iterable<DeliverySpec>): Promise<NewDelivery[]> {
     const deliveries: NewDelivery[] = [];
     for (const spec of specs) {
-      if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await this.#parts.turns.wait(projectId);
-      deliveries.push(this.#parts.store.factory.build(projectId, spec));
+      if (deliveries.length % SEALS_PER_TURN === SEALS_PER_TURN - 1) await this.#parts.turns.wait(project.id);
+      deliveries.push(this.#parts.store.factory.build(project.id, spec, provenance(spec.trace)));
     }
     return deliveries;
   }

@@ -17,11 +17,11 @@ export const viewAccepted = (accepted: Accepted[]): Enqueued[] =>
 export const respondWithOne = ([one]: Enqueued[]) => respond(one!.deduped ? 200 : 201, one);
 
 /** For a request that cannot carry an `idempotency_key` of its own. */
-export async function acceptRequest({ intake }: ApiContext, { project, idempotency }: AnyCall, spec: DeliverySpec) {
-  const deliveries = await intake.build(project.id, [spec]);
-  return intake.accept(project.id, {
+export async function acceptRequest({ intake }: ApiContext, call: AnyCall, spec: DeliverySpec) {
+  const deliveries = await intake.build(call, [spec]);
+  return intake.accept(call.project.id, {
     deliveries,
-    idempotency,
+    idempotency: call.idempotency,
     response: (accepted) => respondWithOne(viewAccepted(accepted)),
   });
 }

@@ -22,6 +22,7 @@ import { measureUnfinished } from '@sendwell/store/engine/unfinished';
 import { eraseDeliveries } from '@sendwell/store/erasure/deliveries';
 import type { Listing } from '@sendwell/store/lists/listing';
 import { planLimitError, readUsage } from '@sendwell/store/projects/usage';
+import type { Creator } from '../accept/provenance.ts';
 import { cancelIn } from '../deliveries/cancel.ts';
 import { changeOf } from '../deliveries/change.ts';
 import { storeCopies } from '../deliveries/replay.ts';
@@ -101,19 +102,18 @@ const planCheck =
 /** It takes failures, unless the filter names another status. */
 export function replayAction(
   store: Store,
-  project: Project,
+  call: Creator<Project>,
   kinds: Kind[],
   given: Matching,
   {
     headers,
     rate_per_second,
-    traceparent,
     adapt = (spec) => spec,
   }: Pick<BulkReplayInput, 'headers' | 'rate_per_second'> & {
-    traceparent?: string;
     adapt?: (spec: DeliverySpec) => DeliverySpec;
   } = {},
 ): BulkAction {
+  const { project } = call;
   const filter = { ...given.filter, status: given.filter?.status ?? ['failed' as const] };
   const matching = { ...given, filter, cutoff: historyCutoff(project, store.clock.now()) };
   const inPlace = kinds.filter((kind) => policyOfKind(store, kind).replayInPlace);
@@ -138,8 +138,8 @@ export function replayAction(
       // A request matches by the URL that it was accepted with, and its endpoint may have moved since.
       const specs = (await replaySpecs(sql, store, sources, headers))
         .filter(({ url }) => !hasNewHeaders || namesUrl({ host: filter.host, url: filter.url }, url))
-        .map((spec, index) => adapt({ ...spec, scheduled_at: timeOf(index), traceparent }));
-      return { ...(await storeCopies(sql, store, project, sources, specs)), next_at: start + specs.length * spacing };
+        .map((spec, index) => adapt({ ...spec, scheduled_at: timeOf(index) }));
+      return { ...(await storeCopies(sql, store, call, sources, specs)), next_at: start + specs.length * spacing };
     },
   };
 }

@@ -19,6 +19,7 @@ import { measureUnfinished } from '@sendwell/store/engine/unfinished';
 import { chargeCallbackReplays } from '@sendwell/store/projects/callback-replays';
 import { isOverPlan, isOverUnfinished, planLimitError } from '@sendwell/store/projects/usage';
 import type { z } from 'zod';
+import type { Creator } from '../accept/provenance.ts';
 import type { ApiContext } from '../context.ts';
 import { respond } from '../envelope.ts';
 import { commitOnce } from '../idempotency.ts';
@@ -71,12 +72,12 @@ async function specOf(context: ApiContext, call: ReplayCall, source: FullDeliver
 export async function storeCopies(
   sql: Sql,
   { clock, factory, policyFor }: Store,
-  { id, plan }: Project,
+  { project: { id, plan }, provenance }: Creator<Project>,
   sources: Delivery[],
   specs: DeliverySpec[],
 ): Promise<Change> {
   if (!sources[0]) return changeOf([]);
-  const copies = specs.map((spec) => factory.build(id, spec));
+  const copies = specs.map((spec) => factory.build(id, spec, provenance()));
   // This renews the stored estimate if it has no room, so that finished work does not count against the insert.
   if (isBillable(sources[0].kind) && plan.max_unfinished !== null)
     await measureUnfinished(sql, id, copies.length, clock.now());
@@ -114,16 +115,16 @@ export async function replayOne(
   view: (row: Delivery, sql: Sql) => object | Promise<object> = viewReplay,
 ) {
   const { store } = context;
-  const { project, body, idempotency, traceparent } = call;
+  const { project, body, idempotency } = call;
   const policy = store.policyFor(source);
   const noun = nounOf(source.kind);
   if (policy.replayInPlace && (body.url || body.headers))
     throw invalid({ [body.url ? 'url' : 'headers']: [`A ${noun} is replayed as it is`] });
-  const spec = policy.replayInPlace ? undefined : { ...(await specOf(context, call, source)), traceparent };
+  const spec = policy.replayInPlace ? undefined : await specOf(context, call, source);
 
   return commitOnce(context, idempotency, async (sql) => {
     const { rows, wakeups } = spec
-      ? await storeCopies(sql, store, project, [source], [spec])
+      ? await storeCopies(sql, store, call, [source], [spec])
       : changeOf(await policy.replayInPlace!(sql, project.id, [{ id: source.id }], store.clock.now()));
     if (!rows[0]) throw conflict(`A live ${noun} holds this ${noun}'s dedupe_key, or it has just been replayed`);
     return { response: respond(spec ? 201 : 200, await view(rows[0], sql)), wakeups };

@@ -39,7 +39,8 @@ async function remove(context: ApiContext, project: Project, filter: DlqFilter) 
 }
 
 /** Oldest first, which keeps their order. The cursor's mark is the time of the first call. */
-async function retry(context: ApiContext, { project }: Call, filter: DlqFilter) {
+async function retry(context: ApiContext, call: Call, filter: DlqFilter) {
+  const { project } = call;
   const since = filter.cursor?.mark ?? Math.ceil(context.store.clock.now());
   const selection = {
     ...selectionOf(context, project, filter),
@@ -49,7 +50,7 @@ async function retry(context: ApiContext, { project }: Call, filter: DlqFilter) 
   const { page, cursor } = await selectPage(context, selection);
   const responses: { messageId: string }[] = [];
   await runBulk(context, {
-    ...replayAction(context.store, project, ['message'], { projectId: project.id }),
+    ...replayAction(context.store, call, ['message'], { projectId: project.id }),
     targets: async (_kind, progress) => page.filter(({ id }) => id > (progress.cursor ?? '')),
     committed: ({ rows }) => responses.push(...rows.map(({ id }) => ({ messageId: id }))),
   });

@@ -3,6 +3,7 @@ import { MIB } from '@sendwell/core/bytes';
 import { ApiError, invalid, notFound } from '@sendwell/core/errors';
 import { isStorable } from '@sendwell/core/fields';
 import { requireScope } from '@sendwell/core/projects/scopes';
+import { withProvenance } from '@sendwell/http/accept/provenance';
 import { isAudited, withAudit } from '@sendwell/http/audit';
 import { bearerToken } from '@sendwell/http/auth/bearer';
 import type { ApiContext } from '@sendwell/http/context';
@@ -74,11 +75,13 @@ export function mountQstash(context: ApiContext, app: Express) {
       if (rest && !route.takes) throw invalid({ query: ['This route takes none'] });
       if (route.takes !== 'destination' && !route.readsOptions) new OptionHeaders(req.headers).refuseRest();
       requireScope(caller.scopes, route.scope);
-      return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes, reserve) => {
-        const call = { ...caller, param, query: rest, destination: rest, bytes, reserve, req };
-        if (!isAudited(route, caller.scopes)) return route.handle(call);
-        return withAudit(context, auditedCall(route, call, requestId), () => route.handle(call));
-      });
+      return context.bodies.withBody(req, caller.project.id, route.maxBytes?.(req) ?? MIB, (bytes, reserve) =>
+        withProvenance(context.tracer, { actor: caller.actor, headers: req.headers, requestId }, (provenance) => {
+          const call = { ...caller, param, query: rest, destination: rest, bytes, reserve, provenance, req };
+          if (!isAudited(route, caller.scopes)) return route.handle(call);
+          return withAudit(context, auditedCall(route, call, requestId), () => route.handle(call));
+        }),
+      );
     });
   }
 

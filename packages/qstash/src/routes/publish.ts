@@ -44,17 +44,19 @@ export async function resolveEndpoints(sql: Sql, projectId: string, messages: Me
 /** Commits all of the messages or none. `toResponse` gets a result for each, or a list of them for a URL group. */
 export async function publish(
   { store, intake }: ApiContext,
-  { project: { id: projectId }, reserve, idempotency }: Pick<Call, 'project' | 'reserve' | 'idempotency'>,
+  call: Pick<Call, 'project' | 'provenance' | 'reserve' | 'idempotency'>,
   messages: Message[],
   toResponse: (results: (Published | Published[])[]) => ApiResponse,
 ): Promise<ApiResponse> {
+  const { project, reserve, idempotency } = call;
+  const projectId = project.id;
   const parts = await resolveEndpoints(store.db, projectId, messages);
   for (const { message, endpoints } of parts.filter((part) => part.message.toGroup))
     await reserve(endpoints.length * (message.body.length + sizeOfJson(message.options) + KB));
   await setUpQueues(store.db, projectId, messages.flatMap(queueSetupsOf));
   const time = readClock(store.clock);
   const specs = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => messageSpec(message, each, time)));
-  const deliveries = await intake.build(projectId, specs);
+  const deliveries = await intake.build(call, specs);
   const keys = parts.flatMap(({ message, endpoints }) => endpoints.map((each) => dedupeKey(message, each)));
   keys.forEach((key, index) => key !== undefined && dedupeKeys.set(deliveries[index]!, key));
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { ApiError } from '@sendwell/core/errors';
 import type { RequiredScope } from '@sendwell/core/projects/scopes';
+import type { ProvenanceOf } from '@sendwell/http/accept/provenance';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { Reserve } from '@sendwell/http/reserve';
 import type { ApiResponse, Idempotency } from '@sendwell/store/db/idempotency';
@@ -17,6 +18,7 @@ export interface Call extends Caller {
   destination: string;
   bytes: Buffer;
   reserve: Reserve;
+  provenance: ProvenanceOf;
   req: IncomingMessage;
   /** The refusal of the plan's calls a second, on a route that `takesResults`. */
   overLimit?: ApiError;

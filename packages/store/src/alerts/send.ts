@@ -79,7 +79,7 @@ export async function enqueueDueAlerts(sql: Sql, { factory, clock, directory }: 
     if (!due || name === null) continue;
     const contents = contentsOf(due, BURST - Math.ceil(owed_ms / PACE_MS));
     await sql.query(SPEND, [id, type, owed_ms + contents.length * PACE_MS]);
-    deliveries.push(...contents.map((content) => factory.build(id, alertSpec({ id, name }, content, clock.now()))));
+    deliveries.push(...contents.map((content) => factory.build(id, alertSpec({ id, name }, content, clock.now()), {})));
   }
   return insertDeliveries(sql, deliveries);
 }

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
+import { packageRoot } from '@sendwell/runtime/package-root';
 import { connect } from './connection.ts';
 import { Migrator } from './migrations/apply.ts';
 import { findPending } from './migrations/history.ts';
 import { readMigrations } from './migrations/scripts.ts';
 import { lockMigrations, prepareSession, type OnProgress } from './migrations/session.ts';
-import { packageRoot } from './package-root.ts';
 import { requireOwnSessions } from './pooler.ts';
 
 export interface MigrateOptions {

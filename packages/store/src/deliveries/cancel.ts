@@ -65,7 +65,7 @@ async function insertFollowUps(
       withParsedMetadata(row),
       lastAttempt.get(row.id),
       kept && openResponse(keyring, row.project_id, kept),
-    ).map((spec) => factory.build(row.project_id, spec));
+    ).map((spec) => factory.build(row.project_id, spec, row));
   });
   return insertDeliveries(sql, callbacks);
 }
@@ -80,7 +80,7 @@ export async function callbacksOfReplaced(
   return rows.flatMap((row) => {
     const ended = { ...withParsedMetadata(row), status, finished_at: new Date(clock.now()) };
     const specs = policyFor(row).afterCancel?.(ended) ?? [];
-    return specs.map((spec) => factory.build(row.project_id, spec));
+    return specs.map((spec) => factory.build(row.project_id, spec, row));
   });
 }
 

@@ -14,7 +14,7 @@ export const DELIVERY_COLUMNS = `
   coalesce(concurrency_key, '') AS concurrency_key, group_key, dedupe_key, max_attempts, timeout_ms, backoff_initial_ms,
   backoff_max_ms, attempts_made, attempts_recorded, revision, cancel_reason, response_status, end_reason, end_message,
   schedule_id, replayed_from, operation_id, user_id, original_request_id, parent_job_id, scheduled_at, scheduled_as, due_at,
-  expires_at, created_at, updated_at, started_at, last_started_at, finished_at,
+  api_key_id, traceparent, tracestate, expires_at, created_at, updated_at, started_at, last_started_at, finished_at,
   endpoint_of(queue) AS endpoint_id, CASE WHEN endpoint_of(queue) IS NULL THEN origin ELSE queue END AS origin,
   ${ENDPOINT_URL} AS endpoint_url`;
 

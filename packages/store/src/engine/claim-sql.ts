@@ -46,6 +46,7 @@ export const TAKE_AND_START = `${TAKE}, last_started_at = statement_timestamp()`
 const FACTS = [
   'schedule_id',
   'replayed_from',
+  'api_key_id',
   'operation_id',
   'user_id',
   'original_request_id',
@@ -66,7 +67,7 @@ export const RECORD_OF_WORK = 'LATERAL (SELECT * FROM record WHERE id = w.id AND
 export const OWN_COLUMNS = `
   w.ctid, w.id, w.payload_bytes, w.priority, w.attempts_made, w.crashes, ${dueMs('w.due_at')} AS due_at,
   ${toMs('w.expires_at')} AS expires_at, r.revision, r.kind, r.url, r.method, r.payload, r.content_type, r.traceparent,
-  r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details, r.tenant,
+  r.tracestate, r.max_attempts, r.timeout_ms, r.backoff_initial_ms, r.backoff_max_ms, r.details, r.tenant,
   CASE WHEN r.details IS NOT NULL THEN json_build_object(${FACTS.map((name) => `'${name}', r.${name}`).join(', ')},
     'started_at', coalesce(w.started_at, w.last_started_at), 'metadata', coalesce(r.metadata::text, '{}'),
     'kept_response', encode(r.kept_response, 'base64'),

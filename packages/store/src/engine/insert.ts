@@ -35,7 +35,9 @@ const VARYING = {
   queue: 'text',
   host: 'text',
   dedupe_key: 'text',
+  api_key_id: 'text',
   traceparent: 'text',
+  tracestate: 'text',
   path: 'text',
   tenant: 'text',
   event_type: 'text',
@@ -126,7 +128,7 @@ function sharedOf(delivery: NewDelivery) {
   return shared;
 }
 
-const asText = (value: object | string | undefined) =>
+const asText = (value: object | string | null | undefined) =>
   value && typeof value === 'object' ? JSON.stringify(value) : value;
 
 function varyingOf(items: NewDelivery[]) {

@@ -35,7 +35,14 @@ const STORED_AS: Record<JobStatus, { statuses: RequestStatus[]; retrying?: boole
   cancelled: { statuses: ['cancelled'] },
 };
 
-const FILTER_COLUMNS = ['operation_id', 'user_id', 'original_request_id', 'parent_job_id', 'schedule_id'] as const;
+const FILTER_COLUMNS = [
+  'operation_id',
+  'user_id',
+  'original_request_id',
+  'parent_job_id',
+  'schedule_id',
+  'api_key_id',
+] as const;
 
 /** The jobs that match, without those that finished before `cutoff`. */
 export function jobSelection(projectId: string, filter: JobFilterFields, cutoff: Date): Selection {

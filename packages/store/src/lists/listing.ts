@@ -19,6 +19,7 @@ export const INDEXED_COLUMNS = [
   'operation_id',
   'tenant',
   'event_type',
+  'api_key_id',
   'url',
   'host',
   'queue',
@@ -85,8 +86,8 @@ export function searchOf(listing: Listing) {
   const prefix = ID_PREFIX[listing.kind];
   const [, host, port] = /^(.*?)(:\d+)?$/.exec(filter.host ?? '')!;
   const { queue, schedule_id, dedupe_key, response_status, url, completed_after, completed_before } = filter;
-  const { endpoint_id, event_id, event_type, tenant } = filter;
-  const columns = { queue, schedule_id, dedupe_key, response_status, url, event_id, event_type, tenant };
+  const { endpoint_id, event_id, event_type, tenant, api_key_id } = filter;
+  const columns = { queue, schedule_id, dedupe_key, response_status, url, event_id, event_type, tenant, api_key_id };
   const { operation_id, user_id, original_request_id, parent_job_id } = filter;
   const ofJob = { operation_id, user_id, original_request_id, parent_job_id };
   const given = Object.entries({ ...columns, ...ofJob, host: host || undefined });

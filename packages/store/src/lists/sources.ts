@@ -147,7 +147,7 @@ const byState = (lookups: Lookup[]): Source => ({
     ]),
 });
 
-const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue', 'tenant', 'event_type'];
+const HASHED_COLUMNS: IndexedColumn[] = ['url', 'host', 'queue', 'tenant', 'event_type', 'api_key_id'];
 
 const hasKey = (search: Search, parameters: Parameters, expression: string) =>
   `list_key(project_id, id, ${expression}) = ${keyOf(search, parameters)} AND ${expression} IS NOT NULL`;

@@ -29,11 +29,15 @@ async function buildRun(
     const specs = await read(schedule, openTemplate(store.keyring, schedule), at);
     if (specs.length === 0) throw notFound('URL group, or it has no endpoints');
     const deliveries = specs.map((spec, index) =>
-      store.factory.build(schedule.project_id, {
-        ...asRun(spec, schedule, at),
-        // The time is unique for the schedule, so the first of a fan-out carries it for all.
-        occurrence_at: index === 0 ? at : undefined,
-      }),
+      store.factory.build(
+        schedule.project_id,
+        {
+          ...asRun(spec, schedule, at),
+          // The time is unique for the schedule, so the first of a fan-out carries it for all.
+          occurrence_at: index === 0 ? at : undefined,
+        },
+        {},
+      ),
     );
     return { schedule, at, deliveries };
   } catch (error) {

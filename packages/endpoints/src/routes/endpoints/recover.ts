@@ -31,7 +31,7 @@ const groupOf = ({ endpoint, limits }: EndpointState) => (limits.ordered ? undef
  */
 function resendAction(context: ApiContext, call: RecoverCall, state: EndpointState) {
   const { store } = context;
-  const { project, body, traceparent } = call;
+  const { project, body } = call;
   const { tenant } = dataOwnerOf(call);
   const allowance = tenant === undefined ? undefined : allowanceOf(context, call, 'resends');
   const isFirstOnly = !body.dry_run && allowance?.isUsedUp();
@@ -44,8 +44,7 @@ function resendAction(context: ApiContext, call: RecoverCall, state: EndpointSta
     },
     cutoff: historyCutoff(project, store.clock.now()),
   };
-  const replay = replayAction(store, project, ['request'], matching, {
-    traceparent,
+  const replay = replayAction(store, call, ['request'], matching, {
     adapt: (spec) => ({
       ...spec,
       concurrency_key: spec.concurrency_key || groupOf(state),

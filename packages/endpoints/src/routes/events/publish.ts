@@ -25,10 +25,11 @@ type AnyCall = Call<Project, unknown, unknown>;
 async function prepare(
   { store, intake }: ApiContext,
   fanOut: FanOut,
-  { project, traceparent, reserve }: AnyCall,
+  call: AnyCall,
   inputs: EventInput[],
   batchField?: string,
 ): Promise<PreparedItems<PublishedEvent>> {
+  const { project, reserve } = call;
   const matches = await fanOut.match(project.id, inputs, reserve, batchField ?? 'metadata');
   // Requests are made endpoint by endpoint, since neighbours that have much in common are stored faster.
   const byEndpoint = new Map<Subscriber, NewEvent[]>();
@@ -44,11 +45,11 @@ async function prepare(
     return event;
   });
   function* specs() {
-    for (const [endpoint, own] of byEndpoint) yield* eventSpecs(endpoint, own, traceparent);
+    for (const [endpoint, own] of byEndpoint) yield* eventSpecs(endpoint, own);
   }
   return {
     bodies: eventBodies(events),
-    deliveries: await intake.build(project.id, specs()),
+    deliveries: await intake.build(call, specs()),
     views: () => events.map(viewPublished),
   };
 }

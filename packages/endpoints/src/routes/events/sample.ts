@@ -16,15 +16,16 @@ const SAMPLE_TYPE = 'sendwell.test';
 /** Sends an event to one endpoint, whatever types it is subscribed to. It has one attempt, so that a failure shows at once. */
 export async function sendSample(
   { store, prisma, intake }: ApiContext,
-  { project, body, idempotency }: Call<Project, unknown, { type?: string | null }>,
+  call: Call<Project, unknown, { type?: string | null }>,
   endpoint: Endpoint,
 ) {
+  const { project, body, idempotency } = call;
   const type = body.type ?? SAMPLE_TYPE;
   const example = (await findEventType(prisma, { project_id: project.id, name: type }))?.example;
   const input = { type, data: example ? new RawJson(example) : { test: true }, tenant: endpoint.tenant || null };
   const event = buildEvent(store.keyring, project.id, input, { time: readClock(store.clock), requestCount: 1 });
   const [spec] = eventSpecs({ ...endpoint, max_attempts: 1 }, [event]);
-  const deliveries = await intake.build(project.id, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
+  const deliveries = await intake.build(call, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
   const response = () => respond(201, viewEnqueued(deliveries[0]!));
   return intake.accept(project.id, {
     bodies: eventBodies([{ ...event, test: true }]),

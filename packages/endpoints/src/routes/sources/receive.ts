@@ -4,6 +4,7 @@ import { ApiError, notFound } from '@sendwell/core/errors';
 import { viewSecretPair } from '@sendwell/core/signing';
 import { SECOND } from '@sendwell/core/time';
 import { acceptItems } from '@sendwell/http/accept/items';
+import { type ProvenanceOf, withProvenance } from '@sendwell/http/accept/provenance';
 import { BodyReader } from '@sendwell/http/body-reader';
 import { Budget } from '@sendwell/http/budget';
 import type { ApiContext } from '@sendwell/http/context';
@@ -66,6 +67,7 @@ export function mountSources(context: ApiContext, app: Express, lookup: SourceLo
     type: string,
     id: string | undefined,
     reserve: Reserve,
+    provenance: ProvenanceOf,
   ) {
     const head = { method: call.method, query: call.query, headers: headersToKeep(source.scheme, call.headers) };
     await acceptItems(context, source.project_id, {
@@ -81,7 +83,7 @@ export function mountSources(context: ApiContext, app: Express, lookup: SourceLo
         const specs = endpoints.flatMap((endpoint) => eventSpecs(endpoint, [event]));
         return {
           bodies: eventBodies([event]),
-          deliveries: await intake.build(source.project_id, specs),
+          deliveries: await intake.build({ project: { id: source.project_id }, provenance }, specs),
           views: () => [0],
         };
       },
@@ -97,7 +99,9 @@ export function mountSources(context: ApiContext, app: Express, lookup: SourceLo
     if (source.scheme !== 'none') await reserve(parsedBytes(call.body));
     const answer = signedHandshake(source, call, field);
     if (answer) return answer;
-    await publish(source, call, typeOf(source.scheme, call, field), idOf(source.scheme, call, field), reserve);
+    const [type, id] = [typeOf(source.scheme, call, field), idOf(source.scheme, call, field)];
+    // A third party's trace is not the operator's, so the call begins a new one.
+    await withProvenance(context.tracer, {}, (provenance) => publish(source, call, type, id, reserve, provenance));
     return receiptFor(source);
   }
 

@@ -1,3 +1,4 @@
+import type { DeliverySpec } from '@sendwell/core/delivery/factory';
 import { idFloor, idTime } from '@sendwell/core/ids';
 import { historyCutoff, type Project } from '@sendwell/core/projects/project';
 import { matchesType } from '@sendwell/core/requests/names';
@@ -29,7 +30,7 @@ export async function sendUnsent(
 
   async function send(events: { id: string; type: string }[]): Promise<void> {
     const types = new Map(events.map(({ id, type }) => [id, type]));
-    const items = [];
+    const specs = new Map<object, DeliverySpec>();
     for await (const { id, payload } of open([...types.keys()])) {
       if (!payload) continue;
       const event = {
@@ -40,9 +41,8 @@ export async function sendUnsent(
         sending: sendingOf(readPayload(payload).call!),
       };
       const spec = { ...eventSpecs(endpoint, [event])[0]!, concurrency_key: group };
-      items.push({ spec, item: { idempotency_key: `${endpoint.id} ${id}` } });
+      specs.set({ idempotency_key: `${endpoint.id} ${id}` }, spec);
     }
-    const specs = new Map(items.map(({ item, spec }) => [item, spec]));
     // The keys keep two recoveries at once from sending an event twice.
     await acceptItems(context, project.id, {
       kind: 'unsent',
@@ -50,7 +50,7 @@ export async function sendUnsent(
       idempotency: undefined,
       prepare: async (fresh) => ({
         deliveries: await intake.build(
-          project.id,
+          call,
           fresh.map((item) => specs.get(item)!),
         ),
         views: () => fresh.map(() => 0),

@@ -8,6 +8,7 @@ import { MAX_BODY_BYTES } from '@sendwell/core/requests/input';
 import { readTiming } from '@sendwell/core/requests/spec';
 import { addressTo, defaultsOf } from '@sendwell/core/requests/target';
 import { type ClockReading, iso } from '@sendwell/core/time';
+import { validContext } from '@sendwell/core/tracing';
 import type { CallHead } from '../sources/model.ts';
 import { EVENT_PREFIX, type EventInput, type EventRow } from './schemas.ts';
 import { envelopeOf, payloadOfCall } from './stored.ts';
@@ -17,7 +18,10 @@ export interface NewEvent extends EventRow {
   /** The sealed body, which all its requests share. */
   payload: Buffer;
   /** What it sets in each of its requests. */
-  sending?: Pick<DeliverySpec, 'scheduled_at' | 'scheduled_as' | 'concurrency_key' | 'method' | 'content_type'>;
+  sending?: Pick<
+    DeliverySpec,
+    'scheduled_at' | 'scheduled_as' | 'concurrency_key' | 'method' | 'content_type' | 'trace'
+  >;
 }
 
 const ids = new IdSource();
@@ -44,7 +48,7 @@ export function buildEvent(
     metadata: input.metadata ? stringifyJson(input.metadata) : null,
     created_at: new Date(now),
     payload: keyring.seal(envelopeOf(input.type, iso(now), data!), projectId),
-    sending: { ...timing, concurrency_key: input.concurrency_key ?? undefined },
+    sending: { ...timing, concurrency_key: input.concurrency_key ?? undefined, trace: validContext(input) },
   };
 }
 
@@ -73,8 +77,8 @@ export const buildCallEvent = (
 type Sendable = Pick<NewEvent, 'id' | 'type' | 'metadata' | 'payload' | 'sending'>;
 
 /** The requests that send these events to one endpoint. They hold no body of their own. */
-export function eventSpecs(endpoint: EndpointTarget, events: Sendable[], traceparent?: string): DeliverySpec[] {
-  const shared = { traceparent, ...addressTo(endpoint), ...defaultsOf(endpoint) };
+export function eventSpecs(endpoint: EndpointTarget, events: Sendable[]): DeliverySpec[] {
+  const shared = { ...addressTo(endpoint), ...defaultsOf(endpoint) };
   return events.map((event) => ({
     kind: 'request',
     event: { id: event.id, type: event.type, bytes: event.payload.length },
@@ -83,6 +87,7 @@ export function eventSpecs(endpoint: EndpointTarget, events: Sendable[], tracepa
     content_type: event.sending?.method ? event.sending.content_type : 'application/json',
     scheduled_at: event.sending?.scheduled_at,
     scheduled_as: event.sending?.scheduled_as,
+    trace: event.sending?.trace,
     // Each endpoint has keys of its own, so that a slow one holds up no other.
     concurrency_key: event.sending?.concurrency_key && `${endpoint.id}/${event.sending.concurrency_key}`,
     ...shared,

@@ -3,7 +3,7 @@ import { METHODS } from '@sendwell/core/delivery/model';
 import * as field from '@sendwell/core/fields';
 import { parseCarriedJson, RawJson } from '@sendwell/core/json';
 import { paging } from '@sendwell/core/paging';
-import { moveInput } from '@sendwell/core/requests/input';
+import { moveInput, traceFields } from '@sendwell/core/requests/input';
 import { eventTypeName, tenantName } from '@sendwell/core/requests/names';
 import { payloadObject, requestSummary } from '@sendwell/core/requests/objects';
 import { iso } from '@sendwell/core/time';
@@ -23,6 +23,7 @@ export const eventInput = z.strictObject({
   ...moveInput.shape,
   concurrency_key: field.text(256).nullish().describe('Events that share this key go to each endpoint one at a time'),
   idempotency_key: field.idempotencyKey.nullish(),
+  ...traceFields,
 });
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_EVENTS} events`;

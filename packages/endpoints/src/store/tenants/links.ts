@@ -6,7 +6,8 @@ const FIND = prepared(
   'find-portal-link',
   `SELECT project.*, tenant, read_only FROM portal_link link JOIN project ON project.id = project_id
    WHERE link.id = $1 AND link.expires_at > $2 AND deleted_at IS NULL
-     AND (api_key_id IS NULL OR (SELECT revoked_at IS NULL FROM api_key WHERE api_key.id = api_key_id))`,
+     AND (api_key_id IS NULL OR (
+       SELECT revoked_at IS NULL AND (api_key.expires_at > $2) IS NOT FALSE FROM api_key WHERE api_key.id = api_key_id))`,
 );
 
 /** A link that works, with its project. */

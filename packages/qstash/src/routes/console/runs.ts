@@ -51,8 +51,8 @@ export function consoleRunRoutes(context: ApiContext, writer: RunWriter): Route[
       summary,
       responses,
       body: z.strictObject({ options: retryOptions }),
-      async handle({ project, params, body }) {
-        const { results } = await retryDeadRuns(context, writer, project, {
+      async handle({ params, body, ...call }) {
+        const { results } = await retryDeadRuns(context, writer, call, {
           filter: { dlqIds: [params.id] },
           isResume: action === 'resume',
           options: new OptionHeaders(body.options ?? {}),

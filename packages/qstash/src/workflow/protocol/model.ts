@@ -3,6 +3,7 @@
 // - A delivery that no task names any longer is not sent, so a step that has been recorded never runs again.
 // - If a delivery ends while a task still names it, nothing else can move that step, so the run fails.
 import { KB, MIB } from '@sendwell/core/bytes';
+import type { Provenance } from '@sendwell/core/delivery/model';
 import type { CallOptions } from '../../protocol/options.ts';
 import type { Redaction } from '../../protocol/redaction.ts';
 
@@ -94,6 +95,8 @@ export interface Failure {
 export interface RunData {
   settings: Settings;
   callerIp?: string;
+  /** Of the call that started it. All its deliveries have it. */
+  provenance?: Provenance;
   redact?: Redaction;
   /** The delivery that started it. */
   firstDelivery: string;

@@ -1,6 +1,7 @@
 // The dead-letter queue of workflows: the failed runs that have not been resumed, restarted or deleted.
 import { conflict, notFound } from '@sendwell/core/errors';
 import type { Project } from '@sendwell/core/projects/project';
+import type { Creator } from '@sendwell/http/accept/provenance';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { readJson } from '@sendwell/http/json-body';
@@ -77,13 +78,13 @@ function readOverrides(headers: OptionHeaders): Overrides {
 export async function retryDeadRuns(
   context: ApiContext,
   writer: RunWriter,
-  project: Project,
+  { project, provenance }: Creator<Project>,
   { filter, isResume, options }: { filter: RunFilter; isResume: boolean; options: OptionHeaders },
 ) {
   const overrides = readOverrides(options);
   await setUpQueues(context.store.db, project.id, queueSetupsOfFlows([overrides.flow]));
   const page = await actOnDeadRuns(context, writer, project, filter, (changes, run) =>
-    retryRun(changes, run, isResume, overrides),
+    retryRun(changes, run, isResume, overrides, provenance()),
   );
   if (filter.dlqIds && page.results.length === 0) throw missing();
   return page;
@@ -132,8 +133,8 @@ export function deadRunRoutes(context: ApiContext, writer: RunWriter): Route[] {
   }
 
   const retry = (isResume: boolean) => async (call: Call) => {
-    const { project, req, options = new OptionHeaders(req.headers, req.rawHeaders) } = call;
-    const { results, cursor } = await retryDeadRuns(context, writer, project, {
+    const { req, options = new OptionHeaders(req.headers, req.rawHeaders) } = call;
+    const { results, cursor } = await retryDeadRuns(context, writer, call, {
       filter: filterOf(call),
       isResume,
       options,

@@ -33,7 +33,7 @@ import type { RunWriter } from './writer.ts';
 // The SDK takes a 400 to mean that its run is over, and a 412 as a failure that no retry will fix.
 const STATUS = { ignored: 400, refused: 412 };
 
-type Starter = Pick<Call, 'project' | 'scopes' | 'bytes' | 'idempotency'>;
+type Starter = Pick<Call, 'project' | 'scopes' | 'bytes' | 'idempotency' | 'provenance'>;
 
 const flowsOf = ({ flow, failure }: Settings) => [flow, failure?.flow];
 
@@ -103,7 +103,7 @@ export class Submitter {
     return { ...specContext(this.#context), mayRead: mayRedirect(scopes, 'responses') };
   }
 
-  async #start({ project, bytes, idempotency }: Starter, triggers: Trigger[]): Promise<object[]> {
+  async #start({ project, bytes, idempotency, provenance }: Starter, triggers: Trigger[]): Promise<object[]> {
     await setUpQueues(
       this.#context.store.db,
       project.id,
@@ -112,7 +112,7 @@ export class Submitter {
     async function startAll(changes: Changes): Promise<ApiResponse> {
       const results = [];
       for (const trigger of triggers) {
-        const { run, isNew } = await startRun(changes, project.id, trigger);
+        const { run, isNew } = await startRun(changes, project.id, trigger, { provenance: provenance() });
         const identity = { workflowRunId: run.name, workflowCreatedAt: run.created_at };
         results.push({ messageId: run.data.firstDelivery, ...identity, deduplicated: isNew ? undefined : true });
       }

@@ -138,7 +138,7 @@ export class Changes {
 
   /** Returns the delivery's id. */
   send(run: Run, spec: DeliverySpec): string {
-    const delivery = this.#store.factory.build(run.project_id, spec);
+    const delivery = this.#store.factory.build(run.project_id, spec, run.data.provenance ?? {});
     this.deliveries.push(delivery);
     return delivery.id;
   }

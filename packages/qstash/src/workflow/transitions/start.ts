@@ -54,7 +54,7 @@ export async function startRun(
   changes: Changes,
   project_id: string,
   trigger: Trigger,
-  parent?: RunData['parent'],
+  { provenance, parent }: Pick<RunData, 'provenance' | 'parent'> = {},
 ): Promise<{ run: Run; isNew: boolean }> {
   const { name, settings, body, dueAt, labels, callerIp, redact } = trigger;
   const earlier = await changes.byName(project_id, name);
@@ -62,6 +62,7 @@ export async function startRun(
   const data: RunData = {
     settings,
     callerIp,
+    provenance,
     redact,
     parent,
     predecessor: earlier && (await makeWay(changes, earlier)),
@@ -115,13 +116,20 @@ async function dataOfRestart(changes: Changes, failed: Run): Promise<Partial<Run
 }
 
 /** Takes a run out of the dead-letter queue, and starts a new one: from its finished steps, or from its payload. */
-export async function retryRun(changes: Changes, failed: Run, isResume: boolean, overrides: Overrides): Promise<Run> {
+export async function retryRun(
+  changes: Changes,
+  failed: Run,
+  isResume: boolean,
+  overrides: Overrides,
+  provenance: RunData['provenance'],
+): Promise<Run> {
   const { project_id, url, labels } = failed;
   const fresh = isResume ? {} : await dataOfRestart(changes, failed);
   // A parent has already been told of the failure, so the new run has none.
   const data: RunData = structuredClone({
     ...failed.data,
     ...fresh,
+    provenance,
     parent: undefined,
     failure: undefined,
     predecessor: undefined,

@@ -111,7 +111,10 @@ async function beginWait(changes: Changes, run: Run, step: StepOf<'wait'>) {
 
 async function beginInvoke(changes: Changes, run: Run, step: StepOf<'invoke'>) {
   const parent = parentLink(run, step.head.stepId);
-  const { run: child } = await startRun(changes, run.project_id, step.child, parent);
+  const { run: child } = await startRun(changes, run.project_id, step.child, {
+    parent,
+    provenance: run.data.provenance,
+  });
   const facts = {
     invokedWorkflowRunId: child.name,
     invokedWorkflowUrl: child.url,
