@@ -1,4 +1,5 @@
 import { statsFilter } from '@sendwell/core/projects/stats';
+import { type Webhook, WEBHOOKS } from '@sendwell/core/requests/webhooks';
 import type { AddOn } from '@sendwell/http/add-on';
 import type { ApiContext } from '@sendwell/http/context';
 import type { AdminRoute, Route } from '@sendwell/http/route';
@@ -21,6 +22,7 @@ import { scheduleRoutes } from './schedules/routes.ts';
 export interface RouteTable {
   project: Route[];
   admin: AdminRoute[];
+  webhooks: Record<string, Webhook>;
 }
 
 /** All of /v1. Express tries routes in order, so the busiest stand first. */
@@ -43,4 +45,5 @@ export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => 
     auditRoutes,
   ].flatMap((routes) => routes(context)),
   admin: projectAdminRoutes(context),
+  webhooks: addOns.reduce((all, addOn) => ({ ...all, ...addOn.webhooks }), WEBHOOKS),
 });

@@ -50,7 +50,8 @@ export const timeoutSeconds = integer(1, 900);
 
 export const backoff = z
   .strictObject({ initial_ms: integer(1, 7 * DAY).nullish(), max_ms: integer(1, 7 * DAY).nullish() })
-  .describe('The wait after attempt n is min(max_ms, initial_ms * 4^(n-1)), times a random 0.5 to 1');
+  .describe('The wait after attempt n is min(max_ms, initial_ms * 4^(n-1)), times a random 0.5 to 1')
+  .meta({ model: 'Backoff' });
 
 /** The engine's own queues have a slash in their names, so that no caller can name one. */
 export const queueName = text(128).regex(

@@ -9,6 +9,7 @@ import { sourceLookup } from './routes/sources/lookup.ts';
 import { mountSources } from './routes/sources/receive.ts';
 import { sourceRoutes } from './routes/sources/routes.ts';
 import { eraseRoutes } from './routes/tenants/erase.ts';
+import { eventWebhook } from './rules/events/webhook.ts';
 import { EndpointHealth } from './sending/health.ts';
 import { bringRetriesForward } from './sending/outages.ts';
 import { endpointPolicy } from './sending/policy.ts';
@@ -33,6 +34,7 @@ export function endpointsAddOn(services: Services): AddOn {
       ),
       ...sourceRoutes(context, sources),
     ],
+    webhooks: { event: eventWebhook },
     mount(context, app) {
       mountSources(context, app, sources);
       mountPortal(context, app);

@@ -1,6 +1,7 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Outcome } from '@sendwell/core/delivery/settle';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
+import type { Webhook } from '@sendwell/core/requests/webhooks';
 import type { Settings } from '@sendwell/core/settings';
 import type { Log } from '@sendwell/runtime/log';
 import type { Task } from '@sendwell/runtime/tasks';
@@ -39,6 +40,8 @@ export interface Engine {
 export interface AddOn extends StoreAddOn {
   /** Its routes under /v1, which the console gets too. */
   routes?(context: ApiContext): Route[];
+  /** What it sends, for the OpenAPI document. */
+  webhooks?: Record<string, Webhook>;
   /** Serves its other paths, and gives any routes that only the console calls. */
   mount(context: ApiContext, app: Express): Route[];
   queueFamilies?: QueueFamily[];

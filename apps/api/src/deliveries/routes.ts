@@ -1,6 +1,6 @@
 // The list and the detail of deliveries of every kind.
 import { BAD_CURSOR, pageLimit, pageOf } from '@sendwell/core/paging';
-import { commaList, filterFields, readFilter } from '@sendwell/core/requests/filter';
+import { commaList, documentedFilters, readFilter } from '@sendwell/core/requests/filter';
 import { ALL_KINDS, kindOf } from '@sendwell/core/requests/kinds';
 import { deliveryDetail, requestSummary } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
@@ -28,7 +28,7 @@ export const deliveryRoutes = (context: ApiContext): Route[] => [
     scope: 'read',
     summary: 'List deliveries of every kind, newest first',
     query: listQuery,
-    filters: filterFields,
+    filters: documentedFilters,
     responses: { 200: pageOf(requestSummary) },
     async handle(call) {
       const { kind: kinds = ALL_KINDS, limit, cursor, ...filters } = call.query;

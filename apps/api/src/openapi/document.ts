@@ -1,5 +1,6 @@
 import { ERROR_STATUS } from '@sendwell/core/errors';
 import { STATUS_CODES } from 'node:http';
+import type { Webhook } from '@sendwell/core/requests/webhooks';
 import { z } from 'zod';
 import manifest from '../../../../package.json' with { type: 'json' };
 import type { AdminRoute, Route } from '@sendwell/http/route';
@@ -22,14 +23,16 @@ const envelope = (success: boolean, data: Schema, error: Schema): Schema => ({
 
 const asJson = (schema: Schema, example?: object) => ({ 'application/json': { schema, example } });
 
-const errorObject = z.object({
-  code: z.enum(Object.keys(ERROR_STATUS)),
-  message: z.string(),
-  details: z
-    .record(z.string(), z.unknown())
-    .optional()
-    .describe('Messages by field path, or the figures of a plan limit'),
-});
+const errorObject = z
+  .object({
+    code: z.enum(Object.keys(ERROR_STATUS)),
+    message: z.string(),
+    details: z
+      .record(z.string(), z.unknown())
+      .optional()
+      .describe('Messages by field path, or the figures of a plan limit'),
+  })
+  .meta({ model: 'Error' });
 
 function parametersOf(place: 'query' | 'header', type: z.ZodType | undefined) {
   const { properties = {}, required = [] } = type ? schemaOf(type) : {};
@@ -38,6 +41,7 @@ function parametersOf(place: 'query' | 'header', type: z.ZodType | undefined) {
     in: place as string,
     required: required.includes(name),
     schema,
+    ...(schema.type === 'object' && { style: 'deepObject', explode: true }),
   }));
 }
 
@@ -46,6 +50,8 @@ const PATH_PARAMETER = /[:*](\w+)/g;
 const IDEMPOTENCY = z.object({
   'Idempotency-Key': z.string().optional().describe('For 24 hours, a repeat gets the first response'),
 });
+
+const RETRIED = 'A failure. What may be temporary, such as a 5xx or a 429, is retried';
 
 const FILTER_OR_ALL = 'Give a `filter`, or `all: true`.';
 
@@ -59,6 +65,7 @@ const BODY_RULES: Record<string, string> = {
   cancelDeliveries: FILTER_OR_ALL,
   replayDeliveries: FILTER_OR_ALL,
   sendDeliveriesNow: FILTER_OR_ALL,
+  eraseDeliveries: FILTER_OR_ALL,
   cancelJobs: FILTER_OR_ALL,
   retryJobs: FILTER_OR_ALL,
   enqueueJob: 'Give `enqueued_by_operation_id` and `authority`, or only `parent_job_id` for a child.',
@@ -107,6 +114,20 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
   };
 }
 
+const webhookOf = (name: string, { summary, description, headers, body }: Webhook) => ({
+  post: {
+    operationId: `${name}Webhook`,
+    summary,
+    description,
+    tags: ['webhooks'],
+    // The signature is what proves the sender.
+    security: [],
+    parameters: parametersOf('header', headers),
+    requestBody: { required: !!body, content: body ? asJson(schemaOf(body)) : { '*/*': { schema: {} } } },
+    responses: { '2XX': { description: 'It was received' }, default: { description: RETRIED } },
+  },
+});
+
 type Responses = Record<string, { description?: string; content?: ReturnType<typeof asJson>; $ref?: string }>;
 export type Operation = ReturnType<typeof operationOf>;
 export type OpenApiDocument = ReturnType<typeof openApiDocument>;
@@ -133,6 +154,7 @@ export function openApiDocument(routes: RouteTable) {
     },
     servers: [{ url: '/' }],
     paths,
+    webhooks: Object.fromEntries(Object.entries(routes.webhooks).map(([name, each]) => [name, webhookOf(name, each)])),
     components: {
       securitySchemes: {
         apiKey: {
@@ -145,7 +167,7 @@ export function openApiDocument(routes: RouteTable) {
       responses: {
         Error: {
           description: codes.join(', '),
-          content: asJson(envelope(false, { type: 'null' }, schemaOf(errorObject))),
+          content: asJson({ ...envelope(false, { type: 'null' }, schemaOf(errorObject)), model: 'ErrorEnvelope' }),
         },
       },
     },

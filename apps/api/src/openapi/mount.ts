@@ -3,14 +3,15 @@ import { setContentPolicy } from '@sendwell/http/pages/browser-guards';
 import { packageRoot } from '@sendwell/runtime/package-root';
 import express, { type Express } from 'express';
 import type { RouteTable } from '../routes.ts';
-import { type OpenApiDocument, openApiDocument } from './document.ts';
+import { openApiDocument } from './document.ts';
+import { withNamedModels } from './models.ts';
 import { readable } from './readable.ts';
 
 /** The document is built at its first use, to keep it out of the start. `npm run build` writes the page that shows it. */
 export function mountOpenApi(app: Express, routes: RouteTable): void {
   const root = join(packageRoot(), 'dist/reference');
-  let built: OpenApiDocument | undefined;
-  app.get('/openapi.json', (_req, res) => res.json((built ??= readable(openApiDocument(routes)))));
+  let built: object | undefined;
+  app.get('/openapi.json', (_req, res) => res.json((built ??= withNamedModels(readable(openApiDocument(routes))))));
   app.get('/docs', (_req, res) => {
     // Redoc writes its styles into the page, and searches in a worker that it makes from its own text.
     setContentPolicy(res, { 'style-src': "'unsafe-inline'", 'worker-src': 'blob:' });

@@ -15,10 +15,22 @@ function nameAlternatives({ oneOf = [] }: Schema): void {
   }
 }
 
+/** Generators take a field with a `default` to be always there, and would make callers give it. */
+function describeDefaults({ properties = {} }: Schema): void {
+  for (const field of Object.values(properties) as Schema[]) {
+    if (field.default === undefined) continue;
+    field.description = [field.description, `Default ${JSON.stringify(field.default)}`].filter(Boolean).join('. ');
+    delete field.default;
+  }
+}
+
 /** The document as it is served. The SDK is generated without these labels, since each title would become a type. */
 export const readable = (document: OpenApiDocument) =>
   JSON.parse(JSON.stringify(document), (_key, node: Schema | null) => {
     if (node?.anyOf) describeNullable(node);
     if (node?.oneOf) nameAlternatives(node);
+    if (node?.type === 'object' && node.properties) describeDefaults(node);
+    // Without this, generators take an object with no named fields to be always empty.
+    else if (node?.type === 'object') node.additionalProperties ??= true;
     return node;
   }) as OpenApiDocument;

@@ -1,7 +1,7 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { paging } from '@sendwell/core/paging';
 import { historyCutoff } from '@sendwell/core/projects/project';
-import { filterFields, readFilter } from '@sendwell/core/requests/filter';
+import { documentedFilters, readFilter } from '@sendwell/core/requests/filter';
 import { requestDetail, requestPage } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { resolveFilterKeys } from '@sendwell/http/deliveries/filter-keys';
@@ -20,9 +20,9 @@ export const readRoutes = (context: ApiContext): Route[] => [
     path: '/requests',
     operationId: 'listRequests',
     scope: 'read',
-    summary: 'List requests, newest first. Filter by metadata with metadata.<key>=value',
+    summary: 'List requests, newest first',
     query: listQuery,
-    filters: filterFields,
+    filters: documentedFilters,
     responses: { 200: requestPage },
     async handle(call) {
       const {

@@ -1,7 +1,9 @@
+import type { z } from 'zod';
 import { KB } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { type EndpointLabel, laneOfEndpoint } from '../requests/directory.ts';
 import { iso, MINUTE } from '../time.ts';
+import type { FACTS } from './facts.ts';
 import { slackText } from './text.ts';
 
 /** After an alert, further ones of its cause are summed for this long. */
@@ -24,17 +26,7 @@ const MAX_LISTED_BYTES = 48 * KB;
 export const ALERT_ORIGIN = 'https://alerts.invalid';
 const ALERT_QUEUE = 'sendwell/alerts';
 
-interface FactsByType {
-  'deliveries.failed': { latest: { id: string; origin: string; queue: string; reason: string; error: string } };
-  'destination.down': { origin: string; down_since: string; error: string };
-  'destination.recovered': { origin: string; down_since: string };
-  'endpoint.disabled': { endpoint_id: string; name: string | null; tenant: string | null; reason: string };
-  'schedule.failed': { schedule_id: string; name: string; key: string | null; run_at: string; error: string };
-  'source.refusing': { source_id: string; key: string; refused: number; reason: string };
-  'backlog.late': { queue: string; origin: string; late_seconds: number };
-  'plan.exhausted': { resource: string; limit: number; resets_at: string | null };
-  test: object;
-}
+type FactsByType = { [Type in keyof typeof FACTS]: Type extends 'test' ? object : z.output<(typeof FACTS)[Type]> };
 
 export type AlertType = keyof FactsByType;
 export type Alert<Type extends AlertType = AlertType> = { [T in Type]: { type: T; facts: FactsByType[T] } }[Type];

@@ -20,11 +20,13 @@ const MESSAGES = {
   backlog: 'It starts as soon as a deliverer and its destination have room for it',
 };
 
-export const waitingObject = z.object({
-  reason: z.enum(Object.keys(MESSAGES) as (keyof typeof MESSAGES)[]),
-  message: z.string(),
-  until: timestamp.nullable().describe('When that reason ends, if it is known. Other work may still be ahead of it'),
-});
+export const waitingObject = z
+  .object({
+    reason: z.enum(Object.keys(MESSAGES) as (keyof typeof MESSAGES)[]),
+    message: z.string(),
+    until: timestamp.nullable().describe('When that reason ends, if it is known. Other work may still be ahead of it'),
+  })
+  .meta({ model: 'Waiting' });
 export type Waiting = z.output<typeof waitingObject>;
 
 export interface WaitingFacts {

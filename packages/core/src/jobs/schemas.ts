@@ -30,15 +30,18 @@ const terminalReasonSchema = z.enum([
   'cancelled-by-chain',
 ]);
 
-const authoritySchema = z.discriminatedUnion('kind', [
-  z.strictObject({ kind: z.literal('request'), user_id: name, request_id: name }),
-  z.strictObject({ kind: z.literal('resource'), user_id: name, resource_kind: name, resource_id: name }),
-  z.strictObject({ kind: z.literal('cron'), user_id: name, cron_job_name: name }),
-]);
+const authoritySchema = z
+  .discriminatedUnion('kind', [
+    z.strictObject({ kind: z.literal('request'), user_id: name, request_id: name }),
+    z.strictObject({ kind: z.literal('resource'), user_id: name, resource_kind: name, resource_id: name }),
+    z.strictObject({ kind: z.literal('cron'), user_id: name, cron_job_name: name }),
+  ])
+  .meta({ model: 'Authority' });
 
 export const jobRequestSchema = z
   .strictObject({ path_params: values.nullish(), query: values.nullish(), body: z.unknown().optional() })
-  .refine((request) => stringifyWithin(request, MAX_JOB_REQUEST_BYTES) !== undefined, 'At most 16 KB');
+  .refine((request) => stringifyWithin(request, MAX_JOB_REQUEST_BYTES) !== undefined, 'At most 16 KB')
+  .meta({ model: 'JobRequest' });
 
 /** A job's request as responses show it. */
 export const shownJobRequest = z.object({
@@ -72,7 +75,8 @@ export const enqueueJobSchema = z
         refuse(path, 'Required, unless parent_job_id is given');
       }
     }
-  });
+  })
+  .meta({ model: 'JobInput' });
 
 /** The `job` member of a schedule. */
 export const cronJobSchema = z.strictObject({ operation_id: name, request: jobRequestSchema.nullish(), user_id: name });
@@ -94,44 +98,48 @@ export const jobFilterSchema = jobFilterFields.extend(paging(ID_PREFIX.job));
 
 export const cancelChainSchema = z.strictObject({ original_request_id: name });
 
-export const jobSchema = z.object({
-  id: z.string(),
-  status: jobStatusSchema,
-  operation_id: z.string(),
-  request: shownJobRequest,
-  user_id: z.string(),
-  authority: authoritySchema,
-  original_request_id: z.string(),
-  enqueued_by_operation_id: z.string(),
-  parent_job_id: z.string().nullable(),
-  run_at: time,
-  dedupe_key: z.string().nullable(),
-  concurrency_key: z.string().nullable(),
-  priority: z.int(),
-  attempt: z.int(),
-  max_attempts: z.int(),
-  result: z
-    .object({
-      status_code: z.int().optional(),
-      error_body: restricted(z.string()).nullable(),
-      terminal_reason: terminalReasonSchema.nullable(),
-    })
-    .nullable(),
-  created_at: time,
-  started_at: time.nullable(),
-  finished_at: time.nullable(),
-});
+export const jobSchema = z
+  .object({
+    id: z.string(),
+    status: jobStatusSchema,
+    operation_id: z.string(),
+    request: shownJobRequest,
+    user_id: z.string(),
+    authority: authoritySchema,
+    original_request_id: z.string(),
+    enqueued_by_operation_id: z.string(),
+    parent_job_id: z.string().nullable(),
+    run_at: time,
+    dedupe_key: z.string().nullable(),
+    concurrency_key: z.string().nullable(),
+    priority: z.int(),
+    attempt: z.int(),
+    max_attempts: z.int(),
+    result: z
+      .object({
+        status_code: z.int().optional(),
+        error_body: restricted(z.string()).nullable(),
+        terminal_reason: terminalReasonSchema.nullable(),
+      })
+      .nullable(),
+    created_at: time,
+    started_at: time.nullable(),
+    finished_at: time.nullable(),
+  })
+  .meta({ model: 'Job' });
 
-export const enqueuedJobSchema = z.object({ job: jobSchema, deduped: z.boolean() });
-export const changedJobSchema = z.object({ job: jobSchema });
-export const jobDetailSchema = z.object({
-  job: jobSchema,
-  attempts: z.array(attemptObject),
-  waiting: waitingObject.nullable(),
-  schedule_id: z.string().nullable(),
-  failure_reason: z.string().nullable().describe('As for a request. It tells more causes apart than terminal_reason'),
-  error_message: z.string().nullable().describe('Why it is dead'),
-});
+export const enqueuedJobSchema = z.object({ job: jobSchema, deduped: z.boolean() }).meta({ model: 'EnqueuedJob' });
+export const changedJobSchema = z.object({ job: jobSchema }).meta({ model: 'ChangedJob' });
+export const jobDetailSchema = z
+  .object({
+    job: jobSchema,
+    attempts: z.array(attemptObject),
+    waiting: waitingObject.nullable(),
+    schedule_id: z.string().nullable(),
+    failure_reason: z.string().nullable().describe('As for a request. It tells more causes apart than terminal_reason'),
+    error_message: z.string().nullable().describe('Why it is dead'),
+  })
+  .meta({ model: 'JobDetail' });
 export const cancelledChainSchema = z.object({
   count: z.int().describe('Waiting jobs that were cancelled'),
   running: z.int().describe('Running jobs, which finish but are not retried'),

@@ -22,17 +22,19 @@ const auditDetails = z.object({
   unconfirmed: z.literal(true).optional().describe('The call is under way, or was cut short. It may have taken effect'),
 });
 
-export const auditEntry = z.object({
-  id: z.string(),
-  created_at: timestamp,
-  actor: actorObject,
-  action: z.string().describe("The route's operationId, such as cancelRequest. Those of /v2 begin with qstash"),
-  method: z.string(),
-  path: z.string(),
-  resource_id: z.string().nullable().describe('The id or name of what was changed or read'),
-  details: auditDetails,
-  request_id: z.string().describe('The X-Request-Id of the call'),
-});
+export const auditEntry = z
+  .object({
+    id: z.string(),
+    created_at: timestamp,
+    actor: actorObject,
+    action: z.string().describe("The route's operationId, such as cancelRequest. Those of /v2 begin with qstash"),
+    method: z.string(),
+    path: z.string(),
+    resource_id: z.string().nullable().describe('The id or name of what was changed or read'),
+    details: auditDetails,
+    request_id: z.string().describe('The X-Request-Id of the call'),
+  })
+  .meta({ model: 'AuditEntry' });
 
 export const auditFilter = z.strictObject({
   actor_id: key.optional(),

@@ -33,14 +33,16 @@ export const statsFilter = z.strictObject({
   cursor: cursor.optional(),
 });
 
-export const statObject = z.object({
-  start: field.timestamp,
-  tenant: z.string().nullable().optional().describe('With group_by. Null stands for the deliveries that have none'),
-  accepted: z.int().describe('Deliveries that were made in this step, replays included'),
-  succeeded: z.int(),
-  failed: z.int().describe('Deliveries that failed for good'),
-  attempts: z.int(),
-});
+export const statObject = z
+  .object({
+    start: field.timestamp,
+    tenant: z.string().nullable().optional().describe('With group_by. Null stands for the deliveries that have none'),
+    accepted: z.int().describe('Deliveries that were made in this step, replays included'),
+    succeeded: z.int(),
+    failed: z.int().describe('Deliveries that failed for good'),
+    attempts: z.int(),
+  })
+  .meta({ model: 'Stat' });
 
 export type StatsFilter = z.output<typeof statsFilter>;
 export type Stat = z.output<typeof statObject>;

@@ -38,7 +38,7 @@ export const bulkCancelInput = z.strictObject({
   filter: z
     .record(z.string(), z.unknown())
     .nullish()
-    .describe('The filters of the list, such as status, failing, queue, host and metadata.<key>'),
+    .describe('The filters of the list, such as status, failing, queue, host and metadata'),
   ...bulkOptions,
 });
 
@@ -60,17 +60,26 @@ export const bulkKind = {
     .describe('With all, the deliveries that cannot take the action are counted as skipped'),
 };
 
-export const bulkJobsInput = z.strictObject({
-  filter: jobFilterFields.nullish().describe('The filters of the list of jobs'),
-  ...bulkOptions,
-});
+export const bulkJobsInput = z
+  .strictObject({
+    filter: jobFilterFields.nullish().describe('The filters of the list of jobs'),
+    ...bulkOptions,
+  })
+  .meta({ model: 'BulkJobsInput' });
 
-export const bulkResult = z.object({
-  count: z.int(),
-  skipped: z.int().describe('Those that match but cannot take the action, such as failures that already have a replay'),
-  dry_run: z.boolean(),
-  counted: z.string().optional().describe('After a dry run: give it to the real call, to cover only what was counted'),
-});
+export const bulkResult = z
+  .object({
+    count: z.int(),
+    skipped: z
+      .int()
+      .describe('Those that match but cannot take the action, such as failures that already have a replay'),
+    dry_run: z.boolean(),
+    counted: z
+      .string()
+      .optional()
+      .describe('After a dry run: give it to the real call, to cover only what was counted'),
+  })
+  .meta({ model: 'BulkResult' });
 
 export type BulkCancelInput = z.output<typeof bulkCancelInput>;
 export type BulkReplayInput = z.output<typeof bulkReplayInput>;

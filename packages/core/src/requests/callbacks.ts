@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { REDACTED } from '../delivery/excerpt.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
 import { type KeptResponse, viewResponse } from '../delivery/kept-response.ts';
@@ -6,7 +7,7 @@ import { conflict } from '../errors.ts';
 import { stringifyJson } from '../json.ts';
 import { mayRedirect, requireMayRedirect } from '../projects/redirects.ts';
 import type { Scope } from '../projects/scopes.ts';
-import { type SummaryRow, viewAttempt, viewSummary } from './objects.ts';
+import { type callbackBody, type SummaryRow, viewAttempt, viewSummary } from './objects.ts';
 
 /** The `details` of a request. */
 export interface CallbackUrls {
@@ -70,7 +71,7 @@ export function callbacksFor(
     last_attempt:
       wasSent && lastAttempt ? viewAttempt(urls.hides_excerpts ? withoutExcerpts(lastAttempt) : lastAttempt) : null,
     response: wasSent && kept ? viewResponse(kept) : noResponse,
-  });
+  } satisfies z.input<typeof callbackBody>);
   return [...new Set(targets)]
     .filter((url) => url !== undefined)
     .map((url) => ({

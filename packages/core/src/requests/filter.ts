@@ -6,7 +6,8 @@ import { validate } from '../validate.ts';
 import { eventTypeName, tenantName } from './names.ts';
 import { REQUEST_STATUSES } from './objects.ts';
 
-const METADATA = 'metadata.';
+/** The second spelling is OpenAPI's for an object in a query, and so what a generated client sends. */
+const METADATA = /^metadata(?:\.(.*)|\[(.*)\])$/s;
 const MAX_METADATA_FILTERS = 10;
 
 const normalised = (parse: (text: string) => string | undefined, problem: string) =>
@@ -69,6 +70,22 @@ const metadataValue = z
   .transform(String)
   .refine(field.isStorable, field.UNSTORABLE);
 
+/** The filters as the OpenAPI document lists them. */
+export const documentedFilters = filterFields.extend({
+  metadata: z
+    .record(z.string(), metadataValue)
+    .optional()
+    .describe('Top-level values, all of which must match. Write metadata[key]=value or metadata.key=value'),
+});
+
+/** A bulk call may give `metadata` as an object. An empty one is left to be refused, since it would match everything. */
+function entriesOf(input: Record<string, unknown>): [string, unknown][] {
+  const { metadata, ...others } = input;
+  const members = metadata && typeof metadata === 'object' && !Array.isArray(metadata) ? Object.entries(metadata) : [];
+  if (members.length === 0) return Object.entries(input);
+  return [...Object.entries(others), ...members.map(([key, value]): [string, unknown] => [`metadata[${key}]`, value])];
+}
+
 /** Reads the filters of a query string or of a bulk call. Problems are keyed under `parent`, if given. */
 export function readFilter(input: Record<string, unknown>, parent?: string): RequestFilter {
   const read = <Schema extends z.ZodType>(schema: Schema, entries: [string, unknown][]) => {
@@ -76,8 +93,8 @@ export function readFilter(input: Record<string, unknown>, parent?: string): Req
     if (!parent) return validate(schema, value);
     return validate(z.record(z.string(), schema), { [parent]: value })[parent] as z.output<Schema>;
   };
-  const entries = Object.entries(input);
-  const isMetadata = ([name]: [string, unknown]) => name.startsWith(METADATA) && field.isStorable(name);
+  const entries = entriesOf(input);
+  const isMetadata = ([name]: [string, unknown]) => METADATA.test(name) && field.isStorable(name);
   const filter = read(
     filterFields,
     entries.filter((entry) => !isMetadata(entry)),
@@ -86,7 +103,7 @@ export function readFilter(input: Record<string, unknown>, parent?: string): Req
   if (metadata.length > MAX_METADATA_FILTERS)
     throw invalid({ [parent ?? 'metadata']: [`At most ${MAX_METADATA_FILTERS} metadata filters`] });
   if (metadata.length === 0) return filter;
-  return { ...filter, metadata: metadata.map(([name, value]) => [name.slice(METADATA.length), value]) };
+  return { ...filter, metadata: metadata.map(([name, value]) => [name.replace(METADATA, '$1$2'), value]) };
 }
 
 /** Whether a URL is one that the filter's `host` and `url` name. */

@@ -68,14 +68,16 @@ export const traceFields = {
   tracestate: z.string().nullish(),
 };
 
-export const requestInput = z.strictObject({
-  ...requestContent,
-  ...timing,
-  tenant: tenantName.nullish().describe('The customer whom it concerns, for lists, stats and erasure'),
-  expires_at: field.instant.nullish().describe('No attempt starts after this time'),
-  idempotency_key: field.idempotencyKey.nullish(),
-  ...traceFields,
-});
+export const requestInput = z
+  .strictObject({
+    ...requestContent,
+    ...timing,
+    tenant: tenantName.nullish().describe('The customer whom it concerns, for lists, stats and erasure'),
+    expires_at: field.instant.nullish().describe('No attempt starts after this time'),
+    idempotency_key: field.idempotencyKey.nullish(),
+    ...traceFields,
+  })
+  .meta({ model: 'RequestInput' });
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_REQUESTS} requests`;
 
@@ -83,6 +85,8 @@ export const batchInput = z.strictObject({ requests: field.boundedList(requestIn
 
 export const moveInput = z.strictObject(timing);
 
-export const replayInput = z.strictObject({ url: url.nullish(), headers: destinationHeaders.nullish() });
+export const replayInput = z
+  .strictObject({ url: url.nullish(), headers: destinationHeaders.nullish() })
+  .meta({ model: 'ReplayInput' });
 
 export type RequestInput = z.output<typeof requestInput>;

@@ -24,7 +24,9 @@ const common = {
   created_at: timestamp,
 };
 
-export const enqueuedRequest = z.object({ ...common, project_id: z.string(), deduped: z.boolean() });
+export const enqueuedRequest = z
+  .object({ ...common, project_id: z.string(), deduped: z.boolean() })
+  .meta({ model: 'EnqueuedRequest' });
 
 /** What a callback tells of its request. */
 const ownFields = z.object({
@@ -50,98 +52,124 @@ const ownFields = z.object({
   metadata: z.record(z.string(), z.unknown()),
 });
 
-export const requestSummary = ownFields.extend({
-  kind: z.enum(ALL_KINDS),
-  belongs_to: z
-    .object({ type: z.enum(['run', 'event', 'schedule', 'delivery']), id: z.string() })
-    .nullable()
-    .describe('Its run, event or schedule, or the delivery whose callback it is'),
-  failing: z.boolean().describe('Whether it has failed, or is waiting after a failed attempt'),
-  last_error: z.string().nullable().describe('The error of the latest failed attempt, or else why it ended'),
-  next_attempt_at: timestamp.nullable().describe('Null unless it is scheduled or queued'),
-  operation_id: z.string().nullable().describe('Of a job'),
-  endpoint_name: z.string().nullable().describe("Its endpoint's name, or else its key, or else its host"),
-  api_key_id: z.string().nullable().describe('The key that created it. Null if a schedule, a source or the admin did'),
-});
+export const requestSummary = ownFields
+  .extend({
+    kind: z.enum(ALL_KINDS),
+    belongs_to: z
+      .object({ type: z.enum(['run', 'event', 'schedule', 'delivery']), id: z.string() })
+      .nullable()
+      .describe('Its run, event or schedule, or the delivery whose callback it is'),
+    failing: z.boolean().describe('Whether it has failed, or is waiting after a failed attempt'),
+    last_error: z.string().nullable().describe('The error of the latest failed attempt, or else why it ended'),
+    next_attempt_at: timestamp.nullable().describe('Null unless it is scheduled or queued'),
+    operation_id: z.string().nullable().describe('Of a job'),
+    endpoint_name: z.string().nullable().describe("Its endpoint's name, or else its key, or else its host"),
+    api_key_id: z
+      .string()
+      .nullable()
+      .describe('The key that created it. Null if a schedule, a source or the admin did'),
+  })
+  .meta({ model: 'Delivery' });
 
-export const requestPage = pageOf(requestSummary).extend({
-  history_retention_days: z.int(),
-  history_cutoff_at: timestamp,
-  has_hidden_history: z.boolean(),
-});
+export const requestPage = pageOf(requestSummary)
+  .extend({
+    history_retention_days: z.int(),
+    history_cutoff_at: timestamp,
+    has_hidden_history: z.boolean(),
+  })
+  .meta({ model: 'RequestPage' });
 
-const retryObject = z.object({
-  reason: z.enum(RETRY_REASONS),
-  retry_after_raw: z.string().nullable(),
-  retry_after_truncated: z.boolean(),
-  retry_after_escaped: z.boolean(),
-  retry_after_status: z.enum(['valid', 'invalid', 'capped']).nullable(),
-  retry_after_delay_ms: z.int().nullable(),
-  backoff_delay_ms: z.int(),
-  selected_delay_ms: z.int(),
-  delay_source: z.enum(['exponential_backoff', 'retry_after']),
-  next_attempt_at: timestamp,
-});
+const retryObject = z
+  .object({
+    reason: z.enum(RETRY_REASONS),
+    retry_after_raw: z.string().nullable(),
+    retry_after_truncated: z.boolean(),
+    retry_after_escaped: z.boolean(),
+    retry_after_status: z.enum(['valid', 'invalid', 'capped']).nullable(),
+    retry_after_delay_ms: z.int().nullable(),
+    backoff_delay_ms: z.int(),
+    selected_delay_ms: z.int(),
+    delay_source: z.enum(['exponential_backoff', 'retry_after']),
+    next_attempt_at: timestamp,
+  })
+  .meta({ model: 'Retry' });
 
-export const attemptObject = z.object({
-  attempt_number: z.int(),
-  status: z
-    .enum(['succeeded', 'failed', 'interrupted'])
-    .describe('One that a shutdown or a crash interrupted is repeated under the same number'),
-  response_status_code: z.int().nullable(),
-  error_message: z.string().nullable(),
-  response_excerpt: restricted(z.string()).nullable(),
-  location: restricted(z.string()).nullable().describe('The target of a redirect, with secrets redacted'),
-  response_cut: z.enum(RESPONSE_CUTS).nullable().describe("Why the response's body was not read to its end"),
-  duration_ms: z.int(),
-  started_at: timestamp,
-  completed_at: timestamp,
-  retry: retryObject.nullable(),
-});
+export const attemptObject = z
+  .object({
+    attempt_number: z.int(),
+    status: z
+      .enum(['succeeded', 'failed', 'interrupted'])
+      .describe('One that a shutdown or a crash interrupted is repeated under the same number'),
+    response_status_code: z.int().nullable(),
+    error_message: z.string().nullable(),
+    response_excerpt: restricted(z.string()).nullable(),
+    location: restricted(z.string()).nullable().describe('The target of a redirect, with secrets redacted'),
+    response_cut: z.enum(RESPONSE_CUTS).nullable().describe("Why the response's body was not read to its end"),
+    duration_ms: z.int(),
+    started_at: timestamp,
+    completed_at: timestamp,
+    retry: retryObject.nullable(),
+  })
+  .meta({ model: 'Attempt' });
 
-const linked = z.object({ id: z.string(), status: z.enum(REQUEST_STATUSES) });
+const linked = z.object({ id: z.string(), status: z.enum(REQUEST_STATUSES) }).meta({ model: 'LinkedDelivery' });
 
-export const requestDetail = requestSummary.extend({
-  max_attempts: z.int(),
-  timeout_seconds: z.int(),
-  backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
-  content_type: z.string().nullable(),
-  headers: z.record(z.string(), z.literal(REDACTED)),
-  priority: z.int(),
-  dedupe_key: z.string().nullable(),
-  concurrency_key: z.string().nullable(),
-  callback_url: z.string().nullable(),
-  failure_callback_url: z.string().nullable(),
-  keep_response: z.boolean(),
-  expires_at: timestamp.nullable(),
-  trace_id: z.string().nullable().describe('Of the trace that it was accepted in'),
-  waiting: waitingObject.nullable().describe('Why it has not started. Null unless it is scheduled or queued'),
-  cancel_requested: z.boolean(),
-  updated_at: timestamp,
-  cancelled_at: timestamp.nullable(),
-  attempts: z.array(attemptObject),
-  replays: z.array(linked).describe('The replays made from it, oldest first. At most the latest 200'),
-  callbacks: z.array(linked).describe('The callbacks that report on it, oldest first. At most the latest 200'),
-});
+export const requestDetail = requestSummary
+  .extend({
+    max_attempts: z.int(),
+    timeout_seconds: z.int(),
+    backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
+    content_type: z.string().nullable(),
+    headers: z.record(z.string(), z.literal(REDACTED)),
+    priority: z.int(),
+    dedupe_key: z.string().nullable(),
+    concurrency_key: z.string().nullable(),
+    callback_url: z.string().nullable(),
+    failure_callback_url: z.string().nullable(),
+    keep_response: z.boolean(),
+    expires_at: timestamp.nullable(),
+    trace_id: z.string().nullable().describe('Of the trace that it was accepted in'),
+    waiting: waitingObject.nullable().describe('Why it has not started. Null unless it is scheduled or queued'),
+    cancel_requested: z.boolean(),
+    updated_at: timestamp,
+    cancelled_at: timestamp.nullable(),
+    attempts: z.array(attemptObject),
+    replays: z.array(linked).describe('The replays made from it, oldest first. At most the latest 200'),
+    callbacks: z.array(linked).describe('The callbacks that report on it, oldest first. At most the latest 200'),
+  })
+  .meta({ model: 'RequestDetail' });
 
-export const deliveryDetail = requestDetail.extend({
-  alert: z
-    .looseObject({ type: z.string(), text: z.string() })
-    .optional()
-    .describe('For an alert: what it said, with the fields of its type'),
-});
+export const deliveryDetail = requestDetail
+  .extend({
+    alert: z
+      .looseObject({ type: z.string(), text: z.string() })
+      .optional()
+      .describe('For an alert: what it said, with the fields of its type'),
+  })
+  .meta({ model: 'DeliveryDetail' });
 
-export const payloadObject = z.object({
-  content_type: z.string().nullable(),
-  body_base64: z.string().describe('The bytes that the destination is sent. Empty if there is no body'),
-});
+export const payloadObject = z
+  .object({
+    content_type: z.string().nullable(),
+    body_base64: z.string().describe('The bytes that the destination is sent. Empty if there is no body'),
+  })
+  .meta({ model: 'Payload' });
 
-export const responseObject = z.object({
-  status: z.int(),
-  headers: z.record(z.string(), z.string()).describe('Names are in lower case'),
-  body_base64: z.string().describe("Decompressed. Echoes of the request's header values are redacted"),
-  truncated: z.boolean().describe('The body was longer than 64 KB, or broke off'),
-});
+export const responseObject = z
+  .object({
+    status: z.int(),
+    headers: z.record(z.string(), z.string()).describe('Names are in lower case'),
+    body_base64: z.string().describe("Decompressed. Echoes of the request's header values are redacted"),
+    truncated: z.boolean().describe('The body was longer than 64 KB, or broke off'),
+  })
+  .meta({ model: 'KeptResponse' });
+
+export const callbackBody = ownFields
+  .extend({
+    last_attempt: attemptObject.nullable(),
+    response: responseObject.nullish().describe('Only for a request with keep_response'),
+  })
+  .meta({ model: 'Callback' });
 
 export type EnqueuedRequest = z.output<typeof enqueuedRequest>;
 export type RequestSummary = z.output<typeof requestSummary>;

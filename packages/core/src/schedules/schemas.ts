@@ -25,11 +25,13 @@ const lifetime = z
   })
   .describe('No attempt starts later than this after the planned time. Seconds, or text such as 90s, 1h30m or 7d');
 
-const scheduledRequest = z.strictObject({
-  ...requestContent,
-  retry: field.integer(0, 49).nullish().describe('Stands for max_attempts - 1'),
-  expires_after: lifetime.nullish(),
-});
+const scheduledRequest = z
+  .strictObject({
+    ...requestContent,
+    retry: field.integer(0, 49).nullish().describe('Stands for max_attempts - 1'),
+    expires_after: lifetime.nullish(),
+  })
+  .meta({ model: 'ScheduledRequestInput' });
 
 const name = field.text(512);
 
@@ -40,12 +42,14 @@ const options = {
   overlap: field.word(OVERLAP_POLICIES).nullish().describe('Default allow'),
 };
 
-export const scheduleInput = z.strictObject({
-  name,
-  timing: timingSchema,
-  request: scheduledRequest.nullish(),
-  ...options,
-});
+export const scheduleInput = z
+  .strictObject({
+    name,
+    timing: timingSchema,
+    request: scheduledRequest.nullish(),
+    ...options,
+  })
+  .meta({ model: 'ScheduleInput' });
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_SCHEDULES} schedules`;
 
@@ -102,12 +106,14 @@ const common = {
   updated_at: field.timestamp,
 };
 
-const scheduleSummary = z.object({
-  ...common,
-  kind: z.enum(['request', 'job']),
-  url: z.string().describe("For a job, its operation's URL when the schedule was saved"),
-  retry: z.int(),
-});
+const scheduleSummary = z
+  .object({
+    ...common,
+    kind: z.enum(['request', 'job']),
+    url: z.string().describe("For a job, its operation's URL when the schedule was saved"),
+    retry: z.int(),
+  })
+  .meta({ model: 'Schedule' });
 
 export const schedulePage = pageOf(scheduleSummary);
 
@@ -138,11 +144,13 @@ const shownRequest = z.object({
   keep_response: z.boolean().optional(),
 });
 
-export const scheduleDetail = z.object({
-  ...common,
-  request: shownRequest.nullable(),
-  job: cronJobSchema.extend({ request: shownJobRequest.nullish() }).nullable(),
-});
+export const scheduleDetail = z
+  .object({
+    ...common,
+    request: shownRequest.nullable(),
+    job: cronJobSchema.extend({ request: shownJobRequest.nullish() }).nullable(),
+  })
+  .meta({ model: 'ScheduleDetail' });
 
 export type OverlapPolicy = (typeof OVERLAP_POLICIES)[number];
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];

@@ -24,14 +24,16 @@ const timezone = z
     return z.NEVER;
   });
 
-export const timingSchema = z.discriminatedUnion(
-  'type',
-  [
-    z.strictObject({ type: z.literal('cron'), expression, timezone }),
-    z.strictObject({ type: z.literal('interval'), every_seconds: integer(1, MAX_DELAY_MS / 1000) }),
-  ],
-  { error: 'Timing is an object whose "type" is "cron" or "interval"' },
-);
+export const timingSchema = z
+  .discriminatedUnion(
+    'type',
+    [
+      z.strictObject({ type: z.literal('cron'), expression, timezone }),
+      z.strictObject({ type: z.literal('interval'), every_seconds: integer(1, MAX_DELAY_MS / 1000) }),
+    ],
+    { error: 'Timing is an object whose "type" is "cron" or "interval"' },
+  )
+  .meta({ model: 'Timing' });
 
 export type Timing = z.output<typeof timingSchema>;
 

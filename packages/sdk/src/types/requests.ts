@@ -35,7 +35,7 @@ export interface QuickSendOptions {
   queue?: string;
 }
 
-export interface RequestFilter extends Omit<api.ListRequestsQuery, 'status' | keyof Paging> {
+export interface RequestFilter extends Omit<api.ListRequestsQuery, 'status' | 'metadata' | keyof Paging> {
   status?: RequestStatus | RequestStatus[];
   /** Top-level values of the metadata, all of which must match. */
   metadata?: Record<string, string | number | bigint | boolean>;

@@ -60,28 +60,32 @@ export const portalEndpointObject = z.object({
   updated_at: timestamp,
 });
 
-export const endpointObject = portalEndpointObject.extend({
-  key: z.string().nullable(),
-  tenant: z.string().nullable(),
-  source_id: z.string().nullable(),
-  metadata: z.record(z.string(), z.unknown()),
-  ...limitsObject.shape,
-  max_attempts: z.int(),
-  timeout_seconds: z.int(),
-  backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
-  keep_response: z.boolean(),
-});
+export const endpointObject = portalEndpointObject
+  .extend({
+    key: z.string().nullable(),
+    tenant: z.string().nullable(),
+    source_id: z.string().nullable(),
+    metadata: z.record(z.string(), z.unknown()),
+    ...limitsObject.shape,
+    max_attempts: z.int(),
+    timeout_seconds: z.int(),
+    backoff: z.object({ initial_ms: z.int(), max_ms: z.int() }),
+    keep_response: z.boolean(),
+  })
+  .meta({ model: 'Endpoint' });
 
-export const endpointSecrets = secretPair.extend({
-  id: z.string(),
-  signature_secret: z
-    .string()
-    .nullable()
-    .describe('The secret of its further signature, which a rotation leaves alone'),
-});
+export const endpointSecrets = secretPair
+  .extend({
+    id: z.string(),
+    signature_secret: z
+      .string()
+      .nullable()
+      .describe('The secret of its further signature, which a rotation leaves alone'),
+  })
+  .meta({ model: 'EndpointSecrets' });
 
-export const createdEndpoint = endpointObject.extend({ secret: z.string() });
-export const endpointDetail = endpointObject.extend(backlogObject.shape);
+export const createdEndpoint = endpointObject.extend({ secret: z.string() }).meta({ model: 'CreatedEndpoint' });
+export const endpointDetail = endpointObject.extend(backlogObject.shape).meta({ model: 'EndpointDetail' });
 
 export type PortalEndpointObject = z.output<typeof portalEndpointObject>;
 export type EndpointObject = z.output<typeof endpointObject>;

@@ -24,32 +24,36 @@ const secret = z
   .regex(/^whsec_[A-Za-z\d+/]+={0,2}$/, { error: 'Must be whsec_ followed by base64', abort: true })
   .refine((value) => secretBytes(value).length >= MIN_SECRET_BYTES, `Must hold at least ${MIN_SECRET_BYTES} bytes`);
 
-const oauth2 = z.strictObject({
-  type: z.literal('oauth2'),
-  token_url: z.string(),
-  client_id: field.text(2 * KB),
-  client_secret: field
-    .text(8 * KB)
-    .nullish()
-    .describe('Required unless tls has a certificate'),
-  scope: field.text(4 * KB).nullish(),
-  audience: field.text(2 * KB).nullish(),
-  params: z
-    .record(field.text(256), field.text(8 * KB))
-    .refine((params) => Object.keys(params).length <= MAX_TOKEN_PARAMS, `At most ${MAX_TOKEN_PARAMS}`)
-    .nullish()
-    .describe('Further form fields for the token call, such as resource. [REDACTED] keeps a stored value'),
-  headers: destinationHeaders.nullish().describe('For the token call only. [REDACTED] keeps a stored value'),
-});
+const oauth2 = z
+  .strictObject({
+    type: z.literal('oauth2'),
+    token_url: z.string(),
+    client_id: field.text(2 * KB),
+    client_secret: field
+      .text(8 * KB)
+      .nullish()
+      .describe('Required unless tls has a certificate'),
+    scope: field.text(4 * KB).nullish(),
+    audience: field.text(2 * KB).nullish(),
+    params: z
+      .record(field.text(256), field.text(8 * KB))
+      .refine((params) => Object.keys(params).length <= MAX_TOKEN_PARAMS, `At most ${MAX_TOKEN_PARAMS}`)
+      .nullish()
+      .describe('Further form fields for the token call, such as resource. [REDACTED] keeps a stored value'),
+    headers: destinationHeaders.nullish().describe('For the token call only. [REDACTED] keeps a stored value'),
+  })
+  .meta({ model: 'OAuth2Input' });
 
-const basic = z.strictObject({
-  type: z.literal('basic'),
-  username: z
-    .string()
-    .max(2 * KB)
-    .regex(/^[^:\p{Cc}\p{Surrogate}]*$/u, 'Must not hold a colon or a control character'),
-  password: field.text(8 * KB).or(z.literal('')),
-});
+const basic = z
+  .strictObject({
+    type: z.literal('basic'),
+    username: z
+      .string()
+      .max(2 * KB)
+      .regex(/^[^:\p{Cc}\p{Surrogate}]*$/u, 'Must not hold a colon or a control character'),
+    password: field.text(8 * KB).or(z.literal('')),
+  })
+  .meta({ model: 'BasicAuthInput' });
 
 const withLowerCaseType = (given: z.input<typeof oauth2 | typeof basic>) =>
   typeof given?.type === 'string' ? { ...given, type: given.type.trim().toLowerCase() } : given;
@@ -59,18 +63,22 @@ const auth = z.preprocess(
   z.discriminatedUnion('type', [oauth2, basic], { error: 'Must be oauth2 or basic' }),
 );
 
-const signature = z.strictObject({
-  scheme: schemeOf(SCHEME_NAMES).describe("A provider's name, or a description"),
-  secret: schemeSecret.describe('Any text. [REDACTED] keeps the stored one'),
-});
+const signature = z
+  .strictObject({
+    scheme: schemeOf(SCHEME_NAMES).describe("A provider's name, or a description"),
+    secret: schemeSecret.describe('Any text. [REDACTED] keeps the stored one'),
+  })
+  .meta({ model: 'SignatureInput' });
 
 const pem = field.text(64 * KB).nullish();
 
-const tls = z.strictObject({
-  cert: pem.describe('The client certificate, followed by any intermediates'),
-  key: pem.describe("The certificate's private key, without a passphrase"),
-  ca: pem.describe("The authorities to trust for this endpoint, in place of the system's"),
-});
+const tls = z
+  .strictObject({
+    cert: pem.describe('The client certificate, followed by any intermediates'),
+    key: pem.describe("The certificate's private key, without a passphrase"),
+    ca: pem.describe("The authorities to trust for this endpoint, in place of the system's"),
+  })
+  .meta({ model: 'TlsInput' });
 
 /** The fields that a tenant may set in the portal. */
 const tenantFields = {
@@ -90,28 +98,30 @@ const tenantFields = {
 export const portalEndpointInput = z.strictObject(tenantFields);
 export const portalEndpointPatch = portalEndpointInput.partial({ url: true });
 
-export const endpointInput = z.strictObject({
-  ...tenantFields,
-  key: field.key
-    .refine((key) => !isId(ENDPOINT_PREFIX, key), "Must not look like an endpoint's id")
-    .nullish()
-    .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
-  tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),
-  source: field.key
-    .nullish()
-    .describe('In place of tenant: the id or key of the source whose events it gets. It cannot be changed'),
-  signature: signature.nullish().describe('A further signature, beside the Standard Webhooks headers'),
-  body_format: field
-    .word(BODY_FORMATS)
-    .nullish()
-    .describe("With data, an event's data is sent alone. Default envelope"),
-  metadata: field.jsonObject(16 * KB).nullish(),
-  ...queueInput.shape,
-  max_attempts: field.maxAttempts.nullish(),
-  timeout_seconds: field.timeoutSeconds.nullish(),
-  backoff: field.backoff.nullish(),
-  keep_response: requestContent.keep_response,
-});
+export const endpointInput = z
+  .strictObject({
+    ...tenantFields,
+    key: field.key
+      .refine((key) => !isId(ENDPOINT_PREFIX, key), "Must not look like an endpoint's id")
+      .nullish()
+      .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
+    tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),
+    source: field.key
+      .nullish()
+      .describe('In place of tenant: the id or key of the source whose events it gets. It cannot be changed'),
+    signature: signature.nullish().describe('A further signature, beside the Standard Webhooks headers'),
+    body_format: field
+      .word(BODY_FORMATS)
+      .nullish()
+      .describe("With data, an event's data is sent alone. Default envelope"),
+    metadata: field.jsonObject(16 * KB).nullish(),
+    ...queueInput.shape,
+    max_attempts: field.maxAttempts.nullish(),
+    timeout_seconds: field.timeoutSeconds.nullish(),
+    backoff: field.backoff.nullish(),
+    keep_response: requestContent.keep_response,
+  })
+  .meta({ model: 'EndpointInput' });
 
 /** What is omitted is kept, and null clears. */
 export const endpointPatch = endpointInput.partial({ url: true }).extend({

@@ -12,19 +12,23 @@ import { z } from 'zod';
 export const EVENT_PREFIX = 'evt';
 const MAX_BATCH_EVENTS = 1000;
 
-export const eventInput = z.strictObject({
-  type: eventTypeName,
-  data: z
-    .unknown()
-    .refine((data) => data !== undefined, 'Required')
-    .describe('Any JSON value. It is sent as written, less the white space between tokens'),
-  tenant: tenantName.nullish().describe("Only this tenant's endpoints get it. With none, only those without a tenant"),
-  metadata: field.jsonObject(16 * KB).nullish(),
-  ...moveInput.shape,
-  concurrency_key: field.text(256).nullish().describe('Events that share this key go to each endpoint one at a time'),
-  idempotency_key: field.idempotencyKey.nullish(),
-  ...traceFields,
-});
+export const eventInput = z
+  .strictObject({
+    type: eventTypeName,
+    data: z
+      .unknown()
+      .refine((data) => data !== undefined, 'Required')
+      .describe('Any JSON value. It is sent as written, less the white space between tokens'),
+    tenant: tenantName
+      .nullish()
+      .describe("Only this tenant's endpoints get it. With none, only those without a tenant"),
+    metadata: field.jsonObject(16 * KB).nullish(),
+    ...moveInput.shape,
+    concurrency_key: field.text(256).nullish().describe('Events that share this key go to each endpoint one at a time'),
+    idempotency_key: field.idempotencyKey.nullish(),
+    ...traceFields,
+  })
+  .meta({ model: 'EventInput' });
 
 const BATCH_SIZE = `A batch holds 1 to ${MAX_BATCH_EVENTS} events`;
 
@@ -48,60 +52,72 @@ export const eventFilter = z.strictObject({
   ...paging(EVENT_PREFIX),
 });
 
-export const eventTypeInput = z.strictObject({
-  description: field.text(4 * KB).nullish(),
-  example: z.unknown().optional().describe("An example of such an event's data. Every tenant can see it"),
-});
+export const eventTypeInput = z
+  .strictObject({
+    description: field.text(4 * KB).nullish(),
+    example: z.unknown().optional().describe("An example of such an event's data. Every tenant can see it"),
+  })
+  .meta({ model: 'EventTypeInput' });
 
-export const publishedEvent = z.object({
-  id: z.string(),
-  type: z.string(),
-  tenant: z.string().nullable(),
-  created_at: field.timestamp,
-  request_count: z.int().describe('How many endpoints it matched'),
-  test: z.boolean().describe('Whether it was sent as a test of one endpoint'),
-});
+export const publishedEvent = z
+  .object({
+    id: z.string(),
+    type: z.string(),
+    tenant: z.string().nullable(),
+    created_at: field.timestamp,
+    request_count: z.int().describe('How many endpoints it matched'),
+    test: z.boolean().describe('Whether it was sent as a test of one endpoint'),
+  })
+  .meta({ model: 'PublishedEvent' });
 
 export const eventObject = publishedEvent.extend({
   source_id: z.string().nullable().describe('The source that received it'),
   metadata: z.record(z.string(), z.unknown()),
 });
 
-export const eventPayload = payloadObject.extend({
-  call: z
-    .object({
-      method: z.enum(METHODS),
-      query: z.string(),
-      headers: z.record(z.string(), z.string()),
-      received_at: field.timestamp,
-    })
-    .optional()
-    .describe("For a source's event: the rest of the call that brought it"),
-});
+export const eventPayload = payloadObject
+  .extend({
+    call: z
+      .object({
+        method: z.enum(METHODS),
+        query: z.string(),
+        headers: z.record(z.string(), z.string()),
+        received_at: field.timestamp,
+      })
+      .optional()
+      .describe("For a source's event: the rest of the call that brought it"),
+  })
+  .meta({ model: 'EventPayload' });
 
 /** From the worst to the best. */
 export const EVENT_RESULTS = ['failed', 'cancelled', 'pending', 'succeeded'] as const;
 export type EventResult = (typeof EVENT_RESULTS)[number];
 
-export const listedEvent = eventObject.extend({
-  result: z
-    .enum(EVENT_RESULTS)
-    .nullable()
-    .describe('At the endpoint where it has fared worst. Null if it went to none'),
-  preview: z.string().optional().describe('In a search: the part of its data that matched'),
-});
+export const listedEvent = eventObject
+  .extend({
+    result: z
+      .enum(EVENT_RESULTS)
+      .nullable()
+      .describe('At the endpoint where it has fared worst. Null if it went to none'),
+    preview: z.string().optional().describe('In a search: the part of its data that matched'),
+  })
+  .meta({ model: 'Event' });
 
-export const eventDetail = eventObject.extend({
-  requests: z.array(requestSummary).describe('With their replays, oldest first. At most the latest 1,000'),
-});
+export const eventDetail = eventObject
+  .extend({
+    requests: z.array(requestSummary).describe('With their replays, oldest first. At most the latest 1,000'),
+  })
+  .meta({ model: 'EventDetail' });
 
-export const eventTypeObject = z.object({
-  name: z.string(),
-  description: z.string().nullable(),
-  example: z.unknown(),
-  created_at: field.timestamp,
-  updated_at: field.timestamp,
-});
+export const eventTypeObject = z
+  .object({
+    name: z.string(),
+    description: z.string().nullable(),
+    example: z.unknown(),
+    created_at: field.timestamp,
+    updated_at: field.timestamp,
+  })
+  .meta({ model: 'EventType' });
 
 export type EventInput = z.output<typeof eventInput>;
 export type EventFilter = z.output<typeof eventFilter>;

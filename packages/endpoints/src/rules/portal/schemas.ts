@@ -26,7 +26,7 @@ export const portalSettingsInput = z.strictObject({
   frame_origins: z.array(frameOrigin).max(20, 'At most 20').describe('The origins that may show the portal in a frame'),
 });
 
-export const portalSettingsObject = z.object({ frame_origins: z.array(z.string()) });
+export const portalSettingsObject = z.object({ frame_origins: z.array(z.string()) }).meta({ model: 'PortalSettings' });
 
 export const portalLinkInput = z.strictObject({
   expires_in: field.duration
@@ -36,12 +36,14 @@ export const portalLinkInput = z.strictObject({
   read_only: z.boolean().nullish().describe('It can change nothing, and shows no signing secret'),
 });
 
-export const portalLinkObject = z.object({
-  id: z.string().describe('The audit names it as link_id'),
-  url: z.string(),
-  expires_at: field.timestamp,
-  read_only: z.boolean(),
-});
+export const portalLinkObject = z
+  .object({
+    id: z.string().describe('The audit names it as link_id'),
+    url: z.string(),
+    expires_at: field.timestamp,
+    read_only: z.boolean(),
+  })
+  .meta({ model: 'PortalLink' });
 
 export const endedLinks = z.object({ count: z.int().describe('How many links were ended') });
 

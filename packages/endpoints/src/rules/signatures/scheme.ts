@@ -139,7 +139,7 @@ export function schemeOf<const Names extends readonly [string, ...string[]]>(nam
   );
 }
 
-export const schemeObject = z.union([z.string(), z.record(z.string(), z.string())]);
+export const schemeObject = z.union([z.string(), z.record(z.string(), z.string())]).meta({ model: 'Scheme' });
 
 export const schemeSecret = z
   .string()

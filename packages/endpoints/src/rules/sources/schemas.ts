@@ -9,42 +9,50 @@ import { z } from 'zod';
 import { SCHEME_NAMES, schemeObject, schemeOf, schemeSecret, secretProblem } from '../signatures/scheme.ts';
 import { newToken, type Source, SOURCE_PREFIX, type SourceCredentials } from './model.ts';
 
-export const sourceInput = z.strictObject({
-  key: field.key
-    .refine((key) => !isId(SOURCE_PREFIX, key), "Must not look like a source's id")
-    .describe('Your own unique name for it. Creating a source with an existing key updates that source'),
-  name: field.text(512).nullish(),
-  scheme: schemeOf([...SCHEME_NAMES, 'none']).describe(
-    "A provider's name, or a description. With none, whoever has the URL is believed",
-  ),
-  secret: schemeSecret.nullish().describe("The provider's. After a change, the old one is accepted for 24 more hours"),
-  verify_token: field.text(256).nullish().describe("For Meta's handshake. By default one is made"),
-});
+export const sourceInput = z
+  .strictObject({
+    key: field.key
+      .refine((key) => !isId(SOURCE_PREFIX, key), "Must not look like a source's id")
+      .describe('Your own unique name for it. Creating a source with an existing key updates that source'),
+    name: field.text(512).nullish(),
+    scheme: schemeOf([...SCHEME_NAMES, 'none']).describe(
+      "A provider's name, or a description. With none, whoever has the URL is believed",
+    ),
+    secret: schemeSecret
+      .nullish()
+      .describe("The provider's. After a change, the old one is accepted for 24 more hours"),
+    verify_token: field.text(256).nullish().describe("For Meta's handshake. By default one is made"),
+  })
+  .meta({ model: 'SourceInput' });
 
 export const sourcePatch = sourceInput.partial();
 
 export const sourceFilter = z.strictObject(paging(SOURCE_PREFIX));
 
-export const sourceObject = z.object({
-  id: z.string(),
-  key: z.string(),
-  name: z.string().nullable(),
-  url: z.string().nullable().describe('Give this to the provider. Null for a key without the scope manage'),
-  scheme: schemeObject,
-  status: z.enum(['active', 'paused']),
-  refused_count: z.int().describe('Calls that failed verification. It may be a second behind'),
-  last_refusal: z.string().nullable().describe('Why the latest of those was refused'),
-  last_refused_at: field.timestamp.nullable(),
-  created_at: field.timestamp,
-  updated_at: field.timestamp,
-});
+export const sourceObject = z
+  .object({
+    id: z.string(),
+    key: z.string(),
+    name: z.string().nullable(),
+    url: z.string().nullable().describe('Give this to the provider. Null for a key without the scope manage'),
+    scheme: schemeObject,
+    status: z.enum(['active', 'paused']),
+    refused_count: z.int().describe('Calls that failed verification. It may be a second behind'),
+    last_refusal: z.string().nullable().describe('Why the latest of those was refused'),
+    last_refused_at: field.timestamp.nullable(),
+    created_at: field.timestamp,
+    updated_at: field.timestamp,
+  })
+  .meta({ model: 'Source' });
 
-export const sourceSecrets = z.object({
-  id: z.string(),
-  current: z.string().nullable(),
-  previous: z.string().nullable(),
-  verify_token: z.string(),
-});
+export const sourceSecrets = z
+  .object({
+    id: z.string(),
+    current: z.string().nullable(),
+    previous: z.string().nullable(),
+    verify_token: z.string(),
+  })
+  .meta({ model: 'SourceSecrets' });
 
 export type SourcePatch = z.output<typeof sourcePatch>;
 export type SourceObject = z.output<typeof sourceObject>;
