@@ -21,6 +21,7 @@ const SUITES = [
   'qstash',
   'workflow',
   'clients',
+  'apply',
   'relay',
   'console',
 ];

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openApiDocument, type Operation, type Schema } from '@sendwell/api/openapi/document';
+import { openApiDocument, type Operation } from '@sendwell/api/openapi/document';
+import type { Schema } from '@sendwell/api/openapi/schema';
 import { describeRoutes } from '@sendwell/api/start';
 import { compile, type JSONSchema } from 'json-schema-to-typescript';
 

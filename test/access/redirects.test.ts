@@ -1,6 +1,7 @@
 // Whoever chooses where stored content goes can read it there.
 import { SCOPES } from '@sendwell/core/projects/scopes';
 import { dataOf, endpointProject } from '../support/endpoints.ts';
+import { inlined } from '../support/openapi.ts';
 import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
@@ -116,7 +117,7 @@ test.concurrent.each([
   const key = await system.key(project, scopes);
   const ids = { requests, deliveries: requests, endpoints: [endpoint.id], schedules: [schedule.id], tenants: ['acme'] };
   const answers = [];
-  for (const [path, methods] of Object.entries((await system.get('/openapi.json')).body.paths)) {
+  for (const [path, methods] of Object.entries(inlined((await system.get('/openapi.json')).body).paths)) {
     // These would only take away what there is to get out.
     if (/^\/v1\/(admin|send)\/|\/(cancel|pause)$/.test(path)) continue;
     for (const method of ['post', 'put', 'patch'].filter((each) => methods[each])) {

@@ -239,6 +239,12 @@ test('deliveries of any kind, and jobs, are listed, cancelled and sent again', a
     expect(await client.jobs[method]({ filter: { user_id: 'nobody' } })).toMatchObject({ count: 0 });
 });
 
+test('a configuration is applied', async () => {
+  const config = { queues: { declared: { parallelism: 2 } } };
+  expect(await client.config.apply({ config })).toMatchObject({ changes: [{ key: 'declared', action: 'create' }] });
+  expect(await client.queues.get('declared')).toMatchObject({ parallelism: 2 });
+});
+
 test('the admin client manages projects and keys', async () => {
   const { id } = await admin.projects.create({ name: 'a' });
   await admin.projects.update(id, { plan: { monthly_requests: 0 } });

@@ -2,13 +2,15 @@ import { validate } from '@readme/openapi-parser';
 import { describeRoutes } from '@sendwell/api/start';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import supertest from 'supertest';
+import { inlined } from '../support/openapi.ts';
 import { latch } from '../support/receiver.ts';
 import { startSystem } from '../support/system.ts';
 
-let system, document;
+let system, served, document;
 beforeAll(async () => {
   system = await startSystem();
-  document = (await supertest(system.url).get('/openapi.json').expect(200)).body;
+  served = (await supertest(system.url).get('/openapi.json').expect(200)).body;
+  document = inlined(served);
 });
 afterAll(() => system.close());
 
@@ -18,7 +20,7 @@ const operations = () =>
   );
 
 test('the document is valid OpenAPI 3.1', async () => {
-  expect(await validate(structuredClone(document), { resolve: { external: false } })).toMatchObject({ valid: true });
+  expect(await validate(structuredClone(served), { resolve: { external: false } })).toMatchObject({ valid: true });
 });
 
 test('every operation that needs a body has an example that it would accept', () => {
@@ -60,6 +62,46 @@ const closed = (schema) =>
   JSON.parse(JSON.stringify(schema), (_, value) =>
     value?.type === 'object' && value.properties ? { additionalProperties: false, ...value } : value,
   );
+
+test('every body and every answer is a named model', () => {
+  const schemas = Object.values(served.paths)
+    .flatMap(Object.values)
+    .flatMap(({ requestBody, responses }) => [requestBody, ...Object.values(responses)])
+    .flatMap((part) => part?.content?.['application/json']?.schema ?? []);
+  expect(schemas.length).toBeGreaterThan(100);
+  expect(schemas.filter((schema) => !schema.$ref)).toEqual([]);
+  expect(Object.keys(served.components.schemas)).toEqual(
+    expect.arrayContaining(['RequestInput', 'Delivery', 'DeliveryPage', 'Attempt', 'Endpoint', 'Error']),
+  );
+});
+
+test('what arrives at a receiver matches the webhooks of the document', async () => {
+  const project = await system.project();
+  const receiver = await system.receiver(({ url }) => (url === '/delivery' ? 400 : 200));
+  const at = (name) => `${receiver.url}/${name}`;
+  await project.put('/v1/alerts', { url: at('alert') }).expect(200);
+  await project.post('/v1/alerts/test').expect(201);
+  await project.post('/v1/endpoints', { url: at('event'), event_types: ['*'] }).expect(201);
+  await project.post('/v1/events', { type: 'a.b', data: { n: 1 } }).expect(201);
+  await project.send({ url: at('delivery'), callback_url: at('callback'), keep_response: true });
+
+  const ajv = new Ajv2020({ strict: false, validateFormats: false });
+  const arrivals = await receiver.received(5);
+  for (const { url, headers, text } of arrivals) {
+    const { parameters, requestBody } = document.webhooks[url.slice(1)].post;
+    const schema = requestBody.content['application/json']?.schema;
+    expect({ url, problems: schema && !ajv.validate(closed(schema), JSON.parse(text)) && ajv.errors }).toEqual({
+      url,
+      problems: schema && false,
+    });
+    expect(
+      Object.keys(headers)
+        .filter((name) => /^(webhook|sendwell)-/.test(name))
+        .sort(),
+    ).toEqual(parameters.flatMap(({ name, required }) => (required ? name : [])).sort());
+  }
+  expect(new Set(arrivals.map(({ url }) => url.slice(1)))).toEqual(new Set(Object.keys(document.webhooks)));
+});
 
 test('every documented answer of every operation is given, and matches its schema', async () => {
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
@@ -194,6 +236,7 @@ test('every documented answer of every operation is given, and matches its schem
   ])
     await call(operationId, { id: 'stripe' });
 
+  await call('applyConfig', { body: { config: { queues: { q: { parallelism: 9 } }, event_types: { 'c.d': {} } } } });
   await call('putAlerts', { body: { url: receiver.url } });
   for (const action of ['get', 'test', 'delete']) await call(`${action}Alerts`);
 

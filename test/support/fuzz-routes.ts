@@ -4,6 +4,7 @@ import { routeTable } from '@sendwell/qstash/routes/table';
 import { packageRoot } from '@sendwell/runtime/package-root';
 import { z } from 'zod';
 import { waitShape } from './fuzz-workflows.ts';
+import { inlined } from './openapi.ts';
 
 // An operation is a method, a path with `{parts}`, and the shapes that its input may have: JSON schemas of
 // `{query, headers, body}`. Both lists come from the product's own tables, so a new route is fuzzed without a word here.
@@ -18,8 +19,8 @@ const parametersIn = (place, parameters) => {
 
 const shape = (parts) => objectOf(parts, Object.keys(parts));
 
-export const operationsOfV1 = ({ paths }) =>
-  Object.entries(paths).flatMap(([path, methods]) =>
+export const operationsOfV1 = (document) =>
+  Object.entries(inlined(document).paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, { parameters, requestBody, security }]) => ({
       method: method.toUpperCase(),
       path,

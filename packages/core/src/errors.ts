@@ -33,8 +33,8 @@ export class ApiError extends Error {
 export class PartlyDone extends ApiError {
   readonly count: number;
 
-  constructor({ code, message, details }: ApiError, count: number) {
-    super(code, `${message}. The call stopped after ${count} requests, and a repeat goes on from there`, details);
+  constructor({ code, message, details }: ApiError, count: number, noun = 'requests') {
+    super(code, `${message}. The call stopped after ${count} ${noun}, and a repeat goes on from there`, details);
     this.count = count;
   }
 }

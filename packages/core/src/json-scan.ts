@@ -8,7 +8,10 @@ export const MARK = randomUUID();
 /** Starts a string that stands for one of the values that were cut out. Its index follows. */
 export const RAW_MARK = `${MARK}#`;
 
-/** Names the members to keep as text (`true`), and those that lead to them. The items of a list share its entry. */
+/**
+ * Names the members to keep as text (`true`), and those that lead to them. The items of a list share its entry, and `*`
+ * stands for each key of a map.
+ */
 export interface RawFields {
   readonly [key: string]: RawFields | true | undefined;
 }
@@ -113,7 +116,7 @@ export class JsonScan {
         const key = unescapeKey(text.slice(start, end));
         // An object puts keys that look like numbers first.
         if (isDigit(key.charCodeAt(0)) && markedKeys++ < MAX_MARKED_KEYS) this.#replace(start, start, MARK);
-        const entry = fields && Object.hasOwn(fields, key) ? fields[key] : undefined;
+        const entry = fields && Object.hasOwn(fields, key) ? fields[key] : fields?.['*'];
         next = entry === true ? undefined : entry;
         if (entry === true) at = this.#cutValue(skipSpace(text, at + 1), open.length);
       } else if (char === MINUS || isDigit(char)) {

@@ -12,7 +12,13 @@ const SCHEDULE: RawFields = { request: CONTENT, job: { request: CONTENT } };
 const RAW_FIELDS: RawFields = { ...CONTENT, ...SCHEDULE, requests: CONTENT, schedules: SCHEDULE };
 
 /** With those of events. Responses and stored documents are read without these, since an envelope has `data` too. */
-const INPUT_FIELDS: RawFields = { ...RAW_FIELDS, data: true, events: { data: true }, example: true };
+const INPUT_FIELDS: RawFields = {
+  ...RAW_FIELDS,
+  data: true,
+  events: { data: true },
+  example: true,
+  config: { schedules: { '*': SCHEDULE }, event_types: { '*': { example: true } } },
+};
 
 /** Fields with the caller's own data that Sendwell must look into. Their numbers and their key order are kept. */
 const CARRIED_FIELDS = new Set(['metadata', 'path_params', 'query']);

@@ -34,11 +34,16 @@ export class ProblemList {
     try {
       return validate(schema, value, under ?? 'json');
     } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      for (const [path, messages] of Object.entries(error.details as Problems)) {
-        for (const message of messages) this.add(under && path !== under ? `${under}.${path}` : path, message);
-      }
-      return undefined;
+      return this.addError(error, under);
+    }
+  }
+
+  /** Notes the problems of a 422 under a path. Any other error is thrown on, and an API error then names that path. */
+  addError(error: unknown, under?: string): undefined {
+    if (!(error instanceof ApiError)) throw error;
+    if (error.code !== 'validation_error') throw new ApiError(error.code, `${under}: ${error.message}`, error.details);
+    for (const [path, messages] of Object.entries(error.details as Problems)) {
+      for (const message of messages) this.add(under && path !== under ? `${under}.${path}` : path, message);
     }
   }
 

@@ -1,13 +1,16 @@
 import type { AddOn, Services } from '@sendwell/http/add-on';
 import { endpointRoutes } from './routes/endpoints/routes.ts';
+import { endpointSection } from './routes/endpoints/section.ts';
 import { publishRoutes } from './routes/events/publish.ts';
 import { eventRoutes } from './routes/events/read.ts';
+import { eventTypeSection } from './routes/events/type-section.ts';
 import { eventTypeRoutes } from './routes/events/types.ts';
 import { portalLinkRoutes } from './routes/portal/links.ts';
 import { mountPortal } from './routes/portal/mount.ts';
 import { sourceLookup } from './routes/sources/lookup.ts';
 import { mountSources } from './routes/sources/receive.ts';
 import { sourceRoutes } from './routes/sources/routes.ts';
+import { sourceSection } from './routes/sources/section.ts';
 import { eraseRoutes } from './routes/tenants/erase.ts';
 import { eventWebhook } from './rules/events/webhook.ts';
 import { EndpointHealth } from './sending/health.ts';
@@ -34,6 +37,7 @@ export function endpointsAddOn(services: Services): AddOn {
       ),
       ...sourceRoutes(context, sources),
     ],
+    sections: [eventTypeSection, sourceSection(sources), endpointSection],
     webhooks: { event: eventWebhook },
     mount(context, app) {
       mountSources(context, app, sources);

@@ -14,6 +14,7 @@ import type { StoreAddOn } from '@sendwell/store/open';
 import type { PartitionedTable } from '@sendwell/store/retention/partitions';
 import type { TemplateReaders } from '@sendwell/store/schedules/templates';
 import type { Express } from 'express';
+import type { Section } from './apply/section.ts';
 import type { ApiContext } from './context.ts';
 import type { QueueFamily } from './queue-family.ts';
 import type { Route } from './route.ts';
@@ -40,6 +41,8 @@ export interface Engine {
 export interface AddOn extends StoreAddOn {
   /** Its routes under /v1, which the console gets too. */
   routes?(context: ApiContext): Route[];
+  /** What a configuration can declare of it. A section may name things of those before it. */
+  sections?: Section[];
   /** What it sends, for the OpenAPI document. */
   webhooks?: Record<string, Webhook>;
   /** Serves its other paths, and gives any routes that only the console calls. */

@@ -1,6 +1,7 @@
 import { Audit, ProjectSecrets, ProjectUsage, Stats } from './resources/account.ts';
 import { ApiKeys, Projects } from './resources/admin.ts';
 import { Alerts } from './resources/alerts.ts';
+import { Configuration } from './resources/config.ts';
 import { Deliveries } from './resources/deliveries.ts';
 import { Endpoints } from './resources/endpoints.ts';
 import { Events, EventTypes } from './resources/events.ts';
@@ -49,6 +50,7 @@ export class Sendwell {
   readonly usage: ProjectUsage;
   readonly audit: Audit;
   readonly alerts: Alerts;
+  readonly config: Configuration;
 
   constructor(options: SendwellOptions = {}) {
     const transport = new Transport(tokenOf(options, 'apiKey', 'SENDWELL_API_KEY'), options);
@@ -70,6 +72,7 @@ export class Sendwell {
     this.usage = new ProjectUsage(transport);
     this.audit = new Audit(transport);
     this.alerts = new Alerts(transport);
+    this.config = new Configuration(transport);
   }
 }
 

@@ -38,6 +38,7 @@ export {
 export type { CallOptions, ConnectionOptions, CreateOptions } from './transport.ts';
 export type * from './types/alerts.ts';
 export type * from './types/common.ts';
+export type * from './types/config.ts';
 export type * from './types/endpoints.ts';
 export type * from './types/events.ts';
 export type * from './types/jobs.ts';

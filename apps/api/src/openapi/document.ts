@@ -6,14 +6,7 @@ import manifest from '../../../../package.json' with { type: 'json' };
 import type { AdminRoute, Route } from '@sendwell/http/route';
 import type { RouteTable } from '../routes.ts';
 import { curlExample, EXAMPLE_BODIES } from './examples.ts';
-
-export type Schema = z.core.JSONSchema.JSONSchema;
-
-/** Responses use zod's input form too. It allows unknown fields, so a generated client survives a new one. */
-function schemaOf(type: z.ZodType): Schema {
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(type, { io: 'input', unrepresentable: 'any' });
-  return schema;
-}
+import { type Schema, schemaOf } from './schema.ts';
 
 const envelope = (success: boolean, data: Schema, error: Schema): Schema => ({
   type: 'object',

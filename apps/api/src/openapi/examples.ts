@@ -51,6 +51,7 @@ export const EXAMPLE_BODIES: Record<string, object> = {
   putEventType: { description: 'An invoice was paid', example: event.data },
   putPortalSettings: { frame_origins: ['https://app.example.com'] },
   putQueue: { parallelism: 5, rate: { limit: 100, period_seconds: 60 } },
+  applyConfig: { config: { queues: { mail: { parallelism: 5 } } }, dry_run: true },
   putAlerts: { url: 'https://example.com/alerts' },
   rotateSigningSecret: { secret: 'webhook' },
   createProject: { name: 'Shop', plan: { monthly_requests: 100_000 } },

@@ -1,5 +1,6 @@
 // Gives the document's schemas names, so that a generated client has a type for each and no type twice.
-import type { OpenApiDocument, Schema } from './document.ts';
+import type { OpenApiDocument } from './document.ts';
+import type { Schema } from './schema.ts';
 
 const PREFIX = '#/components/schemas/';
 const JSON_TYPE = 'application/json';

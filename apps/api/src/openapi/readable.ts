@@ -1,4 +1,5 @@
-import type { OpenApiDocument, Schema } from './document.ts';
+import type { OpenApiDocument } from './document.ts';
+import type { Schema } from './schema.ts';
 
 /** A field that may be null is a union, and a renderer shows only the description of the union itself. */
 function describeNullable(schema: Schema): void {
@@ -29,8 +30,9 @@ export const readable = (document: OpenApiDocument) =>
   JSON.parse(JSON.stringify(document), (_key, node: Schema | null) => {
     if (node?.anyOf) describeNullable(node);
     if (node?.oneOf) nameAlternatives(node);
-    if (node?.type === 'object' && node.properties) describeDefaults(node);
+    const isObject = node && [node.type].flat().includes('object');
+    if (isObject && node.properties) describeDefaults(node);
     // Without this, generators take an object with no named fields to be always empty.
-    else if (node?.type === 'object') node.additionalProperties ??= true;
+    else if (isObject) node.additionalProperties ??= true;
     return node;
   }) as OpenApiDocument;

@@ -1,5 +1,5 @@
 import { KB } from '@sendwell/core/bytes';
-import { ApiError, invalid, type Problems } from '@sendwell/core/errors';
+import { ProblemList } from '@sendwell/core/problems';
 import type { Schedule, ScheduleScope } from '@sendwell/core/schedules/model';
 import type { ScheduleInput, ScheduleSummary } from '@sendwell/core/schedules/schemas';
 import { viewScheduleSummary } from '@sendwell/core/schedules/views';
@@ -15,17 +15,6 @@ const SCHEDULES_PER_PART = 50;
 export const bytesToSave = (drafts: ScheduleInput[]) =>
   drafts.length * KB + Math.min(drafts.filter(({ key }) => key).length, SCHEDULES_PER_PART) * 128 * KB;
 
-/** Adds the problems of a 422 under the item's path. Any other API error ends the batch, and names the item. */
-function noteProblems(problems: Problems, index: number, error: unknown): void {
-  if (!(error instanceof ApiError)) throw error;
-  if (error.code !== 'validation_error') {
-    throw new ApiError(error.code, `schedules.${index}: ${error.message}`, error.details);
-  }
-  for (const [path, messages] of Object.entries(error.details as Problems)) {
-    problems[`schedules.${index}.${path}`] = messages;
-  }
-}
-
 /** Creates or replaces each schedule as a single call would. One 422 lists the problems of all of them. */
 export async function saveBatch(
   sql: Sql,
@@ -35,7 +24,7 @@ export async function saveBatch(
 ): Promise<ScheduleSummary[]> {
   if (drafts.some(({ key }) => key)) await lockAllKeys(sql, scope);
   const catalogue = catalogueOnce(sql, scope);
-  const problems: Problems = {};
+  const problems = new ProblemList();
   const saved: ScheduleSummary[] = [];
   let added = 0;
 
@@ -52,7 +41,7 @@ export async function saveBatch(
       try {
         rows.push(scheduleRow(tools, scope, await define(sql, tools, scope, catalogue, draft, existing), existing));
       } catch (error) {
-        noteProblems(problems, start + offset, error);
+        problems.addError(error, `schedules.${start + offset}`);
       }
     }
     await writeSchedules(sql, rows);
@@ -60,7 +49,7 @@ export async function saveBatch(
     added += part.length - stored.length;
   }
 
-  if (Object.keys(problems).length > 0) throw invalid(problems);
+  problems.throwIfAny();
   await assertWithinPlan(sql, scope.project_id, added);
   return saved;
 }

@@ -26,11 +26,14 @@ import type { ScheduleTools } from '@sendwell/store/schedules/tools';
 /** A whole schedule as a caller means it. */
 export type Draft = Omit<ScheduleInput, 'request'> & Pick<SchedulePatch, 'request'>;
 
+/** `endpoints` holds those that have been read already, by id or key. */
+type Tools = ScheduleTools & { endpoints?: Map<string, EndpointTarget> };
+
 /** The tools, in the hands of a caller with these scopes. */
-export type CallersTools = ScheduleTools & Pick<Caller, 'scopes'>;
+export type CallersTools = Tools & Pick<Caller, 'scopes'>;
 
 /** It names the endpoint that the next run would go to, so keeping that one counts as no move. */
-async function storedRequest(sql: Sql, tools: ScheduleTools, schedule: Schedule | undefined) {
+async function storedRequest(sql: Sql, tools: Tools, schedule: Schedule | undefined) {
   if (schedule?.kind !== 'request') return undefined;
   const request = openTemplate(tools.store.keyring, schedule) as RequestTemplate;
   return (await withEndpointId(sql, tools, schedule, { request })).given.request;
@@ -60,12 +63,14 @@ export async function patched(
 /** A schedule holds its endpoint's id, so that it keeps the endpoint when that gets another key. */
 export async function withEndpointId<Given extends Pick<Draft, 'request'>>(
   sql: Sql,
-  { store }: ScheduleTools,
+  { store, endpoints }: Tools,
   scope: ScheduleScope,
   given: Given,
 ) {
   const name = given.request?.endpoint;
-  const endpoint = name ? await store.directory.follow(sql, scope.project_id, name) : undefined;
+  const endpoint = name
+    ? (endpoints?.get(name) ?? (await store.directory.follow(sql, scope.project_id, name)))
+    : undefined;
   return { endpoint, given: endpoint ? { ...given, request: { ...given.request, endpoint: endpoint.id } } : given };
 }
 

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addRelay } from '../relay/command.ts';
 import { addAccount } from './account.ts';
 import { addAlerts } from './alerts.ts';
+import { addApply } from './apply/command.ts';
 import { addAudit } from './audit.ts';
 import { addCatalogue } from './catalogue.ts';
 import { addDeliveries } from './deliveries.ts';
@@ -24,6 +25,7 @@ import { addTenants } from './tenants.ts';
 export function addClientCommands(program: Command): void {
   addSend(program);
   addImport(program);
+  addApply(program);
   addListen(program);
   addRelay(program);
   addDeliveries(program);

@@ -31,9 +31,11 @@ const EXIT_BY_CODE: Record<ErrorFacts['code'], number> = {
 /** A failure that the command finds itself, before or without asking the server. */
 export class CommandError extends Error {
   readonly exitCode: number;
+  readonly problems: string[];
 
-  constructor(message: string, exitCode: number = EXIT.usage) {
-    super(message);
+  constructor(problems: string | string[], exitCode: number = EXIT.usage) {
+    super([problems].flat().join('\n'));
+    this.problems = [problems].flat();
     this.exitCode = exitCode;
   }
 }
@@ -44,7 +46,7 @@ export const problemsOf = ({ details }: ValidationError): [path: string, problem
 function explain(error: Error): string[] {
   const problems = error instanceof ValidationError ? problemsOf(error) : [];
   if (problems.length > 0) return problems.map(([path, problem]) => `error: ${path}: ${problem}`);
-  const lines = [`error: ${error.message}`];
+  const lines = (error instanceof CommandError ? error.problems : [error.message]).map((text) => `error: ${text}`);
   if (!(error instanceof SendwellError)) return lines;
   if (error.code === 'connection_failed')
     lines.push('Is Sendwell running? --server or SENDWELL_URL names its address.');

@@ -12,6 +12,8 @@ export interface QueueSettings {
   rate_period_ms: number | null;
 }
 
+export type Limits = Omit<QueueSettings, 'paused'>;
+
 export interface Queue extends QueueSettings {
   name: string;
   created_at: Date | null;
@@ -73,7 +75,7 @@ export const limitsOf = ({ parallelism, rate, ordered }: QueueInput): Partial<Qu
   rate_period_ms: rate && Math.round(rate.period_seconds * SECOND),
 });
 
-export const viewLimits = (queue: QueueSettings) => ({
+export const viewLimits = (queue: Limits) => ({
   ordered: queue.ordered,
   parallelism: queue.parallelism,
   rate: queue.rate_limit === null ? null : { limit: queue.rate_limit, period_seconds: queue.rate_period_ms! / SECOND },
@@ -100,3 +102,7 @@ export const viewDestination = (row: DestinationRow, backlog: Backlog, now: numb
   last_error_at: isoOrNull(row.error_at),
   ...viewBacklog(backlog, now),
 });
+
+/** The same as `limitsOf`, except that what is omitted is cleared. */
+export const wholeLimitsOf = ({ parallelism = null, rate = null, ordered = null }: QueueInput) =>
+  limitsOf({ parallelism, rate, ordered }) as Limits;

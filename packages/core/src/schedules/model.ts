@@ -49,6 +49,8 @@ export interface ScheduleHead extends Settings, ScheduleScope {
   zone_rules: string;
   last_run_at: Date | null;
   last_run_outcome: RunOutcome | null;
+  /** `apply` created it, and so may prune it. */
+  from_apply?: boolean;
   created_at: Date;
   updated_at: Date;
 }

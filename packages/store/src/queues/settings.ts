@@ -1,7 +1,7 @@
 // A queue's row. Deliverers read it with each claim, so a change applies to what is already waiting.
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import type { Queue, QueueSettings } from '@sendwell/core/queues/objects';
-import type { Database, Sql } from '../db/sql.ts';
+import { type Database, prepared, type Sql } from '../db/sql.ts';
 import { isAt, lockInOrder } from '../deliveries/lock.ts';
 import { lockLimits } from '../engine/groups.ts';
 import { queueHeads } from '../engine/lane-heads.ts';
@@ -38,7 +38,11 @@ const LIMIT_RUNNING = `
   UPDATE work SET is_limited = true, group_key = coalesce(group_key, CASE WHEN $2 THEN '' END) WHERE ${isAt('$1')}`;
 
 /** Attempts that are already under way count against new limits too. */
-async function limitRunning(sql: Sql, projectId: string, { name, ordered }: Queue): Promise<void> {
+export async function limitRunning(
+  sql: Sql,
+  projectId: string,
+  { name, ordered }: Pick<Queue, 'name' | 'ordered'>,
+): Promise<void> {
   const running = await sql.query<{ location: string }>(LOCK_RUNNING, [projectId, name]);
   if (running.length > 0) await sql.query(LIMIT_RUNNING, [running.map((row) => row.location), ordered]);
 }
@@ -88,14 +92,21 @@ export const wakeupsOfQueue = async (sql: Sql, project_id: string, queue: string
   lanes: await queueHeads(sql, { project_id, queue }),
 });
 
-const anyWork = (status: string) =>
-  `(SELECT true FROM work WHERE ${status} AND project_id = $1 AND queue = $2 LIMIT 1)`;
+const anyWork = (status: string, queue: string) =>
+  `(SELECT true FROM work WHERE ${status} AND project_id = $1 AND queue = ${queue} LIMIT 1)`;
 
-const DELETE_IF_IDLE = `
-  WITH state AS (SELECT coalesce(${anyWork(IS_WAITING)}, ${anyWork(`status = 'delivering'`)}, false) AS busy),
+/** Whether a queue of the project $1 has unfinished work. */
+export const isBusy = (queue: string) =>
+  `coalesce(${anyWork(IS_WAITING, queue)}, ${anyWork(`status = 'delivering'`, queue)}, false)`;
+
+const DELETE_IF_IDLE = prepared(
+  'delete-queue-if-idle',
+  `
+  WITH state AS (SELECT ${isBusy('$2')} AS busy),
   forgotten AS (DELETE FROM rate_log USING state WHERE project_id = $1 AND queue = $2 AND NOT busy),
   deleted AS (DELETE FROM queue USING state WHERE project_id = $1 AND name = $2 AND NOT busy RETURNING 1)
-  SELECT CASE WHEN busy THEN 'busy' WHEN EXISTS (SELECT FROM deleted) THEN 'deleted' ELSE 'missing' END AS outcome FROM state`;
+  SELECT CASE WHEN busy THEN 'busy' WHEN EXISTS (SELECT FROM deleted) THEN 'deleted' ELSE 'missing' END AS outcome FROM state`,
+);
 
 export async function deleteQueueIfIdle(sql: Sql, projectId: string, name: string) {
   const [row] = await sql.query<{ outcome: 'deleted' | 'busy' | 'missing' }>(DELETE_IF_IDLE, [projectId, name]);

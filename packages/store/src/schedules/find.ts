@@ -34,13 +34,16 @@ const LOCK_ONE_KEY = prepared(
 export const lockAllKeys = (sql: Sql, scope: ScheduleScope) => lock(sql, keysLock(scope));
 
 // With a plain =, a planner whose statistics lack the project may read all its schedules for each key, by the index of ids.
-const LOCK_BY_KEYS = `SELECT found.* FROM unnest($3::text[]) AS wanted, LATERAL (
-    SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND key BETWEEN wanted AND wanted ORDER BY key LIMIT 1 FOR UPDATE
+const byKeys = (locking = '') => `SELECT found.* FROM unnest($3::text[]) AS wanted, LATERAL (
+    SELECT * FROM schedule WHERE project_id = $1 AND api = $2 AND key BETWEEN wanted AND wanted ORDER BY key LIMIT 1 ${locking}
   ) AS found`;
+
+export const readSchedulesByKey = (sql: Sql, scope: ScheduleScope, keys: string[]) =>
+  sql.query<Schedule>(byKeys(), [scope.project_id, scope.api, keys]);
 
 /** Those that exist. The caller holds the keys. */
 export const lockSchedulesByKey = async (sql: Sql, scope: ScheduleScope, keys: string[]) =>
-  keys.length === 0 ? [] : sql.query<Schedule>(LOCK_BY_KEYS, [scope.project_id, scope.api, keys]);
+  keys.length === 0 ? [] : sql.query<Schedule>(byKeys('FOR UPDATE'), [scope.project_id, scope.api, keys]);
 
 /** Waits for a run that is being fired. A key is held even when no schedule has it yet, so that only one is created. */
 export async function lockSchedule(sql: Sql, scope: ScheduleScope, ref: ScheduleRef): Promise<Schedule | undefined> {

@@ -26,7 +26,10 @@ export async function assertWithinPlan(sql: Sql, projectId: string, added: numbe
   const limit = project?.max_schedules;
   if (limit == null) return;
   await lock(sql, `schedule count ${projectId}`);
-  const used = (await countSchedules(sql, projectId)) - added;
+  assertRoom(limit, (await countSchedules(sql, projectId)) - added, added);
+}
+
+export function assertRoom(limit: number, used: number, added: number): void {
   if (used + added <= limit) return;
   const details = { resource: 'schedules', used, limit, requested: added, resets_at: null };
   throw overPlan(`The plan allows ${limit} schedules, and ${used} exist`, details);
@@ -53,6 +56,7 @@ const WRITTEN = {
   api: 'text',
   created_at: 'timestamptz',
   zone_rules: 'text',
+  from_apply: 'boolean',
   ...DEFINED,
 };
 const COLUMNS = Object.keys(WRITTEN) as (keyof typeof WRITTEN)[];
@@ -87,6 +91,7 @@ export function scheduleRow(
     next_run_at: null,
     last_run_at: null,
     last_run_outcome: null,
+    from_apply: false,
     ...existing,
     ...scope,
     ...definition,

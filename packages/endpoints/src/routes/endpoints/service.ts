@@ -17,14 +17,14 @@ import {
 } from '@sendwell/store/db/idempotency';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
 import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
-import { type Author, defineEndpoint } from '../../rules/endpoints/change.ts';
+import { type Author, defineEndpoint, type EndpointDefinition } from '../../rules/endpoints/change.ts';
 import { type Endpoint, openCredentials } from '../../rules/endpoints/model.ts';
 import { type EndpointState, viewSecrets } from '../../rules/endpoints/objects.ts';
 import type { EndpointFilter, EndpointPatch } from '../../rules/endpoints/schemas.ts';
 import { findEndpoint, listEndpoints, type Owner, readStates } from '../../store/endpoints/find.ts';
 import { writeLimits } from '../../store/endpoints/limits.ts';
-import { changeEndpoints, definitionOf, insertEndpoint, updateEndpoint } from '../../store/endpoints/save.ts';
-import { firstWorkOf, markEndpointDeleted, pauseEndpoint, resumeEndpoint } from '../../store/endpoints/status.ts';
+import { changeEndpoints, definitionOf, insertEndpoints, updateEndpoints } from '../../store/endpoints/save.ts';
+import { firstWorkOf, markEndpointsDeleted, pauseEndpoint, resumeEndpoint } from '../../store/endpoints/status.ts';
 import { findSource, sourceIdOf } from '../../store/sources/find.ts';
 import { dataOwnerOf } from '../owner.ts';
 
@@ -93,7 +93,10 @@ export class Endpoints {
       if (existing) return existing;
       const source = await this.#sourceOf(tx, input);
       const definition = defineEndpoint({ ...input, ...this.#owner, source: source?.id }, undefined, this.#author);
-      const inserted = await insertEndpoint(tx, store, this.#owner.project_id, definition, limitsOf(input));
+      const [id] = await insertEndpoints(tx, store, this.#owner.project_id, [
+        { ...definition, limits: limitsOf(input) },
+      ]);
+      const inserted = await this.find(id!, tx);
       const endpoint = source?.paused ? await pauseEndpoint(tx, inserted, 'source', this.#now()) : inserted;
       return this.#respond(tx, endpoint, responder, true);
     });
@@ -112,7 +115,7 @@ export class Endpoints {
         const before = await this.find(endpoint.id, tx);
         const source = (await this.#sourceOf(tx, patch))?.id ?? patch.source;
         const definition = defineEndpoint({ ...patch, source }, definitionOf(store, before), this.#author);
-        const after = await updateEndpoint(tx, store, before, definition);
+        const after = await this.#save(tx, before, definition);
         await writeLimits(tx, after, limits);
         return this.#respond(tx, after, responder, false);
       }),
@@ -136,7 +139,7 @@ export class Endpoints {
       const { credentials } = definition;
       if (next !== credentials.secret.current)
         credentials.secret = rotateSecret(credentials.secret, store.clock.now(), next);
-      return this.#respond(tx, await updateEndpoint(tx, store, before, definition), { idempotency, response }, false);
+      return this.#respond(tx, await this.#save(tx, before, definition), { idempotency, response }, false);
     });
   }
 
@@ -153,9 +156,11 @@ export class Endpoints {
 
   /** Gives its id. A small backlog is cancelled before this returns, and the deliverers cancel the rest of a large one. */
   async delete(idOrKey: string): Promise<string> {
-    const endpoint = await this.#change(async (tx) =>
-      markEndpointDeleted(tx, await this.#findToUnpause(idOrKey, tx), this.#now()),
-    );
+    const endpoint = await this.#change(async (tx) => {
+      const found = await this.#findToUnpause(idOrKey, tx);
+      await markEndpointsDeleted(tx, [found], this.#now());
+      return found;
+    });
     const ids = await firstWorkOf(this.#context.store.db, endpoint);
     if (ids.length > 0) await cancelNow(this.#context, endpoint.project_id, ids);
     return endpoint.id;
@@ -178,9 +183,14 @@ export class Endpoints {
     const where = { ...this.#owner, source_id, ...which };
     for (const endpoint of await tx.endpoint.findMany({ where, orderBy: { id: 'asc' } })) {
       if (action === 'pause') await pauseEndpoint(tx, endpoint, 'source', this.#now());
-      else if (action === 'delete') await markEndpointDeleted(tx, endpoint, this.#now());
+      else if (action === 'delete') await markEndpointsDeleted(tx, [endpoint], this.#now());
       else this.#resumed.push(await resumeEndpoint(tx, endpoint, this.#now()));
     }
+  }
+
+  async #save(tx: OrmTransaction, before: Endpoint, definition: EndpointDefinition): Promise<Endpoint> {
+    await updateEndpoints(tx, this.#context.store, before.project_id, [{ ...definition, before }]);
+    return this.find(before.id, tx);
   }
 
   async #sourceOf(tx: OrmTransaction, { source: name }: EndpointPatch) {

@@ -1,6 +1,5 @@
 import { KB } from '@sendwell/core/bytes';
-import { invalid, notFound } from '@sendwell/core/errors';
-import { stringifyWithin } from '@sendwell/core/json';
+import { notFound } from '@sendwell/core/errors';
 import { namePaging, writeCursor } from '@sendwell/core/name-cursor';
 import { pageOf, toPage } from '@sendwell/core/paging';
 import { deletedByName } from '@sendwell/core/projects/schemas';
@@ -10,7 +9,7 @@ import type { ApiContext } from '@sendwell/http/context';
 import { createsOnly, inUse } from '@sendwell/http/create-only';
 import { respond } from '@sendwell/http/envelope';
 import { route, type Route } from '@sendwell/http/route';
-import { eventTypeInput, eventTypeObject, viewEventType } from '../../rules/events/schemas.ts';
+import { describedType, eventTypeInput, eventTypeObject, viewEventType } from '../../rules/events/schemas.ts';
 import {
   createEventType,
   deleteEventType,
@@ -18,8 +17,6 @@ import {
   listEventTypes,
   saveEventType,
 } from '../../store/events/types.ts';
-
-const MAX_EXAMPLE_BYTES = 32 * KB;
 
 export const listEventTypesRoute = ({ prisma }: ApiContext) =>
   route({
@@ -65,9 +62,7 @@ export const eventTypeRoutes = (context: ApiContext): Route[] => [
     responses: { 200: eventTypeObject },
     async handle({ project, params, body, req }) {
       const ref = { project_id: project.id, name: validate(eventTypeName, params.name, 'name') };
-      const example = body.example == null ? null : stringifyWithin(body.example, MAX_EXAMPLE_BYTES);
-      if (example === undefined) throw invalid({ example: ['At most 32 KB'] });
-      const data = { description: body.description ?? null, example, updated_at: new Date(context.store.clock.now()) };
+      const data = { ...describedType(body), updated_at: new Date(context.store.clock.now()) };
       const row = await (createsOnly(req) ? createEventType : saveEventType)(context.prisma, ref, data);
       if (!row) throw inUse('name', 'It is described already');
       return respond(200, viewEventType(row));

@@ -1,6 +1,5 @@
 import { conflict, notFound } from '@sendwell/core/errors';
-import { newId } from '@sendwell/core/ids';
-import { pageOf, toPage } from '@sendwell/core/paging';
+import { pageOf, toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { deletedObject } from '@sendwell/core/projects/schemas';
 import { viewSecretPair } from '@sendwell/core/signing';
@@ -9,7 +8,7 @@ import { createsOnly, inUse } from '@sendwell/http/create-only';
 import { respond } from '@sendwell/http/envelope';
 import { type Call, route, type Route } from '@sendwell/http/route';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
-import { hashToken, openSource, type Source, SOURCE_PREFIX } from '../../rules/sources/model.ts';
+import { openSource, type Source } from '../../rules/sources/model.ts';
 import {
   credentialsFrom,
   sourceFilter,
@@ -21,6 +20,7 @@ import {
   viewSource,
 } from '../../rules/sources/schemas.ts';
 import { findSource } from '../../store/sources/find.ts';
+import { saveSources } from '../../store/sources/save.ts';
 import { Endpoints } from '../endpoints/service.ts';
 import { publicUrlOf } from '../public-url.ts';
 import type { SourceLookup } from './lookup.ts';
@@ -43,21 +43,16 @@ export function sourceRoutes(context: ApiContext, lookup: SourceLookup): Route[]
   }
 
   async function save(tx: OrmTransaction, project_id: string, patch: SourcePatch, before: Source | null) {
-    const now = new Date(store.clock.now());
-    const opened = credentialsFrom(patch, before ? openSource(store.keyring, before) : undefined, now.getTime());
-    const credentials = store.keyring.sealText(JSON.stringify(opened), project_id);
-    const data = { key: patch.key ?? before!.key, name: patch.name, credentials, updated_at: now };
-    if (!before) {
-      const id = newId(SOURCE_PREFIX, now.getTime());
-      return tx.source.create({
-        data: { ...data, id, project_id, token_hash: hashToken(opened.token), created_at: now },
-      });
-    }
-    if (data.key !== before.key && (await findSource(tx, project_id, data.key)))
+    const credentials = credentialsFrom(
+      patch,
+      before ? openSource(store.keyring, before) : undefined,
+      store.clock.now(),
+    );
+    const { key = before!.key, name = before?.name ?? null } = patch;
+    if (before && key !== before.key && (await findSource(tx, project_id, key)))
       throw conflict('Another source has this key');
-    // Deliverers cache a source's secret with each of its endpoints.
-    await tx.endpoint.updateMany({ where: { project_id, source_id: before.id }, data: { revision: { increment: 1 } } });
-    return tx.source.update({ where: { id: before.id }, data });
+    await saveSources(tx, store, project_id, [{ id: before?.id, key, name, credentials }]);
+    return (await findSource(tx, project_id, key))!;
   }
 
   /** Sources change under the same lock as endpoints, so no endpoint is added to one that is being paused or deleted. */
@@ -120,12 +115,7 @@ export function sourceRoutes(context: ApiContext, lookup: SourceLookup): Route[]
         const rows = await prisma.source.findMany({ where, orderBy: { id: 'desc' }, take: limit + 1 });
         return respond(
           200,
-          toPage(
-            rows,
-            limit,
-            (row) => view(call, row),
-            ({ id }) => id,
-          ),
+          toPageById(rows, limit, (row) => view(call, row)),
         );
       },
     }),

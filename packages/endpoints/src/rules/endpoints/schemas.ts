@@ -98,11 +98,15 @@ const tenantFields = {
 export const portalEndpointInput = z.strictObject(tenantFields);
 export const portalEndpointPatch = portalEndpointInput.partial({ url: true });
 
+export const endpointKey = field.key.refine(
+  (key) => !isId(ENDPOINT_PREFIX, key),
+  "Must not look like an endpoint's id",
+);
+
 export const endpointInput = z
   .strictObject({
     ...tenantFields,
-    key: field.key
-      .refine((key) => !isId(ENDPOINT_PREFIX, key), "Must not look like an endpoint's id")
+    key: endpointKey
       .nullish()
       .describe('Your own unique name for it. Creating an endpoint with an existing key updates that endpoint'),
     tenant: tenantName.nullish().describe('The customer who owns it. It cannot be changed'),

@@ -1,7 +1,8 @@
 import { KB } from '@sendwell/core/bytes';
 import { METHODS } from '@sendwell/core/delivery/model';
+import { invalid } from '@sendwell/core/errors';
 import * as field from '@sendwell/core/fields';
-import { parseCarriedJson, RawJson } from '@sendwell/core/json';
+import { parseCarriedJson, RawJson, stringifyWithin } from '@sendwell/core/json';
 import { paging } from '@sendwell/core/paging';
 import { moveInput, traceFields } from '@sendwell/core/requests/input';
 import { eventTypeName, tenantName } from '@sendwell/core/requests/names';
@@ -11,6 +12,7 @@ import { z } from 'zod';
 
 export const EVENT_PREFIX = 'evt';
 const MAX_BATCH_EVENTS = 1000;
+const MAX_EXAMPLE_BYTES = 32 * KB;
 
 export const eventInput = z
   .strictObject({
@@ -58,6 +60,13 @@ export const eventTypeInput = z
     example: z.unknown().optional().describe("An example of such an event's data. Every tenant can see it"),
   })
   .meta({ model: 'EventTypeInput' });
+
+/** The columns of an event type that its input gives. */
+export function describedType({ description = null, example }: z.output<typeof eventTypeInput>) {
+  const text = example == null ? null : stringifyWithin(example, MAX_EXAMPLE_BYTES);
+  if (text === undefined) throw invalid({ example: ['At most 32 KB'] });
+  return { description, example: text };
+}
 
 export const publishedEvent = z
   .object({

@@ -3,20 +3,13 @@ import { conflict, invalid } from '@sendwell/core/errors';
 import { IdSource } from '@sendwell/core/ids';
 import type { QueueSettings } from '@sendwell/core/queues/objects';
 import { laneOfEndpoint } from '@sendwell/core/requests/directory';
-import { inTransaction, type Orm, type OrmTransaction } from '@sendwell/store/db/prisma';
+import { inTransaction, type Orm, type OrmTransaction, sqlIn } from '@sendwell/store/db/prisma';
 import { lockKey } from '@sendwell/store/db/schema';
 import type { Store } from '@sendwell/store/db/store';
+import { updateRows } from '@sendwell/store/db/update-rows';
 import type { EndpointDefinition } from '../../rules/endpoints/change.ts';
-import {
-  type Endpoint,
-  ENDPOINT_PREFIX,
-  type EndpointSettings,
-  MAX_ENDPOINTS_PER_TENANT,
-  MAX_SUBSCRIBERS_WITHOUT_TENANT,
-  openCredentials,
-  sealCredentials,
-} from '../../rules/endpoints/model.ts';
-import { MAX_ENDPOINTS_PER_SOURCE } from '../../rules/sources/model.ts';
+import { type Endpoint, ENDPOINT_PREFIX, openCredentials, sealCredentials } from '../../rules/endpoints/model.ts';
+import { type Joining, Room } from './room.ts';
 
 type Tools = Pick<Store, 'keyring' | 'clock'>;
 
@@ -35,44 +28,41 @@ export const changeEndpoints = <Result>(
     return work(tx);
   });
 
-async function assertRoom(tx: OrmTransaction, project_id: string, settings: EndpointSettings, before?: Endpoint) {
-  const { tenant, source_id, event_types } = settings;
-  if (source_id) {
-    const where = { project_id, source_id, status: { not: 'deleted' } };
-    if (!before && (await tx.endpoint.count({ where })) >= MAX_ENDPOINTS_PER_SOURCE)
-      throw invalid({ source: [`A source has at most ${MAX_ENDPOINTS_PER_SOURCE} endpoints`] });
-  } else if (tenant && !before) {
-    const count = await tx.endpoint.count({ where: { project_id, tenant, status: { not: 'deleted' } } });
-    if (count >= MAX_ENDPOINTS_PER_TENANT)
-      throw invalid({ tenant: [`A tenant has at most ${MAX_ENDPOINTS_PER_TENANT} endpoints`] });
-  } else if (!tenant && event_types.length > 0 && !before?.event_types.length) {
-    const count = await tx.endpoint.count({
-      where: { project_id, tenant, source_id, NOT: { event_types: { isEmpty: true } } },
-    });
-    if (count >= MAX_SUBSCRIBERS_WITHOUT_TENANT) {
-      const problem = `At most ${MAX_SUBSCRIBERS_WITHOUT_TENANT} endpoints without a tenant can receive events`;
-      throw invalid({ event_types: [problem] });
-    }
-  }
+const assertRoom = (tx: OrmTransaction, projectId: string, all: Joining[]) =>
+  new Room(projectId).admit(sqlIn(tx), all, (_each, field, problem) => {
+    throw invalid({ [field]: [problem] });
+  });
+
+export interface NewEndpoint extends EndpointDefinition {
+  limits: Partial<QueueSettings>;
+  from_apply?: boolean;
 }
 
-/** An endpoint without limits gets no row in `queue`. */
-export async function insertEndpoint(
+/** Gives their ids. An endpoint without limits gets no row in `queue`. */
+export async function insertEndpoints(
   tx: OrmTransaction,
   { keyring, clock }: Tools,
   project_id: string,
-  { settings, credentials }: EndpointDefinition,
-  limits: Partial<QueueSettings>,
-): Promise<Endpoint> {
-  await assertRoom(tx, project_id, settings);
+  endpoints: NewEndpoint[],
+): Promise<string[]> {
+  if (endpoints.length === 0) return [];
+  await assertRoom(tx, project_id, endpoints);
   const now = new Date(clock.now());
-  const id = ids.next(ENDPOINT_PREFIX, now.getTime());
-  if (Object.values(limits).some(Boolean))
-    await tx.queue.createMany({ data: { ...limits, project_id, name: laneOfEndpoint(id) } });
-  const sealed = sealCredentials(keyring, project_id, credentials);
-  return tx.endpoint.create({
-    data: { ...settings, id, project_id, credentials: sealed, created_at: now, updated_at: now },
-  });
+  const rows = endpoints.map(({ settings, credentials, from_apply }) => ({
+    ...settings,
+    id: ids.next(ENDPOINT_PREFIX, now.getTime()),
+    project_id,
+    credentials: sealCredentials(keyring, project_id, credentials),
+    from_apply,
+    created_at: now,
+    updated_at: now,
+  }));
+  const queues = endpoints.flatMap(({ limits }, index) =>
+    Object.values(limits).some(Boolean) ? { ...limits, project_id, name: laneOfEndpoint(rows[index]!.id) } : [],
+  );
+  if (queues.length > 0) await tx.queue.createMany({ data: queues });
+  await tx.endpoint.createMany({ data: rows });
+  return rows.map(({ id }) => id);
 }
 
 export const definitionOf = ({ keyring }: Tools, endpoint: Endpoint): EndpointDefinition => ({
@@ -80,51 +70,55 @@ export const definitionOf = ({ keyring }: Tools, endpoint: Endpoint): EndpointDe
   credentials: openCredentials(keyring, endpoint),
 });
 
-/** What was known of the endpoint's health no longer holds, so work that its circuit breaker holds may go at once. */
-export const closeCircuit = (tx: OrmTransaction, { project_id, id }: Endpoint, now: Date) =>
+/** What was known of their health no longer holds, so work that their circuit breakers hold may go at once. */
+export const closeCircuits = (tx: OrmTransaction, project_id: string, endpointIds: string[], now: Date) =>
   tx.destination.updateMany({
-    where: { project_id, origin: laneOfEndpoint(id), held_since: { not: null } },
+    where: { project_id, origin: { in: endpointIds.map(laneOfEndpoint) }, held_since: { not: null } },
     data: { held_since: null, circuit_changed_at: now },
   });
 
-/** Refuses settings that the project's other endpoints rule out. */
-async function assertMayUpdate(tx: OrmTransaction, before: Endpoint, settings: EndpointSettings): Promise<void> {
-  const { project_id } = before;
-  const { key } = settings;
-  await assertRoom(tx, project_id, settings, before);
-  if (key !== null && key !== before.key && (await tx.endpoint.count({ where: { project_id, key } })) > 0)
-    throw conflict('Another endpoint has this key');
+export interface ChangedEndpoint extends EndpointDefinition {
+  before: Endpoint;
+}
+
+function effectsOf({ keyring }: Tools, { before, settings, credentials }: ChangedEndpoint) {
+  const stored = openCredentials(keyring, before);
+  const differs = (part: 'headers' | 'auth' | 'tls' | 'secret' | 'signature') =>
+    JSON.stringify(stored[part]) !== JSON.stringify(credentials[part]);
+  const [hasMoved, needsNewToken] = [settings.url !== before.url, differs('auth') || differs('tls')];
+  const mayBeRepaired = hasMoved || needsNewToken || (['headers', 'secret', 'signature'] as const).some(differs);
+  return { id: before.id, url: settings.url, hasMoved, needsNewToken, mayBeRepaired };
 }
 
 /** Every attempt that is claimed after the commit uses the new settings. */
-export async function updateEndpoint(
+export async function updateEndpoints(
   tx: OrmTransaction,
   tools: Tools,
-  before: Endpoint,
-  { settings, credentials }: EndpointDefinition,
-): Promise<Endpoint> {
-  const { id, project_id } = before;
-  const { url } = settings;
-  const now = new Date(Math.max(tools.clock.now(), before.updated_at.getTime() + 1));
-  await assertMayUpdate(tx, before, settings);
+  project_id: string,
+  changes: ChangedEndpoint[],
+) {
+  if (changes.length === 0) return;
+  const now = new Date(Math.max(tools.clock.now(), ...changes.map(({ before }) => before.updated_at.getTime() + 1)));
+  await assertRoom(tx, project_id, changes);
+  const newKeys = changes.flatMap(({ before, settings: { key } }) => (key === null || key === before.key ? [] : key));
+  if (newKeys.length > 0 && (await tx.endpoint.count({ where: { project_id, key: { in: newKeys } } })) > 0)
+    throw conflict('Another endpoint has this key');
 
-  const stored = openCredentials(tools.keyring, before);
-  const differs = (part: 'headers' | 'auth' | 'tls' | 'secret' | 'signature') =>
-    JSON.stringify(stored[part]) !== JSON.stringify(credentials[part]);
-  const [hasMoved, needsNewToken] = [url !== before.url, differs('auth') || differs('tls')];
-  if (hasMoved) await tx.endpointMove.createMany({ data: { endpoint_id: id, project_id, url, moved_at: now } });
-  const mayBeRepaired = hasMoved || needsNewToken || (['headers', 'secret', 'signature'] as const).some(differs);
-  if (mayBeRepaired) await closeCircuit(tx, before, now);
-  return tx.endpoint.update({
-    where: { id },
-    data: {
-      ...settings,
-      credentials: sealCredentials(tools.keyring, project_id, credentials),
-      revision: { increment: 1 },
-      failing_since: hasMoved ? null : undefined,
-      ...(mayBeRepaired && { exhausted_since: null, outage_from: new Date(0), outage_until: now }),
-      ...(needsNewToken && { token_error: null, token_error_since: null }),
-      updated_at: now,
-    },
-  });
+  const effects = changes.map((change) => effectsOf(tools, change));
+  const moves = effects.flatMap(({ id, url, hasMoved }) =>
+    hasMoved ? { endpoint_id: id, project_id, url, moved_at: now } : [],
+  );
+  if (moves.length > 0) await tx.endpointMove.createMany({ data: moves });
+  const repaired = effects.flatMap(({ id, mayBeRepaired }) => (mayBeRepaired ? id : []));
+  if (repaired.length > 0) await closeCircuits(tx, project_id, repaired, now);
+  const rows = changes.map(({ before, settings, credentials }, index) => ({
+    ...settings,
+    id: before.id,
+    credentials: sealCredentials(tools.keyring, project_id, credentials),
+    ...(effects[index]!.hasMoved && { failing_since: null }),
+    ...(effects[index]!.mayBeRepaired && { exhausted_since: null, outage_from: new Date(0), outage_until: now }),
+    ...(effects[index]!.needsNewToken && { token_error: null, token_error_since: null }),
+    updated_at: now,
+  }));
+  await updateRows(sqlIn(tx), 'endpoint', ['id'], rows, 'revision = endpoint.revision + 1');
 }

@@ -5,7 +5,7 @@ import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
 import type { Sql } from '@sendwell/store/db/sql';
 import type { Endpoint, Pauser } from '../../rules/endpoints/model.ts';
-import { closeCircuit } from './save.ts';
+import { closeCircuits } from './save.ts';
 
 /** The same as pausing a queue, in the transaction that sets the status. Publish `wakeupsOfQueue` afterwards. */
 async function setLanePaused(tx: OrmTransaction, { project_id, id }: Endpoint, paused: boolean, updated_at: Date) {
@@ -28,7 +28,7 @@ export async function pauseEndpoint(tx: OrmTransaction, endpoint: Endpoint, by: 
 
 export async function resumeEndpoint(tx: OrmTransaction, endpoint: Endpoint, now: Date): Promise<Endpoint> {
   await setLanePaused(tx, endpoint, false, now);
-  await closeCircuit(tx, endpoint, now);
+  await closeCircuits(tx, endpoint.project_id, [endpoint.id], now);
   return tx.endpoint.update({
     where: { id: endpoint.id },
     data: {
@@ -43,16 +43,15 @@ export async function resumeEndpoint(tx: OrmTransaction, endpoint: Endpoint, now
   });
 }
 
-/** Its secrets and its key go at once. The row stays until the deliverers have cancelled its work. */
-export async function markEndpointDeleted(
-  tx: OrmTransaction,
-  { id, project_id, key, tenant }: Endpoint,
-  now: Date,
-): Promise<Endpoint> {
+/** Their secrets and their keys go at once. The rows stay until the deliverers have cancelled their work. */
+export async function markEndpointsDeleted(tx: OrmTransaction, endpoints: Endpoint[], now: Date): Promise<void> {
   // Its schedules pass to the next endpoint that has this key.
-  if (key !== null) await tx.deletedEndpointKey.createMany({ data: { project_id, endpoint_id: id, key, tenant } });
-  return tx.endpoint.update({
-    where: { id },
+  const keys = endpoints.flatMap(({ id, project_id, key, tenant }) =>
+    key === null ? [] : { project_id, endpoint_id: id, key, tenant },
+  );
+  if (keys.length > 0) await tx.deletedEndpointKey.createMany({ data: keys });
+  await tx.endpoint.updateMany({
+    where: { id: { in: endpoints.map(({ id }) => id) } },
     data: {
       status: 'deleted',
       stopped_at: now,
