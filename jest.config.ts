@@ -5,6 +5,7 @@ import { findOnPath } from './bench/programs.ts';
 /** Tests that need a program beyond Node. Without it they are left out, with a notice, unless all are required. */
 const NEEDS = {
   'test/product/docs': ['curl', 'jq'],
+  'test/product/python': ['python3'],
   'test/network/curl-differential': ['curl'],
   'test/monitoring/alert-rules': ['promtool'],
   'test/hosting/guide-role': ['pg_dump', 'pg_restore'],

@@ -1,6 +1,7 @@
 import { newId } from '@sendwell/core/ids';
+import { readVersion } from '@sendwell/runtime/version';
 import { until } from '../support/until.ts';
-import { dataOf, filterBy, link, rows, system, tab } from './shared.ts';
+import { dataOf, elsewhere, filterBy, link, rows, submit, system, tab } from './shared.ts';
 
 const chosen = (name) => until(async () => (await tab.page.locator('.project option:checked').innerText()) === name);
 
@@ -31,4 +32,29 @@ test('an old project among 20,000 is found by name or id, and is remembered', as
   } finally {
     await system.sql('DELETE FROM project WHERE id = ANY ($1)', [ids]);
   }
+});
+
+test('a key is made with an expiry, shows its last use, and leads to what it has sent', async () => {
+  const project = await system.project();
+  const used = await system.key(project, ['send'], 'Shop');
+  await used
+    .post('/v1/requests', { url: elsewhere.url, delay: '1h' })
+    .set('traceparent', `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`)
+    .expect(201);
+  await project.send({ url: elsewhere.url, delay: '1h' });
+
+  await tab.visit(project, `/projects/${project.id}`);
+  await submit('New key…', { Name: 'Contractor', Expires: '2100-01-31T09:00' }, 'Create', 'Copy the API key');
+  const { items } = await dataOf(system.admin.get(`/v1/admin/projects/${project.id}/keys`));
+  expect(items[0]).toMatchObject({ name: 'Contractor', expires_at: new Date('2100-01-31T09:00').toISOString() });
+  await system.sql('UPDATE api_key SET expires_at = now() WHERE id = $1', [items[0].id]);
+
+  await tab.visit(project, `/projects/${project.id}`);
+  await tab.shows('main tbody tr:has-text("Contractor")', 'Expired', 'Never');
+  await tab.shows('.version', `Sendwell ${readVersion()}`);
+  await link('Shop').click();
+  await tab.shows('main', used.keyId);
+  await until(async () => (await rows().count()) === 1);
+  await rows().getByRole('link').first().click();
+  await tab.shows('main', used.keyId, 'a'.repeat(32));
 });

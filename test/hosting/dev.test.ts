@@ -43,6 +43,7 @@ test('delivers what its curl line sends, shows it, and stops everything at Ctrl-
   expect(run.stdout).toMatch(/^Applying \d+_engine$/m);
   await run.prints(/received +POST \/hello hello \[2J world\n/);
   await run.prints(new RegExp(`succeeded +${id} .* attempt 1: 200`));
+  await client.get(`/v1/requests/${id}/payload`).expect(200);
 
   const [, token] = await run.prints(/\/admin\/login#token=(\S+)/);
   await clientFor(url, token).get('/v1/admin/projects').expect(200);

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { packageRoot } from '@sendwell/runtime/package-root';
 import { build } from 'esbuild';
@@ -19,6 +19,7 @@ test('the package holds everything that is read at run time, and no source', () 
     expect.arrayContaining([
       'LICENSE',
       'dist/sendwell.js',
+      'dist/version',
       'dist/console/index.html',
       'dist/sdk/index.js',
       'dist/sdk/index.cjs',
@@ -42,6 +43,13 @@ test('the package holds every file that its README and its other pages link to',
   expect(targets.filter((target) => !isPacked(target))).toEqual([]);
 });
 
+test('the version names the commit that was built', () => {
+  const run = (program, ...args) => execFileSync(program, args, { cwd: root, encoding: 'utf8' }).trim();
+  const commit = existsSync(join(root, '.git')) ? `+${run('git', 'rev-parse', 'HEAD').slice(0, 7)}` : '';
+  const { version } = JSON.parse(readFileSync(join(root, 'package.json')));
+  expect(run(process.execPath, 'dist/sendwell.js', '--version')).toBe(version + commit);
+});
+
 test.each(['dist/sendwell.js', 'dist/sdk/index.js'])('%s loads none of the server up front', async (entry) => {
   const options = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', packages: 'external' };
   const { metafile } = await build({ ...options, entryPoints: [entry], metafile: true, write: false });
@@ -51,5 +59,7 @@ test.each(['dist/sendwell.js', 'dist/sdk/index.js'])('%s loads none of the serve
       if (next.kind === 'import-statement') loaded.add(next.path);
   }
   expect(loaded.size).toBeGreaterThan(1);
-  expect([...loaded].filter((name) => /^(express|pg|got|bullmq|ioredis|pino|@prisma)\b/.test(name))).toEqual([]);
+  expect(
+    [...loaded].filter((name) => /^(express|pg|got|bullmq|ioredis|pino|@prisma|@opentelemetry)\b/.test(name)),
+  ).toEqual([]);
 });

@@ -10,7 +10,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { startSystem } from '../support/system.ts';
@@ -50,6 +50,7 @@ test.each(PAGES.filter(hasExamples))('the examples of %s run', async (page) => {
     const env = {
       PATH: `${join(dir, 'node_modules/.bin')}:${process.env.PATH}`,
       HOME: dir,
+      XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'),
       SENDWELL_URL: system.url,
       SENDWELL_API_KEY: system.token,
       SENDWELL_ADMIN_TOKEN: system.admin.token,
@@ -59,7 +60,7 @@ test.each(PAGES.filter(hasExamples))('the examples of %s run', async (page) => {
       QSTASH_NEXT_SIGNING_KEY: qstashKeys.next,
     };
     const run = (program, ...args) =>
-      promisify(execFile)(program, args, { cwd: dir, env, timeout: 25_000 }).then(
+      promisify(execFile)(program, args, { cwd: dir, env, timeout: 120_000 }).then(
         () => 'ran',
         (error) => `${error.stderr}${error.stdout}`,
       );
