@@ -38,6 +38,7 @@ describe('reading a file', () => {
     ],
     ['queues:\r\n  a: {}\r\n\r\n  a: {}\r\n', 'line 4: Not valid YAML or JSON: duplicated mapping key'],
     ['queues:\n\ta: {}\n', 'line 2: Not valid YAML or JSON: tab'],
+    [schedule('url:\u00a0a'), 'line 3: schedules.a.request: A no-break space'],
     ['# nothing\n', 'f.yaml'],
     ['- a\n', 'must hold a map'],
     ['queues: &a { b: *a }', /nest at most|recursive/],

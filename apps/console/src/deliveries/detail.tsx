@@ -70,7 +70,11 @@ function Details({ delivery }: Props) {
           Endpoint: endpoint_id && <IdLink id={endpoint_id} />,
           Queue: hasOwnQueue && <a href={href('/deliveries', { queue })}>{queue}</a>,
           Tenant: delivery.tenant,
-          'API key': api_key_id && <a href={href('/deliveries', { api_key_id })}>{api_key_id}</a>,
+          'API key': api_key_id && (
+            <a href={href('/deliveries', { api_key_id })}>
+              <code>{api_key_id}</code>
+            </a>
+          ),
           Trace: delivery.trace_id && <code>{delivery.trace_id}</code>,
           'Replay of': delivery.replayed_from_request_id && <IdLink id={delivery.replayed_from_request_id} />,
           Replays: replays.length > 0 && replays.map(withStatus),

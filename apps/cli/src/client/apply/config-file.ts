@@ -123,10 +123,10 @@ export class ConfigFile {
     else if (value instanceof Bare && /^(|~|null|Null|NULL)$/.test(given)) return 'null';
     const text = isFilled ? fillVariables(given, this.#env, refuse) : given;
     const field = path.slice(2).join('.');
-    const isTyped = NOT_TEXT.test(field)
-      ? value instanceof Bare || isFilled
-      : value instanceof Bare && ANY_JSON.test(field);
-    if (!isTyped) return JSON.stringify(text);
+    // Text that is pasted from a web page may have one, and YAML then sees no key.
+    if (value instanceof Bare && given.includes(':\u00a0'))
+      refuse('A no-break space follows a colon. Type a plain space');
+    if (!NOT_TEXT.test(field) && !(value instanceof Bare && ANY_JSON.test(field))) return JSON.stringify(text);
     if (JSON_NUMBER.test(text)) return text;
     const resolved = CORE_SCHEMA.resolveImplicitScalarTag(text).value;
     if (typeof resolved === 'number' && YAML_FRACTION.test(text)) return String(resolved);
