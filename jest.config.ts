@@ -14,6 +14,16 @@ const NEEDS = {
   'test/hosting/systemd': ['systemd-analyze'],
 };
 
+/** The long runs, which `npm run test:long` takes and `npm test` leaves out. */
+const LONG = [
+  // Faults and loads
+  'test/(faults/|schedules/faults|flow/(dispatch|fairness|queue-limits)|jobs/(keys|chains)|product/fuzz)',
+  // Installing and upgrading
+  'test/(hosting/|storage/upgrade-)',
+  // The command and the manual, which start a process for each step
+  'test/(clients/(cli|relay)|product/(docs|python)|generated-client)',
+].join('|');
+
 // Debian puts nginx and pgbouncer here, and leaves it off an ordinary user's PATH.
 process.env.PATH += ':/usr/sbin';
 
@@ -26,7 +36,7 @@ const leftOut = Object.entries(NEEDS).flatMap(([tests, programs]) => {
 
 const config: Config = {
   testMatch: ['**/test/**/*.test.ts'],
-  testPathIgnorePatterns: ['/node_modules/', ...leftOut],
+  testPathIgnorePatterns: ['/node_modules/', ...leftOut, process.env.LONG_TESTS ? `^(?!.*(${LONG}))` : LONG],
   modulePathIgnorePatterns: ['<rootDir>/dist/'],
   extensionsToTreatAsEsm: ['.ts', '.tsx'],
   transform: {
