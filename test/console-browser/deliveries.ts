@@ -177,6 +177,17 @@ test("a key's login opens on its project's overview, which tells nothing of othe
   await guest.page.close();
 });
 
+test('the overview names an endpoint and its tenant, and leads to its page', async () => {
+  const [project, { url }] = [await system.project(), await system.receiver(() => 400)];
+  const { id } = await dataOf(project.post('/v1/endpoints', { name: 'Billing', tenant: 'acme', url }));
+  await project.send({ endpoint: id });
+  await untilCounted(project, ({ failed }) => failed === 1);
+  await tab.visit(project, '/overview');
+  expect(await tab.shows('tbody', 'Billing', 'acme')).not.toContain(id);
+  await link('Billing').click();
+  await tab.shows('h1', 'Billing');
+});
+
 test("an event's refused request is failing, says why and where, and is acted on from the event's page", async () => {
   const [project, receiver] = [await system.project(), await system.receiver(() => 500)];
   await project

@@ -31,12 +31,20 @@ function rangeOf({ clock }: Store, query: z.output<typeof rangeQuery>) {
 }
 
 /** What the overview of one project shares with that of all. */
-async function readShared({ db }: Store, projectId: string | null, { since, tier }: ReturnType<typeof rangeOf>) {
+async function readShared(
+  { db, directory }: Store,
+  projectId: string | null,
+  { since, tier }: ReturnType<typeof rangeOf>,
+) {
   const destinations = await readDestinations(db, projectId, since, tier.destination, MAX_DESTINATIONS + 1);
+  const labelOf = await directory.labels(
+    db,
+    destinations.map(({ origin }) => origin),
+  );
   return {
     since: iso(since),
     retrying: await countRetrying(db, projectId),
-    destinations: destinations.slice(0, MAX_DESTINATIONS),
+    destinations: destinations.slice(0, MAX_DESTINATIONS).map((row) => ({ ...row, endpoint: labelOf(row.origin) })),
     has_more_destinations: destinations.length > MAX_DESTINATIONS,
   };
 }

@@ -1,4 +1,5 @@
 import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
+import { type EndpointLabel, nameOfEndpoint } from '@sendwell/core/requests/directory';
 import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
 import { useApp } from '../app/context.ts';
 import { withoutHttps } from '../ui/format.ts';
@@ -15,18 +16,30 @@ export function filterOfOrigin(origin: string) {
 }
 
 /** Endpoints and alerts have an internal name in place of an origin, and a page of their own. */
-function pageOf(origin: string) {
+function pageOf(origin: string, endpoint: EndpointLabel | undefined) {
   const endpointId = endpointOfLane(origin);
-  if (endpointId) return { name: `Endpoint ${endpointId}`, path: `/endpoints/${endpointId}` };
+  if (endpointId)
+    return { name: endpoint ? nameOfEndpoint(endpoint) : `Endpoint ${endpointId}`, path: `/endpoints/${endpointId}` };
   if (origin === ALERT_ORIGIN) return { name: 'The alert URL', path: '/alerts' };
   return { name: withoutHttps(origin), path: '/deliveries', filter: filterOfOrigin(origin) };
 }
 
-/** `project` is for a list that spans projects. */
-export function DestinationLink({ origin, project }: { origin: string; project?: { id: string; name: string } }) {
-  const { name, path, filter } = pageOf(origin);
+interface Props {
+  origin: string;
+  /** An endpoint that has been deleted has none. */
+  endpoint?: EndpointLabel;
+  /** For a list that spans projects. */
+  project?: { id: string; name: string };
+}
+
+export function DestinationLink({ origin, endpoint, project }: Props) {
+  const { name, path, filter } = pageOf(origin, endpoint);
+  const owners = [project?.name, endpoint?.tenant].filter(Boolean).join(' · ');
   return (
-    <RowLink href={useApp().href(path, { ...(project && { project: project.id }), ...filter })} detail={project?.name}>
+    <RowLink
+      href={useApp().href(path, { ...(project && { project: project.id }), ...filter })}
+      detail={owners || undefined}
+    >
       {name}
     </RowLink>
   );

@@ -1,6 +1,6 @@
 // Queues, QStash queues, flow-control keys and endpoints are all queues to the engine. This is how they differ for a user.
 import type { QueueObject } from '@sendwell/core/queues/schemas';
-import { type EndpointLabel, laneOfEndpoint } from '@sendwell/core/requests/directory';
+import { type EndpointLabel, laneOfEndpoint, nameOfEndpoint } from '@sendwell/core/requests/directory';
 
 export const SORTS = {
   queue: { noun: 'Queue', tab: 'plain', prefix: '', path: '/queues' },
@@ -25,8 +25,7 @@ export interface Limited extends QueueObject {
 export const pathOf = ({ type, name }: Pick<Limited, 'type' | 'name'>) =>
   `${SORTS[type].path}/${encodeURIComponent(name)}`;
 
-export const titleOf = ({ name, endpoint }: Limited) =>
-  endpoint ? (endpoint.name ?? endpoint.key ?? endpoint.host) : name;
+export const titleOf = ({ name, endpoint }: Limited) => (endpoint ? nameOfEndpoint(endpoint) : name);
 
 /** The row that a delivery's queue stands for. The engine's own queues, such as that of callbacks, have none. */
 export function rowOfQueue(queue: string) {

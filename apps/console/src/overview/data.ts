@@ -1,3 +1,4 @@
+import type { EndpointLabel } from '@sendwell/core/requests/directory';
 import type { DelivererHealth } from '@sendwell/store/overview/deliverers';
 import type { DestinationHealth } from '@sendwell/store/overview/destinations';
 import type { Gauges } from '@sendwell/store/overview/gauges';
@@ -11,7 +12,7 @@ export interface OverviewData {
   points: TrafficPoint[];
   gauges: Omit<Gauges, 'deliverers'>;
   retrying: { count: number; is_capped: boolean };
-  destinations: Wire<DestinationHealth>[];
+  destinations: (Wire<DestinationHealth> & { endpoint?: EndpointLabel })[];
   has_more_destinations: boolean;
   /** These two are about the installation, so a project's overview lacks them. */
   deliverers?: Wire<DelivererHealth>[];

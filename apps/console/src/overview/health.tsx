@@ -47,6 +47,7 @@ export function DestinationHealth({ data }: { data: OverviewData }) {
       cell: (row) => (
         <DestinationLink
           origin={row.origin}
+          endpoint={row.endpoint}
           project={data.deliverers && { id: row.project_id, name: row.project_name }}
         />
       ),

@@ -27,6 +27,8 @@ export interface EndpointLabel {
   host: string;
 }
 
+export const nameOfEndpoint = ({ name, key, host }: EndpointLabel) => name ?? key ?? host;
+
 export interface Directory {
   /** The endpoints that these ids and keys name, under the names given. */
   find(sql: Sql, projectId: string, names: (string | null | undefined)[]): Promise<Map<string, EndpointTarget>>;

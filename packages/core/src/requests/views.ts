@@ -6,7 +6,7 @@ import { type WaitingFacts, whyWaiting } from '../delivery/waiting.ts';
 import { iso, isoOrNull, SECOND } from '../time.ts';
 import { traceIdOf } from '../tracing.ts';
 import type { CallbackUrls } from './callbacks.ts';
-import type { EndpointLabel } from './directory.ts';
+import { type EndpointLabel, nameOfEndpoint } from './directory.ts';
 import {
   redactedHeaders,
   type RequestDetail,
@@ -58,7 +58,7 @@ export function viewItem(
     next_attempt_at: isWaiting ? iso(row.due_at) : null,
     operation_id: row.operation_id,
     api_key_id: row.api_key_id,
-    endpoint_name: row.endpoint_id && (endpoint?.name ?? endpoint?.key ?? endpoint?.host ?? new URL(summary.url).host),
+    endpoint_name: row.endpoint_id && (endpoint ? nameOfEndpoint(endpoint) : new URL(summary.url).host),
   };
 }
 
