@@ -148,7 +148,11 @@ test('messages and dead letters take the filters of /v2', async () => {
   }
   await filterBy('Caller IP', '192.0.2.1');
   await tab.shows('main', 'Nothing matches');
-  expect(await button('Replay failed…').count()).toBe(0);
+  await tab.visit(project, '/deliveries?kind=message&status=failed&url_group=all');
+  await submit('Replay failed…', {}, 'Replay 1 message', 'Replayed 1 message');
+  const timesSent = (path) => receiver.arrivals.filter(({ url }) => url === path).length;
+  await until(() => timesSent('/grouped') === 2);
+  expect((await project.get('/v2/logs?state=CREATED')).body.events).toHaveLength(4);
   await tab.visit(project, '/deliveries?kind=message&logged=ERROR');
   await tab.shows('tbody', '/grouped');
   await filterBy('Logged state', 'RETRY');

@@ -3,7 +3,7 @@ import type { Page } from '../app/api.ts';
 import { useApp } from '../app/context.ts';
 import { useRead } from '../app/use-read.ts';
 import { EnqueueJob } from '../jobs/enqueue.tsx';
-import { DeleteDeadMessages } from '../qstash/dead-letters.tsx';
+import { DeadMessageActions } from '../qstash/dead-letters.tsx';
 import { QSTASH_FILTERS } from '../qstash/filters.ts';
 import { PublishMessage, PublishMessages } from '../qstash/publish.tsx';
 import { DialogButton } from '../ui/buttons.tsx';
@@ -77,7 +77,7 @@ export function DeliveryList() {
       </FilterBar>
       <div class="bulk">
         {!isOfQstash && <BulkActions filter={filter} />}
-        {kind === 'message' && <DeleteDeadMessages filter={filter} />}
+        {kind === 'message' && <DeadMessageActions filter={filter} replays={isOfQstash} />}
       </div>
       <PagedTable reading={reading} columns={DELIVERY_COLUMNS} keyOf={({ id }) => id} empty={<FirstRequest />} />
     </>

@@ -40,7 +40,7 @@ interface Props {
   children?: ComponentChildren;
 }
 
-type Result = { deleted?: number; cancelled?: number; workflowRuns?: unknown[] };
+type Result = { deleted?: number; cancelled?: number; responses?: unknown[]; workflowRuns?: unknown[] };
 
 /** Reads the ids of all that match, and then acts on just those. An id that has been dealt with is passed over. */
 export function ByIds({ listing, verb, path, warning, children }: Props) {
@@ -57,8 +57,7 @@ export function ByIds({ listing, verb, path, warning, children }: Props) {
     // Oldest first, which keeps the order of what is sent again.
     for (let end = ids.length; end > 0; end -= IDS_PER_CALL) {
       const part = ids.slice(Math.max(0, end - IDS_PER_CALL), end);
-      const body =
-        verb === 'Cancel' ? { ids: part } : { dlqIds: part, options: verb === 'Replay' ? values : undefined };
+      const body = verb === 'Cancel' ? { ids: part } : { dlqIds: part, options: children ? values : undefined };
       const result = await call<Result>(verb === 'Delete' ? 'DELETE' : 'POST', scoped(path), {
         body,
         timeoutMs: TIMEOUT_MS,
@@ -67,7 +66,7 @@ export function ByIds({ listing, verb, path, warning, children }: Props) {
         .catch((error: Error) => {
           throw done > 0 ? new Error(`${WORDS[verb].done} ${plural(done, noun)}, and then: ${error.message}`) : error;
         });
-      done += result?.deleted ?? result?.cancelled ?? result?.workflowRuns?.length ?? 0;
+      done += result?.deleted ?? result?.cancelled ?? (result?.responses ?? result?.workflowRuns)?.length ?? 0;
     }
     const rest = ids.length - done;
     return `${WORDS[verb].done} ${plural(done, noun)}${rest ? `. Skipped ${count(rest)} that no longer needed it` : ''}`;

@@ -23,9 +23,18 @@ export function DeleteDeadMessage({ message: { id, created_at } }: { message: Re
   return <DialogButton dialog={dialog}>Delete dead letter…</DialogButton>;
 }
 
-/** It is offered only if the dead-letter queue has every filter of the list, so that it covers no more than is shown. */
-export function DeleteDeadMessages({ filter: { kind: _kind, status = 'failed', ...filter } }: { filter: Filter }) {
+/**
+ * They are offered only if the dead-letter queue has every filter of the list, so that they cover no more than is shown.
+ * `replays` is for a filter that the bulk replay of /v1 cannot take.
+ */
+export function DeadMessageActions({ filter: shown, replays }: { filter: Filter; replays: boolean }) {
+  const { kind: _kind, status = 'failed', ...filter } = shown;
   if (!status.startsWith('fail') || Object.keys(filter).some((name) => !(name in DEAD_MESSAGE_FILTERS))) return null;
   const listing = { path: '/qstash/dlq', noun: 'message', labels: DEAD_MESSAGE_FILTERS, filter };
-  return <BulkButton listing={listing} verb="Delete" which="dead letters" path="/qstash/dlq" warning={MESSAGE_LOSS} />;
+  return (
+    <>
+      {replays && <BulkButton listing={listing} verb="Replay" which="failed" path="/qstash/dlq/retry" />}
+      <BulkButton listing={listing} verb="Delete" which="dead letters" path="/qstash/dlq" warning={MESSAGE_LOSS} />
+    </>
+  );
 }

@@ -58,6 +58,7 @@ const SHARED: Record<string, Shared> = {
   'POST keys/rotate': { operationId: 'rotateQstashKeys', once: true },
   'DELETE dlq': byIds('deleteDeadMessages'),
   'DELETE dlq/:name': { operationId: 'deleteDeadMessage' },
+  'POST dlq/retry': byIds('retryDeadMessages'),
   'DELETE workflows/dlq': byIds('deleteDeadRuns'),
   'DELETE workflows/dlq/:id': { operationId: 'deleteDeadRun' },
   'POST workflows/dlq/resume': retryByIds('resumeDeadRuns'),
