@@ -3,10 +3,9 @@ import { headerBytes, mergeHeaders } from '@sendwell/core/delivery/headers';
 import { type DecryptedClaim, type PreparedRequest, signedHeaders } from '@sendwell/core/delivery/policy';
 import { joinPath } from '@sendwell/core/requests/path';
 import { isTest } from '@sendwell/core/requests/test-mark';
-import type { Signature } from '../rules/endpoints/model.ts';
 import { dataOf, readPayload } from '../rules/events/stored.ts';
 import { describe } from '../rules/signatures/scheme.ts';
-import { isForm, sign } from '../rules/signatures/sign.ts';
+import { countersign } from '../rules/signatures/sign.ts';
 import { forwarded, webhookIdOf } from '../rules/sources/forward.ts';
 import type { OpenEndpoint } from './cache.ts';
 
@@ -32,22 +31,6 @@ function headersFor(decrypted: DecryptedClaim, { credentials }: OpenEndpoint, bo
   return headers;
 }
 
-/** Adds a signature in another scheme. In Sendwell's own scheme it joins those that are there. */
-function addSignature(request: PreparedRequest, { scheme, secret }: Signature, contentType: string | null): void {
-  const { url, headers, body } = request;
-  const message = {
-    url,
-    body,
-    isForm: isForm(contentType),
-    id: headers['webhook-id']!,
-    timestamp: headers['webhook-timestamp']!,
-  };
-  const signed = sign(scheme, secret, message);
-  if (scheme === 'standard-webhooks') signed.headers['webhook-signature'] += ` ${headers['webhook-signature']}`;
-  request.url = signed.url;
-  request.headers = mergeHeaders(headers, signed.headers);
-}
-
 /** `stored` is the payload of its event, or else its own. */
 export function requestTo(endpoint: OpenEndpoint, decrypted: DecryptedClaim, stored: Buffer, now: number) {
   const { claim } = decrypted;
@@ -67,7 +50,9 @@ export function requestTo(endpoint: OpenEndpoint, decrypted: DecryptedClaim, sto
     const { id_header, type_header } = describe(signature.scheme);
     if (id_header) request.headers = mergeHeaders(request.headers, { [id_header]: headers['webhook-id']! });
     if (type_header && event_type) request.headers = mergeHeaders(request.headers, { [type_header]: event_type });
-    addSignature(request, signature, claim.content_type);
+    const signed = countersign(signature, request, claim.content_type);
+    request.url = signed.url;
+    request.headers = mergeHeaders(request.headers, signed.headers);
   }
   return request;
 }

@@ -64,3 +64,21 @@ export function sign(scheme: Scheme, secret: string, message: Message) {
   if (timestamp_header) headers[timestamp_header] = timestamp;
   return { url, headers };
 }
+
+/** Signs a request that Sendwell has signed already. In Sendwell's own scheme, the signature joins those that are there. */
+export function countersign(
+  { scheme, secret }: { scheme: Scheme; secret: string },
+  { url, headers, body }: { url: string; headers: Record<string, string>; body: Buffer },
+  contentType: string | null | undefined,
+  id = headers['webhook-id']!,
+) {
+  const signed = sign(scheme, secret, {
+    url,
+    body,
+    isForm: isForm(contentType),
+    id,
+    timestamp: headers['webhook-timestamp']!,
+  });
+  if (scheme === 'standard-webhooks') signed.headers['webhook-signature'] += ` ${headers['webhook-signature']}`;
+  return signed;
+}

@@ -4,7 +4,7 @@ import { joinPath } from '@sendwell/core/requests/path';
 import type { Signature } from '../endpoints/model.ts';
 import type { StoredCall } from '../events/stored.ts';
 import { describe, nameIn } from '../signatures/scheme.ts';
-import { isForm, sign } from '../signatures/sign.ts';
+import { countersign } from '../signatures/sign.ts';
 import { fieldsOf, idOf } from './fields.ts';
 import type { IncomingCall, SourceCredentials } from './model.ts';
 
@@ -32,18 +32,10 @@ export function forwarded(
   const headers = mergeHeaders(call.headers, { ...own.headers, 'sendwell-received-at': call.received_at });
   if (!source) return { method, url, headers };
 
-  const { scheme, secret } = source;
+  const { scheme } = source;
   const incoming: IncomingCall = { ...call, url, body: own.body };
-  const signed = sign(scheme, secret, {
-    url,
-    body: own.body,
-    isForm: isForm(call.headers['content-type']),
-    id:
-      (describe(scheme).signed?.includes('{id}') && idOf(scheme, incoming, fieldsOf(incoming))) ||
-      headers['webhook-id']!,
-    timestamp: headers['webhook-timestamp']!,
-  });
-  if (scheme === 'standard-webhooks') signed.headers['webhook-signature'] += ` ${headers['webhook-signature']}`;
+  const id = describe(scheme).signed?.includes('{id}') && idOf(scheme, incoming, fieldsOf(incoming));
+  const signed = countersign(source, { url, headers, body: own.body }, call.headers['content-type'], id || undefined);
   const respelled = Object.entries(signed.headers).map(([name, value]) => [nameIn(scheme, call.headers, name), value]);
   const fresh = Object.fromEntries(respelled) as Record<string, string>;
   return {
