@@ -48,6 +48,18 @@ test('a body is marked optional only if the operation accepts a call without one
   expect(optional.map(({ operationId }) => operationId)).toContain('createApiKey');
 });
 
+test('an operation that takes If-None-Match refuses to replace with it', async () => {
+  const project = await system.project();
+  const upserts = operations().filter(({ parameters }) => parameters.some(({ name }) => name === 'If-None-Match'));
+  expect(upserts).toHaveLength(4);
+  for (const { method, path, requestBody } of upserts) {
+    const { example = {}, schema } = requestBody.content['application/json'];
+    const body = schema.properties.key ? { ...example, key: 'taken' } : example;
+    const create = () => project[method](path.replace('{name}', 'taken'), body).set('If-None-Match', '*');
+    expect([(await create()).ok, (await create()).status]).toEqual([true, 412]);
+  }
+});
+
 test('a field that may be null keeps its description, and each alternative has a name and its own required fields', () => {
   const fieldsOf = (path) => document.paths[path].post.requestBody.content['application/json'].schema.properties;
   expect(fieldsOf('/v1/requests').url.description).toContain('HTTPS');

@@ -46,6 +46,8 @@ export interface Route<Owner = Project, Query = z.ZodType | undefined, Body = z.
   /** Default 64 KB. */
   maxBytes?: number;
   idempotent?: boolean;
+  /** It replaces what has the same key or name, unless `createsOnly` says that the call forbids this. */
+  upserts?: boolean;
   /** The schema of `data` for each 2xx status. */
   responses: Record<number, z.ZodType>;
   /** Fields that the response's schema does not name are removed, also from the response to a repeat. */

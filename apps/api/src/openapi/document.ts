@@ -44,6 +44,10 @@ const IDEMPOTENCY = z.object({
   'Idempotency-Key': z.string().optional().describe('For 24 hours, a repeat gets the first response'),
 });
 
+const CREATE_ONLY = z.object({
+  'If-None-Match': z.literal('*').optional().describe('Only create. If the key or name is in use, the answer is 412'),
+});
+
 const RETRIED = 'A failure. What may be temporary, such as a 5xx or a 429, is retried';
 
 const FILTER_OR_ALL = 'Give a `filter`, or `all: true`.';
@@ -97,7 +101,7 @@ function operationOf(route: Route | AdminRoute, security: 'apiKey' | 'adminToken
     parameters: [
       ...inPath,
       ...[route.query, route.filters].flatMap((type) => parametersOf('query', type)),
-      ...[route.raw, route.idempotent ? IDEMPOTENCY : undefined]
+      ...[route.raw, route.idempotent ? IDEMPOTENCY : undefined, route.upserts ? CREATE_ONLY : undefined]
         .flatMap((type) => parametersOf('header', type))
         .filter(({ name }) => name !== 'content-type'),
     ],

@@ -38,6 +38,7 @@ export const writeRoutes = (context: ApiContext, tools: ScheduleTools): Route[] 
     body: scheduleInput,
     maxBytes: MAX_REQUEST_BYTES,
     idempotent: true,
+    upserts: true,
     responses: { 201: scheduleDetail, 200: scheduleDetail.describe('The key matched a schedule') },
     handle: ({ project, scopes, body, idempotency, req }) =>
       commitOnce(context, idempotency, async (sql) => {

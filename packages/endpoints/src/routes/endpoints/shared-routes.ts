@@ -54,6 +54,7 @@ export const sharedEndpointRoutes = (context: ApiContext, shapes: Shapes): Route
     body: shapes.input,
     maxBytes: MAX_ENDPOINT_BYTES,
     idempotent: true,
+    upserts: true,
     responses: {
       201: shapes.created,
       200: shapes.created.describe('The key matched an endpoint, which kept its secret'),

@@ -59,6 +59,7 @@ export const eventTypeRoutes = (context: ApiContext): Route[] => [
     summary: 'Describe an event type for the portal. Events of any type can be sent without this',
     body: eventTypeInput,
     maxBytes: 256 * KB,
+    upserts: true,
     responses: { 200: eventTypeObject },
     async handle({ project, params, body, req }) {
       const ref = { project_id: project.id, name: validate(eventTypeName, params.name, 'name') };

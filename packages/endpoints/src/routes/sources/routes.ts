@@ -89,6 +89,7 @@ export function sourceRoutes(context: ApiContext, lookup: SourceLookup): Route[]
       scope: 'manage',
       summary: 'Create a URL at which a provider can call, or update the source that has this key',
       body: sourceInput,
+      upserts: true,
       responses: { 201: sourceObject, 200: sourceObject.describe('The key matched a source, which kept its URL') },
       async handle(call) {
         let status = 201;
