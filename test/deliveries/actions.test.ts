@@ -69,6 +69,25 @@ test.concurrent("send now ends a sleep but not a wait, and a step's other action
   expect(await resultOf(run)).toBe(false);
 });
 
+test.concurrent('a sleep that was sent now is over, also when its run fails and is resumed', async () => {
+  const { project, serve, trigger, reaches, client, resultOf } = await setUp();
+  let isBroken = true;
+  const run = await trigger(
+    serve(async (context) => {
+      await context.sleep('nap', '1h');
+      return context.run('work', () => (isBroken ? Promise.reject(new Error('Not yet')) : 'done'));
+    }),
+    { retries: 0 },
+  );
+  const [sleep] = await untilListed(project, 'status=scheduled');
+  await project.post(`/v1/deliveries/${sleep.id}/send-now`).expect(200);
+  const { dlqId } = await reaches(run, 'RUN_FAILED');
+  isBroken = false;
+  const { workflowRunId } = await client.dlq.resume({ dlqId });
+  expect((await project.get('/v1/deliveries?status=scheduled')).body.data.items).toEqual([]);
+  expect(await resultOf(workflowRunId)).toBe('done');
+});
+
 test.concurrent('a bulk replay skips a message that was deleted from the dead-letter queue', async () => {
   const { system, project } = await setUp();
   const { url } = await system.receiver(() => 400);

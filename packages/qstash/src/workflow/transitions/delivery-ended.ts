@@ -37,6 +37,8 @@ async function stepEnded(
   step: number,
   { settlement, response }: EndedDelivery,
 ): Promise<void> {
+  // Its sleep is over even if it was sent early, so a resume must not wait for the rest.
+  if (settlement.attempts_made > 0) run.data.tasks[step]!.notBefore = undefined;
   if (settlement.status === 'succeeded') {
     const reason = isFromSdk(response!) ? STALLED : NOT_A_WORKFLOW;
     return failRun(changes, run, { reason, step }, explanation(reason, storedResponse(response)));
