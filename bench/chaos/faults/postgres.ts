@@ -94,6 +94,9 @@ export const promoteStandby: Fault = {
       await makeSynchronous(rig);
       return await outage(rig, 1000, killAmidCalls, () => postgres.promoteStandby());
     } finally {
+      // If this failed before the promotion, the next standby would copy the setting and then wait for a standby of its own.
+      await rig.db.query('ALTER SYSTEM RESET synchronous_standby_names');
+      await rig.db.query('SELECT pg_reload_conf()');
       await Promise.all(calls);
     }
   },
