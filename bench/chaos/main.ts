@@ -22,11 +22,20 @@ const options = new Command('npm run chaos --')
   .option('--short', 'a few faults and 5,000 requests, in about a minute')
   .option('--requests <count>', 'how many requests must be accepted (default: 200,000)', positive)
   .option('--faults <count>', 'how many faults to inflict (default: 50)', positive)
+  .option('--rate <count>', 'how many requests to offer a second (default: from the two counts)', positive)
   .option('--seed <text>', 'repeats the order of the faults and the mix of the load')
   .addOption(new Option('--only <faults...>', 'these kinds of fault alone, once each').choices(ALL_FAULTS))
   .option('--without-sweep', 'runs a copy of the build that lacks the sweep, which must fail')
   .parse()
-  .opts<{ short?: true; requests?: number; faults?: number; seed?: string; only?: FaultName[]; withoutSweep?: true }>();
+  .opts<{
+    short?: true;
+    requests?: number;
+    faults?: number;
+    rate?: number;
+    seed?: string;
+    only?: FaultName[];
+    withoutSweep?: true;
+  }>();
 
 const seed = options.seed ?? String(randomInt(1e6));
 const chosen = options.only ?? (options.short && SHORT_FAULTS);
@@ -37,7 +46,7 @@ console.log(`Seed ${seed}: ${faults.length} faults, at least ${requests} request
 const dir = mkdtempSync(join(tmpdir(), 'sendwell-chaos-'));
 process.on('SIGINT', () => process.exit(130));
 const rig = await startRig(dir, options.withoutSweep ? buildWithoutSweep(join(dir, 'build')) : BINARY);
-const { counts, peakMegabytes, breaches, early } = await runChaos(rig, { seed, requests, faults });
+const { counts, peakMegabytes, breaches, early } = await runChaos(rig, { seed, requests, faults, rate: options.rate });
 
 console.log();
 for (const [name, count] of Object.entries(counts)) console.log(`${name.padEnd(12)}${String(count).padStart(8)}`);

@@ -15,6 +15,8 @@ export interface Run {
   seed: string;
   requests: number;
   faults: FaultName[];
+  /** Requests offered a second. By default they are spread over the time that the faults take on an idle machine. */
+  rate?: number;
 }
 
 async function inflict(rig: Rig, { seed, faults }: Run, loads: StartedLoad[]): Promise<void> {
@@ -52,7 +54,7 @@ export async function runChaos(rig: Rig, run: Run) {
     let isInflicting = true;
     const goesOn = () => isInflicting || (ledger.accepted < run.requests && ledger.breaches.length === 0);
     await Promise.all([
-      offerLoad(loads, new Random(`${run.seed} load`), run.requests / seconds, goesOn),
+      offerLoad(loads, new Random(`${run.seed} load`), run.rate ?? run.requests / seconds, goesOn),
       inflict(rig, run, loads).finally(() => (isInflicting = false)),
     ]);
     for (const finding of await Promise.all(loads.map(async (load) => load.finish?.())))
