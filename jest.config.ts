@@ -62,6 +62,8 @@ const config: Config = {
   maxWorkers: 4,
   // Node never frees the modules of a finished file, nor what they hold.
   workerIdleMemoryLimit: '1200MB',
+  // On a busy machine, a worker of that size takes more than the default half second to be torn down.
+  workerGracefulExitTimeout: 5000,
   // This only ends a test that hangs. On a busy machine, a sound one may take many times as long as usual.
   testTimeout: 180_000,
 };
