@@ -15,6 +15,7 @@ const { FUZZ_SEED = '1', FUZZ_ROUNDS = '1' } = process.env;
 /** Calls that look for accepted input, for each route in each round, until one is found. */
 const SEARCH = 10;
 const SPARE_ROUNDS = 30;
+const KEY_OF_PROJECT = '/v1/admin/projects/{id}/keys/{key_id}';
 
 /** By the path's segment before it, the prefix of the id that a path takes. */
 const ID_PREFIXES = {
@@ -73,11 +74,14 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   const neverAccepted = () => operations.filter((operation) => accepted.get(operation).length === 0);
 
   let failedRun;
+  /** A project and one of its own keys, which two ids picked apart seldom are. */
+  let owned;
 
   function partsFor({ path }) {
     const valueOf = (before, name) => {
       if (name === 'url') return url;
       if (path.startsWith('/v2/workflows/dlq')) return failedRun;
+      if (path === KEY_OF_PROJECT) return owned[before];
       const prefix = path.startsWith('/v2/schedules') ? 'scd' : ID_PREFIXES[before];
       return prefix ? maker.known(prefix) : maker.pick(['1', 'nightly']);
     };
@@ -113,6 +117,7 @@ test(`no input causes a 500 (FUZZ_SEED=${FUZZ_SEED})`, async () => {
   /** Makes what a route acts on, where the fuzzer's own calls cannot or seldom do. */
   async function seedFor({ method, path }) {
     if (/^\/v2\/(workflows|wait)\//.test(path)) failedRun = await seedRuns(system, project, url, method === 'POST');
+    if (path === KEY_OF_PROJECT) owned = { projects: project.id, keys: (await system.key(project, SCOPES)).keyId };
     if (path.startsWith('/v1/alerts')) await project.put('/v1/alerts', { url }).expect(200);
     if (path.startsWith('/v1/event-types/')) await project.put('/v1/event-types/nightly', {}).expect(200);
     if (path.startsWith('/v1/jobs/')) maker.learn((await project.post('/v1/jobs', rootJob())).text);
