@@ -144,7 +144,7 @@ test('the API reference is linked, has examples and defaults, fits a phone, and 
     await tab.page.goto(address);
     const operation = tab.page.locator('[id$="/operation/createRequest"]').first();
     await operation.waitFor({ timeout: 60_000 });
-    expect(await operation.textContent()).toMatch(/max_attempts.*Default:\s*10/s);
+    expect(await operation.textContent()).toMatch(/max_attempts.*Default 10\b/);
     await operation.getByRole('tab', { name: 'curl' }).click();
     expect(await operation.textContent()).toContain('"$SENDWELL_URL/v1/requests"');
     expect(await tab.page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(PHONE.width);
