@@ -57,6 +57,7 @@ function restore(value: unknown, carried: boolean, rawValues: string[]): unknown
     return carried ? new ExactNumber(digits) : Number(digits);
   }
   if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => restore(item, carried, rawValues));
   const members = value as Record<string, unknown>;
   let hasMarkedKey = false;
   for (const key in members) {

@@ -28,7 +28,8 @@ export function claimOpener({ db, keyring }: Store) {
 
   return async (claim: Claim): Promise<DecryptedClaim> => {
     const { project_id, project_revision, facts } = claim;
-    const secrets = (await cache.fetch(`${project_id} ${project_revision}`, { context: project_id }))!;
+    const key = `${project_id} ${project_revision}`;
+    const secrets = cache.get(key) ?? (await cache.fetch(key, { context: project_id }))!;
     const kept = facts?.kept_response;
     const keptResponse = kept ? openResponse(keyring, project_id, Buffer.from(kept, 'base64')) : undefined;
     if (facts?.last_attempt) facts.last_attempt = openAttempt(keyring, facts.last_attempt);
