@@ -7,6 +7,7 @@ import type { AgentPair, DialOptions } from './agents.ts';
 import type { Dial } from './connector.ts';
 
 const MAX_RESPONSE_HEAD_BYTES = 64 * 1024;
+const NO_TIMINGS = { timings: {} };
 
 export interface Route {
   agents: AgentPair;
@@ -57,5 +58,6 @@ export function nativeRequest(url: URL, outgoing: Outgoing, route: Route, dial: 
     profile: outgoing.profile,
     dial,
   };
-  return (isSecure ? https : http).request(options);
+  // Unless a request has timings, got adds eight listeners to take them. Nothing reads those, and they cost 4% of a delivery.
+  return Object.assign((isSecure ? https : http).request(options), NO_TIMINGS);
 }
