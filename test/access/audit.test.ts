@@ -138,12 +138,12 @@ test('a change stays listed, as unconfirmed, if nothing can be written after it'
 test('entries are deleted with their project, and when they pass retention', async () => {
   const [kept, deleted] = [await system.project(), await system.project()];
   await system.admin.delete(`/v1/admin/projects/${deleted.id}`).expect(200);
-  await drain(purgeDeletedProjects(system.api.sql));
+  await drain(purgeDeletedProjects(system.api.store.db));
   expect(await system.sql('SELECT FROM audit_entry WHERE project_id = $1', [deleted.id])).toEqual([]);
 
   const createdAt = Date.parse((await auditOf(kept))[0].created_at);
-  await drain(pruneAuditEntries(system.api.sql, new Date(createdAt)));
+  await drain(pruneAuditEntries(system.api.store.db, new Date(createdAt)));
   expect(await actionsOf(kept)).toEqual(['createProject']);
-  await drain(pruneAuditEntries(system.api.sql, new Date(createdAt + 1)));
+  await drain(pruneAuditEntries(system.api.store.db, new Date(createdAt + 1)));
   expect(await actionsOf(kept)).toEqual([]);
 });

@@ -24,3 +24,16 @@ test('an operator adds a source and its endpoint, and sees what came in and what
   await tab.press('Send them now');
   expect(stripeEventOf((await receiver.received())[0]).id).toBe('evt_1');
 });
+
+test('the alert about a source that refuses every call leads to that source', async () => {
+  const [project, chat] = [await endpointProject(system), await system.receiver()];
+  await project.put('/v1/alerts', { url: chat.url }).expect(200);
+  await project.post('/v1/sources', { key: 'payments', scheme: 'stripe', secret: SECRET }).expect(201);
+  const { url } = await project.read('/sources/payments');
+  for (let calls = 0; calls < 3; calls++) await fetch(url, { method: 'POST', ...fromStripe({}, { secret: 'wrong' }) });
+  await chat.received();
+  await tab.visit(project, '/alerts');
+  await tab.page.getByRole('link', { name: 'source.refusing' }).click();
+  await tab.page.getByRole('link', { name: 'The source' }).click();
+  await tab.shows('main', 'It has refused 3 calls');
+});

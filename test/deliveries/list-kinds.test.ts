@@ -98,7 +98,8 @@ test.concurrent('a request names its event or schedule and its endpoint, and the
   await dataOf(project.post(`/v1/schedules/${schedule.id}/trigger`));
   expect((await listed(project, 'limit=1'))[0].belongs_to).toEqual({ type: 'schedule', id: schedule.id });
   const { scheduleId } = await qstash.schedules.create({ destination: url, cron: '0 0 1 1 *' });
-  for (const id of [endpoints[0].id, event.id, schedule.id, scheduleId])
+  const source = await dataOf(project.post('/v1/sources', { key: 'payments', scheme: 'stripe', secret: 'whsec_1' }));
+  for (const id of [endpoints[0].id, event.id, source.id, schedule.id, scheduleId])
     expect(await dataOf(locate(system, id))).toEqual({ project_id: project.id });
 });
 

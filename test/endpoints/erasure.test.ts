@@ -127,9 +127,9 @@ test.concurrent(
     const [project, receiver] = [await endpointProject(system), await system.receiver(echo)];
     const { event } = await plant(project, receiver, 'cut-short');
     const api = await system.addApi();
-    const transaction = api.sql.transaction.bind(api.sql);
+    const transaction = api.store.db.transaction.bind(api.store.db);
     jest
-      .spyOn(api.sql, 'transaction')
+      .spyOn(api.store.db, 'transaction')
       .mockImplementationOnce(transaction)
       .mockRejectedValue(new Error('The process dies'));
     const response = await fetch(`${api.url}/v1/tenants/cut-short`, {

@@ -129,7 +129,7 @@ test.concurrent('a payload lives as long as any of its requests, and goes with i
     await project.post('/v1/requests/replay', { filter: { event_type: 'replayed', status: 'succeeded' } }).expect(200);
     await project.listed('status=succeeded', 3);
 
-    const db = own.api.sql;
+    const db = own.api.store.db;
     await emptyExpired(db, new Date(Date.now() - 86_400_000));
     expect(await stored()).toEqual(['other', 'replayed', 'waiting']);
     await project.act(paused, 'resume');

@@ -72,8 +72,8 @@ test.concurrent("a tenant's counts slow only that tenant, and stop when their ca
   let letGo;
   const slow = new Promise((resolve) => (letGo = resolve));
   let [lists, arrived] = [0, 0];
-  const pipeline = api.sql.pipeline.bind(api.sql);
-  jest.spyOn(api.sql, 'pipeline').mockImplementation(async (...queries) => {
+  const pipeline = api.store.db.pipeline.bind(api.store.db);
+  jest.spyOn(api.store.db, 'pipeline').mockImplementation(async (...queries) => {
     if (JSON.stringify(queries).includes(busy.endpoint.id) && ++lists) await slow;
     return pipeline(...queries);
   });

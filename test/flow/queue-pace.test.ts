@@ -33,7 +33,9 @@ test.concurrent('the pace follows a change of speed, and starts afresh after a q
     await project.put(`/v1/queues/${queue}`, {}).expect(200);
     for (const [from, to, perSecond] of spans) {
       const times = { first_at: now + from * 1000, last_at: now + to * 1000 };
-      await addPaces(system.api.sql, [{ project_id: project.id, queue, finished: (to - from) * perSecond, ...times }]);
+      await addPaces(system.api.store.db, [
+        { project_id: project.id, queue, finished: (to - from) * perSecond, ...times },
+      ]);
     }
     return (await show(project, queue)).finished_per_second;
   }
@@ -51,7 +53,7 @@ test.concurrent('the pace follows a change of speed, and starts afresh after a q
 
 test('a deliverer holds the counts of at most 20,000 queues that it has not written yet', async () => {
   const { id: project_id } = await system.project();
-  const { listener, run } = startQueuePace({ store: { db: system.api.sql, clock: Date } });
+  const { listener, run } = startQueuePace({ store: { db: system.api.store.db, clock: Date } });
   for (let n = 0; n < 20_100; n++) listener({ project_id, queue: `q${n}` }, { status: 'cancelled' });
   listener({ project_id, queue: 'q0' }, { status: 'cancelled' });
   for (let write = 0; write < 11; write++) await run();

@@ -100,5 +100,6 @@ test('after the default project was deleted, the next start shows a key that wor
   await first.run.stop();
   const second = await startDev();
   await second.client.get('/v1/usage').expect(200);
+  expect((await second.client.get('/v2/keys').expect(200)).body.current).toMatch(/^sig_/);
   expect((await readFile(join(dir, 'api-key'), 'utf8')).trim()).toBe(second.key);
 });

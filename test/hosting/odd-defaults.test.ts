@@ -26,7 +26,7 @@ test('dates, bytes and text come back as they were given', async () => {
   expect((await system.detail(id)).metadata).toEqual(request.metadata);
   const { created_at } = (await system.admin.get('/v1/admin/projects').expect(200)).body.data.items[0];
   expect(Math.abs(Date.parse(created_at) - Date.now())).toBeLessThan(600_000);
-  expect((await readTables(system.api.sql)).find(({ name }) => name === 'project').sealed).toEqual(['secrets']);
+  expect((await readTables(system.api.store.db)).find(({ name }) => name === 'project').sealed).toEqual(['secrets']);
 });
 
 test('rate-limited work goes out, and a crashed attempt is rescued', async () => {

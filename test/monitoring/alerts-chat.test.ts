@@ -1,4 +1,6 @@
+import { ALERTS } from '@sendwell/core/alerts/built-in';
 import { messageFor } from '@sendwell/core/alerts/chat';
+import { wordsOf } from '@sendwell/core/alerts/text';
 import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
 import { alertingProject } from '../support/alerts.ts';
 import { startSystem } from '../support/system.ts';
@@ -51,7 +53,7 @@ test.concurrent.each(Object.keys(TOOLS))("%s shows an alert, and a tenant's text
   const { project } = await alertingProject(system, { path, respond });
   const facts = { name: HOSTILE.padEnd(512, '😀'), tenant: HOSTILE.padEnd(512, '_'), reason: HOSTILE.repeat(50) };
   await raiseAlerts(
-    system.api.sql,
+    system.api.store.db,
     [...'abcde'].map((subject) => ({
       project_id: project.id,
       type: 'endpoint.disabled',
@@ -87,7 +89,7 @@ test.each([
   ['https://example.com/v1/messages', 'no change'],
 ])('the message for %s has %s', (url, expected) => {
   const alert = { type: 'test', project_id: 'prj_1', count: 1, text: 'stored' };
-  const message = messageFor(new URL(url), alert);
+  const message = messageFor(new URL(url), alert, wordsOf(ALERTS, alert));
   if (expected === 'no change') expect(message).toBe(alert);
   else if (expected === 'only text') expect(Object.keys(message)).toEqual(['text']);
   else expect(message).toHaveProperty(expected);
@@ -97,7 +99,9 @@ test("the longest summary fits in Discord's 2,000 characters", () => {
   const long = '@'.repeat(512);
   const subjects = Array(100).fill({ count: 1, endpoint: { key: long, tenant: long, host: 'h'.repeat(253) } });
   const alert = { type: 'destination.down', project_name: long, subjects, subject_count: 20_000 };
-  expect(messageFor(new URL('https://discord.com/api/webhooks/1/a'), alert).content.length).toBeLessThanOrEqual(2000);
+  expect(
+    messageFor(new URL('https://discord.com/api/webhooks/1/a'), alert, wordsOf(ALERTS, alert)).content.length,
+  ).toBeLessThanOrEqual(2000);
 });
 
 test.concurrent("a failed test gives the receiver's reason, without any echo of the URL", async () => {

@@ -45,7 +45,7 @@ test.concurrent('after three alerts of a type the rest wait and are summed, whil
   const { project, told } = await alertingProject(system);
   const disable = (...ids) =>
     raiseAlerts(
-      system.api.sql,
+      system.api.store.db,
       ids.map((endpoint_id) => ({
         project_id: project.id,
         type: 'endpoint.disabled',

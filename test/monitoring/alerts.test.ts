@@ -1,6 +1,6 @@
 import { verifyDelivery } from '@sendwell/sdk/index';
 import { noteLateWork } from '@sendwell/store/alerts/backlog';
-import { raiseEndpointDisabled } from '@sendwell/store/engine/raise-alerts';
+import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
 import { startSystem } from '../support/system.ts';
 import { until } from '../support/until.ts';
 
@@ -109,7 +109,10 @@ test.concurrent('an alert that fails raises none, and its URL is nowhere to be r
 test.concurrent("an endpoint's name stays text, and a waiting alert follows a change of URL", async () => {
   const { project, slack } = await alerting({ respond: () => 500 });
   const name = '<!channel> <https://evil.test|click>\n& more';
-  await raiseEndpointDisabled(system.api.sql, project.id, { endpoint_id: 'ep_1', name, tenant: null, reason: 'gone' });
+  const facts = { endpoint_id: 'ep_1', name, tenant: null, reason: 'gone' };
+  await raiseAlerts(system.api.store.db, [
+    { project_id: project.id, type: 'endpoint.disabled', subject: 'ep_1', facts },
+  ]);
   await slack.received();
   const working = await system.receiver();
   await project.put('/v1/alerts', { url: working.url }).expect(200);
@@ -131,7 +134,7 @@ test.concurrent('late work raises one alert, which names the queue that could ha
   );
   for (let check = 0; check < 2; check++) {
     await system.sql('UPDATE alert_setting SET backlog_checked_at = NULL WHERE project_id = $1', [project.id]);
-    await noteLateWork(system.api.sql);
+    await noteLateWork(system.api.store.db);
     const text = expect.stringContaining('for 10 minutes');
     expect(await alerts(1)).toMatchObject([{ type: 'backlog.late', queue: 'plain', text }]);
   }

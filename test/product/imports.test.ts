@@ -74,6 +74,24 @@ test('the deliverer takes only the type of an add-on from packages/http', () => 
   expect(wrongImports('apps/deliverer/src', isWrong)).toEqual([]);
 });
 
+/** Comments and the descriptions in the API reference may speak of anything. */
+const codeOf = (file) => readFileSync(file, 'utf8').replace(/\/\*\*.*?\*\/|^\s*\/\/.*?$|\.describe\(.*?['"]\)/gms, '');
+
+const filesWith = (pattern) =>
+  [...BASE, 'http']
+    .map((name) => `packages/${name}/src`)
+    .concat('apps/api/src', 'apps/deliverer/src')
+    .flatMap(sourcesOf)
+    .filter((file) => pattern.test(codeOf(file)));
+
+test('only the composition roots name QStash', () => {
+  expect(filesWith(/qstash|upstash|workflow_/i)).toEqual(COMPOSITION_ROOTS);
+});
+
+test("one file of the store knows how an endpoint's lane is named", () => {
+  expect(filesWith(/['`]endpoint\//)).toEqual(['packages/store/src/engine/endpoint-lane.ts']);
+});
+
 test('core imports nothing that does I/O', () => {
   const doesIo =
     /^(node:(fs|http|dns|child_process|timers|process|perf_hooks|os|worker_threads)|pg|ioredis|got|bullmq)/;

@@ -101,7 +101,7 @@ test.concurrent('a response is sealed, and survives a move to another partition 
     await own.reaches(id, 'succeeded');
     const [{ kept_response, partition }] = await own.sql('SELECT kept_response, partition FROM record');
     expect(kept_response.includes('card 4242')).toBe(false);
-    await moveToPartitions(own.api.sql, partition, [{ id, target: partition + 1 }]);
+    await moveToPartitions(own.api.store.db, partition, [{ id, target: partition + 1 }]);
     await Promise.all([own.api.close(), own.deliverers[0].close()]);
 
     const newKey = randomBytes(32).toString('base64');

@@ -86,6 +86,7 @@ test.concurrent('forgeries store nothing, are counted with their reason, and rai
     expect((await source.call(call)).status).toBe(401);
   const [alert] = await receiver.received();
   expect(JSON.parse(alert.text)).toMatchObject({ type: 'source.refusing', source_id: source.id, refused: 3 });
+  expect(JSON.parse(alert.text).text).toContain(': The source provider has refused its last 3 calls (');
   expect(await project.read('/sources/provider')).toMatchObject({
     refused_count: 3,
     last_refusal: 'Its signature does not match the secret',
@@ -169,7 +170,7 @@ test('a call of 25 MB arrives whole and can be searched, and a larger one is ref
 
 test('guesses at URLs share their queries', async () => {
   const api = await system.addApi();
-  const query = jest.spyOn(api.sql, 'query');
+  const query = jest.spyOn(api.store.db, 'query');
   const guess = async () => (await fetch(`${api.url}/in/${randomBytes(24).toString('base64url')}`)).status;
   expect(new Set(await Promise.all(Array.from({ length: 200 }, guess)))).toEqual(new Set([404]));
   const lookups = query.mock.calls.filter(([statement]) => statement.name === 'sources-by-token');

@@ -56,7 +56,7 @@ async function subscribe(url) {
 }
 
 async function goRound(system, copy) {
-  const [db, receiver] = [system.api.sql, await system.receiver()];
+  const [db, receiver] = [system.api.store.db, await system.receiver()];
   await system.sql(`
     CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''No DDL''; END';
     CREATE EVENT TRIGGER refuse ON ddl_command_start EXECUTE FUNCTION refuse()`);

@@ -37,7 +37,7 @@ test.concurrent.each([
       await project.get(path).expect(200);
     expect((await system.admin.get('/v1/admin/projects').expect(200)).text).toContain(project.id);
 
-    await system.api.sql.query(`
+    await system.api.store.db.query(`
       CREATE TABLE made_later (n integer) PARTITION BY LIST (n);
       CREATE FUNCTION add_partition() RETURNS void LANGUAGE plpgsql AS 'BEGIN CREATE TABLE part PARTITION OF made_later DEFAULT; END';
       SELECT add_partition()`);

@@ -27,7 +27,12 @@ export function createApp(context: ApiContext, addOns: AddOn[]): Express {
     requireAdminToken(context.settings, req);
     return adminCaller(undefined);
   });
-  mountAdmin(context, app, { ...routes, project: [...routes.project, ...forConsole, limitsRoute(context, addOns)] });
+  mountAdmin(
+    context,
+    app,
+    { ...routes, project: [...routes.project, ...forConsole, limitsRoute(context, addOns)] },
+    addOns,
+  );
   mountOpenApi(app, routes);
   mountHealth(context, app);
 

@@ -1,5 +1,6 @@
+import { ALERTS } from '@sendwell/core/alerts/built-in';
 import { statsFilter } from '@sendwell/core/projects/stats';
-import { type Webhook, WEBHOOKS } from '@sendwell/core/requests/webhooks';
+import { type Webhook, webhooksWith } from '@sendwell/core/requests/webhooks';
 import type { AddOn } from '@sendwell/http/add-on';
 import type { ApiContext } from '@sendwell/http/context';
 import type { AdminRoute, Route } from '@sendwell/http/route';
@@ -49,5 +50,8 @@ export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => 
     () => applyRoute(context, [queueSection, ...addOns.flatMap((addOn) => addOn.sections ?? []), scheduleSection]),
   ].flatMap((routes) => routes(context)),
   admin: projectAdminRoutes(context),
-  webhooks: addOns.reduce((all, addOn) => ({ ...all, ...addOn.webhooks }), WEBHOOKS),
+  webhooks: addOns.reduce(
+    (all, addOn) => ({ ...all, ...addOn.webhooks }),
+    webhooksWith(addOns.reduce((all, addOn) => ({ ...all, ...addOn.alerts }), ALERTS)),
+  ),
 });

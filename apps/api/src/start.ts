@@ -14,7 +14,7 @@ import { WakeupPublisher } from '@sendwell/queue/wakeups';
 import { FairTurns } from '@sendwell/runtime/fair-turns';
 import type { Log } from '@sendwell/runtime/log';
 import { createPrisma } from '@sendwell/store/db/prisma';
-import type { Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import { openStore } from '@sendwell/store/open';
 import { ensureDefaultKey } from '@sendwell/store/projects/api-keys';
 import { createApp } from './app.ts';
@@ -34,7 +34,7 @@ export function describeRoutes(): RouteTable {
 
 export interface Api {
   url: string;
-  sql: Sql;
+  store: Store;
   close(): Promise<void>;
 }
 
@@ -84,7 +84,7 @@ export async function startApi(
       ? listenOnSocket(server, settings.socket)
       : listen(server, settings.host, settings.port, 'PORT'));
     log.info({ url }, 'The api is ready');
-    return { url, sql: store.db, close: () => closeServer(server, lingerMs).then(closeStores) };
+    return { url, store, close: () => closeServer(server, lingerMs).then(closeStores) };
   } catch (error) {
     await closeStores();
     throw error;

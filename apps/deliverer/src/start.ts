@@ -10,7 +10,8 @@ import { qstashAddOn } from '@sendwell/qstash/add-on';
 import { Broker } from '@sendwell/queue/broker';
 import { type Log, throttledLog } from '@sendwell/runtime/log';
 import { onlyEvery, startTasks, type Task } from '@sendwell/runtime/tasks';
-import { Database, type Sql } from '@sendwell/store/db/sql';
+import { Database } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import { claimExpired } from '@sendwell/store/engine/claim-to-end';
 import { openEngineDatabase } from '@sendwell/store/engine/database';
 import { signOff } from '@sendwell/store/engine/heartbeat';
@@ -46,7 +47,7 @@ const ADD_ONS = [endpointsAddOn, qstashAddOn];
 const ENGINE_CONNECTIONS = 8;
 
 export interface Deliverer {
-  sql: Sql;
+  store: Store;
   /** Stops taking work, and finishes or hands back its attempts. */
   close(options?: { drainMs?: number }): Promise<void>;
 }
@@ -195,7 +196,7 @@ export async function startDeliverer(
   log.info({ id: inFlight.delivererId, slots }, 'The deliverer is ready');
 
   return {
-    sql: store.db,
+    store,
     async close({ drainMs = DRAIN_MS } = {}) {
       inFlight.stopClaiming();
       // The other deliverers take over what only this one knows of. Fetches that are under way may add to it.

@@ -11,23 +11,19 @@ export interface RotatingSecret {
   rotatedAt: number;
 }
 
-/** Kept as one sealed JSON document for each project. */
+/** Kept as one sealed JSON document for each project. An add-on may have members of its own in it. */
 export interface ProjectSecrets {
   /** Where alerts go. A URL such as Slack's is itself the credential. */
   alert_url?: string;
   webhook: RotatingSecret;
   assertion: RotatingSecret;
-  qstash: { current: string; next: string };
 }
 
 export const newSecret = () => PREFIX + randomBytes(32).toString('base64');
 
-export const newQstashKey = () => `sig_${randomBytes(24).toString('base64url')}`;
-
 export const newProjectSecrets = (): ProjectSecrets => ({
   webhook: { current: newSecret(), previous: null, rotatedAt: 0 },
   assertion: { current: newSecret(), previous: null, rotatedAt: 0 },
-  qstash: { current: newQstashKey(), next: newQstashKey() },
 });
 
 /** The replaced secret, for as long as it still signs. */

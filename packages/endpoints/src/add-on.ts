@@ -16,12 +16,14 @@ import { eventWebhook } from './rules/events/webhook.ts';
 import { EndpointHealth } from './sending/health.ts';
 import { bringRetriesForward } from './sending/outages.ts';
 import { endpointPolicy } from './sending/policy.ts';
+import { ENDPOINT_ALERTS } from './store/alerts.ts';
 import { endpointFamily } from './store/endpoints/family.ts';
 import { endStoppedWork } from './sending/stopped.ts';
 import { readLabels } from './store/endpoints/labels.ts';
 import { pruneEndpoints } from './store/endpoints/prune.ts';
 import { findTargets, followTarget } from './store/endpoints/targets.ts';
 import { eventTable } from './store/events/retention.ts';
+import { LOCATORS } from './store/locators.ts';
 import { endpointsEraser } from './store/tenants/erase.ts';
 
 /** Endpoints, events, sources and the portal. */
@@ -31,6 +33,7 @@ export function endpointsAddOn(services: Services): AddOn {
   return {
     policies: { endpoint: endpointPolicy(services, health) },
     directory: { find: findTargets, follow: followTarget, labels: readLabels },
+    alerts: ENDPOINT_ALERTS,
     routes: (context) => [
       ...[publishRoutes, endpointRoutes, eventRoutes, eventTypeRoutes, portalLinkRoutes, eraseRoutes].flatMap(
         (routes) => routes(context),
@@ -45,6 +48,7 @@ export function endpointsAddOn(services: Services): AddOn {
       return [];
     },
     queueFamilies: [endpointFamily],
+    locators: LOCATORS,
     writeSteps: { endpointHealth: () => health.write() },
     endSteps: (engine) => ({
       stoppedEndpoints: endStoppedWork(engine),

@@ -48,6 +48,10 @@ export interface AddOn extends StoreAddOn {
   /** Serves its other paths, and gives any routes that only the console calls. */
   mount(context: ApiContext, app: Express): Route[];
   queueFamilies?: QueueFamily[];
+  /** By the prefix of an id, a query for the `project_id` of what `$1` names. The console's search uses them. */
+  locators?: Record<string, string>;
+  /** The `api` of its schedules, which the console lists beside those of /v1. */
+  scheduleApi?: string;
   scheduleReaders?(sql: Sql): TemplateReaders;
   /** Steps that write what has gathered in memory: every other second, and when the deliverer stops. */
   writeSteps?: Task['steps'];

@@ -7,12 +7,13 @@ import type { MessageDetails } from './protocol/deliveries.ts';
 import { FLOW_PREFIX } from './protocol/flow.ts';
 import { askedWait } from './protocol/retry-after.ts';
 import { retryDelayMs } from './protocol/retry-delay.ts';
+import { signingKeysOf } from './protocol/signing-keys.ts';
 
 export function messageRequest(decrypted: DecryptedClaim, now: number): PreparedRequest {
   const { claim, payload, secrets } = decrypted;
   const headers = Object.assign(
     storedHeaders(decrypted),
-    attemptHeaders(claim, payload.body, secrets.qstash.current, now),
+    attemptHeaders(claim, payload.body, signingKeysOf(secrets).current, now),
   );
   return { url: sentUrl(claim), method: claim.method, headers, body: payload.body };
 }

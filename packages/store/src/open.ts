@@ -1,3 +1,5 @@
+import { ALERTS } from '@sendwell/core/alerts/built-in';
+import type { AlertDefinitions } from '@sendwell/core/alerts/definition';
 import { alertPolicy } from '@sendwell/core/alerts/policy';
 import { DeliveryFactory } from '@sendwell/core/delivery/factory';
 import { type Policy, type PolicyName, policyNameOf } from '@sendwell/core/delivery/policy';
@@ -5,6 +7,7 @@ import { Keyring } from '@sendwell/core/keyring';
 import type { Directory } from '@sendwell/core/requests/directory';
 import { requestPolicy } from '@sendwell/core/requests/policy';
 import type { Settings } from '@sendwell/core/settings';
+import { newProjectSecrets } from '@sendwell/core/signing';
 import type { Log } from '@sendwell/runtime/log';
 import { DatabaseClock } from './db/clock.ts';
 import { migrate } from './db/migrate.ts';
@@ -20,6 +23,9 @@ const POOL_SIZE = 10;
 export interface StoreAddOn {
   policies: Partial<Record<PolicyName, Policy>>;
   directory?: Directory;
+  alerts?: AlertDefinitions;
+  /** Members that it adds to the secrets of a new project. */
+  newSecrets?(): object;
 }
 
 const NO_ENDPOINTS: Directory = {
@@ -48,10 +54,11 @@ export async function openStore<AddOn extends StoreAddOn>(
     await sealPlainExcerpts(db, keyring, () => log?.info({}, 'Encrypting the stored excerpts of responses'));
     await clock.start();
     const [installation] = await db.query<{ id: string }>('SELECT id FROM installation');
+    const alerts: AlertDefinitions = { ...ALERTS };
     const policies: StoreAddOn['policies'] = {
       request: requestPolicy,
       callback: requestPolicy,
-      alert: alertPolicy,
+      alert: alertPolicy(alerts),
       job: jobPolicy(db),
     };
     const store: Store = {
@@ -62,11 +69,14 @@ export async function openStore<AddOn extends StoreAddOn>(
       installationId: installation!.id,
       policyFor: (delivery) => policies[policyNameOf(delivery)]!,
       directory: NO_ENDPOINTS,
+      alerts,
+      newSecrets: () => addOns.reduce((all, addOn) => ({ ...all, ...addOn.newSecrets?.() }), newProjectSecrets()),
       close,
     };
     const addOns = makeAddOns(store);
     for (const addOn of addOns) {
       Object.assign(policies, addOn.policies);
+      Object.assign(alerts, addOn.alerts);
       store.directory = addOn.directory ?? store.directory;
     }
     return Object.assign(store, { addOns });

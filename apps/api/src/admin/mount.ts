@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { ApiError, forbidden, notFound } from '@sendwell/core/errors';
 import { isId } from '@sendwell/core/ids';
 import { requireScope } from '@sendwell/core/projects/scopes';
+import type { AddOn } from '@sendwell/http/add-on';
 import { bearerToken, isAdminToken, requireAdminToken } from '@sendwell/http/auth/bearer';
 import { adminCaller, type Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
@@ -30,7 +31,7 @@ function requireAdmin(req: Request): Caller<undefined> {
 }
 
 /** The routes of /v1 once more, for whoever is logged in. The project is named in the path. */
-function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable): void {
+function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable, addOns: AddOn[]): void {
   async function inNamedProject(req: Request): Promise<Caller> {
     const [id, visitor] = [String(req.params.project_id), visitorOf(req)];
     if (visitor.project?.id === id) return visitor as Caller;
@@ -41,11 +42,16 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
 
   // Of two routes with one path, the first is used.
   const ofProject = [
-    ...consoleScheduleRoutes(context),
+    ...consoleScheduleRoutes(context, addOns),
     ...projectOverviewRoutes(context),
     ...routes.project.filter((route) => !route.raw),
   ];
-  const ofAll = [projectSearchRoute(context), ...routes.admin, ...overviewRoutes(context), locateRoute(context)];
+  const ofAll = [
+    projectSearchRoute(context),
+    ...routes.admin,
+    ...overviewRoutes(context),
+    locateRoute(context, addOns),
+  ];
   const version = readVersion();
   admin.get('/api/session', (req, res) => sendData(res, { ...visitorOf(req), version }));
   mountRoutes(context, admin, '/api/projects/:project_id', ofProject, inNamedProject);
@@ -53,7 +59,7 @@ function mountConsoleApi(context: ApiContext, admin: Router, routes: RouteTable)
 }
 
 /** Everything under /admin. Only the login itself can be reached without one. */
-export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable): void {
+export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable, addOns: AddOn[]): void {
   const { settings, projectKeys } = context;
   const admin = Router({ caseSensitive: true });
   const session = sessions(context);
@@ -90,7 +96,7 @@ export function mountAdmin(context: ApiContext, app: Express, routes: RouteTable
   admin.post('/login', logIn);
   admin.use(requireLogin);
   admin.post('/logout', logOut);
-  mountConsoleApi(context, admin, routes);
+  mountConsoleApi(context, admin, routes, addOns);
   admin.use('/assets', pages.assets);
   admin.use('/queues', async (req, res, next) => {
     requireAdmin(req);

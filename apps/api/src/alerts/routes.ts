@@ -93,7 +93,7 @@ export function alertRoutes(context: ApiContext): Route[] {
         const now = store.clock.now();
         // Alerts are free of the plan, so the dedupe key keeps samples from piling up.
         const spec = {
-          ...alertSpec(project, { type: 'test', count: 1 }, now),
+          ...alertSpec(store.alerts, project, { type: 'test', count: 1 }, now),
           dedupe_key: 'test',
           max_attempts: 1,
         };

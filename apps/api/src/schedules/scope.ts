@@ -1,11 +1,11 @@
 import type { Project } from '@sendwell/core/projects/project';
-import type { ScheduleApi, ScheduleScope } from '@sendwell/core/schedules/model';
+import type { ScheduleScope } from '@sendwell/core/schedules/model';
 import type { ApiContext } from '@sendwell/http/context';
 import { found } from '@sendwell/http/schedules';
 import { findByIdOrKey } from '@sendwell/store/schedules/find';
 
 /** /v1 never sees a schedule that came through another API. */
-export const V1_ONLY: readonly ScheduleApi[] = ['v1'];
+export const V1_ONLY: readonly string[] = ['v1'];
 
 export const scopeOf = (project: Project): ScheduleScope => ({ project_id: project.id, api: 'v1' });
 

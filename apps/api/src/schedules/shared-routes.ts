@@ -3,7 +3,7 @@ import { notFound } from '@sendwell/core/errors';
 import { toPageById } from '@sendwell/core/paging';
 import type { Project } from '@sendwell/core/projects/project';
 import { deletedObject } from '@sendwell/core/projects/schemas';
-import { openTemplate, type Schedule, type ScheduleApi, type ScheduleHead } from '@sendwell/core/schedules/model';
+import { openTemplate, type Schedule, type ScheduleHead } from '@sendwell/core/schedules/model';
 import { scheduleDetail, scheduleFilter, schedulePage } from '@sendwell/core/schedules/schemas';
 import { viewScheduleDetail, viewScheduleSummary } from '@sendwell/core/schedules/views';
 import type { ApiContext } from '@sendwell/http/context';
@@ -20,7 +20,7 @@ import { resolveSchedule } from './scope.ts';
 /** What differs between the callers of these routes. */
 interface Audience {
   /** The APIs whose schedules they see. */
-  apis: readonly ScheduleApi[];
+  apis: readonly string[];
   /** Reads further fields for these schedules, and returns a function that gives those of each. */
   readExtras?(project: Project, schedules: ScheduleHead[]): Promise<(schedule: ScheduleHead) => object>;
 }

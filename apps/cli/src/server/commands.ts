@@ -2,7 +2,7 @@ import type { Settings } from '@sendwell/core/settings';
 import type { Tracer } from '@sendwell/core/tracing';
 import type { Log } from '@sendwell/runtime/log';
 import { readVersion } from '@sendwell/runtime/version';
-import type { Sql } from '@sendwell/store/db/sql';
+import type { Store } from '@sendwell/store/db/store';
 import type { Command } from 'commander';
 import { runUntilSignal, type Service } from './until-signal.ts';
 import { withMetrics } from './with-metrics.ts';
@@ -22,7 +22,7 @@ const LINGER_MS = 3000;
 type Start = (
   settings: Settings,
   options: { log: Log; tracer?: Tracer; lingerMs: number; onServing: () => void },
-) => Promise<Service & { sql: Sql }>;
+) => Promise<Service & { store: Store }>;
 
 const run = (load: () => Promise<Start>) =>
   runUntilSignal(async (onServing) => {

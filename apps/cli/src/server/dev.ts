@@ -79,9 +79,9 @@ export async function startDev(env: NodeJS.ProcessEnv): Promise<Service> {
           onSettled?.(claim, settlement);
         },
       });
-      const apiKey = await workingApiKey(both.sql, settings, dir, log);
+      const apiKey = await workingApiKey(both.store, settings, dir);
       showWelcome({ ...settings, apiKey, apiUrl: both.url, receiverUrl: receiver.url, dir });
-      return { sql: both.sql, close: () => both.close({ drainMs: DRAIN_MS }) };
+      return { store: both.store, close: () => both.close({ drainMs: DRAIN_MS }) };
     }),
   );
 

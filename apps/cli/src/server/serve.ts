@@ -14,7 +14,7 @@ export async function startBoth(settings: Settings, options: Options) {
   });
   return {
     url: api.url,
-    sql: api.sql,
+    store: api.store,
     async close(closing?: { drainMs?: number }): Promise<void> {
       await Promise.all([api.close(), deliverer.close(closing)]);
     },

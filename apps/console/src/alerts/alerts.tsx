@@ -1,4 +1,3 @@
-import type { AlertBody } from '@sendwell/core/alerts/alert';
 import type { alertsObject } from '@sendwell/core/alerts/schemas';
 import type { DeliveryDetail } from '@sendwell/core/requests/objects';
 import { call, nullIfMissing, type Query, type Shape } from '../app/api.ts';
@@ -16,18 +15,23 @@ import { Facts, When } from '../ui/values.tsx';
 
 type Settings = Shape<typeof alertsObject>;
 
+type Cause = Partial<Record<'endpoint_id' | 'source_id' | 'schedule_id' | 'origin' | 'resource', string>> & {
+  latest?: { id: string };
+};
+
 /** The page of what an alert is about. */
-function causeOf(alert: AlertBody): [label: string, path: string, filter?: Query] | undefined {
-  if ('latest' in alert) return ['The latest failure', pathOfId(alert.latest.id)!];
-  if ('endpoint_id' in alert) return ['The endpoint', `/endpoints/${alert.endpoint_id}`];
-  if ('schedule_id' in alert) return ['The schedule', `/schedules/${alert.schedule_id}`];
-  if ('origin' in alert) return ['The deliveries to that destination', '/deliveries', filterOfOrigin(alert.origin)];
-  return 'resource' in alert ? ['The use of the plan', '/settings'] : undefined;
+function causeOf(alert: Cause): [label: string, path: string, filter?: Query] | undefined {
+  if (alert.latest) return ['The latest failure', pathOfId(alert.latest.id)!];
+  if (alert.endpoint_id) return ['The endpoint', `/endpoints/${alert.endpoint_id}`];
+  if (alert.source_id) return ['The source', `/sources/${alert.source_id}`];
+  if (alert.schedule_id) return ['The schedule', `/schedules/${alert.schedule_id}`];
+  if (alert.origin) return ['The deliveries to that destination', '/deliveries', filterOfOrigin(alert.origin)];
+  return alert.resource ? ['The use of the plan', '/settings'] : undefined;
 }
 
 export function AlertCard({ alert }: { alert: NonNullable<DeliveryDetail['alert']> }) {
   const { href } = useApp();
-  const cause = causeOf(alert as unknown as AlertBody);
+  const cause = causeOf(alert as Cause);
   return (
     <Card title="What it says" aside={cause && <a href={href(cause[1], cause[2])}>{cause[0]}</a>}>
       <p class="card-row">{alert.text}</p>

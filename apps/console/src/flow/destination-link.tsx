@@ -1,6 +1,6 @@
 import { ALERT_ORIGIN } from '@sendwell/core/alerts/alert';
 import { type EndpointLabel, nameOfEndpoint } from '@sendwell/core/requests/directory';
-import { endpointOfLane } from '@sendwell/endpoints/rules/endpoints/lane';
+import { endpointOfLane } from '@sendwell/store/engine/endpoint-lane';
 import { useApp } from '../app/context.ts';
 import { withoutHttps } from '../ui/format.ts';
 import { RowLink } from '../ui/table.tsx';

@@ -1,6 +1,7 @@
 // Queues, QStash queues, flow-control keys and endpoints are all queues to the engine. This is how they differ for a user.
 import type { QueueObject } from '@sendwell/core/queues/schemas';
-import { type EndpointLabel, laneOfEndpoint, nameOfEndpoint } from '@sendwell/core/requests/directory';
+import { type EndpointLabel, nameOfEndpoint } from '@sendwell/core/requests/directory';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 
 export const SORTS = {
   queue: { noun: 'Queue', tab: 'plain', prefix: '', path: '/queues' },

@@ -1,10 +1,8 @@
-import type { z } from 'zod';
 import { KB } from '../bytes.ts';
 import type { DeliverySpec } from '../delivery/factory.ts';
-import { type EndpointLabel, laneOfEndpoint } from '../requests/directory.ts';
 import { iso, MINUTE } from '../time.ts';
-import type { FACTS } from './facts.ts';
-import { slackText } from './text.ts';
+import type { AlertDefinitions, Subject } from './definition.ts';
+import { slackText, wordsOf } from './text.ts';
 
 /** After an alert, further ones of its cause are summed for this long. */
 export const QUIET_MS = 5 * MINUTE;
@@ -26,43 +24,15 @@ const MAX_LISTED_BYTES = 48 * KB;
 export const ALERT_ORIGIN = 'https://alerts.invalid';
 const ALERT_QUEUE = 'sendwell/alerts';
 
-type FactsByType = { [Type in keyof typeof FACTS]: Type extends 'test' ? object : z.output<(typeof FACTS)[Type]> };
+/** What an alert says of its cause. Only a summary has the last two. */
+type AlertContent = Subject & { type: string; subjects?: Subject[]; subject_count?: number };
 
-export type AlertType = keyof FactsByType;
-export type Alert<Type extends AlertType = AlertType> = { [T in Type]: { type: T; facts: FactsByType[T] } }[Type];
-
-/** Something that happened. Those with the same project, type and subject have one cause. */
-export type Incident = Alert & { project_id: string; subject: string };
-
-/** The facts of one cause, and how many incidents they stand for. */
-export type Subject<Type extends AlertType = AlertType> = FactsByType[Type] & {
-  count: number;
-  endpoint?: EndpointLabel;
-};
-
-interface Envelope {
-  project_id: string;
-  /** Alerts that an older release stored have none. */
-  project_name?: string;
-  timestamp: string;
-  /** Only a summary has these two. */
-  subjects?: Subject[];
-  subject_count?: number;
-}
-
-/** The documented JSON, less its text. */
-export type AlertBody = { [T in AlertType]: { type: T } & Subject<T> & Envelope }[AlertType];
-
-/** The destination that these facts are about. It is empty if there is none. */
-export function originIn(facts: Subject): string {
-  if ('endpoint_id' in facts) return laneOfEndpoint(facts.endpoint_id);
-  if ('latest' in facts) return facts.latest.origin;
-  return 'origin' in facts ? facts.origin : '';
-}
+/** The documented JSON, less its text. Alerts that an older release stored have no `project_name`. */
+export type AlertBody = AlertContent & { project_id: string; project_name?: string; timestamp: string };
 
 /** The causes of one type that are due. `subjects` holds the first few, and `count` is of the incidents of all. */
 export interface DueAlerts {
-  type: AlertType;
+  type: string;
   subjects: Subject[];
   subject_count: number;
   count: number;
@@ -77,17 +47,20 @@ export function contentsOf({ type, subjects, subject_count, count }: DueAlerts, 
   return [{ type, ...subjects[0]!, count, subject_count, subjects: listed }];
 }
 
-type AlertContent = { type: AlertType } & Subject & Pick<Envelope, 'subjects' | 'subject_count'>;
-
-export function alertSpec(project: { id: string; name: string }, content: AlertContent, now: number): DeliverySpec {
-  const body = { ...content, project_id: project.id, project_name: project.name, timestamp: iso(now) } as AlertBody;
+export function alertSpec(
+  definitions: AlertDefinitions,
+  project: { id: string; name: string },
+  content: AlertContent,
+  now: number,
+): DeliverySpec {
+  const body = { ...content, project_id: project.id, project_name: project.name, timestamp: iso(now) };
   return {
     kind: 'alert',
     url: new URL(ALERT_ORIGIN),
     queue: ALERT_QUEUE,
     content_type: 'application/json',
     // With `mrkdwn`, Slack would format the asterisks and underscores in names.
-    body: JSON.stringify({ ...body, text: slackText(body), mrkdwn: false }),
+    body: JSON.stringify({ ...body, text: slackText(wordsOf(definitions, body)), mrkdwn: false }),
     metadata: { type: body.type },
     max_attempts: 50,
     backoff_max_ms: 5 * MINUTE,

@@ -1,36 +1,36 @@
 // What each chat tool needs in order to show an alert. A tool is known by the shape of its webhook's URL.
 import type { AlertBody } from './alert.ts';
-import { markdownText, plainText, slackText } from './text.ts';
+import { markdownText, plainText, slackText, type Words } from './text.ts';
 
 const DISCORD_SUPPRESS_EMBEDS = 1 << 2;
 
 /** Unlike a TextBlock, a RichTextBlock reads no Markdown. */
-function teamsMessage(alert: AlertBody) {
-  const body = [{ type: 'RichTextBlock', inlines: [{ type: 'TextRun', text: plainText(alert) }] }];
+function teamsMessage(words: Words) {
+  const body = [{ type: 'RichTextBlock', inlines: [{ type: 'TextRun', text: plainText(words) }] }];
   const content = { type: 'AdaptiveCard', version: '1.2', body };
   return { type: 'message', attachments: [{ contentType: 'application/vnd.microsoft.card.adaptive', content }] };
 }
 
 /** All that Google Chat and Mattermost take. */
-export const textMessage = (alert: AlertBody) => ({ text: markdownText(alert) });
+export const textMessage = (words: Words) => ({ text: markdownText(words) });
 
 /** The documented fields stay wherever the tool ignores them, in case a program's URL has the same shape. */
-const TOOLS: { url: RegExp; message(alert: AlertBody): object }[] = [
+const TOOLS: { url: RegExp; message(words: Words, alert: AlertBody): object }[] = [
   {
     // Slack makes a link of any URL in `text`, but not in a block of plain text.
     url: /^hooks\.slack(-gov)?\.com\/services\//,
-    message: (alert) => ({
+    message: (words, alert) => ({
       ...alert,
-      blocks: [{ type: 'section', text: { type: 'plain_text', text: slackText(alert), emoji: false } }],
+      blocks: [{ type: 'section', text: { type: 'plain_text', text: slackText(words), emoji: false } }],
       unfurl_links: false,
       unfurl_media: false,
     }),
   },
   {
     url: /^[^/]+\/api(\/v\d+)?\/webhooks\/\d+\/[\w-]+$/,
-    message: (alert) => ({
+    message: (words, alert) => ({
       ...alert,
-      content: markdownText(alert),
+      content: markdownText(words),
       allowed_mentions: { parse: [] },
       flags: DISCORD_SUPPRESS_EMBEDS,
     }),
@@ -43,14 +43,14 @@ const TOOLS: { url: RegExp; message(alert: AlertBody): object }[] = [
   { url: /^[^/]+\/webhookb2\//, message: teamsMessage },
   {
     url: /\/workflows\/[\w-]+\/triggers\/manual\/paths\/invoke$/,
-    message: (alert) => ({ ...alert, alert_type: alert.type, ...teamsMessage(alert) }),
+    message: (words, alert) => ({ ...alert, alert_type: alert.type, ...teamsMessage(words) }),
   },
 ];
 
 /** What is posted to this URL. It is the alert as it stands, unless the URL is a chat tool's. */
-export function messageFor({ hostname, pathname }: URL, alert: AlertBody): object {
+export function messageFor({ hostname, pathname }: URL, alert: AlertBody, words: Words): object {
   const address = hostname + pathname.replace(/\/$/, '');
-  return TOOLS.find(({ url }) => url.test(address))?.message(alert) ?? alert;
+  return TOOLS.find(({ url }) => url.test(address))?.message(words, alert) ?? alert;
 }
 
 /**

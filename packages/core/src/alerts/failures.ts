@@ -1,6 +1,6 @@
 import type { Claim } from '../delivery/claim.ts';
 import type { Settlement } from '../delivery/settle.ts';
-import type { Incident } from './alert.ts';
+import type { Incident } from './built-in.ts';
 
 /** The incident of a delivery that has just failed for good. An alert that fails makes none. */
 export function failureOf(claim: Claim, { status, end_reason, end_message }: Settlement): Incident | undefined {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { timestamp } from '../fields.ts';
 import { restricted } from '../projects/scopes.ts';
 import { REQUEST_STATUSES } from '../requests/objects.ts';
+import type { AlertDefinition, AlertDefinitions } from './definition.ts';
 
 export const alertsInput = z.strictObject({
   url: z.string().describe("Such as a Slack incoming webhook. It follows the rules of a request's url"),
@@ -30,3 +31,32 @@ export const alertsObject = z
   .meta({ model: 'AlertSettings' });
 
 export const deletedAlerts = z.object({ deleted: z.literal(true) });
+
+const [text, optionalText] = [z.string(), z.string().nullable()];
+
+const endpoint = z
+  .object({ id: text, tenant: optionalText, key: optionalText, name: optionalText, host: text })
+  .meta({ model: 'EndpointLabel' });
+
+function bodyOf([type, { facts }]: [string, AlertDefinition]) {
+  const subject = facts.extend({
+    count: z.int().describe('How many incidents it stands for'),
+    endpoint: endpoint.optional().describe('If it concerns one'),
+  });
+  return subject
+    .extend({
+      type: z.literal(type),
+      project_id: text,
+      project_name: text,
+      timestamp,
+      text: text.describe('The alert in a sentence, escaped for Slack'),
+      mrkdwn: z.literal(false),
+      subjects: z.array(subject).optional().describe('In a summary of several causes, the first of them'),
+      subject_count: z.int().optional().describe('In a summary, the number of causes'),
+    })
+    .meta({ model: `${type.replace(/(?:^|\.)(\w)/g, (_, first: string) => first.toUpperCase())}Alert` });
+}
+
+/** What an alert of any of these types says. */
+export const alertBody = (definitions: AlertDefinitions) =>
+  z.xor(Object.entries(definitions).map(bodyOf)).meta({ model: 'Alert' });

@@ -16,6 +16,8 @@ export interface EndpointTarget extends RequestDefaults {
   /** Empty if it has none. */
   tenant: string;
   url: string;
+  /** The queue and the origin of its requests. */
+  lane: string;
 }
 
 /** How alerts and logs name an endpoint. The rest of its URL may be a secret. */
@@ -37,9 +39,3 @@ export interface Directory {
   /** Gives a function that names the endpoint behind each of these origins, if there is one. */
   labels(sql: Sql, origins: string[]): Promise<(origin: string) => EndpointLabel | undefined>;
 }
-
-/**
- * An endpoint's work has a lane of its own, and this name is both its queue and its origin. So the endpoint has its own
- * limits and its own circuit breaker, and a change of its URL touches no waiting row.
- */
-export const laneOfEndpoint = (endpointId: string) => `endpoint/${endpointId}`;

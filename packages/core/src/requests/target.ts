@@ -1,13 +1,13 @@
 import type { DeliverySpec } from '../delivery/factory.ts';
-import { type EndpointTarget, laneOfEndpoint } from './directory.ts';
+import type { EndpointTarget } from './directory.ts';
 import { joinPath } from './path.ts';
 
 /** The part of a spec that says where a request for this endpoint goes. The URL is only what it is at this moment. */
 export const addressTo = (endpoint: EndpointTarget, path?: string | null) => ({
   url: new URL(joinPath(endpoint.url, path)),
   endpoint_id: endpoint.id,
-  queue: laneOfEndpoint(endpoint.id),
-  origin: laneOfEndpoint(endpoint.id),
+  queue: endpoint.lane,
+  origin: endpoint.lane,
   path: path || undefined,
   tenant: endpoint.tenant || undefined,
 });

@@ -1,6 +1,7 @@
 // What Sendwell sends, as the OpenAPI document describes it to receivers.
 import { z } from 'zod';
-import { alertBody } from '../alerts/facts.ts';
+import type { AlertDefinitions } from '../alerts/definition.ts';
+import { alertBody } from '../alerts/schemas.ts';
 import { callbackBody } from './objects.ts';
 
 export interface Webhook {
@@ -22,7 +23,7 @@ export const deliveryHeaders = z.object({
   tracestate: z.string().optional(),
 });
 
-export const WEBHOOKS: Record<string, Webhook> = {
+export const webhooksWith = (alerts: AlertDefinitions): Record<string, Webhook> => ({
   delivery: {
     summary: 'A request arrives',
     description: "It has the method, headers and body that were given, and is signed with the project's secret.",
@@ -38,6 +39,6 @@ export const WEBHOOKS: Record<string, Webhook> = {
     summary: 'Something needs attention',
     description: "It goes to the project's alert URL. A chat tool's URL gets a message in that tool's format instead.",
     headers: deliveryHeaders,
-    body: alertBody,
+    body: alertBody(alerts),
   },
-};
+});

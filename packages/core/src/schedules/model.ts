@@ -6,19 +6,17 @@ import type { MissedRunPolicy } from './plan-runs.ts';
 import type { OverlapPolicy, RunOutcome } from './schemas.ts';
 import type { Timing } from './timing.ts';
 
-/** The API through which a schedule was made. */
-export type ScheduleApi = 'v1' | 'qstash';
-
 /** Where a schedule belongs. Its key is unique there. */
 export interface ScheduleScope {
   project_id: string;
-  api: ScheduleApi;
+  /** The API through which it was made: `v1`, or an add-on's. */
+  api: string;
 }
 
 /** The schedules that a caller may see. */
 export interface VisibleSchedules {
   project_id: string;
-  apis: readonly ScheduleApi[];
+  apis: readonly string[];
 }
 
 export type ScheduleKind = 'request' | 'job' | 'message';

@@ -1,9 +1,9 @@
 import type { Claim } from '@sendwell/core/delivery/claim';
 import type { Settlement } from '@sendwell/core/delivery/settle';
 import { describeError } from '@sendwell/core/errors';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { isTest } from '@sendwell/core/requests/test-mark';
 import type { Services } from '@sendwell/http/add-on';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { OUTAGE_FAILURES } from '../rules/endpoints/model.ts';
 import { readLabels } from '../store/endpoints/labels.ts';
 import {

@@ -1,17 +1,11 @@
-import { newQstashKey, type ProjectSecrets } from '@sendwell/core/signing';
 import { bearerToken } from '@sendwell/http/auth/bearer';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { commitOnce } from '@sendwell/http/idempotency';
 import { changeSecrets, readSecrets } from '@sendwell/store/projects/secrets';
+import { promoteNext, signingKeysOf } from '../protocol/signing-keys.ts';
 import { unwrapKey, wrapKey } from '../protocol/token.ts';
 import type { Route } from './route.ts';
-
-/** Receivers already hold the next key, so it can sign at once. */
-const promoteNext = (secrets: ProjectSecrets) => ({
-  ...secrets,
-  qstash: { current: secrets.qstash.next, next: newQstashKey() },
-});
 
 export function keyRoutes(context: ApiContext): Route[] {
   const { db, keyring } = context.store;
@@ -20,7 +14,7 @@ export function keyRoutes(context: ApiContext): Route[] {
       method: 'GET',
       path: 'keys',
       scope: 'manage',
-      handle: async ({ project }) => respond(200, (await readSecrets(db, keyring, project.id)).qstash),
+      handle: async ({ project }) => respond(200, signingKeysOf(await readSecrets(db, keyring, project.id))),
     },
     {
       method: 'GET',
@@ -38,7 +32,7 @@ export function keyRoutes(context: ApiContext): Route[] {
       handle: ({ project, idempotency }) =>
         commitOnce(context, idempotency, async (sql) => {
           const secrets = await changeSecrets(sql, keyring, project.id, promoteNext);
-          return { response: respond(200, secrets.qstash) };
+          return { response: respond(200, signingKeysOf(secrets)) };
         }),
     },
   ];

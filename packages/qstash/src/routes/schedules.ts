@@ -23,9 +23,11 @@ const SCHEDULES_PER_READ = 10;
 
 const sizeOfTemplates = (rows: Pick<Schedule, 'template'>[]) => rows.reduce((sum, row) => sum + row.template.length, 0);
 
+export const SCHEDULE_API = 'qstash';
+
 export const scopeOf = ({ project }: Pick<Call, 'project'>): ScheduleScope => ({
   project_id: project.id,
-  api: 'qstash',
+  api: SCHEDULE_API,
 });
 
 /** The protocol's schedule id is the schedule's key. */

@@ -1,4 +1,5 @@
-import { ALERT_ORIGIN, type Alert, LATE_AFTER_MS } from '@sendwell/core/alerts/alert';
+import { ALERT_ORIGIN, LATE_AFTER_MS } from '@sendwell/core/alerts/alert';
+import type { FactsOf } from '@sendwell/core/alerts/built-in';
 import type { Database } from '../db/sql.ts';
 import { raiseAlerts } from '../engine/raise-alerts.ts';
 import { oldestStartable } from '../overview/startable.ts';
@@ -24,7 +25,7 @@ const LATE_WORK = `
 
 /** Looks for late work in some projects that no deliverer has checked lately, and tells whether more may be left. */
 export async function noteLateWork(db: Database): Promise<boolean> {
-  const checked = await db.query<{ project_id: string; facts: Alert<'backlog.late'>['facts'] | null }>(LATE_WORK);
+  const checked = await db.query<{ project_id: string; facts: FactsOf<'backlog.late'> | null }>(LATE_WORK);
   await raiseAlerts(
     db,
     checked.flatMap(({ project_id, facts }) => (facts ? { project_id, type: 'backlog.late', subject: '', facts } : [])),

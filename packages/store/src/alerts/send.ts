@@ -1,11 +1,9 @@
 import {
   alertSpec,
-  type AlertType,
   BURST,
   contentsOf,
   type DueAlerts,
   MAX_LISTED,
-  originIn,
   PACE_MS,
   QUIET_MS,
 } from '@sendwell/core/alerts/alert';
@@ -37,7 +35,7 @@ const LOCK_DUE_TYPES = `
 interface DueType {
   project_id: string;
   project_name: string | null;
-  type: AlertType;
+  type: string;
   owed_ms: number;
 }
 
@@ -62,16 +60,21 @@ const SPEND = `
   UPDATE alert_setting SET rested_at = rested_at || jsonb_build_object($2::text, floor(${NOW_MS}) + $3::float8) WHERE project_id = $1`;
 
 /** Turns the causes that are due into deliveries. Call it in a transaction, so that each is sent exactly once. */
-export async function enqueueDueAlerts(sql: Sql, { factory, clock, directory }: Store): Promise<Wakeups> {
+export async function enqueueDueAlerts(sql: Sql, { factory, clock, directory, alerts }: Store): Promise<Wakeups> {
   const types = await sql.query<DueType>(LOCK_DUE_TYPES);
   if (types.length === 0) return {};
   const taken = await sql.query<DueAlerts & { project_id: string }>(TAKE_DUE, [
     types.map(({ project_id }) => project_id),
     types.map(({ type }) => type),
   ]);
-  const subjects = taken.flatMap((due) => due.subjects);
-  const labelOf = await directory.labels(sql, subjects.map(originIn));
-  for (const subject of subjects) subject.endpoint = labelOf(originIn(subject));
+  const subjects = taken.flatMap(({ type, subjects }) =>
+    subjects.map((subject) => ({ subject, origin: alerts[type]!.origin?.(subject) ?? '' })),
+  );
+  const labelOf = await directory.labels(
+    sql,
+    subjects.map(({ origin }) => origin),
+  );
+  for (const { subject, origin } of subjects) subject.endpoint = labelOf(origin);
 
   const deliveries = [];
   for (const { project_id: id, project_name: name, type, owed_ms } of types) {
@@ -79,7 +82,9 @@ export async function enqueueDueAlerts(sql: Sql, { factory, clock, directory }: 
     if (!due || name === null) continue;
     const contents = contentsOf(due, BURST - Math.ceil(owed_ms / PACE_MS));
     await sql.query(SPEND, [id, type, owed_ms + contents.length * PACE_MS]);
-    deliveries.push(...contents.map((content) => factory.build(id, alertSpec({ id, name }, content, clock.now()), {})));
+    deliveries.push(
+      ...contents.map((content) => factory.build(id, alertSpec(alerts, { id, name }, content, clock.now()), {})),
+    );
   }
   return insertDeliveries(sql, deliveries);
 }

@@ -1,5 +1,6 @@
 // The keys under which the lists find an outcome. Each is a `list_key` of one value.
 import type { Status } from '@sendwell/core/delivery/model';
+import { laneOfEndpoint } from './endpoint-lane.ts';
 
 /** Most deliveries succeed with a 200. One value stands for both that status and that response, to save an index entry. */
 const SUCCEEDED_200 = 'succeeded 200';
@@ -32,4 +33,4 @@ export function byResponse(responses: (string | number)[], statuses: Status[]): 
 }
 
 /** The stored host of every origin that is no URL. A list by host reads those outcomes too. */
-export const NO_HOST = 'endpoint/';
+export const NO_HOST = laneOfEndpoint('');

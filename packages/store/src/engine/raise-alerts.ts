@@ -1,4 +1,5 @@
-import type { Alert, Incident } from '@sendwell/core/alerts/alert';
+import type { ALERTS, Incident } from '@sendwell/core/alerts/built-in';
+import type { AlertDefinitions } from '@sendwell/core/alerts/definition';
 import { prepared, type Sql } from '../db/sql.ts';
 
 // Rows are written in key order, so that two writers wait for each other and do not deadlock.
@@ -16,10 +17,9 @@ const RAISE = prepared(
  * Notes incidents, which a deliverer then turns into alerts. Call it in the transaction that makes them true, so that a
  * crash loses none. It does nothing for a project without an alert URL.
  */
-export async function raiseAlerts(sql: Sql, incidents: Incident[]): Promise<void> {
+export async function raiseAlerts<Among extends AlertDefinitions = typeof ALERTS>(
+  sql: Sql,
+  incidents: Incident<NoInfer<Among>>[],
+): Promise<void> {
   if (incidents.length > 0) await sql.query(RAISE, [JSON.stringify(incidents)]);
 }
-
-/** Call it in the transaction that disables the endpoint. */
-export const raiseEndpointDisabled = (sql: Sql, project_id: string, facts: Alert<'endpoint.disabled'>['facts']) =>
-  raiseAlerts(sql, [{ project_id, type: 'endpoint.disabled', subject: facts.endpoint_id, facts }]);

@@ -1,6 +1,6 @@
 // The fenced writes that end a claim. The row must still hold the claim, and must not have been cancelled, given a
 // new payload or put under a limit since the result was decided.
-import type { Incident } from '@sendwell/core/alerts/alert';
+import type { Incident } from '@sendwell/core/alerts/built-in';
 import type { Claim, CurrentVersion } from '@sendwell/core/delivery/claim';
 import type { Consequence } from '@sendwell/core/delivery/consequence';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';

@@ -2,10 +2,10 @@
 import { ID_PREFIX, isFinished, type Kind, type Status, STATUSES, WAITING } from '@sendwell/core/delivery/model';
 import { idCeiling, idFloor } from '@sendwell/core/ids';
 import { parseCarriedJson, stringifyJson } from '@sendwell/core/json';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestFilter } from '@sendwell/core/requests/filter';
 import type { RequestStatus } from '@sendwell/core/requests/objects';
 import type { Parameters } from '../db/sql.ts';
+import { laneOfEndpoint } from '../engine/endpoint-lane.ts';
 import { IS_WAITING } from '../engine/work-sql.ts';
 
 export const INDEXED_COLUMNS = [

@@ -1,7 +1,6 @@
 import { newId } from '@sendwell/core/ids';
 import type { Project } from '@sendwell/core/projects/project';
 import type { PlanInput } from '@sendwell/core/projects/schemas';
-import { newProjectSecrets } from '@sendwell/core/signing';
 import type { Orm } from '../db/prisma.ts';
 import type { Sql } from '../db/sql.ts';
 import type { Store } from '../db/store.ts';
@@ -33,11 +32,11 @@ export const toProject = (row: ProjectRow, retentionDays: number): Project => ({
 
 export async function insertProject(
   sql: Sql,
-  { keyring, clock }: Pick<Store, 'keyring' | 'clock'>,
+  { keyring, clock, newSecrets }: Store,
   { name, plan, isDefault = false }: { name: string; plan?: PlanInput | null; isDefault?: boolean },
 ) {
   const id = newId('prj', clock.now());
-  const secrets = keyring.sealText(JSON.stringify(newProjectSecrets()), id);
+  const secrets = keyring.sealText(JSON.stringify(newSecrets()), id);
   const [row] = await sql.query<ProjectRow>(
     `INSERT INTO project (id, name, is_default, secrets, monthly_requests, max_schedules, history_retention_days,
        calls_per_second, max_unfinished)

@@ -1,4 +1,4 @@
-import type { Alert } from '@sendwell/core/alerts/alert';
+import type { FactsOf } from '@sendwell/core/alerts/built-in';
 import type { NewDelivery } from '@sendwell/core/delivery/factory';
 import { iso, utcMonth } from '@sendwell/core/time';
 import { fromMs, prepared, type Sql } from '../db/sql.ts';
@@ -29,7 +29,7 @@ interface Locked {
 /** What a project may still add, under the tighter of its limits. */
 export interface Allowance {
   remaining: number;
-  tightest: Alert<'plan.exhausted'>['facts'];
+  tightest: FactsOf<'plan.exhausted'>;
 }
 
 /** The allowances of those of the deliveries' projects that have limits. Nobody else can charge them until the commit. */

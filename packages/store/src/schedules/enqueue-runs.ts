@@ -1,4 +1,4 @@
-import type { Incident } from '@sendwell/core/alerts/alert';
+import type { Incident } from '@sendwell/core/alerts/built-in';
 import { assertSameTarget } from '@sendwell/core/delivery/dedupe';
 import { type NewDelivery, rowOf } from '@sendwell/core/delivery/factory';
 import type { Delivery } from '@sendwell/core/delivery/model';

@@ -1,4 +1,4 @@
-import type { Incident } from '@sendwell/core/alerts/alert';
+import type { Incident } from '@sendwell/core/alerts/built-in';
 import type { ScheduleHead } from '@sendwell/core/schedules/model';
 import { iso } from '@sendwell/core/time';
 import type { Store } from '../db/store.ts';

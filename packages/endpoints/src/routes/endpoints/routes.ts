@@ -1,9 +1,9 @@
 import { viewBacklog } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { enqueuedRequest } from '@sendwell/core/requests/objects';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import { type Route, route } from '@sendwell/http/route';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { inSnapshot, queueBacklogs } from '@sendwell/store/queues/backlog';
 import { createdEndpoint, endpointDetail, endpointObject, viewEndpoint } from '../../rules/endpoints/objects.ts';
 import { endpointFilter, endpointInput, endpointPatch } from '../../rules/endpoints/schemas.ts';

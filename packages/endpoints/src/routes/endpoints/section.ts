@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { invalid } from '@sendwell/core/errors';
 import { isId } from '@sendwell/core/ids';
 import { plainQueue, viewLimits, wholeLimitsOf } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { type Entries, keysOf, section } from '@sendwell/http/apply/section';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { changingLimits, type NamedLimits, writeQueues } from '@sendwell/store/queues/many';
 import { defineEndpoint } from '../../rules/endpoints/change.ts';
 import {
@@ -99,7 +99,7 @@ export const endpointSection = section({
           const id = before?.id ?? `new ${key}`;
           const name = laneOfEndpoint(id);
           const queue = queues.find((stored) => stored.name === name) ?? plainQueue(name);
-          expected.set(key, { ...one.settings, id });
+          expected.set(key, { ...one.settings, id, lane: name });
           if (before && !isDeepStrictEqual(viewLimits(queue), viewLimits(limits)))
             newLimits.set(key, { ...limits, name });
           return { key, before: was && declaredFields(was, queue), after: declaredFields(one, limits) };

@@ -1,6 +1,5 @@
 import { forbidden, invalid, notFound } from '@sendwell/core/errors';
 import { limitsOf } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { rotateSecret } from '@sendwell/core/signing';
 import type { Caller } from '@sendwell/http/auth/caller';
 import type { ApiContext } from '@sendwell/http/context';
@@ -16,6 +15,7 @@ import {
   sealIdempotencyRecord,
 } from '@sendwell/store/db/idempotency';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { wakeupsOfQueue, withRegrouping } from '@sendwell/store/queues/settings';
 import { type Author, defineEndpoint, type EndpointDefinition } from '../../rules/endpoints/change.ts';
 import { type Endpoint, openCredentials } from '../../rules/endpoints/model.ts';

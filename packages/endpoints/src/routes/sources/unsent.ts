@@ -7,6 +7,7 @@ import { acceptItems } from '@sendwell/http/accept/items';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import type { Call } from '@sendwell/http/route';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import type { Endpoint } from '../../rules/endpoints/model.ts';
 import { eventSpecs, sendingOf } from '../../rules/events/event.ts';
 import { EVENT_PREFIX } from '../../rules/events/schemas.ts';
@@ -27,6 +28,7 @@ export async function sendUnsent(
   const { project, body } = call;
   const result: { count: number; firstAt?: number } = { count: 0 };
   const open = openPayloads(store, call);
+  const target = { ...endpoint, lane: laneOfEndpoint(endpoint.id) };
 
   async function send(events: { id: string; type: string }[]): Promise<void> {
     const types = new Map(events.map(({ id, type }) => [id, type]));
@@ -40,7 +42,7 @@ export async function sendUnsent(
         payload,
         sending: sendingOf(readPayload(payload).call!),
       };
-      const spec = { ...eventSpecs(endpoint, [event])[0]!, concurrency_key: group };
+      const spec = { ...eventSpecs(target, [event])[0]!, concurrency_key: group };
       specs.set({ idempotency_key: `${endpoint.id} ${id}` }, spec);
     }
     // The keys keep two recoveries at once from sending an event twice.

@@ -1,9 +1,8 @@
 import { plainQueue, type Queue } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { QueueFamily } from '@sendwell/http/queue-family';
+import { endpointOfLane, laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { QUEUE_COLUMNS } from '@sendwell/store/queues/settings';
 import { type Labelled, labelOf } from '../../rules/endpoints/label.ts';
-import { endpointOfLane } from '../../rules/endpoints/lane.ts';
 
 const ENDPOINTS = `
   SELECT id, tenant, key, name, url, status FROM endpoint

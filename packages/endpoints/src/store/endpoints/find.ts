@@ -1,10 +1,10 @@
 import { isId } from '@sendwell/core/ids';
 import type { Keyring } from '@sendwell/core/keyring';
 import { plainQueue } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { inAnyCase } from '@sendwell/store/db/any-case';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
 import { Parameters, type Sql } from '@sendwell/store/db/sql';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { type Endpoint, ENDPOINT_PREFIX, openCredentials } from '../../rules/endpoints/model.ts';
 import type { EndpointState } from '../../rules/endpoints/objects.ts';
 import type { EndpointFilter } from '../../rules/endpoints/schemas.ts';

@@ -1,6 +1,6 @@
-import { type Directory, laneOfEndpoint } from '@sendwell/core/requests/directory';
+import type { Directory } from '@sendwell/core/requests/directory';
+import { endpointOfLane, laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { type Labelled, labelOf } from '../../rules/endpoints/label.ts';
-import { endpointOfLane } from '../../rules/endpoints/lane.ts';
 
 const LABELLED = 'SELECT id, tenant, key, name, url FROM endpoint WHERE id = ANY ($1)';
 

@@ -1,6 +1,6 @@
 import { plainQueue, type QueueSettings } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { type OrmTransaction, sqlIn } from '@sendwell/store/db/prisma';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { findQueue, writeQueue } from '@sendwell/store/queues/settings';
 import type { Endpoint } from '../../rules/endpoints/model.ts';
 

@@ -1,6 +1,6 @@
 // An outage ends when an endpoint succeeds after several failures in a row, or is given a new URL or new credentials.
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 
 const ROWS_PER_PAGE = 500;
 

@@ -1,8 +1,8 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import { deleteBatch, deleteRows, type Pruning, untilShort } from '@sendwell/store/db/batches';
 import type { Database } from '@sendwell/store/db/sql';
+import { laneNameOf } from '@sendwell/store/engine/endpoint-lane';
 import { IS_WAITING } from '@sendwell/store/engine/work-sql';
-import { laneNameOf } from '../../rules/endpoints/lane.ts';
 
 const hasWork = (status: string) =>
   `(SELECT true FROM work WHERE ${status} AND project_id = endpoint.project_id AND queue = ${laneNameOf('endpoint.id')} LIMIT 1)`;

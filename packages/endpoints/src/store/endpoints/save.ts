@@ -2,11 +2,11 @@
 import { conflict, invalid } from '@sendwell/core/errors';
 import { IdSource } from '@sendwell/core/ids';
 import type { QueueSettings } from '@sendwell/core/queues/objects';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { inTransaction, type Orm, type OrmTransaction, sqlIn } from '@sendwell/store/db/prisma';
 import { lockKey } from '@sendwell/store/db/schema';
 import type { Store } from '@sendwell/store/db/store';
 import { updateRows } from '@sendwell/store/db/update-rows';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import type { EndpointDefinition } from '../../rules/endpoints/change.ts';
 import { type Endpoint, ENDPOINT_PREFIX, openCredentials, sealCredentials } from '../../rules/endpoints/model.ts';
 import { type Joining, Room } from './room.ts';

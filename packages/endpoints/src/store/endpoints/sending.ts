@@ -1,7 +1,7 @@
 // What deliverers read and write of endpoints.
-import type { Alert } from '@sendwell/core/alerts/alert';
 import { type Database, fromMs, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
-import { raiseEndpointDisabled } from '@sendwell/store/engine/raise-alerts';
+import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
+import type { z } from 'zod';
 import {
   DISABLE_AFTER_MS,
   DISABLED_REASONS,
@@ -9,6 +9,7 @@ import {
   FORGET_AFTER_MS,
   OUTAGE_FAILURES,
 } from '../../rules/endpoints/model.ts';
+import type { ENDPOINT_ALERTS } from '../alerts.ts';
 
 export interface EndpointVersion extends Pick<
   Endpoint,
@@ -30,7 +31,9 @@ const READ_ENDPOINTS = prepared(
 
 export const readEndpoints = (sql: Sql, ids: string[]) => sql.query<EndpointVersion>(READ_ENDPOINTS, [ids]);
 
-export type DisabledEndpoint = Alert<'endpoint.disabled'>['facts'] & { project_id: string };
+export type DisabledEndpoint = z.output<(typeof ENDPOINT_ALERTS)['endpoint.disabled']['facts']> & {
+  project_id: string;
+};
 
 const disableWhere = (condition: string) => `
   UPDATE endpoint SET status = 'disabled', disabled_reason = $1, stopped_at = now(), updated_at = now(), revision = revision + 1
@@ -40,7 +43,15 @@ const disableWhere = (condition: string) => `
 const disable = (db: Database, statement: string, values: unknown[]) =>
   db.transaction(async (sql) => {
     const disabled = await sql.query<DisabledEndpoint>(statement, values);
-    for (const { project_id, ...facts } of disabled) await raiseEndpointDisabled(sql, project_id, facts);
+    await raiseAlerts<typeof ENDPOINT_ALERTS>(
+      sql,
+      disabled.map(({ project_id, ...facts }) => ({
+        project_id,
+        type: 'endpoint.disabled',
+        subject: facts.endpoint_id,
+        facts,
+      })),
+    );
     return disabled;
   });
 

@@ -1,9 +1,9 @@
 // The changes of status that a caller makes. None of them touches the endpoint's waiting work, however much there is.
 import { WAITING } from '@sendwell/core/delivery/model';
 import { conflict } from '@sendwell/core/errors';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { OrmTransaction } from '@sendwell/store/db/prisma';
 import type { Sql } from '@sendwell/store/db/sql';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import type { Endpoint, Pauser } from '../../rules/endpoints/model.ts';
 import { closeCircuits } from './save.ts';
 

@@ -5,7 +5,7 @@ import type { WAITING } from '@sendwell/core/delivery/model';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
 import type { Claimant } from '@sendwell/store/engine/claim-sql';
 import { claimStatement } from '@sendwell/store/engine/claim-to-end';
-import { laneNameOf } from '../../rules/endpoints/lane.ts';
+import { laneNameOf } from '@sendwell/store/engine/endpoint-lane';
 
 export const STOPPED_PER_SCAN = 200;
 

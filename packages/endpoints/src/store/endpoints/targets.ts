@@ -2,9 +2,11 @@
 import { isId } from '@sendwell/core/ids';
 import type { EndpointTarget } from '@sendwell/core/requests/directory';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
+import { laneNameOf } from '@sendwell/store/engine/endpoint-lane';
 import { ENDPOINT_PREFIX } from '../../rules/endpoints/model.ts';
 
-const TARGET = 'id, tenant, url, max_attempts, timeout_ms, backoff_initial_ms, backoff_max_ms, keep_response';
+const TARGET = `id, tenant, url, ${laneNameOf('id')} AS lane, max_attempts, timeout_ms, backoff_initial_ms, backoff_max_ms,
+  keep_response`;
 
 const TARGETS = prepared(
   'endpoint-targets',

@@ -4,6 +4,7 @@ import type { Database } from '@sendwell/store/db/sql';
 import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
 import { EVENT_PREFIX } from '../../rules/events/schemas.ts';
 import type { Source } from '../../rules/sources/model.ts';
+import type { ENDPOINT_ALERTS } from '../alerts.ts';
 
 /** A source refuses everything once it has refused this many in a row, and has accepted nothing for this long. */
 const IN_A_ROW = 3;
@@ -35,5 +36,5 @@ export const noteRefusals = (
     const [source] = await sql.query<{ key: string; refused_in_a_row: number }>(COUNT, values);
     if (!source || source.refused_in_a_row < IN_A_ROW || now - acceptedAt < SILENCE_MS) return;
     const facts = { source_id: id, key: source.key, refused: source.refused_in_a_row, reason };
-    await raiseAlerts(sql, [{ project_id, type: 'source.refusing', subject: id, facts }]);
+    await raiseAlerts<typeof ENDPOINT_ALERTS>(sql, [{ project_id, type: 'source.refusing', subject: id, facts }]);
   });

@@ -2,10 +2,10 @@
 import { ID_PREFIX } from '@sendwell/core/delivery/model';
 import type { Wakeups } from '@sendwell/core/delivery/wakeups';
 import { idFloor } from '@sendwell/core/ids';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import { BATCH, deleteRows, type Pruning } from '@sendwell/store/db/batches';
 import { lockOf, type Sql } from '@sendwell/store/db/sql';
 import type { Store } from '@sendwell/store/db/store';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { eraseDeliveries } from '@sendwell/store/erasure/deliveries';
 import type { Eraser } from '@sendwell/store/erasure/finish';
 import { goneFinder } from '@sendwell/store/erasure/responses';

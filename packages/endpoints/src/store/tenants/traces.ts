@@ -2,10 +2,10 @@
 import { hash } from 'node:crypto';
 import { MIB } from '@sendwell/core/bytes';
 import { openPayload } from '@sendwell/core/delivery/payload';
-import { laneOfEndpoint } from '@sendwell/core/requests/directory';
 import type { RequestTemplate } from '@sendwell/core/schedules/request-template';
 import { BATCH, deleteRows, type Pruning, untilShort } from '@sendwell/store/db/batches';
 import type { Store } from '@sendwell/store/db/store';
+import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { eraseDeliveries } from '@sendwell/store/erasure/deliveries';
 import { listDeliveries } from '@sendwell/store/lists/list';
 import { LANE_TABLES } from '../endpoints/prune.ts';
