@@ -1,6 +1,7 @@
 import { startStats } from '@sendwell/deliverer/maintenance/stats';
+import { noteLateWork } from '@sendwell/store/alerts/backlog';
 import { Database } from '@sendwell/store/db/sql';
-import { readGauges } from '@sendwell/store/overview/gauges';
+import { readBacklog, readGauges } from '@sendwell/store/overview/gauges';
 import { addTallies, pruneTallies } from '@sendwell/store/overview/tallies';
 import { startSystem } from '../support/system.ts';
 
@@ -154,4 +155,34 @@ test('counts outlast a failed write, and a flood of destinations still adds up i
   expect(counted.reduce((sum, point) => sum + point.succeeded, 0)).toBe(3000);
   expect(counted[0]).toMatchObject({ mean_lag_ms: 30, max_lag_ms: 30 });
   expect(await system.sql('SELECT count(DISTINCT origin)::int FROM destination_tally')).toEqual([{ count: 2000 }]);
+});
+
+test("finding a project's oldest work reads a few pages for each lane, however much waits in it", async () => {
+  const LANES = 50;
+  system = await startSystem({ deliverers: 0 });
+  const project = await system.project();
+  await project.put('/v1/alerts', { url: 'http://127.0.0.1:9/' }).expect(200);
+  await system.sql(
+    `INSERT INTO work (id, partition, project_id, status, priority, payload_bytes, created_at, due_at, first_due_at, queue, origin)
+     SELECT 'req_' || n, 1, $1, 'queued', 0, 0, now(), now(), now(), 'default', 'https://h' || n % $2 FROM generate_series(1, 20000) AS n`,
+    [project.id, LANES],
+  );
+  await system.sql('ANALYZE work');
+  const pages = [];
+  async function query(text, values) {
+    if (text.includes('RECURSIVE')) {
+      const [
+        {
+          'QUERY PLAN': [{ Plan: plan }],
+        },
+      ] = await system.sql(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`, values);
+      pages.push(plan['Shared Hit Blocks'] + plan['Shared Read Blocks']);
+    }
+    return system.sql(text, values);
+  }
+  await readBacklog({ query }, project.id);
+  await noteLateWork({ query });
+  expect(pages).toHaveLength(2);
+  expect(Math.min(...pages)).toBeGreaterThan(LANES);
+  expect(Math.max(...pages)).toBeLessThan(20 * LANES);
 });

@@ -18,7 +18,7 @@ const LATE_WORK = `
   )
   SELECT checked.project_id, (
     SELECT json_build_object('queue', queue, 'origin', origin, 'late_seconds', floor(extract(epoch FROM now() - since)))
-    FROM (${oldestStartable(`project_id = checked.project_id AND origin <> '${ALERT_ORIGIN}'`)}) AS oldest
+    FROM (${oldestStartable('checked.project_id', `origin <> '${ALERT_ORIGIN}'`)}) AS oldest
     WHERE since < now() - interval '${LATE_AFTER_MS} ms' AND NOT EXISTS (
       SELECT FROM alert_cause WHERE project_id = checked.project_id AND type = 'backlog.late' AND (${IS_QUIET} OR unsent > 0))
   ) AS facts FROM checked`;

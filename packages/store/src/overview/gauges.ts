@@ -33,8 +33,8 @@ const COUNTS: Record<keyof StateCounts, string> = {
   delivering: count(`status = 'delivering'`, 'project_id, id'),
 };
 
-const OLDEST = `
-  SELECT greatest(0, round(${toMs(`now() - (SELECT since FROM (${oldestStartable(inProject('$1'))}) AS oldest)`)})) AS oldest_due_ms`;
+const oldestOf = (project: string | null) => `
+  SELECT greatest(0, round(${toMs(`now() - (SELECT since FROM (${oldestStartable(project)}) AS oldest)`)})) AS oldest_due_ms`;
 
 const DELIVERERS = `
   SELECT count(*) FILTER (WHERE ${IS_LIVE}) AS live, count(*) FILTER (WHERE ${IS_REMEMBERED} AND NOT ${IS_LIVE}) AS dead
@@ -71,7 +71,10 @@ export async function countBacklog<State extends keyof StateCounts>(
 /** The unfinished work of one project, or of all. */
 export async function readBacklog(sql: Sql, projectId: string | null, countUpTo?: number) {
   const counted = await countBacklog(sql, ['scheduled', 'queued', 'blocked', 'delivering'], countUpTo, projectId);
-  const [oldest] = await sql.query<{ oldest_due_ms: number }>(OLDEST, [projectId]);
+  const [oldest] = await sql.query<{ oldest_due_ms: number }>(
+    oldestOf(projectId && '$1'),
+    projectId ? [projectId] : [],
+  );
   return { ...counted, ...oldest! };
 }
 

@@ -21,9 +21,12 @@ const SINCE = `greatest(due_at, ${ofQueue('due', 'updated_at')}, ${ofDestination
 
 /**
  * Selects the `queue` and `origin` of the work that could have started longest ago, and that time as `since`. Work that
- * waits for a queue's limits, a concurrency key or an open circuit is left out. `scope` is a condition on `work`.
+ * waits for a queue's limits, a concurrency key or an open circuit is left out. `project` is an expression, or null for all projects.
  */
-export function oldestStartable(scope: string): string {
+export function oldestStartable(project: string | null, condition = 'true'): string {
+  const scope = project ? `project_id = ${project}` : 'true';
+  // Postgres cannot start a scan from a row comparison that repeats a column which is fixed with `=`.
+  const [ofRow, ofHead] = project ? ['', ''] : ['project_id, ', 'head.project_id, '];
   // A lane is ordered by priority first, so each of its priorities has an oldest row of its own.
   const firstQueued = (after: string) => `
     SELECT project_id, queue, origin, group_key, due_at, -priority AS rank FROM work
@@ -33,12 +36,12 @@ export function oldestStartable(scope: string): string {
       (${firstQueued('true')})
       UNION ALL
       SELECT next.* FROM head, LATERAL (
-        ${firstQueued('(project_id, queue, origin, -priority) > (head.project_id, head.queue, head.origin, head.rank)')}
+        ${firstQueued(`(${ofRow}queue, origin, -priority) > (${ofHead}head.queue, head.origin, head.rank)`)}
       ) AS next
     )
     SELECT queue, origin, ${SINCE} AS since FROM (
       (SELECT project_id, queue, origin, group_key, due_at FROM head LIMIT ${MAX_LANES})
       UNION ALL
       (SELECT project_id, queue, origin, group_key, due_at FROM work WHERE ${OVERDUE} AND ${scope} ORDER BY due_at LIMIT ${MAX_TIMERS})
-    ) AS due WHERE ${COULD_START} ORDER BY since LIMIT 1`;
+    ) AS due WHERE ${COULD_START} AND ${condition} ORDER BY since LIMIT 1`;
 }
