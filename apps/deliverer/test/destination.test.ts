@@ -36,8 +36,10 @@ test('429, 502, 503 and 504 open it too, and no other status does', () => {
 test('429s from a host that accepts other requests set a rate and leave the circuit closed', () => {
   const destination = failMany(failMany(fresh(), 40, 0, { status: 200 }), 100, 10, { status: 429 });
   expect(destination.circuit.isOpen).toBe(false);
+  // The 40 that it accepted have used up nine tenths of a second at the new rate.
+  expect(destination.room(890)).toBe(0);
   let started = 0;
-  for (let now = 10; now < 1000; now++) {
+  for (let now = 900; now < 1890; now++) {
     const room = destination.room(now);
     destination.rate.spend(room, now);
     started += room;

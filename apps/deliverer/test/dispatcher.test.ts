@@ -222,6 +222,16 @@ test('a host that answers 429 to everything gets at most one probe every 2 s, ho
   expect(fullestWindow(probes, 2 * SECOND)).toBe(1);
 });
 
+test('a host that has refused part of a burst is left alone for the rest of that second', () => {
+  let arrived = 0;
+  const world = simulate({ random: seeded(1), respond: () => ({ ms: 2, status: arrived++ < 50 ? 200 : 429 }) });
+  world.accept(upTo(250).map(() => ({})));
+  world.runUntil(2 * SECOND);
+  const later = world.starts.map(({ at }) => at).filter((at) => at > 100);
+  expect(later[0]).toBeGreaterThan(850);
+  expect(later[0]).toBeLessThan(1100);
+});
+
 test.each([
   [5, 1, 30],
   [50, 1, 30],
@@ -231,19 +241,24 @@ test.each([
 ])(
   'a host that allows %i a second is sent little more than that by %i deliverers, and is kept busy for %i s',
   (limit, deliverers, seconds) => {
-    const used = new Map();
-    const respond = (_row, now) => {
-      const second = Math.floor(now / SECOND);
-      used.set(second, (used.get(second) ?? 0) + 1);
-      return { ms: 2, status: used.get(second) <= limit ? 200 : 429 };
-    };
-    const world = simulate({ random: seeded(1), respond, deliverers });
     const count = limit * seconds;
-    for (let batch = 0; batch < 10; batch++) world.accept(upTo(count / 10).map(() => ({})));
-    world.runUntil((seconds * 4 * SECOND) / 3);
-    expect(world.succeeded).toBe(count);
-    const tries = new Map();
-    for (const { row } of world.starts) tries.set(row, (tries.get(row) ?? 0) + 1);
-    expect([...tries.values()].filter((each) => each > 3).length).toBeLessThanOrEqual(count / 100);
+    function countOftenTried(seed) {
+      const used = new Map();
+      const respond = (_row, now) => {
+        const second = Math.floor(now / SECOND);
+        used.set(second, (used.get(second) ?? 0) + 1);
+        return { ms: 2, status: used.get(second) <= limit ? 200 : 429 };
+      };
+      const world = simulate({ random: seeded(seed), respond, deliverers });
+      for (let batch = 0; batch < 10; batch++) world.accept(upTo(count / 10).map(() => ({})));
+      world.runUntil((seconds * 4 * SECOND) / 3);
+      expect(world.succeeded).toBe(count);
+      const tries = new Map();
+      for (const { row } of world.starts) tries.set(row, (tries.get(row) ?? 0) + 1);
+      return [...tries.values()].filter((each) => each > 3).length;
+    }
+    // A share of 1% says little of a few requests, so a short run is repeated until there are 3,000.
+    const runs = upTo(Math.ceil(3000 / count)).map((run) => countOftenTried(run + 1));
+    expect(runs.reduce((sum, each) => sum + each)).toBeLessThanOrEqual((runs.length * count) / 100);
   },
 );

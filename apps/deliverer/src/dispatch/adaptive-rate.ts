@@ -39,10 +39,11 @@ export class AdaptiveRate {
 
   refused(now: number): void {
     this.#roll(now);
-    const { accepted, acceptedBefore } = this.#window;
+    const { startedAt, accepted, acceptedBefore } = this.#window;
     if (this.#perSecond === Infinity) {
       this.#perSecond = Math.max(accepted, acceptedBefore) * HEADROOM + LEAST_PER_SECOND;
-      this.#nextStartAt = now;
+      // What it has just accepted counts against that rate. Otherwise the rest of a burst's second would all be refused.
+      this.#nextStartAt = Math.max(now, startedAt + (accepted * SECOND) / this.#perSecond);
     }
     this.#window.wasRefused = true;
     this.#refusedAt = now;
