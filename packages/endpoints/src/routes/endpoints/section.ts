@@ -19,6 +19,7 @@ import { SOURCE_PREFIX } from '../../rules/sources/model.ts';
 import { Room } from '../../store/endpoints/room.ts';
 import { definitionOf, insertEndpoints, updateEndpoints } from '../../store/endpoints/save.ts';
 import { markEndpointsDeleted, pauseEndpoint } from '../../store/endpoints/status.ts';
+import { targetOf } from '../../store/endpoints/targets.ts';
 import { Endpoints } from './service.ts';
 
 export const endpointSection = section({
@@ -99,7 +100,7 @@ export const endpointSection = section({
           const id = before?.id ?? `new ${key}`;
           const name = laneOfEndpoint(id);
           const queue = queues.find((stored) => stored.name === name) ?? plainQueue(name);
-          expected.set(key, { ...one.settings, id, lane: name });
+          expected.set(key, targetOf({ ...one.settings, id }));
           if (before && !isDeepStrictEqual(viewLimits(queue), viewLimits(limits)))
             newLimits.set(key, { ...limits, name });
           return { key, before: was && declaredFields(was, queue), after: declaredFields(one, limits) };

@@ -6,9 +6,9 @@ import { readClock } from '@sendwell/core/time';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import type { Call } from '@sendwell/http/route';
-import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import type { Endpoint } from '../../rules/endpoints/model.ts';
 import { buildEvent, eventSpecs } from '../../rules/events/event.ts';
+import { targetOf } from '../../store/endpoints/targets.ts';
 import { eventBodies } from '../../store/events/insert.ts';
 import { findEventType } from '../../store/events/types.ts';
 
@@ -25,7 +25,7 @@ export async function sendSample(
   const example = (await findEventType(prisma, { project_id: project.id, name: type }))?.example;
   const input = { type, data: example ? new RawJson(example) : { test: true }, tenant: endpoint.tenant || null };
   const event = buildEvent(store.keyring, project.id, input, { time: readClock(store.clock), requestCount: 1 });
-  const [spec] = eventSpecs({ ...endpoint, lane: laneOfEndpoint(endpoint.id), max_attempts: 1 }, [event]);
+  const [spec] = eventSpecs({ ...targetOf(endpoint), max_attempts: 1 }, [event]);
   const deliveries = await intake.build(call, [{ ...spec!, details: { ...spec!.details, ...TEST_DETAILS } }]);
   const response = () => respond(201, viewEnqueued(deliveries[0]!));
   return intake.accept(project.id, {

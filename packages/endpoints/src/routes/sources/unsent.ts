@@ -7,11 +7,11 @@ import { acceptItems } from '@sendwell/http/accept/items';
 import type { ApiContext } from '@sendwell/http/context';
 import { respond } from '@sendwell/http/envelope';
 import type { Call } from '@sendwell/http/route';
-import { laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import type { Endpoint } from '../../rules/endpoints/model.ts';
 import { eventSpecs, sendingOf } from '../../rules/events/event.ts';
 import { EVENT_PREFIX } from '../../rules/events/schemas.ts';
 import { readPayload } from '../../rules/events/stored.ts';
+import { targetOf } from '../../store/endpoints/targets.ts';
 import { eventsOfSource } from '../../store/sources/unsent.ts';
 import { openPayloads } from '../events/open-payloads.ts';
 
@@ -28,7 +28,7 @@ export async function sendUnsent(
   const { project, body } = call;
   const result: { count: number; firstAt?: number } = { count: 0 };
   const open = openPayloads(store, call);
-  const target = { ...endpoint, lane: laneOfEndpoint(endpoint.id) };
+  const target = targetOf(endpoint);
 
   async function send(events: { id: string; type: string }[]): Promise<void> {
     const types = new Map(events.map(({ id, type }) => [id, type]));

@@ -2,11 +2,17 @@
 import { isId } from '@sendwell/core/ids';
 import type { EndpointTarget } from '@sendwell/core/requests/directory';
 import { prepared, type Sql } from '@sendwell/store/db/sql';
-import { laneNameOf } from '@sendwell/store/engine/endpoint-lane';
+import { laneNameOf, laneOfEndpoint } from '@sendwell/store/engine/endpoint-lane';
 import { ENDPOINT_PREFIX } from '../../rules/endpoints/model.ts';
 
 const TARGET = `id, tenant, url, ${laneNameOf('id')} AS lane, max_attempts, timeout_ms, backoff_initial_ms, backoff_max_ms,
   keep_response`;
+
+/** For an endpoint that is at hand already. */
+export const targetOf = (endpoint: Omit<EndpointTarget, 'lane'>): EndpointTarget => ({
+  ...endpoint,
+  lane: laneOfEndpoint(endpoint.id),
+});
 
 const TARGETS = prepared(
   'endpoint-targets',
