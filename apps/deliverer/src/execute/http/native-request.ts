@@ -58,6 +58,6 @@ export function nativeRequest(url: URL, outgoing: Outgoing, route: Route, dial: 
     profile: outgoing.profile,
     dial,
   };
-  // Unless a request has timings, got adds eight listeners to take them. Nothing reads those, and they cost 4% of a delivery.
+  // Unless a request has timings, got adds eight listeners to take them. Nothing reads those, and they cost 4% of a deliverer's time.
   return Object.assign((isSecure ? https : http).request(options), NO_TIMINGS);
 }
