@@ -1,4 +1,4 @@
-import { ALERTS } from '@sendwell/core/alerts/built-in';
+import { alertsWith } from '@sendwell/core/alerts/built-in';
 import { statsFilter } from '@sendwell/core/projects/stats';
 import { type Webhook, webhooksWith } from '@sendwell/core/requests/webhooks';
 import type { AddOn } from '@sendwell/http/add-on';
@@ -50,8 +50,5 @@ export const routeTable = (context: ApiContext, addOns: AddOn[]): RouteTable => 
     () => applyRoute(context, [queueSection, ...addOns.flatMap((addOn) => addOn.sections ?? []), scheduleSection]),
   ].flatMap((routes) => routes(context)),
   admin: projectAdminRoutes(context),
-  webhooks: addOns.reduce(
-    (all, addOn) => ({ ...all, ...addOn.webhooks }),
-    webhooksWith(addOns.reduce((all, addOn) => ({ ...all, ...addOn.alerts }), ALERTS)),
-  ),
+  webhooks: addOns.reduce((all, addOn) => ({ ...all, ...addOn.webhooks }), webhooksWith(alertsWith(addOns))),
 });

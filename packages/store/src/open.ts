@@ -1,4 +1,4 @@
-import { ALERTS } from '@sendwell/core/alerts/built-in';
+import { ALERTS, alertsWith } from '@sendwell/core/alerts/built-in';
 import type { AlertDefinitions } from '@sendwell/core/alerts/definition';
 import { alertPolicy } from '@sendwell/core/alerts/policy';
 import { DeliveryFactory } from '@sendwell/core/delivery/factory';
@@ -54,11 +54,9 @@ export async function openStore<AddOn extends StoreAddOn>(
     await sealPlainExcerpts(db, keyring, () => log?.info({}, 'Encrypting the stored excerpts of responses'));
     await clock.start();
     const [installation] = await db.query<{ id: string }>('SELECT id FROM installation');
-    const alerts: AlertDefinitions = { ...ALERTS };
     const policies: StoreAddOn['policies'] = {
       request: requestPolicy,
       callback: requestPolicy,
-      alert: alertPolicy(alerts),
       job: jobPolicy(db),
     };
     const store: Store = {
@@ -69,14 +67,15 @@ export async function openStore<AddOn extends StoreAddOn>(
       installationId: installation!.id,
       policyFor: (delivery) => policies[policyNameOf(delivery)]!,
       directory: NO_ENDPOINTS,
-      alerts,
+      alerts: ALERTS,
       newSecrets: () => addOns.reduce((all, addOn) => ({ ...all, ...addOn.newSecrets?.() }), newProjectSecrets()),
       close,
     };
     const addOns = makeAddOns(store);
+    store.alerts = alertsWith(addOns);
+    policies.alert = alertPolicy(store.alerts);
     for (const addOn of addOns) {
       Object.assign(policies, addOn.policies);
-      Object.assign(alerts, addOn.alerts);
       store.directory = addOn.directory ?? store.directory;
     }
     return Object.assign(store, { addOns });

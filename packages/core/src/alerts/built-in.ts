@@ -54,9 +54,14 @@ export const ALERTS = {
   test: defineAlert({ facts: z.object(), sentence: () => 'This is a test. Alerts will arrive here' }),
 };
 
+export const alertsWith = (addOns: { alerts?: AlertDefinitions }[]) =>
+  addOns.reduce<AlertDefinitions>((all, addOn) => ({ ...all, ...addOn.alerts }), ALERTS);
+
 /** Something that happened. Those with the same project, type and subject have one cause. */
 export type Incident<Among extends AlertDefinitions = typeof ALERTS> = {
-  [Type in keyof Among]: { project_id: string; type: Type; subject: string; facts: z.output<Among[Type]['facts']> };
+  [Type in keyof Among]: { project_id: string; type: Type; subject: string; facts: FactsOf<Type, Among> };
 }[keyof Among];
 
-export type FactsOf<Type extends keyof typeof ALERTS> = z.output<(typeof ALERTS)[Type]['facts']>;
+export type FactsOf<Type extends keyof Among, Among extends AlertDefinitions = typeof ALERTS> = z.output<
+  Among[Type]['facts']
+>;

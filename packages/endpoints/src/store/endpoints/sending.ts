@@ -1,7 +1,7 @@
 // What deliverers read and write of endpoints.
+import type { FactsOf } from '@sendwell/core/alerts/built-in';
 import { type Database, fromMs, prepared, type Sql, toMs } from '@sendwell/store/db/sql';
 import { raiseAlerts } from '@sendwell/store/engine/raise-alerts';
-import type { z } from 'zod';
 import {
   DISABLE_AFTER_MS,
   DISABLED_REASONS,
@@ -31,9 +31,7 @@ const READ_ENDPOINTS = prepared(
 
 export const readEndpoints = (sql: Sql, ids: string[]) => sql.query<EndpointVersion>(READ_ENDPOINTS, [ids]);
 
-export type DisabledEndpoint = z.output<(typeof ENDPOINT_ALERTS)['endpoint.disabled']['facts']> & {
-  project_id: string;
-};
+export type DisabledEndpoint = FactsOf<'endpoint.disabled', typeof ENDPOINT_ALERTS> & { project_id: string };
 
 const disableWhere = (condition: string) => `
   UPDATE endpoint SET status = 'disabled', disabled_reason = $1, stopped_at = now(), updated_at = now(), revision = revision + 1
